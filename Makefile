@@ -1,0 +1,61 @@
+# Each target sets up what it needs in $(VENV). Only Python, make and a C compiler are assumed.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+BUILD := $(VENV)/cmake
+export PATH := $(BIN):$(PATH)
+
+OP ?= multiply
+C_FILES = $(shell find csrc tests benchmarks -name '*.[ch]')
+SOURCES = CMakeLists.txt $(shell find cmake csrc pycompute/_native -type f)
+
+.PHONY: demo test bench profile annotate lint format install clean
+.PRECIOUS: $(VENV)/group-%
+
+demo: install $(VENV)/group-demo
+	$(BIN)/python examples/spotlight.py $(if $(IMAGE),"$(IMAGE)")
+
+test: install $(VENV)/group-test
+	$(BIN)/python -m pytest -n auto $(ARGS)
+
+bench: install $(VENV)/group-bench
+	$(BIN)/python -m benchmarks $(if $(FILTER),--filter "$(FILTER)") $(ARGS)
+
+profile: install $(VENV)/group-bench
+	$(BIN)/python -m benchmarks.profile "$(OP)" $(ARGS)
+
+annotate: $(VENV)/group-dev
+	mkdir -p build
+	$(BIN)/cython --annotate -I pycompute/_native pycompute/_native/_pycompute.pyx -o build/_pycompute.c
+	@echo "wrote build/_pycompute.html"
+
+lint: $(VENV)/group-build $(VENV)/group-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/cython-lint pycompute/_native/*.pyx pycompute/_native/*.pxd
+	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+	$(BIN)/mypy
+
+format: $(VENV)/group-lint
+	$(BIN)/ruff check --fix-only --quiet
+	$(BIN)/ruff format --quiet
+	@$(BIN)/clang-format -i $(C_FILES)
+
+install: $(VENV)/installed
+
+# Editable, incremental, and with the symbols that a profiler needs.
+$(VENV)/installed: $(SOURCES) $(VENV)/group-build
+	$(BIN)/pip install --quiet --no-build-isolation --no-deps --editable . \
+	  -Cbuild-dir=$(BUILD) -Cinstall.strip=false
+	touch $@
+
+$(VENV)/group-%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --group $*
+	touch $@
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet 'pip>=25.1'
+
+clean:
+	rm -rf build dist $(VENV)

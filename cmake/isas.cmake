@@ -1,0 +1,34 @@
+# Sets `isas`, slowest first, and each one's compiler flags.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  set(possible_isas scalar sse4 avx2)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  set(possible_isas scalar neon)
+else()
+  set(possible_isas scalar)
+endif()
+
+set(PYCOMPUTE_ISAS "" CACHE STRING "Instruction sets to build, such as scalar;avx2. Empty for all.")
+string(REPLACE "," ";" chosen_isas "${PYCOMPUTE_ISAS}")
+foreach(isa IN LISTS chosen_isas)
+  if(NOT isa IN_LIST possible_isas)
+    message(FATAL_ERROR "PYCOMPUTE_ISAS names ${isa}, but this target has: ${possible_isas}")
+  endif()
+endforeach()
+
+set(isas "")
+foreach(isa IN LISTS possible_isas)
+  if(NOT chosen_isas OR isa IN_LIST chosen_isas)
+    list(APPEND isas ${isa})
+  endif()
+endforeach()
+
+# Short loops over arrays of vectors must be unrolled for the vectors to stay in registers. GCC's
+# own vectoriser only moves pointers and counters into vector registers, which costs time.
+# Scheduling interleaves independent chains of arithmetic.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  set(tuning -fpeel-loops -fno-tree-vectorize -fschedule-insns -fsched-pressure)
+endif()
+set(scalar_flags "")
+set(sse4_flags ${tuning} -msse4.1)
+set(avx2_flags ${tuning} -mavx2 -mfma -mno-avx256-split-unaligned-load -mno-avx256-split-unaligned-store)
+set(neon_flags ${tuning})

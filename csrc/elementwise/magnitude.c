@@ -1,0 +1,45 @@
+#include "elementwise/magnitude.h"
+
+#include "elementwise/map.h"
+
+PC_INLINE vint i32_length_l1(vint x, vint y) {
+  const vint limit = i32_splat(INT32_MAX);
+  return u32_min(i32_add(u32_min(i32_abs(x), limit), i32_abs(y)), limit);
+}
+
+PC_INLINE vf64 f64_length(vf64 x, vf64 y) {
+  return f64_sqrt(f64_add(f64_mul(x, x), f64_mul(y, y)));
+}
+
+PC_INLINE vint round_roots(vf64 low, vf64 high, double bias) {
+  return i32_from_f64(f64_add(low, f64_splat(bias)), f64_add(high, f64_splat(bias)));
+}
+
+// As for int16: near a half, the low bits of the exact square decide.
+PC_INLINE vint i32_length_l2(vint x, vint y) {
+  const vf64 low = f64_length(f64_from_i32_low(x), f64_from_i32_low(y));
+  const vf64 high = f64_length(f64_from_i32_high(x), f64_from_i32_high(y));
+  const vint below = round_roots(low, high, -0.25), above = round_roots(low, high, 0.25);
+  const vint square = i32_add(i32_mul(x, x), i32_mul(y, y));
+  const vint excess = i32_sub(i32_sub(square, below), i32_mul(below, below));
+  return v_select(i32_gt(excess, v_zero()), above, below);
+}
+
+PC_INLINE vf32 f32_length_l1(vf32 x, vf32 y) { return f32_add(f32_abs(x), f32_abs(y)); }
+PC_INLINE vf32 f32_length_l2(vf32 x, vf32 y) {
+  return f32_sqrt(f32_add(f32_mul(x, x), f32_mul(y, y)));
+}
+
+MAP_ROW(magnitude_l1_i16) { map_integers(row, i16_length_l1); }
+MAP_ROW(magnitude_l2_i16) { map_integers(row, i16_length_l2); }
+MAP_ROW(magnitude_l1_i32) { map_integers(row, i32_length_l1); }
+MAP_ROW(magnitude_l2_i32) { map_integers(row, i32_length_l2); }
+MAP_ROW(magnitude_l1_f32) { map_f32(row, f32_length_l1); }
+MAP_ROW(magnitude_l2_f32) { map_f32(row, f32_length_l2); }
+
+PC_KERNELS(MAP_KERNEL(magnitude_l1_i16, PC_I16, PC_I16),
+           MAP_KERNEL(magnitude_l2_i16, PC_I16, PC_I16),
+           MAP_KERNEL(magnitude_l1_i32, PC_I32, PC_I32),
+           MAP_KERNEL(magnitude_l2_i32, PC_I32, PC_I32),
+           MAP_KERNEL(magnitude_l1_f32, PC_F32, PC_F32),
+           MAP_KERNEL(magnitude_l2_f32, PC_F32, PC_F32));

@@ -1,0 +1,96 @@
+#include "runtime/pass.h"
+
+#include "runtime/pool.h"
+
+// Several tasks for each thread even out a late start; each should outlast its own set-up.
+enum { TASKS_PER_THREAD = 8, TASK_NANOSECONDS = 20000 };
+
+void pc_make_job(pc_job *job, const pc_pass *pass, const pc_view *const *views,
+                 const void *packed) {
+  job->params = pass->params;
+  job->variant = pass->kernel->variant;
+  job->inputs = pass->inputs;
+  job->outputs = pass->outputs;
+  for (int i = 0; i < pass->inputs; i++)
+    job->in[i] = views[pass->in[i]];
+  for (int i = 0; i < pass->outputs; i++)
+    job->out[i] = views[pass->out[i]];
+  job->packed = packed;
+  job->scratch = NULL;
+  job->needs = &pass->needs;
+  job->threads = 1;
+}
+
+int64_t pc_pass_scratch(const pc_pass *pass) {
+  return pc_round_up(pass->needs.scratch, PC_ALIGNMENT) + pass->needs.task_scratch;
+}
+
+void pc_whole_window(pc_window *window, const pc_view *view) {
+  window->ndim = view->ndim;
+  for (int axis = 0; axis < view->ndim; axis++) {
+    window->start[axis] = 0;
+    window->stop[axis] = view->shape[axis];
+  }
+}
+
+double pc_pass_cost(const pc_pass *pass, const pc_view *output, const pc_window *window) {
+  double cost = pass->cost;
+  for (int axis = 0; axis < window->ndim; axis++) {
+    const int64_t length = window->stop[axis] - window->start[axis];
+    if (length != output->shape[axis])
+      cost *= (double)length / output->shape[axis];
+  }
+  return cost;
+}
+
+typedef struct {
+  const pc_pass *pass;
+  const pc_job *job;
+  const pc_window *window;
+  int axis;
+  int64_t granules, tasks;
+} cut;
+
+static void run_piece(void *context, int64_t index, void *scratch) {
+  const cut *by = context;
+  const int64_t start = by->window->start[by->axis], step = by->pass->steps[by->axis];
+  pc_window piece = *by->window;
+  piece.start[by->axis] = start + by->granules * index / by->tasks * step;
+  piece.stop[by->axis] =
+      pc_min(start + by->granules * (index + 1) / by->tasks * step, piece.stop[by->axis]);
+  pc_job job = *by->job;
+  job.scratch = scratch;
+  by->pass->kernel->run(&job, &piece);
+}
+
+// Takes the outermost axis that has enough granules, or else the one with the most.
+static void choose_axis(cut *by) {
+  for (int axis = 0; axis < by->window->ndim && by->granules < by->tasks; axis++) {
+    const int64_t length = by->window->stop[axis] - by->window->start[axis];
+    const int64_t granules = pc_divide_up(length, by->pass->steps[axis]);
+    if (granules > by->granules) {
+      by->axis = axis;
+      by->granules = granules;
+    }
+  }
+  by->tasks = pc_min(by->tasks, by->granules);
+}
+
+void pc_run_pass(const pc_pass *pass, pc_job *job, const pc_window *window, void *scratch) {
+  const double cost = pc_pass_cost(pass, job->out[0], window);
+  const int threads = pc_threads_for(cost);
+  if (threads > 1 && !pass->forks) {
+    const double affordable = cost / threads / TASK_NANOSECONDS;
+    const int each =
+        affordable < TASKS_PER_THREAD ? (int)affordable + (affordable < 1) : TASKS_PER_THREAD;
+    cut by = {pass, job, window, .tasks = threads * each};
+    choose_axis(&by);
+    if (by.tasks > 1) {
+      pc_pool_run(threads, by.tasks, run_piece, &by, scratch, pc_pass_scratch(pass));
+      return;
+    }
+  }
+  job->threads = threads;
+  job->scratch = scratch;
+  pass->kernel->run(job, window);
+}

@@ -1,0 +1,17 @@
+// Running one pass.
+#pragma once
+
+#include "runtime/program.h"
+
+// Fills in a job from a table of all slots' views.
+void pc_make_job(pc_job *job, const pc_pass *pass, const pc_view *const *views, const void *packed);
+
+int64_t pc_pass_scratch(const pc_pass *pass);
+
+void pc_whole_window(pc_window *window, const pc_view *view);
+
+// Nanoseconds on one core for a window of the pass's first output.
+double pc_pass_cost(const pc_pass *pass, const pc_view *output, const pc_window *window);
+
+// Runs the window on as many threads as pays.
+void pc_run_pass(const pc_pass *pass, pc_job *job, const pc_window *window, void *scratch);

@@ -1,0 +1,76 @@
+#include "runtime/reach.h"
+
+static int64_t length_of(const pc_view *view, int axis) {
+  return axis < view->ndim ? view->shape[axis] : 1;
+}
+
+static int64_t divide_down(int64_t a, int64_t b) { return a / b - (a % b < 0); }
+
+static pc_box enclose(pc_box a, pc_box b) {
+  if (pc_box_is_empty(a) || pc_box_is_empty(b))
+    return pc_box_is_empty(a) ? b : a;
+  for (int axis = 0; axis < 2; axis++) {
+    a.start[axis] = pc_min(a.start[axis], b.start[axis]);
+    a.stop[axis] = pc_max(a.stop[axis], b.stop[axis]);
+  }
+  return a;
+}
+
+pc_box pc_box_of(const pc_window *window) {
+  pc_box box = {{0, 0}, {1, 1}};
+  for (int axis = 0; axis < pc_min(window->ndim, 2); axis++) {
+    box.start[axis] = window->start[axis];
+    box.stop[axis] = window->stop[axis];
+  }
+  return box;
+}
+
+void pc_fit_window(pc_window *window, pc_box box) {
+  for (int axis = 0; axis < pc_min(window->ndim, 2); axis++) {
+    window->start[axis] = box.start[axis];
+    window->stop[axis] = box.stop[axis];
+  }
+}
+
+pc_box pc_box_to_make(const pc_program *program, const pc_pass *pass, const pc_box *wanted) {
+  pc_box box = {0};
+  for (int i = 0; i < pass->outputs; i++)
+    box = enclose(box, wanted[pass->out[i]]);
+  if (pc_box_is_empty(box))
+    return box;
+  const pc_view *first = &program->slots[pass->out[0]].view;
+  for (int axis = 0; axis < 2; axis++) {
+    const int64_t length = length_of(first, axis);
+    const int64_t step = axis < first->ndim ? pass->steps[axis] : 1;
+    box.start[axis] = step >= length ? 0 : box.start[axis] / step * step;
+    box.stop[axis] = pc_min(pc_round_up(box.stop[axis], step), length);
+  }
+  return box;
+}
+
+static pc_box box_read(const pc_span reach[2], pc_box box, const pc_view *input) {
+  for (int axis = 0; axis < 2; axis++) {
+    const pc_span span = reach[axis];
+    const int64_t length = length_of(input, axis);
+    int64_t start = 0, stop = length;
+    if (span.size) {
+      start = divide_down(box.start[axis] * span.step + span.offset, span.per);
+      stop = divide_down((box.stop[axis] - 1) * span.step + span.offset, span.per) + span.size;
+    }
+    // What lies beyond an edge may be reflected back inside, past what clamping would give.
+    box.start[axis] = pc_max(pc_min(start, 2 * length - 1 - stop), 0);
+    box.stop[axis] = pc_min(pc_max(stop, 1 - start), length);
+  }
+  return box;
+}
+
+void pc_want_inputs(const pc_program *program, const pc_pass *pass, pc_box box, pc_box *wanted) {
+  if (pc_box_is_empty(box))
+    return;
+  for (int i = 0; i < pass->inputs; i++) {
+    const int slot = pass->in[i];
+    if (slot >= program->operand_count)
+      wanted[slot] =
+          enclose(wanted[slot], box_read(pass->reach[i], box, &program->slots[slot].view));
+  }
+}

@@ -1,0 +1,44 @@
+#include "runtime/scratch.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+static const int64_t MOST_KEPT = 256 << 20;
+
+static _Thread_local pc_arena own;
+static pthread_key_t cleanup;
+static pthread_once_t cleanup_once = PTHREAD_ONCE_INIT;
+
+void *pc_allocate(int64_t size) {
+  return aligned_alloc(PC_ALIGNMENT, pc_round_up(pc_max(size, 1), PC_ALIGNMENT));
+}
+
+static void release(void *memory) {
+  pc_arena *arena = memory;
+  free(arena->data);
+  *arena = (pc_arena){0};
+}
+
+bool pc_arena_reserve(pc_arena *arena, int64_t size) {
+  if (!arena->data || arena->size < size) {
+    release(arena);
+    arena->data = pc_allocate(size);
+    arena->size = arena->data ? size : 0;
+  }
+  return arena->data != NULL;
+}
+
+static void create_cleanup(void) { pthread_key_create(&cleanup, release); }
+
+char *pc_thread_scratch(int64_t size) {
+  if (!own.data) {
+    pthread_once(&cleanup_once, create_cleanup);
+    pthread_setspecific(cleanup, &own);
+  }
+  return pc_arena_reserve(&own, size) ? own.data : NULL;
+}
+
+void pc_trim_thread_scratch(void) {
+  if (own.size > MOST_KEPT)
+    release(&own);
+}

@@ -1,0 +1,21 @@
+// Memory that is kept between runs, so that only the first one allocates.
+#pragma once
+
+#include "kernel.h"
+
+typedef struct {
+  char *data;
+  int64_t size;
+} pc_arena;
+
+// Aligned memory for `free`, or NULL.
+void *pc_allocate(int64_t size);
+
+// Grows the arena, without keeping its contents. False if memory ran out.
+bool pc_arena_reserve(pc_arena *arena, int64_t size);
+
+// The calling thread's own memory, freed when the thread ends. NULL if memory ran out.
+char *pc_thread_scratch(int64_t size);
+
+// Frees the calling thread's memory if it is too much to keep for a run that may never come.
+void pc_trim_thread_scratch(void);

@@ -1,0 +1,125 @@
+"""The wrapper that makes a planner into an operation."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec
+
+from pycompute._core.plan import Plan
+from pycompute._core.schedule import make_plan
+from pycompute._core.tensor import TensorInfo
+from pycompute._core.trace import Trace, rebuild, shape_of
+from pycompute._pycompute import Kernel, Operand, OperationBase, find_arrays
+
+P = ParamSpec("P")
+
+_built_in: dict[str, "Operation[...]"] = {}
+
+
+class Operation(OperationBase, Generic[P]):
+    """An operation: call it, `validate` it, or `configure` a `Kernel` of it."""
+
+    __name__: str
+    __qualname__: str
+
+    if TYPE_CHECKING:
+
+        def __call__(self, *args: P.args, **options: P.kwargs) -> Any: ...
+
+    def __init__(self, planner: Callable[P, object]) -> None:
+        functools.update_wrapper(self, planner)
+        self._planner = planner
+
+    def validate(self, *args: P.args, **options: P.kwargs) -> Any:
+        """Check a call without touching memory, and return the `TensorInfo` of each result.
+
+        A `TensorInfo` may stand for any array.
+        """
+        out = options.pop("out", None)
+        operands = [
+            each for value in (*args, *options.values(), out) for each in find_arrays(value)
+        ]
+        trace = self._trace(args, options, out, operands, validating=True)
+        infos = [TensorInfo(tensor.shape, tensor.dtype) for tensor in trace.outputs]
+        return rebuild(shape_of(trace.result), infos)
+
+    def configure(self, *args: P.args, **options: P.kwargs) -> Kernel:
+        """A `Kernel` that is configured with these arguments."""
+        kernel = Kernel(self)
+        kernel.configure(*args, **options)
+        return kernel
+
+    def __repr__(self) -> str:
+        return f"<operation {self.__name__}>"
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        if getattr(sys.modules.get(self.__module__), self.__qualname__, None) is self:
+            return str(self.__qualname__)
+        return type(self), (self._planner,)
+
+    @functools.cached_property
+    def _signature(self) -> inspect.Signature:
+        return inspect.signature(self._planner)
+
+    @functools.cached_property
+    def _positional(self) -> tuple[tuple[str, ...], str | None]:
+        spec = inspect.getfullargspec(inspect.unwrap(self._planner))
+        return tuple(spec.args), spec.varargs
+
+    def _positional_names(self, count: int) -> tuple[str, ...]:
+        """The names of the positional parameters, with enough for `count` arguments if it can."""
+        names, rest = self._positional
+        if rest is None:
+            return names
+        return (*names, *(f"{rest}[{index}]" for index in range(count - len(names))))
+
+    def _trace(
+        self,
+        args: Sequence[object],
+        options: dict[str, object],
+        out: object,
+        operands: Sequence[Operand],
+        *,
+        validating: bool = False,
+    ) -> Trace:
+        names = self._positional_names(len(args))
+        takes_out = "out" in self._signature.parameters
+        return Trace(
+            self._planner,
+            names,
+            args,
+            options,
+            out,
+            operands,
+            takes_out=takes_out,
+            validating=validating,
+        )
+
+    def _plan(
+        self,
+        args: Sequence[object],
+        options: dict[str, object],
+        out: object,
+        operands: Sequence[Operand],
+    ) -> Plan:
+        return make_plan(self._trace(args, options, out, operands))
+
+    def _inline(self, args: Any, options: Any, out: object) -> object:
+        """A call on traced arrays adds its passes to the plan that is being made."""
+        if out is not None:
+            raise TypeError("out cannot be given inside a pipeline; return the result instead")
+        return self._planner(*args, **options)
+
+
+def operation(planner: Callable[P, object]) -> Operation[P]:
+    """Make a built-in operation."""
+    made = Operation(planner)
+    made.__module__ = "pycompute"  # where pickles will look for it
+    _built_in[made.__name__] = made
+    return made
+
+
+def operations() -> dict[str, Operation[...]]:
+    """Name to operation, for all that are built in."""
+    return dict(sorted(_built_in.items()))

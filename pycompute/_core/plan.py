@@ -1,0 +1,51 @@
+"""A plan: the passes of an operation for given shapes and options, for any back end."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from pycompute._core.graph import Parameter, Span
+from pycompute._core.options import BorderSize
+from pycompute._core.tensor import DType, Shape
+
+
+class Slot(NamedTuple):
+    """An array that passes refer to by its index."""
+
+    name: str
+    shape: Shape
+    dtype: DType
+    constant: bool
+    layout: int
+    offset: int  # of a temporary, in the memory of a run
+
+
+class Pass(NamedTuple):
+    kernel: str
+    params: dict[str, Parameter]
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+    reach: tuple[tuple[Span, Span], ...]
+    steps: Shape
+    cost: float
+    forks: bool
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Its slots are the captured arrays, the inputs, the outputs, and then the temporaries."""
+
+    passes: tuple[Pass, ...]
+    slots: tuple[Slot, ...]
+    captured: tuple[object, ...]
+    outputs: tuple[Slot, ...]
+    operand_count: int
+    temporary_bytes: int
+    in_place: frozenset[tuple[int, int]]  # pairs of an input and an output that may be one view
+    parallelisable: bool
+    shared_axes: int
+    steps: Shape
+    border_size: BorderSize
+    assemble: Callable[[Sequence[Any]], Any] | None  # the result from the outputs, unless just one
+    copied_argument: str | None  # a list among the caller's inputs, whose values are in the plan
+    reusable: bool

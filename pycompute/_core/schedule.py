@@ -1,0 +1,104 @@
+"""Turning the launches behind a planner's results into a plan."""
+
+from collections.abc import Sequence
+
+from pycompute._core.graph import Launch, Layout
+from pycompute._core.memory import place_temporaries
+from pycompute._core.plan import Pass, Plan, Slot
+from pycompute._core.reach import border_size, in_place_pairs, shared_axes, window_steps
+from pycompute._core.tensor import Tensor
+from pycompute._core.trace import Trace
+
+MAX_SLOTS = 10_000
+
+
+def launches_behind(outputs: Sequence[Tensor]) -> list[Launch]:
+    """The launches that the outputs depend on, in the order in which they were made."""
+    found: set[Launch] = set()
+    pending = list(outputs)
+    while pending:
+        step = pending.pop().producer
+        if step is not None and step not in found:
+            found.add(step)
+            pending.extend(read.tensor for read in step.reads)
+    return sorted(found, key=lambda step: step.serial)
+
+
+def make_plan(trace: Trace) -> Plan:
+    inputs, outputs = trace.inputs, trace.outputs
+    launches = launches_behind(outputs)
+    captured = _captured(launches, inputs)
+    operands = [*captured, *inputs, *outputs]
+    offsets, temporary_bytes = place_temporaries(launches, outputs)
+    index = {tensor: slot for slot, tensor in enumerate([*operands, *offsets])}
+    if len(index) > MAX_SLOTS:
+        raise ValueError(f"the operation involves {len(index)} arrays; the most is {MAX_SLOTS}")
+
+    layouts = _layouts(launches)
+    names = dict(zip(outputs, trace.output_names, strict=True))
+    slots = tuple(
+        Slot(
+            names.get(tensor, tensor.name),
+            tensor.shape,
+            tensor.dtype,
+            tensor.constant,
+            layouts.get(tensor, 0),
+            offsets.get(tensor, 0),
+        )
+        for tensor in index
+    )
+    shared = shared_axes(launches, outputs)
+    return Plan(
+        passes=tuple(_number(step, index) for step in launches if _has_work(step)),
+        slots=slots,
+        captured=tuple(tensor.source for tensor in captured),
+        outputs=slots[len(operands) - len(outputs) : len(operands)],
+        operand_count=len(operands),
+        temporary_bytes=temporary_bytes,
+        in_place=frozenset((index[a], index[b]) for a, b in in_place_pairs(launches, outputs)),
+        parallelisable=shared is not None,
+        shared_axes=shared or 0,
+        steps=window_steps(outputs, shared or 0),
+        border_size=border_size(launches, outputs),
+        assemble=trace.assemble,
+        copied_argument=trace.copied_argument(captured),
+        reusable=trace.is_reusable(captured),
+    )
+
+
+def _captured(launches: Sequence[Launch], inputs: Sequence[Tensor]) -> list[Tensor]:
+    read = dict.fromkeys(each.tensor for step in launches for each in step.reads)
+    known = set(inputs)
+    captured = [tensor for tensor in read if tensor.producer is None and tensor not in known]
+    if not all(tensor.captured for tensor in captured):
+        raise ValueError("an array that was traced in one call cannot be used in another")
+    return captured
+
+
+def _layouts(launches: Sequence[Launch]) -> dict[Tensor, int]:
+    layouts: dict[Tensor, int] = {}
+    for step in launches:
+        uses: list[tuple[Tensor, Layout]] = [(read.tensor, read.layout) for read in step.reads]
+        uses += [
+            (tensor, write.layout) for tensor, write in zip(step.outputs, step.writes, strict=True)
+        ]
+        for tensor, layout in uses:
+            layouts[tensor] = layouts.get(tensor, 0) | layout.value
+    return layouts
+
+
+def _has_work(step: Launch) -> bool:
+    return any(tensor.size for tensor in step.outputs)
+
+
+def _number(step: Launch, index: dict[Tensor, int]) -> Pass:
+    return Pass(
+        step.kernel,
+        step.params,
+        tuple(index[read.tensor] for read in step.reads),
+        tuple(index[tensor] for tensor in step.outputs),
+        tuple((read.rows, read.columns) for read in step.reads),
+        step.steps,
+        step.cost,
+        step.forks,
+    )

@@ -1,0 +1,59 @@
+"""The instruction set and thread count that a process starts with."""
+
+import math
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from pycompute import _pycompute as native
+
+
+def apply_environment() -> None:
+    isa = os.environ.get("PYCOMPUTE_ISA", "").strip().lower()
+    if isa and isa not in native.available_isas():
+        raise ValueError(
+            f"PYCOMPUTE_ISA must be one of {native.available_isas()} on this machine; got {isa!r}"
+        )
+    native.set_isa(isa or native.isa())
+    native.set_num_threads(_requested_threads() or min(usable_cpus(), native.MAX_THREADS))
+
+
+def _requested_threads() -> int | None:
+    own = os.environ.get("PYCOMPUTE_NUM_THREADS", "").strip()
+    if own:
+        if not (own.isdecimal() and 1 <= int(own) <= native.MAX_THREADS):
+            raise ValueError(
+                f"PYCOMPUTE_NUM_THREADS must be from 1 to {native.MAX_THREADS}; got {own!r}"
+            )
+        return int(own)
+    # OpenMP's variable lists one count for each level of nesting, and is not ours to refuse.
+    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(int(outermost), native.MAX_THREADS) if outermost.isdecimal() else None
+
+
+def usable_cpus(root: Path = Path("/")) -> int:
+    """The CPUs that this process may run on, or fewer if a cgroup limits its time."""
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min([cpus or 1, *_cgroup_quotas(root)])
+
+
+def _cgroup_quotas(root: Path) -> Iterator[int]:
+    for line in _read(root / "proc/self/cgroup").splitlines():
+        _, controllers, group = line.split(":", 2)
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        # A limit may sit on any ancestor, and a container sees its own group as the root.
+        own = Path(group.lstrip("/"))
+        for each in (own, *own.parents):
+            folder = root / "sys/fs/cgroup" / controllers / each
+            files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
+            figures = [word for name in files for word in _read(folder / name).split()]
+            if len(figures) == 2 and all(word.isdecimal() and int(word) for word in figures):
+                yield math.ceil(int(figures[0]) / int(figures[1]))
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(errors="replace")
+    except OSError:
+        return ""

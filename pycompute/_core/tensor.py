@@ -1,0 +1,182 @@
+"""Arrays as planners see them: a shape and a dtype, without values."""
+
+import math
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NoReturn, SupportsIndex, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from pycompute._pycompute import (
+    DTYPES,
+    MAX_DIMS,
+    Constant,
+    Symbol,
+    as_integer,
+    constant,
+    find_arrays,
+)
+
+if TYPE_CHECKING:
+    from pycompute._core.graph import Launch
+
+DType: TypeAlias = np.dtype[Any]
+Shape: TypeAlias = tuple[int, ...]
+
+U8, U16, I16, I32, F32, F64, BOOL, I8, U32, I64, U64, F16, C64, C128 = DTYPES
+MAX_BYTES = 2**56
+
+
+@dataclass(frozen=True, init=False)
+class TensorInfo:
+    """The shape and dtype of an array. `validate` takes it in place of one, and returns it."""
+
+    shape: Shape
+    dtype: DType
+
+    def __init__(self, shape: SupportsIndex | Iterable[SupportsIndex], dtype: DTypeLike) -> None:
+        entries = shape if isinstance(shape, Iterable) else (shape,)
+        lengths = tuple(as_integer("each length in shape", entry) for entry in entries)
+        if any(length < 0 for length in lengths):
+            raise ValueError(f"shape must have no negative length; got {lengths}")
+        object.__setattr__(self, "shape", lengths)
+        object.__setattr__(self, "dtype", np.dtype(dtype).newbyteorder("="))
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+
+class Tensor(Symbol):
+    """An array in a plan that is being made: the caller's, the plan's own, or a pass's result."""
+
+    def __init__(
+        self,
+        shape: Shape,
+        dtype: DType,
+        name: str = "the result",
+        *,
+        source: object = None,
+        producer: "Launch | None" = None,
+    ) -> None:
+        if len(shape) > MAX_DIMS:
+            raise ValueError(f"{name} has {len(shape)} axes; the most is {MAX_DIMS}")
+        if math.prod(filter(None, shape)) * dtype.itemsize > MAX_BYTES:
+            raise ValueError(f"{name} has shape {shape}, which is over the limit of 2**56 bytes")
+        self.shape = shape
+        self.dtype = dtype
+        self.name = name
+        self.source = source
+        self.producer = producer
+        self.constant = isinstance(source, Constant)
+        self.captured = False
+        self.copy_of: object = None
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    def __repr__(self) -> str:
+        return f"an array of shape {self.shape} and dtype {self.dtype}"
+
+    def __array__(self, *args: object, **options: object) -> NoReturn:
+        raise TypeError(f"{self!r} has no values while its plan is made")
+
+
+Input: TypeAlias = ArrayLike | Tensor | TensorInfo
+Output: TypeAlias = Any
+
+
+def list_dtypes(dtypes: Collection[DType]) -> str:
+    *others, last = map(str, dtypes)
+    return f"{', '.join(others)} or {last}" if others else last
+
+
+def capture(name: str, array: object, *, copy_of: object = None) -> Tensor:
+    """An array that the plan itself holds, and reads at each run."""
+    (operand,) = find_arrays(array)
+    tensor = Tensor(operand.shape, operand.dtype, name, source=array)
+    tensor.captured = True
+    tensor.copy_of = copy_of
+    return tensor
+
+
+def literal(name: str, value: Any, dtype: DType) -> Tensor:
+    """A number as a 0-d array. One that is too large for a float type becomes an infinity."""
+    with np.errstate(over="ignore"):
+        return capture(name, constant(np.array(value, dtype)))
+
+
+def as_tensor(
+    name: str,
+    value: object,
+    dtypes: Collection[DType] = DTYPES,
+    *,
+    prefer: DType | None = None,
+) -> Tensor:
+    """Check an input's kind and dtype.
+
+    A list takes the preferred dtype where its values fit; failing that, NumPy's choice if it is
+    accepted, and then int32 or float32.
+    """
+    if isinstance(value, Tensor):
+        found = value.dtype
+        tensor: Tensor | None = value
+    elif isinstance(value, TensorInfo):
+        raise TypeError(f"{name} must be an array; only validate() takes a TensorInfo")
+    elif not isinstance(value, list | tuple) and find_arrays(value):
+        tensor = capture(name, value)
+        found = tensor.dtype
+    else:
+        array = _to_array(name, value)
+        if not hasattr(value, "dtype"):
+            fallbacks = [] if array.dtype in dtypes else [I32, F32]
+            choices = [each for each in [prefer, *fallbacks] if each is not None and each in dtypes]
+            array = next((array.astype(each) for each in choices if _fits(array, each)), array)
+        found = array.dtype
+        if array.ndim > MAX_DIMS:
+            raise ValueError(f"{name} has {array.ndim} axes; the most is {MAX_DIMS}")
+        copied = None if array.ndim == 0 else value
+        tensor = capture(name, constant(array), copy_of=copied) if found in dtypes else None
+    if tensor is None or found not in dtypes:
+        kind = type(value).__name__ if found.kind in "OU" else f"dtype {found}"
+        accepted = "numbers" if dtypes is DTYPES else list_dtypes(dtypes)
+        raise TypeError(f"{name} must be an array of {accepted}; got {kind}")
+    return tensor
+
+
+def _to_array(name: str, value: object) -> np.ndarray[Any, Any]:
+    try:
+        return np.asarray(_with_real_arrays(value, MAX_DIMS))
+    except ValueError as error:
+        raise ValueError(f"{name} is not a regular array: {error}") from None
+
+
+def _with_real_arrays(value: object, depth: int) -> object:
+    """Undo tracing inside a list of rows, which NumPy is about to copy."""
+    if (
+        isinstance(value, list | tuple)
+        and depth
+        and value
+        and not isinstance(value[0], int | float)
+    ):
+        return [_with_real_arrays(item, depth - 1) for item in value]
+    return value.source if isinstance(value, Tensor) and value.source is not None else value
+
+
+def _fits(array: np.ndarray[Any, Any], dtype: DType) -> bool:
+    if array.dtype.kind not in "biuf":
+        return False
+    if dtype.kind == "f":
+        return not np.any(np.isfinite(array) & (abs(array) > np.finfo(dtype).max))
+    with np.errstate(invalid="ignore"):
+        return bool(np.array_equal(array.astype(dtype), array))

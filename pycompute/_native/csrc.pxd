@@ -1,0 +1,100 @@
+from libc.stdint cimport int64_t
+
+
+cdef extern from "kernel.h" nogil:
+    enum:
+        PC_MAX_DIMS
+        PC_MAX_OPERANDS
+
+    ctypedef enum pc_dtype:
+        PC_U8, PC_U16, PC_I16, PC_I32, PC_F32, PC_F64, PC_BOOL
+        PC_I8, PC_U32, PC_I64, PC_U64, PC_F16, PC_C64, PC_C128
+
+    ctypedef struct pc_view:
+        char *data
+        int64_t first_row
+        pc_dtype dtype
+        int itemsize, ndim
+        bint constant
+        int64_t shape[PC_MAX_DIMS]
+        int64_t stride[PC_MAX_DIMS]
+
+    ctypedef struct pc_window:
+        int ndim
+        int64_t start[PC_MAX_DIMS]
+        int64_t stop[PC_MAX_DIMS]
+
+    ctypedef struct pc_needs:
+        int64_t packed, packing
+
+    ctypedef struct pc_field:
+        const char *name
+        size_t offset, capacity
+        bint real
+
+    ctypedef struct pc_kernel:
+        const pc_field *fields
+        size_t params_size
+
+
+cdef extern from "runtime/cpu.h" nogil:
+    ctypedef struct pc_isa:
+        const char *name
+
+    const pc_isa pc_isas[]
+    bint pc_cpu_supports(const pc_isa *isa)
+    const pc_kernel *pc_find_kernel(const pc_isa *isa, const char *name)
+
+
+cdef extern from "runtime/pool.h" nogil:
+    enum:
+        PC_MAX_THREADS
+
+    int pycompute_get_num_threads()
+    void pycompute_set_num_threads(int threads)
+
+
+cdef extern from "runtime/scratch.h" nogil:
+    void *pc_allocate(int64_t size)
+    void pc_trim_thread_scratch()
+
+
+cdef extern from "runtime/program.h" nogil:
+    ctypedef struct pc_span:
+        int64_t size, step, offset, per
+
+    ctypedef struct pc_pass:
+        const pc_kernel *kernel
+        void *params
+        int inputs, outputs
+        int reads "in"[PC_MAX_OPERANDS]
+        int writes "out"[PC_MAX_OPERANDS]
+        pc_span reach[PC_MAX_OPERANDS][2]
+        int64_t steps[PC_MAX_DIMS]
+        double cost
+        bint forks
+        pc_needs needs
+
+    ctypedef struct pc_slot:
+        pc_view view
+        int64_t offset
+
+    ctypedef struct pc_program:
+        pc_pass *passes
+        pc_slot *slots
+        int pass_count, slot_count, operand_count, shared_axes
+        int64_t temporaries, scratch
+
+    void pc_prepare(pc_program *program)
+    void pc_pack(const pc_program *program, int index, const pc_view **operands, void *packed)
+    bint pc_execute(const pc_program *program, const pc_view **operands,
+                    const void **packed, const pc_window *window)
+
+
+cdef extern from "Python.h":
+    # Declared without `except`, since entering a `try` costs as much as the call.
+    int get_buffer "PyObject_GetBuffer"(object exporter, Py_buffer *buffer, int flags)
+
+
+cdef extern from "alloca.h" nogil:
+    void *alloca(size_t size)

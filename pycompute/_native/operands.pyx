@@ -1,0 +1,172 @@
+# Arrays as C sees them.
+
+# In the order of pc_dtype.
+DTYPES = tuple(map(np.dtype, [
+    "uint8", "uint16", "int16", "int32", "float32", "float64", "bool",
+    "int8", "uint32", "int64", "uint64", "float16", "complex64", "complex128",
+]))
+
+cdef object ndarray = np.ndarray
+
+# The bits of _core.plan.Layout: what an array's layout offers, and what a pass may require.
+cdef enum:
+    NATIVE = 1
+    DENSE_OR_BROADCAST_ROWS = 2
+    DENSE_ROWS = 4
+    DENSE_PIXELS = 8
+    DENSE_ROWS_OR_COLUMNS = 16
+    EVERY_LAYOUT = 31
+
+
+cdef int dtype_of(const char *code, Py_ssize_t size) noexcept:
+    """The pc_dtype for a struct format without its byte order, or -1."""
+    if code[0] == b"Z" and code[1] in b"fd" and not code[2]:
+        return PC_C64 if size == 8 else PC_C128 if size == 16 else -1
+    if not code[0] or code[1]:
+        return -1
+    if code[0] in b"BHILQN":
+        return (PC_U8 if size == 1 else PC_U16 if size == 2 else
+                PC_U32 if size == 4 else PC_U64 if size == 8 else -1)
+    if code[0] in b"bhilqn":
+        return (PC_I8 if size == 1 else PC_I16 if size == 2 else
+                PC_I32 if size == 4 else PC_I64 if size == 8 else -1)
+    if code[0] in b"efd":
+        return PC_F16 if size == 2 else PC_F32 if size == 4 else PC_F64 if size == 8 else -1
+    return PC_BOOL if code[0] == b"?" and size == 1 else -1
+
+
+@cython.final
+@cython.no_gc
+cdef class Operand:
+    """One array, whose memory stays put while this object lives."""
+
+    cdef Py_buffer buffer
+    cdef pc_view view
+    cdef bint held, swapped
+    cdef int layout
+    cdef uintptr_t low, high  # the bytes that it spans; equal if it is empty
+    cdef readonly object source  # what the caller passed
+    cdef object exporter  # what gave the buffer
+
+    def __dealloc__(self):
+        if self.held:
+            PyBuffer_Release(&self.buffer)
+
+    @property
+    def shape(self):
+        return tuple([self.view.shape[axis] for axis in range(self.view.ndim)])
+
+    @property
+    def dtype(self):
+        return DTYPES[self.view.dtype]
+
+    @property
+    def constant(self):
+        return self.view.constant
+
+    cdef bint read_format(self) noexcept:
+        cdef const char *code = self.buffer.format
+        if not code:
+            code = b"B"
+        if code[0] in b"@=<>!^":
+            self.swapped = self.buffer.itemsize > 1 and code[0] in b">!"
+            code += 1
+        cdef int dtype = dtype_of(code, self.buffer.itemsize)
+        self.view.dtype = <pc_dtype>dtype
+        self.view.itemsize = self.buffer.itemsize
+        return dtype >= 0
+
+    cdef void read_geometry(self) noexcept:
+        cdef pc_view *view = &self.view
+        cdef int64_t length, stride, dense = view.itemsize
+        cdef uintptr_t address_bits = <uintptr_t>self.buffer.buf
+        cdef bint empty = False
+        cdef int axis
+        view.data, view.ndim = <char *>self.buffer.buf, self.buffer.ndim
+        self.low, self.high = address_bits, address_bits + view.itemsize
+        for axis in range(view.ndim - 1, -1, -1):
+            length = self.buffer.shape[axis]
+            stride = self.buffer.strides[axis] if self.buffer.strides and length > 1 else dense
+            view.shape[axis], view.stride[axis] = length, stride
+            dense = length * stride
+            address_bits |= stride
+            empty |= length == 0
+            if stride < 0:
+                self.low += dense - stride
+            else:
+                self.high += dense - stride
+        if empty:
+            self.high, self.layout = self.low, EVERY_LAYOUT
+            return
+        self.layout = layout_of(view)
+        if not self.swapped and not address_bits & (alignment_of(view) - 1):
+            self.layout |= NATIVE
+
+    cdef as_array(self):
+        return np.asarray(self.exporter if isinstance(self.exporter, ndarray)
+                          else memoryview(self.exporter))
+
+    cdef str layout_fault(self, int required):
+        cdef int missing = required & ~self.layout
+        if missing & NATIVE:
+            return "is byte-swapped" if self.swapped else "is not aligned"
+        strides = self.as_array().strides
+        if missing & DENSE_PIXELS:
+            return f"has strides {strides}, so its last two axes are not contiguous"
+        if missing & DENSE_ROWS_OR_COLUMNS:
+            return f"has strides {strides}, so neither of its last two axes is contiguous"
+        return f"has strides {strides}, so its last axis is not contiguous"
+
+
+cdef inline int alignment_of(const pc_view *view) noexcept:
+    return view.itemsize // 2 if view.dtype in (PC_C64, PC_C128) else view.itemsize
+
+
+cdef int layout_of(const pc_view *view) noexcept:
+    cdef int last = view.ndim - 1, layout = 0
+    if last < 0 or view.stride[last] == view.itemsize:
+        layout = DENSE_OR_BROADCAST_ROWS | DENSE_ROWS | DENSE_ROWS_OR_COLUMNS
+        if last < 1 or view.stride[last - 1] == view.itemsize * view.shape[last]:
+            layout |= DENSE_PIXELS
+        return layout
+    if view.stride[last] == 0:
+        layout = DENSE_OR_BROADCAST_ROWS
+    if last > 0 and (view.stride[last - 1] == view.itemsize or view.shape[last - 1] == 1):
+        layout |= DENSE_ROWS_OR_COLUMNS
+    return layout
+
+
+cdef Operand open_operand(source, exporter):
+    """None if no kernel could take the array; the planner then says why."""
+    cdef Operand operand = Operand.__new__(Operand)
+    if get_buffer(exporter, &operand.buffer, PyBUF_RECORDS_RO) < 0:
+        PyErr_Clear()
+        return None
+    operand.held = True
+    if operand.buffer.ndim > PC_MAX_DIMS or not operand.read_format():
+        return None
+    operand.source, operand.exporter = source, exporter
+    operand.read_geometry()
+    return operand
+
+
+cdef Operand operand_for(value):
+    """None if the value is not an array that a kernel could take."""
+    cdef Operand operand
+    if type(value) is ndarray:
+        return open_operand(value, value)
+    if type(value) is Constant:
+        operand = open_operand(value, (<Constant>value).array)
+        if operand is not None:
+            operand.view.constant = True
+        return operand
+    if PyObject_CheckBuffer(value):
+        refuse_masked(value)
+        return open_operand(value, value)
+    if hasattr(value, "__array_interface__") or hasattr(value, "__array__"):
+        return open_operand(value, np.asarray(value))
+    return None
+
+
+cdef inline bint same_shape(const pc_view *a, const pc_view *b) noexcept:
+    return a.ndim == b.ndim and memcmp(a.shape, b.shape, a.ndim * sizeof(int64_t)) == 0

@@ -1,0 +1,71 @@
+cdef enum:
+    MOST_PROGRAMS = 256  # that one operation keeps
+
+
+cdef class OperationBase:
+    """Calling an operation. A subclass provides `_plan`, `_inline` and `_positional_names`."""
+
+    cdef dict programs
+    cdef Arguments last_arguments  # only their key
+    cdef Program last_program
+
+    def __cinit__(self):
+        self.programs = {}
+
+    cdef Program program_for(self, Arguments arguments, tuple args, dict options, out, int isa):
+        if self.last_program is not None and arguments.has_key_of(self.last_arguments):
+            return self.last_program
+        key = None if arguments.opaque else arguments.key()
+        known = self.programs.get(key)
+        if known is not None:
+            self.last_arguments, self.last_program = arguments.key_only(), known
+            return <Program>known
+        plan = self._plan(args, without_out(options), out, arguments.operands)
+        cdef Program program = Program(plan, isa)
+        if key is not None and plan.reusable:
+            remember(self.programs, key, program, MOST_PROGRAMS)
+        return program
+
+    def __call__(self, *args, **options):
+        # Naming `out` in the signature would copy the keywords on every call.
+        out = options.get("out")
+        cdef int isa = current_isa
+        cdef Arguments arguments = collect_inputs(
+            args, options if len(options) > (out is not None) else None, isa
+        )
+        if arguments.traced:
+            return self._inline(args, without_out(options), out)
+        if out is not None:
+            arguments.add_outputs(out)
+        cdef Program program = self.program_for(arguments, args, options, out, isa)
+        cdef list operands = program.complete(arguments.operands)
+        cdef int slot
+        for slot in range(program.c.operand_count):
+            if not program.can_run_on(<Operand>operands[slot], slot):
+                execute_on_copies(program, operands)
+                break
+        else:
+            program.execute(operands, program.pack(operands), NULL)
+        if program.c.temporaries:
+            pc_trim_thread_scratch()
+        return program.result(operands)
+
+
+cdef dict without_out(dict options):
+    return {name: value for name, value in options.items() if name != "out"}
+
+
+cdef int execute_on_copies(Program program, list operands) except -1:
+    cdef Operand operand
+    usable = list(operands)
+    for slot, operand in enumerate(operands):
+        if not program.can_run_on(operand, slot):
+            copy = empty(operand.shape, operand.dtype)
+            if slot < program.first_output:
+                copy[...] = operand.as_array()
+            usable[slot] = open_operand(copy, copy)
+    program.execute(usable, program.pack(usable), NULL)
+    for slot in range(program.first_output, len(operands)):
+        if usable[slot] is not operands[slot]:
+            (<Operand>operands[slot]).as_array()[...] = usable[slot].source
+    return 0

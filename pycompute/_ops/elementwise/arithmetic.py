@@ -1,0 +1,90 @@
+"""Sums and differences."""
+
+from numpy.typing import DTypeLike
+
+from pycompute._core.graph import typed
+from pycompute._core.operation import operation
+from pycompute._core.options import RoundingPolicy, code_of, to_float
+from pycompute._core.tensor import F64, DType, Input, Output, Tensor
+from pycompute._ops.elementwise.common import (
+    NUMBERS,
+    Term,
+    as_terms,
+    fits,
+    in_dtype,
+    map_elements,
+    number_among,
+    result_dtype,
+    wrapped,
+)
+from pycompute._ops.elementwise.conversion import FLOAT64_WORK, scale_and_offset, wraps
+
+
+def _simplest(term: Term, dtype: DType, wrap: bool) -> Term:
+    """A number that gives the same integers, and fits their dtype more often."""
+    if isinstance(term, Tensor) or dtype.kind == "f":
+        return term
+    if isinstance(term, float) and term.is_integer() and abs(term) < 2**52:
+        term = int(term)
+    return wrapped(term, dtype) if wrap and isinstance(term, int) else term
+
+
+def _is_native(a: Term, b: Term, dtype: DType) -> bool:
+    number = number_among(a, b)
+    return number is None or dtype.kind == "f" or fits(number, dtype)
+
+
+def _sum(a: Term, sign: int, b: Term, dtype: DType, wrap: bool) -> Tensor:
+    """a + sign·b."""
+    a, b = _simplest(a, dtype, wrap), _simplest(b, dtype, wrap)
+    if sign > 0 and not isinstance(a, Tensor):
+        a, b = b, a
+    if not isinstance(b, Tensor) and not _is_native(a, b, dtype):
+        sign, b = -sign, -b
+    if _is_native(a, b, dtype):
+        kernel = typed("add" if sign > 0 else "subtract", dtype)
+        return map_elements(kernel, [in_dtype(a, dtype), in_dtype(b, dtype)], dtype, wrap=wrap)
+    # An integer that float64 cannot hold saturates the result, so this is exact for all of them.
+    if isinstance(b, Tensor):
+        return scale_and_offset(b, dtype, sign, to_float(a), wrap=wrap)
+    return scale_and_offset(in_dtype(a, dtype), dtype, 1, sign * to_float(b), wrap=wrap)
+
+
+@operation
+def add(
+    a: Input,
+    b: Input,
+    *,
+    overflow: str = "saturate",
+    dtype: DTypeLike | None = None,
+    out: Output = None,
+) -> Tensor:
+    """a + b, wrapped or saturated. `dtype=int16` widens uint8 operands."""
+    first, second, natural = as_terms(("a", "b"), a, b, NUMBERS)
+    return _sum(first, 1, second, result_dtype(natural, dtype, out), wraps(overflow))
+
+
+@operation
+def subtract(
+    a: Input,
+    b: Input,
+    *,
+    overflow: str = "saturate",
+    dtype: DTypeLike | None = None,
+    out: Output = None,
+) -> Tensor:
+    """a - b, wrapped or saturated. `dtype=int16` widens uint8 operands."""
+    first, second, natural = as_terms(("a", "b"), a, b, NUMBERS)
+    return _sum(first, -1, second, result_dtype(natural, dtype, out), wraps(overflow))
+
+
+@operation
+def absdiff(a: Input, b: Input, *, dtype: DTypeLike | None = None, out: Output = None) -> Tensor:
+    """|a - b|, saturated. `dtype=int16` widens uint8 operands."""
+    first, second, natural = as_terms(("a", "b"), a, b, NUMBERS)
+    result = result_dtype(natural, dtype, out)
+    first, second = _simplest(first, result, False), _simplest(second, result, False)
+    working, work = (result, 0.0) if _is_native(first, second, result) else (F64, FLOAT64_WORK)
+    inputs = [in_dtype(first, working), in_dtype(second, working)]
+    nearest = code_of(RoundingPolicy.NEAREST_EVEN)
+    return map_elements(typed("absdiff", working), inputs, result, work, rounding=nearest)

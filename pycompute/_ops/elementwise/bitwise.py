@@ -1,0 +1,40 @@
+"""Logic on the bits of integers."""
+
+from pycompute._core.operation import operation
+from pycompute._core.tensor import Input, Output, Tensor, as_tensor
+from pycompute._ops.elementwise.common import INTEGERS, as_terms, in_dtype, map_elements, wrapped
+
+
+def _combine(kernel: str, a: Input, b: Input) -> Tensor:
+    *terms, dtype = as_terms(("a", "b"), a, b, INTEGERS)
+    inputs = []
+    for name, term in zip("ab", terms, strict=True):
+        if isinstance(term, float):
+            raise TypeError(f"{name} must be an integer or an array of them; got {term!r}")
+        inputs.append(term if isinstance(term, Tensor) else in_dtype(wrapped(term, dtype), dtype))
+    return map_elements(kernel, inputs, dtype)
+
+
+@operation
+def bitwise_and(a: Input, b: Input, *, out: Output = None) -> Tensor:
+    """a & b. Of a Python integer, the low bits of its two's complement count."""
+    return _combine("bitwise_and", a, b)
+
+
+@operation
+def bitwise_or(a: Input, b: Input, *, out: Output = None) -> Tensor:
+    """a | b. Of a Python integer, the low bits of its two's complement count."""
+    return _combine("bitwise_or", a, b)
+
+
+@operation
+def bitwise_xor(a: Input, b: Input, *, out: Output = None) -> Tensor:
+    """a ^ b. Of a Python integer, the low bits of its two's complement count."""
+    return _combine("bitwise_xor", a, b)
+
+
+@operation
+def bitwise_not(a: Input, *, out: Output = None) -> Tensor:
+    """~a."""
+    source = as_tensor("a", a, INTEGERS)
+    return map_elements("bitwise_not", [source], source.dtype)

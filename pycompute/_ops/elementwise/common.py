@@ -1,0 +1,141 @@
+"""What the element-wise planners share: operand types, broadcasting and the launch."""
+
+import numbers
+from collections.abc import Collection, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from pycompute._core.graph import SAME, WHOLE, Layout, Parameter, Read, Write, launch
+from pycompute._core.options import as_dtype, to_float
+from pycompute._core.tensor import (
+    F32,
+    F64,
+    I16,
+    I32,
+    U8,
+    U16,
+    DType,
+    Shape,
+    Tensor,
+    as_tensor,
+    literal,
+)
+
+INTEGERS = (U8, U16, I16, I32)
+FLOATS = (F32, F64)
+NUMBERS = INTEGERS + FLOATS
+
+NANOSECONDS_PER_BYTE = 0.014
+
+Term: TypeAlias = Tensor | int | float
+
+
+def as_number(value: object) -> int | float | None:
+    """The true value of a Python or NumPy number; None for anything else."""
+    if isinstance(value, numbers.Integral | np.bool_):
+        return int(value)
+    return to_float(value) if isinstance(value, numbers.Real) else None
+
+
+def fits(number: float, dtype: DType) -> bool:
+    limits = np.iinfo(dtype)
+    return isinstance(number, int) and limits.min <= number <= limits.max
+
+
+def wrapped(number: int, dtype: DType) -> int:
+    limits = np.iinfo(dtype)
+    return int((number - limits.min) % 2**limits.bits + limits.min)
+
+
+def as_terms(
+    names: tuple[str, str], a: object, b: object, dtypes: Collection[DType]
+) -> tuple[Term, Term, DType]:
+    """Two operands, of which one may stay a number, and the dtype that they give."""
+    # The operand with the firmer dtype goes first, and the other follows it.
+    if _firmness(b, dtypes) > _firmness(a, dtypes):
+        second, first, dtype = as_terms((names[1], names[0]), b, a, dtypes)
+        return first, second, dtype
+    leader = as_tensor(names[0], a, dtypes)
+    number = as_number(b)
+    if number is not None and not (isinstance(b, np.int16) and leader.dtype == U8):
+        return leader, number, leader.dtype
+    follower = as_tensor(names[1], b, dtypes, prefer=leader.dtype)
+    if {leader.dtype, follower.dtype} == {U8, I16}:
+        return leader, follower, I16
+    if follower.dtype != leader.dtype and not hasattr(a, "dtype"):
+        leader = as_tensor(names[0], a, dtypes, prefer=follower.dtype)
+    if follower.dtype != leader.dtype:
+        mixed = ", or be uint8 and int16" if U8 in dtypes else ""
+        raise TypeError(
+            f"{names[0]} is {leader.dtype} and {names[1]} is {follower.dtype}; they must have"
+            f" the same dtype{mixed}"
+        )
+    return leader, follower, leader.dtype
+
+
+def _firmness(value: object, dtypes: Collection[DType]) -> int:
+    if isinstance(value, np.generic) and value.dtype in dtypes:
+        return 3 if isinstance(value, np.uint8) else 2
+    number = as_number(value)
+    if number is not None:
+        return int(isinstance(number, float))
+    return 4 if isinstance(value, list | tuple) else 5
+
+
+def result_dtype(natural: DType, dtype: object, out: object) -> DType:
+    """The operands' dtype, unless `dtype` or `out` widens uint8 to int16."""
+    accepted = (U8, I16) if natural == U8 else (natural,)
+    if dtype is not None:
+        return as_dtype("dtype", dtype, accepted)
+    if isinstance(out, list | tuple) and len(out) == 1:
+        out = out[0]
+    return out.dtype if isinstance(out, Tensor) and out.dtype in accepted else natural
+
+
+def in_dtype(term: Term, dtype: DType) -> Tensor:
+    """A number as a 0-d array of the type that the kernel works in."""
+    if isinstance(term, Tensor):
+        return term
+    return literal("a number", to_float(term) if dtype.kind == "f" else term, dtype)
+
+
+def number_among(*terms: Term) -> int | float | None:
+    return next((term for term in terms if not isinstance(term, Tensor)), None)
+
+
+def broadcast(tensors: Sequence[Tensor]) -> Shape:
+    ndim = max(tensor.ndim for tensor in tensors)
+    padded = [(1,) * (ndim - tensor.ndim) + tensor.shape for tensor in tensors]
+    lengths = [set(axis) - {1} or {1} for axis in zip(*padded, strict=True)]
+    if any(len(axis) > 1 for axis in lengths):
+        shapes = " and ".join(f"{each.name} of shape {each.shape}" for each in tensors if each.ndim)
+        raise ValueError(
+            f"{shapes} do not broadcast: from the last axis on, lengths must be equal or 1"
+        )
+    return tuple(axis.pop() for axis in lengths)
+
+
+def map_elements(
+    kernel: str, inputs: Sequence[Tensor], dtype: DType, work: float = 0, /, **params: Parameter
+) -> Tensor:
+    """Launch an element-wise kernel, which converts its operands to and from its own types.
+
+    `work` is the nanoseconds for each element, beyond moving it.
+    """
+    shape = broadcast(inputs)
+    reads = []
+    for tensor in inputs:
+        aligned = tensor.shape if tensor.ndim == len(shape) else ()
+        spans = [
+            SAME if own == whole else WHOLE for own, whole in zip(aligned, shape, strict=False)
+        ]
+        rows, columns = [*spans, WHOLE, WHOLE][:2]
+        reads.append(Read(tensor, rows, columns, Layout.ROWS_OR_BROADCAST, in_place=True))
+    result = Tensor(shape, dtype)
+    moved = result.nbytes + sum(tensor.nbytes for tensor in inputs)
+    cost = moved * NANOSECONDS_PER_BYTE + result.size * work
+    cuts = (1,) * len(shape)
+    return launch(
+        kernel, reads, [Write(shape, dtype)], cost=cost, cuts=cuts, forks=False, **params
+    )[0]

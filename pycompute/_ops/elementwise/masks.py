@@ -1,0 +1,63 @@
+"""Making masks, and mixing by them."""
+
+import math
+
+import numpy as np
+
+from pycompute._core.graph import typed
+from pycompute._core.operation import operation
+from pycompute._core.tensor import F64, U8, DType, Input, Output, Tensor, as_tensor
+from pycompute._ops.elementwise.common import (
+    NUMBERS,
+    Term,
+    as_number,
+    as_terms,
+    fits,
+    in_dtype,
+    map_elements,
+    number_among,
+)
+
+
+def _as_levels(name: str, value: Input) -> Tensor:
+    number = as_number(value)
+    if number is None:
+        return as_tensor(name, value, [U8], prefer=U8)
+    if not (0 <= number <= 255 and number == int(number)):
+        raise ValueError(f"{name} must be a whole number from 0 to 255; got {value!r}")
+    return in_dtype(int(number), U8)
+
+
+@operation
+def blend(a: Input, b: Input, alpha: Input, *, out: Output = None) -> Tensor:
+    """(a·alpha + b·(255 - alpha)) / 255 for uint8, rounded once.
+
+    To blend `(H, W, C)` images by an `(H, W)` mask, pass `mask[..., None]`.
+    """
+    inputs = [_as_levels("a", a), _as_levels("b", b), _as_levels("alpha", alpha)]
+    return map_elements("blend_u8", inputs, U8, 0.02)
+
+
+def _whole_level(level: Term, dtype: DType) -> Term:
+    """An integer is above a level exactly when it is above that level's floor."""
+    if isinstance(level, Tensor) or dtype.kind == "f":
+        return level
+    top = int(np.iinfo(dtype).max)
+    return top if not level < top else level if level == -math.inf else math.floor(level)
+
+
+@operation
+def threshold(x: Input, level: Input, *, out: Output = None) -> Tensor:
+    """uint8: 255 where x > level, and 0 elsewhere, NaN included.
+
+    A 0-d float64 level, such as a mean, goes with any x.
+    """
+    if isinstance(level, Tensor) and level.shape == () and level.dtype == F64:
+        return map_elements("threshold_f64", [as_tensor("x", x, NUMBERS), level], U8)
+    values, bound, dtype = as_terms(("x", "level"), x, level, NUMBERS)
+    bound = _whole_level(bound, dtype)
+    number = number_among(values, bound)
+    if number is not None and dtype.kind != "f" and not fits(number, dtype):
+        dtype = F64
+    inputs = [in_dtype(values, dtype), in_dtype(bound, dtype)]
+    return map_elements(typed("threshold", dtype), inputs, U8)

@@ -1,0 +1,126 @@
+"""Scaled products."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from pycompute._core.graph import typed
+from pycompute._core.operation import operation
+from pycompute._core.options import RoundingPolicy, as_choice, as_finite, code_of, to_float
+from pycompute._core.tensor import F64, I16, I32, U8, U16, DType, Input, Output, Tensor
+from pycompute._ops.elementwise.common import (
+    NUMBERS,
+    Term,
+    as_terms,
+    fits,
+    in_dtype,
+    map_elements,
+    result_dtype,
+    wrapped,
+)
+from pycompute._ops.elementwise.conversion import FLOAT64_WORK, scale_and_offset, wraps
+from pycompute._pycompute import Kernel
+
+ONE_255TH = (1 / 255, float(np.float32(1 / 255)))
+
+# Beyond these, float64 is exact too.
+LONGEST_SHIFT = {U8: 15, U16: 31, I16: 31, I32: 62}
+
+
+@operation
+def multiply(
+    a: Input,
+    b: Input,
+    *,
+    scale: float = 1,
+    overflow: str = "saturate",
+    rounding: str = "nearest_even",
+    dtype: DTypeLike | None = None,
+    out: Output = None,
+) -> Tensor:
+    """a·b·scale, rounded once and then wrapped or saturated.
+
+    The scales 1/255 and 1/2ⁿ are exact on integers; any other positive one goes through float64.
+    Floats give `(a * b) * scale` in their own type. `dtype=int16` widens uint8 operands.
+    """
+    first, second, natural = as_terms(("a", "b"), a, b, NUMBERS)
+    result = result_dtype(natural, dtype, out)
+    factor = as_finite("scale", scale, positive=True)
+    wrap = wraps(overflow)
+    policy = as_choice("rounding", rounding, RoundingPolicy)
+    array, other = (
+        (first, second) if isinstance(first, Tensor) else (in_dtype(second, result), first)
+    )
+    if result.kind == "f":
+        inputs = [array, in_dtype(other, result)]
+        return map_elements(typed("multiply", result), inputs, result, scale=factor)
+    return _multiply_integers(array, other, result, factor, wrap, policy)
+
+
+def _multiply_integers(
+    a: Tensor, b: Term, dtype: DType, scale: float, wrap: bool, rounding: RoundingPolicy
+) -> Tensor:
+    mantissa, exponent = math.frexp(scale)
+    shift = 1 - exponent if mantissa == 0.5 and scale <= 1 else None
+    exact = shift is not None or scale in ONE_255TH
+    if isinstance(b, int) and wrap and scale == 1:
+        b = wrapped(b, dtype)
+    working = dtype if isinstance(b, Tensor) or fits(b, dtype) else I32 if fits(b, I32) else F64
+    if exact and working == F64 and isinstance(b, int):
+        _check_large_factor(b, scale, wrap, shift)
+    if not isinstance(b, Tensor) and working != dtype and scale == 1:
+        return scale_and_offset(a, dtype, to_float(b), 0, wrap=wrap, rounding=rounding)
+
+    policies = {"wrap": wrap, "rounding": code_of(rounding)}
+    if not exact and working in (U8, I16):
+        inputs, kernel = [a, in_dtype(b, working)], typed("multiply_scaled", working)
+        return map_elements(kernel, inputs, dtype, FLOAT64_WORK, scale=scale, **policies)
+    if not exact or working == F64 or (shift or 0) > LONGEST_SHIFT[working]:
+        inputs = [a, in_dtype(b, F64)]
+        return map_elements("multiply_f64", inputs, dtype, FLOAT64_WORK, scale=scale, **policies)
+    kernel = "multiply_div255" if shift is None else "multiply_shift" if shift else "multiply"
+    inputs = [a, in_dtype(b, working)]
+    return map_elements(typed(kernel, working), inputs, dtype, shift=shift or 0, **policies)
+
+
+def _check_large_factor(factor: int, scale: float, wrap: bool, shift: int | None) -> None:
+    """float64 is exact for a factor beyond int32 if each product that it rounds saturates."""
+    small_shift = shift is not None and shift <= 20
+    if wrap or not (small_shift or abs(to_float(factor)) * scale >= 2**32):
+        raise ValueError(
+            f"with scale {scale!r}, an integer factor must fit int32; got {to_float(factor):g}."
+            " A float factor is multiplied in float64"
+        )
+
+
+class PixelWiseMultiplicationKernel(Kernel):
+    """The `Kernel` of `multiply`, with the Arm Compute Library's signature."""
+
+    def __init__(self) -> None:
+        super().__init__(multiply)
+
+    def configure(
+        self,
+        input1: Any,
+        input2: Any,
+        output: Any,
+        scale: float,
+        overflow_policy: str,
+        rounding_policy: str,
+    ) -> None:
+        """Plan `output = input1 * input2 * scale`, and keep the arrays."""
+        super().configure(
+            input1,
+            input2,
+            out=output,
+            scale=scale,
+            overflow=overflow_policy,
+            rounding=rounding_policy,
+        )
+
+    def bind(self, *inputs: Any, **named: Any) -> None:
+        """Swap arrays by position, by the names that `configure` has, or by `multiply`'s."""
+        names = {"input1": "a", "input2": "b", "output": "out"}
+        super().bind(*inputs, **{names.get(name, name): value for name, value in named.items()})

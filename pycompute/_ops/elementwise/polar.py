@@ -1,0 +1,40 @@
+"""The length and angle of a gradient."""
+
+from pycompute._core.graph import typed
+from pycompute._core.operation import operation
+from pycompute._core.options import Norm, as_choice, as_flag
+from pycompute._core.tensor import F32, I16, I32, U8, DType, Input, Output, Tensor
+from pycompute._ops.elementwise.common import as_terms, fits, in_dtype, map_elements, number_among
+
+
+def _as_gradient(gx: Input, gy: Input) -> tuple[list[Tensor], DType]:
+    x, y, dtype = as_terms(("gx", "gy"), gx, gy, (I16, I32, F32))
+    number = number_among(x, y)
+    if number is not None and dtype != F32 and not fits(number, dtype):
+        name = "gx" if number is x else "gy"
+        raise ValueError(f"{name} must be an integer that fits {dtype}; got {number!r}")
+    return [in_dtype(x, dtype), in_dtype(y, dtype)], dtype
+
+
+@operation
+def magnitude(gx: Input, gy: Input, *, norm: str = "l2", out: Output = None) -> Tensor:
+    """The `l1` or `l2` length of (gx, gy), for int16, int32 or float32, in the same type.
+
+    Integers are rounded to nearest, exactly, and saturated.
+    """
+    inputs, dtype = _as_gradient(gx, gy)
+    kind = as_choice("norm", norm, Norm)
+    work = 0.05 * dtype.itemsize if kind is Norm.L2 else 0
+    return map_elements(typed(f"magnitude_{kind}", dtype), inputs, dtype, work)
+
+
+@operation
+def phase(gx: Input, gy: Input, *, signed: bool = True, out: Output = None) -> Tensor:
+    """The angle of (gx, gy), from the x axis towards the y axis.
+
+    int16 and int32 give uint8, within 1 of exact: 256 steps a turn, or if not `signed`, degrees
+    from 0 to 180 inclusive. float32 gives radians in [0, 2π), or [0, π), within 1e-6 on the circle.
+    """
+    inputs, dtype = _as_gradient(gx, gy)
+    kernel = "phase_signed" if as_flag("signed", signed) else "phase_unsigned"
+    return map_elements(typed(kernel, dtype), inputs, F32 if dtype == F32 else U8, 0.3)
