@@ -1,0 +1,44 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import pycompute as pc
+from support.effort import ISAS
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--expect-isa", help="fail unless import chose this instruction set")
+
+
+def pytest_configure(config):
+    expected = config.getoption("--expect-isa")
+    if expected and pc.isa() != expected:
+        raise pytest.UsageError(f"expected {expected}, but import chose {pc.isa()}")
+
+
+def pytest_report_header():
+    return f"pycompute: {pc.isa()} of {pc.available_isas()}, from {os.path.dirname(pc.__file__)}"
+
+
+@pytest.fixture(autouse=True)
+def _restore_settings():
+    isa, threads = pc.isa(), pc.get_num_threads()
+    yield
+    pc.set_isa(isa)
+    pc.set_num_threads(threads)
+
+
+@pytest.fixture(params=ISAS)
+def isa(request):
+    pc.set_isa(request.param)
+    return request.param

@@ -1,0 +1,152 @@
+"""Arrays as users really have them."""
+
+import array
+import ctypes
+import mmap
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import as_strided
+from numpy.testing import assert_array_equal
+from PIL import Image
+
+import pycompute as pc
+
+
+class Wrapped:
+    """Like a torch tensor: no buffer, but NumPy can view it."""
+
+    def __init__(self, values, *, copies=False):
+        self.values, self.copies = values, copies
+
+    def __array__(self, dtype=None, copy=None):
+        return self.values.copy() if self.copies else self.values
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: array.array("h", [0] * 6),
+        lambda: memoryview(bytearray(12)).cast("h"),
+        lambda: memoryview(mmap.mmap(-1, 12)).cast("h"),
+        lambda: (ctypes.c_int16 * 6)(),
+        lambda: np.zeros(6, np.int16).view(np.recarray),
+    ],
+)
+def test_any_buffer_works_without_a_copy(make):
+    source, out = make(), make()
+    kernel = pc.add.configure(source, 1, out=out)
+    source[4] = 41
+    kernel.run()
+    assert kernel.out is out
+    assert list(out) == [1, 1, 1, 1, 42, 1]
+
+
+def test_a_call_takes_what_numpy_takes():
+    values = np.uint8([[1, 2], [3, 4]])
+    for source in [Image.fromarray(values), Wrapped(values), values.tolist(), list(values)]:
+        assert_array_equal(pc.add(source, values), 2 * values, strict=True)
+    assert pc.add(b"\x01\x02", range(2)).tolist() == [1, 3]
+    with pytest.raises(TypeError, match=r"np\.asarray"):
+        pc.add.configure(Image.fromarray(values), 1)
+
+
+def test_lists_are_read_afresh():
+    row = np.uint8([1, 2])
+    for rows in ([row, row], [[1, 2], [1, 2]]):
+        pc.add(rows, row)
+        rows[0][0] = 7
+        assert pc.add(rows, np.uint8([0, 0]))[0, 0] == 7
+
+
+def test_out_must_expose_its_memory():
+    values = np.zeros(3, np.uint8)
+    pc.add(values, 5, out=Wrapped(values))
+    assert values.tolist() == [5, 5, 5]
+    for out in ([0, 0, 0], Wrapped(values, copies=True), 3, np.uint8(3), np.zeros(3, object)):
+        with pytest.raises(TypeError, match="out must"):
+            pc.add(values, 1, out=out)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "int64", "float16", "U3", "O", "M8[s]", "u1,u1"])
+def test_other_dtypes_are_type_errors(dtype):
+    with pytest.raises(TypeError, match="a must be an array of uint8"):
+        pc.add(np.zeros(3, dtype), 1)
+
+
+def test_a_mask_is_never_ignored():
+    assert pc.add(np.ma.array([1.0, 2.0]), 1).tolist() == [2, 3]
+    with pytest.raises(TypeError, match="filled"):
+        pc.add(np.ma.array([1.0, 2.0], mask=[0, 1]), 1)
+
+
+def test_the_stride_of_a_single_element_means_nothing():
+    values = np.arange(37, dtype=np.float32)
+    odd = as_strided(values, (1, 37, 1), (2**40 + 1, 4, -12345))
+    kernel = pc.add.configure(odd, odd, out=odd)
+    kernel.run()
+    assert_array_equal(values, np.arange(37) * 2)
+
+
+def test_a_channel_of_an_image_as_out():
+    image = np.ones((5, 37, 3), np.uint8)
+    pc.add(image[..., 1], image[..., 2], out=image[..., 0])
+    pc.add(image[..., :2], 1, out=image[..., :2])
+    assert (image == [3, 2, 1]).all()
+
+
+def test_a_broadcast_view_needs_no_copy():
+    column = np.arange(5, dtype=np.int32)[:, None]
+    kernel = pc.add.configure(np.broadcast_to(column, (5, 300)), np.broadcast_to(np.int32(1), 300))
+    kernel.run()
+    assert (kernel.out == column + 1).all()
+
+
+@pytest.mark.parametrize("shape", [(0,), (3, 0), (0, 4, 2)])
+def test_empty_arrays(shape):
+    empty = np.zeros(shape, np.uint8)
+    kernel = pc.multiply.configure(empty, empty, out=empty)
+    kernel.run(*kernel.window().split(2))
+    assert pc.multiply(empty, 0.5).shape == kernel.window().shape == shape
+
+
+def test_the_number_of_axes_is_limited():
+    assert pc.add(np.ones((2,) * 16, np.uint8)[::-1], 1).sum() == 2**17
+    with pytest.raises(ValueError, match="a has 17 axes; the most is 16"):
+        pc.add(np.ones((1,) * 17, np.uint8), 1)
+    endless = []
+    endless.append(endless)
+    with pytest.raises(ValueError, match="b is not a regular array"):
+        pc.add(np.ones(1), endless)
+
+
+def test_offsets_beyond_32_bits():
+    rows = np.ndarray((3, 100), np.uint8, mmap.mmap(-1, 2**32 + 300), strides=(2**31 + 7, 1))
+    pc.add(rows, np.uint8([[1], [2], [3]]), out=rows)
+    assert rows[:, 99].tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "views",
+    [
+        lambda b: (b[:-1], b[1:]),
+        lambda b: (b, b[::-1]),
+        lambda b: (b[:1], b),
+        lambda b: (b.reshape(8, 8), b.reshape(8, 8).T),
+        lambda b: (np.ones((4, 4), np.uint8), as_strided(b, (4, 4), (2, 1))),
+        lambda b: (np.ones(4, np.uint8), as_strided(b, (4,), (0,))),
+    ],
+)
+def test_overlap_is_refused(views):
+    memory = np.arange(64, dtype=np.uint8)
+    source, out = views(memory)
+    with pytest.raises(ValueError, match="overlap"):
+        pc.add(source, np.ones(out.shape, np.uint8), out=out)
+    assert_array_equal(memory, np.arange(64))
+
+
+def test_tiles_side_by_side_do_not_overlap():
+    image = np.ones((40, 200), np.uint8)
+    pc.add.configure(image[:, :100], 1, out=image[:, 100:]).run()
+    pc.add.configure(image[::2], 2, out=image[1::2]).run()
+    assert image[:2, 99:101].tolist() == [[1, 2], [3, 4]]

@@ -1,0 +1,34 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def run_example(name, *arguments):
+    command = [sys.executable, EXAMPLES / name, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, timeout=600)
+
+
+def test_spotlight_keeps_the_centre_and_darkens_the_corners(tmp_path):
+    done = run_example("spotlight.py", "--output", tmp_path)
+    assert "same bytes" in done.stdout, done.stderr
+    photo, lit = (
+        np.array(Image.open(p)) for p in (EXAMPLES / "coffee.jpg", tmp_path / "spotlight.png")
+    )
+    assert (lit[200, 300] == photo[200, 300]).all()
+    assert (lit[-1, -1] < photo[-1, -1] / 2).all()
+
+
+def test_a_16_bit_photo_is_scaled(tmp_path):
+    Image.fromarray(np.full((9, 9), 0x4000, np.uint16)).save(tmp_path / "deep.png")
+    run_example("spotlight.py", tmp_path / "deep.png", "--output", tmp_path)
+    assert Image.open(tmp_path / "spotlight.png").getpixel((4, 4)) == (64, 64, 64)
+
+
+def test_an_unreadable_photo_is_named(tmp_path):
+    done = run_example("spotlight.py", __file__, "--output", tmp_path)
+    assert done.stderr.startswith(f"cannot read {__file__}")
