@@ -1,0 +1,25 @@
+"""A real photo at any size."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from benchmarks.workload import Size
+from examples.photos import read_photo
+
+HD, SMALL, ODD, UHD, TEN_HD = (1080, 1920), (64, 64), (719, 1283), (2160, 3840), (3416, 6072)
+USUAL = [HD]
+SIZES = [HD, SMALL, UHD]
+ALL_SIZES = [HD, SMALL, ODD, UHD, TEN_HD]
+
+
+def photo(
+    size: Size, channels: int = 1, dtype: DTypeLike = "uint8", *, shift: int = 0
+) -> np.ndarray:
+    """Mirrored copies side by side, which keep the detail that enlarging would smooth away.
+
+    One channel gives `(H, W)`. Another `shift` gives another picture.
+    """
+    pixels = np.roll(read_photo(), (7 * shift, 31 * shift), (0, 1))
+    tiled = np.pad(pixels, [(0, size[0]), (0, size[1]), (0, 0)], "symmetric")
+    chosen = 1 if channels == 1 else [0, 1, 2, 1][:channels]
+    return np.array(tiled[: size[0], : size[1], chosen], dtype, order="C")

@@ -1,0 +1,108 @@
+"""The table and the chart of docs/performance.md."""
+
+import platform
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+from threadpoolctl import threadpool_info
+
+import pycompute as pc
+from benchmarks.limits import describe_limits
+from benchmarks.timing import Timing
+from benchmarks.workload import BENCHMARKS, Benchmark
+
+DOCS = Path(__file__).parents[1] / "docs"
+PEERS = {"numpy": "NumPy", "cv2": "OpenCV", "scipy": "SciPy", "torch": "torch"}
+HEADER = [
+    "Work",
+    "Size",
+    "Fastest peer",
+    "µs",
+    "Ratio",
+    "Of limit",
+    "µs, all cores",
+    "Ratio",
+    "Of limit",
+    "Spread",
+]
+
+Row = list[str]
+
+
+def microseconds(seconds: float) -> str:
+    value = seconds * 1e6
+    return f"{value:,.{2 if value < 10 else 1 if value < 100 else 0}f}"
+
+
+def make_row(benchmark: Benchmark, one: Timing, many: Timing) -> Row:
+    row = [benchmark.name, benchmark.size_label, f"{one.peer}: {microseconds(one.theirs)}"]
+    for timing in (one, many):
+        run = f" (run: {microseconds(timing.run)})" if timing.run and timing is one else ""
+        share = f"{timing.limit / timing.ours:.0%}" if timing.limit else ""
+        row += [microseconds(timing.ours) + run, f"{timing.theirs / timing.ours:.2f}", share]
+    return [*row, f"{max(one.spread, many.spread):.0%}"]
+
+
+def markdown(row: Sequence[str]) -> str:
+    return f"| {' | '.join(row)} |"
+
+
+def describe_machine(threads: int) -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    peers = [
+        f"{name} {sys.modules[key].__version__}"
+        for key, name in PEERS.items()
+        if key in sys.modules
+    ]
+    cores = {
+        each["architecture"] for each in threadpool_info() if each["internal_api"] == "openblas"
+    }
+    cpu = model[1] if model else platform.machine()
+    return (
+        f"Measured on {threads} cores of {cpu} with `{pc.isa()}`, beside {', '.join(peers)}"
+        f" (OpenBLAS kernels: {', '.join(sorted(cores))}).\n{describe_limits()}"
+    )
+
+
+def section(name: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- /{name} -->)", re.DOTALL)
+
+
+def write_section(name: str, text: str) -> None:
+    page = DOCS / "performance.md"
+    page.write_text(section(name).sub(lambda _: text + "\n", page.read_text()))
+
+
+def write_report(fresh: Sequence[Row], threads: int) -> None:
+    """Rows that were not measured this time keep their figures."""
+    (old,) = section("timings").findall((DOCS / "performance.md").read_text())
+    kept = [line[2:-2].split(" | ") for line in old.splitlines() if line.startswith("| ")]
+    rows = {(row[0], row[1]): row for row in [*kept, *fresh]}
+    ordered = sorted(BENCHMARKS, key=lambda each: (each.family, each.name))
+    table = {each: rows[key] for each in ordered if (key := (each.name, each.size_label)) in rows}
+    lines = [describe_machine(threads)]
+    for family in sorted({each.family for each in table}):
+        lines += ["", f"### {family}", "", markdown(HEADER), "|---|---|---" + "|--:" * 7 + "|"]
+        lines += [markdown(row) for each, row in table.items() if each.family == family]
+    write_section("timings", "\n".join(lines))
+    draw_chart([row for each, row in table.items() if each.headline], threads)
+
+
+def draw_chart(rows: Sequence[Row], threads: int) -> None:
+    rows = sorted(rows, key=lambda row: float(row[4]))
+    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "pycompute"})
+    figure, axes = plt.subplots(figsize=(8, 1.2 + 0.42 * len(rows)), layout="constrained")
+    for column, shift, label in [(4, 0.2, "1 thread"), (7, -0.2, f"{threads} threads")]:
+        places = [index + shift for index in range(len(rows))]
+        bars = axes.barh(places, [float(row[column]) for row in rows], 0.4, label=label)
+        axes.bar_label(bars, fmt="%.1f×", padding=2, fontsize=8)
+    axes.set_yticks(range(len(rows)), [row[0] for row in rows])
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.set_xlabel("times as fast as the fastest peer, at the usual size")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(loc="lower right", frameon=False)
+    figure.savefig(DOCS / "performance.svg", metadata={"Date": None, "Creator": None})

@@ -1,0 +1,91 @@
+"""How a family describes what to measure."""
+
+import copy
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+Size = tuple[int, ...]
+
+
+def arrays_in(value: Any) -> Iterator[np.ndarray]:
+    if isinstance(value, tuple | list):
+        for item in value:
+            yield from arrays_in(item)
+    elif hasattr(value, "__array__"):
+        yield np.asarray(value)
+
+
+@dataclass
+class Workload:
+    """One call of ours, and the peers that compute the same thing into preallocated outputs."""
+
+    operation: Any
+    args: tuple[Any, ...]
+    peers: dict[str, Callable[[], Any]]
+    options: dict[str, Any] = field(default_factory=dict)
+    out: Any = None  # shared with the peers where they can, since its address sways the caches
+    tolerance: float = 0  # the largest difference from a peer
+    agree: Callable[[Any, Any], bool] | None = None  # for results that need more than a tolerance
+    flops: float = 0  # float32 operations; a float64 one counts twice
+
+    def __post_init__(self) -> None:
+        self.kernel = self.operation.configure(*self.args, **self.options, out=self.out)
+        self.call = partial(self.operation, *self.args, **self.options, out=self.kernel.out)
+
+    def check(self) -> None:
+        ours = copy.deepcopy(self.call())
+        for name, peer in self.peers.items():
+            if not (self.agree or self._close)(ours, peer()):
+                raise SystemExit(f"{self.operation.__name__} disagrees with {name}")
+
+    def _close(self, ours: Any, theirs: Any) -> bool:
+        return all(
+            np.allclose(a, b.reshape(a.shape), rtol=0, atol=self.tolerance)
+            for a, b in zip(arrays_in(ours), arrays_in(theirs), strict=True)
+        )
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    family: str
+    name: str
+    size: Size
+    make: Callable[[], Workload]
+    usual: bool
+    headline: bool
+
+    @property
+    def size_label(self) -> str:
+        return "x".join(map(str, self.size))
+
+    @property
+    def label(self) -> str:
+        return f"{self.family}: {self.name}, {self.size_label}"
+
+
+BENCHMARKS: list[Benchmark] = []
+
+Maker = Callable[..., Workload]
+
+
+def benchmark(
+    name: str, sizes: Iterable[Size], *, headline: bool = False, **fixed: Any
+) -> Callable[[Maker], Maker]:
+    """Register a function from a size to a workload. The first size is the usual one.
+
+    A headline's usual size goes into the chart.
+    """
+
+    def register(make: Maker) -> Maker:
+        family = make.__module__.rpartition(".")[2]
+        for index, size in enumerate(sizes):
+            usual = index == 0
+            sized = partial(make, size, **fixed)
+            BENCHMARKS.append(Benchmark(family, name, size, sized, usual, usual and headline))
+        return make
+
+    return register
