@@ -36,6 +36,7 @@ typedef struct {
   int itemsize;
   int ndim;
   bool constant;
+  bool temporary; // made by one pass for another, so best left in the cache
   int64_t shape[PC_MAX_DIMS];
   int64_t stride[PC_MAX_DIMS]; // in bytes; an axis of length 1 has a dense array's stride
 } pc_view;
@@ -106,6 +107,13 @@ PC_INLINE int64_t pc_clamp(int64_t x, int64_t low, int64_t high) {
 }
 PC_INLINE int64_t pc_divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 PC_INLINE int64_t pc_round_up(int64_t a, int64_t b) { return pc_divide_up(a, b) * b; }
+
+PC_INLINE int64_t pc_size(const pc_view *view) {
+  int64_t size = 1;
+  for (int axis = 0; axis < view->ndim; axis++)
+    size *= view->shape[axis];
+  return size;
+}
 
 PC_INLINE void *pc_row(const pc_view *view, int64_t y) {
   return view->data + (y - view->first_row) * view->stride[0];

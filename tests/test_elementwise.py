@@ -121,6 +121,15 @@ def test_tails_use_the_same_arithmetic_also_in_place(isa, length):
     assert (pc.subtract(a, 7, out=a) == 65528).all()
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64"])
+def test_arrays_larger_than_the_cache(isa, dtype):
+    length = 11_000_001 // np.dtype(dtype).itemsize
+    a = np.resize(np.arange(101, dtype=dtype), length)
+    out = np.zeros(length + 2, dtype)
+    pc.add(a, a, out=out[1:-1])
+    assert np.array_equal(out, np.pad(2 * a, 1))
+
+
 def test_numbers_count_at_their_true_value():
     x = np.uint8([0, 5, 15, 255])
     assert pc.add(x, -10).tolist() == [0, 0, 5, 245]

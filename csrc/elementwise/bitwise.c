@@ -6,7 +6,7 @@ MAP_ROW(bitwise_xor) { map_integers(row, v_xor); }
 
 MAP_ROW(bitwise_not) {
   MAP_VECTORS (at)
-    v_store(at.out, v_not(v_load(at.in[0])));
+    map_store(&at, 0, v_not(v_load(at.in[0])));
 }
 
 // Bits have no type, so one row function serves whichever the output has.

@@ -154,15 +154,15 @@ PC_INLINE void to_f32(const map_row *row, pc_dtype from) {
   const vf32 scale = f32_splat(row->params->scale), offset = f32_splat(offset_of(row->params));
 #pragma GCC unroll 2
   MAP_STEPS (at, F32_LANES * size_of(from), VECTOR_BYTES)
-    f32_store(at.out, f32_add(f32_mul(load_f32(from, at.in[0]), scale), offset));
+    map_store(&at, 0, f32_bits(f32_add(f32_mul(load_f32(from, at.in[0]), scale), offset)));
 }
 
 PC_INLINE void to_f64(const map_row *row, pc_dtype from) {
   const vf64 scale = f64_splat(row->params->scale), offset = f64_splat(offset_of(row->params));
   MAP_STEPS (at, F32_LANES * size_of(from), 2 * VECTOR_BYTES) {
     const f64_pair x = load_scaled(from, at.in[0], scale, offset);
-    f64_store(at.out, x.low);
-    f64_store(at.out + VECTOR_BYTES, x.high);
+    map_store(&at, 0, f64_bits(x.low));
+    map_store(&at, 1, f64_bits(x.high));
   }
 }
 
@@ -183,7 +183,7 @@ PC_INLINE void convert_from(const map_row *row, pc_dtype from) {
 MAP_ROW(widen_u8) {
 #pragma GCC unroll 2
   MAP_STEPS (at, I16_LANES, VECTOR_BYTES)
-    v_store(at.out, i16_load_u8(at.in[0]));
+    map_store(&at, 0, i16_load_u8(at.in[0]));
 }
 
 MAP_ROW(convert_u8) { convert_from(row, PC_U8); }
@@ -229,7 +229,7 @@ void convert_row(const map_row *row) {
 MAP_ROW(translate_u8) {
   const void *table = row->table;
   MAP_STEPS (at, VECTOR_BYTES, VECTOR_BYTES)
-    v_store(at.out, u8_translate(table, v_load(at.in[0])));
+    map_store(&at, 0, u8_translate(table, v_load(at.in[0])));
 }
 
 // Bytes have so few values that it pays to convert each one once.

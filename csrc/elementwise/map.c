@@ -14,6 +14,10 @@ enum {
   ALIGNED_ROW = 4096,        // from here on it pays to align the output
 };
 
+// Operands this large push each other out of the cache, so stores go around it, which saves
+// reading the old output.
+static const int64_t STREAMED_BYTES = 20 << 20;
+
 static const int itemsizes[] = {[PC_U8] = 1,  [PC_U16] = 2, [PC_I16] = 2,
                                 [PC_I32] = 4, [PC_F32] = 4, [PC_F64] = 8};
 
@@ -34,6 +38,7 @@ typedef struct {
   const map_params *params;
   map_params narrowing; // for results that are not yet in the output's type
   int operands, depth;
+  bool streams;
   const pc_view *views[OPERANDS];
   char *data[OPERANDS];
   axis axes[PC_MAX_DIMS + 2];
@@ -169,6 +174,7 @@ PC_INLINE void map_directly(walk *w, map_row *row, int64_t y, int64_t x, int64_t
 
 static void map_direct_rows(walk *w) {
   const int64_t length = w->axes[0].length;
+  const bool aligns = length >= ALIGNED_ROW;
   bool in_place = false;
   map_row row = blank_row(w);
   for (int k = 1; k < w->operands; k++) {
@@ -177,8 +183,7 @@ static void map_direct_rows(walk *w) {
   }
   for (int64_t y = 0; y < w->axes[1].length; y++) {
     const uintptr_t address = (uintptr_t)tile_at(w, 0, y, 0, 1, 0).data;
-    const int64_t start =
-        length >= ALIGNED_ROW ? -address % VECTOR_BYTES / w->axes[0].stride[0] : 0;
+    const int64_t start = aligns ? -address % VECTOR_BYTES / w->axes[0].stride[0] : 0;
     const int64_t stop = start + ((length - start) & -MAP_BLOCK);
     // An end takes a whole block that overlaps its neighbour, unless that would apply the
     // operation twice.
@@ -186,7 +191,9 @@ static void map_direct_rows(walk *w) {
       map_tile_at(w, y, 0, 1, start);
     else if (start)
       map_directly(w, &row, y, 0, MAP_BLOCK);
+    row.streams = w->streams && aligns && !in_place;
     map_directly(w, &row, y, start, stop - start);
+    row.streams = false;
     if (stop < length && in_place)
       map_tile_at(w, y, stop, 1, length - stop);
     else if (stop < length)
@@ -217,6 +224,13 @@ static void map_short_rows(walk *w) {
     map_tile_at(w, y, 0, pc_min(most, rows - y), columns);
 }
 
+static bool exceeds_cache(const walk *w) {
+  int64_t bytes = 0;
+  for (int k = 0; k < w->operands; k++)
+    bytes += w->views[k]->temporary ? 0 : pc_size(w->views[k]) * w->views[k]->itemsize;
+  return bytes >= STREAMED_BYTES && !w->views[0]->temporary;
+}
+
 // Moves to the next plane of rows; false after the last.
 static bool next_plane(walk *w, int64_t *indices) {
   for (int d = 2; d < w->depth; d++) {
@@ -243,6 +257,7 @@ void map_as(const pc_job *job, const pc_window *window, const map_variant *varia
     w.repeats[k].copies = 0;
   }
   find_axes(&w, window);
+  w.streams = w.axes[0].length >= ALIGNED_ROW && exceeds_cache(&w);
   int64_t indices[PC_MAX_DIMS + 2];
   for (int d = 2; d < w.depth; d++)
     indices[d] = 0;
@@ -252,6 +267,8 @@ void map_as(const pc_job *job, const pc_window *window, const map_variant *varia
     else
       map_short_rows(&w);
   } while (next_plane(&w, indices));
+  if (w.streams)
+    v_fence();
 }
 
 void map_run(const pc_job *job, const pc_window *window) { map_as(job, window, job->variant); }

@@ -23,6 +23,7 @@ typedef struct {
   char *out, *end;
   const map_params *params;
   pc_dtype from, to;
+  bool streams;      // `out` is aligned, and too large to keep in the cache
   const void *table; // the variant's
 } map_row;
 
@@ -59,7 +60,8 @@ PC_INLINE map_row map_start(const map_row *row) {
   return (map_row){{row->in[0], row->in[1], row->in[2]},
                    {row->moves[0], row->moves[1], row->moves[2]},
                    row->out,
-                   row->end};
+                   row->end,
+                   .streams = row->streams};
 }
 
 PC_INLINE void map_advance(map_row *at, int in_bytes, int out_bytes) {
@@ -67,6 +69,14 @@ PC_INLINE void map_advance(map_row *at, int in_bytes, int out_bytes) {
   at->in[1] += in_bytes & at->moves[1];
   at->in[2] += in_bytes & at->moves[2];
   at->out += out_bytes;
+}
+
+// Stores vector k of the step.
+PC_INLINE void map_store(const map_row *at, int k, vint value) {
+  if (__builtin_expect(at->streams, 0))
+    v_stream(at->out + k * VECTOR_BYTES, value);
+  else
+    v_store(at->out + k * VECTOR_BYTES, value);
 }
 
 // Walks `at` along the row. A step covers at most one block.
@@ -77,21 +87,21 @@ PC_INLINE void map_advance(map_row *at, int in_bytes, int out_bytes) {
 
 PC_INLINE void map_integers(const map_row *row, vint word(vint, vint)) {
   MAP_VECTORS (at)
-    v_store(at.out, word(v_load(at.in[0]), v_load(at.in[1])));
+    map_store(&at, 0, word(v_load(at.in[0]), v_load(at.in[1])));
 }
 
 PC_INLINE void map_f32(const map_row *row, vf32 word(vf32, vf32)) {
   MAP_STEPS (at, 2 * VECTOR_BYTES, 2 * VECTOR_BYTES) {
     const vf32 first = word(f32_load(at.in[0]), f32_load(at.in[1]));
     const vf32 second = word(f32_load(at.in[0] + VECTOR_BYTES), f32_load(at.in[1] + VECTOR_BYTES));
-    f32_store(at.out, first);
-    f32_store(at.out + VECTOR_BYTES, second);
+    map_store(&at, 0, f32_bits(first));
+    map_store(&at, 1, f32_bits(second));
   }
 }
 
 PC_INLINE void map_f64(const map_row *row, vf64 word(vf64, vf64)) {
   MAP_VECTORS (at)
-    f64_store(at.out, word(f64_load(at.in[0]), f64_load(at.in[1])));
+    map_store(&at, 0, f64_bits(word(f64_load(at.in[0]), f64_load(at.in[1]))));
 }
 
 // The caller's overflow policy picks the word.

@@ -47,8 +47,8 @@ PC_INLINE vint u8_limit(vint a, bool wrap) {
 PC_INLINE void u8_unscaled(const map_row *row, bool wrap) {
   MAP_VECTORS (at) {
     const vint a = v_load(at.in[0]), b = v_load(at.in[1]);
-    v_store(at.out,
-            u8_pack_i16(u8_limit(u8_mul_wide0(a, b), wrap), u8_limit(u8_mul_wide1(a, b), wrap)));
+    map_store(&at, 0,
+              u8_pack_i16(u8_limit(u8_mul_wide0(a, b), wrap), u8_limit(u8_mul_wide1(a, b), wrap)));
   }
 }
 
@@ -63,8 +63,8 @@ MAP_ROW(multiply_div255_u8) {
   const vint bias = i16_splat(bias_for(row->params->rounding, 255) + 1);
   MAP_VECTORS (at) {
     const vint a = v_load(at.in[0]), b = v_load(at.in[1]);
-    v_store(at.out,
-            u8_pack_div255(i16_add(u8_mul_wide0(a, b), bias), i16_add(u8_mul_wide1(a, b), bias)));
+    map_store(&at, 0,
+              u8_pack_div255(i16_add(u8_mul_wide0(a, b), bias), i16_add(u8_mul_wide1(a, b), bias)));
   }
 }
 
@@ -83,7 +83,7 @@ MAP_ROW(multiply_shift_u8) {
       const vint remainder = i16_add(v_and(halves[k], remainder_bits), v_and(quotient, if_odd));
       halves[k] = v_and(i16_add(quotient, u16_shr(i16_add(remainder, bias), shift)), kept_bits);
     }
-    v_store(at.out, u8_pack_i16(halves[0], halves[1]));
+    map_store(&at, 0, u8_pack_i16(halves[0], halves[1]));
   }
 }
 
@@ -118,9 +118,10 @@ PC_INLINE void scale_16(const map_row *row, bool is_signed, scaling scale, round
     const vint a = v_load(at.in[0]), b = v_load(at.in[1]);
     const vint first = scale(is_signed ? i16_mul_wide0(a, b) : u16_mul_wide0(a, b), &r);
     const vint second = scale(is_signed ? i16_mul_wide1(a, b) : u16_mul_wide1(a, b), &r);
-    v_store(at.out, wrap        ? u16_pack_i32(v_and(first, low_bits), v_and(second, low_bits))
-                    : is_signed ? i16_pack_i32(first, second)
-                                : u16_pack_i32(first, second));
+    map_store(&at, 0,
+              wrap        ? u16_pack_i32(v_and(first, low_bits), v_and(second, low_bits))
+              : is_signed ? i16_pack_i32(first, second)
+                          : u16_pack_i32(first, second));
   }
 }
 
@@ -185,7 +186,7 @@ MAP_ROW(multiply_shift_i32) {
     }
     const wide quotient = wide_shift(product, r.shift);
     const vint carry = shift_carry(product.low, quotient.low, i32_sign(product.high), &r);
-    v_store(at.out, narrow(quotient, carry, wrap));
+    map_store(&at, 0, narrow(quotient, carry, wrap));
   }
 }
 
@@ -209,7 +210,7 @@ MAP_ROW(multiply_div255_i32) {
     const wide quotient = {i32_shr(product.high, 7),
                            i32_mul(i32_sub(product.low, remainder), inverse)};
     const vint biased = i32_add(remainder, bias_of(i32_sign(product.high), &r));
-    v_store(at.out, narrow(quotient, u32_shr(i32_gt(biased, i32_splat(254)), 31), wrap));
+    map_store(&at, 0, narrow(quotient, u32_shr(i32_gt(biased, i32_splat(254)), 31), wrap));
   }
 }
 
@@ -218,8 +219,8 @@ MAP_ROW(multiply_div255_i32) {
 PC_INLINE void whole_products(const map_row *row, vint first(vint, vint), vint second(vint, vint)) {
   MAP_STEPS (at, VECTOR_BYTES, 2 * VECTOR_BYTES) {
     const vint a = v_order(v_load(at.in[0])), b = v_order(v_load(at.in[1]));
-    v_store(at.out, first(a, b));
-    v_store(at.out + VECTOR_BYTES, second(a, b));
+    map_store(&at, 0, first(a, b));
+    map_store(&at, 1, second(a, b));
   }
 }
 
@@ -229,13 +230,13 @@ MAP_ROW(multiply_scaled_i16) { whole_products(row, i16_mul_wide0, i16_mul_wide1)
 MAP_ROW(multiply_f32) {
   const vf32 scale = f32_splat(row->params->scale);
   MAP_VECTORS (at)
-    f32_store(at.out, f32_mul(f32_mul(f32_load(at.in[0]), f32_load(at.in[1])), scale));
+    map_store(&at, 0, f32_bits(f32_mul(f32_mul(f32_load(at.in[0]), f32_load(at.in[1])), scale)));
 }
 
 MAP_ROW(multiply_f64) {
   const vf64 scale = f64_splat(row->params->scale);
   MAP_VECTORS (at)
-    f64_store(at.out, f64_mul(f64_mul(f64_load(at.in[0]), f64_load(at.in[1])), scale));
+    map_store(&at, 0, f64_bits(f64_mul(f64_mul(f64_load(at.in[0]), f64_load(at.in[1])), scale)));
 }
 
 PC_KERNELS(MAP_KERNELS_FOR_EACH_TYPE(multiply),

@@ -64,8 +64,9 @@ PC_INLINE void phase_integers(const map_row *row, int itemsize, bool is_signed) 
   octant (*const find)(const char *, const char *) = itemsize == 2 ? octant_i16 : octant_i32;
   const int half = I16_LANES * itemsize;
   MAP_STEPS (at, 2 * half, VECTOR_BYTES)
-    v_store(at.out, u8_from_i16(whole_angle(find(at.in[0], at.in[1]), is_signed),
-                                whole_angle(find(at.in[0] + half, at.in[1] + half), is_signed)));
+    map_store(&at, 0,
+              u8_from_i16(whole_angle(find(at.in[0], at.in[1]), is_signed),
+                          whole_angle(find(at.in[0] + half, at.in[1] + half), is_signed)));
 }
 
 static const float PI = 3.14159265358979323846f;

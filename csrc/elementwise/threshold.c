@@ -29,14 +29,14 @@ PC_INLINE vint above_f64_pair(const map_row *at, int k) {
 
 PC_INLINE void from_two_masks(const map_row *row, comparison above) {
   MAP_STEPS (at, 2 * VECTOR_BYTES, VECTOR_BYTES)
-    v_store(at.out, v_order(u8_pack_masks(above(&at, 0), above(&at, 1))));
+    map_store(&at, 0, v_order(u8_pack_masks(above(&at, 0), above(&at, 1))));
 }
 
 PC_INLINE void from_four_masks(const map_row *row, comparison above, int itemsize) {
   MAP_STEPS (at, itemsize * VECTOR_BYTES, VECTOR_BYTES) {
     const vint first = i16_from_i32(above(&at, 0), above(&at, 1));
     const vint second = i16_from_i32(above(&at, 2), above(&at, 3));
-    v_store(at.out, v_order(u8_pack_masks(first, second)));
+    map_store(&at, 0, v_order(u8_pack_masks(first, second)));
   }
 }
 

@@ -94,7 +94,6 @@ def as_finite(name: str, value: object, *, positive: bool = False) -> float:
 
 
 def as_dtype(name: str, value: Any, accepted: Collection[DType]) -> DType:
-    dtype: DType | None
     try:
         dtype = None if value is None else np.dtype(value)
     except (TypeError, ValueError, SyntaxError):
@@ -102,4 +101,4 @@ def as_dtype(name: str, value: Any, accepted: Collection[DType]) -> DType:
     if dtype is None or dtype not in accepted:
         found = repr(value) if dtype is None else dtype
         raise TypeError(f"{name} must be {list_dtypes(accepted)}; got {found}")
-    return dtype
+    return next(each for each in accepted if each == dtype)

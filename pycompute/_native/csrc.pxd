@@ -15,7 +15,7 @@ cdef extern from "kernel.h" nogil:
         int64_t first_row
         pc_dtype dtype
         int itemsize, ndim
-        bint constant
+        bint constant, temporary
         int64_t shape[PC_MAX_DIMS]
         int64_t stride[PC_MAX_DIMS]
 

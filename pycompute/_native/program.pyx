@@ -94,6 +94,7 @@ cdef class Program:
         self.c.slot_count = len(plan.slots)
         for index, slot in enumerate(plan.slots):
             fill_slot(&self.c.slots[index], slot)
+            self.c.slots[index].view.temporary = index >= plan.operand_count
             self.layouts[index] = slot.layout
         self.c.passes = <pc_pass *>allocate_zeros(len(plan.passes), sizeof(pc_pass))
         self.c.pass_count = len(plan.passes)
