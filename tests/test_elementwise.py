@@ -123,7 +123,7 @@ def test_tails_use_the_same_arithmetic_also_in_place(isa, length):
 
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64"])
 def test_arrays_larger_than_the_cache(isa, dtype):
-    length = 11_000_001 // np.dtype(dtype).itemsize
+    length = 15_000_001 // np.dtype(dtype).itemsize
     a = np.resize(np.arange(101, dtype=dtype), length)
     out = np.zeros(length + 2, dtype)
     pc.add(a, a, out=out[1:-1])

@@ -16,7 +16,7 @@ enum {
 
 // Operands this large push each other out of the cache, so stores go around it, which saves
 // reading the old output.
-static const int64_t STREAMED_BYTES = 20 << 20;
+static const int64_t STREAMED_BYTES = 40 << 20;
 
 static const int itemsizes[] = {[PC_U8] = 1,  [PC_U16] = 2, [PC_I16] = 2,
                                 [PC_I32] = 4, [PC_F32] = 4, [PC_F64] = 8};
