@@ -139,12 +139,11 @@ WORD vint u8_translate(const void *table, vint a) {
   for (int k = 0; k < 8; k++)
     found[k] = v_or(u8_lookup(v_load_block(rows + 16 * k), a),
                     u8_lookup(v_load_block(rows + 128 + 16 * k), v_xor(a, u8_splat(128))));
-#pragma GCC unroll 3
-  for (int bit = 1; bit <= 3; bit++)
-#pragma GCC unroll 4
-    for (int k = 0; k < 8 >> bit; k++)
-      found[k] = X86(blendv_epi8)(found[k], found[k + (8 >> bit)], i16_shl(a, bit));
-  return found[0];
+  for (int k = 0; k < 4; k++)
+    found[k] = X86(blendv_epi8)(found[k], found[k + 4], i16_shl(a, 1));
+  for (int k = 0; k < 2; k++)
+    found[k] = X86(blendv_epi8)(found[k], found[k + 2], i16_shl(a, 2));
+  return X86(blendv_epi8)(found[0], found[1], i16_shl(a, 3));
 }
 
 // The instructions return their second operand for a NaN or two zeros, so ask both ways round.
