@@ -108,6 +108,11 @@ PC_INLINE int64_t pc_clamp(int64_t x, int64_t low, int64_t high) {
 PC_INLINE int64_t pc_divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 PC_INLINE int64_t pc_round_up(int64_t a, int64_t b) { return pc_divide_up(a, b) * b; }
 
+// Where part `index` starts when `total` things are split evenly into `parts`.
+PC_INLINE int64_t pc_share(int64_t total, int64_t index, int64_t parts) {
+  return total / parts * index + total % parts * index / parts;
+}
+
 PC_INLINE int64_t pc_size(const pc_view *view) {
   int64_t size = 1;
   for (int axis = 0; axis < view->ndim; axis++)

@@ -2,65 +2,23 @@
 
 import contextlib as _contextlib
 import pkgutil as _pkgutil
+import typing as _typing
 
 # In a checkout's root, this folder hides the installed one, which has the compiled module.
 __path__ = _pkgutil.extend_path(__path__, __name__)
 
 from pycompute._core import settings as _settings
-from pycompute._core.operation import operations
-from pycompute._core.options import BorderMode, BorderSize, ConvertPolicy, Norm, RoundingPolicy
-from pycompute._core.tensor import TensorInfo
-from pycompute._ops.elementwise.arithmetic import absdiff, add, subtract
-from pycompute._ops.elementwise.bitwise import bitwise_and, bitwise_not, bitwise_or, bitwise_xor
-from pycompute._ops.elementwise.conversion import convert, floor
-from pycompute._ops.elementwise.masks import blend, threshold
-from pycompute._ops.elementwise.multiply import PixelWiseMultiplicationKernel, multiply
-from pycompute._ops.elementwise.polar import magnitude, phase
-from pycompute._pycompute import (
-    Kernel,
-    Window,
-    available_isas,
-    constant,
-    get_num_threads,
-    isa,
-    set_isa,
-    set_num_threads,
-)
+from pycompute._core.public import *
+from pycompute._ops.color import *
+from pycompute._ops.elementwise import *
+from pycompute._ops.filters import *
+from pycompute._ops.geometry import *
+from pycompute._ops.statistics import *
 
 __version__ = "0.1.0"
 
-__all__ = [
-    "BorderMode",
-    "BorderSize",
-    "ConvertPolicy",
-    "Kernel",
-    "Norm",
-    "PixelWiseMultiplicationKernel",
-    "RoundingPolicy",
-    "TensorInfo",
-    "Window",
-    "absdiff",
-    "add",
-    "available_isas",
-    "bitwise_and",
-    "bitwise_not",
-    "bitwise_or",
-    "bitwise_xor",
-    "blend",
-    "constant",
-    "convert",
-    "floor",
-    "get_num_threads",
-    "isa",
-    "magnitude",
-    "multiply",
-    "operations",
-    "phase",
-    "set_isa",
-    "set_num_threads",
-    "subtract",
-    "threshold",
-]
+if not _typing.TYPE_CHECKING:  # type checkers follow the imports above instead
+    __all__ = [name for name in dir() if not name.startswith("_")]
 
 _settings.apply_environment()
 with _contextlib.suppress(ImportError):

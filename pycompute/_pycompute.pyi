@@ -10,6 +10,7 @@ from pycompute._core.options import BorderSize
 DTYPES: tuple[np.dtype[Any], ...]
 MAX_DIMS: int
 MAX_THREADS: int
+tracing_threads: list[int]
 
 def available_isas() -> tuple[str, ...]: ...
 def isa() -> str: ...

@@ -31,6 +31,13 @@ def some(calls, count, turn=0):
     return calls[turn % step :: step]
 
 
+def whole_result(case, call):
+    """Unlike a call's, its lists keep their unused rows, so it has the shapes that `out` needs."""
+    kernel = call(case.operation.configure)
+    kernel.run()
+    return kernel.out
+
+
 def test_every_operation_has_a_case():
     assert set(pc.operations()) <= set(CASES)
     assert all(getattr(pc, name) is op and op.__doc__ for name, op in pc.operations().items())
@@ -56,7 +63,7 @@ def test_touches_nothing_outside_its_operands(case):
         for call in some(case.at(1 + width % 9 * (width < 68), width), 3, width):
             for isa in ISAS:
                 pc.set_isa(isa)
-                expected = call(case.operation)
+                expected = whole_result(case, call)
                 for at_end in (False, True):
                     guarded = partial(beside_guard_page, at_end=at_end)
                     out = map_arrays(guarded, map_arrays(scribbled, expected))
@@ -68,7 +75,7 @@ def test_touches_nothing_outside_its_operands(case):
 @pytest.mark.parametrize("layout", KERNEL_LAYOUTS + CALL_LAYOUTS)
 def test_a_call_takes_any_layout(case, layout):
     for call in some(case.at(5, 37), 12):
-        expected = call(case.operation)
+        expected = whole_result(case, call)
         out = map_arrays(layout, map_arrays(scribbled, expected))
         result = call(case.operation, layout, out=out)
         assert_identical(out, expected, call)
@@ -79,7 +86,7 @@ def test_a_call_takes_any_layout(case, layout):
 @pytest.mark.parametrize("size", [(4, 21), (7, 150)], ids=str)
 def test_a_kernel_takes_any_row_stride_and_spares_the_margins(case, isa, size):
     for call in some(case.at(*size), 24):
-        expected = call(case.operation)
+        expected = whole_result(case, call)
         for layout in KERNEL_LAYOUTS:
             out = map_arrays(padded, map_arrays(scribbled, expected))
             call(case.operation.configure, layout, out=out).run()
@@ -106,7 +113,7 @@ def test_any_tiling_gives_the_bytes_of_one_run(case, isa):
     rng = np.random.default_rng(0)
     with ThreadPoolExecutor(3) as threads:
         for call in some(case.at(65, 67), 16):
-            expected = call(case.operation)
+            expected = whole_result(case, call)
             kernel = call(case.operation.configure, out=map_arrays(scribbled, expected))
             first, *others = uneven_tiling(kernel.window(), rng)
             if not kernel.is_parallelisable():
@@ -124,8 +131,8 @@ def test_any_tiling_gives_the_bytes_of_one_run(case, isa):
 def test_the_thread_count_changes_no_byte(case):
     for call in some(case.at(331, 1031), 2 if EMULATED else 6):
         pc.set_num_threads(1)
-        expected = call(case.operation)
-        call.check(expected, call(case.reference))
+        expected = whole_result(case, call)
+        call.check(call(case.operation), call(case.reference))
         for threads in (2, 3, 4):
             pc.set_num_threads(threads)
             out = map_arrays(scribbled, expected)
@@ -156,7 +163,7 @@ def test_constants_and_buffers_stand_for_arrays(case, isa):
 @each_case
 def test_a_kernel_reads_its_arrays_at_each_run_and_binds_others(case):
     for call in some(case.at(6, 19), 12):
-        expected = call(case.operation)
+        expected = whole_result(case, call)
         args, options = map_arrays(np.zeros_like, (call.args, call.options))
         kernel = case.operation.configure(*args, **options)
         kernel.run()
@@ -193,7 +200,7 @@ def read_only(array):
 )
 def test_a_wrong_out_is_refused_with_nothing_written(case, spoil, error):
     for call in some(case.at(4, 6), 4):
-        out = map_arrays(spoil, map_arrays(scribbled, call(case.operation)))
+        out = map_arrays(spoil, map_arrays(scribbled, whole_result(case, call)))
         for attempt in (case.operation, case.operation.configure):
             with pytest.raises(error, match="out"):
                 call(attempt, out=out)
@@ -204,7 +211,7 @@ def test_a_wrong_out_is_refused_with_nothing_written(case, spoil, error):
 def test_an_out_that_overlaps_an_input_is_refused(case):
     call = case.at(8, 8)[0]
     source, *_ = arrays_in(call.args)
-    out = map_arrays(scribbled, call(case.operation))
+    out = map_arrays(scribbled, whole_result(case, call))
     first, *_ = arrays_in(out)
     memory = np.zeros(source.nbytes + first.nbytes + 8, np.uint8)
 

@@ -47,6 +47,22 @@ MAP_ROW(threshold_i32) { from_four_masks(row, above_i32, 4); }
 MAP_ROW(threshold_f32) { from_four_masks(row, above_f32, 4); }
 MAP_ROW(threshold_f64) { from_four_masks(row, above_f64_pair, 8); }
 
-PC_KERNELS(MAP_KERNEL(threshold_u8, PC_U8, PC_U8), MAP_KERNEL(threshold_u16, PC_U16, PC_U8),
-           MAP_KERNEL(threshold_i16, PC_I16, PC_U8), MAP_KERNEL(threshold_i32, PC_I32, PC_U8),
-           MAP_KERNEL(threshold_f32, PC_F32, PC_U8), MAP_KERNEL(threshold_f64, PC_F64, PC_U8));
+// gx^2 + gy^2 > offset. The square may be 2^31, so 1 is taken off both sides.
+MAP_ROW(threshold_square_i16) {
+  const vint level = i32_splat(row->params->offset - 1), one = i32_splat(1);
+  MAP_STEPS (at, 2 * VECTOR_BYTES, VECTOR_BYTES) {
+    vint masks[2];
+    for (int k = 0; k < 2; k++) {
+      const vint x = load(&at, 0, k), y = load(&at, 1, k);
+      const vint first = i16_zip0(x, y), second = i16_zip1(x, y);
+      masks[k] = i16_pack_i32(i32_gt(i32_sub(i16_dot(first, first), one), level),
+                              i32_gt(i32_sub(i16_dot(second, second), one), level));
+    }
+    map_store(&at, 0, v_order(u8_pack_masks(masks[0], masks[1])));
+  }
+}
+
+PC_KERNELS(MAP_KERNEL(threshold_square_i16, PC_I16, PC_U8), MAP_KERNEL(threshold_u8, PC_U8, PC_U8),
+           MAP_KERNEL(threshold_u16, PC_U16, PC_U8), MAP_KERNEL(threshold_i16, PC_I16, PC_U8),
+           MAP_KERNEL(threshold_i32, PC_I32, PC_U8), MAP_KERNEL(threshold_f32, PC_F32, PC_U8),
+           MAP_KERNEL(threshold_f64, PC_F64, PC_U8));

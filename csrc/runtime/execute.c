@@ -3,6 +3,7 @@
 #include "runtime/pass.h"
 #include "runtime/reach.h"
 #include "runtime/scratch.h"
+#include "runtime/strips.h"
 
 static const pc_view *shape_of(const pc_program *program, int slot) {
   return &program->slots[slot].view;
@@ -27,6 +28,9 @@ void pc_prepare(pc_program *program) {
     }
     program->scratch = pc_max(program->scratch, pc_pass_scratch(pass));
   }
+  for (pc_stage *stage = program->stages; stage < program->stages + program->stage_count; stage++)
+    if (stage->count > 1)
+      program->scratch = pc_max(program->scratch, pc_prepare_strips(program, stage));
 }
 
 void pc_pack(const pc_program *program, int pass, const pc_view *const *operands, void *packed) {
@@ -104,12 +108,16 @@ static bool execute_passes(const pc_program *program, const pc_view *const *oper
     return false;
   const frame run = open_frame(program, operands, memory);
   find_windows(program, &run, window);
-  for (int index = 0; index < program->pass_count; index++) {
-    if (window && pc_box_is_empty(pc_box_of(&run.windows[index])))
-      continue;
-    pc_job job;
-    pc_make_job(&job, &program->passes[index], run.views, packed ? packed[index] : NULL);
-    pc_run_pass(&program->passes[index], &job, &run.windows[index], memory + shared);
+  for (const pc_stage *stage = program->stages; stage < program->stages + program->stage_count;
+       stage++) {
+    const int64_t index = stage->passes - program->passes;
+    if (stage->count > 1) {
+      pc_run_strips(program, stage, run.views, run.windows, packed, memory + shared);
+    } else if (!window || !pc_box_is_empty(pc_box_of(&run.windows[index]))) {
+      pc_job job;
+      pc_make_job(&job, stage->passes, run.views, packed ? packed[index] : NULL);
+      pc_run_pass(stage->passes, &job, &run.windows[index], memory + shared);
+    }
   }
   return true;
 }

@@ -3,7 +3,7 @@
 #include "runtime/pool.h"
 
 // Several tasks for each thread even out a late start; each should outlast its own set-up.
-enum { TASKS_PER_THREAD = 8, TASK_NANOSECONDS = 20000 };
+enum { TASKS_PER_THREAD = 8, TASK_NANOSECONDS = 20000, ROWS_PER_REPEAT = 24 };
 
 void pc_make_job(pc_job *job, const pc_pass *pass, const pc_view *const *views,
                  const void *packed) {
@@ -23,6 +23,16 @@ void pc_make_job(pc_job *job, const pc_pass *pass, const pc_view *const *views,
 
 int64_t pc_pass_scratch(const pc_pass *pass) {
   return pc_round_up(pass->needs.scratch, PC_ALIGNMENT) + pass->needs.task_scratch;
+}
+
+int64_t pc_rows_repeated(const pc_pass *pass) {
+  int64_t most = 0;
+  for (int i = 0; i < pass->inputs; i++) {
+    const pc_span rows = pass->reach[i][0];
+    if (rows.size && rows.step)
+      most = pc_max(most, (rows.size - 1) * rows.per / rows.step);
+  }
+  return most;
 }
 
 void pc_whole_window(pc_window *window, const pc_view *view) {
@@ -55,9 +65,9 @@ static void run_piece(void *context, int64_t index, void *scratch) {
   const cut *by = context;
   const int64_t start = by->window->start[by->axis], step = by->pass->steps[by->axis];
   pc_window piece = *by->window;
-  piece.start[by->axis] = start + by->granules * index / by->tasks * step;
+  piece.start[by->axis] = start + pc_share(by->granules, index, by->tasks) * step;
   piece.stop[by->axis] =
-      pc_min(start + by->granules * (index + 1) / by->tasks * step, piece.stop[by->axis]);
+      pc_min(start + pc_share(by->granules, index + 1, by->tasks) * step, piece.stop[by->axis]);
   pc_job job = *by->job;
   job.scratch = scratch;
   by->pass->kernel->run(&job, &piece);
@@ -76,14 +86,22 @@ static void choose_axis(cut *by) {
   by->tasks = pc_min(by->tasks, by->granules);
 }
 
+static int tasks_per_thread(const pc_pass *pass, const pc_window *window, double cost,
+                            int threads) {
+  int64_t most = TASKS_PER_THREAD;
+  const int64_t repeated = pc_rows_repeated(pass);
+  if (repeated)
+    most =
+        pc_min(most, (window->stop[0] - window->start[0]) / (threads * ROWS_PER_REPEAT * repeated));
+  const double affordable = cost / threads / TASK_NANOSECONDS;
+  return pc_max(affordable < most ? (int64_t)affordable : most, 1);
+}
+
 void pc_run_pass(const pc_pass *pass, pc_job *job, const pc_window *window, void *scratch) {
   const double cost = pc_pass_cost(pass, job->out[0], window);
   const int threads = pc_threads_for(cost);
   if (threads > 1 && !pass->forks) {
-    const double affordable = cost / threads / TASK_NANOSECONDS;
-    const int each =
-        affordable < TASKS_PER_THREAD ? (int)affordable + (affordable < 1) : TASKS_PER_THREAD;
-    cut by = {pass, job, window, .tasks = threads * each};
+    cut by = {pass, job, window, .tasks = threads * tasks_per_thread(pass, window, cost, threads)};
     choose_axis(&by);
     if (by.tasks > 1) {
       pc_pool_run(threads, by.tasks, run_piece, &by, scratch, pc_pass_scratch(pass));

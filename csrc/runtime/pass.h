@@ -8,6 +8,9 @@ void pc_make_job(pc_job *job, const pc_pass *pass, const pc_view *const *views, 
 
 int64_t pc_pass_scratch(const pc_pass *pass);
 
+// How many output rows' worth of input a window shares with the one before it.
+int64_t pc_rows_repeated(const pc_pass *pass);
+
 void pc_whole_window(pc_window *window, const pc_view *view);
 
 // Nanoseconds on one core for a window of the pass's first output.

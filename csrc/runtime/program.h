@@ -18,24 +18,35 @@ typedef struct {
   int64_t steps[PC_MAX_DIMS];        // where the window may be cut
   double cost;                       // nanoseconds on one core for the whole window
   bool forks;
+  bool in_strips;     // its outputs exist only as strips, in each thread's scratch
+  int64_t strip_rows; // the most that one of those holds
   pc_needs needs;
 } pc_pass;
 
+// One pass, or several that are fused.
+typedef struct {
+  pc_pass *passes;
+  int count;
+  int64_t strips;
+  int64_t kernel_scratch; // where it starts, after the strips
+} pc_stage;
+
 typedef struct {
   pc_view view;   // dense, and without data
-  int64_t offset; // of a temporary, in the run's shared memory
+  int64_t offset; // of a temporary in the run's shared memory, or of a strip in scratch
 } pc_slot;
 
 typedef struct {
   pc_pass *passes;
   pc_slot *slots;
-  int pass_count, slot_count, operand_count;
+  pc_stage *stages;
+  int pass_count, stage_count, slot_count, operand_count;
   int shared_axes;     // the leading axes that all outputs have in common
   int64_t temporaries; // bytes that the threads of a run share
   int64_t scratch;     // bytes for each thread; set by pc_prepare
 } pc_program;
 
-// Asks each kernel what it needs.
+// Asks each kernel what it needs, and lays out the strips.
 void pc_prepare(pc_program *program);
 
 // Lets a pass pack its constant inputs.

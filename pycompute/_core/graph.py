@@ -10,6 +10,8 @@ from pycompute._core.tensor import DType, Shape, Tensor
 
 Parameter: TypeAlias = float | tuple[float, ...]
 
+NANOSECONDS_PER_BYTE = 0.014  # to read or write it, for estimating costs
+
 
 class Layout(IntFlag):
     """What a kernel requires of an array, beyond alignment and native byte order."""
@@ -94,6 +96,16 @@ def launch(
     step = Launch(kernel, reads, writes, params, cost, cuts, forks)
     step.outputs = tuple(Tensor(write.shape, write.dtype, producer=step) for write in writes)
     return step.outputs
+
+
+def copy(tensor: Tensor, new_axes: int = 0) -> Tensor:
+    """The same values in other memory, with `new_axes` more axes of length 1 at the end."""
+    rows, columns = (SAME if axis < tensor.ndim else WHOLE for axis in range(2))
+    write = Write(tensor.shape + (1,) * new_axes, tensor.dtype)
+    cost = 2 * tensor.nbytes * NANOSECONDS_PER_BYTE
+    return launch(
+        "copy", [Read(tensor, rows, columns)], [write], cost=cost, cuts=(1,) * len(write.shape)
+    )[0]
 
 
 def typed(kernel: str, dtype: DType) -> str:

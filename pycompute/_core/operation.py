@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec
 
+from pycompute._core.describe import describe
 from pycompute._core.plan import Plan
 from pycompute._core.schedule import make_plan
 from pycompute._core.tensor import TensorInfo
@@ -28,8 +29,10 @@ class Operation(OperationBase, Generic[P]):
         def __call__(self, *args: P.args, **options: P.kwargs) -> Any: ...
 
     def __init__(self, planner: Callable[P, object]) -> None:
-        functools.update_wrapper(self, planner)
+        functools.update_wrapper(self, planner, updated=())
         self._planner = planner
+        self.__name__ = getattr(planner, "__name__", type(planner).__name__)
+        self.__qualname__ = getattr(planner, "__qualname__", self.__name__)
 
     def validate(self, *args: P.args, **options: P.kwargs) -> Any:
         """Check a call without touching memory, and return the `TensorInfo` of each result.
@@ -104,6 +107,9 @@ class Operation(OperationBase, Generic[P]):
         operands: Sequence[Operand],
     ) -> Plan:
         return make_plan(self._trace(args, options, out, operands))
+
+    def _describe(self, plan: Plan, scratch: int) -> str:
+        return describe(plan, scratch)
 
     def _inline(self, args: Any, options: Any, out: object) -> object:
         """A call on traced arrays adds its passes to the plan that is being made."""

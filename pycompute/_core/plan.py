@@ -29,6 +29,7 @@ class Pass(NamedTuple):
     steps: Shape
     cost: float
     forks: bool
+    in_strips: bool  # its outputs are handed on inside its stage, and never exist whole
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Plan:
     """Its slots are the captured arrays, the inputs, the outputs, and then the temporaries."""
 
     passes: tuple[Pass, ...]
+    stages: tuple[range, ...]  # of passes; those of one stage are fused
     slots: tuple[Slot, ...]
     captured: tuple[object, ...]
     outputs: tuple[Slot, ...]
@@ -47,5 +49,6 @@ class Plan:
     steps: Shape
     border_size: BorderSize
     assemble: Callable[[Sequence[Any]], Any] | None  # the result from the outputs, unless just one
+    lists: tuple[tuple[int, int], ...]  # pairs of outputs: a list, and the total of its rows
     copied_argument: str | None  # a list among the caller's inputs, whose values are in the plan
     reusable: bool

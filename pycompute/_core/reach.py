@@ -19,8 +19,7 @@ def shared_axes(launches: Sequence[Launch], outputs: Sequence[Tensor]) -> int | 
         if len(set(lengths)) > 1:
             break
         shared += 1
-    one_launch = len({tensor.producer for tensor in outputs}) == 1
-    return shared if shared or one_launch else None
+    return shared if shared or len(launches) == 1 or len(outputs) == 1 else None
 
 
 def window_steps(outputs: Sequence[Tensor], shared: int) -> Shape:
@@ -62,10 +61,11 @@ def in_place_pairs(
     """The inputs that an output may overwrite: those that nothing reads afterwards."""
     if len(launches) > 1 and not all(read.in_place for step in launches for read in step.reads):
         return
+    final = set(outputs)
     blocked: set[Tensor] = set()
     inputs = {read.tensor for step in launches for read in step.reads if not read.tensor.producer}
     for step in reversed(launches):
         blocked.update(read.tensor for read in step.reads if not read.in_place)
-        if step.outputs[0] in outputs:
+        if step.outputs[0] in final:
             yield from ((tensor, step.outputs[0]) for tensor in inputs - blocked)
         blocked.update(read.tensor for read in step.reads)

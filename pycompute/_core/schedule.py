@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from pycompute._core.fusion import Stage, make_stages, separate_outputs
 from pycompute._core.graph import Launch, Layout
 from pycompute._core.memory import place_temporaries
 from pycompute._core.plan import Pass, Plan, Slot
@@ -25,11 +26,14 @@ def launches_behind(outputs: Sequence[Tensor]) -> list[Launch]:
 
 
 def make_plan(trace: Trace) -> Plan:
-    inputs, outputs = trace.inputs, trace.outputs
-    launches = launches_behind(outputs)
+    inputs, launches = trace.inputs, launches_behind(trace.outputs)
+    windowed = shared_axes(launches, trace.outputs) is not None
+    outputs = separate_outputs(launches, trace.outputs, windowed=windowed)
+    stages = make_stages(launches_behind(outputs), outputs)
+    launches = [step for stage in stages for step in stage.launches]
     captured = _captured(launches, inputs)
     operands = [*captured, *inputs, *outputs]
-    offsets, temporary_bytes = place_temporaries(launches, outputs)
+    offsets, temporary_bytes = place_temporaries(stages, set(outputs))
     index = {tensor: slot for slot, tensor in enumerate([*operands, *offsets])}
     if len(index) > MAX_SLOTS:
         raise ValueError(f"the operation involves {len(index)} arrays; the most is {MAX_SLOTS}")
@@ -47,9 +51,11 @@ def make_plan(trace: Trace) -> Plan:
         )
         for tensor in index
     )
-    shared = shared_axes(launches, outputs)
+    shared = shared_axes(launches, outputs) if windowed else None
+    passes, ranges = _number_passes(stages, index)
     return Plan(
-        passes=tuple(_number(step, index) for step in launches if _has_work(step)),
+        passes=passes,
+        stages=ranges,
         slots=slots,
         captured=tuple(tensor.source for tensor in captured),
         outputs=slots[len(operands) - len(outputs) : len(operands)],
@@ -61,6 +67,7 @@ def make_plan(trace: Trace) -> Plan:
         steps=window_steps(outputs, shared or 0),
         border_size=border_size(launches, outputs),
         assemble=trace.assemble,
+        lists=_lists(trace.outputs),
         copied_argument=trace.copied_argument(captured),
         reusable=trace.is_reusable(captured),
     )
@@ -87,11 +94,25 @@ def _layouts(launches: Sequence[Launch]) -> dict[Tensor, int]:
     return layouts
 
 
-def _has_work(step: Launch) -> bool:
-    return any(tensor.size for tensor in step.outputs)
+def _lists(outputs: Sequence[Tensor]) -> tuple[tuple[int, int], ...]:
+    position: dict[Tensor | None, int] = {tensor: index for index, tensor in enumerate(outputs)}
+    totals = enumerate(tensor.total for tensor in outputs)
+    return tuple((index, position[total]) for index, total in totals if total in position)
 
 
-def _number(step: Launch, index: dict[Tensor, int]) -> Pass:
+def _number_passes(
+    stages: Sequence[Stage], index: dict[Tensor, int]
+) -> tuple[tuple[Pass, ...], tuple[range, ...]]:
+    passes: list[Pass] = []
+    ranges = []
+    for stage in stages:
+        if any(tensor.size for tensor in stage.launches[0].outputs):
+            ranges.append(range(len(passes), len(passes) + len(stage.launches)))
+            passes += [_number(step, index, step in stage.in_strips) for step in stage.launches]
+    return tuple(passes), tuple(ranges)
+
+
+def _number(step: Launch, index: dict[Tensor, int], in_strips: bool) -> Pass:
     return Pass(
         step.kernel,
         step.params,
@@ -101,4 +122,5 @@ def _number(step: Launch, index: dict[Tensor, int]) -> Pass:
         step.steps,
         step.cost,
         step.forks,
+        in_strips,
     )

@@ -72,6 +72,9 @@ class Tensor(Symbol):
         self.constant = isinstance(source, Constant)
         self.captured = False
         self.copy_of: object = None
+        self.total: Tensor | None = (
+            None  # of a list: the 0-d count that says how many rows are valid
+        )
 
     @property
     def ndim(self) -> int:
@@ -88,8 +91,82 @@ class Tensor(Symbol):
     def __repr__(self) -> str:
         return f"an array of shape {self.shape} and dtype {self.dtype}"
 
-    def __array__(self, *args: object, **options: object) -> NoReturn:
-        raise TypeError(f"{self!r} has no values while its plan is made")
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: object) -> "Tensor":
+        """Only adds axes at the end, as `mask[..., None]` does."""
+        from pycompute._core.graph import copy
+
+        parts = index if isinstance(index, tuple) else (index,)
+        added = sum(part is None for part in parts)
+        kept = parts[: len(parts) - added]
+        whole = [part for part in kept if isinstance(part, slice) and part == slice(None)]
+        if not (len(kept) == 1 and kept[0] is ...) and not len(whole) == len(kept) == self.ndim:
+            raise TypeError(
+                "a traced array takes no index but [..., None]; slice before the pipeline, or use"
+                " channel_extract"
+            )
+        return copy(self, added)
+
+    def _no_values(self, *args: object, **options: object) -> NoReturn:
+        raise TypeError(
+            f"{self!r} is traced, so it has no values for Python or NumPy to test or compute with;"
+            " inside a pipeline, use pycompute's operations, and branch on shapes and options only"
+        )
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if hasattr(np.ndarray, name) and not name.startswith("_"):
+            self._no_values()
+        raise AttributeError(name)
+
+
+for _name in [
+    "array",
+    "bool",
+    "int",
+    "float",
+    "index",
+    "complex",
+    "iter",
+    "contains",
+    "setitem",
+    "eq",
+    "ne",
+    "lt",
+    "le",
+    "gt",
+    "ge",
+    "neg",
+    "pos",
+    "abs",
+    "invert",
+    "add",
+    "sub",
+    "mul",
+    "truediv",
+    "floordiv",
+    "mod",
+    "pow",
+    "matmul",
+    "and",
+    "or",
+    "xor",
+    "lshift",
+    "rshift",
+    "radd",
+    "rsub",
+    "rmul",
+    "rtruediv",
+    "rfloordiv",
+    "rmod",
+    "rpow",
+    "rmatmul",
+    "rand",
+    "ror",
+    "rxor",
+]:
+    setattr(Tensor, f"__{_name}__", Tensor._no_values)
 
 
 Input: TypeAlias = ArrayLike | Tensor | TensorInfo

@@ -1,12 +1,13 @@
 """Calling a planner on stand-ins for the caller's arrays."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from pycompute._core.tensor import Tensor, TensorInfo
-from pycompute._pycompute import Operand
+from pycompute._pycompute import Operand, tracing_threads
 
 MAX_NESTING = 32
 
@@ -41,9 +42,11 @@ class Trace:
         del self.inputs[input_count:]
         if out is not None and takes_out:
             traced_options["out"] = self._out
+        tracing_threads.append(threading.get_ident())
         try:
             self.result = planner(*traced_args, **traced_options)
         finally:
+            tracing_threads.remove(threading.get_ident())
             # Tensors and launches form cycles, which must not keep the caller's arrays alive.
             for tensor in self.inputs:
                 tensor.source = None
@@ -109,7 +112,9 @@ def flatten(result: object) -> Iterator[Tensor]:
         for item in result:
             yield from flatten(item)
     else:
-        raise TypeError(f"an operation must return traced arrays or tuples of them; got {result!r}")
+        raise TypeError(
+            f"a pipeline must return the results of operations, or tuples of them; got {result!r}"
+        )
 
 
 def shape_of(result: Any) -> Any:

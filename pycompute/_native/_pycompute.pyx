@@ -16,6 +16,7 @@ from libc.string cimport memcmp, memcpy
 import enum
 import operator
 import sys
+import threading
 
 import numpy as np
 

@@ -14,6 +14,16 @@ cdef class Symbol:
     """The base of the arrays that stand in for real ones while a plan is made."""
 
 
+# One entry for each planner that is running. Inside one, even a call on real arrays is traced, so
+# that the plan reads them at each run.
+cdef list tracing = []
+tracing_threads = tracing
+
+
+cdef inline bint is_tracing() except -1:
+    return len(tracing) and threading.get_ident() in tracing
+
+
 @cython.final
 @cython.no_gc
 cdef class Arguments:

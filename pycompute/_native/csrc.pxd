@@ -72,8 +72,12 @@ cdef extern from "runtime/program.h" nogil:
         pc_span reach[PC_MAX_OPERANDS][2]
         int64_t steps[PC_MAX_DIMS]
         double cost
-        bint forks
+        bint forks, in_strips
         pc_needs needs
+
+    ctypedef struct pc_stage:
+        pc_pass *passes
+        int count
 
     ctypedef struct pc_slot:
         pc_view view
@@ -82,7 +86,8 @@ cdef extern from "runtime/program.h" nogil:
     ctypedef struct pc_program:
         pc_pass *passes
         pc_slot *slots
-        int pass_count, slot_count, operand_count, shared_axes
+        pc_stage *stages
+        int pass_count, stage_count, slot_count, operand_count, shared_axes
         int64_t temporaries, scratch
 
     void pc_prepare(pc_program *program)

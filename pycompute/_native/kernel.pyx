@@ -124,7 +124,7 @@ cdef class Kernel:
             raise RuntimeError("the kernel has no operation; call Kernel.__init__ first")
         cdef int isa = current_isa
         cdef Arguments arguments = collect_inputs(inputs, options, isa)
-        if arguments.traced:
+        if arguments.traced or is_tracing():
             raise TypeError("a Kernel takes real arrays; inside a pipeline, call the operation")
         input_key = arguments.key()
         if out is not None:
@@ -207,5 +207,5 @@ cdef class Kernel:
         cdef Program program = self.binding.program
         return (
             f"<{type(self).__name__} of {self.operation!r} on {pc_isas[program.isa].name.decode()}:"
-            f" {program.window!r}>"
+            f" {program.window!r}{self.operation._describe(program.plan, program.c.scratch)}>"
         )

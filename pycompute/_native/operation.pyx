@@ -3,7 +3,7 @@ cdef enum:
 
 
 cdef class OperationBase:
-    """Calling an operation. A subclass provides `_plan`, `_inline` and `_positional_names`."""
+    """Calling an operation. A subclass provides the methods that start with `_`."""
 
     cdef dict programs
     cdef Arguments last_arguments  # only their key
@@ -33,7 +33,7 @@ cdef class OperationBase:
         cdef Arguments arguments = collect_inputs(
             args, options if len(options) > (out is not None) else None, isa
         )
-        if arguments.traced:
+        if arguments.traced or is_tracing():
             return self._inline(args, without_out(options), out)
         if out is not None:
             arguments.add_outputs(out)
@@ -48,7 +48,7 @@ cdef class OperationBase:
             program.execute(operands, program.pack(operands), NULL)
         if program.c.temporaries:
             pc_trim_thread_scratch()
-        return program.result(operands)
+        return program.trimmed_result(operands) if out is None else program.result(operands)
 
 
 cdef dict without_out(dict options):

@@ -55,7 +55,7 @@ cdef int fill_pass(pc_pass *target, source, int isa) except -1:
         target.writes[index] = slot
     for axis, step in enumerate(source.steps):
         target.steps[axis] = step
-    target.cost, target.forks = source.cost, source.forks
+    target.cost, target.forks, target.in_strips = source.cost, source.forks, source.in_strips
     return 0
 
 
@@ -70,7 +70,7 @@ cdef class Program:
     """A plan for one ISA. Its operands are the plan's own arrays, the inputs and the outputs."""
 
     cdef pc_program c
-    cdef object plan, assemble
+    cdef object plan, assemble, lists
     cdef int isa, first_output
     cdef int *layouts
     cdef list captured
@@ -82,6 +82,7 @@ cdef class Program:
 
     def __cinit__(self, plan, int isa):
         self.plan, self.isa, self.assemble = plan, isa, plan.assemble
+        self.lists = plan.lists or None
         self.captured = [operand_for(array) for array in plan.captured]
         self.output_types = tuple([(slot.shape, slot.dtype) for slot in plan.outputs])
         self.window = window_with_steps([(0, stop) for stop in plan.outputs[0].shape], plan.steps)
@@ -101,6 +102,11 @@ cdef class Program:
         for index, step in enumerate(plan.passes):
             fill_pass(&self.c.passes[index], step, isa)
             self.cost += step.cost
+        self.c.stages = <pc_stage *>allocate_zeros(len(plan.stages), sizeof(pc_stage))
+        self.c.stage_count = len(plan.stages)
+        for index, stage in enumerate(plan.stages):
+            self.c.stages[index].passes = self.c.passes + <int>stage.start
+            self.c.stages[index].count = len(stage)
         pc_prepare(&self.c)
         self.packing_passes = [
             index for index in range(self.c.pass_count) if self.c.passes[index].needs.packed
@@ -110,6 +116,7 @@ cdef class Program:
         for index in range(self.c.pass_count):
             free(self.c.passes[index].params)
         free(self.c.passes)
+        free(self.c.stages)
         free(self.c.slots)
         free(self.layouts)
 
@@ -128,6 +135,15 @@ cdef class Program:
         if self.assemble is None:
             return (<Operand>operands[self.first_output]).source
         return self.assemble([(<Operand>each).source for each in operands[self.first_output:]])
+
+    cdef trimmed_result(self, list operands):
+        """The result of a call that allocated its outputs: lists lose their unused rows."""
+        if self.lists is None:
+            return self.result(operands)
+        arrays = [(<Operand>each).source for each in operands[self.first_output:]]
+        for index, total in self.lists:
+            arrays[index] = arrays[index][:arrays[total]]
+        return self.assemble(arrays)
 
     cdef str name(self, int slot):
         return self.plan.slots[slot].name

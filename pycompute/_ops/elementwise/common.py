@@ -6,7 +6,16 @@ from typing import TypeAlias
 
 import numpy as np
 
-from pycompute._core.graph import SAME, WHOLE, Layout, Parameter, Read, Write, launch
+from pycompute._core.graph import (
+    NANOSECONDS_PER_BYTE,
+    SAME,
+    WHOLE,
+    Layout,
+    Parameter,
+    Read,
+    Write,
+    launch,
+)
 from pycompute._core.options import as_dtype, to_float
 from pycompute._core.tensor import (
     F32,
@@ -25,8 +34,6 @@ from pycompute._core.tensor import (
 INTEGERS = (U8, U16, I16, I32)
 FLOATS = (F32, F64)
 NUMBERS = INTEGERS + FLOATS
-
-NANOSECONDS_PER_BYTE = 0.014
 
 Term: TypeAlias = Tensor | int | float
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from pycompute._core.graph import typed
 from pycompute._core.operation import operation
-from pycompute._core.tensor import F64, U8, DType, Input, Output, Tensor, as_tensor
+from pycompute._core.tensor import F64, I16, U8, DType, Input, Output, Tensor, as_tensor
 from pycompute._ops.elementwise.common import (
     NUMBERS,
     Term,
@@ -46,18 +46,29 @@ def _whole_level(level: Term, dtype: DType) -> Term:
     return top if not level < top else level if level == -math.inf else math.floor(level)
 
 
+def _longer_than(gradient: list[Tensor], level: int) -> Tensor:
+    """Thresholding a magnitude needs no root: it rounds above k once its square exceeds k² + k."""
+    square = -1 if level < 0 else 2**31 if level == np.iinfo(I16).max else level * level + level
+    return map_elements("threshold_square_i16", gradient, U8, offset=square)
+
+
 @operation
 def threshold(x: Input, level: Input, *, out: Output = None) -> Tensor:
     """uint8: 255 where x > level, and 0 elsewhere, NaN included.
 
     A 0-d float64 level, such as a mean, goes with any x.
     """
-    if isinstance(level, Tensor) and level.shape == () and level.dtype == F64:
-        return map_elements("threshold_f64", [as_tensor("x", x, NUMBERS), level], U8)
+    if isinstance(level, Tensor | np.ndarray) and level.shape == () and level.dtype == F64:
+        return map_elements(
+            "threshold_f64", [as_tensor("x", x, NUMBERS), as_tensor("level", level)], U8
+        )
     values, bound, dtype = as_terms(("x", "level"), x, level, NUMBERS)
     bound = _whole_level(bound, dtype)
     number = number_among(values, bound)
     if number is not None and dtype.kind != "f" and not fits(number, dtype):
         dtype = F64
+    source = values.producer if isinstance(values, Tensor) else None
+    if source and source.kernel == "magnitude_l2_i16" and dtype == I16 and isinstance(bound, int):
+        return _longer_than([read.tensor for read in source.reads], bound)
     inputs = [in_dtype(values, dtype), in_dtype(bound, dtype)]
     return map_elements(typed("threshold", dtype), inputs, U8)

@@ -1,0 +1,209 @@
+#include "runtime/strips.h"
+
+#include <string.h>
+
+#include "runtime/pass.h"
+#include "runtime/pool.h"
+#include "runtime/reach.h"
+
+enum {
+  STRIP_BYTES = 160 << 10, // of all buffers together: well inside a level 2 cache
+  FEWEST_STRIPS = 16,      // so that there is work for each thread
+  MOST_STRIPS = 1 << 16,
+  ROWS_PER_REACH = 3, // a stencil starts afresh in each strip, so strips are taller than it
+  BANDS_PER_THREAD = 4,
+};
+
+typedef struct {
+  int64_t start, stop;
+} range;
+
+static const pc_view *first_output(const pc_program *program, const pc_pass *pass) {
+  return &program->slots[pass->out[0]].view;
+}
+
+// The rows that strip `index` takes of a pass whose results leave the stage.
+static range rows_of_strip(const pc_program *program, const pc_stage *stage, const pc_pass *pass,
+                           int64_t index) {
+  const int64_t height = first_output(program, pass)->shape[0], step = pass->steps[0];
+  const int64_t granules = pc_divide_up(height, step);
+  return (range){pc_share(granules, index, stage->strips) * step,
+                 pc_min(pc_share(granules, index + 1, stage->strips) * step, height)};
+}
+
+static pc_box with_rows(pc_box box, range rows) {
+  box.start[0] = pc_max(box.start[0], rows.start);
+  box.stop[0] = pc_min(box.stop[0], rows.stop);
+  return box;
+}
+
+static pc_box take_wanted(const pc_program *program, const pc_pass *pass, pc_box *wanted) {
+  const pc_box box = pc_box_to_make(program, pass, wanted);
+  for (int i = 0; i < pass->outputs; i++)
+    wanted[pass->out[i]] = (pc_box){0};
+  return box;
+}
+
+static int64_t count_strips(const pc_program *program, const pc_stage *stage) {
+  int64_t bytes = 0, most = MOST_STRIPS;
+  for (const pc_pass *pass = stage->passes; pass < stage->passes + stage->count; pass++) {
+    for (int i = 0; i < pass->outputs && pass->in_strips; i++) {
+      const pc_view *view = &program->slots[pass->out[i]].view;
+      bytes += view->shape[0] * view->stride[0];
+    }
+    const int64_t height = first_output(program, pass)->shape[0];
+    most = pc_min(most, height / (ROWS_PER_REACH * (1 + pc_rows_repeated(pass))));
+  }
+  return pc_clamp(pc_max(bytes / STRIP_BYTES, FEWEST_STRIPS), 1, pc_max(most, 1));
+}
+
+// What one thread keeps while it works down a band of strips.
+typedef struct {
+  const pc_view **views; // for each slot
+  pc_view *strips;       // for each slot
+  pc_box *wanted;        // for each slot
+  pc_box *fresh;         // for each pass: what it makes of this strip
+  range *held;           // for each pass: the rows in its buffers
+} band;
+
+static int64_t band_size(const pc_program *program, const pc_stage *stage) {
+  const int64_t slot = sizeof(pc_view *) + sizeof(pc_view) + sizeof(pc_box);
+  const int64_t pass = sizeof(pc_box) + sizeof(range);
+  return pc_round_up(program->slot_count * slot + stage->count * pass, PC_ALIGNMENT);
+}
+
+int64_t pc_prepare_strips(pc_program *program, pc_stage *stage) {
+  stage->strips = count_strips(program, stage);
+  pc_box wanted[program->slot_count];
+  memset(wanted, 0, sizeof wanted);
+  for (int64_t index = 0; index < stage->strips; index++)
+    for (int k = stage->count - 1; k >= 0; k--) {
+      pc_pass *pass = &stage->passes[k];
+      pc_window whole;
+      pc_whole_window(&whole, first_output(program, pass));
+      const pc_box box = pass->in_strips ? take_wanted(program, pass, wanted)
+                                         : with_rows(pc_box_of(&whole),
+                                                     rows_of_strip(program, stage, pass, index));
+      pass->strip_rows = pc_max(pass->strip_rows, box.stop[0] - box.start[0]);
+      pc_want_inputs(program, pass, box, wanted);
+    }
+  int64_t size = band_size(program, stage), kernels = 0;
+  for (const pc_pass *pass = stage->passes; pass < stage->passes + stage->count; pass++) {
+    for (int i = 0; i < pass->outputs && pass->in_strips; i++) {
+      pc_slot *slot = &program->slots[pass->out[i]];
+      slot->offset = size;
+      size += pc_round_up(pass->strip_rows * slot->view.stride[0], PC_ALIGNMENT);
+    }
+    kernels = pc_max(kernels, pc_pass_scratch(pass));
+  }
+  stage->kernel_scratch = size;
+  return size + kernels;
+}
+
+typedef struct {
+  const pc_program *program;
+  const pc_stage *stage;
+  const pc_view *const *views;
+  const pc_window *windows; // of the stage's passes
+  const void *const *packed;
+  range strips;
+  int64_t bands;
+} work;
+
+static band open_band(const work *all, char *scratch) {
+  const pc_program *program = all->program;
+  band own = {.views = (const pc_view **)scratch};
+  own.strips = (pc_view *)(own.views + program->slot_count);
+  own.wanted = (pc_box *)(own.strips + program->slot_count);
+  own.fresh = own.wanted + program->slot_count;
+  own.held = (range *)(own.fresh + all->stage->count);
+  memcpy(own.views, all->views, program->slot_count * sizeof(pc_view *));
+  memset(own.wanted, 0, program->slot_count * sizeof(pc_box));
+  for (int k = 0; k < all->stage->count; k++) {
+    const pc_pass *pass = &all->stage->passes[k];
+    own.held[k] = (range){0};
+    for (int i = 0; i < pass->outputs && pass->in_strips; i++) {
+      const int slot = pass->out[i];
+      own.strips[slot] = program->slots[slot].view;
+      own.strips[slot].data = scratch + program->slots[slot].offset;
+      own.views[slot] = &own.strips[slot];
+    }
+  }
+  return own;
+}
+
+// Moves the rows that are needed again to the top of the buffers. Returns those still to make.
+static range slide(const band *own, const pc_pass *pass, range *held, pc_box needed) {
+  if (pc_box_is_empty(needed))
+    return (range){0};
+  const int64_t start = needed.start[0];
+  const int64_t kept = start >= held->start ? pc_max(held->stop - start, 0) : 0;
+  for (int i = 0; i < pass->outputs; i++) {
+    pc_view *strip = &own->strips[pass->out[i]];
+    if (kept)
+      memmove(strip->data, pc_row(strip, start), kept * strip->stride[0]);
+    strip->first_row = start;
+  }
+  *held = (range){start, pc_max(start + kept, needed.stop[0])};
+  return (range){start + kept, held->stop};
+}
+
+static void run_strip(const work *all, const band *own, int64_t index, char *scratch) {
+  const pc_stage *stage = all->stage;
+  for (int k = stage->count - 1; k >= 0; k--) {
+    const pc_pass *pass = &stage->passes[k];
+    const range rows = pass->in_strips ? slide(own, pass, &own->held[k],
+                                               take_wanted(all->program, pass, own->wanted))
+                                       : rows_of_strip(all->program, stage, pass, index);
+    own->fresh[k] = with_rows(pc_box_of(&all->windows[k]), rows);
+    pc_want_inputs(all->program, pass, own->fresh[k], own->wanted);
+  }
+  for (int k = 0; k < stage->count; k++) {
+    if (pc_box_is_empty(own->fresh[k]))
+      continue;
+    pc_window window = all->windows[k];
+    pc_fit_window(&window, own->fresh[k]);
+    pc_job job;
+    pc_make_job(&job, &stage->passes[k], own->views, all->packed ? all->packed[k] : NULL);
+    job.scratch = scratch + stage->kernel_scratch;
+    stage->passes[k].kernel->run(&job, &window);
+  }
+}
+
+static void run_band(void *context, int64_t index, void *scratch) {
+  const work *all = context;
+  const band own = open_band(all, scratch);
+  const int64_t count = all->strips.stop - all->strips.start;
+  for (int64_t strip = pc_share(count, index, all->bands);
+       strip < pc_share(count, index + 1, all->bands); strip++)
+    run_strip(all, &own, all->strips.start + strip, scratch);
+}
+
+static bool meets_window(const work *all, int64_t strip) {
+  for (int k = 0; k < all->stage->count; k++) {
+    const pc_pass *pass = &all->stage->passes[k];
+    if (!pass->in_strips &&
+        !pc_box_is_empty(with_rows(pc_box_of(&all->windows[k]),
+                                   rows_of_strip(all->program, all->stage, pass, strip))))
+      return true;
+  }
+  return false;
+}
+
+void pc_run_strips(const pc_program *program, const pc_stage *stage, const pc_view *const *views,
+                   const pc_window *windows, const void *const *packed, char *scratch) {
+  const int64_t first = stage->passes - program->passes;
+  work all = {program,           stage, views, windows + first, packed ? packed + first : NULL,
+              {0, stage->strips}};
+  while (all.strips.start < all.strips.stop && !meets_window(&all, all.strips.start))
+    all.strips.start++;
+  while (all.strips.start < all.strips.stop && !meets_window(&all, all.strips.stop - 1))
+    all.strips.stop--;
+  double cost = 0;
+  for (int k = 0; k < stage->count; k++)
+    cost += pc_pass_cost(&stage->passes[k], views[stage->passes[k].out[0]], &all.windows[k]);
+  const int threads = pc_threads_for(cost);
+  all.bands =
+      pc_min(threads > 1 ? threads * BANDS_PER_THREAD : 1, all.strips.stop - all.strips.start);
+  pc_pool_run(threads, all.bands, run_band, &all, scratch, program->scratch);
+}
