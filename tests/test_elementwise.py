@@ -89,6 +89,7 @@ def test_magnitude_rounds_exactly():
             check_on_every_isa("magnitude", y * y + nudge, y)
         extremes = np.array([np.iinfo(dtype).min, np.iinfo(dtype).max, 0, 1], dtype)
         check_on_every_isa("magnitude", extremes[:, None], extremes)
+        check_on_every_isa("magnitude", *[np.pad(extremes[:1], 40)] * 2)
 
 
 @pytest.mark.parametrize("dtype", ["int16", "int32"])

@@ -14,16 +14,14 @@ PC_INLINE vint settle_root(vint r, vint x, vint y) {
   return i16_gt(i16_sub(i16_sub(square, r), i16_mul(r, r)), v_zero());
 }
 
-PC_INLINE vf32 pair_squares(vint pairs) { return f32_from_i32(i16_dot(pairs, pairs)); }
+// Only -32768 twice overflows the square, and the absolute value mends that.
+PC_INLINE vf32 pair_squares(vint pairs) { return f32_abs(f32_from_i32(i16_dot(pairs, pairs))); }
 
 PC_INLINE vint estimate_root(vint pairs) {
   // Adding a little keeps the estimate finite at 0, and is lost in any other square.
   const vf32 square = f32_add(pair_squares(pairs), f32_splat(0x1p-30f));
   return i32_trunc_f32(f32_mul(square, f32_rsqrt_estimate(square)));
 }
-
-// Only -32768 twice overflows the square, and the absolute value mends that.
-PC_INLINE vf32 precise_root(vint pairs) { return f32_sqrt(f32_abs(pair_squares(pairs))); }
 
 PC_INLINE vint truncate_roots(vf32 first, vf32 second, float bias) {
   return i16_pack_i32(i32_trunc_f32(f32_add(first, f32_splat(bias))),
@@ -37,7 +35,7 @@ PC_INLINE vint i16_length_l2(vint x, vint y) {
   // Below 1024, the estimate is off by less than a half.
   if (__builtin_expect(!v_any(v_and(rough, i16_splat(-1024))), 1))
     return i16_sub(rough, settle_root(rough, x, y));
-  const vf32 root0 = precise_root(first), root1 = precise_root(second);
+  const vf32 root0 = f32_sqrt(pair_squares(first)), root1 = f32_sqrt(pair_squares(second));
   const vint below = truncate_roots(root0, root1, 0.25f),
              above = truncate_roots(root0, root1, 0.75f);
   return v_select(settle_root(below, x, y), above, below);
