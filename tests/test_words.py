@@ -124,6 +124,7 @@ def test_words_match_numpy(library):
 @pytest.mark.parametrize("name", sorted(MEMORY_WORDS - {"v_fence"}))
 def test_stores_write_one_vector(library, name):
     size, target, value = library.vector_bytes(), aligned(), np.arange(1, 65, dtype=np.uint8)
+    size = 16 if name == "v_store_block" else size
     call(library, name, target, aligned(value))
     call(library, "v_fence")
     assert target.tolist() == [*value[:size], *[0] * (256 - size)]

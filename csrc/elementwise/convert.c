@@ -179,7 +179,12 @@ PC_INLINE void convert_from(const map_row *row, pc_dtype from) {
     to_integers_by(row, from, NEAREST);
 }
 
-// Mixed uint8 and int16 operands come this way, so it skips the 32-bit lanes.
+// uint8 and int16 meet so often that these two skip the 32-bit lanes.
+MAP_ROW(narrow_i16) {
+  MAP_STEPS (at, 2 * VECTOR_BYTES, VECTOR_BYTES)
+    map_store(&at, 0, u8_from_i16(v_load(at.in[0]), v_load(at.in[0] + VECTOR_BYTES)));
+}
+
 MAP_ROW(widen_u8) {
 #pragma GCC unroll 2
   MAP_STEPS (at, I16_LANES, VECTOR_BYTES)
@@ -220,6 +225,8 @@ void convert_row(const map_row *row) {
   const bool exact = !is_float(row->from) && is_unscaled(row->params);
   if (exact && row->from == PC_U8 && size_of(row->to) == 2)
     widen_u8(row);
+  else if (exact && row->from == PC_I16 && row->to == PC_U8 && !row->params->wrap)
+    narrow_i16(row);
   else if (exact || row->from == PC_F64 || is_float(row->to) || is_nearest(row->params))
     by_source[row->from](row);
   else

@@ -28,6 +28,7 @@ WORD vint i32_load_u8(const void *p) {
   return (vint)vmovl_u16(vget_low_u16(vmovl_u8((uint8x8_t)vdup_n_u32(bytes))));
 }
 WORD void v_store(void *p, vint a) { vst1q_u8(p, a); }
+WORD void v_store_block(void *p, vint a) { vst1q_u8(p, a); }
 WORD void f32_store(void *p, vf32 a) { vst1q_f32(p, a); }
 WORD void f64_store(void *p, vf64 a) { vst1q_f64(p, a); }
 // Arm's cores notice a stream of whole lines by themselves.
@@ -125,6 +126,15 @@ WORD vint i16_zip0(vint a, vint b) { return (vint)vzip1q_u16(U16(a), U16(b)); }
 WORD vint i16_zip1(vint a, vint b) { return (vint)vzip2q_u16(U16(a), U16(b)); }
 WORD vint u8_mul_wide0(vint a, vint b) { return (vint)vmull_u8(vget_low_u8(a), vget_low_u8(b)); }
 WORD vint u8_mul_wide1(vint a, vint b) { return (vint)vmull_high_u8(a, b); }
+WORD vint u8_weigh_pairs(vint a, int even, int odd) {
+  return (vint)vmlaq_n_u16(vmulq_n_u16(U16(a) & 255, even), U16(a) >> 8, odd);
+}
+WORD vint u8_weigh0(vint a, vint b, int wa, int wb) {
+  return (vint)vmlal_u8(U16(u8_mul_wide0(a, u8_splat(wa))), vget_low_u8(b), vdup_n_u8(wb));
+}
+WORD vint u8_weigh1(vint a, vint b, int wa, int wb) {
+  return (vint)vmlal_high_u8(U16(u8_mul_wide1(a, u8_splat(wa))), b, u8_splat(wb));
+}
 WORD vint i16_mul_wide0(vint a, vint b) {
   return (vint)vmull_s16(vget_low_s16(S16(a)), vget_low_s16(S16(b)));
 }

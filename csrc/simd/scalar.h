@@ -51,6 +51,7 @@ WORD vint i32_load_u8(const void *p) { return LANES(i32, load_bytes(p, 4).u8[i])
 WORD vint i32_load_u16(const void *p) { return LANES(i32, load_bytes(p, 8).u16[i]); }
 WORD vint i32_load_i16(const void *p) { return LANES(i32, load_bytes(p, 8).i16[i]); }
 WORD void v_store(void *p, vint a) { memcpy(p, &a, 16); }
+WORD void v_store_block(void *p, vint a) { v_store(p, a); } // only the first block
 WORD void f32_store(void *p, vf32 a) { v_store(p, a); }
 WORD void f64_store(void *p, vf64 a) { v_store(p, a); }
 WORD void v_stream(void *p, vint a) { v_store(p, a); }
@@ -136,6 +137,11 @@ WORD vint i16_dot(vint a, vint b) {
   return LANES(i32, (int64_t)a.i16[2 * i] * b.i16[2 * i] + a.i16[2 * i + 1] * b.i16[2 * i + 1]);
 }
 
+// Weights are from 0 to 64.
+WORD vint u8_weigh_pairs(vint a, int even, int odd) {
+  return LANES(i16, a.u8[2 * i] * even + a.u8[2 * i + 1] * odd);
+}
+
 // Within each block: 0 is its first half, and 1 its second.
 WORD vint u8_zip0(vint a, vint b) { return LANES(u8, (i % 2 ? b : a).u8[i / 2]); }
 WORD vint u8_zip1(vint a, vint b) { return LANES(u8, (i % 2 ? b : a).u8[8 + i / 2]); }
@@ -143,6 +149,12 @@ WORD vint i16_zip0(vint a, vint b) { return LANES(i16, (i % 2 ? b : a).i16[i / 2
 WORD vint i16_zip1(vint a, vint b) { return LANES(i16, (i % 2 ? b : a).i16[4 + i / 2]); }
 WORD vint u8_mul_wide0(vint a, vint b) { return LANES(u16, a.u8[i] * b.u8[i]); }
 WORD vint u8_mul_wide1(vint a, vint b) { return LANES(u16, a.u8[8 + i] * b.u8[8 + i]); }
+WORD vint u8_weigh0(vint a, vint b, int wa, int wb) {
+  return u8_weigh_pairs(u8_zip0(a, b), wa, wb);
+}
+WORD vint u8_weigh1(vint a, vint b, int wa, int wb) {
+  return u8_weigh_pairs(u8_zip1(a, b), wa, wb);
+}
 WORD vint i16_mul_wide0(vint a, vint b) { return LANES(i32, a.i16[i] * b.i16[i]); }
 WORD vint i16_mul_wide1(vint a, vint b) { return LANES(i32, a.i16[4 + i] * b.i16[4 + i]); }
 WORD vint u16_mul_wide0(vint a, vint b) { return LANES(u32, 1u * a.u16[i] * b.u16[i]); }

@@ -13,6 +13,7 @@ typedef __m128 vf32;
 typedef __m128d vf64;
 
 WORD vint v_load_block(const void *p) { return _mm_loadu_si128(p); }
+WORD void v_store_block(void *p, vint a) { _mm_storeu_si128(p, a); }
 WORD vint i16_load_u8(const void *p) { return _mm_cvtepu8_epi16(_mm_loadl_epi64(p)); }
 WORD vint i32_load_u16(const void *p) { return _mm_cvtepu16_epi32(_mm_loadl_epi64(p)); }
 WORD vint i32_load_i16(const void *p) { return _mm_cvtepi16_epi32(_mm_loadl_epi64(p)); }

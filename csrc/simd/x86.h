@@ -110,6 +110,15 @@ WORD vint u8_mul_wide0(vint a, vint b) {
 WORD vint u8_mul_wide1(vint a, vint b) {
   return i16_mul(u8_zip1(a, u8_splat(0)), u8_zip1(b, u8_splat(0)));
 }
+WORD vint u8_weigh_pairs(vint a, int even, int odd) {
+  return X86(maddubs_epi16)(a, i16_splat(even | odd << 8));
+}
+WORD vint u8_weigh0(vint a, vint b, int wa, int wb) {
+  return u8_weigh_pairs(u8_zip0(a, b), wa, wb);
+}
+WORD vint u8_weigh1(vint a, vint b, int wa, int wb) {
+  return u8_weigh_pairs(u8_zip1(a, b), wa, wb);
+}
 WORD vint i16_mul_wide0(vint a, vint b) { return i16_zip0(i16_mul(a, b), X86(mulhi_epi16)(a, b)); }
 WORD vint i16_mul_wide1(vint a, vint b) { return i16_zip1(i16_mul(a, b), X86(mulhi_epi16)(a, b)); }
 WORD vint u16_mul_wide0(vint a, vint b) { return i16_zip0(i16_mul(a, b), u16_mulhi(a, b)); }

@@ -2,13 +2,13 @@
 
 import math
 import numbers
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from pycompute._core.tensor import DType, list_dtypes
+from pycompute._core.tensor import DType, Tensor, list_dtypes
 
 Choice = TypeVar("Choice", bound=StrEnum)
 
@@ -102,3 +102,12 @@ def as_dtype(name: str, value: Any, accepted: Collection[DType]) -> DType:
         found = repr(value) if dtype is None else dtype
         raise TypeError(f"{name} must be {list_dtypes(accepted)}; got {found}")
     return next(each for each in accepted if each == dtype)
+
+
+def result_dtype(accepted: Sequence[DType], dtype: object, out: object) -> DType:
+    """The `dtype` option; without it, the dtype of `out` if that is accepted, or else the first."""
+    if dtype is not None:
+        return as_dtype("dtype", dtype, accepted)
+    if isinstance(out, list | tuple) and len(out) == 1:
+        out = out[0]
+    return out.dtype if isinstance(out, Tensor) and out.dtype in accepted else accepted[0]

@@ -188,7 +188,7 @@ def capture(name: str, array: object, *, copy_of: object = None) -> Tensor:
 
 
 def literal(name: str, value: Any, dtype: DType) -> Tensor:
-    """A number as a 0-d array. One that is too large for a float type becomes an infinity."""
+    """A planner's own values. One that is too large for a float type becomes an infinity."""
     with np.errstate(over="ignore"):
         return capture(name, constant(np.array(value, dtype)))
 

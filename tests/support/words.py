@@ -8,7 +8,7 @@ import operator as op
 import numpy as np
 
 TYPES = {"u8": "u1", "i16": "i2", "u16": "u2", "i32": "i4", "u32": "u4", "f32": "f4", "f64": "f8"}
-MEMORY_WORDS = {"v_store", "f32_store", "f64_store", "v_stream", "v_fence"}
+MEMORY_WORDS = {"v_store", "v_store_block", "f32_store", "f64_store", "v_stream", "v_fence"}
 
 
 def saturated(values, dtype):
@@ -126,6 +126,9 @@ REFERENCES = {
     "v_order": ("u1", "u1", lambda a: np.concatenate([half(a, 0, 16), half(a, 1, 16)])),
     "u8_mix": ("u1", "u1", lambda a, b, weight: np.rint((a * weight + b * (255 - weight)) / 255)),
     "u8_translate": ("u1", "u1", op.getitem),
+    "u8_weigh_pairs": ("u1", "i2", lambda a, even, odd: a[::2] * even + a[1::2] * odd),
+    "u8_weigh0": ("u1", "i2", lambda a, b, wa, wb: half(a * wa + b * wb, 0, 16)),
+    "u8_weigh1": ("u1", "i2", lambda a, b, wa, wb: half(a * wa + b * wb, 1, 16)),
     "u8_lookup": ("u1", "u1", lookup),
     "i16_mul_q15": ("i2", "i2", lambda a, b: (a * b + 16384) >> 15),
     "i16_dot": ("i2", "i4", lambda a, b: (a * b).reshape(-1, 2).sum(1)),

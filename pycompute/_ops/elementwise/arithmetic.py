@@ -14,7 +14,7 @@ from pycompute._ops.elementwise.common import (
     in_dtype,
     map_elements,
     number_among,
-    result_dtype,
+    widened,
     wrapped,
 )
 from pycompute._ops.elementwise.conversion import FLOAT64_WORK, scale_and_offset, wraps
@@ -61,7 +61,7 @@ def add(
 ) -> Tensor:
     """a + b, wrapped or saturated. `dtype=int16` widens uint8 operands."""
     first, second, natural = as_terms(("a", "b"), a, b, NUMBERS)
-    return _sum(first, 1, second, result_dtype(natural, dtype, out), wraps(overflow))
+    return _sum(first, 1, second, widened(natural, dtype, out), wraps(overflow))
 
 
 @operation
@@ -75,14 +75,14 @@ def subtract(
 ) -> Tensor:
     """a - b, wrapped or saturated. `dtype=int16` widens uint8 operands."""
     first, second, natural = as_terms(("a", "b"), a, b, NUMBERS)
-    return _sum(first, -1, second, result_dtype(natural, dtype, out), wraps(overflow))
+    return _sum(first, -1, second, widened(natural, dtype, out), wraps(overflow))
 
 
 @operation
 def absdiff(a: Input, b: Input, *, dtype: DTypeLike | None = None, out: Output = None) -> Tensor:
     """|a - b|, saturated. `dtype=int16` widens uint8 operands."""
     first, second, natural = as_terms(("a", "b"), a, b, NUMBERS)
-    result = result_dtype(natural, dtype, out)
+    result = widened(natural, dtype, out)
     first, second = _simplest(first, result, False), _simplest(second, result, False)
     working, work = (result, 0.0) if _is_native(first, second, result) else (F64, FLOAT64_WORK)
     inputs = [in_dtype(first, working), in_dtype(second, working)]

@@ -16,7 +16,7 @@ from pycompute._core.graph import (
     Write,
     launch,
 )
-from pycompute._core.options import as_dtype, to_float
+from pycompute._core.options import result_dtype, to_float
 from pycompute._core.tensor import (
     F32,
     F64,
@@ -90,14 +90,9 @@ def _firmness(value: object, dtypes: Collection[DType]) -> int:
     return 4 if isinstance(value, list | tuple) else 5
 
 
-def result_dtype(natural: DType, dtype: object, out: object) -> DType:
+def widened(natural: DType, dtype: object, out: object) -> DType:
     """The operands' dtype, unless `dtype` or `out` widens uint8 to int16."""
-    accepted = (U8, I16) if natural == U8 else (natural,)
-    if dtype is not None:
-        return as_dtype("dtype", dtype, accepted)
-    if isinstance(out, list | tuple) and len(out) == 1:
-        out = out[0]
-    return out.dtype if isinstance(out, Tensor) and out.dtype in accepted else natural
+    return result_dtype((U8, I16) if natural == U8 else (natural,), dtype, out)
 
 
 def in_dtype(term: Term, dtype: DType) -> Tensor:

@@ -17,7 +17,7 @@ from pycompute._ops.elementwise.common import (
     fits,
     in_dtype,
     map_elements,
-    result_dtype,
+    widened,
     wrapped,
 )
 from pycompute._ops.elementwise.conversion import FLOAT64_WORK, scale_and_offset, wraps
@@ -46,7 +46,7 @@ def multiply(
     Floats give `(a * b) * scale` in their own type. `dtype=int16` widens uint8 operands.
     """
     first, second, natural = as_terms(("a", "b"), a, b, NUMBERS)
-    result = result_dtype(natural, dtype, out)
+    result = widened(natural, dtype, out)
     factor = as_finite("scale", scale, positive=True)
     wrap = wraps(overflow)
     policy = as_choice("rounding", rounding, RoundingPolicy)

@@ -1,0 +1,117 @@
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import cv2
+import numpy as np
+
+import pycompute as pc
+from benchmarks.images import ALL_SIZES, SIZES, USUAL, photo
+from benchmarks.workload import Size, Workload, benchmark
+
+FLOAT = {"dtype": "float32"}
+
+
+@benchmark("Gaussian 5x5", ALL_SIZES, headline=True, side=5)
+@benchmark("Gaussian 3x3", USUAL, side=3)
+@benchmark("Gaussian 5x5 RGB", USUAL, side=5, channels=3)
+@benchmark("Gaussian 7x7, sigma 1.2", USUAL, side=7, sigma=1.2)
+@benchmark("Gaussian 49x49, sigma 8", USUAL, side=49, sigma=8)
+@benchmark("Gaussian 3x3 float32", USUAL, side=3, **FLOAT)
+@benchmark("Gaussian 5x5 float32", USUAL, side=5, **FLOAT)
+@benchmark("Gaussian 17x17 float32 RGB", USUAL, side=17, sigma=2, channels=3, **FLOAT)
+def gaussian(
+    size: Size, side: int, sigma: float | None = None, channels: int = 1, dtype: str = "uint8"
+) -> Workload:
+    src, out = photo(size, channels, dtype), photo(size, channels, dtype)
+    peers = {"OpenCV": partial(cv2.GaussianBlur, src, (side, side), sigma or 0, out)}
+    tolerance = 1e-3 if dtype == "float32" else 2 * bool(sigma)
+    return Workload(pc.gaussian_blur, (src,), peers, {"size": side, "sigma": sigma}, out, tolerance)
+
+
+@benchmark("box 3x3", SIZES, side=3)
+@benchmark("box 5x5 RGB", USUAL, side=5, channels=3)
+@benchmark("box 11x11", USUAL, side=11)
+@benchmark("box 51x51", USUAL, side=51)
+@benchmark("box 3x3 float32", USUAL, side=3, **FLOAT)
+@benchmark("box 21x21 float32", USUAL, side=21, **FLOAT)
+def box(size: Size, side: int, channels: int = 1, dtype: str = "uint8") -> Workload:
+    src, out = photo(size, channels, dtype), photo(size, channels, dtype)
+    peers = {"OpenCV": partial(cv2.blur, src, (side, side), out)}
+    return Workload(
+        pc.box_blur, (src,), peers, {"size": side}, out, 1e-3 if dtype == "float32" else 1
+    )
+
+
+@benchmark("erode 3x3", SIZES, function="erode", side=3)
+@benchmark("dilate 5x5 RGB", USUAL, function="dilate", side=5, channels=3)
+@benchmark("dilate 7x7", USUAL, function="dilate", side=7)
+@benchmark("erode 21x21", USUAL, function="erode", side=21)
+@benchmark("erode 3x3 float32", USUAL, function="erode", side=3, **FLOAT)
+@benchmark("dilate 9x9 float32", USUAL, function="dilate", side=9, **FLOAT)
+def morphology(
+    size: Size, function: str, side: int, channels: int = 1, dtype: str = "uint8"
+) -> Workload:
+    src, out = photo(size, channels, dtype), photo(size, channels, dtype)
+    peers = {"OpenCV": partial(getattr(cv2, function), src, np.ones((side, side), np.uint8), out)}
+    return Workload(getattr(pc, function), (src,), peers, {"size": side}, out)
+
+
+@benchmark("Sobel 3x3", SIZES, headline=True, side=3)
+@benchmark("Sobel 5x5", USUAL, side=5)
+@benchmark("Sobel 7x7", USUAL, side=7)
+@benchmark("Scharr", USUAL, side=cv2.FILTER_SCHARR)
+@benchmark("derivative", USUAL, side=1)
+@benchmark("Sobel 3x3 float32", USUAL, side=3, **FLOAT)
+@benchmark("Sobel 5x5 float32", USUAL, side=5, **FLOAT)
+def gradient(size: Size, side: int, dtype: str = "uint8") -> Workload:
+    src, narrow = photo(size, 1, dtype), dtype == "uint8" and side < 7
+    gx, gy = (np.empty(size, np.int16 if narrow else np.float32) for _ in "xy")
+    derive = partial(cv2.Sobel, src, cv2.CV_16S if narrow else cv2.CV_32F, ksize=side)
+    peers: dict[str, Callable[[], Any]] = {
+        "OpenCV, two calls": lambda: (derive(1, 0, gx), derive(0, 1, gy))
+    }
+    if narrow and side == 3:
+        peers["OpenCV spatialGradient"] = partial(cv2.spatialGradient, src, gx, gy)
+    operation = {cv2.FILTER_SCHARR: pc.scharr, 1: pc.derivative}.get(side, pc.sobel)
+    options = {"size": side} if operation is pc.sobel else {}
+    return Workload(operation, (src,), peers, options, None if side == 7 else (gx, gy))
+
+
+@benchmark("pyramid down", SIZES, headline=True)
+@benchmark("pyramid down RGB", USUAL, channels=3)
+@benchmark("pyramid down float32", USUAL, **FLOAT)
+def pyramid_down(size: Size, channels: int = 1, dtype: str = "uint8") -> Workload:
+    src = photo(size, channels, dtype)
+    out = cv2.pyrDown(src)
+    return Workload(
+        pc.pyramid_down, (src,), {"OpenCV": partial(cv2.pyrDown, src, out)}, {}, out, 1e-3
+    )
+
+
+@benchmark("pyramid of four levels", USUAL)
+def pyramid(size: Size) -> Workload:
+    src = photo(size)
+    levels = [src, *pc.gaussian_pyramid(src, 4)[1:]]
+
+    def peer() -> list[np.ndarray]:
+        return [src, *map(cv2.pyrDown, levels[:-1], levels[1:])]
+
+    return Workload(pc.gaussian_pyramid, (src, 4), {"OpenCV": peer})
+
+
+@benchmark("filter2d 3x3, integer taps", SIZES, side=3, divisor=1)
+@benchmark("filter2d 5x5, integer taps, divided", USUAL, side=5, divisor=25)
+@benchmark("filter2d 3x3, float taps", USUAL, side=3)
+@benchmark("filter2d 9x9, float taps", USUAL, side=9)
+@benchmark("filter2d 3x3 float32", USUAL, side=3, **FLOAT)
+@benchmark("filter2d 7x7 float32", USUAL, side=7, **FLOAT)
+def correlation(
+    size: Size, side: int, divisor: int | None = None, dtype: str = "uint8"
+) -> Workload:
+    src, out = photo(size, 1, dtype), photo(size, 1, dtype)
+    whole = np.random.default_rng(0).choice([-2, -1, 1, 2, 3], (side, side))
+    weights = (whole / (divisor or 1.1 * side**2)).astype(np.float32)
+    peers = {"OpenCV": partial(cv2.filter2D, src, -1, weights, out)}
+    args, options = (src, whole if divisor else weights), {"divisor": divisor or 1}
+    return Workload(pc.filter2d, args, peers, options, out, 1 if dtype == "uint8" else 1e-3)

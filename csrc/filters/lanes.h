@@ -1,0 +1,73 @@
+// Arithmetic in a lane type that is a constant argument, so that one loop serves several types.
+// Nothing is fused, so every ISA gives the same bytes.
+#pragma once
+
+#include "filters/stencil.h"
+
+enum { MOST_VECTORS = 8 }; // in a block, which has as many as a lane has bytes
+
+PC_INLINE int lane_size(pc_dtype lanes) {
+  return lanes == PC_U8 ? 1 : lanes == PC_I16 ? 2 : lanes == PC_F64 ? 8 : 4;
+}
+
+#define AS_F32(word, a, b) f32_bits(word(f32_from_bits(a), f32_from_bits(b)))
+#define AS_F64(word, a, b) f64_bits(word(f64_from_bits(a), f64_from_bits(b)))
+
+PC_INLINE vint lanes_add(pc_dtype lanes, vint a, vint b) {
+  return lanes == PC_I16   ? i16_add(a, b)
+         : lanes == PC_I32 ? i32_add(a, b)
+         : lanes == PC_F32 ? AS_F32(f32_add, a, b)
+                           : AS_F64(f64_add, a, b);
+}
+
+PC_INLINE vint lanes_sub(pc_dtype lanes, vint a, vint b) {
+  return lanes == PC_I16 ? i16_sub(a, b) : lanes == PC_I32 ? i32_sub(a, b) : AS_F32(f32_sub, a, b);
+}
+
+PC_INLINE vint lanes_mul(pc_dtype lanes, vint a, vint b) {
+  return lanes == PC_I16   ? i16_mul(a, b)
+         : lanes == PC_I32 ? i32_mul(a, b)
+         : lanes == PC_F32 ? AS_F32(f32_mul, a, b)
+                           : AS_F64(f64_mul, a, b);
+}
+
+PC_INLINE vint lanes_splat(pc_dtype lanes, const void *value) {
+  return lanes == PC_I16   ? i16_splat(*(const int16_t *)value)
+         : lanes == PC_F64 ? f64_bits(f64_splat(*(const double *)value))
+                           : i32_splat(*(const int32_t *)value);
+}
+
+// One vector of lanes from element i of a row, which is of bytes or already of the lanes' type.
+PC_INLINE vint lanes_load(pc_dtype lanes, pc_dtype from, const char *row, int64_t i) {
+  if (from == lanes)
+    return v_load(row + i * lane_size(lanes));
+  if (lanes == PC_I16)
+    return i16_load_u8(row + i);
+  if (lanes == PC_F64) {
+    char bytes[VECTOR_BYTES] = {0};
+    memcpy(bytes, row + i, F64_LANES);
+    return f64_bits(f64_from_i32_low(i32_load_u8(bytes)));
+  }
+  return lanes == PC_I32 ? i32_load_u8(row + i) : f32_bits(f32_from_i32(i32_load_u8(row + i)));
+}
+
+// Walks i over at least `step` elements. The last step overlaps the one before it.
+#define OVERLAPPING_STEPS(i, count, step)                                                          \
+  for (int64_t i = 0, i##_last = (count) - (step); i <= i##_last;                                  \
+       i = i < i##_last ? pc_min(i + (step), i##_last) : INT64_MAX)
+
+PC_INLINE int64_t source_count(const stencil_row *row) {
+  return row->count + (row->width - 1) * row->channels;
+}
+
+// The whole source piece, in the lanes' type.
+PC_INLINE void widen_source(const stencil_row *row, pc_dtype lanes, pc_dtype from, char *target,
+                            int shift) {
+  const char *source = row->source;
+  const int size = lane_size(lanes);
+  OVERLAPPING_STEPS (i, source_count(row), STENCIL_BLOCK)
+    for (int v = 0; v < size; v++) {
+      const vint value = lanes_load(lanes, from, source, i + v * VECTOR_BYTES / size);
+      v_store(target + i * size + v * VECTOR_BYTES, shift ? i16_shl(value, shift) : value);
+    }
+}

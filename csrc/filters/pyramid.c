@@ -1,0 +1,76 @@
+// The blur [1 4 6 4 1], at every second row and column.
+#include "filters/binomial.h"
+#include "filters/separable.h"
+
+// Byte i of a block of kept pixels lies at this offset in the source, for each size of pixel.
+#define KEPT(size, i) ((i) / (size) * 2 * (size) + (i) % (size))
+#define KEPT4(size, i) KEPT(size, i), KEPT(size, i + 1), KEPT(size, i + 2), KEPT(size, i + 3)
+#define KEPT16(size) [size] = {KEPT4(size, 0), KEPT4(size, 4), KEPT4(size, 8), KEPT4(size, 12)}
+static const uint8_t KEPT_BYTES[17][16] = {KEPT16(2), KEPT16(3),  KEPT16(4),
+                                           KEPT16(8), KEPT16(12), KEPT16(16)};
+
+// Copies every second pixel of the work row out.
+PC_INLINE void keep_even_pixels(const stencil_row *row, int itemsize) {
+  const int64_t pixel = row->channels * itemsize, bytes = row->count * itemsize;
+  const int64_t kept = pixel % 3 ? 16 : pixel == 3 ? 15 : 12;
+  const vint index = v_load_block(KEPT_BYTES[pixel]), beyond = u8_gt(index, u8_splat(15));
+  const vint early = v_or(index, beyond), late = v_or(v_and(index, u8_splat(15)), v_not(beyond));
+  char *work = row->work, *out = row->out[0];
+
+  for (int64_t at = 0; at < bytes; at += kept) {
+    const vint pixels = v_or(u8_lookup(v_load_block(work + 2 * at), early),
+                             u8_lookup(v_load_block(work + 2 * at + 16), late));
+    if (at + 16 > bytes) {
+      v_store(work, pixels);
+      copy_short(out + at, work, bytes - at);
+      return;
+    }
+    v_store_block(out + at, pixels);
+  }
+}
+
+// With one channel, the horizontal sums of just the even pixels need no shuffle.
+PC_INLINE void pyramid_gray(const stencil_row *row, char *out) {
+  char *ring[5];
+  for (int k = 0; k < 5; k++)
+    ring[k] = ring_at(row, k, 0, 0, 1);
+  const char *source = row->source;
+  const int64_t count = row->count;
+  for (int64_t i = 0; i < 2 * count; i += 2 * VECTOR_BYTES) {
+    vint sums[2];
+    for (int v = 0; v < 2; v++) {
+      const char *at = source + i + v * VECTOR_BYTES;
+      sums[v] =
+          i16_add(i16_add(u8_weigh_pairs(v_load(at), 1, 4), u8_weigh_pairs(v_load(at + 2), 6, 4)),
+                  v_and(v_load(at + 4), i16_splat(255)));
+    }
+    if (out)
+      v_store(out + i / 2, u8_from_i16(binomial_column(ring, i, sums[0], 5),
+                                       binomial_column(ring, i + VECTOR_BYTES, sums[1], 5)));
+    v_store(ring[4] + i, sums[0]);
+    v_store(ring[4] + i + VECTOR_BYTES, sums[1]);
+  }
+}
+
+STENCIL_ROW(pyramid_gray_u8) {
+  if (row->out[0])
+    pyramid_gray(row, row->out[0]);
+  else
+    pyramid_gray(row, NULL);
+}
+
+STENCIL_ROW(pyramid_u8) {
+  binomial_row(row, row->out[0] ? row->work : NULL, 2 * row->count, 5);
+  if (row->out[0])
+    keep_even_pixels(row, 1);
+}
+
+STENCIL_ROW(pyramid_f32) {
+  separable_row(row, PC_F32, PC_F32, row->out[0] ? row->work : NULL, 2 * row->count, 5, 5);
+  if (row->out[0])
+    keep_even_pixels(row, 4);
+}
+
+PC_KERNELS(STENCIL_KERNEL(pyramid_gray_u8, 1, 1, .halves = true),
+           STENCIL_KERNEL(pyramid_u8, 1, 2, 1, .halves = true),
+           STENCIL_KERNEL(pyramid_f32, 1, 4, 4, .halves = true));

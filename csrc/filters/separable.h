@@ -1,0 +1,67 @@
+// A symmetric, separable filter. The job's second and third inputs are its vertical and horizontal
+// taps, from the centre outwards: float32, or Q15 for int16 lanes.
+#pragma once
+
+#include "filters/lanes.h"
+
+enum { FRACTION_BITS = 6 }; // of pixels in int16 lanes
+
+PC_INLINE vint weighed(pc_dtype lanes, vint value, vint tap) {
+  return lanes == PC_I16 ? i16_mul_q15(value, tap) : lanes_mul(lanes, value, tap);
+}
+
+// Tap k of a block lies at ring[k] + offset, or without a ring at line + k * offset.
+PC_INLINE void fold_block(pc_dtype lanes, vint sums[], const char *taps, int64_t radius,
+                          char *const *ring, const char *line, int64_t offset) {
+  const int size = lane_size(lanes);
+  const char *centre = ring ? ring[radius] + offset : line + radius * offset;
+  for (int v = 0; v < size; v++)
+    sums[v] = weighed(lanes, v_load(centre + v * VECTOR_BYTES), lanes_splat(lanes, taps));
+  for (int64_t k = 1; k <= radius; k++) {
+    const char *before = ring ? ring[radius - k] + offset : centre - k * offset;
+    const char *after = ring ? ring[radius + k] + offset : centre + k * offset;
+    const vint tap = lanes_splat(lanes, taps + k * size);
+    for (int v = 0; v < size; v++) {
+      const vint pair =
+          lanes_add(lanes, v_load(before + v * VECTOR_BYTES), v_load(after + v * VECTOR_BYTES));
+      sums[v] = lanes_add(lanes, sums[v], weighed(lanes, pair, tap));
+    }
+  }
+}
+
+PC_INLINE void store_blurred(pc_dtype lanes, pc_dtype pixels, char *out, vint sums[]) {
+  if (pixels == PC_F32) {
+    for (int v = 0; v < 4; v++)
+      v_store(out + v * VECTOR_BYTES, sums[v]);
+    return;
+  }
+  for (int v = 0; v < lane_size(lanes); v++)
+    sums[v] = lanes == PC_I16 ? i16_mul_q15(sums[v], i16_splat(32768 >> FRACTION_BITS))
+                              : i32_round_f32(f32_from_bits(sums[v]));
+  v_store(out, lanes == PC_I16 ? u8_from_i16(sums[0], sums[1])
+                               : u8_from_i32(sums[0], sums[1], sums[2], sums[3]));
+}
+
+PC_INLINE void separable_row(const stencil_row *row, pc_dtype lanes, pc_dtype pixels, char *out,
+                             int64_t count, int64_t height, int64_t width) {
+  const pc_job *job = row->context;
+  const char *vertical = job->in[1]->data, *horizontal = job->in[2]->data, *line = row->source;
+  const int size = lane_size(lanes);
+  if (pixels != lanes) {
+    widen_source(row, lanes, pixels, row->work, lanes == PC_I16 ? FRACTION_BITS : 0);
+    line = row->work;
+  }
+  char *const *ring = row->ring;
+  const int64_t start = row->at * size, apart = row->channels * size;
+  char *newest = ring[height - 1] + start;
+  for (int64_t i = 0; i < count; i += STENCIL_BLOCK) {
+    vint sums[4];
+    fold_block(lanes, sums, horizontal, width / 2, NULL, line + i * size, apart);
+    for (int v = 0; v < size; v++)
+      v_store(newest + i * size + v * VECTOR_BYTES, sums[v]);
+    if (out) {
+      fold_block(lanes, sums, vertical, height / 2, ring, NULL, start + i * size);
+      store_blurred(lanes, pixels, out + i * lane_size(pixels), sums);
+    }
+  }
+}

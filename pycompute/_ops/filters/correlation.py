@@ -1,0 +1,44 @@
+"""Filtering with the caller's own taps."""
+
+from numpy.typing import DTypeLike
+
+from pycompute._core.image import as_border, as_image
+from pycompute._core.operation import operation
+from pycompute._core.options import RoundingPolicy, as_choice, as_finite, code_of, result_dtype
+from pycompute._core.tensor import F16, F32, I16, U8, Input, Output, Tensor, as_tensor
+from pycompute._ops.filters.stencil import apply_stencil, as_size
+from pycompute._pycompute import DTYPES
+
+TAP_TYPES = [dtype for dtype in DTYPES if dtype.kind != "c" and dtype != F16]
+
+
+@operation
+def filter2d(
+    src: Input,
+    taps: Input,
+    *,
+    divisor: float = 1,
+    rounding: str = "nearest_even",
+    dtype: DTypeLike | None = None,
+    border: str = "reflect101",
+    border_value: float = 0,
+    out: Output = None,
+) -> Tensor:
+    """The correlation with a rectangle of taps, anchored at `size // 2`, over `divisor`.
+
+    Integer taps on uint8 are exact; float taps or pixels are summed in float32. A uint8 image may
+    also give int16 or float32. Integer results saturate.
+    """
+    image, weights = as_image("src", src), as_tensor("taps", taps, TAP_TYPES)
+    if weights.ndim != 2:
+        raise ValueError(f"taps must have shape (height, width); got {weights.shape}")
+    size = as_size(weights.shape, odd=False, name="each side of taps")
+    params = as_border(border, border_value, image.dtype)
+    params["divisor"] = as_finite("divisor", divisor)
+    if not params["divisor"]:
+        raise ValueError("divisor must be a number other than 0; got 0")
+    params["rounding"] = code_of(as_choice("rounding", rounding, RoundingPolicy))
+    result = result_dtype((U8, I16, F32) if image.dtype == U8 else (F32,), dtype, out)
+    return apply_stencil(
+        "filter2d", image, size, params, taps=[weights], results=[result], work=weights.size + 4
+    )[0]

@@ -1,0 +1,58 @@
+"""First derivatives."""
+
+from typing import Any, NamedTuple
+
+from pycompute._core.graph import typed
+from pycompute._core.image import as_border, as_image
+from pycompute._core.operation import operation
+from pycompute._core.tensor import F32, I16, I32, Input, Output
+from pycompute._ops.filters.stencil import apply_stencil
+from pycompute._pycompute import as_integer
+
+
+class Gradient(NamedTuple):
+    gx: Any
+    gy: Any
+
+
+def _gradient(kernel: str, size: int, src: Input, border: str, border_value: float) -> Gradient:
+    image = as_image("src", src)
+    dtype = F32 if image.dtype == F32 else I32 if size == 7 else I16
+    params = as_border(border, border_value, image.dtype)
+    return Gradient(
+        *apply_stencil(
+            typed(kernel, image.dtype), image, (size, size), params, results=[dtype, dtype]
+        )
+    )
+
+
+@operation
+def sobel(
+    src: Input,
+    *,
+    size: int = 3,
+    border: str = "reflect101",
+    border_value: float = 0,
+    out: Output = None,
+) -> Gradient:
+    """`(gx, gy)` by Sobel's taps of size 3, 5 or 7. uint8 gives int16, or int32 for size 7."""
+    side = as_integer("size", size)
+    if side not in (3, 5, 7):
+        raise ValueError(f"size must be 3, 5 or 7; got {side}")
+    return _gradient(f"sobel{side}", side, src, border, border_value)
+
+
+@operation
+def scharr(
+    src: Input, *, border: str = "reflect101", border_value: float = 0, out: Output = None
+) -> Gradient:
+    """`(gx, gy)` by [-1 0 1], smoothed across by [3 10 3]. uint8 gives int16."""
+    return _gradient("scharr", 3, src, border, border_value)
+
+
+@operation
+def derivative(
+    src: Input, *, border: str = "reflect101", border_value: float = 0, out: Output = None
+) -> Gradient:
+    """`(gx, gy)` by [-1 0 1] alone. uint8 gives int16."""
+    return _gradient("derivative", 3, src, border, border_value)

@@ -1,0 +1,58 @@
+"""The mean, minimum and maximum of a rectangle."""
+
+import math
+
+from pycompute._core.graph import Parameter, copy, typed
+from pycompute._core.image import Image, as_border, as_image
+from pycompute._core.operation import operation
+from pycompute._core.tensor import U8, Input, Output, Tensor
+from pycompute._ops.filters.stencil import apply_stencil, as_size
+
+
+def _reduce(
+    kernel: str, image: Image, size: tuple[int, int], params: dict[str, Parameter]
+) -> Tensor:
+    if size == (1, 1):
+        return copy(image.tensor)
+    work = sum(map(math.sqrt, size))
+    return apply_stencil(typed(kernel, image.dtype), image, size, params, work=work)[0]
+
+
+def _divides_in_16_bits(area: int) -> bool:
+    """Whether multiplying by the rounded-up reciprocal gives every quotient exactly."""
+    unit, largest = 2 ** (15 + area.bit_length()), 255 * area + area // 2
+    return largest < 2**16 and largest * (-unit % area) < unit
+
+
+@operation
+def box_blur(
+    src: Input,
+    *,
+    size: int | tuple[int, int] = 3,
+    border: str = "reflect101",
+    border_value: float = 0,
+    out: Output = None,
+) -> Tensor:
+    """The mean of a rectangle with odd sides. uint8 is rounded exactly."""
+    image, sides = as_image("src", src), as_size(size)
+    wide = image.dtype == U8 and not _divides_in_16_bits(math.prod(sides))
+    return _reduce(
+        "box_wide" if wide else "box", image, sides, as_border(border, border_value, image.dtype)
+    )
+
+
+def _extreme(kernel: str, src: Input, size: int | tuple[int, int]) -> Tensor:
+    image = as_image("src", src)
+    return _reduce(kernel, image, as_size(size, odd=False), as_border("replicate", 0, image.dtype))
+
+
+@operation
+def erode(src: Input, *, size: int | tuple[int, int] = 3, out: Output = None) -> Tensor:
+    """The minimum of the part of a rectangle that is inside the image, anchored at `size // 2`."""
+    return _extreme("erode", src, size)
+
+
+@operation
+def dilate(src: Input, *, size: int | tuple[int, int] = 3, out: Output = None) -> Tensor:
+    """The maximum of the part of a rectangle that is inside the image, anchored at `size // 2`."""
+    return _extreme("dilate", src, size)

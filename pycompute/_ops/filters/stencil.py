@@ -1,0 +1,47 @@
+"""What the filters share: sizes, and the launch of a kernel on the stencil driver."""
+
+from collections.abc import Sequence
+
+from pycompute._core.graph import NANOSECONDS_PER_BYTE, Layout, Parameter, Read, Span, launch
+from pycompute._core.image import Image, as_pair
+from pycompute._core.tensor import DType, Tensor
+
+MAX_SIZE = 1023
+
+
+def as_size(size: object, *, odd: bool = True, name: str = "size") -> tuple[int, int]:
+    sides = as_pair(name, size)
+    if not all(1 <= side <= MAX_SIZE and (side % 2 or not odd) for side in sides):
+        raise ValueError(f"{name} must be {'odd and ' * odd}from 1 to {MAX_SIZE}; got {size!r}")
+    return sides
+
+
+def apply_stencil(
+    kernel: str,
+    image: Image,
+    size: tuple[int, int],
+    params: dict[str, Parameter],
+    *,
+    taps: Sequence[Tensor] = (),
+    results: Sequence[DType] = (),
+    step: int = 1,
+    work: float | None = None,
+) -> tuple[Tensor, ...]:
+    """`work` counts the taps that each source element costs; by default, those of both sides."""
+    height, width = size
+    source = image.read(Span(height, step, -(height // 2)), Span(width, step, -(width // 2)))
+    shape = -(-image.height // step), -(-image.width // step)
+    writes = [image.result(dtype, shape) for dtype in results or [image.dtype]]
+    cost = image.tensor.nbytes * NANOSECONDS_PER_BYTE * (work or height + width) / step
+    reads = [source, *(Read(each, layout=Layout.ANY) for each in taps)]
+    return launch(
+        kernel,
+        reads,
+        writes,
+        cost=cost,
+        cuts=(1, 1),
+        forks=False,
+        height=height,
+        width=width,
+        **params,
+    )
