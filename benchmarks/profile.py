@@ -35,8 +35,6 @@ def with_perf(command: list[str], data: Path) -> list[str]:
         library,
         "--percentage",
         "relative",
-        "--fields",
-        "overhead,symbol",
         "--sort",
         "symbol",
     ]

@@ -22,11 +22,13 @@ foreach(isa IN LISTS possible_isas)
   endif()
 endforeach()
 
-# Short loops over arrays of vectors must be unrolled for the vectors to stay in registers. GCC's
-# own vectoriser only moves pointers and counters into vector registers, which costs time.
+# Short loops over arrays of vectors must be unrolled for the vectors to stay in registers, and
+# not turned into memcpy.
+# GCC's own vectoriser only moves pointers and counters into vector registers, which costs time.
 # Scheduling interleaves independent chains of arithmetic.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
-  set(tuning -fpeel-loops -fno-tree-vectorize -fschedule-insns -fsched-pressure)
+  set(tuning -fpeel-loops -fno-tree-vectorize -fno-tree-loop-distribute-patterns
+             -fschedule-insns -fsched-pressure)
 endif()
 set(scalar_flags "")
 set(sse4_flags ${tuning} -msse4.1)

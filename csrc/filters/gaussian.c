@@ -24,6 +24,6 @@ STENCIL_ROW(gaussian_wide_u8) {
   separable_row(row, PC_F32, PC_U8, row->out[0], row->count, row->height, row->width);
 }
 
-PC_KERNELS(STENCIL_KERNEL(gaussian3_u8, 1, 2), STENCIL_KERNEL(gaussian5_u8, 1, 2),
-           STENCIL_KERNEL(gaussian_u8, 1, 2, 2), STENCIL_KERNEL(gaussian_f32, 1, 4),
-           STENCIL_KERNEL(gaussian_wide_u8, 1, 4, 4));
+PC_KERNELS(STENCIL_KERNEL(gaussian3_u8, 1, 2, .reuses = true),
+           STENCIL_KERNEL(gaussian5_u8, 1, 2, .reuses = true), STENCIL_KERNEL(gaussian_u8, 1, 2, 2),
+           STENCIL_KERNEL(gaussian_f32, 1, 4), STENCIL_KERNEL(gaussian_wide_u8, 1, 4, 4));

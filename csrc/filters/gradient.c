@@ -85,8 +85,13 @@ STENCIL_ROW(sobel3_f32) { gradient_row(row, PC_F32, PC_F32, &SOBEL3); }
 STENCIL_ROW(sobel5_f32) { gradient_row(row, PC_F32, PC_F32, &SOBEL5); }
 STENCIL_ROW(sobel7_f32) { gradient_row(row, PC_F32, PC_F32, &SOBEL7); }
 
-PC_KERNELS(STENCIL_KERNEL(derivative_u8, 1, 4), STENCIL_KERNEL(scharr_u8, 1, 4),
-           STENCIL_KERNEL(sobel3_u8, 1, 4), STENCIL_KERNEL(sobel5_u8, 1, 4),
-           STENCIL_KERNEL(sobel7_u8, 1, 8), STENCIL_KERNEL(derivative_f32, 1, 8),
-           STENCIL_KERNEL(scharr_f32, 1, 8), STENCIL_KERNEL(sobel3_f32, 1, 8),
-           STENCIL_KERNEL(sobel5_f32, 1, 8), STENCIL_KERNEL(sobel7_f32, 1, 8));
+PC_KERNELS(STENCIL_KERNEL(derivative_u8, 1, 4, .reuses = true),
+           STENCIL_KERNEL(scharr_u8, 1, 4, .reuses = true),
+           STENCIL_KERNEL(sobel3_u8, 1, 4, .reuses = true),
+           STENCIL_KERNEL(sobel5_u8, 1, 4, .reuses = true),
+           STENCIL_KERNEL(sobel7_u8, 1, 8, .reuses = true),
+           STENCIL_KERNEL(derivative_f32, 1, 8, .reuses = true),
+           STENCIL_KERNEL(scharr_f32, 1, 8, .reuses = true),
+           STENCIL_KERNEL(sobel3_f32, 1, 8, .reuses = true),
+           STENCIL_KERNEL(sobel5_f32, 1, 8, .reuses = true),
+           STENCIL_KERNEL(sobel7_f32, 1, 8, .reuses = true));

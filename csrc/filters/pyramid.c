@@ -71,6 +71,6 @@ STENCIL_ROW(pyramid_f32) {
     keep_even_pixels(row, 4);
 }
 
-PC_KERNELS(STENCIL_KERNEL(pyramid_gray_u8, 1, 1, .halves = true),
-           STENCIL_KERNEL(pyramid_u8, 1, 2, 1, .halves = true),
+PC_KERNELS(STENCIL_KERNEL(pyramid_gray_u8, 1, 1, .reuses = true, .halves = true),
+           STENCIL_KERNEL(pyramid_u8, 1, 2, 1, .reuses = true, .halves = true),
            STENCIL_KERNEL(pyramid_f32, 1, 4, 4, .halves = true));

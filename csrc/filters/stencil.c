@@ -65,7 +65,7 @@ typedef struct {
   const stencil_params *params;
   void (*function)(const stencil_row *row);
   sizes size;
-  int64_t pixel, x;
+  int64_t pixel, ring_rows, x;
   char **pointers, *constant, *tails[2];
   piece left, middle, right;
   stencil_row row;
@@ -155,7 +155,7 @@ static void run_tile(driver *d, int64_t top, int64_t bottom) {
     const int64_t completed = --missing ? -1 : y++;
     missing = missing ? missing : step;
     d->row.ring = d->pointers + phase;
-    phase = phase + 1 == height ? 0 : phase + 1;
+    phase = phase + 1 == d->ring_rows ? 0 : phase + 1;
     // The patches are read last, by when their many small stores have reached the cache.
     if (source) {
       fill_patch(d, &d->left, source);
@@ -176,7 +176,12 @@ void stencil_apply(const pc_job *job, const pc_window *window, const stencil *fi
                    const void *context, char *scratch) {
   const stencil_params *params = job->params;
   const sizes size = find_sizes(job, filter);
-  driver d = {job, params, filter->function, size, pc_pixel_size(job->in[0])};
+  driver d = {job,
+              params,
+              filter->function,
+              size,
+              pc_pixel_size(job->in[0]),
+              params->height - filter->reuses};
   d.row = (stencil_row){.plane = size.plane,
                         .channels = pc_channels(job->in[0]),
                         .height = params->height,
@@ -185,8 +190,8 @@ void stencil_apply(const pc_job *job, const pc_window *window, const stencil *fi
                         .context = context};
   // The pointers are listed twice, so that turning the ring only moves where the list starts.
   d.pointers = take(&scratch, size.pointers);
-  for (int64_t k = 0; k < params->height; k++)
-    d.pointers[k] = d.pointers[k + params->height] = take(&scratch, filter->planes * size.plane);
+  for (int64_t k = 0; k < d.ring_rows; k++)
+    d.pointers[k] = d.pointers[k + d.ring_rows] = take(&scratch, filter->planes * size.plane);
   d.constant = take(&scratch, size.constant);
   if (params->border == PC_CONSTANT)
     fill_border(&d, d.constant, size.tile * size.step + params->width);

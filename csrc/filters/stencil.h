@@ -31,7 +31,9 @@ typedef struct {
   int planes;    // of each ring row
   int ring_size; // bytes for each source element, in a plane
   int work_size; // and in `work`
-  bool halves;   // the step between output pixels is 2
+  bool reuses; // the function reads the oldest ring row before it fills the newest, so they can be
+               // one
+  bool halves; // the step between output pixels is 2
 } stencil;
 
 extern const pc_field stencil_fields[] PC_SYMBOL(stencil_fields);
