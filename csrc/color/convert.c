@@ -1,0 +1,131 @@
+// color_convert: any reader, the arithmetic between two colour models, and any writer.
+#include "color/matrix.h"
+
+typedef struct {
+  plane_params planes;
+  int64_t arrangements[2];
+  int64_t swapped[2]; // of an RGB side, only between two such: a matrix has its own order
+  int64_t weights[9], biases[3];
+} convert_params;
+
+static const pc_field FIELDS[] = {PLANE_FIELDS,
+                                  PC_FIELD(convert_params, arrangements),
+                                  PC_FIELD(convert_params, swapped),
+                                  PC_FIELD(convert_params, weights),
+                                  PC_FIELD(convert_params, biases),
+                                  {0}};
+
+// Each of these converts `p`. `other` shares its chroma in the target, or else is `p` again.
+
+PC_INLINE pixels from_gray(arrangement to, const matrix *m, pixels p) {
+  if (is_rgb(to))
+    return (pixels){{p.c[0], p.c[0], p.c[0], p.c[3]}};
+  return (pixels){{scale_luma(m, p.c[0]), u8_splat(128), u8_splat(128)}};
+}
+
+PC_INLINE pixels from_rgb(arrangement from, arrangement to, const matrix *m, vint swap, pixels p,
+                          pixels other) {
+  if (is_rgb(to)) {
+    swap_where(swap, &p.c[0], &p.c[2]);
+    return p;
+  }
+  const vint second = is_subsampled(to) ? mix_subsampled_chroma(m, p, other) : mix(m, 1, from, p);
+  return (pixels){{mix(m, 0, from, p), second, mix(m, 2, from, p)}};
+}
+
+PC_INLINE pixels from_yuv(arrangement from, arrangement to, const matrix *m, pixels p,
+                          pixels other) {
+  if (to == GRAY)
+    return (pixels){{scale_luma(m, p.c[0])}};
+  if (is_rgb(to))
+    return (pixels){{mix(m, 0, from, p), mix(m, 1, from, p), mix(m, 2, from, p), p.c[3]}};
+  if (is_subsampled(from) && !is_subsampled(to))
+    return (pixels){{p.c[0], repeat_chroma(p.c[1], EVEN), repeat_chroma(p.c[1], ODD)}};
+  if (!is_subsampled(from) && is_subsampled(to))
+    p.c[1] = average_chroma(p, other);
+  else if (!is_420(from) && is_420(to))
+    p.c[1] = u8_average(p.c[1], other.c[1]);
+  return p;
+}
+
+PC_INLINE void convert_blocks(arrangement from, arrangement to, const convert_params *params,
+                              const plane_rows *given, int64_t start, int64_t stop) {
+  const plane_rows rows = *given; // which no store can change
+  const vint read_swap = prepare_swap(from, params->swapped[SOURCE]);
+  const vint write_swap = prepare_swap(to, params->swapped[TARGET]);
+  const vint red_swap = v_xor(read_swap, write_swap);
+  const bool two_rows = is_420(from) || is_420(to);
+  matrix m;
+  for (int i = 0; i < 3; i++) {
+    m.bias[i] = i16_splat(params->biases[i]);
+    for (int j = 0; j < 3; j++)
+      m.weight[i][j] = i16_splat(params->weights[3 * i + j]);
+  }
+  for (int64_t x = start; x < stop; x += BLOCK) {
+    const pixels upper = read_pixels(from, read_swap, &rows, 0, x);
+    const pixels lower = two_rows ? read_pixels(from, read_swap, &rows, 1, x) : upper;
+#pragma GCC unroll 2
+    for (int row = 0; row <= two_rows; row++) {
+      const pixels p = row ? lower : upper, other = is_420(to) ? lower : p;
+      const pixels result = from == GRAY   ? from_gray(to, &m, p)
+                            : is_rgb(from) ? from_rgb(from, to, &m, red_swap, p, other)
+                                           : from_yuv(from, to, &m, p, other);
+      write_pixels(to, write_swap, &rows, row, x, result);
+    }
+  }
+}
+
+PC_INLINE void convert_from(arrangement from, const convert_params *params, const plane_rows *rows,
+                            int64_t start, int64_t stop) {
+  const arrangement to = params->arrangements[TARGET];
+  if (to == GRAY)
+    convert_blocks(from, GRAY, params, rows, start, stop);
+  else if (to == PACKED_RGB)
+    convert_blocks(from, PACKED_RGB, params, rows, start, stop);
+  else if (to == PACKED_RGBA)
+    convert_blocks(from, PACKED_RGBA, params, rows, start, stop);
+  else if (to == PLANAR_444)
+    convert_blocks(from, PLANAR_444, params, rows, start, stop);
+  else if (to == PACKED_422)
+    convert_blocks(from, PACKED_422, params, rows, start, stop);
+  else if (to == PLANAR_420)
+    convert_blocks(from, PLANAR_420, params, rows, start, stop);
+  else
+    convert_blocks(from, SEMIPLANAR_420, params, rows, start, stop);
+}
+
+PC_FUNCTION(convert_gray, const void *params, const plane_rows *rows, int64_t start, int64_t stop) {
+  convert_from(GRAY, params, rows, start, stop);
+}
+PC_FUNCTION(convert_rgb, const void *params, const plane_rows *rows, int64_t start, int64_t stop) {
+  convert_from(PACKED_RGB, params, rows, start, stop);
+}
+PC_FUNCTION(convert_rgba, const void *params, const plane_rows *rows, int64_t start, int64_t stop) {
+  convert_from(PACKED_RGBA, params, rows, start, stop);
+}
+PC_FUNCTION(convert_yuv444, const void *params, const plane_rows *rows, int64_t start,
+            int64_t stop) {
+  convert_from(PLANAR_444, params, rows, start, stop);
+}
+PC_FUNCTION(convert_yuyv, const void *params, const plane_rows *rows, int64_t start, int64_t stop) {
+  convert_from(PACKED_422, params, rows, start, stop);
+}
+PC_FUNCTION(convert_i420, const void *params, const plane_rows *rows, int64_t start, int64_t stop) {
+  convert_from(PLANAR_420, params, rows, start, stop);
+}
+PC_FUNCTION(convert_nv12, const void *params, const plane_rows *rows, int64_t start, int64_t stop) {
+  convert_from(SEMIPLANAR_420, params, rows, start, stop);
+}
+// Only channel_combine has this source, and this is its only target.
+PC_FUNCTION(convert_i422, const void *params, const plane_rows *rows, int64_t start, int64_t stop) {
+  convert_blocks(PLANAR_422, PACKED_422, params, rows, start, stop);
+}
+
+static void convert(const pc_job *job, const pc_window *window) {
+  static block_loop *const LOOPS[] = {convert_gray, convert_rgb,  convert_rgba, convert_yuv444,
+                                      convert_yuyv, convert_i422, convert_i420, convert_nv12};
+  const convert_params *params = job->params;
+  walk_planes(job, window, LOOPS[params->arrangements[SOURCE]]);
+}
+
+PC_KERNELS({"color_convert", convert, NULL, FIELDS, sizeof(convert_params)});

@@ -1,0 +1,14 @@
+// Words for interleaved channels, which the vocabulary lacks. scalar.h here defines them.
+#pragma once
+
+#include "simd/simd.h"
+
+#if defined(PC_AVX2)
+#include "color/avx2.h"
+#elif defined(PC_SSE4)
+#include "color/sse4.h"
+#elif defined(PC_NEON)
+#include "color/neon.h"
+#else
+#include "color/scalar.h"
+#endif

@@ -1,0 +1,78 @@
+// The colour words on NEON.
+#pragma once
+
+WORD void load_bytes_of(vint *channels, const uint8_t *p, int count) {
+  if (count == 2) {
+    const uint8x16x2_t v = vld2q_u8(p);
+    for (int c = 0; c < 2; c++)
+      channels[c] = v.val[c];
+  } else if (count == 3) {
+    const uint8x16x3_t v = vld3q_u8(p);
+    for (int c = 0; c < 3; c++)
+      channels[c] = v.val[c];
+  } else {
+    const uint8x16x4_t v = vld4q_u8(p);
+    for (int c = 0; c < 4; c++)
+      channels[c] = v.val[c];
+  }
+}
+
+WORD void load_words_of(vint *channels, const void *p, int count) {
+  if (count == 2) {
+    const uint32x4x2_t v = vld2q_u32(p);
+    for (int c = 0; c < 2; c++)
+      channels[c] = (vint)v.val[c];
+  } else if (count == 3) {
+    const uint32x4x3_t v = vld3q_u32(p);
+    for (int c = 0; c < 3; c++)
+      channels[c] = (vint)v.val[c];
+  } else {
+    const uint32x4x4_t v = vld4q_u32(p);
+    for (int c = 0; c < 4; c++)
+      channels[c] = (vint)v.val[c];
+  }
+}
+
+WORD void load_channels(vint *channels, const uint8_t *p, int count, int size) {
+  if (size == 1)
+    load_bytes_of(channels, p, count);
+  else
+    load_words_of(channels, p, count);
+}
+
+WORD void store_bytes_of(uint8_t *p, const vint *c, int count) {
+  if (count == 2)
+    vst2q_u8(p, ((uint8x16x2_t){{c[0], c[1]}}));
+  else if (count == 3)
+    vst3q_u8(p, ((uint8x16x3_t){{c[0], c[1], c[2]}}));
+  else
+    vst4q_u8(p, ((uint8x16x4_t){{c[0], c[1], c[2], c[3]}}));
+}
+
+WORD void store_words_of(void *p, const vint *c, int count) {
+  if (count == 2)
+    vst2q_u32(p, ((uint32x4x2_t){{U32(c[0]), U32(c[1])}}));
+  else if (count == 3)
+    vst3q_u32(p, ((uint32x4x3_t){{U32(c[0]), U32(c[1]), U32(c[2])}}));
+  else
+    vst4q_u32(p, ((uint32x4x4_t){{U32(c[0]), U32(c[1]), U32(c[2]), U32(c[3])}}));
+}
+
+WORD void store_channels(uint8_t *p, const vint *channels, int count, int size) {
+  if (size == 1)
+    store_bytes_of(p, channels, count);
+  else
+    store_words_of(p, channels, count);
+}
+
+WORD void u8_store_apart(uint8_t *even, uint8_t *odd, vint a) {
+  vst1_u8(even, vmovn_u16(U16(a)));
+  vst1_u8(odd, vshrn_n_u16(U16(a), 8));
+}
+
+WORD vint u8_weave_i16(vint even, vint odd) {
+  const uint8x8_t a = vqmovun_s16(S16(even)), b = vqmovun_s16(S16(odd));
+  return vzip1q_u8(vcombine_u8(a, a), vcombine_u8(b, b));
+}
+WORD vint u8_pair_sums(vint a) { return (vint)vpaddlq_u8(a); }
+WORD vint u8_average(vint a, vint b) { return vrhaddq_u8(a, b); }

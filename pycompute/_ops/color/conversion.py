@@ -1,0 +1,122 @@
+"""Converting between pixel formats."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import TypeAlias
+
+import numpy as np
+
+from pycompute._core.graph import Parameter
+from pycompute._core.operation import operation
+from pycompute._core.options import as_choice, as_flag
+from pycompute._core.tensor import Input, Output, Tensor
+from pycompute._ops.color.extraction import extract_yuv
+from pycompute._ops.color.formats import (
+    FORMATS,
+    Arrangement,
+    ColorFormat,
+    Format,
+    as_source,
+    as_target,
+    check_size,
+)
+from pycompute._ops.color.planes import Frame, launch_planes
+
+Picture: TypeAlias = Tensor | tuple[Tensor, ...]
+
+
+class ColorStandard(StrEnum):
+    """The ITU-R recommendation that says how much red, green and blue weigh in luma."""
+
+    BT601 = "bt601"
+    BT709 = "bt709"
+
+
+RED_AND_BLUE = {ColorStandard.BT601: (0.299, 0.114), ColorStandard.BT709: (0.2126, 0.0722)}
+WEIGHT_ONE, BIAS_ONE = 1 << 13, 1 << 6  # as in csrc/color/matrix.h
+MATRIX_NANOSECONDS = 0.05  # for each pixel
+
+
+def _matrix(
+    source: Format, target: Format, standard: ColorStandard, full_range: bool
+) -> dict[str, Parameter]:
+    """The kernel's fixed-point weights and biases, for channels in memory order."""
+    red, blue = RED_AND_BLUE[standard]
+    luma = np.array([red, 1 - red - blue, blue])
+    to_yuv = np.array(
+        [luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)]
+    )
+
+    def encoding(format: Format) -> np.ndarray:
+        """The affine map from full-range Y, and U and V around zero, to the format's channels."""
+        affine = np.eye(4)
+        if format.is_yuv:
+            affine[:3, :3] *= 1 if full_range else np.array([219, 224, 224]) / 255
+            affine[:3, 3] = 0 if full_range else 16, 128, 128
+        elif format.pixel:
+            affine[:3, :3] = np.linalg.inv(to_yuv)[:: -1 if format.swapped else 1]
+        return affine
+
+    affine = (encoding(target) @ np.linalg.inv(encoding(source)))[:3]
+    # The kernel centres its inputs, and rounds down.
+    biases = affine @ [128, 128, 128, 1] + 0.5
+    return {
+        "weights": tuple(round(weight * WEIGHT_ONE) for weight in affine[:, :3].flat),
+        "biases": tuple(round(bias * BIAS_ONE) for bias in biases),
+    }
+
+
+def launch_conversion(
+    tensors: Sequence[Tensor],
+    frame: Frame,
+    source: Format,
+    target: Format,
+    out: object,
+    standard: ColorStandard = ColorStandard.BT601,
+    full_range: bool = False,
+) -> Picture:
+    results = launch_planes(
+        "color_convert",
+        tensors,
+        frame,
+        as_target(out, target, frame.size),
+        granule=max(source.column_step, target.column_step),
+        work=MATRIX_NANOSECONDS * (source.is_yuv != target.is_yuv),
+        arrangements=(int(source.arrangement), int(target.arrangement)),
+        swapped=(int(source.swapped), int(target.swapped)),
+        **_matrix(source, target, standard, full_range),
+    )
+    return target.planes(*results) if target.planes and len(results) > 1 else results[0]
+
+
+@operation
+def color_convert(
+    src: Input | Sequence[Input],
+    source: ColorFormat | str,
+    target: ColorFormat | str,
+    *,
+    standard: ColorStandard | str = "bt601",
+    full_range: bool = False,
+    out: Output = None,
+) -> Picture:
+    """A uint8 image in another format, within 1 of exact.
+
+    `gray` is `(H, W)`; `rgb`, `bgr`, `rgba` and `bgra` are `(H, W, C)`; `yuyv` and `uyvy` are
+    `(H, W, 2)`; `nv12`, `nv21` and `i420` are `(H·3/2, W)`; `yuv444` is `(3, H, W)`. For the last
+    four, `src` and `out` may be tuples of planes. Subsampled sizes are even.
+
+    Chroma is averaged down and repeated up, only results are clamped, and a new alpha is 255.
+    `full_range` describes the YUV side; `gray` is always full range.
+    """
+    origin = FORMATS[as_choice("source", source, ColorFormat)]
+    goal = FORMATS[as_choice("target", target, ColorFormat)]
+    standard = as_choice("standard", standard, ColorStandard)
+    full_range = as_flag("full_range", full_range)
+    tensors, frame = as_source("src", src, origin)
+    check_size("src", frame.size, goal)
+    if goal.arrangement == Arrangement.GRAY and (origin == goal or (origin.is_yuv and full_range)):
+        return extract_yuv(tensors, frame, origin, 0)
+    if goal.arrangement == Arrangement.GRAY and origin.planes:  # only luma is read
+        tensors, frame = tensors[:1], frame._replace(planes=frame.planes[:1])
+        origin = origin._replace(arrangement=Arrangement.GRAY)
+    return launch_conversion(tensors, frame, origin, goal, out, standard, full_range)

@@ -1,0 +1,31 @@
+"""Taking one channel out of a plane."""
+
+from collections.abc import Sequence
+
+from pycompute._core.tensor import Tensor
+from pycompute._ops.color.formats import Arrangement, Format
+from pycompute._ops.color.planes import Frame, launch_planes, one_plane
+
+
+def extract(tensor: Tensor, frame: Frame, channels: int, channel: int) -> Tensor:
+    """`frame` has one plane, in which `channels` are interleaved."""
+    target = one_plane(frame.size, tensor.dtype.itemsize)
+    return launch_planes(
+        "channel_extract", [tensor], frame, target, channels=channels, channel=channel
+    )[0]
+
+
+def extract_yuv(tensors: Sequence[Tensor], frame: Frame, format: Format, index: int) -> Tensor:
+    """Y, U or V at its own resolution."""
+    holder, channels, channel = index, 1, 0
+    if format.arrangement == Arrangement.PACKED_422:
+        holder, channels = 0, 4 if index else 2
+        channel = [0, 1, 3][index] ^ format.swapped
+    elif format.arrangement == Arrangement.SEMIPLANAR_420 and index:
+        holder, channels, channel = 1, 2, (index - 1) ^ format.swapped
+    height, width = frame.size
+    size = (height // format.row_step, width // format.column_step) if index else frame.size
+    plane = frame.planes[holder]
+    alone = plane._replace(pair_bytes=2 * channels, halved=False, operand=0)
+    tensor = tensors[plane.operand]
+    return extract(tensor, Frame(size, [tensor.shape], [alone]), channels, channel)

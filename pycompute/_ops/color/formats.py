@@ -1,0 +1,187 @@
+"""The pixel formats: their shapes, their planes, and the checks of both."""
+
+from collections.abc import Sequence
+from enum import IntEnum, StrEnum
+from typing import NamedTuple
+
+from pycompute._core.tensor import U8, Shape, Tensor, as_tensor
+from pycompute._ops.color.planes import Frame, Plane, Storage, layers, one_plane
+
+
+class ColorFormat(StrEnum):
+    """How the pixels of a uint8 image are laid out, and what their channels mean."""
+
+    GRAY = "gray"
+    RGB = "rgb"
+    BGR = "bgr"
+    RGBA = "rgba"
+    BGRA = "bgra"
+    NV12 = "nv12"
+    NV21 = "nv21"
+    I420 = "i420"
+    YUYV = "yuyv"
+    UYVY = "uyvy"
+    YUV444 = "yuv444"
+
+
+class Arrangement(IntEnum):
+    """What the kernel has a reader for."""
+
+    GRAY = 0
+    PACKED_RGB = 1
+    PACKED_RGBA = 2
+    PLANAR_444 = 3
+    PACKED_422 = 4
+    PLANAR_422 = 5
+    PLANAR_420 = 6
+    SEMIPLANAR_420 = 7
+
+
+class YuvPlanes(NamedTuple):
+    y: Tensor
+    u: Tensor
+    v: Tensor
+
+
+class Nv12Planes(NamedTuple):
+    y: Tensor
+    uv: Tensor
+
+
+class Nv21Planes(NamedTuple):
+    y: Tensor
+    vu: Tensor
+
+
+class Format(NamedTuple):
+    name: str
+    arrangement: Arrangement
+    shape: str  # as one array
+    pixel: Shape = ()  # the axis after (H, W), if the channels are interleaved
+    swapped: bool = False
+    planes: type[YuvPlanes | Nv12Planes | Nv21Planes] | None = None
+
+    @property
+    def is_yuv(self) -> bool:
+        return self.planes is not None or self.arrangement == Arrangement.PACKED_422
+
+    @property
+    def column_step(self) -> int:
+        """How many columns share their chroma."""
+        return 2 if self.arrangement >= Arrangement.PACKED_422 else 1
+
+    @property
+    def row_step(self) -> int:
+        return 2 if self.arrangement >= Arrangement.PLANAR_420 else 1
+
+
+_STACKED = "(H·3/2, W)"
+FORMATS = {
+    each.name: each
+    for each in [
+        Format("gray", Arrangement.GRAY, "(H, W)"),
+        Format("rgb", Arrangement.PACKED_RGB, "(H, W, 3)", (3,)),
+        Format("bgr", Arrangement.PACKED_RGB, "(H, W, 3)", (3,), swapped=True),
+        Format("rgba", Arrangement.PACKED_RGBA, "(H, W, 4)", (4,)),
+        Format("bgra", Arrangement.PACKED_RGBA, "(H, W, 4)", (4,), swapped=True),
+        Format("nv12", Arrangement.SEMIPLANAR_420, _STACKED, planes=Nv12Planes),
+        Format("nv21", Arrangement.SEMIPLANAR_420, _STACKED, swapped=True, planes=Nv21Planes),
+        Format("i420", Arrangement.PLANAR_420, _STACKED, planes=YuvPlanes),
+        Format("yuyv", Arrangement.PACKED_422, "(H, W, 2)", (2,)),
+        Format("uyvy", Arrangement.PACKED_422, "(H, W, 2)", (2,), swapped=True),
+        Format("yuv444", Arrangement.PLANAR_444, "(3, H, W)", planes=YuvPlanes),
+    ]
+}
+
+
+def check_size(name: str, size: Shape, format: Format) -> None:
+    height, width = size
+    if height % format.row_step or width % format.column_step:
+        needed = "height and width" if format.row_step == 2 else "width"
+        raise ValueError(
+            f"{name} must have an even {needed} for {format.name}; got {height} rows of {width}"
+            " pixels"
+        )
+
+
+def in_one_array(format: Format, size: tuple[int, int]) -> Frame:
+    height, width = size
+    if format.planes is None:
+        return one_plane(size + format.pixel)
+    if format.arrangement == Arrangement.PLANAR_444:
+        return layers(3, size)
+    chroma = [Plane(2, True, first=height)]
+    if format.arrangement == Arrangement.PLANAR_420:
+        starts = 2 * height, 2 * height + height // 2
+        chroma = [Plane(1, True, storage=Storage.HALF_ROWS, first=start) for start in starts]
+    return Frame(size, [(height * 3 // 2, width)], [Plane(2), *chroma])
+
+
+def in_planes(name: str, format: Format, size: tuple[int, int], given: Sequence[object]) -> Frame:
+    """An array for each plane. Those that are `given` must match."""
+    assert format.planes
+    names = format.planes._fields
+    if len(given) != len(names):
+        raise ValueError(
+            f"{name} must have the {len(names)} planes ({', '.join(names)}) for {format.name};"
+            f" got {len(given)}"
+        )
+    height, width = size[0] // format.row_step, size[1] // format.column_step
+    chroma: list[Shape] = [(height, width)]
+    if format.arrangement == Arrangement.SEMIPLANAR_420:
+        chroma = [(height, width, 2), (height, 2 * width)]
+    shapes: list[Shape] = []
+    for index, plane in enumerate(given):
+        accepted = chroma if index else [size]
+        shapes.append(getattr(plane, "shape", accepted[0]))
+        if shapes[-1] not in accepted:
+            raise ValueError(
+                f"{name}[{index}] must have shape {' or '.join(map(str, accepted))}, as the"
+                f" {names[index]} plane of {format.name} at {size}; got {shapes[-1]}"
+            )
+    pair_bytes = 2 // format.column_step * len(names[1])
+    planes = [Plane(pair_bytes, format.row_step == 2, index) for index in range(1, len(names))]
+    return Frame(size, shapes, [Plane(2), *planes])
+
+
+def as_planes(name: str, value: Sequence[object], format: Format) -> tuple[list[Tensor], Frame]:
+    tensors = [as_tensor(f"{name}[{i}]", item, [U8], prefer=U8) for i, item in enumerate(value)]
+    shape = tensors[0].shape if tensors else (0, 0)
+    if len(shape) != 2:
+        raise ValueError(f"{name}[0] must have shape (H, W), as the y plane; got {shape}")
+    check_size(f"{name}[0]", shape, format)
+    return tensors, in_planes(name, format, (shape[0], shape[1]), tensors)
+
+
+def _size_of(shape: Shape, format: Format) -> tuple[int, int] | None:
+    if format.arrangement == Arrangement.PLANAR_444:
+        return (shape[1], shape[2]) if len(shape) == 3 and shape[0] == 3 else None
+    if format.planes:
+        return (shape[0] // 3 * 2, shape[1]) if len(shape) == 2 and shape[0] % 3 == 0 else None
+    fits = len(shape) >= 2 and shape[2:] in (format.pixel, format.pixel or (1,))
+    return (shape[0], shape[1]) if fits else None
+
+
+def as_source(name: str, value: object, format: Format) -> tuple[list[Tensor], Frame]:
+    """One array, or for a planar format a sequence of planes."""
+    items = value if isinstance(value, list | tuple) else []
+    if format.planes and any(getattr(item, "ndim", 0) > 1 for item in items):
+        return as_planes(name, items, format)
+    tensor = as_tensor(name, value, [U8], prefer=U8)
+    size = _size_of(tensor.shape, format)
+    if size is None:
+        even = " with even H and W" if format.row_step == 2 else ""
+        planes = f", or be the planes ({', '.join(format.planes._fields)})" if format.planes else ""
+        raise ValueError(
+            f"{name} must have shape {format.shape}{even} for {format.name}{planes};"
+            f" got {tensor.shape}"
+        )
+    check_size(name, size, format)
+    return [tensor], in_one_array(format, size)._replace(shapes=[tensor.shape])
+
+
+def as_target(out: object, format: Format, size: tuple[int, int]) -> Frame:
+    """One array, unless `out` is a sequence of planes."""
+    if format.planes and isinstance(out, list | tuple) and len(out) > 1:
+        return in_planes("out", format, size, out)
+    return in_one_array(format, size)
