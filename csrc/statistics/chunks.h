@@ -1,0 +1,46 @@
+// Reads an image in raster order as dense chunks that stay in the first-level cache. They depend on
+// its shape alone, so a reduction sees neither rows nor strides, and its loop has no tail.
+#pragma once
+
+#include "image.h"
+#include "simd/simd.h"
+
+enum {
+  STEP_BYTES = 384, // whole pixels of any size, and three or four vectors at a time
+  CHUNK_BYTES = 32 * STEP_BYTES,
+  MAX_PARTS = 256,
+  PARTS_PER_THREAD = 4,
+};
+
+typedef struct {
+  const uint8_t *data;
+  int64_t bytes;
+  int64_t padded; // to whole steps, with copies of the chunk's first pixel
+} chunk;
+
+// The chunks that one task reads.
+typedef struct {
+  int64_t first, stop;
+} chunk_range;
+
+PC_INLINE int64_t count_bytes(const pc_view *image) {
+  return image->shape[0] * image->shape[1] * pc_pixel_size(image);
+}
+
+PC_INLINE int64_t count_chunks(const pc_view *image) {
+  return pc_divide_up(count_bytes(image), CHUNK_BYTES);
+}
+
+// For reductions whose result does not depend on where they are cut.
+PC_INLINE int64_t parts_for_threads(const pc_job *job) {
+  const int64_t wanted = job->threads > 1 ? job->threads * PARTS_PER_THREAD : 1;
+  return pc_min(pc_min(wanted, MAX_PARTS), count_chunks(job->in[0]));
+}
+
+PC_INLINE chunk_range chunks_of_part(const pc_view *image, int64_t part, int64_t parts) {
+  const int64_t chunks = count_chunks(image);
+  return (chunk_range){pc_share(chunks, part, parts), pc_share(chunks, part + 1, parts)};
+}
+
+// Copies into `buffer`, of CHUNK_BYTES, only what is not dense already or needs padding.
+chunk read_chunk(const pc_view *image, int64_t index, uint8_t *buffer) PC_SYMBOL(read_chunk);

@@ -1,0 +1,44 @@
+// Pixels of each type as integer keys in the same order, so that one search serves them all.
+#pragma once
+
+#include "statistics/words.h"
+
+// NAN_KEYS are -1 for a float that is NaN and 0 for any other, so that NaN is the minimum.
+typedef enum { U8_KEYS, I16_KEYS, F32_KEYS, NAN_KEYS } key_kind;
+
+enum { INFINITY_KEY = 0x7F800000 };
+
+PC_INLINE int key_size(key_kind kind) { return kind == U8_KEYS ? 1 : kind == I16_KEYS ? 2 : 4; }
+
+PC_INLINE vint load_keys(const void *pixels, key_kind kind) {
+  const vint bits = v_load(pixels);
+  if (kind == NAN_KEYS)
+    return i32_gt(v_and(bits, i32_splat(INT32_MAX)), i32_splat(INFINITY_KEY));
+  return kind == F32_KEYS ? i32_rank_f32(bits) : bits;
+}
+
+PC_INLINE vint keys_splat(int32_t key, key_kind kind) {
+  return kind == U8_KEYS ? u8_splat(key) : kind == I16_KEYS ? i16_splat(key) : i32_splat(key);
+}
+
+PC_INLINE vint keys_eq(vint a, vint b, key_kind kind) {
+  return kind == U8_KEYS ? u8_eq(a, b) : kind == I16_KEYS ? i16_eq(a, b) : i32_eq(a, b);
+}
+
+PC_INLINE vint keys_extreme(vint a, vint b, bool greatest, key_kind kind) {
+  if (greatest)
+    return kind == U8_KEYS ? u8_max(a, b) : kind == I16_KEYS ? i16_max(a, b) : i32_max(a, b);
+  return kind == U8_KEYS ? u8_min(a, b) : kind == I16_KEYS ? i16_min(a, b) : i32_min(a, b);
+}
+
+PC_INLINE int32_t extreme_lane(vint keys, bool greatest, key_kind kind) {
+  static const uint8_t positions[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  keys = keys_extreme(keys, v_swap_blocks(keys), greatest, kind);
+  for (int distance = BLOCK_BYTES / 2; distance >= key_size(kind); distance /= 2) {
+    const vint partners = u8_lookup(keys, v_xor(v_load_block(positions), u8_splat(distance)));
+    keys = keys_extreme(keys, partners, greatest, kind);
+  }
+  int32_t lanes[I32_LANES];
+  v_store(lanes, keys);
+  return kind == U8_KEYS ? (uint8_t)lanes[0] : kind == I16_KEYS ? (int16_t)lanes[0] : lanes[0];
+}

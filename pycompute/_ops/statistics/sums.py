@@ -1,0 +1,72 @@
+"""Counting and summing pixels."""
+
+from typing import NamedTuple
+
+from pycompute._core.graph import Write, typed
+from pycompute._core.image import as_image
+from pycompute._core.operation import operation
+from pycompute._core.tensor import F64, I64, U8, U32, Input, Output, Tensor
+from pycompute._ops.statistics.common import over_whole, require_pixels
+from pycompute._pycompute import as_integer
+
+MAX_BINS = 2**16
+MAX_LEVEL = 2**31
+MAX_AVERAGED_PIXELS = 2**48  # the squares of so many bytes fit 64 bits
+
+
+class MeanStddev(NamedTuple):
+    mean: Output
+    stddev: Output
+
+
+def _as_range(value: object) -> tuple[int, int]:
+    if not isinstance(value, list | tuple):
+        raise TypeError(f"range must be two integers (low, high); got {value!r}")
+    if len(value) != 2:
+        raise ValueError(f"range must be two integers (low, high); got {value!r}")
+    low, high = (as_integer("each end of range", end) for end in value)
+    if not -MAX_LEVEL <= low < high <= MAX_LEVEL:
+        raise ValueError(f"range must have low < high, both within ±2**31; got {value!r}")
+    return low, high
+
+
+@operation
+def histogram(
+    src: Input, *, bins: int = 256, range: tuple[int, int] = (0, 256), out: Output = None
+) -> Tensor:
+    """int64 counts of a uint8 image's values, all channels together.
+
+    With `range=(low, high)`, a value v in [low, high) counts in bin
+    `(v - low) * bins // (high - low)`, and any other is left out.
+    """
+    image = as_image("src", src, [U8])
+    count = as_integer("bins", bins)
+    if not 1 <= count <= MAX_BINS:
+        raise ValueError(f"bins must be from 1 to {MAX_BINS}; got {bins!r}")
+    low, high = _as_range(range)
+    return over_whole("histogram_u8", image, [Write((count,), I64)], 0.3, low=low, high=high)[0]
+
+
+@operation
+def integral(src: Input, *, out: Output = None) -> Tensor:
+    """Each channel's sum over `src[: y + 1, : x + 1]`, in an image of the same shape.
+
+    uint8 gives uint32, modulo 2³², so that box sums stay right. float32 gives float64.
+    """
+    image = as_image("src", src)
+    write = image.result(U32 if image.dtype == U8 else F64)
+    return over_whole(typed("integral", image.dtype), image, [write], 0.08)[0]
+
+
+@operation
+def mean_stddev(src: Input, *, out: Output = None) -> MeanStddev:
+    """`(mean, stddev)` in float64: one for each channel, and 0-d for an `(H, W)` image.
+
+    The deviation is the population's, as `numpy.std` gives by default.
+    """
+    image = as_image("src", src)
+    require_pixels(image)
+    if image.height * image.width > MAX_AVERAGED_PIXELS:
+        raise ValueError(f"src must have at most 2**48 pixels; got shape {image.tensor.shape}")
+    writes = [Write(image.tensor.shape[2:], F64)] * 2
+    return MeanStddev(*over_whole(typed("mean_stddev", image.dtype), image, writes, 0.025))
