@@ -1,0 +1,39 @@
+// Loads and stores that fill and empty a vector's 16-byte blocks from separate places.
+#pragma once
+
+#include "simd/simd.h"
+
+enum { BLOCK = 16, BLOCKS = VECTOR_BYTES / BLOCK, ZERO_BYTE = 0x80 /* as a lookup index */ };
+
+typedef uint32_t block32 __attribute__((vector_size(BLOCK)));
+typedef uint64_t block64 __attribute__((vector_size(BLOCK)));
+
+PC_INLINE uint32_t load32(const char *from) {
+  uint32_t bits;
+  memcpy(&bits, from, sizeof bits);
+  return bits;
+}
+
+PC_INLINE uint64_t load64(const char *from) {
+  uint64_t bits;
+  memcpy(&bits, from, sizeof bits);
+  return bits;
+}
+
+// Stores the first 4, 8, 12 or 16 bytes.
+PC_INLINE void store_block(char *to, block32 block, int bytes) {
+  if (bytes == BLOCK) {
+    memcpy(to, &block, BLOCK);
+    return;
+  }
+  if (bytes & 8)
+    memcpy(to, &(uint64_t){((block64)block)[0]}, 8);
+  if (bytes & 4)
+    memcpy(to + bytes - 4, &(uint32_t){block[bytes / 4 - 1]}, 4);
+}
+
+#if defined(PC_AVX2)
+#include "geometry/blocks_avx2.h"
+#else
+#include "geometry/blocks_single.h"
+#endif

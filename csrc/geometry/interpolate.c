@@ -1,0 +1,182 @@
+// Turns points into pixels, a vector of points at a time. Each block serves four of them.
+#include "geometry/sample.h"
+
+enum { WEIGHT_BITS = 14, Z = ZERO_BYTE };
+
+// Drops the unused bytes of four 4-byte pixels.
+PC_INLINE vint close_gaps(vint pixels, int pixel_size) {
+  static const uint8_t kept[3][BLOCK] = {
+      {0, 4, 8, 12}, {0, 1, 4, 5, 8, 9, 12, 13}, {0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14}};
+  return pixel_size == 4 ? pixels : u8_lookup(pixels, v_load_block(kept[pixel_size - 1]));
+}
+
+// Lane k of each block, in all of its lanes.
+PC_INLINE vint spread(vint a, int k) {
+  return u8_lookup(a, i32_splat(0x03020100 + k * 0x04040404));
+}
+
+PC_INLINE void nearest(char *out, const char *source, const int32_t *offsets, int size) {
+  if (size <= 4) {
+    scatter_blocks(out, 4 * size, close_gaps(gather32(source, offsets), size), 4 * size);
+    return;
+  }
+#pragma GCC unroll 8
+  for (int k = 0; k < I32_LANES; k++)
+    memcpy(out + k * size, source + offsets[k], size);
+}
+
+// Pairs of 16-bit values or weights, left then right, for the upper and the lower row.
+typedef struct {
+  vint upper, lower;
+} quad;
+
+// The four weights add up to exactly 1 << WEIGHT_BITS.
+PC_INLINE quad weights_of(vint fx, vint fy) {
+  const vint right = i32_shl(fx, WEIGHT_BITS - FRACTION_BITS);
+  const vint across = v_or(i32_sub(i32_splat(1 << WEIGHT_BITS), right), i32_shl(right, 16));
+  const vint down = i32_shl(v_or(fy, i32_shl(fy, 16)), 15 - FRACTION_BITS);
+  const vint lower = i16_mul_q15(across, down);
+  return (quad){i16_sub(across, lower), lower};
+}
+
+PC_INLINE quad lookup_both(quad rows, vint index) {
+  return (quad){u8_lookup(rows.upper, index), u8_lookup(rows.lower, index)};
+}
+
+// Keeps one bit below the point, for `round_halves`.
+PC_INLINE vint weigh(quad values, quad weights) {
+  const vint sum =
+      i32_add(i16_dot(values.upper, weights.upper), i16_dot(values.lower, weights.lower));
+  return i32_shr(sum, WEIGHT_BITS - 1);
+}
+
+PC_INLINE vint round_halves(vint a, vint b) {
+  return i16_mul_q15(i16_pack_i32(a, b), i16_splat(1 << 14));
+}
+
+PC_INLINE void bilinear_u8(char *out, const char *source, int64_t stride, const int32_t *offsets,
+                           quad weights, int channels) {
+  // Puts each value beside its right neighbour; adding 8 does so for a block's second half.
+  static const uint8_t pairs[4][BLOCK] = {{0, Z, 1, Z, 4, Z, 5, Z, 8, Z, 9, Z, 12, Z, 13, Z},
+                                          {0, Z, 2, Z, 1, Z, 3, Z, 4, Z, 6, Z, 5, Z, 7, Z},
+                                          {0, Z, 3, Z, 1, Z, 4, Z, 2, Z, 5, Z, Z, Z, Z, Z},
+                                          {0, Z, 4, Z, 1, Z, 5, Z, 2, Z, 6, Z, 3, Z, 7, Z}};
+  const vint first = v_load_block(pairs[channels - 1]), second = u8_add(first, u8_splat(8));
+  vint halves[2];
+  if (channels <= 2) {
+    const quad rows = {gather32(source, offsets), gather32(source + stride, offsets)};
+    if (channels == 1) {
+      const vint sum = weigh(lookup_both(rows, first), weights);
+      halves[0] = round_halves(sum, sum);
+    } else {
+      static const uint8_t twice[BLOCK] = {0, 1, 2, 3, 0, 1, 2, 3, 4, 5, 6, 7, 4, 5, 6, 7};
+      const vint low = v_load_block(twice), high = u8_add(low, u8_splat(8));
+      halves[0] = round_halves(weigh(lookup_both(rows, first), lookup_both(weights, low)),
+                               weigh(lookup_both(rows, second), lookup_both(weights, high)));
+    }
+    halves[1] = halves[0];
+  } else {
+#pragma GCC unroll 2
+    for (int k = 0; k < 4; k += 2) {
+      const quad rows = {gather64(source, offsets + k), gather64(source + stride, offsets + k)};
+      const quad even = {spread(weights.upper, k), spread(weights.lower, k)};
+      const quad odd = {spread(weights.upper, k + 1), spread(weights.lower, k + 1)};
+      halves[k / 2] = round_halves(weigh(lookup_both(rows, first), even),
+                                   weigh(lookup_both(rows, second), odd));
+    }
+  }
+  const vint pixels = u8_pack_i16(halves[0], halves[1]);
+  scatter_blocks(out, 4 * channels, channels == 3 ? close_gaps(pixels, 3) : pixels, 4 * channels);
+}
+
+// Where the fraction is 0, b does not count even if it is NaN or infinite.
+PC_INLINE vf32 mix(vf32 a, vf32 b, vint fraction) {
+  const vf32 weight = f32_from_bits(fraction);
+  const vint share = v_clear(f32_bits(f32_mul(b, weight)), f32_eq(weight, f32_splat(0)));
+  return f32_fma(a, f32_sub(f32_splat(1), weight), f32_from_bits(share));
+}
+
+PC_INLINE vf32 mix_gray(const char *row, const int32_t *offsets, vint fx) {
+  const vint low = gather64(row, offsets), high = gather64(row, offsets + 2);
+  return mix(f32_unzip(low, high, 0), f32_unzip(low, high, 1), fx);
+}
+
+PC_INLINE vf32 mix_pixels(const char *row, const int32_t *offsets, vint fx, int size) {
+  return mix(f32_from_bits(gather_blocks(row, offsets, 4)),
+             f32_from_bits(gather_blocks(row + size, offsets, 4)), fx);
+}
+
+PC_INLINE void bilinear_f32(char *out, const char *source, int64_t stride, const int32_t *offsets,
+                            vint fx, vint fy, int size) {
+  if (size == 4) {
+    f32_store(out, mix(mix_gray(source, offsets, fx), mix_gray(source + stride, offsets, fx), fy));
+    return;
+  }
+#pragma GCC unroll 4
+  for (int k = 0; k < 4; k++) {
+    const vf32 upper = mix_pixels(source, offsets + k, spread(fx, k), size);
+    const vf32 lower = mix_pixels(source + stride, offsets + k, spread(fx, k), size);
+    scatter_blocks(out + k * size, 4 * size, f32_bits(mix(upper, lower, spread(fy, k))), size);
+  }
+}
+
+PC_INLINE void interpolate(char *out, const char *source, int64_t stride, const points *run,
+                           int start, int stop, split how, int size) {
+  for (int64_t i = start; i < stop; i += I32_LANES) {
+    if (how == SPLIT_NEAREST) {
+      nearest(out + i * size, source, run->offset + i, size);
+      continue;
+    }
+    const vint fx = v_load(run->fraction[0] + i), fy = v_load(run->fraction[1] + i);
+    if (how == SPLIT_FIXED)
+      bilinear_u8(out + i * size, source, stride, run->offset + i, weights_of(fx, fy), size);
+    else
+      bilinear_f32(out + i * size, source, stride, run->offset + i, fx, fy, size);
+  }
+}
+
+PC_FUNCTION(sample_nearest, char *out, const char *source, int64_t stride, const points *run,
+            int start, int stop, int size) {
+  if (size == 1)
+    interpolate(out, source, stride, run, start, stop, SPLIT_NEAREST, 1);
+  else if (size == 2)
+    interpolate(out, source, stride, run, start, stop, SPLIT_NEAREST, 2);
+  else if (size == 3)
+    interpolate(out, source, stride, run, start, stop, SPLIT_NEAREST, 3);
+  else if (size == 4)
+    interpolate(out, source, stride, run, start, stop, SPLIT_NEAREST, 4);
+  else if (size == 8)
+    interpolate(out, source, stride, run, start, stop, SPLIT_NEAREST, 8);
+  else if (size == 12)
+    interpolate(out, source, stride, run, start, stop, SPLIT_NEAREST, 12);
+  else
+    interpolate(out, source, stride, run, start, stop, SPLIT_NEAREST, 16);
+}
+
+PC_FUNCTION(sample_fixed, char *out, const char *source, int64_t stride, const points *run,
+            int start, int stop, int size) {
+  if (size == 1)
+    interpolate(out, source, stride, run, start, stop, SPLIT_FIXED, 1);
+  else if (size == 2)
+    interpolate(out, source, stride, run, start, stop, SPLIT_FIXED, 2);
+  else if (size == 3)
+    interpolate(out, source, stride, run, start, stop, SPLIT_FIXED, 3);
+  else
+    interpolate(out, source, stride, run, start, stop, SPLIT_FIXED, 4);
+}
+
+PC_FUNCTION(sample_real, char *out, const char *source, int64_t stride, const points *run,
+            int start, int stop, int size) {
+  if (size == 4)
+    interpolate(out, source, stride, run, start, stop, SPLIT_REAL, 4);
+  else if (size == 8)
+    interpolate(out, source, stride, run, start, stop, SPLIT_REAL, 8);
+  else if (size == 12)
+    interpolate(out, source, stride, run, start, stop, SPLIT_REAL, 12);
+  else
+    interpolate(out, source, stride, run, start, stop, SPLIT_REAL, 16);
+}
+
+interpolator *choose_interpolator(split how) {
+  return how == SPLIT_NEAREST ? sample_nearest : how == SPLIT_FIXED ? sample_fixed : sample_real;
+}

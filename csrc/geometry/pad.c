@@ -1,0 +1,85 @@
+// Copies an image into the middle of a larger one, whatever its dtype.
+#include "image.h"
+#include "simd/simd.h"
+
+enum { SOURCE, BORDER_VALUE };
+
+typedef struct {
+  int64_t top, left, border;
+} pad_params;
+
+// Fills `bytes` from its first `period` bytes.
+PC_INLINE void repeat(char *out, int64_t period, int64_t bytes) {
+  for (int64_t done = period; done < bytes; done *= 2)
+    copy_short(out + done, out, pc_min(done, bytes - done));
+}
+
+PC_INLINE void fill(char *out, const char *value, int size, int64_t bytes) {
+  if (size == 1) {
+    memset(out, *value, bytes);
+    return;
+  }
+  copy_short(out, value, size);
+  repeat(out, size, bytes);
+}
+
+// Columns `start` to `stop` of the source row, all on one side of it.
+PC_INLINE void pad_side(const pc_job *job, char *out, const char *row, int64_t start, int64_t stop,
+                        int size) {
+  const pc_border border = ((const pad_params *)job->params)->border;
+  const pc_view *value = job->in[BORDER_VALUE];
+  const int64_t last = job->in[SOURCE]->shape[1] - 1, count = stop - start;
+  if (border == PC_CONSTANT) {
+    fill(out, value->data, value->itemsize, count * size);
+  } else if (border == PC_REPLICATE || !last) {
+    fill(out, row + (start < 0 ? 0 : last * size), size, count * size);
+  } else {
+    int64_t x = pc_border_index(start, last + 1, border);
+    int64_t step = pc_border_index(start + 1, last + 1, border) - x;
+    for (int64_t i = 0; i < pc_min(count, 2 * last); i++) {
+      copy_short(out + i * size, row + x * size, size);
+      x += step;
+      step = x == 0 ? 1 : x == last ? -1 : step;
+    }
+    repeat(out, 2 * last * size, count * size);
+  }
+}
+
+PC_INLINE void pad_rows(const pc_job *job, const pc_window *window, int size) {
+  const pad_params *params = job->params;
+  const pc_view *source = job->in[SOURCE], *value = job->in[BORDER_VALUE];
+  const int64_t start = window->start[1] - params->left, stop = window->stop[1] - params->left;
+  const int64_t first = pc_clamp(0, start, stop), end = pc_clamp(source->shape[1], start, stop);
+  for (int64_t y = window->start[0]; y < window->stop[0] && start < stop; y++) {
+    char *out = (char *)pc_row(job->out[0], y) + window->start[1] * size;
+    const int64_t from = pc_border_index(y - params->top, source->shape[0], params->border);
+    if (from < 0) {
+      fill(out, value->data, value->itemsize, (stop - start) * size);
+      continue;
+    }
+    const char *row = pc_row(source, from);
+    if (start < first)
+      pad_side(job, out, row, start, first, size);
+    if (first < end)
+      memcpy(out + (first - start) * size, row + first * size, (end - first) * size);
+    if (end < stop)
+      pad_side(job, out + (end - start) * size, row, end, stop, size);
+  }
+}
+
+PC_FUNCTION(pad, const pc_job *job, const pc_window *window) {
+  const int size = pc_pixel_size(job->in[SOURCE]);
+  if (size == 1)
+    pad_rows(job, window, 1);
+  else if (size == 3)
+    pad_rows(job, window, 3);
+  else if (size == 4)
+    pad_rows(job, window, 4);
+  else
+    pad_rows(job, window, size);
+}
+
+static const pc_field fields[] = {
+    PC_FIELD(pad_params, top), PC_FIELD(pad_params, left), PC_FIELD(pad_params, border), {0}};
+
+PC_KERNELS({"pad", pad, NULL, fields, sizeof(pad_params)});

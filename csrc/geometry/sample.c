@@ -1,0 +1,229 @@
+// The driver of remap and warp_affine. Groups of points that touch an edge have their neighbours
+// copied into a small patch, so that they go through the same arithmetic as all others.
+#include "geometry/sample.h"
+
+#include <math.h>
+
+enum { MAX_PIXEL_SIZE = 16, OUTSIDE = -1 };
+
+typedef struct {
+  const pc_view *source;
+  const locator *where;
+  interpolator *interpolate;
+  split how;
+  pc_border border;
+  int pixel_size;
+  int32_t length[2];
+  char blank[GROUP * MAX_PIXEL_SIZE]; // a group of the border value
+} sampler;
+
+// For each axis and point of a group, the index of its first and second neighbour, or OUTSIDE.
+typedef struct {
+  int32_t index[2][2][GROUP];
+} neighbours;
+
+static interior interior_of(const sampler *self) {
+  const int64_t stride = self->source->stride[0], size = self->pixel_size;
+  const int64_t width = self->length[0], height = self->length[1];
+  // Without an interior, every point goes through a patch, and so through 64-bit offsets.
+  const bool fits = pc_max(stride, -stride) <= (INT32_MAX - width * size) / pc_max(height, 1);
+  return (interior){
+      {i32_splat(fits ? width - pc_divide_up(bytes_loaded(size, self->how), size) : -1),
+       i32_splat(height - 1 - (self->how != SPLIT_NEAREST))},
+      i32_splat(size),
+      i32_splat(fits ? stride : 0)};
+}
+
+PC_INLINE vint beyond(vint index, int32_t low, int32_t high) {
+  return v_or(i32_gt(i32_splat(low), index), i32_gt(index, i32_splat(high)));
+}
+
+PC_INLINE bool wholly_outside(const sampler *self, const points *run, int start) {
+  const int32_t low = self->how == SPLIT_NEAREST ? 0 : -1;
+  vint outside = i32_splat(-1);
+  for (int i = start; i < start + GROUP; i += I32_LANES)
+    outside = v_and(outside, v_or(beyond(v_load(run->index[0] + i), low, self->length[0] - 1),
+                                  beyond(v_load(run->index[1] + i), low, self->length[1] - 1)));
+  return !v_any(v_not(outside));
+}
+
+// `pc_border_index` for indices that need one reflection at most.
+PC_INLINE vint fold(vint index, int32_t last, pc_border border) {
+  if (border == PC_CONSTANT)
+    return v_or(index, beyond(index, 0, last));
+  if (border == PC_REPLICATE)
+    return i32_min(i32_max(index, v_zero()), i32_splat(last));
+  return i32_min(i32_abs(index), i32_sub(i32_splat(2 * last), i32_abs(index)));
+}
+
+// Splits a coordinate that `fold` cannot handle. Returns whether it is finite.
+static bool split_far(const sampler *self, double at, int axis, int64_t *index, int32_t *fraction) {
+  if (!isfinite(at))
+    return false;
+  if (fabs(at) > 0x1p40)
+    at = self->border == PC_REPLICATE ? copysign(0x1p40, at)
+                                      : fmod(at, 2 * pc_max(self->length[axis] - 1, 1));
+  if (self->how == SPLIT_REAL) {
+    *index = floor(at);
+    memcpy(fraction, &(float){at - floor(at)}, sizeof(float));
+  } else {
+    const int64_t rounded = nearbyint(at * scale_of(self->how));
+    *index = self->how == SPLIT_FIXED ? rounded >> FRACTION_BITS : rounded;
+    *fraction = rounded & ((1 << FRACTION_BITS) - 1);
+  }
+  return true;
+}
+
+// The group starts at pixel `start` of the run, which is (x, y) of the output.
+PC_INLINE void find_neighbours(const sampler *self, points *run, int start, int64_t x, int64_t y,
+                               int axis, int32_t found[2][GROUP]) {
+  const pc_border border = self->border;
+  const int32_t last = self->length[axis] - 1, *indices = run->index[axis] + start;
+  const int32_t reach = border == PC_REPLICATE ? MAX_SIDE : 2 * last - 1;
+  vint far = v_zero();
+  for (int i = 0; i < GROUP; i += I32_LANES) {
+    const vint index = v_load(indices + i);
+    v_store(found[0] + i, fold(index, last, border));
+    v_store(found[1] + i, fold(i32_add(index, i32_splat(1)), last, border));
+    far = v_or(far, beyond(index, -reach, reach));
+  }
+  if (border == PC_CONSTANT || !v_any(far))
+    return;
+  for (int i = 0; i < GROUP; i++) {
+    if (indices[i] >= -reach && indices[i] <= reach)
+      continue;
+    const double at = self->where->coordinate(self->where->context, x + i, y, axis);
+    int64_t index;
+    const bool finite = split_far(self, at, axis, &index, run->fraction[axis] + start + i);
+    for (int k = 0; k < 2; k++)
+      found[k][i] = finite ? pc_border_index(index + k, last + 1, border) : OUTSIDE;
+  }
+}
+
+// Mixing a float with itself may change it, and the fraction of an infinity is NaN.
+PC_INLINE void drop_idle_fractions(points *run, int start, const neighbours *near) {
+  for (int i = 0; i < GROUP; i += I32_LANES) {
+    vint same[2], blank = v_zero();
+    for (int axis = 0; axis < 2; axis++) {
+      const vint first = v_load(near->index[axis][0] + i);
+      same[axis] = i32_eq(first, v_load(near->index[axis][1] + i));
+      blank = v_or(blank, v_and(same[axis], i32_sign(first)));
+    }
+    for (int axis = 0; axis < 2; axis++) {
+      int32_t *fraction = run->fraction[axis] + start + i;
+      v_store(fraction, v_clear(v_load(fraction), v_or(same[axis], blank)));
+    }
+  }
+}
+
+// Copies `side` by `side` neighbours of each point, side by side.
+PC_INLINE void copy_pixels(char *restrict patch, int64_t stride, const sampler *self,
+                           const neighbours *near, int side, int size) {
+  for (int down = 0; down < side; down++)
+    for (int i = 0; i < GROUP; i++) {
+      const int64_t y = near->index[1][down][i];
+      for (int across = 0; across < side; across++) {
+        const int64_t x = near->index[0][across][i];
+        const char *pixel = (x | y) < 0 ? self->blank : (char *)pc_row(self->source, y) + x * size;
+        memcpy(patch + down * stride + (i * side + across) * size, pixel, size);
+      }
+    }
+}
+
+PC_INLINE void copy_neighbours(char *patch, int64_t stride, const sampler *self,
+                               const neighbours *near, int side) {
+  switch (self->pixel_size) {
+  case 1:
+    copy_pixels(patch, stride, self, near, side, 1);
+    break;
+  case 2:
+    copy_pixels(patch, stride, self, near, side, 2);
+    break;
+  case 3:
+    copy_pixels(patch, stride, self, near, side, 3);
+    break;
+  case 4:
+    copy_pixels(patch, stride, self, near, side, 4);
+    break;
+  case 8:
+    copy_pixels(patch, stride, self, near, side, 8);
+    break;
+  case 12:
+    copy_pixels(patch, stride, self, near, side, 12);
+    break;
+  default:
+    copy_pixels(patch, stride, self, near, side, 16);
+  }
+}
+
+PC_FUNCTION(sample_edge, const sampler *self, char *out, points *run, int start, int64_t x,
+            int64_t y) {
+  const int size = self->pixel_size;
+  neighbours near;
+  for (int axis = 0; axis < 2; axis++)
+    find_neighbours(self, run, start, x, y, axis, near.index[axis]);
+  if (self->how == SPLIT_NEAREST) {
+    copy_neighbours(out + start * size, 0, self, &near, 1);
+    return;
+  }
+  if (self->how == SPLIT_REAL)
+    drop_idle_fractions(run, start, &near);
+  char patch[2][2 * GROUP * MAX_PIXEL_SIZE];
+  copy_neighbours((char *)patch, sizeof *patch, self, &near, 2);
+  for (int i = 0; i < GROUP; i++)
+    run->offset[start + i] = 2 * i * size;
+  self->interpolate(out, (char *)patch, sizeof *patch, run, start, start + GROUP, size);
+}
+
+PC_FUNCTION(sample_run, const sampler *self, char *out, points *run, int64_t x, int64_t y,
+            int count) {
+  const int size = self->pixel_size;
+  for (int start = 0, stop; start < count; start = stop) {
+    stop = start + GROUP;
+    if (!run->at_edge[start / GROUP]) {
+      while (stop < count && !run->at_edge[stop / GROUP])
+        stop += GROUP;
+      self->interpolate(out, pc_row(self->source, 0), self->source->stride[0], run, start, stop,
+                        size);
+    } else if (self->border == PC_CONSTANT && wholly_outside(self, run, start)) {
+      copy_short(out + start * size, self->blank, GROUP * size);
+    } else {
+      sample_edge(self, out, run, start, x + start, y);
+    }
+  }
+}
+
+void sample_window(const pc_job *job, const pc_window *window, const locator *where) {
+  const pc_view *source = job->in[SOURCE];
+  const sample_params *params = job->params;
+  const split how = split_of(job);
+  const int size = pc_pixel_size(source);
+  sampler self = {source,
+                  where,
+                  choose_interpolator(how),
+                  how,
+                  params->border,
+                  size,
+                  {source->shape[1], source->shape[0]}};
+  const vint blank = source->dtype == PC_U8 ? u8_splat(params->border_value)
+                                            : f32_bits(f32_splat(params->border_value));
+  for (size_t at = 0; at < sizeof self.blank; at += VECTOR_BYTES)
+    v_store(self.blank + at, blank);
+  const interior inner = interior_of(&self);
+  const int64_t left = window->start[1], right = window->stop[1];
+  points run;
+  char spare[RUN * MAX_PIXEL_SIZE]; // for a run whose groups stick out of the window
+  for (int64_t top = window->start[0]; top < window->stop[0]; top += where->tile_rows)
+    for (int64_t x = left / GROUP * GROUP; x < right; x += RUN) {
+      const int64_t start = pc_max(x, left), stop = pc_min(x + RUN, right);
+      const int count = pc_round_up(stop - x, GROUP);
+      const bool whole = stop - start == count;
+      for (int64_t y = top; y < pc_min(top + where->tile_rows, window->stop[0]); y++) {
+        char *out = (char *)pc_row(job->out[0], y) + start * size;
+        where->locate(where->context, &run, x, y, count, &inner, how);
+        sample_run(&self, whole ? out : spare, &run, x, y, count);
+        if (!whole)
+          memcpy(out, spare + (start - x) * size, (stop - start) * size);
+      }
+    }
+}

@@ -1,0 +1,110 @@
+// Reading an image at arbitrary points. A kernel says where each output pixel lies in the source,
+// a run at a time; the driver in sample.c deals with borders and interpolates.
+#pragma once
+
+#include "geometry/blocks.h"
+#include "image.h"
+
+enum {
+  GROUP = 16, // pixels that take the same path; groups start at multiples of it in the output
+  RUN = 256,
+  FRACTION_BITS = 10,
+  MAX_SIDE = 1 << 20, // of the source, so that any fixed-point coordinate near it fits 32 bits
+};
+
+// How a coordinate is split into an index and a fraction.
+typedef enum {
+  SPLIT_NEAREST, // rounded half to even; no fraction
+  SPLIT_FIXED,   // rounded half to even at FRACTION_BITS, for uint8
+  SPLIT_REAL,    // the floor and a float32, for float32
+} split;
+
+typedef struct {
+  int64_t bilinear, border;
+  double border_value;
+} sample_params;
+
+static const pc_field sample_fields[] = {PC_FIELD(sample_params, bilinear),
+                                         PC_FIELD(sample_params, border),
+                                         PC_FIELD(sample_params, border_value),
+                                         {0}};
+
+enum { SOURCE, FIRST_OWN_INPUT };
+
+PC_INLINE split split_of(const pc_job *job) {
+  if (!((const sample_params *)job->params)->bilinear)
+    return SPLIT_NEAREST;
+  return job->in[SOURCE]->dtype == PC_U8 ? SPLIT_FIXED : SPLIT_REAL;
+}
+
+PC_INLINE float scale_of(split how) { return how == SPLIT_FIXED ? 1 << FRACTION_BITS : 1; }
+
+// Where a run of output pixels lies in the source. Axis 0 is x. A coordinate that is not finite or
+// does not fit has some index beyond MAX_SIDE, on either side.
+typedef struct {
+  _Alignas(PC_ALIGNMENT) int32_t offset[RUN]; // in bytes; only valid away from the edges
+  int32_t fraction[2][RUN];                   // the bits of a float for SPLIT_REAL
+  int32_t index[2][RUN];
+  bool at_edge[RUN / GROUP];
+} points;
+
+// The indices from 0 to `last` can be read without regard to borders.
+typedef struct {
+  vint last[2], pixel_size, stride;
+} interior;
+
+typedef struct {
+  vint index, fraction;
+} coordinates;
+
+// Splits coordinates that are already scaled and rounded.
+PC_INLINE coordinates split_rounded(vint rounded, split how) {
+  if (how == SPLIT_NEAREST)
+    return (coordinates){rounded, v_zero()};
+  return (coordinates){i32_shr(rounded, FRACTION_BITS),
+                       v_and(rounded, i32_splat((1 << FRACTION_BITS) - 1))};
+}
+
+// Records a vector of points from pixel i on. Returns lanes that are negative if not interior.
+PC_INLINE vint record(points *run, int i, coordinates x, coordinates y, const interior *inner,
+                      split how) {
+  v_store(run->offset + i,
+          i32_add(i32_mul(x.index, inner->pixel_size), i32_mul(y.index, inner->stride)));
+  v_store(run->index[0] + i, x.index);
+  v_store(run->index[1] + i, y.index);
+  if (how != SPLIT_NEAREST) {
+    v_store(run->fraction[0] + i, x.fraction);
+    v_store(run->fraction[1] + i, y.fraction);
+  }
+  return v_or(v_or(x.index, i32_sub(inner->last[0], x.index)),
+              v_or(y.index, i32_sub(inner->last[1], y.index)));
+}
+
+typedef struct {
+  const void *context;
+  // Fills in `count` points from output pixel (x, y). Both x and count are multiples of GROUP, so
+  // the last points may lie past the end of the row.
+  void (*locate)(const void *context, points *run, int64_t x, int64_t y, int count,
+                 const interior *inner, split how);
+  // One exact coordinate, for the rare points that are far outside.
+  double (*coordinate)(const void *context, int64_t x, int64_t y, int axis);
+  int tile_rows; // how many rows to finish before moving right, to keep the source in the cache
+} locator;
+
+void sample_window(const pc_job *job, const pc_window *window, const locator *where)
+    PC_SYMBOL(sample_window);
+
+// Writes pixels `start` to `stop` of a run, given the source's first byte and row stride.
+typedef void interpolator(char *out, const char *source, int64_t stride, const points *run,
+                          int start, int stop, int pixel_size);
+
+interpolator *choose_interpolator(split how) PC_SYMBOL(choose_interpolator);
+
+// How many bytes an interpolator loads from each offset.
+PC_INLINE int bytes_loaded(int pixel_size, split how) {
+  if (how == SPLIT_NEAREST)
+    return pc_max(pixel_size, 4);
+  if (how == SPLIT_FIXED)
+    return pixel_size <= 2 ? 4 : 8;
+  return pixel_size == 4 ? 8 : pixel_size + BLOCK;
+}

@@ -1,0 +1,52 @@
+"""The options and checks that the geometry planners share."""
+
+from enum import StrEnum
+
+from pycompute._core.graph import Parameter, Read, Write, launch
+from pycompute._core.image import Image
+from pycompute._core.tensor import Tensor
+from pycompute._pycompute import as_integer
+
+
+class Interpolation(StrEnum):
+    """How a value between pixels is made. Only `resize` takes `area`."""
+
+    NEAREST = "nearest"
+    BILINEAR = "bilinear"
+    AREA = "area"
+
+
+def as_lengths(name: str, value: object, count: int, meaning: str) -> tuple[int, ...]:
+    if not isinstance(value, list | tuple):
+        raise TypeError(f"{name} must be {meaning}; got {value!r}")
+    if len(value) != count:
+        raise ValueError(f"{name} must be {meaning}; got {value!r}")
+    lengths = tuple(as_integer(f"each entry of {name}", entry) for entry in value)
+    if min(lengths) < 0:
+        raise ValueError(f"{name} must have no negative entry; got {lengths}")
+    return lengths
+
+
+def as_size(shape: object) -> tuple[int, int]:
+    height, width = as_lengths("shape", shape, 2, "a tuple (height, width)")
+    return height, width
+
+
+def check_sides(name: str, size: tuple[int, ...], limit: int) -> None:
+    if max(size) > limit:
+        raise ValueError(f"{name} must be at most {limit} pixels high and wide; got {size}")
+
+
+def check_has_pixels(image: Image, size: tuple[int, int]) -> None:
+    if all(size) and not image.tensor.size:
+        raise ValueError(
+            f"src must have a pixel to make a result of size {size} from;"
+            f" got shape {image.tensor.shape}"
+        )
+
+
+def launch_image(
+    kernel: str, reads: list[Read], write: Write, cost: float, **params: Parameter
+) -> Tensor:
+    """A pass that makes one image, and may be cut at any row and column."""
+    return launch(kernel, reads, [write], cost=cost, cuts=(1, 1), forks=False, **params)[0]

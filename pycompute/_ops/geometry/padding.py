@@ -1,0 +1,61 @@
+"""Adding a border."""
+
+import numbers
+from collections.abc import Sequence
+from typing import SupportsIndex
+
+import numpy as np
+
+from pycompute._core.graph import NANOSECONDS_PER_BYTE, Read, Span
+from pycompute._core.image import as_border, as_image
+from pycompute._core.operation import operation
+from pycompute._core.options import BorderMode, as_choice, code_of
+from pycompute._core.tensor import DType, Input, Output, Tensor, literal
+from pycompute._ops.geometry.common import as_lengths, check_has_pixels, launch_image
+from pycompute._pycompute import DTYPES
+
+MAX_WIDTH = 2**48
+
+
+def _border_value(value: object, dtype: DType) -> Tensor:
+    """Unlike a kernel's float parameter, an array holds any 64-bit integer or complex number."""
+    if dtype.kind in "iu" and isinstance(value, numbers.Integral):
+        exact = np.iinfo(dtype).min <= int(value) <= np.iinfo(dtype).max
+    else:
+        exact = isinstance(value, np.bool_) or (
+            dtype.kind == "c" and isinstance(value, complex | np.complexfloating)
+        )
+    checked = value if exact else as_border("constant", value, dtype)["border_value"]
+    return literal("border_value", checked, dtype)
+
+
+@operation
+def pad(
+    src: Input,
+    widths: SupportsIndex | Sequence[int],
+    *,
+    border: BorderMode | str = "reflect101",
+    border_value: complex = 0,
+    out: Output = None,
+) -> Tensor:
+    """An image of any dtype, with a border around it.
+
+    `widths` is one integer, or (top, left, bottom, right). They may exceed the image's size.
+    """
+    image = as_image("src", src, DTYPES)
+    sides = (widths,) * 4 if hasattr(widths, "__index__") else widths
+    top, left, bottom, right = as_lengths(
+        "widths", sides, 4, "an integer or (top, left, bottom, right)"
+    )
+    if max(top, left, bottom, right) > MAX_WIDTH:
+        raise ValueError(f"widths must be at most 2**48; got {widths!r}")
+    mode = as_choice("border", border, BorderMode)
+    value = Read(_border_value(border_value, image.dtype))
+    size = top + image.height + bottom, left + image.width + right
+    if mode != BorderMode.CONSTANT:
+        check_has_pixels(image, size)
+    reads = [image.read(Span(1, offset=-top), Span(1, offset=-left)), value]
+    cost = 2 * size[0] * size[1] * image.channels * image.dtype.itemsize * NANOSECONDS_PER_BYTE
+    return launch_image(
+        "pad", reads, image.result(size=size), cost, top=top, left=left, border=code_of(mode)
+    )

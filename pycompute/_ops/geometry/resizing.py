@@ -1,0 +1,74 @@
+"""Changing an image's size."""
+
+import math
+from collections.abc import Sequence
+
+from pycompute._core.graph import NANOSECONDS_PER_BYTE, Read, Span
+from pycompute._core.image import as_image
+from pycompute._core.operation import operation
+from pycompute._core.options import as_choice, code_of
+from pycompute._core.tensor import U8, Input, Output, Tensor, literal
+from pycompute._ops.geometry.common import (
+    Interpolation,
+    as_size,
+    check_has_pixels,
+    check_sides,
+    launch_image,
+)
+
+MAX_SIDE = 2**24
+MAX_TAPS = 16  # of the kernel with short weights
+
+
+def _span(source: int, result: int, kind: Interpolation) -> Span:
+    common = math.gcd(source, result)
+    n, m = source // common, result // common
+    if kind == Interpolation.NEAREST or n == m:
+        return Span(1, 2 * n, n, 2 * m)
+    if kind == Interpolation.BILINEAR:
+        return Span(2, 2 * n, n - m, 2 * m)
+    return Span((n + m - 2) // m + 1, n, 0, m)
+
+
+@operation
+def resize(
+    src: Input,
+    shape: Sequence[int],
+    *,
+    interpolation: Interpolation | str = "bilinear",
+    out: Output = None,
+) -> Tensor:
+    """The image at the size `shape`, which is (height, width).
+
+    From n to m pixels, `nearest` reads pixel (2i + 1)·n // (2m). `bilinear` aligns centres,
+    replicates edges and does not antialias. `area` is the mean weighted by overlap, also when
+    enlarging. uint8 is within 1 of exact.
+    """
+    image = as_image("src", src)
+    size = height, width = as_size(shape)
+    kind = as_choice("interpolation", interpolation, Interpolation)
+    check_sides("src", (image.height, image.width), MAX_SIDE)
+    check_sides("shape", size, MAX_SIDE)
+    check_has_pixels(image, size)
+    write = image.result(size=size)
+    if not all(size):  # there are no taps to plan, and this kernel needs none
+        return launch_image("resize_half", [image.read()], write, 0)
+
+    rows, columns = _span(image.height, height, kind), _span(image.width, width, kind)
+    reads = [image.read(rows, columns)]
+    pixel_size = image.channels * image.dtype.itemsize
+    rows_read = min(image.height, height * rows.size)
+    cost = (rows_read * image.width + height * width) * pixel_size * NANOSECONDS_PER_BYTE
+    if max(rows.size, columns.size) > MAX_TAPS:
+        return launch_image("resize_mean", reads, write, cost + 0.2 * image.tensor.size)
+    halves = (image.height, image.width) == (2 * height, 2 * width)
+    if halves and kind != Interpolation.NEAREST and pixel_size in (1, 2, 4):
+        return launch_image("resize_half", reads, write, cost)
+
+    # A kernel's packed table lives as long as its constant inputs do.
+    reads.append(Read(literal("the column table", 0, U8)))
+    kernel = "resize_nearest" if kind == Interpolation.NEAREST else "resize_weighted"
+    cost += 0.04 * rows_read * width * columns.size * image.channels
+    return launch_image(
+        kernel, reads, write, cost, interpolation=code_of(kind), taps=(rows.size, columns.size)
+    )

@@ -1,0 +1,100 @@
+"""Reading an image at arbitrary points."""
+
+from collections.abc import Sequence
+
+from pycompute._core.graph import SAME, Layout, Read
+from pycompute._core.image import Image, as_border, as_image
+from pycompute._core.operation import operation
+from pycompute._core.options import BorderMode
+from pycompute._core.tensor import F32, F64, Input, Output, Tensor, as_tensor
+from pycompute._ops.geometry.common import (
+    Interpolation,
+    as_size,
+    check_has_pixels,
+    check_sides,
+    launch_image,
+)
+from pycompute._pycompute import DTYPES
+
+MAX_SIDE = 2**20
+MATRIX_TYPES = (F64, F32, *(dtype for dtype in DTYPES if dtype.kind in "iu"))
+
+
+def _is_bilinear(interpolation: object) -> bool:
+    if isinstance(interpolation, str) and interpolation in ("nearest", "bilinear"):
+        return interpolation == Interpolation.BILINEAR
+    error = ValueError if isinstance(interpolation, str) else TypeError
+    raise error(f"interpolation must be one of 'nearest', 'bilinear'; got {interpolation!r}")
+
+
+def _sample(
+    kernel: str,
+    image: Image,
+    size: tuple[int, int],
+    own_reads: list[Read],
+    interpolation: object,
+    border: object,
+    border_value: object,
+) -> Tensor:
+    bilinear = _is_bilinear(interpolation)
+    params = as_border(border, border_value, image.dtype)
+    check_sides("src", (image.height, image.width), MAX_SIDE)
+    if border != BorderMode.CONSTANT:
+        check_has_pixels(image, size)
+    each = (0.5 + 0.05 * image.channels * image.dtype.itemsize) * (1 + bilinear)
+    reads, write = [image.read(), *own_reads], image.result(size=size)
+    return launch_image(
+        kernel, reads, write, each * size[0] * size[1], bilinear=int(bilinear), **params
+    )
+
+
+@operation
+def remap(
+    src: Input,
+    map_x: Input,
+    map_y: Input,
+    *,
+    interpolation: Interpolation | str = "bilinear",
+    border: BorderMode | str = "constant",
+    border_value: float = 0,
+    out: Output = None,
+) -> Tensor:
+    """The image read at (map_x[i, j], map_y[i, j]) for each pixel of the float32 maps.
+
+    Whole coordinates are pixel centres, and `nearest` rounds half to even. uint8 is within 1 of
+    exact. NaN and infinite coordinates give `border_value`, whatever the border mode. Maps that
+    are both `constant` are packed once.
+    """
+    image = as_image("src", src)
+    xs = as_tensor("map_x", map_x, [F32], prefer=F32)
+    ys = as_tensor("map_y", map_y, [F32], prefer=F32)
+    if xs.ndim != 2:
+        raise ValueError(f"map_x must have shape (H, W); got {xs.shape}")
+    if ys.shape != xs.shape:
+        raise ValueError(f"map_y must have the shape of map_x, {xs.shape}; got {ys.shape}")
+    size, reads = (xs.shape[0], xs.shape[1]), [Read(xs, SAME, SAME), Read(ys, SAME, SAME)]
+    return _sample("remap", image, size, reads, interpolation, border, border_value)
+
+
+@operation
+def warp_affine(
+    src: Input,
+    matrix: Input,
+    shape: Sequence[int],
+    *,
+    interpolation: Interpolation | str = "bilinear",
+    border: BorderMode | str = "constant",
+    border_value: float = 0,
+    out: Output = None,
+) -> Tensor:
+    """The image moved by a 2x3 matrix, in a result whose `shape` is (height, width).
+
+    The matrix maps (x, y, 1) of the source to (x, y) of the result, as in OpenCV. One without a
+    finite inverse gives `border_value` everywhere. The options are those of `remap`.
+    """
+    image = as_image("src", src)
+    entries = as_tensor("matrix", matrix, MATRIX_TYPES, prefer=F64)
+    if entries.shape != (2, 3):
+        raise ValueError(f"matrix must have shape (2, 3); got {entries.shape}")
+    reads = [Read(entries, layout=Layout.ANY)]
+    return _sample("warp_affine", image, as_size(shape), reads, interpolation, border, border_value)

@@ -1,0 +1,143 @@
+import itertools
+
+import numpy as np
+
+import pycompute as pc
+from cases import Call, case
+
+BORDERS = ["reflect101", "replicate", "constant"]
+FORMS = list(itertools.product(["uint8", "float32"], [(), (2,), (3,), (4,)]))
+ROUNDING = 1e-4  # of float32 sums of values up to about 500
+
+
+def image(draw, dtype, channels):
+    return draw.array(dtype, draw.shape + channels, special=dtype == "uint8")
+
+
+def close(call, src, interpolation):
+    if interpolation == "nearest":
+        return call
+    return call.within(0.999 if src.dtype == np.uint8 else 2 * ROUNDING)
+
+
+def with_channels(array, src):
+    return array.reshape(array.shape + (1,) * (src.ndim - 2))
+
+
+def fold(index, length, border):
+    if border == "reflect101":
+        period = max(2 * length - 2, 1)
+        index = np.minimum(index % period, -index % period)
+    return np.clip(index, 0, length - 1).astype(int)
+
+
+def remap(src, map_x, map_y, interpolation="bilinear", border="constant", border_value=0):
+    height, width = src.shape[:2]
+    finite = np.isfinite(map_x) & np.isfinite(map_y)
+    xs, ys = (np.where(finite, each, 0).astype(np.float64) for each in (map_x, map_y))
+
+    def pixels(x, y):
+        inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+        known = finite & (inside | (border != "constant"))
+        found = src[fold(y, height, border), fold(x, width, border)]
+        return np.where(with_channels(known, src), found, src.dtype.type(border_value))
+
+    if interpolation == "nearest":
+        return pixels(np.rint(xs), np.rint(ys))
+    x, y = np.floor(xs), np.floor(ys)
+    fx, fy = with_channels(xs - x, src), with_channels(ys - y, src)
+    upper, lower = (pixels(x, row) * (1 - fx) + pixels(x + 1, row) * fx for row in (y, y + 1))
+    return upper * (1 - fy) + lower * fy
+
+
+def warp_affine(src, matrix, shape, **options):
+    (a, b, right), (c, d, down) = np.asarray(matrix, np.float64)
+    y, x = np.indices(shape)
+    with np.errstate(all="ignore"):
+        inverse = np.array([[d, -b], [-c, a]]) / (a * d - b * c)
+        maps = [p * x + (q * y - (p * right + q * down)) for p, q in inverse]
+    return remap(src, *maps, **options)
+
+
+def samplings(draw):
+    """Each form with each interpolation; the borders take turns."""
+    combinations = itertools.product(FORMS, ["bilinear", "nearest"])
+    for turn, (form, interpolation) in enumerate(combinations, draw.width):
+        options = {"interpolation": interpolation, "border": BORDERS[turn % 3], "border_value": 77}
+        yield image(draw, *form), options
+
+
+def maps(draw):
+    """A gentle distortion that leaves the image, with ties, and wild values in the last row."""
+    grid = np.indices((draw.height + 1, draw.width))[::-1]
+    both = grid * draw.rng.uniform(0.8, 1.3) - 1.5 + draw.rng.uniform(0, 1, grid.shape)
+    both[:, ::3] = np.round(both[:, ::3] * 2) / 2
+    both[:, -1] = draw.array("float32", both[:, -1].shape)
+    return both.astype(np.float32)
+
+
+@case(pc.remap, remap)
+def remap_calls(draw):
+    for src, options in samplings(draw):
+        yield close(Call(src, *maps(draw), **options), src, options["interpolation"])
+
+
+@case(pc.warp_affine, warp_affine)
+def warp_affine_calls(draw):
+    for src, options in samplings(draw):
+        spread = draw.choice([0.02, 0.02, 0.3, 2])
+        matrix = np.eye(2, 3) + draw.rng.normal(0, [spread, spread, 2], (2, 3))
+        matrix = matrix.astype(draw.choice(["float32", "float64"]))
+        call = Call(src, matrix, (draw.height + 2, draw.width + 1), **options)
+        yield close(call, src, options["interpolation"])
+
+
+def resize_rows(values, m, interpolation):
+    n, i = len(values), np.arange(m)
+    if interpolation == "nearest":
+        return values[(2 * i + 1) * n // (2 * m)]
+    column = (slice(None),) + (None,) * (values.ndim - 1)
+    if interpolation == "bilinear":
+        centre = np.clip((i + 0.5) * n / m - 0.5, 0, n - 1)
+        first = centre.astype(int)
+        past = (centre - first)[column]
+        return values[first] * (1 - past) + values[np.minimum(first + 1, n - 1)] * past
+    whole, part = np.divmod(np.arange(m + 1) * n, m)
+    before = np.cumsum(np.concatenate([np.zeros_like(values[:1]), values]), 0, np.float64)
+    integral = before[whole] + values[np.minimum(whole, n - 1)] * (part / m)[column]
+    return np.diff(integral, axis=0) * m / n
+
+
+def resize(src, shape, interpolation="bilinear"):
+    rows = resize_rows(src, shape[0], interpolation)
+    return resize_rows(rows.swapaxes(0, 1), shape[1], interpolation).swapaxes(0, 1)
+
+
+@case(pc.resize, resize)
+def resize_calls(draw):
+    for form, interpolation in itertools.product(FORMS, ["bilinear", "area", "nearest"]):
+        src = image(draw, *form)
+        factors = [draw.choice([0.04, 0.15, 0.3, 0.45, 0.67, 0.9, 1, 1.3, 2]) for _ in range(2)]
+        shape = tuple(int(np.ceil(n * by)) for n, by in zip(draw.shape, factors, strict=True))
+        yield close(Call(src, shape, interpolation=interpolation), src, interpolation)
+    for dtype, channels in FORMS[:5]:
+        src = draw.array(dtype, (2 * draw.height, 2 * draw.width, *channels), special=False)
+        yield close(Call(src, draw.shape), src, "bilinear")
+
+
+def pad(src, widths, border="reflect101", border_value=0):
+    top, left, bottom, right = np.broadcast_to(widths, 4)
+    sides = [(top, bottom), (left, right), (0, 0)][: src.ndim]
+    if border == "constant":
+        return np.pad(src, sides, constant_values=border_value)
+    return np.pad(src, sides, {"reflect101": "reflect", "replicate": "edge"}[border])
+
+
+@case(pc.pad, pad)
+def pad_calls(draw):
+    yield Call(draw.array("uint8"), 2)
+    for form, border in itertools.product(
+        [*FORMS[:5], ("int16", (3,)), ("float64", (4,))], BORDERS
+    ):
+        widths = pc.BorderSize(*(draw.choice([0, 1, 3, 20]) for _ in range(4)))
+        yield Call(image(draw, *form), widths, border=border, border_value=77)
