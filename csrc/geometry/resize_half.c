@@ -42,10 +42,10 @@ PC_INLINE void halve_rows(const pc_job *job, const pc_window *window, int channe
       v_store(out + at, halve_vector(upper + 2 * at, lower + 2 * at, channels, real));
     if (at < bytes) {
       char spare[2][2 * VECTOR_BYTES] = {0};
-      copy_short(spare[0], upper + 2 * at, 2 * (bytes - at));
-      copy_short(spare[1], lower + 2 * at, 2 * (bytes - at));
+      memcpy(spare[0], upper + 2 * at, 2 * (bytes - at));
+      memcpy(spare[1], lower + 2 * at, 2 * (bytes - at));
       const vint tail = halve_vector(spare[0], spare[1], channels, real);
-      copy_short(out + at, &tail, bytes - at);
+      memcpy(out + at, &tail, bytes - at);
     }
   }
 }
