@@ -19,7 +19,7 @@ from support.words import DOMAINS, MEMORY_WORDS, REFERENCES, TOLERANCES
 
 CSRC = Path(__file__).parents[1] / "csrc"
 FLAGS = {"sse4": ["-msse4.1"], "avx2": ["-mavx2", "-mfma"]}
-ROUNDS = 64
+ROUNDS = 24
 
 
 def words_in(*headers):

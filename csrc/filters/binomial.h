@@ -22,6 +22,9 @@ PC_INLINE void binomial_row(const stencil_row *row, char *out, int64_t count, in
   const char *source = row->source;
   const int64_t channels = row->channels;
   for (int64_t i = 0; i < count; i += VECTOR_BYTES) {
+    fetch(row->next.source, i, 1);
+    if (out == row->out[0])
+      fetch(row->next.out[0], i, 1);
     vint taps[5], first, second;
     for (int k = 0; k < size; k++)
       taps[k] = v_load(source + i + k * channels);

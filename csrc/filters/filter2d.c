@@ -19,13 +19,17 @@ typedef struct {
   map_params narrowing;
 } filter;
 
-PC_INLINE void correlate(const stencil_row *row, pc_dtype lanes, int vectors, char *sums,
-                         int64_t start, int64_t stop) {
+PC_INLINE void correlate(const stencil_row *row, pc_dtype lanes, pc_dtype pixels, int vectors,
+                         char *sums, int64_t start, int64_t stop) {
   const filter *by = row->context;
   const tap *taps = by->taps, *end = taps + by->count;
   char *const *ring = row->ring;
   const int64_t at = row->at * lane_size(lanes);
   for (int64_t i = start; i < stop; i += vectors * VECTOR_BYTES) {
+    if (pixels == PC_F32) {
+      fetch(row->next.source, i, vectors * VECTOR_BYTES);
+      fetch(row->next.out[0], i, vectors * VECTOR_BYTES);
+    }
     vint block[MOST_VECTORS];
     for (int v = 0; v < vectors; v++)
       block[v] = v_zero();
@@ -33,8 +37,7 @@ PC_INLINE void correlate(const stencil_row *row, pc_dtype lanes, int vectors, ch
       const char *line = ring[each->row] + each->offset + at + i;
       const vint weight = lanes_splat(lanes, &each->value);
       for (int v = 0; v < vectors; v++)
-        block[v] =
-            lanes_add(lanes, block[v], lanes_mul(lanes, v_load(line + v * VECTOR_BYTES), weight));
+        block[v] = lanes_mul_add(lanes, pixels, v_load(line + v * VECTOR_BYTES), weight, block[v]);
     }
     for (int v = 0; v < vectors; v++)
       v_store(sums + i + v * VECTOR_BYTES, block[v]);
@@ -68,8 +71,8 @@ PC_INLINE void filter_row(const stencil_row *row, pc_dtype lanes, pc_dtype pixel
   char *results = type == by->result ? out : row->work;
   char *sums = type == lanes ? results : row->work + 4 * row->count;
   const int64_t bytes = row->count * size, bulk = bytes & -(MOST_VECTORS * VECTOR_BYTES);
-  correlate(row, lanes, MOST_VECTORS, sums, 0, bulk);
-  correlate(row, lanes, size, sums, bulk, bytes);
+  correlate(row, lanes, pixels, MOST_VECTORS, sums, 0, bulk);
+  correlate(row, lanes, pixels, size, sums, bulk, bytes);
   if (divides)
     divide(results, sums, lanes, row->count, by->divisor);
   if (results != out)

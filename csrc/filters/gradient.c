@@ -46,32 +46,47 @@ PC_INLINE vint differ(pc_dtype lanes, const vint line[], const taps *by) {
 }
 
 // The ring holds a vector of horizontal differences, then one of horizontal sums, and so on.
-PC_INLINE void gradient_row(const stencil_row *row, pc_dtype lanes, pc_dtype pixels,
-                            const taps *by) {
+PC_INLINE void gradient_steps(const stencil_row *row, pc_dtype lanes, pc_dtype pixels,
+                              const taps *by, bool emits) {
   const int size = lane_size(lanes), last = by->size - 1;
   char *ring[LONGEST], *gx = row->out[0], *gy = row->out[1];
-  for (int k = 0; k <= last; k++)
+  for (int k = 0; k < last; k++)
     ring[k] = ring_at(row, k, 0, 0, 2 * size);
   const char *source = row->source;
-  const int64_t channels = row->channels, count = row->count;
+  const int64_t channels = row->channels, count = row->count, step = VECTOR_BYTES / size;
+  const stencil_next next = {row->next.source, {row->next.out[0], row->next.out[1]}};
+  for (int64_t start = 0; start < count; start += 2 * step) {
+    fetch(next.source, start * lane_size(pixels), 1);
+    for (int k = 0; k < 2 && emits; k++)
+      fetch(next.out[k], start * size, 1);
 #pragma GCC unroll 2
-  for (int64_t i = 0; i < count; i += VECTOR_BYTES / size) {
-    vint line[LONGEST], differences[LONGEST], sums[LONGEST];
-    for (int k = 0; k <= last; k++)
-      line[k] = lanes_load(lanes, pixels, source, i + k * channels);
-    differences[last] = differ(lanes, line, by);
-    sums[last] = smooth(lanes, line, by);
-    if (gx) {
+    for (int half = 0; half < 2; half++) {
+      const int64_t i = start + half * step;
+      vint line[LONGEST], differences[LONGEST], sums[LONGEST];
+      for (int k = 0; k <= last; k++)
+        line[k] = lanes_load(lanes, pixels, source, i + k * channels);
+      differences[last] = differ(lanes, line, by);
+      sums[last] = smooth(lanes, line, by);
       for (int k = 0; k < last; k++) {
         differences[k] = v_load(ring[k] + 2 * size * i);
         sums[k] = v_load(ring[k] + 2 * size * i + VECTOR_BYTES);
       }
-      v_store(gx + size * i, smooth(lanes, differences, by));
-      v_store(gy + size * i, differ(lanes, sums, by));
+      v_store(ring[0] + 2 * size * i, differences[last]);
+      v_store(ring[0] + 2 * size * i + VECTOR_BYTES, sums[last]);
+      if (emits) {
+        v_store(gx + size * i, smooth(lanes, differences, by));
+        v_store(gy + size * i, differ(lanes, sums, by));
+      }
     }
-    v_store(ring[last] + 2 * size * i, differences[last]);
-    v_store(ring[last] + 2 * size * i + VECTOR_BYTES, sums[last]);
   }
+}
+
+PC_INLINE void gradient_row(const stencil_row *row, pc_dtype lanes, pc_dtype pixels,
+                            const taps *by) {
+  if (row->out[0])
+    gradient_steps(row, lanes, pixels, by, true);
+  else
+    gradient_steps(row, lanes, pixels, by, false);
 }
 
 STENCIL_ROW(derivative_u8) { gradient_row(row, PC_I16, PC_U8, &DERIVATIVE); }

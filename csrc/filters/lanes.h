@@ -1,5 +1,4 @@
 // Arithmetic in a lane type that is a constant argument, so that one loop serves several types.
-// Nothing is fused, so every ISA gives the same bytes.
 #pragma once
 
 #include "filters/stencil.h"
@@ -31,16 +30,25 @@ PC_INLINE vint lanes_mul(pc_dtype lanes, vint a, vint b) {
                            : AS_F64(f64_mul, a, b);
 }
 
+// sum + a * b. It is fused only for float pixels: bytes must come out alike on every ISA.
+PC_INLINE vint lanes_mul_add(pc_dtype lanes, pc_dtype pixels, vint a, vint b, vint sum) {
+  if (pixels == PC_F32)
+    return f32_bits(f32_fma(f32_from_bits(a), f32_from_bits(b), f32_from_bits(sum)));
+  return lanes_add(lanes, sum, lanes_mul(lanes, a, b));
+}
+
 PC_INLINE vint lanes_splat(pc_dtype lanes, const void *value) {
   return lanes == PC_I16   ? i16_splat(*(const int16_t *)value)
          : lanes == PC_F64 ? f64_bits(f64_splat(*(const double *)value))
                            : i32_splat(*(const int32_t *)value);
 }
 
-// One vector of lanes from element i of a row, which is of bytes or already of the lanes' type.
+// One vector of lanes from element i of a row, which is unsigned or already of the lanes' type.
 PC_INLINE vint lanes_load(pc_dtype lanes, pc_dtype from, const char *row, int64_t i) {
   if (from == lanes)
     return v_load(row + i * lane_size(lanes));
+  if (from == PC_I16)
+    return i32_load_u16(row + 2 * i);
   if (lanes == PC_I16)
     return i16_load_u8(row + i);
   if (lanes == PC_F64) {

@@ -37,6 +37,7 @@ PC_INLINE void pyramid_gray(const stencil_row *row, char *out) {
   const char *source = row->source;
   const int64_t count = row->count;
   for (int64_t i = 0; i < 2 * count; i += 2 * VECTOR_BYTES) {
+    fetch(row->next.source, i, 1);
     vint sums[2];
     for (int v = 0; v < 2; v++) {
       const char *at = source + i + v * VECTOR_BYTES;
@@ -59,6 +60,36 @@ STENCIL_ROW(pyramid_gray_u8) {
     pyramid_gray(row, NULL);
 }
 
+PC_INLINE vf32 binomial_f32(vint a, vint b, vint c, vint d, vint e) {
+  const vf32 outer = f32_mul(f32_add(f32_from_bits(a), f32_from_bits(e)), f32_splat(1 / 16.f));
+  const vf32 inner = f32_add(f32_from_bits(b), f32_from_bits(d));
+  return f32_fma(inner, f32_splat(4 / 16.f), f32_fma(f32_from_bits(c), f32_splat(6 / 16.f), outer));
+}
+
+STENCIL_ROW(pyramid_gray_f32) {
+  char *ring[5], *out = row->out[0];
+  for (int k = 0; k < 5; k++)
+    ring[k] = ring_at(row, k, 0, 0, 2);
+  const char *source = row->source;
+  const int64_t bytes = 4 * row->count;
+  for (int64_t i = 0; i < bytes; i += VECTOR_BYTES) {
+    fetch(row->next.source, 2 * i, 1);
+    vint taps[6];
+    for (int k = 0; k < 6; k += 2) {
+      const vint first = v_load(source + 2 * i + 4 * k),
+                 second = v_load(source + 2 * i + 4 * k + VECTOR_BYTES);
+      taps[k] = i32_evens(first, second);
+      taps[k + 1] = i32_odds(first, second);
+    }
+    const vint sum = f32_bits(binomial_f32(taps[0], taps[1], taps[2], taps[3], taps[4]));
+    if (out)
+      v_store(out + i,
+              v_order(f32_bits(binomial_f32(v_load(ring[0] + i), v_load(ring[1] + i),
+                                            v_load(ring[2] + i), v_load(ring[3] + i), sum))));
+    v_store(ring[4] + i, sum);
+  }
+}
+
 STENCIL_ROW(pyramid_u8) {
   binomial_row(row, row->out[0] ? row->work : NULL, 2 * row->count, 5);
   if (row->out[0])
@@ -71,6 +102,7 @@ STENCIL_ROW(pyramid_f32) {
     keep_even_pixels(row, 4);
 }
 
-PC_KERNELS(STENCIL_KERNEL(pyramid_gray_u8, 1, 1, .reuses = true, .halves = true),
+PC_KERNELS(STENCIL_KERNEL(pyramid_gray_f32, 1, 2, .reuses = true, .halves = true),
+           STENCIL_KERNEL(pyramid_gray_u8, 1, 1, .reuses = true, .halves = true),
            STENCIL_KERNEL(pyramid_u8, 1, 2, 1, .reuses = true, .halves = true),
            STENCIL_KERNEL(pyramid_f32, 1, 4, 4, .halves = true));

@@ -7,7 +7,8 @@ typedef enum { MINIMUM, MAXIMUM, MEAN } reduction;
 typedef struct {
   reduction kind;
   pc_dtype lanes, pixels;
-  int vectors; // that one step takes
+  int vectors;     // that one step takes
+  pc_dtype totals; // the lanes of the running column sums of bytes
 } method;
 
 // A side is `runs` runs of `run` elements, and then single ones.
@@ -25,7 +26,28 @@ PC_INLINE vint combine(method by, vint a, vint b) {
     return lanes_add(by.lanes, a, b);
   if (by.lanes == PC_U8)
     return by.kind == MINIMUM ? u8_min(a, b) : u8_max(a, b);
-  return by.kind == MINIMUM ? AS_F32(f32_min, a, b) : AS_F32(f32_max, a, b);
+  return by.kind == MINIMUM ? i32_min(a, b) : i32_max(a, b);
+}
+
+// Floats are compared as integer keys, which takes one instruction and lets NaN win.
+PC_INLINE bool has_keys(method by) { return by.pixels == PC_F32 && by.kind != MEAN; }
+
+// Its own inverse.
+PC_INLINE vint sortable(vint bits) { return v_xor(bits, u32_shr(i32_sign(bits), 1)); }
+
+PC_INLINE void make_keys(const stencil_row *row, method by, char *keys) {
+  const char *source = row->source;
+  OVERLAPPING_STEPS (i, 4 * source_count(row), 4 * VECTOR_BYTES)
+    for (int64_t at = i; at < i + 4 * VECTOR_BYTES; at += VECTOR_BYTES) {
+      const vf32 value = f32_load(source + at);
+      const vint winner = i32_splat(by.kind == MINIMUM ? INT32_MIN : INT32_MAX);
+      v_store(keys + at, v_select(f32_eq(value, value), sortable(f32_bits(value)), winner));
+    }
+}
+
+// The source as the reduction reads it. Runs take the start of the work row, and keys follow.
+PC_INLINE char *line_of(const stencil_row *row, method by) {
+  return has_keys(by) ? row->work + 4 * source_count(row) : (char *)row->source;
 }
 
 // Takes in the step at element i of a row of type `from`.
@@ -63,6 +85,8 @@ PC_INLINE void finish(method by, char *out, int64_t i, vint values[], const divi
                 : by.lanes == PC_I16
                     ? u16_shr(u16_mulhi(i16_add(values[v], area->half), area->factor), area->shift)
                     : u32_shr(u32_mulhi(i32_add(values[v], area->half), area->factor), area->shift);
+  for (int v = 0; v < by.vectors && has_keys(by); v++)
+    values[v] = sortable(values[v]);
   if (by.lanes == by.pixels)
     put(by, out, i, values);
   else if (by.lanes == PC_I16)
@@ -71,15 +95,36 @@ PC_INLINE void finish(method by, char *out, int64_t i, vint values[], const divi
     v_store(out + i, u8_from_i32(values[0], values[1], values[2], values[3]));
 }
 
+// Integers are exact, so their column sums can simply gain the newest row and lose the oldest.
+PC_INLINE void add_to_totals(const stencil_row *row, method across, int64_t i,
+                             const divider *area) {
+  const method by = {MEAN, across.totals, PC_U8, lane_size(across.totals)};
+  const int64_t at = row->at + i;
+  vint sums[4], kept[4];
+  take(by, sums, true, across.lanes, row->ring[row->height - 1], at);
+  if (row->pushed)
+    take(by, sums, false, by.lanes, row->totals, at);
+  take(by, kept, true, across.lanes, row->ring[0], at);
+  for (int v = 0; v < by.vectors; v++)
+    kept[v] = row->out[0] ? lanes_sub(by.lanes, sums[v], kept[v]) : sums[v];
+  put(by, row->totals, at, kept);
+  if (row->out[0])
+    finish(by, row->out[0], i, sums, area);
+}
+
 // The ring's first plane has each row's horizontal result, and its second the run that ends there.
 PC_INLINE void reduce_steps(const stencil_row *row, method by, side down, side across,
                             int64_t start, int64_t stop) {
   const int size = lane_size(by.lanes);
   const int64_t channels = row->channels, at = row->at, second = at + row->plane / size;
-  const char *source = row->source, *runs = row->work;
-  char *const *ring = row->ring, *out = row->out[0], *newest = ring[down.length - 1];
-  const divider area = make_divider(by.lanes, down.length * across.length);
+  const char *source = line_of(row, by), *runs = row->work;
+  char *const *restrict ring = row->ring;
+  char *out = row->out[0], *newest = ring[down.length - 1];
+  const divider area = make_divider(by.totals, down.length * across.length);
   for (int64_t i = start; i < stop; i += by.vectors * VECTOR_BYTES / size) {
+    const int bytes = by.vectors * VECTOR_BYTES / size * lane_size(by.pixels);
+    fetch(row->next.source, i * lane_size(by.pixels), bytes);
+    fetch(row->next.out[0], i * lane_size(by.pixels), bytes);
     vint values[4];
     take(by, values, true, across.runs ? by.lanes : by.pixels, across.runs ? runs : source, i);
     for (int64_t k = 1; k < across.runs; k++)
@@ -87,6 +132,10 @@ PC_INLINE void reduce_steps(const stencil_row *row, method by, side down, side a
     for (int64_t k = pc_max(across.runs * across.run, 1); k < across.length; k++)
       take(by, values, false, by.pixels, source, i + k * channels);
     put(by, newest, at + i, values);
+    if (by.kind == MEAN && by.pixels == PC_U8 && (down.runs || by.totals != by.lanes)) {
+      add_to_totals(row, by, i, &area);
+      continue;
+    }
     for (int64_t k = 1; k < down.run; k++)
       take(by, values, false, by.lanes, ring[down.length - 1 - k], at + i);
     if (down.runs)
@@ -102,7 +151,7 @@ PC_INLINE void reduce_steps(const stencil_row *row, method by, side down, side a
 }
 
 PC_INLINE void make_runs(const stencil_row *row, method by, side across) {
-  const char *source = row->source;
+  const char *source = line_of(row, by);
   char *runs = row->work;
   const int64_t channels = row->channels,
                 count = row->count + (across.length - across.run) * channels;
@@ -122,9 +171,14 @@ PC_INLINE void reduce_any(const stencil_row *row, method by, int64_t start, int6
   reduce_steps(row, by, split_side(row->height), across, start, stop);
 }
 
-PC_INLINE void reduce_row(const stencil_row *row, reduction kind, pc_dtype lanes, pc_dtype pixels) {
-  const method by = {kind, lanes, pixels, lane_size(lanes)};
-  const int64_t size = row->height == row->width && lanes != PC_I32 ? row->width : 0;
+PC_INLINE void reduce_row(const stencil_row *row, reduction kind, pc_dtype lanes, pc_dtype pixels,
+                          pc_dtype totals) {
+  const method by = {kind, lanes, pixels, lane_size(lanes), totals};
+  const int64_t size = row->height == row->width && totals != PC_I32 ? row->width : 0;
+  if (has_keys(by))
+    make_keys(row, by, line_of(row, by));
+  if (size == 7 && lanes == PC_U8)
+    return reduce_steps(row, by, (side){7, 1}, (side){7, 1}, 0, row->count);
   if (size == 3)
     return reduce_steps(row, by, (side){3, 1}, (side){3, 1}, 0, row->count);
   if (size == 5)
@@ -132,21 +186,23 @@ PC_INLINE void reduce_row(const stencil_row *row, reduction kind, pc_dtype lanes
   // A block of bytes is one vector: too little to pay for the loops around it.
   const int64_t bulk = lanes == PC_U8 ? row->count & -(4 * VECTOR_BYTES) : 0;
   if (bulk)
-    reduce_any(row, (method){kind, lanes, pixels, 4}, 0, bulk);
+    reduce_any(row, (method){kind, lanes, pixels, 4, totals}, 0, bulk);
   if (bulk < row->count)
     reduce_any(row, by, bulk, row->count);
 }
 
-STENCIL_ROW(erode_u8) { reduce_row(row, MINIMUM, PC_U8, PC_U8); }
-STENCIL_ROW(erode_f32) { reduce_row(row, MINIMUM, PC_F32, PC_F32); }
-STENCIL_ROW(dilate_u8) { reduce_row(row, MAXIMUM, PC_U8, PC_U8); }
-STENCIL_ROW(dilate_f32) { reduce_row(row, MAXIMUM, PC_F32, PC_F32); }
-STENCIL_ROW(box_f32) { reduce_row(row, MEAN, PC_F32, PC_F32); }
+STENCIL_ROW(erode_u8) { reduce_row(row, MINIMUM, PC_U8, PC_U8, PC_U8); }
+STENCIL_ROW(erode_f32) { reduce_row(row, MINIMUM, PC_F32, PC_F32, PC_F32); }
+STENCIL_ROW(dilate_u8) { reduce_row(row, MAXIMUM, PC_U8, PC_U8, PC_U8); }
+STENCIL_ROW(dilate_f32) { reduce_row(row, MAXIMUM, PC_F32, PC_F32, PC_F32); }
+STENCIL_ROW(box_f32) { reduce_row(row, MEAN, PC_F32, PC_F32, PC_F32); }
 // The area is odd and at least 3; the planner checks that 16 bits divide by it exactly.
-STENCIL_ROW(box_u8) { reduce_row(row, MEAN, PC_I16, PC_U8); }
-STENCIL_ROW(box_wide_u8) { reduce_row(row, MEAN, PC_I32, PC_U8); }
+STENCIL_ROW(box_u8) { reduce_row(row, MEAN, PC_I16, PC_U8, PC_I16); }
+// Up to a width of 257, the sum of a row still fits 16 bits.
+STENCIL_ROW(box_large_u8) { reduce_row(row, MEAN, PC_I16, PC_U8, PC_I32); }
+STENCIL_ROW(box_wide_u8) { reduce_row(row, MEAN, PC_I32, PC_U8, PC_I32); }
 
-PC_KERNELS(STENCIL_KERNEL(erode_u8, 2, 1, 1), STENCIL_KERNEL(erode_f32, 2, 4, 4),
-           STENCIL_KERNEL(dilate_u8, 2, 1, 1), STENCIL_KERNEL(dilate_f32, 2, 4, 4),
-           STENCIL_KERNEL(box_f32, 2, 4, 4), STENCIL_KERNEL(box_u8, 2, 2, 2),
-           STENCIL_KERNEL(box_wide_u8, 2, 4, 4));
+PC_KERNELS(STENCIL_KERNEL(erode_u8, 2, 1, 1), STENCIL_KERNEL(erode_f32, 2, 4, 8),
+           STENCIL_KERNEL(dilate_u8, 2, 1, 1), STENCIL_KERNEL(dilate_f32, 2, 4, 8),
+           STENCIL_KERNEL(box_f32, 2, 4, 4), STENCIL_KERNEL(box_u8, 1, 2, 2),
+           STENCIL_KERNEL(box_large_u8, 1, 4, 2), STENCIL_KERNEL(box_wide_u8, 1, 4, 4));

@@ -11,8 +11,8 @@ PC_INLINE vint weighed(pc_dtype lanes, vint value, vint tap) {
 }
 
 // Tap k of a block lies at ring[k] + offset, or without a ring at line + k * offset.
-PC_INLINE void fold_block(pc_dtype lanes, vint sums[], const char *taps, int64_t radius,
-                          char *const *ring, const char *line, int64_t offset) {
+PC_INLINE void fold_block(pc_dtype lanes, pc_dtype pixels, vint sums[], const char *taps,
+                          int64_t radius, char *const *ring, const char *line, int64_t offset) {
   const int size = lane_size(lanes);
   const char *centre = ring ? ring[radius] + offset : line + radius * offset;
   for (int v = 0; v < size; v++)
@@ -24,7 +24,8 @@ PC_INLINE void fold_block(pc_dtype lanes, vint sums[], const char *taps, int64_t
     for (int v = 0; v < size; v++) {
       const vint pair =
           lanes_add(lanes, v_load(before + v * VECTOR_BYTES), v_load(after + v * VECTOR_BYTES));
-      sums[v] = lanes_add(lanes, sums[v], weighed(lanes, pair, tap));
+      sums[v] = lanes == PC_I16 ? i16_add(sums[v], weighed(lanes, pair, tap))
+                                : lanes_mul_add(lanes, pixels, pair, tap, sums[v]);
     }
   }
 }
@@ -55,12 +56,15 @@ PC_INLINE void separable_row(const stencil_row *row, pc_dtype lanes, pc_dtype pi
   const int64_t start = row->at * size, apart = row->channels * size;
   char *newest = ring[height - 1] + start;
   for (int64_t i = 0; i < count; i += STENCIL_BLOCK) {
+    fetch(row->next.source, i * lane_size(pixels), STENCIL_BLOCK * lane_size(pixels));
+    if (out == row->out[0])
+      fetch(row->next.out[0], i * lane_size(pixels), STENCIL_BLOCK * lane_size(pixels));
     vint sums[4];
-    fold_block(lanes, sums, horizontal, width / 2, NULL, line + i * size, apart);
+    fold_block(lanes, pixels, sums, horizontal, width / 2, NULL, line + i * size, apart);
     for (int v = 0; v < size; v++)
       v_store(newest + i * size + v * VECTOR_BYTES, sums[v]);
     if (out) {
-      fold_block(lanes, sums, vertical, height / 2, ring, NULL, start + i * size);
+      fold_block(lanes, pixels, sums, vertical, height / 2, ring, NULL, start + i * size);
       store_blurred(lanes, pixels, out + i * lane_size(pixels), sums);
     }
   }

@@ -45,7 +45,7 @@ static sizes find_sizes(const pc_job *job, const stencil *filter) {
 
 int64_t stencil_scratch(const pc_job *job, const stencil *filter) {
   const sizes size = find_sizes(job, filter);
-  const int64_t planes = ((const stencil_params *)job->params)->height * filter->planes;
+  const int64_t planes = ((const stencil_params *)job->params)->height * filter->planes + 1;
   return size.pointers + planes * size.plane + size.work + size.constant +
          2 * (size.patch + size.outside + size.tail);
 }
@@ -135,9 +135,11 @@ PC_INLINE void run_piece(driver *d, const piece *p, const char *source, int64_t 
   row->source = !source ? d->constant : p->patch ? p->patch : source + p->first * d->pixel;
   row->at = p->start * d->size.step * row->channels;
   row->count = p->padded * row->channels;
+  row->next.source = (uintptr_t)source + d->job->in[0]->stride[0] + p->first * d->pixel;
   row->out[0] = NULL;
   for (int k = 0; k < outputs; k++) {
     targets[k] = (char *)pc_row(d->job->out[k], y) + (d->x + p->start) * pixel;
+    row->next.out[k] = (uintptr_t)targets[k] + d->job->out[k]->stride[0];
     row->out[k] = p->valid == p->padded ? targets[k] : d->tails[k];
   }
   d->function(row);
@@ -148,8 +150,9 @@ PC_INLINE void run_piece(driver *d, const piece *p, const char *source, int64_t 
 static void run_tile(driver *d, int64_t top, int64_t bottom) {
   const pc_view *image = d->job->in[0];
   const int64_t height = d->params->height, step = d->size.step;
+  d->row.pushed = 0;
   int64_t phase = 0, missing = height; // rows still to push before the next output
-  for (int64_t y = top, next = top * step - height / 2; y < bottom; next++) {
+  for (int64_t y = top, next = top * step - height / 2; y < bottom; next++, d->row.pushed++) {
     const int64_t index = pc_border_index(next, image->shape[0], d->params->border);
     const char *source = index < 0 ? NULL : pc_row(image, index);
     const int64_t completed = --missing ? -1 : y++;
@@ -186,6 +189,7 @@ void stencil_apply(const pc_job *job, const pc_window *window, const stencil *fi
                         .channels = pc_channels(job->in[0]),
                         .height = params->height,
                         .width = params->width,
+                        .totals = take(&scratch, size.plane),
                         .work = take(&scratch, size.work),
                         .context = context};
   // The pointers are listed twice, so that turning the ring only moves where the list starts.

@@ -13,6 +13,11 @@ typedef struct {
   double border_value, divisor;
 } stencil_params;
 
+// Where the same piece lies in the rows that come next. These may be outside the arrays.
+typedef struct {
+  uintptr_t source, out[2];
+} stencil_next;
+
 // A piece of one source row.
 typedef struct {
   const char *source; // holds count * step + (width - 1) * channels elements
@@ -22,8 +27,11 @@ typedef struct {
   char *out[2];       // NULL unless this source row completes an output row
   int64_t count;      // of output elements
   int64_t channels, height, width;
-  char *work; // free for the function's own use
+  int64_t pushed; // how many rows came before this one
+  char *totals;   // one more plane, which does not turn with the ring
+  char *work;     // free for the function's own use
   const void *context;
+  stencil_next next;
 } stencil_row;
 
 typedef struct {
@@ -59,4 +67,10 @@ void stencil_run(const pc_job *job, const pc_window *window) PC_SYMBOL(stencil_r
 // Element i of the piece in ring row k, for elements of `size` bytes.
 PC_INLINE char *ring_at(const stencil_row *row, int64_t k, int plane, int64_t i, int size) {
   return row->ring[k] + plane * row->plane + (row->at + i) * size;
+}
+
+// A row function's arithmetic hides the wait for the next rows, if it asks for them as it goes.
+PC_INLINE void fetch(uintptr_t next, int64_t offset, int bytes) {
+  for (int line = 0; line < bytes; line += 64)
+    __builtin_prefetch((const void *)(next + offset + line), 0, 2);
 }

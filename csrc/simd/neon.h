@@ -124,6 +124,8 @@ WORD vint u8_zip0(vint a, vint b) { return vzip1q_u8(a, b); }
 WORD vint u8_zip1(vint a, vint b) { return vzip2q_u8(a, b); }
 WORD vint i16_zip0(vint a, vint b) { return (vint)vzip1q_u16(U16(a), U16(b)); }
 WORD vint i16_zip1(vint a, vint b) { return (vint)vzip2q_u16(U16(a), U16(b)); }
+WORD vint i32_evens(vint a, vint b) { return (vint)vuzp1q_u32(U32(a), U32(b)); }
+WORD vint i32_odds(vint a, vint b) { return (vint)vuzp2q_u32(U32(a), U32(b)); }
 WORD vint u8_mul_wide0(vint a, vint b) { return (vint)vmull_u8(vget_low_u8(a), vget_low_u8(b)); }
 WORD vint u8_mul_wide1(vint a, vint b) { return (vint)vmull_high_u8(a, b); }
 WORD vint u8_weigh_pairs(vint a, int even, int odd) {
@@ -214,4 +216,3 @@ WORD vint i32_from_f64(vf64 a, vf64 b) {
 WORD vint i32_round_f32(vf32 a) { return i32_from_f32(a); }
 WORD vint i32_trunc_f32(vf32 a) { return (vint)vcvtq_s32_f32(a); }
 WORD vint i32_round_f64(vf64 a, vf64 b) { return i32_from_f64(a, b); }
-WORD vint i32_from_masks(vint a, vint b) { return (vint)vuzp1q_u32(U32(a), U32(b)); }

@@ -147,6 +147,8 @@ WORD vint u8_zip0(vint a, vint b) { return LANES(u8, (i % 2 ? b : a).u8[i / 2]);
 WORD vint u8_zip1(vint a, vint b) { return LANES(u8, (i % 2 ? b : a).u8[8 + i / 2]); }
 WORD vint i16_zip0(vint a, vint b) { return LANES(i16, (i % 2 ? b : a).i16[i / 2]); }
 WORD vint i16_zip1(vint a, vint b) { return LANES(i16, (i % 2 ? b : a).i16[4 + i / 2]); }
+WORD vint i32_evens(vint a, vint b) { return LANES(i32, (i < 2 ? a : b).i32[i % 2 * 2]); }
+WORD vint i32_odds(vint a, vint b) { return LANES(i32, (i < 2 ? a : b).i32[i % 2 * 2 + 1]); }
 WORD vint u8_mul_wide0(vint a, vint b) { return LANES(u16, a.u8[i] * b.u8[i]); }
 WORD vint u8_mul_wide1(vint a, vint b) { return LANES(u16, a.u8[8 + i] * b.u8[8 + i]); }
 WORD vint u8_weigh0(vint a, vint b, int wa, int wb) {
@@ -238,5 +240,3 @@ WORD vint i32_from_f64(vf64 a, vf64 b) {
 WORD vint i32_round_f32(vf32 a) { return i32_from_f32(a); }
 WORD vint i32_trunc_f32(vf32 a) { return i32_from_f32(f32_trunc(a)); }
 WORD vint i32_round_f64(vf64 a, vf64 b) { return i32_from_f64(a, b); }
-// Narrows 64-bit masks to 32 bits.
-WORD vint i32_from_masks(vint a, vint b) { return LANES(i32, (i < 2 ? a : b).i64[i % 2]); }

@@ -48,6 +48,9 @@ WORD vint u8_from_i16(vint a, vint b) { return v_order(u8_pack_i16(a, b)); }
 WORD vint i16_from_i32(vint a, vint b) { return v_order(i16_pack_i32(a, b)); }
 WORD vint u16_from_i32(vint a, vint b) { return v_order(u16_pack_i32(a, b)); }
 
+// Narrows 64-bit masks to 32 bits.
+WORD vint i32_from_masks(vint a, vint b) { return v_order(i32_evens(a, b)); }
+
 WORD vint u32_div255(vint a) { return u32_shr(u32_mulhi(a, i32_splat((int32_t)0x80808081)), 7); }
 
 WORD vf32 f32_select(vint mask, vf32 a, vf32 b) {

@@ -104,6 +104,8 @@ WORD vint u8_zip0(vint a, vint b) { return X86(unpacklo_epi8)(a, b); }
 WORD vint u8_zip1(vint a, vint b) { return X86(unpackhi_epi8)(a, b); }
 WORD vint i16_zip0(vint a, vint b) { return X86(unpacklo_epi16)(a, b); }
 WORD vint i16_zip1(vint a, vint b) { return X86(unpackhi_epi16)(a, b); }
+WORD vint i32_evens(vint a, vint b) { return (vint)X86(shuffle_ps)((vf32)a, (vf32)b, 0x88); }
+WORD vint i32_odds(vint a, vint b) { return (vint)X86(shuffle_ps)((vf32)a, (vf32)b, 0xDD); }
 WORD vint u8_mul_wide0(vint a, vint b) {
   return i16_mul(u8_zip0(a, u8_splat(0)), u8_zip0(b, u8_splat(0)));
 }
@@ -199,7 +201,4 @@ PC_INLINE vf64 below_overflow(vf64 a) {
 }
 WORD vint i32_from_f64(vf64 a, vf64 b) {
   return i32_round_f64(below_overflow(a), below_overflow(b));
-}
-WORD vint i32_from_masks(vint a, vint b) {
-  return v_order((vint)X86(shuffle_ps)((vf32)a, (vf32)b, 0x88));
 }

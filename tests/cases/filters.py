@@ -141,7 +141,12 @@ def gaussians(draw):
 
 @case(pc.box_blur, box_blur)
 def boxes(draw):
-    for size in (3, 5, draw.choice([1, 7, (1, 9), (11, 3), 15]), draw.choice([17, (3, 101)])):
+    for size in (
+        3,
+        5,
+        draw.choice([1, 7, (1, 9), (11, 3), 15]),
+        draw.choice([17, (3, 101), (9, 259)]),
+    ):
         yield from both_types(draw, 1e-4, size=size)
 
 

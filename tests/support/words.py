@@ -135,6 +135,8 @@ REFERENCES = {
     "u32_div255": ("u4", "u4", lambda a: a // 255),
     "u8_pack_i16": ("i2", "u1", packed(8, lambda a: saturated(a, "u1"))),
     "u8_pack_div255": ("u2", "u1", packed(8, lambda a: (a - 1) // 255)),
+    "i32_evens": ("i4", "i4", packed(4, lambda a: a[::2])),
+    "i32_odds": ("i4", "i4", packed(4, lambda a: a[1::2])),
     "u8_pack_masks": ("i2", "u1", packed(8, same)),
     "i16_pack_i32": ("i4", "i2", packed(4, lambda a: saturated(a, "i2"))),
     "u16_pack_i32": ("i4", "u2", packed(4, lambda a: saturated(a, "u2"))),

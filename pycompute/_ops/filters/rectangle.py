@@ -35,10 +35,9 @@ def box_blur(
 ) -> Tensor:
     """The mean of a rectangle with odd sides. uint8 is rounded exactly."""
     image, sides = as_image("src", src), as_size(size)
-    wide = image.dtype == U8 and not _divides_in_16_bits(math.prod(sides))
-    return _reduce(
-        "box_wide" if wide else "box", image, sides, as_border(border, border_value, image.dtype)
-    )
+    narrow = image.dtype != U8 or _divides_in_16_bits(math.prod(sides))
+    kernel = "box" if narrow else "box_large" if 255 * sides[1] < 2**16 else "box_wide"
+    return _reduce(kernel, image, sides, as_border(border, border_value, image.dtype))
 
 
 def _extreme(kernel: str, src: Input, size: int | tuple[int, int]) -> Tensor:
