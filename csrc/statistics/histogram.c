@@ -41,9 +41,14 @@ PC_FUNCTION(count_levels, chunk pixels, uint32_t (*tables)[TABLE_SPACING]) {
       tables[0][run[0]] += RUN_BYTES;
       continue;
     }
-    for (int at = 0; at < RUN_BYTES; at += TABLES)
-      for (int k = 0; k < TABLES; k++)
-        tables[k][run[at + k]]++;
+    // One load for four pixels leaves the memory unit to the counters.
+#pragma GCC unroll 32
+    for (int at = 0; at < RUN_BYTES; at += 4) {
+      uint32_t four;
+      memcpy(&four, run + at, 4);
+      for (int k = 0; k < 4; k++)
+        tables[(at + k) % TABLES][four >> 8 * k & 255]++;
+    }
   }
   for (; run < end; run++)
     tables[0][*run]++;

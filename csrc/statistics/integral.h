@@ -131,7 +131,7 @@ typedef struct {
 } tile;
 
 // Away from the left edge, each row's first pixel comes in holding the sum of all to its left.
-PC_INLINE void sum_tile_of(const layout *image, tile part, sum *columns, int channels) {
+PC_INLINE void sum_rows(const layout *image, tile part, sum *columns, int channels) {
   sum left[SUM_LANES + MAX_CHANNELS] = {0};
   for (int64_t y = part.top; y < part.bottom; y++) {
     const source *in = source_at(image, y, part.left);
@@ -148,15 +148,18 @@ PC_INLINE void sum_tile_of(const layout *image, tile part, sum *columns, int cha
   }
 }
 
-PC_FUNCTION(sum_tile, const layout *image, tile part, sum *columns) {
+// The including file defines it, with `sum_by_columns` or with something faster.
+static void sum_tile(const layout *image, tile part, sum *columns);
+
+PC_FUNCTION(sum_by_columns, const layout *image, tile part, sum *columns) {
   if (image->channels == 1)
-    sum_tile_of(image, part, columns, 1);
+    sum_rows(image, part, columns, 1);
   else if (image->channels == 2)
-    sum_tile_of(image, part, columns, 2);
+    sum_rows(image, part, columns, 2);
   else if (image->channels == 3)
-    sum_tile_of(image, part, columns, 3);
+    sum_rows(image, part, columns, 3);
   else
-    sum_tile_of(image, part, columns, 4);
+    sum_rows(image, part, columns, 4);
 }
 
 PC_INLINE int64_t band_top(const layout *image, int64_t band) {

@@ -11,6 +11,10 @@ PC_INLINE vint add_sums(vint a, vint b) {
 
 #include "statistics/integral.h"
 
+static void sum_tile(const layout *image, tile part, sum *columns) {
+  sum_by_columns(image, part, columns);
+}
+
 PC_FUNCTION(integral_f32, const pc_job *job, const pc_window *window) {
   (void)window;
   integrate(job);

@@ -9,6 +9,58 @@ PC_INLINE vint add_sums(vint a, vint b) { return i32_add(a, b); }
 
 #include "statistics/integral.h"
 
+// In each lane, the sum of the SUM_LANES bytes that end at its own. Reads one block, which ends at
+// the last lane's byte.
+PC_INLINE vint window_sums(const source *in) {
+  static const uint8_t quads[] = {1, 2,  3,  4,  2,  3,  4,  5,  3,  4,  5,  6,  4,  5,  6,  7,
+                                  5, 6,  7,  8,  6,  7,  8,  9,  7,  8,  9,  10, 8,  9,  10, 11,
+                                  9, 10, 11, 12, 10, 11, 12, 13, 11, 12, 13, 14, 12, 13, 14, 15};
+  const vint bytes = v_load_block(in + SUM_LANES - BLOCK_BYTES);
+  const uint8_t *nearest = quads + sizeof quads - VECTOR_BYTES;
+  vint pairs = u8_sum_pairs(u8_lookup(bytes, v_load(nearest)));
+  if (BLOCKS > 1)
+    pairs = i16_add(pairs, u8_sum_pairs(u8_lookup(bytes, v_load(quads))));
+  return i16_sum_pairs(pairs);
+}
+
+// Adds a gray row's prefix sums to the row above. They exceed those of a vector earlier by the
+// bytes between, so no carry has to cross the lanes.
+PC_INLINE void sum_gray_row(sum *out, const sum *above, const source *in, sum prefix,
+                            int64_t length) {
+  const int64_t unaligned = -(uintptr_t)out % VECTOR_BYTES / sizeof(sum);
+  const int64_t head = pc_min(pc_max(BLOCK_BYTES - SUM_LANES, SUM_LANES) + unaligned, length);
+  int64_t x = 0;
+  for (; x < head; x++)
+    out[x] = above[x] + (prefix += in[x]);
+  if (x + SUM_LANES <= length) {
+    vint prefixes = i32_sub(v_load(out + x - SUM_LANES), v_load(above + x - SUM_LANES));
+#pragma GCC unroll 4
+    for (; x + SUM_LANES <= length; x += SUM_LANES) {
+      prefixes = i32_add(prefixes, window_sums(in + x));
+      v_store(out + x, i32_add(prefixes, v_load(above + x)));
+    }
+    prefix = out[x - 1] - above[x - 1];
+  }
+  for (; x < length; x++)
+    out[x] = above[x] + (prefix += in[x]);
+}
+
+PC_FUNCTION(sum_gray_tile, const layout *image, tile part, sum *columns) {
+  sum left_above = part.left ? *sum_at(image, part.top, part.left) : 0;
+  sum_by_columns(image, (tile){part.top, part.top + 1, part.left, part.length}, columns);
+  for (int64_t y = part.top + 1; y < part.bottom; y++) {
+    sum *out = sum_at(image, y, part.left);
+    const sum left = part.left ? *out : 0;
+    sum_gray_row(out, sum_at(image, y - 1, part.left), source_at(image, y, part.left),
+                 left - left_above, part.length);
+    left_above = left;
+  }
+}
+
+static void sum_tile(const layout *image, tile part, sum *columns) {
+  (image->channels == 1 ? sum_gray_tile : sum_by_columns)(image, part, columns);
+}
+
 PC_FUNCTION(integral_u8, const pc_job *job, const pc_window *window) {
   (void)window;
   integrate(job);

@@ -31,14 +31,15 @@ PC_INLINE vint keys_extreme(vint a, vint b, bool greatest, key_kind kind) {
   return kind == U8_KEYS ? u8_min(a, b) : kind == I16_KEYS ? i16_min(a, b) : i32_min(a, b);
 }
 
+// The key in the first lane.
+PC_INLINE int32_t key_of(vint keys, key_kind kind) {
+  const int32_t lane = i32_first(keys);
+  return kind == U8_KEYS ? (uint8_t)lane : kind == I16_KEYS ? (int16_t)lane : lane;
+}
+
 PC_INLINE int32_t extreme_lane(vint keys, bool greatest, key_kind kind) {
-  static const uint8_t positions[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   keys = keys_extreme(keys, v_swap_blocks(keys), greatest, kind);
-  for (int distance = BLOCK_BYTES / 2; distance >= key_size(kind); distance /= 2) {
-    const vint partners = u8_lookup(keys, v_xor(v_load_block(positions), u8_splat(distance)));
-    keys = keys_extreme(keys, partners, greatest, kind);
-  }
-  int32_t lanes[I32_LANES];
-  v_store(lanes, keys);
-  return kind == U8_KEYS ? (uint8_t)lanes[0] : kind == I16_KEYS ? (int16_t)lanes[0] : lanes[0];
+  for (int distance = BLOCK_BYTES / 2; distance >= key_size(kind); distance /= 2)
+    keys = keys_extreme(keys, v_swap_bytes(keys, distance), greatest, kind);
+  return key_of(keys, kind);
 }

@@ -44,7 +44,7 @@ PC_INLINE void sum_distances(chunk pixels, const double *pivots, double *sums, d
     for (int k = 0; k < CHAINS; k++) {
       const vf64 pivot = f64_load(pivots + k * F64_LANES % PERIOD);
       const vf64 distance = f64_sub(f64_load_f32(values + k * F64_LANES), pivot);
-      sum[k] = f64_add(sum[k], distance);
+      sum[k] = f64_fma(distance, f64_splat(1), sum[k]); // the adders are the busier units
       square[k] = f64_fma(distance, distance, square[k]);
     }
   for (int k = 0; k < CHAINS; k++) {

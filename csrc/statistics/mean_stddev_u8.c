@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "statistics/chunks.h"
+#include "statistics/words.h"
 
 enum { MAX_CHANNELS = 4, SHORT_SUM_STEPS = 64 }; // 64 pairs of bytes fit an int16
 
@@ -56,7 +57,7 @@ PC_INLINE void add_planes(chunk pixels, int planes, int channels, sums *total) {
         squares[k] = i32_add(squares[k], i32_add(i16_dot(a, a), i16_dot(b, b)));
       }
     for (int k = 0; k < planes; k++)
-      values[k] = i32_add(values[k], i16_dot(short_sums[k], i16_splat(1)));
+      values[k] = i32_add(values[k], i16_sum_pairs(short_sums[k]));
   }
   for (int k = 0; k < planes; k++) {
     uint32_t value_lanes[I32_LANES], square_lanes[I32_LANES];

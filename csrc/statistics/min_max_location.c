@@ -5,8 +5,7 @@
 
 enum { LEAST, GREATEST, SIDES };
 enum { VALUE_OUTPUTS = 0, POINT_OUTPUTS = 2, COUNT_OUTPUTS = 4 }; // each for both sides
-enum { CHAINS = 4 };
-_Static_assert(CHUNK_BYTES / (CHAINS * VECTOR_BYTES) <= UINT8_MAX, "ties are counted in bytes");
+enum { STEP_VECTORS = STEP_BYTES / VECTOR_BYTES, CHUNK_STEPS = CHUNK_BYTES / STEP_BYTES };
 
 // One side of one part of the image.
 typedef struct {
@@ -26,77 +25,102 @@ PC_INLINE bool beats(int32_t key, int32_t other, int side) {
   return side == LEAST ? key < other : key > other;
 }
 
-PC_INLINE int64_t sum_bytes(const vint bytes[CHAINS]) {
-  vint pairs = v_zero();
-  for (int k = 0; k < CHAINS; k++)
-    pairs = i16_add(pairs, i16_add(u8_widen0(bytes[k]), u8_widen1(bytes[k])));
-  int32_t lanes[I32_LANES], sum = 0;
-  v_store(lanes, i16_dot(pairs, i16_splat(1)));
-  for (int i = 0; i < I32_LANES; i++)
-    sum += lanes[i];
-  return sum;
-}
+// Some of a chunk's steps, by their offsets.
+typedef struct {
+  int count;
+  int32_t at[CHUNK_STEPS];
+} step_list;
 
-// Gives the chunk's extreme `keys`, and how many of its pixels tie with the `known` extremes.
-// Either result may be NULL, which saves its work.
-PC_INLINE void scan(chunk pixels, const extreme *known, int32_t *keys, int64_t *ties,
+// Gives the chunk's extreme keys. Lists the steps that reach a known extreme, since no other can
+// hold a tie.
+PC_INLINE void skim(chunk pixels, const extreme *known, int32_t *keys, step_list *reaching,
                     key_kind kind) {
-  vint best[SIDES], wanted[SIDES], tied[SIDES][CHAINS];
+  vint best[SIDES], bound[SIDES];
   for (int side = 0; side < SIDES; side++) {
     best[side] = load_keys(pixels.data, kind);
-    wanted[side] = keys_splat(known[side].key, kind);
-    for (int k = 0; k < CHAINS; k++)
-      tied[side][k] = v_zero();
+    bound[side] = keys_splat(known[side].key, kind);
   }
-  for (int64_t at = 0; at < pixels.padded; at += CHAINS * VECTOR_BYTES)
-    for (int k = 0; k < CHAINS; k += 2) {
-      const vint a = load_keys(pixels.data + at + k * VECTOR_BYTES, kind);
-      const vint b = load_keys(pixels.data + at + (k + 1) * VECTOR_BYTES, kind);
-      for (int side = 0; side < SIDES; side++) {
-        best[side] = keys_extreme(best[side], keys_extreme(a, b, side, kind), side, kind);
-        tied[side][k] = u8_sub(tied[side][k], keys_eq(a, wanted[side], kind));
-        tied[side][k + 1] = u8_sub(tied[side][k + 1], keys_eq(b, wanted[side], kind));
-      }
+  int count = 0;
+  for (int64_t at = 0; at < pixels.padded; at += STEP_BYTES) {
+    vint own[SIDES], reached = v_zero();
+#pragma GCC unroll 24
+    for (int k = 0; k < STEP_VECTORS; k++) {
+      const vint next = load_keys(pixels.data + at + k * VECTOR_BYTES, kind);
+      for (int side = 0; side < SIDES; side++)
+        own[side] = k ? keys_extreme(own[side], next, side, kind) : next;
     }
-  for (int side = 0; keys && side < SIDES; side++)
-    keys[side] = extreme_lane(best[side], side, kind);
-  for (int side = 0; ties && side < SIDES; side++) {
-    uint8_t first_ties[VECTOR_BYTES];
-    v_store(first_ties, keys_eq(load_keys(pixels.data, kind), wanted[side], kind));
-    const int64_t padding = first_ties[0] ? pixels.padded - pixels.bytes : 0;
-    ties[side] = (sum_bytes(tied[side]) - padding) / key_size(kind);
+    for (int side = 0; side < SIDES; side++) {
+      best[side] = keys_extreme(best[side], own[side], side, kind);
+      const vint further = keys_extreme(own[side], bound[side], side, kind);
+      reached = v_or(reached, keys_eq(further, own[side], kind));
+    }
+    reaching->at[count] = at;
+    count += v_any(reached);
   }
+  reaching->count = count;
+  for (int side = 0; side < SIDES; side++)
+    keys[side] = extreme_lane(best[side], side, kind);
+}
+
+// Counts the pixels that tie with the known extremes, in the listed steps or else in all.
+PC_INLINE void count_ties(chunk pixels, const extreme *known, const step_list *listed,
+                          int64_t *ties, key_kind kind) {
+  vint wanted[SIDES], tied_bytes[SIDES];
+  for (int side = 0; side < SIDES; side++) {
+    wanted[side] = keys_splat(known[side].key, kind);
+    tied_bytes[side] = v_zero();
+  }
+  const int64_t steps = listed ? listed->count : pixels.padded / STEP_BYTES;
+  for (int64_t i = 0; i < steps; i++) {
+    const uint8_t *step = pixels.data + (listed ? listed->at[i] : i * STEP_BYTES);
+    vint own[SIDES] = {v_zero(), v_zero()};
+#pragma GCC unroll 24
+    for (int k = 0; k < STEP_VECTORS; k++) {
+      const vint next = load_keys(step + k * VECTOR_BYTES, kind);
+      for (int side = 0; side < SIDES; side++)
+        own[side] = u8_sub(own[side], keys_eq(next, wanted[side], kind));
+    }
+    for (int side = 0; side < SIDES; side++)
+      tied_bytes[side] = i16_add(tied_bytes[side], u8_sum_pairs(own[side]));
+  }
+  for (int side = 0; side < SIDES; side++) {
+    const bool pads = key_of(load_keys(pixels.data, kind), kind) == known[side].key;
+    const int64_t bytes = i32_total(i16_sum_pairs(tied_bytes[side]));
+    ties[side] = (bytes - pads * (pixels.padded - pixels.bytes)) / key_size(kind);
+  }
+}
+
+// A chunk that sets a record is left uncounted, since most records are broken again.
+PC_INLINE void add_chunk(chunk pixels, int64_t index, extreme *known, key_kind kind) {
+  int32_t keys[SIDES] = {known[LEAST].key, known[GREATEST].key};
+  int64_t ties[SIDES] = {0};
+  if (kind == U8_KEYS && keys[LEAST] == 0 && keys[GREATEST] == UINT8_MAX) {
+    count_ties(pixels, known, NULL, ties, kind); // nothing is left to beat, as in most photos
+  } else {
+    step_list reaching;
+    skim(pixels, known, keys, &reaching, kind);
+    if (keys[LEAST] == keys[GREATEST])
+      ties[LEAST] = ties[GREATEST] = pixels.bytes / key_size(kind);
+    else if (keys[LEAST] == known[LEAST].key || keys[GREATEST] == known[GREATEST].key)
+      count_ties(pixels, known, &reaching, ties, kind);
+  }
+  for (int side = 0; side < SIDES; side++)
+    if (beats(keys[side], known[side].key, side))
+      known[side] = (extreme){keys[side], 0, index};
+    else if (keys[side] == known[side].key)
+      known[side].count += ties[side];
 }
 
 PC_INLINE void find_extremes(const search *all, int64_t part, uint8_t *buffer, key_kind kind) {
   const pc_view *image = all->job->in[0];
   const chunk_range range = chunks_of_part(image, part, all->parts);
   extreme known[SIDES] = {{INT32_MAX, 0, range.first}, {INT32_MIN, 0, range.first}};
-  int32_t keys[SIDES];
+  for (int64_t index = range.first; index < range.stop; index++)
+    add_chunk(read_chunk(image, index, buffer), index, known, kind);
   int64_t ties[SIDES] = {0};
-  // Ties come in streaks, as in a clipped sky. Only then is it worth counting during the search.
-  bool tying = false;
-  for (int64_t index = range.first; index < range.stop; index++) {
-    const chunk pixels = read_chunk(image, index, buffer);
-    const bool counted = tying;
-    if (counted)
-      scan(pixels, known, keys, ties, kind);
-    else
-      scan(pixels, known, keys, NULL, kind);
-    tying = index > range.first &&
-            (keys[LEAST] == known[LEAST].key || keys[GREATEST] == known[GREATEST].key);
-    if (tying && !counted)
-      scan(pixels, known, NULL, ties, kind);
-    for (int side = 0; side < SIDES; side++)
-      if (beats(keys[side], known[side].key, side))
-        known[side] = (extreme){keys[side], 0, index};
-      else if (tying)
-        known[side].count += ties[side];
-  }
-  // A chunk that set a record is counted last, since most records are broken again.
   for (int side = 0; side < SIDES; side++) {
     if (side == LEAST || known[LEAST].first_chunk != known[GREATEST].first_chunk)
-      scan(read_chunk(image, known[side].first_chunk, buffer), known, NULL, ties, kind);
+      count_ties(read_chunk(image, known[side].first_chunk, buffer), known, NULL, ties, kind);
     known[side].count += ties[side];
   }
   memcpy(all->of_part[part], known, sizeof known);

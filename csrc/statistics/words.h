@@ -15,6 +15,11 @@
 
 enum { BLOCK_BYTES = 16, BLOCKS = VECTOR_BYTES / BLOCK_BYTES };
 
+#if defined(PC_AVX2) || defined(PC_SSE4)
+WORD vint u8_sum_pairs(vint a) { return u8_weigh_pairs(a, 1, 1); }
+WORD vint i16_sum_pairs(vint a) { return i16_dot(a, i16_splat(1)); }
+#endif
+
 #if VECTOR_BYTES == 16
 WORD vint v_swap_blocks(vint a) { return a; }
 WORD vint v_last_block(vint a) { return a; } // in every block
@@ -23,3 +28,22 @@ WORD vint v_previous_block(vint a) {         // zeros in the first
   return v_zero();
 }
 #endif
+
+// Exchanges bytes that are `distance` apart, a power of two, within each block.
+WORD vint v_swap_bytes(vint a, int distance) {
+  static const uint8_t positions[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return u8_lookup(a, v_xor(v_load_block(positions), u8_splat(distance)));
+}
+
+WORD int32_t i32_first(vint a) {
+  int32_t lane;
+  memcpy(&lane, &a, sizeof lane);
+  return lane;
+}
+
+WORD int32_t i32_total(vint a) {
+  if (BLOCKS > 1)
+    a = i32_add(a, v_swap_blocks(a));
+  a = i32_add(a, v_swap_bytes(a, 8));
+  return i32_first(i32_add(a, v_swap_bytes(a, 4)));
+}
