@@ -16,10 +16,11 @@ PC_INLINE void extract_one(int channel, int count, int size, const plane_rows *r
                            int64_t stop) {
   const uint8_t *from = rows->at[SOURCE][0][0];
   uint8_t *to = rows->at[TARGET][0][0];
+  const bool streams = rows->streams;
   for (int64_t at = start; at < stop; at += VECTOR_BYTES) {
     vint channels[4];
     load_channels(channels, from + at * count, count, size);
-    v_store(to + at, channels[channel]);
+    store_or_stream(to + at, channels[channel], streams);
   }
 }
 
@@ -38,7 +39,7 @@ PC_INLINE void combine(int count, int size, const plane_rows *given, int64_t sta
     vint channels[4];
     for (int c = 0; c < count; c++)
       channels[c] = v_load(rows.at[SOURCE][0][c] + at);
-    store_channels(rows.at[TARGET][0][0] + at * count, channels, count, size);
+    store_channels(rows.at[TARGET][0][0] + at * count, channels, count, size, rows.streams);
   }
 }
 

@@ -23,12 +23,8 @@ PC_INLINE pixels from_gray(arrangement to, const matrix *m, pixels p) {
   return (pixels){{scale_luma(m, p.c[0]), u8_splat(128), u8_splat(128)}};
 }
 
-PC_INLINE pixels from_rgb(arrangement from, arrangement to, const matrix *m, vint swap, pixels p,
+PC_INLINE pixels from_rgb(arrangement from, arrangement to, const matrix *m, pixels p,
                           pixels other) {
-  if (is_rgb(to)) {
-    swap_where(swap, &p.c[0], &p.c[2]);
-    return p;
-  }
   const vint second = is_subsampled(to) ? mix_subsampled_chroma(m, p, other) : mix(m, 1, from, p);
   return (pixels){{mix(m, 0, from, p), second, mix(m, 2, from, p)}};
 }
@@ -48,12 +44,35 @@ PC_INLINE pixels from_yuv(arrangement from, arrangement to, const matrix *m, pix
   return p;
 }
 
+// The same as `from_yuv` and `write_pixels`, with fewer shuffles.
+PC_INLINE void write_as_rgb(arrangement from, const matrix *m, pixels p, uint8_t *to) {
+  vint even[3], odd[3];
+  for (int i = 0; i < 3; i++) {
+    even[i] = mix_half(m, i, from, p, EVEN);
+    odd[i] = mix_half(m, i, from, p, ODD);
+  }
+  store_woven(to, even, odd);
+}
+
+PC_INLINE void reorder_blocks(int from, int to, bool swaps, const plane_rows *rows, int64_t start,
+                              int64_t stop) {
+  for (int64_t x = start; x < stop; x += BLOCK)
+    copy_pixels(rows->at[TARGET][0][0] + to * x, to, rows->at[SOURCE][0][0] + from * x, from, swaps,
+                rows->streams);
+}
+
 PC_INLINE void convert_blocks(arrangement from, arrangement to, const convert_params *params,
                               const plane_rows *given, int64_t start, int64_t stop) {
   const plane_rows rows = *given; // which no store can change
+  if (is_rgb(from) && is_rgb(to)) {
+    if (params->swapped[SOURCE] != params->swapped[TARGET])
+      reorder_blocks(rgb_bytes(from), rgb_bytes(to), true, &rows, start, stop);
+    else
+      reorder_blocks(rgb_bytes(from), rgb_bytes(to), false, &rows, start, stop);
+    return;
+  }
   const vint read_swap = prepare_swap(from, params->swapped[SOURCE]);
   const vint write_swap = prepare_swap(to, params->swapped[TARGET]);
-  const vint red_swap = v_xor(read_swap, write_swap);
   const bool two_rows = is_420(from) || is_420(to);
   matrix m;
   for (int i = 0; i < 3; i++) {
@@ -67,8 +86,12 @@ PC_INLINE void convert_blocks(arrangement from, arrangement to, const convert_pa
 #pragma GCC unroll 2
     for (int row = 0; row <= two_rows; row++) {
       const pixels p = row ? lower : upper, other = is_420(to) ? lower : p;
+      if (is_yuv(from) && to == PACKED_RGB) {
+        write_as_rgb(from, &m, p, rows.at[TARGET][row][0] + 3 * x);
+        continue;
+      }
       const pixels result = from == GRAY   ? from_gray(to, &m, p)
-                            : is_rgb(from) ? from_rgb(from, to, &m, red_swap, p, other)
+                            : is_rgb(from) ? from_rgb(from, to, &m, p, other)
                                            : from_yuv(from, to, &m, p, other);
       write_pixels(to, write_swap, &rows, row, x, result);
     }

@@ -16,6 +16,7 @@ typedef enum {
 } arrangement;
 
 PC_INLINE bool is_rgb(arrangement a) { return a == PACKED_RGB || a == PACKED_RGBA; }
+PC_INLINE int rgb_bytes(arrangement a) { return a == PACKED_RGB ? 3 : 4; }
 PC_INLINE bool is_yuv(arrangement a) { return a >= PLANAR_444; }
 PC_INLINE bool is_subsampled(arrangement a) { return a >= PACKED_422; }
 PC_INLINE bool is_420(arrangement a) { return a >= PLANAR_420; }
@@ -44,8 +45,7 @@ PC_INLINE pixels read_pixels(arrangement a, vint swap, const plane_rows *rows, i
   uint8_t *const *chroma = rows->at[SOURCE][is_420(a) ? 0 : row] + 1;
   pixels p = {{v_zero(), v_zero(), v_zero(), u8_splat(255)}};
   if (is_rgb(a)) {
-    const int count = a == PACKED_RGB ? 3 : 4;
-    load_channels(p.c, first + count * x, count, 1);
+    load_channels(p.c, first + rgb_bytes(a) * x, rgb_bytes(a), 1);
   } else if (a == PACKED_422) {
     load_channels(p.c, first + 2 * x, 2, 1);
     swap_where(swap, &p.c[0], &p.c[1]);
@@ -67,11 +67,10 @@ PC_INLINE void write_pixels(arrangement a, vint swap, const plane_rows *rows, in
                             pixels p) {
   uint8_t *first = rows->at[TARGET][row][0], *const *chroma = rows->at[TARGET][row] + 1;
   if (is_rgb(a)) {
-    const int count = a == PACKED_RGB ? 3 : 4;
-    store_channels(first + count * x, p.c, count, 1);
+    store_channels(first + rgb_bytes(a) * x, p.c, rgb_bytes(a), 1, false);
   } else if (a == PACKED_422) {
     swap_where(swap, &p.c[0], &p.c[1]);
-    store_channels(first + 2 * x, p.c, 2, 1);
+    store_channels(first + 2 * x, p.c, 2, 1, false);
   } else {
     v_store(first + x, p.c[0]);
   }

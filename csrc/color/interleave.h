@@ -3,6 +3,14 @@
 
 #include "simd/simd.h"
 
+// With `streams`, the address is a whole vector's, and `v_fence` must follow.
+WORD void store_or_stream(void *p, vint a, bool streams) {
+  if (streams)
+    v_stream(p, a);
+  else
+    v_store(p, a);
+}
+
 #if defined(PC_AVX2)
 #include "color/avx2.h"
 #elif defined(PC_SSE4)

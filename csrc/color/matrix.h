@@ -22,7 +22,7 @@ PC_INLINE vint centred(vint bytes, int parity) {
 
 // The sum of each 2 x 2 square.
 PC_INLINE vint square_sums(vint upper, vint lower) {
-  return i16_add(u8_pair_sums(upper), u8_pair_sums(lower));
+  return i16_add(u8_weigh_pairs(upper, 1, 1), u8_weigh_pairs(lower, 1, 1));
 }
 
 PC_INLINE vint chroma_share(const matrix *m, int i, vint second, vint third) {
@@ -40,18 +40,18 @@ PC_INLINE vint scale_luma(const matrix *m, vint luma) {
                       finish(centred(luma, ODD), m->weight[0][0], m->bias[0]));
 }
 
-// Channel i of the result, for each pixel of a source in arrangement `from`.
-PC_INLINE vint mix(const matrix *m, int i, arrangement from, pixels p) {
+// Channel i of the result, for the even or odd pixels of a source in arrangement `from`.
+PC_INLINE vint mix_half(const matrix *m, int i, arrangement from, pixels p, int parity) {
   // Luma weighs the same in R, G and B, and saying so saves multiplications.
   const vint weight = m->weight[is_yuv(from) ? 0 : i][0];
-  vint halves[2];
-  for (int parity = EVEN; parity <= ODD; parity++) {
-    const vint rest = is_subsampled(from)
-                          ? chroma_share(m, i, centred(p.c[1], EVEN), centred(p.c[1], ODD))
-                          : chroma_share(m, i, centred(p.c[1], parity), centred(p.c[2], parity));
-    halves[parity] = finish(centred(p.c[0], parity), weight, rest);
-  }
-  return u8_weave_i16(halves[EVEN], halves[ODD]);
+  const vint rest = is_subsampled(from)
+                        ? chroma_share(m, i, centred(p.c[1], EVEN), centred(p.c[1], ODD))
+                        : chroma_share(m, i, centred(p.c[1], parity), centred(p.c[2], parity));
+  return finish(centred(p.c[0], parity), weight, rest);
+}
+
+PC_INLINE vint mix(const matrix *m, int i, arrangement from, pixels p) {
+  return u8_weave_i16(mix_half(m, i, from, p, EVEN), mix_half(m, i, from, p, ODD));
 }
 
 PC_INLINE vint mix_subsampled_chroma(const matrix *m, pixels upper, pixels lower) {

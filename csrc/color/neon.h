@@ -58,7 +58,8 @@ WORD void store_words_of(void *p, const vint *c, int count) {
     vst4q_u32(p, ((uint32x4x4_t){{U32(c[0]), U32(c[1]), U32(c[2]), U32(c[3])}}));
 }
 
-WORD void store_channels(uint8_t *p, const vint *channels, int count, int size) {
+WORD void store_channels(uint8_t *p, const vint *channels, int count, int size, bool streams) {
+  (void)streams;
   if (size == 1)
     store_bytes_of(p, channels, count);
   else
@@ -74,5 +75,6 @@ WORD vint u8_weave_i16(vint even, vint odd) {
   const uint8x8_t a = vqmovun_s16(S16(even)), b = vqmovun_s16(S16(odd));
   return vzip1q_u8(vcombine_u8(a, a), vcombine_u8(b, b));
 }
-WORD vint u8_pair_sums(vint a) { return (vint)vpaddlq_u8(a); }
 WORD vint u8_average(vint a, vint b) { return vrhaddq_u8(a, b); }
+
+#include "color/composed.h"

@@ -2,11 +2,15 @@
 
 enum { BANDS_PER_THREAD = 4, WIDEST_PIXEL = 16, ALIGNED_ROW = 16 * BLOCK };
 
+// Operands this large push each other out of the cache anyway.
+static const int64_t STREAMED_BYTES = 40 << 20;
+
 typedef struct {
   const pc_job *job;
   const plane_params *params;
   block_loop *loop;
   int rows_at_once;
+  bool streams;
 } walk;
 
 static const pc_view *view_of(const walk *w, int side, int entry) {
@@ -66,27 +70,29 @@ static void do_short_rows(const walk *w, const plane_rows *rows, int64_t width) 
                  bytes_of(w, MAX_PLANES + plane, width));
 }
 
-// The even number of pixels after which the first target plane is aligned, or else 0.
+// The even number of pixels after which the first target plane is aligned, or else -1.
 static int64_t pixels_to_align(const walk *w, const plane_rows *rows) {
   const int64_t pair = w->params->pair_bytes[MAX_PLANES];
   const uintptr_t address = (uintptr_t)rows->at[TARGET][0][0];
   for (int pairs = 0; pairs < BLOCK / 2; pairs++)
     if ((address + pairs * pair) % VECTOR_BYTES == 0)
       return 2 * pairs;
-  return 0;
+  return -1;
 }
 
 // No target overlaps a source, so the blocks at either end may repeat some pixels.
-static void do_rows(const walk *w, const plane_rows *rows, int64_t width) {
+static void do_rows(const walk *w, plane_rows *rows, int64_t width) {
   if (width < BLOCK) {
     do_short_rows(w, rows, width);
     return;
   }
-  const int64_t start = width >= ALIGNED_ROW ? pixels_to_align(w, rows) : 0;
-  const int64_t stop = width - (width - start) % BLOCK;
+  const int64_t aligned = width >= ALIGNED_ROW ? pixels_to_align(w, rows) : -1;
+  const int64_t start = pc_max(aligned, 0), stop = width - (width - start) % BLOCK;
   if (start)
     w->loop(w->params, rows, 0, BLOCK);
+  rows->streams = w->streams && aligned >= 0;
   w->loop(w->params, rows, start, stop);
+  rows->streams = false;
   if (stop < width)
     w->loop(w->params, rows, width - BLOCK, width);
 }
@@ -110,6 +116,8 @@ static void do_box(const walk *w, int64_t top, int64_t bottom, int64_t left, int
       }
     do_rows(w, &rows, width);
   }
+  if (w->streams)
+    v_fence();
 }
 
 static int64_t count_bands(const walk *w) {
@@ -124,9 +132,17 @@ static void do_band(void *context, int64_t index, void *scratch) {
          w->params->width);
 }
 
+static bool exceeds_cache(const pc_job *job) {
+  int64_t bytes = pc_size(job->out[0]) * job->out[0]->itemsize;
+  for (int i = 0; i < job->inputs; i++)
+    bytes += job->in[i]->temporary ? 0 : pc_size(job->in[i]) * job->in[i]->itemsize;
+  return bytes >= STREAMED_BYTES && !job->out[0]->temporary;
+}
+
 void walk_planes(const pc_job *job, const pc_window *window, block_loop *loop) {
   const plane_params *params = job->params;
-  walk w = {job, params, loop, is_halved(params, SOURCE) || is_halved(params, TARGET) ? 2 : 1};
+  const int rows_at_once = is_halved(params, SOURCE) || is_halved(params, TARGET) ? 2 : 1;
+  walk w = {job, params, loop, rows_at_once, exceeds_cache(job)};
   if (is_halved(params, TARGET)) {
     pc_fork(job, count_bands(&w), do_band, &w);
     return;

@@ -34,6 +34,7 @@ typedef struct {
 // By side, row and plane. The second row is there only if a plane is halved; it may be the first.
 typedef struct {
   uint8_t *at[2][2][MAX_PLANES];
+  bool streams; // stores to the first row of the first plane may go around the cache
 } plane_rows;
 
 // Does the pixels from `start` to `stop`, which are a whole number of blocks apart.

@@ -4,14 +4,14 @@
 typedef uint8_t byte_lanes __attribute__((vector_size(16)));
 static const byte_lanes PLACE = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
-WORD void load_blocks(vint *v, const uint8_t *p, int count) {
-  for (int k = 0; k < count; k++)
-    v[k] = v_load(p + 16 * k);
+WORD vint load_blocks(const uint8_t *p, int apart) {
+  (void)apart;
+  return v_load(p);
 }
 
-WORD void store_blocks(uint8_t *p, const vint *v, int count) {
+WORD void store_blocks(uint8_t *p, const vint *v, int count, bool streams) {
   for (int k = 0; k < count; k++)
-    v_store(p + 16 * k, v[k]);
+    store_or_stream(p + 16 * k, v[k], streams);
 }
 
 WORD void store_halves(void *first, void *second, vint a) {

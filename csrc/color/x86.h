@@ -21,9 +21,9 @@ WORD void zip_four(vint *result, const vint *v, int size) {
     result[k] = zip(zip(v[0], v[1], size, k / 2), zip(v[2], v[3], size, k / 2), 2 * size, k % 2);
 }
 
-// Place i of each block gets item `(i * times + plus) % items`.
-WORD vint take_items(vint a, uint8_t size, uint8_t times, uint8_t plus) {
-  return u8_lookup(a, (vint)((PLACE / size * times + plus) * size % 16 + PLACE % size));
+// The shuffle that brings item `(i * times + plus) % items` of each block to place i.
+WORD byte_lanes stepping(uint8_t size, uint8_t times, uint8_t plus) {
+  return (PLACE / size * times + plus) * size % 16 + PLACE % size;
 }
 
 // Sorts each block's items by channel, for 2 or 4 channels.
@@ -43,10 +43,11 @@ WORD vint pick_in_turn(const vint *v, uint8_t size, int turn, bool rising) {
 
 WORD void load_channels(vint *channels, const uint8_t *p, int count, int size) {
   vint v[4];
-  load_blocks(v, p, count);
+  for (int k = 0; k < count; k++)
+    v[k] = load_blocks(p + 16 * k, 16 * count);
   if (count == 3) {
     for (int c = 0; c < 3; c++)
-      channels[c] = take_items(pick_in_turn(v, size, c, false), size, 3, c);
+      channels[c] = u8_lookup(pick_in_turn(v, size, c, false), (vint)stepping(size, 3, c));
     return;
   }
   for (int k = 0; k < count; k++)
@@ -58,29 +59,82 @@ WORD void load_channels(vint *channels, const uint8_t *p, int count, int size) {
       channels[c] = zip(v[0], v[1], 8, c);
 }
 
-WORD void store_channels(uint8_t *p, const vint *channels, int count, int size) {
+// The shuffle that brings each item of a channel to the place that it has among three channels.
+WORD byte_lanes placing(uint8_t size, int channel) {
   enum { THIRD = 11 }; // the inverse of 3, modulo 16
-  vint v[4], placed[3];
-  if (count == 4) {
-    zip_four(v, channels, size);
-  } else if (count == 3) {
+  return stepping(size, THIRD, -channel * THIRD);
+}
+
+WORD void store_placed(uint8_t *p, const vint *placed, int size, bool streams) {
+  vint v[3];
+  for (int k = 0; k < 3; k++)
+    v[k] = pick_in_turn(placed, size, k, true);
+  store_blocks(p, v, 3, streams);
+}
+
+WORD void store_channels(uint8_t *p, const vint *channels, int count, int size, bool streams) {
+  vint v[4];
+  if (count == 3) {
     for (int c = 0; c < 3; c++)
-      placed[c] = take_items(channels[c], size, THIRD, -c * THIRD);
-    for (int k = 0; k < 3; k++)
-      v[k] = pick_in_turn(placed, size, k, true);
-  } else {
+      v[c] = u8_lookup(channels[c], (vint)placing(size, c));
+    store_placed(p, v, size, streams);
+    return;
+  }
+  if (count == 4)
+    zip_four(v, channels, size);
+  else
     for (int k = 0; k < 2; k++)
       v[k] = zip(channels[0], channels[1], size, k);
-  }
-  store_blocks(p, v, count);
+  store_blocks(p, v, count, streams);
 }
 
 WORD void u8_store_apart(uint8_t *even, uint8_t *odd, vint a) {
   store_halves(even, odd, v_order(group_channels(a, 2, 1)));
 }
 
-WORD vint u8_weave_i16(vint even, vint odd) {
-  return u8_lookup(u8_pack_i16(even, odd), (vint)(PLACE / 2 + PLACE % 2 * 8));
+// Weaves and then shuffles, for the price of one.
+WORD vint weave_by(vint even, vint odd, byte_lanes shuffle) {
+  return u8_lookup(u8_pack_i16(even, odd), (vint)(shuffle / 2 + shuffle % 2 * 8));
 }
-WORD vint u8_pair_sums(vint a) { return X86(maddubs_epi16)(a, u8_splat(1)); }
+
+WORD vint u8_weave_i16(vint even, vint odd) { return weave_by(even, odd, PLACE); }
 WORD vint u8_average(vint a, vint b) { return X86(avg_epu8)(a, b); }
+
+WORD void store_woven(uint8_t *p, const vint *even, const vint *odd) {
+  vint placed[3];
+  for (int c = 0; c < 3; c++)
+    placed[c] = weave_by(even[c], odd[c], placing(1, c));
+  store_placed(p, placed, 1, false);
+}
+
+// The shuffle that makes four pixels of `to` bytes from four of `from` bytes, which start at
+// `start`. It turns the result by `turn` bytes.
+WORD vint reordering(uint8_t to, uint8_t from, bool swaps, uint8_t start, uint8_t turn) {
+  const byte_lanes place = (PLACE - turn) % 16, channel = place % to;
+  const byte_lanes chosen = swaps ? channel ^ ((~channel & 1) * 2) : channel;
+  return (vint)(place / to * from + chosen + start);
+}
+
+WORD void copy_pixels(uint8_t *to, int to_count, const uint8_t *from, int from_count, bool swaps,
+                      bool streams) {
+  vint v[4];
+  if (from_count == 4 && to_count == 4) {
+    for (int at = 0; at < 4 * VECTOR_BYTES; at += VECTOR_BYTES)
+      store_or_stream(to + at, u8_lookup(v_load(from + at), reordering(4, 4, swaps, 0, 0)),
+                      streams);
+    return;
+  }
+  for (int k = 0; k < 4; k++) {
+    const int start = 4 * from_count * k, at = pc_min(start, 16 * (from_count - 1));
+    v[k] = u8_lookup(load_blocks(from + at, 16 * from_count),
+                     reordering(to_count, from_count, swaps, start - at, 4 * to_count * k));
+    if (to_count == 4)
+      v[k] = v_or(v[k], i32_splat(-0x1000000));
+  }
+  if (to_count == 3) {
+    v[0] = X86(blend_epi16)(v[0], v[1], 0xC0);
+    v[1] = X86(blend_epi16)(v[1], v[2], 0xF0);
+    v[2] = X86(blend_epi16)(v[2], v[3], 0xFC);
+  }
+  store_blocks(to, v, to_count, streams);
+}
