@@ -59,6 +59,7 @@ PC_INLINE void gradient_steps(const stencil_row *row, pc_dtype lanes, pc_dtype p
     fetch(next.source, start * lane_size(pixels), 1);
     for (int k = 0; k < 2 && emits; k++)
       fetch(next.out[k], start * size, 1);
+    vint x[2], y[2];
 #pragma GCC unroll 2
     for (int half = 0; half < 2; half++) {
       const int64_t i = start + half * step;
@@ -73,11 +74,12 @@ PC_INLINE void gradient_steps(const stencil_row *row, pc_dtype lanes, pc_dtype p
       }
       v_store(ring[0] + 2 * size * i, differences[last]);
       v_store(ring[0] + 2 * size * i + VECTOR_BYTES, sums[last]);
-      if (emits) {
-        v_store(gx + size * i, smooth(lanes, differences, by));
-        v_store(gy + size * i, differ(lanes, sums, by));
-      }
+      x[half] = smooth(lanes, differences, by);
+      y[half] = differ(lanes, sums, by);
     }
+    // Stores that follow each other into one cache line are merged.
+    for (int k = 0; k < 4 && emits; k++)
+      v_store((k < 2 ? gx : gy) + size * start + k % 2 * VECTOR_BYTES, (k < 2 ? x : y)[k % 2]);
   }
 }
 
