@@ -5,6 +5,7 @@ BIN := $(abspath $(VENV))/bin
 BUILD := $(VENV)/cmake
 export PATH := $(BIN):$(PATH)
 
+EXAMPLE ?= camera
 OP ?= multiply
 C_FILES = $(shell find csrc tests benchmarks -name '*.[ch]')
 SOURCES = CMakeLists.txt $(shell find cmake csrc pycompute/_native -type f)
@@ -13,7 +14,7 @@ SOURCES = CMakeLists.txt $(shell find cmake csrc pycompute/_native -type f)
 .PRECIOUS: $(VENV)/group-%
 
 demo: install $(VENV)/group-demo
-	$(BIN)/python examples/spotlight.py $(if $(IMAGE),"$(IMAGE)")
+	$(BIN)/python examples/$(EXAMPLE).py $(if $(IMAGE),"$(IMAGE)")
 
 test: install $(VENV)/group-test
 	$(BIN)/python -m pytest -n auto $(ARGS)

@@ -32,3 +32,14 @@ def test_a_16_bit_photo_is_scaled(tmp_path):
 def test_an_unreadable_photo_is_named(tmp_path):
     done = run_example("spotlight.py", __file__, "--output", tmp_path)
     assert done.stderr.startswith(f"cannot read {__file__}")
+
+
+def test_the_camera_finds_edges_and_only_the_patch_moving(tmp_path):
+    done = run_example("camera.py", "--output", tmp_path, "--laps", "1")
+    assert "frames per second" in done.stdout, done.stderr
+    edges, motion = (
+        np.array(Image.open(tmp_path / f"camera_{name}.png")) for name in ("edges", "motion")
+    )
+    assert 0.01 < (edges == 255).mean() < 0.5
+    assert (motion[80:380, 340:640] == 255).mean() > 0.5
+    assert not motion[400:].any()

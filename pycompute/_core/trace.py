@@ -75,7 +75,7 @@ class Trace:
         return value
 
     def _check_out(self) -> None:
-        given = list(self._out) if isinstance(self._out, list | tuple) else [self._out]
+        given = list(_leaves(self._out))
         if len(given) != len(self.outputs):
             count = len(self.outputs)
             expected = "one array" if count == 1 else f"a tuple of {count} arrays"
@@ -105,16 +105,19 @@ def like(kind: type, items: list[Any]) -> Any:
     return kind(*items) if hasattr(kind, "_fields") else items if kind is list else tuple(items)
 
 
-def flatten(result: object) -> Iterator[Tensor]:
-    if isinstance(result, Tensor):
-        yield result
-    elif isinstance(result, list | tuple) and result:
-        for item in result:
-            yield from flatten(item)
+def _leaves(value: object) -> Iterator[object]:
+    if isinstance(value, list | tuple) and value:
+        for item in value:
+            yield from _leaves(item)
     else:
-        raise TypeError(
-            f"a pipeline must return the results of operations, or tuples of them; got {result!r}"
-        )
+        yield value
+
+
+def flatten(result: object) -> Iterator[Tensor]:
+    for leaf in _leaves(result):
+        if not isinstance(leaf, Tensor):
+            raise TypeError(f"a pipeline must return the results of operations; got {leaf!r}")
+        yield leaf
 
 
 def shape_of(result: Any) -> Any:

@@ -126,14 +126,14 @@ cdef class Arguments:
                 )
         return self.add_operand(operand)
 
-    cdef int add_outputs(self, out) except -1:
-        if type(out) is ndarray or not isinstance(out, (tuple, list)):
+    cdef int add_outputs(self, out, int depth=0) except -1:
+        if type(out) is ndarray or not isinstance(out, (tuple, list)) or depth == MOST_NESTING:
             self.write(b">", self.text, 0)
             return self.add_output(out)
-        self.write(b"}", self.text, 0)
+        self.write(b"{", self.text, 0)
         for item in out:
-            self.add_output(item)
-        return 0
+            self.add_outputs(item, depth + 1)
+        return self.write(b"}", self.text, 0)
 
     cdef key(self):
         """Equal for arguments that give the same plan, opaque ones aside; None if too long."""

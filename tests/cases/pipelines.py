@@ -1,7 +1,7 @@
 """Pipelines are operations like any other, so they get the same contract."""
 
 import pycompute as pc
-from cases import Call, case
+from cases import Call, case, filters
 from cases import elementwise as plain
 
 
@@ -30,3 +30,18 @@ def strong(gx, gy, *, level):
 def strong_gradients(draw):
     for level in (-1, 0, 1, 80.5, 5000, 32766, 32767):
         yield Call(draw.array("int16"), draw.array("int16"), level=level)
+
+
+def soften(ops, gray, blur, gradient):
+    soft = blur(gray)
+    return soft, ops.magnitude(*gradient(soft))
+
+
+@pc.pipeline
+def softened(gray):
+    return soften(pc, gray, pc.gaussian_blur, pc.sobel)
+
+
+@case(softened, lambda gray: soften(plain, gray, filters.gaussian_blur, filters.sobel))
+def softenings(draw):
+    yield Call(draw.array("uint8"))
