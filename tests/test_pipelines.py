@@ -143,10 +143,10 @@ def test_only_element_wise_pipelines_work_in_place():
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (lambda x: x if x else x, "traced"),
-        (lambda x: x if x == 0 else x, "traced"),
-        (lambda x: x if x.max() > 3 else x, "traced"),
-        (lambda x: [row for row in x], "traced"),  # noqa: C416
+        (lambda x: x if x else None, "traced"),
+        (lambda x: x if x == 0 else None, "traced"),
+        (lambda x: x if x.max() > 3 else None, "traced"),
+        (list, "traced"),
         (lambda x: x + 1, "traced"),
         (np.asarray, "traced"),
         (lambda x: pc.box_blur(x, size=x), "size must be an integer"),
