@@ -19,6 +19,7 @@ PC_INLINE void extract_one(int channel, int count, int size, const plane_rows *r
   const bool streams = rows->streams;
   for (int64_t at = start; at < stop; at += VECTOR_BYTES) {
     vint channels[4];
+    prefetch_block(from + at * count, count);
     load_channels(channels, from + at * count, count, size);
     store_or_stream(to + at, channels[channel], streams);
   }

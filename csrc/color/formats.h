@@ -45,6 +45,7 @@ PC_INLINE pixels read_pixels(arrangement a, vint swap, const plane_rows *rows, i
   uint8_t *const *chroma = rows->at[SOURCE][is_420(a) ? 0 : row] + 1;
   pixels p = {{v_zero(), v_zero(), v_zero(), u8_splat(255)}};
   if (is_rgb(a)) {
+    prefetch_block(first + rgb_bytes(a) * x, rgb_bytes(a));
     load_channels(p.c, first + rgb_bytes(a) * x, rgb_bytes(a), 1);
   } else if (a == PACKED_422) {
     load_channels(p.c, first + 2 * x, 2, 1);

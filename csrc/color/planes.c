@@ -1,6 +1,9 @@
 #include "color/planes.h"
 
-enum { BANDS_PER_THREAD = 4, WIDEST_PIXEL = 16, ALIGNED_ROW = 16 * BLOCK };
+enum { BANDS_PER_THREAD = 4, WIDEST_PIXEL = 16 };
+
+// Aligning a row costs a block more, which only a long row wins back.
+enum { SHORTEST_ALIGNED = 256 * BLOCK, SHORTEST_STREAM = 16 * BLOCK };
 
 // Operands this large push each other out of the cache anyway.
 static const int64_t STREAMED_BYTES = 40 << 20;
@@ -86,7 +89,8 @@ static void do_rows(const walk *w, plane_rows *rows, int64_t width) {
     do_short_rows(w, rows, width);
     return;
   }
-  const int64_t aligned = width >= ALIGNED_ROW ? pixels_to_align(w, rows) : -1;
+  const bool aligns = width >= (w->streams ? SHORTEST_STREAM : SHORTEST_ALIGNED);
+  const int64_t aligned = aligns ? pixels_to_align(w, rows) : -1;
   const int64_t start = pc_max(aligned, 0), stop = width - (width - start) % BLOCK;
   if (start)
     w->loop(w->params, rows, 0, BLOCK);

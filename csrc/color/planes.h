@@ -40,6 +40,13 @@ typedef struct {
 // Does the pixels from `start` to `stop`, which are a whole number of blocks apart.
 typedef void block_loop(const void *params, const plane_rows *rows, int64_t start, int64_t stop);
 
+// Arithmetic fills the processor's queues, so it cannot run far enough ahead by itself.
+PC_INLINE void prefetch_block(const uint8_t *block, int pixel_bytes) {
+  enum { AHEAD = 2048, LINE = 64 };
+  for (int at = 0; at < BLOCK * pixel_bytes; at += LINE)
+    __builtin_prefetch((const void *)((uintptr_t)block + AHEAD + at));
+}
+
 // A target with a halved plane is made whole, on the pool.
 void walk_planes(const pc_job *job, const pc_window *window, block_loop *loop)
     PC_SYMBOL(walk_planes);
