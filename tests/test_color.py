@@ -59,7 +59,7 @@ def test_every_pair_is_accurate_with_the_same_bytes_on_every_isa(source):
 
 
 @pytest.mark.parametrize("source", FORMATS)
-@pytest.mark.parametrize("size", [(2, 2), (6, 34), (2, 550)], ids=str)
+@pytest.mark.parametrize("size", [(2, 2), (6, 34), (2, 8230)], ids=str)
 def test_every_pair_stays_inside_its_arrays_and_planes(isa, source, size):
     layouts = [padded, upside_down, lambda array: beside_guard_page(array, at_end=True)]
     for target in FORMATS:

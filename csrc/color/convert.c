@@ -4,8 +4,8 @@
 typedef struct {
   plane_params planes;
   int64_t arrangements[2];
-  int64_t swapped[2]; // of an RGB side, only between two such: a matrix has its own order
-  int64_t weights[9], biases[3];
+  int64_t swapped[2];
+  int64_t weights[9], biases[3]; // for RGB channels in memory order, and Y, U and V in this one
 } convert_params;
 
 static const pc_field FIELDS[] = {PLANE_FIELDS,
@@ -61,25 +61,32 @@ PC_INLINE void reorder_blocks(int from, int to, bool swaps, const plane_rows *ro
                 rows->streams);
 }
 
-PC_INLINE void convert_blocks(arrangement from, arrangement to, const convert_params *params,
-                              const plane_rows *given, int64_t start, int64_t stop) {
+// Red takes nothing from U, nor blue from V. The loops leave those products out.
+PC_INLINE matrix load_matrix(const convert_params *params, bool decodes, bool blue_first) {
+  matrix m;
+  for (int i = 0; i < 3; i++) {
+    m.bias[i] = i16_splat(params->biases[i]);
+    for (int j = 0; j < 3; j++) {
+      m.weight[i][j] = i16_splat(params->weights[3 * i + j]);
+      m.is_zero[i][j] = decodes && i != 1 && j == ((i == 0) == blue_first ? 2 : 1);
+    }
+  }
+  return m;
+}
+
+// `swaps` says if red and blue change places on the way to an RGB target.
+PC_INLINE void convert_as(arrangement from, arrangement to, bool swaps,
+                          const convert_params *params, const plane_rows *given, int64_t start,
+                          int64_t stop) {
   const plane_rows rows = *given; // which no store can change
   if (is_rgb(from) && is_rgb(to)) {
-    if (params->swapped[SOURCE] != params->swapped[TARGET])
-      reorder_blocks(rgb_bytes(from), rgb_bytes(to), true, &rows, start, stop);
-    else
-      reorder_blocks(rgb_bytes(from), rgb_bytes(to), false, &rows, start, stop);
+    reorder_blocks(rgb_bytes(from), rgb_bytes(to), swaps, &rows, start, stop);
     return;
   }
   const vint read_swap = prepare_swap(from, params->swapped[SOURCE]);
   const vint write_swap = prepare_swap(to, params->swapped[TARGET]);
   const bool two_rows = is_420(from) || is_420(to);
-  matrix m;
-  for (int i = 0; i < 3; i++) {
-    m.bias[i] = i16_splat(params->biases[i]);
-    for (int j = 0; j < 3; j++)
-      m.weight[i][j] = i16_splat(params->weights[3 * i + j]);
-  }
+  const matrix m = load_matrix(params, is_yuv(from), swaps);
   for (int64_t x = start; x < stop; x += BLOCK) {
     const pixels upper = read_pixels(from, read_swap, &rows, 0, x);
     const pixels lower = two_rows ? read_pixels(from, read_swap, &rows, 1, x) : upper;
@@ -96,6 +103,15 @@ PC_INLINE void convert_blocks(arrangement from, arrangement to, const convert_pa
       write_pixels(to, write_swap, &rows, row, x, result);
     }
   }
+}
+
+PC_INLINE void convert_blocks(arrangement from, arrangement to, const convert_params *params,
+                              const plane_rows *rows, int64_t start, int64_t stop) {
+  const bool was_swapped = is_rgb(from) && params->swapped[SOURCE];
+  if (from != GRAY && is_rgb(to) && params->swapped[TARGET] != was_swapped)
+    convert_as(from, to, true, params, rows, start, stop);
+  else
+    convert_as(from, to, false, params, rows, start, stop);
 }
 
 PC_INLINE void convert_from(arrangement from, const convert_params *params, const plane_rows *rows,

@@ -12,6 +12,7 @@ enum { FRACTION_BITS = 6, EVEN = 0, ODD = 1 };
 
 typedef struct {
   vint weight[3][3], bias[3];
+  bool is_zero[3][3]; // known to the compiler
 } matrix;
 
 // (x - 128) * 256 for the even or the odd bytes.
@@ -26,8 +27,11 @@ PC_INLINE vint square_sums(vint upper, vint lower) {
 }
 
 PC_INLINE vint chroma_share(const matrix *m, int i, vint second, vint third) {
-  const vint sum = i16_add(i16_mul_q15(second, m->weight[i][1]), m->bias[i]);
-  return i16_add(sum, i16_mul_q15(third, m->weight[i][2]));
+  vint sum = m->bias[i];
+  for (int j = 1; j < 3; j++)
+    if (!m->is_zero[i][j])
+      sum = i16_add(sum, i16_mul_q15(j == 1 ? second : third, m->weight[i][j]));
+  return sum;
 }
 
 // Only this last sum can overflow, and only where the result is clamped anyway.
