@@ -78,6 +78,13 @@ def test_very_wide_and_very_tall_images(isa, shape, channels):
             check(pc.mean_stddev, layout(each), tolerance=1e-13)
 
 
+def test_a_histogram_of_smooth_noisy_and_flat_stretches(isa):
+    noise = Draw(*GRAY.shape).array(np.uint8)
+    stretches = [noise, GRAY, np.zeros_like(GRAY), *PHOTO.reshape(3, *GRAY.shape), noise & 1, GRAY]
+    check(pc.histogram, np.vstack(stretches))
+    check(pc.histogram, np.vstack(stretches)[:, 1:])
+
+
 def test_huge_counts_and_sums_do_not_overflow():
     pc.set_num_threads(1)
     width, height = 12288 * 16, 99 if EMULATED else 21846  # natively, over 2**32 pixels

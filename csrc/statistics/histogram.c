@@ -1,4 +1,7 @@
 // Counts each of the 256 levels, and then adds the levels up into bins.
+//
+// Stores are the limit, so a large image is counted two pixels at a time, in a table of all pairs.
+// Neighbours in a photo are alike, so the part of that table in use stays in the cache.
 #include <stdatomic.h>
 
 #include "statistics/chunks.h"
@@ -8,6 +11,8 @@ enum {
   TABLES = 8,          // equal neighbours would otherwise wait for each other's stores
   TABLE_SPACING = 272, // keeps the same level of two tables from being 4 KB apart
   RUN_BYTES = 128,
+  SAMPLES = 8,            // vectors that judge a chunk
+  LEAST_PAIR_CHUNKS = 24, // in a part, to pay for clearing and folding the pairs
   MAX_PART_CHUNKS = UINT32_MAX / CHUNK_BYTES,
 };
 
@@ -18,6 +23,7 @@ typedef struct {
 typedef struct {
   uint8_t buffer[CHUNK_BYTES];
   uint32_t tables[TABLES][TABLE_SPACING];
+  uint32_t pairs[LEVELS * LEVELS];
 } workspace;
 
 typedef struct {
@@ -34,33 +40,87 @@ PC_INLINE bool is_flat(const uint8_t *run) {
   return !v_any(differences);
 }
 
-PC_FUNCTION(count_levels, chunk pixels, uint32_t (*tables)[TABLE_SPACING]) {
-  const uint8_t *run = pixels.data, *end = run + pixels.bytes;
-  for (; end - run >= RUN_BYTES; run += RUN_BYTES) {
-    if (is_flat(run)) {
-      tables[0][run[0]] += RUN_BYTES;
-      continue;
-    }
-    // One load for four pixels leaves the memory unit to the counters.
+// One load for several pixels leaves the memory unit to the counters.
+PC_INLINE void count_singly(const uint8_t *run, workspace *own) {
 #pragma GCC unroll 32
-    for (int at = 0; at < RUN_BYTES; at += 4) {
-      uint32_t four;
-      memcpy(&four, run + at, 4);
-      for (int k = 0; k < 4; k++)
-        tables[(at + k) % TABLES][four >> 8 * k & 255]++;
-    }
+  for (int at = 0; at < RUN_BYTES; at += 4) {
+    uint32_t four;
+    memcpy(&four, run + at, sizeof four);
+    for (int k = 0; k < 4; k++)
+      own->tables[(at + k) % TABLES][four >> 8 * k & 255]++;
   }
-  for (; run < end; run++)
-    tables[0][*run]++;
 }
+
+// Takes turns among places far apart, whose pairs are less often the same.
+PC_INLINE void count_in_pairs(const uint8_t *run, workspace *own) {
+  enum { PLACES = 4, SPACING = RUN_BYTES / PLACES };
+  for (int at = 0; at < SPACING; at += 8) {
+    uint64_t eight[PLACES];
+    for (int place = 0; place < PLACES; place++)
+      memcpy(&eight[place], run + place * SPACING + at, 8);
+#pragma GCC unroll 16
+    for (int k = 0; k < 4 * PLACES; k++)
+      own->pairs[(uint16_t)(eight[k % PLACES] >> 16 * (k / PLACES))]++;
+  }
+}
+
+// Pairs lose where they often repeat, as in a mask, and where they are anything, as in noise.
+static bool suits_pairs(chunk pixels) {
+  if (pixels.bytes < CHUNK_BYTES)
+    return false;
+  vint repeats = v_zero(), jumps = v_zero();
+  for (int at = 0; at < CHUNK_BYTES; at += CHUNK_BYTES / SAMPLES) {
+    const vint here = v_load(pixels.data + at),
+               next = v_load(pixels.data + at + 12); // same channel
+    repeats = u8_sub(repeats, i16_eq(here, next));
+    jumps = u8_sub(jumps, u8_gt(u8_absdiff(here, next), u8_splat(32)));
+  }
+  return pc_max(u8_total(repeats), u8_total(jumps)) < SAMPLES * VECTOR_BYTES / 2;
+}
+
+PC_FUNCTION(count_levels, chunk pixels, bool in_pairs, workspace *own) {
+  const uint8_t *run = pixels.data, *end = run + pixels.bytes;
+  for (; end - run >= RUN_BYTES; run += RUN_BYTES)
+    if (is_flat(run))
+      own->tables[0][run[0]] += RUN_BYTES;
+    else if (in_pairs)
+      count_in_pairs(run, own);
+    else
+      count_singly(run, own);
+  for (; run < end; run++)
+    own->tables[0][*run]++;
+}
+
+PC_FUNCTION(fold_pairs, workspace *own) {
+  for (int second = 0; second < LEVELS; second++) {
+    vint total = v_zero();
+    for (int first = 0; first < LEVELS; first += I32_LANES) {
+      const vint counts = v_load(&own->pairs[second * LEVELS + first]);
+      v_store(&own->tables[0][first], i32_add(v_load(&own->tables[0][first]), counts));
+      total = i32_add(total, counts);
+    }
+    own->tables[1][second] += i32_total(total);
+  }
+}
+
+PC_INLINE bool affords_pairs(int64_t chunks) { return chunks >= LEAST_PAIR_CHUNKS; }
 
 PC_FUNCTION(histogram_part, void *context, int64_t part, void *scratch) {
   census *all = context;
   workspace *own = scratch;
   memset(own->tables, 0, sizeof own->tables);
   const chunk_range range = chunks_of_part(all->image, part, all->parts);
-  for (int64_t index = range.first; index < range.stop; index++)
-    count_levels(read_chunk(all->image, index, own->buffer), own->tables);
+  bool has_pairs = false;
+  for (int64_t index = range.first; index < range.stop; index++) {
+    const chunk pixels = read_chunk(all->image, index, own->buffer);
+    const bool in_pairs = (has_pairs || affords_pairs(range.stop - index)) && suits_pairs(pixels);
+    if (in_pairs && !has_pairs)
+      memset(own->pairs, 0, sizeof own->pairs);
+    has_pairs |= in_pairs;
+    count_levels(pixels, in_pairs, own);
+  }
+  if (has_pairs)
+    fold_pairs(own);
 
   uint32_t *counts = own->tables[0];
   for (int level = 0; level < LEVELS; level += I32_LANES) {
@@ -90,8 +150,8 @@ PC_FUNCTION(histogram, const pc_job *job, const pc_window *window) {
 }
 
 static void prepare(const pc_job *job, pc_needs *needs) {
-  (void)job;
-  needs->task_scratch = sizeof(workspace);
+  needs->task_scratch =
+      affords_pairs(count_chunks(job->in[0])) ? sizeof(workspace) : offsetof(workspace, pairs);
 }
 
 static const pc_field fields[] = {

@@ -12,7 +12,6 @@
 
 enum {
   SUM_LANES = VECTOR_BYTES / sizeof(sum),
-  MAX_CHANNELS = 4,
   WIDEST_BAND = 16384, // pixels
   STRIP_WIDTH = 2048,
   ROWS_AT_ONCE = 4,

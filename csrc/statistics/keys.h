@@ -11,7 +11,7 @@ enum { INFINITY_KEY = 0x7F800000 };
 PC_INLINE int key_size(key_kind kind) { return kind == U8_KEYS ? 1 : kind == I16_KEYS ? 2 : 4; }
 
 PC_INLINE vint load_keys(const void *pixels, key_kind kind) {
-  const vint bits = v_load(pixels);
+  const vint bits = v_load_once(pixels);
   if (kind == NAN_KEYS)
     return i32_gt(v_and(bits, i32_splat(INT32_MAX)), i32_splat(INFINITY_KEY));
   return kind == F32_KEYS ? i32_rank_f32(bits) : bits;

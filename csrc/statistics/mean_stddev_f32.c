@@ -3,10 +3,8 @@
 #include <math.h>
 
 #include "statistics/chunks.h"
-#include "statistics/words.h"
 
 enum {
-  MAX_CHANNELS = 4,
   PERIOD = 12, // values that are whole pixels of any size
   CHAINS = 6,  // of additions, whose lanes are whole periods
   LANES_PER_STEP = CHAINS * F64_LANES,
@@ -40,13 +38,15 @@ PC_INLINE void sum_distances(chunk pixels, const double *pivots, double *sums, d
   vf64 sum[CHAINS], square[CHAINS];
   for (int k = 0; k < CHAINS; k++)
     sum[k] = square[k] = f64_splat(0);
-  for (const float *end = values + pixels.padded / 4; values < end; values += LANES_PER_STEP)
+  for (const float *end = values + pixels.padded / 4; values < end; values += LANES_PER_STEP) {
+    prefetch_ahead(values, LANES_PER_STEP * sizeof *values);
     for (int k = 0; k < CHAINS; k++) {
       const vf64 pivot = f64_load(pivots + k * F64_LANES % PERIOD);
       const vf64 distance = f64_sub(f64_load_f32(values + k * F64_LANES), pivot);
       sum[k] = f64_fma(distance, f64_splat(1), sum[k]); // the adders are the busier units
       square[k] = f64_fma(distance, distance, square[k]);
     }
+  }
   for (int k = 0; k < CHAINS; k++) {
     f64_store(sums + k * F64_LANES, sum[k]);
     f64_store(squares + k * F64_LANES, square[k]);

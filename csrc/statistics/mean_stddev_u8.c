@@ -2,9 +2,8 @@
 #include <math.h>
 
 #include "statistics/chunks.h"
-#include "statistics/words.h"
 
-enum { MAX_CHANNELS = 4, SHORT_SUM_STEPS = 64 }; // 64 pairs of bytes fit an int16
+enum { SHORT_SUM_STEPS = 64 }; // 64 pairs of bytes fit an int16
 
 typedef struct {
   uint64_t values[MAX_CHANNELS], squares[MAX_CHANNELS];

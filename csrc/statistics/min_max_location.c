@@ -5,7 +5,7 @@
 
 enum { LEAST, GREATEST, SIDES };
 enum { VALUE_OUTPUTS = 0, POINT_OUTPUTS = 2, COUNT_OUTPUTS = 4 }; // each for both sides
-enum { STEP_VECTORS = STEP_BYTES / VECTOR_BYTES, CHUNK_STEPS = CHUNK_BYTES / STEP_BYTES };
+enum { STEP_VECTORS = STEP_BYTES / VECTOR_BYTES };
 
 // One side of one part of the image.
 typedef struct {
@@ -25,23 +25,25 @@ PC_INLINE bool beats(int32_t key, int32_t other, int side) {
   return side == LEAST ? key < other : key > other;
 }
 
-// Some of a chunk's steps, by their offsets.
-typedef struct {
-  int count;
-  int32_t at[CHUNK_STEPS];
-} step_list;
+// A bit for each step of a chunk.
+typedef uint32_t step_set;
+_Static_assert(CHUNK_BYTES / STEP_BYTES == 32, "a set has 32 bits");
 
-// Gives the chunk's extreme keys. Lists the steps that reach a known extreme, since no other can
+PC_INLINE step_set all_steps(chunk pixels) {
+  return UINT32_MAX >> (32 - pixels.padded / STEP_BYTES);
+}
+
+// Gives the chunk's extreme keys. Returns the steps that reach a known extreme, since no other can
 // hold a tie.
-PC_INLINE void skim(chunk pixels, const extreme *known, int32_t *keys, step_list *reaching,
-                    key_kind kind) {
+PC_INLINE step_set skim(chunk pixels, const extreme *known, int32_t *keys, key_kind kind) {
   vint best[SIDES], bound[SIDES];
   for (int side = 0; side < SIDES; side++) {
     best[side] = load_keys(pixels.data, kind);
     bound[side] = keys_splat(known[side].key, kind);
   }
-  int count = 0;
-  for (int64_t at = 0; at < pixels.padded; at += STEP_BYTES) {
+  step_set reaching = 0, bit = 1;
+  for (int64_t at = 0; at < pixels.padded; at += STEP_BYTES, bit <<= 1) {
+    prefetch_ahead(pixels.data + at, STEP_BYTES);
     vint own[SIDES], reached = v_zero();
 #pragma GCC unroll 24
     for (int k = 0; k < STEP_VECTORS; k++) {
@@ -54,25 +56,24 @@ PC_INLINE void skim(chunk pixels, const extreme *known, int32_t *keys, step_list
       const vint further = keys_extreme(own[side], bound[side], side, kind);
       reached = v_or(reached, keys_eq(further, own[side], kind));
     }
-    reaching->at[count] = at;
-    count += v_any(reached);
+    reaching |= bit & -(step_set)v_any(reached);
   }
-  reaching->count = count;
   for (int side = 0; side < SIDES; side++)
     keys[side] = extreme_lane(best[side], side, kind);
+  return reaching;
 }
 
-// Counts the pixels that tie with the known extremes, in the listed steps or else in all.
-PC_INLINE void count_ties(chunk pixels, const extreme *known, const step_list *listed,
-                          int64_t *ties, key_kind kind) {
+// Counts the pixels that tie with the known extremes, in some of the steps.
+PC_INLINE void count_ties(chunk pixels, const extreme *known, step_set steps, int64_t *ties,
+                          key_kind kind) {
   vint wanted[SIDES], tied_bytes[SIDES];
   for (int side = 0; side < SIDES; side++) {
     wanted[side] = keys_splat(known[side].key, kind);
     tied_bytes[side] = v_zero();
   }
-  const int64_t steps = listed ? listed->count : pixels.padded / STEP_BYTES;
-  for (int64_t i = 0; i < steps; i++) {
-    const uint8_t *step = pixels.data + (listed ? listed->at[i] : i * STEP_BYTES);
+  for (; steps; steps &= steps - 1) {
+    const uint8_t *step = pixels.data + __builtin_ctz(steps) * STEP_BYTES;
+    prefetch_ahead(step, STEP_BYTES);
     vint own[SIDES] = {v_zero(), v_zero()};
 #pragma GCC unroll 24
     for (int k = 0; k < STEP_VECTORS; k++) {
@@ -95,14 +96,13 @@ PC_INLINE void add_chunk(chunk pixels, int64_t index, extreme *known, key_kind k
   int32_t keys[SIDES] = {known[LEAST].key, known[GREATEST].key};
   int64_t ties[SIDES] = {0};
   if (kind == U8_KEYS && keys[LEAST] == 0 && keys[GREATEST] == UINT8_MAX) {
-    count_ties(pixels, known, NULL, ties, kind); // nothing is left to beat, as in most photos
+    count_ties(pixels, known, all_steps(pixels), ties, kind); // nothing is left to beat
   } else {
-    step_list reaching;
-    skim(pixels, known, keys, &reaching, kind);
+    const step_set reaching = skim(pixels, known, keys, kind);
     if (keys[LEAST] == keys[GREATEST])
       ties[LEAST] = ties[GREATEST] = pixels.bytes / key_size(kind);
     else if (keys[LEAST] == known[LEAST].key || keys[GREATEST] == known[GREATEST].key)
-      count_ties(pixels, known, &reaching, ties, kind);
+      count_ties(pixels, known, reaching, ties, kind);
   }
   for (int side = 0; side < SIDES; side++)
     if (beats(keys[side], known[side].key, side))
@@ -119,8 +119,10 @@ PC_INLINE void find_extremes(const search *all, int64_t part, uint8_t *buffer, k
     add_chunk(read_chunk(image, index, buffer), index, known, kind);
   int64_t ties[SIDES] = {0};
   for (int side = 0; side < SIDES; side++) {
-    if (side == LEAST || known[LEAST].first_chunk != known[GREATEST].first_chunk)
-      count_ties(read_chunk(image, known[side].first_chunk, buffer), known, NULL, ties, kind);
+    if (side == LEAST || known[LEAST].first_chunk != known[GREATEST].first_chunk) {
+      const chunk pixels = read_chunk(image, known[side].first_chunk, buffer);
+      count_ties(pixels, known, all_steps(pixels), ties, kind);
+    }
     known[side].count += ties[side];
   }
   memcpy(all->of_part[part], known, sizeof known);

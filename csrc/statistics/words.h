@@ -13,7 +13,17 @@
 #include "statistics/words_scalar.h"
 #endif
 
+enum { MAX_CHANNELS = 4 };
 enum { BLOCK_BYTES = 16, BLOCKS = VECTOR_BYTES / BLOCK_BYTES };
+
+// The compiler would repeat a load for each use, which costs much where it straddles two lines.
+WORD vint v_load_once(const void *p) {
+  vint a = v_load(p);
+#ifdef PC_AVX2
+  __asm__("" : "+x"(a));
+#endif
+  return a;
+}
 
 #if defined(PC_AVX2) || defined(PC_SSE4)
 WORD vint u8_sum_pairs(vint a) { return u8_weigh_pairs(a, 1, 1); }
@@ -47,3 +57,5 @@ WORD int32_t i32_total(vint a) {
   a = i32_add(a, v_swap_bytes(a, 8));
   return i32_first(i32_add(a, v_swap_bytes(a, 4)));
 }
+
+WORD int32_t u8_total(vint a) { return i32_total(i16_sum_pairs(u8_sum_pairs(a))); }
