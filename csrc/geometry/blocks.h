@@ -20,6 +20,16 @@ PC_INLINE uint64_t load64(const char *from) {
   return bits;
 }
 
+// Compilers turn these initialisers into lane loads.
+PC_INLINE block32 gather32_block(const char *base, const int32_t *offsets) {
+  return (block32){load32(base + offsets[0]), load32(base + offsets[1]), load32(base + offsets[2]),
+                   load32(base + offsets[3])};
+}
+
+PC_INLINE block64 gather64_block(const char *base, const int32_t *offsets) {
+  return (block64){load64(base + offsets[0]), load64(base + offsets[1])};
+}
+
 // Stores the first 4, 8, 12 or 16 bytes.
 PC_INLINE void store_block(char *to, block32 block, int bytes) {
   if (bytes == BLOCK) {

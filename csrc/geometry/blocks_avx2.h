@@ -1,23 +1,15 @@
-// The block words of blocks_single.h on AVX2. Broadcasts and blends need no shuffle unit, and beat
-// the gather instructions on AMD's cores and on Intel's with the Downfall microcode.
+// The block words of blocks_single.h on AVX2. Lane loads beat the gather instructions on AMD's
+// cores.
 #pragma once
 
-PC_INLINE vint splat32(const char *from) { return _mm256_set1_epi32((int32_t)load32(from)); }
-PC_INLINE vint splat64(const char *from) { return _mm256_set1_epi64x((int64_t)load64(from)); }
-
 PC_INLINE vint gather32(const char *base, const int32_t *offsets) {
-  vint pairs[4];
-  for (int k = 0; k < 4; k++)
-    pairs[k] = _mm256_blend_epi32(splat32(base + offsets[2 * k]),
-                                  splat32(base + offsets[2 * k + 1]), 0xAA);
-  return _mm256_blend_epi32(_mm256_blend_epi32(pairs[0], pairs[1], 0xCC),
-                            _mm256_blend_epi32(pairs[2], pairs[3], 0xCC), 0xF0);
+  return _mm256_set_m128i((__m128i)gather32_block(base, offsets + 4),
+                          (__m128i)gather32_block(base, offsets));
 }
 
 PC_INLINE vint gather64(const char *base, const int32_t *offsets) {
-  return _mm256_blend_epi32(
-      _mm256_blend_epi32(splat64(base + offsets[0]), splat64(base + offsets[1]), 0xCC),
-      _mm256_blend_epi32(splat64(base + offsets[4]), splat64(base + offsets[5]), 0xCC), 0xF0);
+  return _mm256_set_m128i((__m128i)gather64_block(base, offsets + 4),
+                          (__m128i)gather64_block(base, offsets));
 }
 
 PC_INLINE vint gather_blocks(const char *base, const int32_t *offsets, int step) {
@@ -26,8 +18,16 @@ PC_INLINE vint gather_blocks(const char *base, const int32_t *offsets, int step)
 }
 
 PC_INLINE void scatter_blocks(char *to, int64_t distance, vint a, int bytes) {
-  if (__builtin_constant_p(distance) && distance == BLOCK && bytes == BLOCK) {
-    v_store(to, a);
+  if (__builtin_constant_p(distance) && distance == bytes) {
+    static const int32_t kept[3][8] = {{0, 4}, {0, 1, 4, 5}, {0, 1, 2, 4, 5, 6}};
+    if (bytes == BLOCK) {
+      v_store(to, a);
+      return;
+    }
+    a = _mm256_permutevar8x32_epi32(a, v_load(kept[bytes / 4 - 1]));
+    store_block(to, (block32)_mm256_castsi256_si128(a), pc_min(2 * bytes, BLOCK));
+    if (bytes == 12)
+      store_block(to + BLOCK, (block32)_mm256_extracti128_si256(a, 1), 8);
     return;
   }
   store_block(to, (block32)_mm256_castsi256_si128(a), bytes);

@@ -1,17 +1,16 @@
-// The block words for vectors of one block: scalar, SSE4 and NEON. Compilers turn these
-// initialisers into lane loads. Block b uses the offsets from `offsets + b * step`.
+// The block words for vectors of one block: scalar, SSE4 and NEON. Block b uses the offsets from
+// `offsets + b * step`.
 #pragma once
 
 // Four bytes from each of four offsets; the step is 4.
 PC_INLINE vint gather32(const char *base, const int32_t *offsets) {
-  const block32 lanes = {load32(base + offsets[0]), load32(base + offsets[1]),
-                         load32(base + offsets[2]), load32(base + offsets[3])};
+  const block32 lanes = gather32_block(base, offsets);
   return v_load(&lanes);
 }
 
 // Eight bytes from each of two offsets; the step is 4.
 PC_INLINE vint gather64(const char *base, const int32_t *offsets) {
-  const block64 lanes = {load64(base + offsets[0]), load64(base + offsets[1])};
+  const block64 lanes = gather64_block(base, offsets);
   return v_load(&lanes);
 }
 

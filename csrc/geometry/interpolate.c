@@ -54,7 +54,7 @@ PC_INLINE vint round_halves(vint a, vint b) {
   return i16_mul_q15(i16_pack_i32(a, b), i16_splat(1 << 14));
 }
 
-PC_INLINE void bilinear_u8(char *out, const char *source, int64_t stride, const int32_t *offsets,
+PC_INLINE void bilinear_u8(char *out, const char *source, const char *below, const int32_t *offsets,
                            quad weights, int channels) {
   // Puts each value beside its right neighbour; adding 8 does so for a block's second half.
   static const uint8_t pairs[4][BLOCK] = {{0, Z, 1, Z, 4, Z, 5, Z, 8, Z, 9, Z, 12, Z, 13, Z},
@@ -64,7 +64,7 @@ PC_INLINE void bilinear_u8(char *out, const char *source, int64_t stride, const 
   const vint first = v_load_block(pairs[channels - 1]), second = u8_add(first, u8_splat(8));
   vint halves[2];
   if (channels <= 2) {
-    const quad rows = {gather32(source, offsets), gather32(source + stride, offsets)};
+    const quad rows = {gather32(source, offsets), gather32(below, offsets)};
     if (channels == 1) {
       const vint sum = weigh(lookup_both(rows, first), weights);
       halves[0] = round_halves(sum, sum);
@@ -78,7 +78,7 @@ PC_INLINE void bilinear_u8(char *out, const char *source, int64_t stride, const 
   } else {
 #pragma GCC unroll 2
     for (int k = 0; k < 4; k += 2) {
-      const quad rows = {gather64(source, offsets + k), gather64(source + stride, offsets + k)};
+      const quad rows = {gather64(source, offsets + k), gather64(below, offsets + k)};
       const quad even = {spread(weights.upper, k), spread(weights.lower, k)};
       const quad odd = {spread(weights.upper, k + 1), spread(weights.lower, k + 1)};
       halves[k / 2] = round_halves(weigh(lookup_both(rows, first), even),
@@ -106,32 +106,39 @@ PC_INLINE vf32 mix_pixels(const char *row, const int32_t *offsets, vint fx, int 
              f32_from_bits(gather_blocks(row + size, offsets, 4)), fx);
 }
 
-PC_INLINE void bilinear_f32(char *out, const char *source, int64_t stride, const int32_t *offsets,
-                            vint fx, vint fy, int size) {
+PC_INLINE void bilinear_f32(char *out, const char *source, const char *below,
+                            const int32_t *offsets, vint fx, vint fy, int size) {
   if (size == 4) {
-    f32_store(out, mix(mix_gray(source, offsets, fx), mix_gray(source + stride, offsets, fx), fy));
+    f32_store(out, mix(mix_gray(source, offsets, fx), mix_gray(below, offsets, fx), fy));
     return;
   }
 #pragma GCC unroll 4
   for (int k = 0; k < 4; k++) {
     const vf32 upper = mix_pixels(source, offsets + k, spread(fx, k), size);
-    const vf32 lower = mix_pixels(source + stride, offsets + k, spread(fx, k), size);
+    const vf32 lower = mix_pixels(below, offsets + k, spread(fx, k), size);
     scatter_blocks(out + k * size, 4 * size, f32_bits(mix(upper, lower, spread(fy, k))), size);
   }
 }
 
 PC_INLINE void interpolate(char *out, const char *source, int64_t stride, const points *run,
                            int start, int stop, split how, int size) {
+  const char *below = source + stride;
+  __asm__("" : "+r"(below)); // or the compiler spends an addition on each pixel to share its offset
+  const int64_t ahead = run->ahead, out_ahead = run->out_ahead;
   for (int64_t i = start; i < stop; i += I32_LANES) {
+    for (int k = 0; k < I32_LANES; k += size <= 4 ? 8 : 4) {
+      prefetch(source, ahead + run->offset[i + k]);
+      prefetch(out, out_ahead + (i + k) * size);
+    }
     if (how == SPLIT_NEAREST) {
       nearest(out + i * size, source, run->offset + i, size);
       continue;
     }
     const vint fx = v_load(run->fraction[0] + i), fy = v_load(run->fraction[1] + i);
     if (how == SPLIT_FIXED)
-      bilinear_u8(out + i * size, source, stride, run->offset + i, weights_of(fx, fy), size);
+      bilinear_u8(out + i * size, source, below, run->offset + i, weights_of(fx, fy), size);
     else
-      bilinear_f32(out + i * size, source, stride, run->offset + i, fx, fy, size);
+      bilinear_f32(out + i * size, source, below, run->offset + i, fx, fy, size);
   }
 }
 

@@ -69,12 +69,18 @@ PC_INLINE void locate_groups(const pc_job *job, points *run, int64_t x, int64_t 
   const packed_group *packed = how == SPLIT_REAL ? NULL : job->packed;
   if (packed)
     packed += y * groups_in_row(job) + x / GROUP;
+  // The driver works down a tile, which hardware prefetchers do not foresee.
+  const int64_t next_packed = 2 * groups_in_row(job) * sizeof *packed;
+  const int64_t next[2] = {2 * job->in[MAP_X]->stride[0], 2 * job->in[MAP_Y]->stride[0]};
   for (int group = 0; group < count / GROUP; group++) {
     const int start = group * GROUP;
     vint edge = v_zero();
     if (packed && packed[group].least[0] != SCATTERED) {
+      prefetch(packed + group, next_packed);
       edge = record_packed(run, start, packed + group, &inner, how);
     } else {
+      for (int axis = 0; axis < 2; axis++)
+        prefetch(rows[axis] + x + start, next[axis]);
       float spare[2][GROUP];
       const float *xs = map_group(rows[0], x + start, width, spare[0]);
       const float *ys = map_group(rows[1], x + start, width, spare[1]);
@@ -82,11 +88,11 @@ PC_INLINE void locate_groups(const pc_job *job, points *run, int64_t x, int64_t 
         edge = v_or(edge, record(run, start + i, split_map(f32_load(xs + i), how),
                                  split_map(f32_load(ys + i), how), &inner, how));
     }
-    run->at_edge[group] = v_any(i32_sign(edge));
+    run->place[group] = place_of(edge);
   }
 }
 
-PC_FUNCTION(locate_in_maps, const void *job, points *run, int64_t x, int64_t y, int count,
+PC_FUNCTION(locate_in_maps, void *job, points *run, int64_t x, int64_t y, int count,
             const interior *inner, split how) {
   if (how == SPLIT_NEAREST)
     locate_groups(job, run, x, y, count, *inner, SPLIT_NEAREST);
@@ -97,7 +103,7 @@ PC_FUNCTION(locate_in_maps, const void *job, points *run, int64_t x, int64_t y, 
 }
 
 static void remap(const pc_job *job, const pc_window *window) {
-  sample_window(job, window, &(locator){job, locate_in_maps, map_coordinate, .tile_rows = 1});
+  sample_window(job, window, &(locator){(void *)job, locate_in_maps, map_coordinate});
 }
 
 static void prepare_maps(const pc_job *job, pc_needs *needs) {

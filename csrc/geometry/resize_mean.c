@@ -18,7 +18,7 @@ PC_INLINE void add_row(double *sums, const char *row, int64_t count, double weig
   for (; i <= count - F32_LANES; i += F32_LANES)
     add_vector(sums + i, row + i * itemsize, f64_splat(weight), real);
   char spare[VECTOR_BYTES] = {0};
-  copy_short(spare, row + i * itemsize, (count - i) * itemsize);
+  memcpy(spare, row + i * itemsize, (count - i) * itemsize);
   add_vector(sums + i, spare, f64_splat(weight), real);
 }
 

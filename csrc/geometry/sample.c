@@ -6,6 +6,9 @@
 
 enum { MAX_PIXEL_SIZE = 16, OUTSIDE = -1 };
 
+// Working down tiles keeps a turned source in the cache, as long as it is fetched in time.
+enum { TILE_ROWS = 96, SOURCE_ROWS_AHEAD = 4, OUTPUT_ROWS_AHEAD = 2 };
+
 typedef struct {
   const pc_view *source;
   const locator *where;
@@ -14,7 +17,7 @@ typedef struct {
   pc_border border;
   int pixel_size;
   int32_t length[2];
-  char blank[GROUP * MAX_PIXEL_SIZE]; // a group of the border value
+  char blank[VECTOR_BYTES]; // the border value, repeated
 } sampler;
 
 // For each axis and point of a group, the index of its first and second neighbour, or OUTSIDE.
@@ -27,11 +30,10 @@ static interior interior_of(const sampler *self) {
   const int64_t width = self->length[0], height = self->length[1];
   // Without an interior, every point goes through a patch, and so through 64-bit offsets.
   const bool fits = pc_max(stride, -stride) <= (INT32_MAX - width * size) / pc_max(height, 1);
-  return (interior){
-      {i32_splat(fits ? width - pc_divide_up(bytes_loaded(size, self->how), size) : -1),
-       i32_splat(height - 1 - (self->how != SPLIT_NEAREST))},
-      i32_splat(size),
-      i32_splat(fits ? stride : 0)};
+  return (interior){{fits ? width - pc_divide_up(bytes_loaded(size, self->how), size) : -1,
+                     height - 1 - (self->how != SPLIT_NEAREST)},
+                    size,
+                    fits ? stride : 0};
 }
 
 PC_INLINE vint beyond(vint index, int32_t low, int32_t high) {
@@ -180,17 +182,33 @@ PC_FUNCTION(sample_run, const sampler *self, char *out, points *run, int64_t x, 
   const int size = self->pixel_size;
   for (int start = 0, stop; start < count; start = stop) {
     stop = start + GROUP;
-    if (!run->at_edge[start / GROUP]) {
-      while (stop < count && !run->at_edge[stop / GROUP])
-        stop += GROUP;
+    const uint8_t place = run->place[start / GROUP];
+    while (place != AT_EDGE && stop < count && run->place[stop / GROUP] == place)
+      stop += GROUP;
+    if (place == INTERIOR) {
       self->interpolate(out, pc_row(self->source, 0), self->source->stride[0], run, start, stop,
                         size);
-    } else if (self->border == PC_CONSTANT && wholly_outside(self, run, start)) {
-      copy_short(out + start * size, self->blank, GROUP * size);
+    } else if (place == BLANK ||
+               (self->border == PC_CONSTANT && wholly_outside(self, run, start))) {
+      for (int at = start * size; at < stop * size; at += BLOCK)
+        memcpy(out + at, self->blank, BLOCK);
     } else {
       sample_edge(self, out, run, start, x + start, y);
     }
   }
+}
+
+// Estimates how many bytes the source moves on within a few rows of the output, from (x, y).
+static int64_t bytes_ahead(const sampler *self, int64_t x, int64_t y, int64_t height) {
+  const locator *where = self->where;
+  const int64_t later = pc_min(y + SOURCE_ROWS_AHEAD, height - 1);
+  int64_t moved[2];
+  for (int axis = 0; axis < 2; axis++) {
+    const double by = where->coordinate(where->context, x, later, axis) -
+                      where->coordinate(where->context, x, y, axis);
+    moved[axis] = fabs(by) < self->length[axis] ? by + copysign(0.5, by) : 0;
+  }
+  return moved[0] * self->pixel_size + moved[1] * self->source->stride[0];
 }
 
 void sample_window(const pc_job *job, const pc_window *window, const locator *where) {
@@ -207,18 +225,19 @@ void sample_window(const pc_job *job, const pc_window *window, const locator *wh
                   {source->shape[1], source->shape[0]}};
   const vint blank = source->dtype == PC_U8 ? u8_splat(params->border_value)
                                             : f32_bits(f32_splat(params->border_value));
-  for (size_t at = 0; at < sizeof self.blank; at += VECTOR_BYTES)
-    v_store(self.blank + at, blank);
+  v_store(self.blank, blank);
   const interior inner = interior_of(&self);
   const int64_t left = window->start[1], right = window->stop[1];
   points run;
+  run.out_ahead = OUTPUT_ROWS_AHEAD * job->out[0]->stride[0];
   char spare[RUN * MAX_PIXEL_SIZE]; // for a run whose groups stick out of the window
-  for (int64_t top = window->start[0]; top < window->stop[0]; top += where->tile_rows)
+  for (int64_t top = window->start[0]; top < window->stop[0]; top += TILE_ROWS)
     for (int64_t x = left / GROUP * GROUP; x < right; x += RUN) {
       const int64_t start = pc_max(x, left), stop = pc_min(x + RUN, right);
       const int count = pc_round_up(stop - x, GROUP);
       const bool whole = stop - start == count;
-      for (int64_t y = top; y < pc_min(top + where->tile_rows, window->stop[0]); y++) {
+      run.ahead = bytes_ahead(&self, (start + stop) / 2, top, window->stop[0]);
+      for (int64_t y = top; y < pc_min(top + TILE_ROWS, window->stop[0]); y++) {
         char *out = (char *)pc_row(job->out[0], y) + start * size;
         where->locate(where->context, &run, x, y, count, &inner, how);
         sample_run(&self, whole ? out : spare, &run, x, y, count);

@@ -37,7 +37,15 @@ PC_INLINE split split_of(const pc_job *job) {
   return job->in[SOURCE]->dtype == PC_U8 ? SPLIT_FIXED : SPLIT_REAL;
 }
 
+// The address may lie outside any operand, since a prefetch reads nothing.
+PC_INLINE void prefetch(const void *base, int64_t offset) {
+  __builtin_prefetch((void *)((uintptr_t)base + offset));
+}
+
 PC_INLINE float scale_of(split how) { return how == SPLIT_FIXED ? 1 << FRACTION_BITS : 1; }
+
+// Where a group lies. Only AT_EDGE needs indices, and BLANK needs nothing.
+enum { INTERIOR, AT_EDGE, BLANK /* all of it gets the border value */ };
 
 // Where a run of output pixels lies in the source. Axis 0 is x. A coordinate that is not finite or
 // does not fit has some index beyond MAX_SIDE, on either side.
@@ -45,12 +53,13 @@ typedef struct {
   _Alignas(PC_ALIGNMENT) int32_t offset[RUN]; // in bytes; only valid away from the edges
   int32_t fraction[2][RUN];                   // the bits of a float for SPLIT_REAL
   int32_t index[2][RUN];
-  bool at_edge[RUN / GROUP];
+  uint8_t place[RUN / GROUP];
+  int64_t ahead, out_ahead; // bytes from these points, and their pixels, to those worth prefetching
 } points;
 
 // The indices from 0 to `last` can be read without regard to borders.
 typedef struct {
-  vint last[2], pixel_size, stride;
+  int32_t last[2], pixel_size, stride;
 } interior;
 
 typedef struct {
@@ -65,30 +74,38 @@ PC_INLINE coordinates split_rounded(vint rounded, split how) {
                        v_and(rounded, i32_splat((1 << FRACTION_BITS) - 1))};
 }
 
-// Records a vector of points from pixel i on. Returns lanes that are negative if not interior.
-PC_INLINE vint record(points *run, int i, coordinates x, coordinates y, const interior *inner,
-                      split how) {
-  v_store(run->offset + i,
-          i32_add(i32_mul(x.index, inner->pixel_size), i32_mul(y.index, inner->stride)));
-  v_store(run->index[0] + i, x.index);
-  v_store(run->index[1] + i, y.index);
+// Records a vector of interior points from pixel i on.
+PC_INLINE void record_interior(points *run, int i, coordinates x, coordinates y,
+                               const interior *inner, split how) {
+  v_store(run->offset + i, i32_add(i32_mul(x.index, i32_splat(inner->pixel_size)),
+                                   i32_mul(y.index, i32_splat(inner->stride))));
   if (how != SPLIT_NEAREST) {
     v_store(run->fraction[0] + i, x.fraction);
     v_store(run->fraction[1] + i, y.fraction);
   }
-  return v_or(v_or(x.index, i32_sub(inner->last[0], x.index)),
-              v_or(y.index, i32_sub(inner->last[1], y.index)));
 }
 
+// Records any points. Returns lanes that are negative where they are not interior.
+PC_INLINE vint record(points *run, int i, coordinates x, coordinates y, const interior *inner,
+                      split how) {
+  record_interior(run, i, x, y, inner, how);
+  v_store(run->index[0] + i, x.index);
+  v_store(run->index[1] + i, y.index);
+  return v_or(v_or(x.index, i32_sub(i32_splat(inner->last[0]), x.index)),
+              v_or(y.index, i32_sub(i32_splat(inner->last[1]), y.index)));
+}
+
+PC_INLINE uint8_t place_of(vint recorded) { return v_any(i32_sign(recorded)) ? AT_EDGE : INTERIOR; }
+
 typedef struct {
-  const void *context;
+  void *context;
   // Fills in `count` points from output pixel (x, y). Both x and count are multiples of GROUP, so
   // the last points may lie past the end of the row.
-  void (*locate)(const void *context, points *run, int64_t x, int64_t y, int count,
-                 const interior *inner, split how);
+  void (*locate)(void *context, points *run, int64_t x, int64_t y, int count, const interior *inner,
+                 split how);
   // One exact coordinate, for the rare points that are far outside.
   double (*coordinate)(const void *context, int64_t x, int64_t y, int axis);
-  int tile_rows; // how many rows to finish before moving right, to keep the source in the cache
+
 } locator;
 
 void sample_window(const pc_job *job, const pc_window *window, const locator *where)

@@ -52,14 +52,44 @@ static void invert(const pc_view *matrix, projection inverse[2]) {
     inverse[0] = inverse[1] = (projection){0, 0, INFINITY};
 }
 
+// The columns of the output between two numbers.
+typedef struct {
+  double start, stop;
+} columns;
+
+typedef struct {
+  projection inverse[2];
+  double per_pixel[2]; // 1 / per_x
+  bool tame;           // coordinates are small enough for `narrow` to be right within its margin
+  int32_t length[2];   // of the source
+  bool blank_outside;  // the border is constant
+  int64_t tabled;      // the first column of `table`, or -1
+  _Alignas(PC_ALIGNMENT) double table[2][RUN]; // scaled `per_x * x`, in the order that `round_near`
+                                               // undoes
+} warp;
+
 static double projected_coordinate(const void *context, int64_t x, int64_t y, int axis) {
-  const projection *along = (const projection *)context + axis;
+  const projection *along = ((const warp *)context)->inverse + axis;
   return along->per_x * x + (along->per_y * y + along->origin);
 }
 
-PC_INLINE coordinates project(vf64 per_x, vf64 row, const vf64 columns[2], split how) {
-  const vf64 low = f64_add(f64_mul(per_x, columns[0]), row);
-  const vf64 high = f64_add(f64_mul(per_x, columns[1]), row);
+// Keeps the columns whose coordinate is from `low` to `high`, given the coordinate of column 0.
+PC_INLINE void narrow(columns *kept, double row, double per_pixel, double low, double high) {
+  const double from = ((per_pixel > 0 ? low : high) - row) * per_pixel;
+  const double to = ((per_pixel > 0 ? high : low) - row) * per_pixel;
+  kept->start = from > kept->start ? from : kept->start;
+  kept->stop = to < kept->stop ? to : kept->stop;
+}
+
+// Which group of a run holds a column, from 0 to `groups`.
+PC_INLINE int group_at(double column, int64_t x, int groups) {
+  const double group = (column - x) * (1.0 / GROUP);
+  return group < 0 ? 0 : group > groups ? groups : (int)group;
+}
+
+PC_INLINE coordinates project(vf64 per_x, vf64 row, const vf64 xs[2], split how) {
+  const vf64 low = f64_add(f64_mul(per_x, xs[0]), row);
+  const vf64 high = f64_add(f64_mul(per_x, xs[1]), row);
   if (how != SPLIT_REAL)
     return split_rounded(i32_round_f64(low, high), how);
   const vf64 whole[2] = {f64_floor(low), f64_floor(high)};
@@ -67,42 +97,117 @@ PC_INLINE coordinates project(vf64 per_x, vf64 row, const vf64 columns[2], split
                        f32_bits(f32_from_f64(f64_sub(low, whole[0]), f64_sub(high, whole[1])))};
 }
 
-PC_INLINE void project_groups(const projection *inverse, points *run, int64_t x, int64_t y,
-                              int count, interior inner, split how) {
+// Groups `start` to `stop` of the run from column x, wherever they lie.
+PC_INLINE void project_anywhere(const warp *self, points *run, int64_t x, const double row[2],
+                                int start, int stop, interior inner, split how) {
   static const double lanes[] = {0, 1, 2, 3, 4, 5, 6, 7};
-  vf64 per_x[2], row[2], columns[2];
+  vf64 per_x[2], rows[2], xs[2];
   for (int k = 0; k < 2; k++) {
-    per_x[k] = f64_splat(inverse[k].per_x * scale_of(how));
-    row[k] = f64_splat((inverse[k].per_y * y + inverse[k].origin) * scale_of(how));
-    columns[k] = f64_add(f64_splat(x), f64_load(lanes + k * F64_LANES));
+    per_x[k] = f64_splat(self->inverse[k].per_x * scale_of(how));
+    rows[k] = f64_splat(row[k] * scale_of(how));
+    xs[k] = f64_add(f64_splat(x + start * GROUP), f64_load(lanes + k * F64_LANES));
   }
-  for (int group = 0; group < count / GROUP; group++) {
+  for (int group = start; group < stop; group++) {
     vint edge = v_zero();
     for (int i = 0; i < GROUP; i += I32_LANES) {
-      edge = v_or(edge, record(run, group * GROUP + i, project(per_x[0], row[0], columns, how),
-                               project(per_x[1], row[1], columns, how), &inner, how));
+      edge = v_or(edge, record(run, group * GROUP + i, project(per_x[0], rows[0], xs, how),
+                               project(per_x[1], rows[1], xs, how), &inner, how));
       for (int k = 0; k < 2; k++)
-        columns[k] = f64_add(columns[k], f64_splat(I32_LANES));
+        xs[k] = f64_add(xs[k], f64_splat(I32_LANES));
     }
-    run->at_edge[group] = v_any(i32_sign(edge));
+    run->place[group] = place_of(edge);
   }
 }
 
-PC_FUNCTION(locate_by_matrix, const void *inverse, points *run, int64_t x, int64_t y, int count,
+static void make_table(warp *self, int64_t x, int count, split how) {
+  static const double lanes[2][8] = {{0, 1, 2, 3}, {0, 1, 4, 5, 2, 3, 6, 7}};
+  self->tabled = x;
+  for (int axis = 0; axis < 2; axis++)
+    for (int i = 0; i < count; i += F64_LANES) {
+      const vf64 xs =
+          f64_add(f64_splat(x + i - i % I32_LANES), f64_load(lanes[BLOCKS - 1] + i % I32_LANES));
+      f64_store(self->table[axis] + i,
+                f64_mul(f64_splat(self->inverse[axis].per_x * scale_of(how)), xs));
+    }
+}
+
+// `i32_round_f64` of sums that fit: adding 1.5 * 2^52 leaves the rounded value in the low bits.
+PC_INLINE vint round_near(const double *table, vf64 row) {
+  const vf64 shifter = f64_splat(0x1.8p52);
+  const vf64 low = f64_add(f64_add(f64_load(table), row), shifter);
+  const vf64 high = f64_add(f64_add(f64_load(table + F64_LANES), row), shifter);
+  return f32_bits(f32_unzip(f64_bits(low), f64_bits(high), 0));
+}
+
+// The same points as `project_anywhere`, for groups that are known to be interior.
+PC_INLINE void project_interior(const warp *self, points *run, const double row[2], int start,
+                                int stop, interior inner, split how) {
+  const vf64 rows[2] = {f64_splat(row[0] * scale_of(how)), f64_splat(row[1] * scale_of(how))};
+  for (int64_t group = start; group < stop; group++) {
+    for (int k = 0; k < GROUP; k += I32_LANES) {
+      const int64_t i = group * GROUP + k;
+      record_interior(run, i, split_rounded(round_near(self->table[0] + i, rows[0]), how),
+                      split_rounded(round_near(self->table[1] + i, rows[1]), how), &inner, how);
+    }
+    run->place[group] = INTERIOR;
+  }
+}
+
+// A run is a line, so its groups are blank, in doubt, interior, in doubt and blank, in that order.
+PC_INLINE void project_run(warp *self, points *run, int64_t x, int64_t y, int count, interior inner,
+                           split how) {
+  const int groups = count / GROUP;
+  columns near = {-INFINITY, INFINITY}, inside = near;
+  double row[2];
+  for (int axis = 0; axis < 2; axis++) {
+    row[axis] = self->inverse[axis].per_y * y + self->inverse[axis].origin;
+    narrow(&near, row[axis], self->per_pixel[axis], -1.25, self->length[axis] + 0.25);
+    narrow(&inside, row[axis], self->per_pixel[axis], 0.25, inner.last[axis] + 0.25);
+  }
+  int first = 0, end = groups;
+  if (self->tame && self->blank_outside) {
+    first = group_at(near.start, x, groups);
+    end = pc_max(group_at(near.stop + GROUP, x, groups), first);
+    memset(run->place, BLANK, sizeof run->place);
+  }
+  const int start = pc_clamp(group_at(inside.start + GROUP, x, groups), first, end);
+  const bool lean = self->tame && how != SPLIT_REAL;
+  const int stop = lean ? pc_clamp(group_at(inside.stop, x, groups), start, end) : start;
+  if (first < start)
+    project_anywhere(self, run, x, row, first, start, inner, how);
+  if (start < stop && self->tabled != x)
+    make_table(self, x, count, how);
+  project_interior(self, run, row, start, stop, inner, how);
+  if (stop < end)
+    project_anywhere(self, run, x, row, stop, end, inner, how);
+}
+
+PC_FUNCTION(locate_by_matrix, void *self, points *run, int64_t x, int64_t y, int count,
             const interior *inner, split how) {
   if (how == SPLIT_NEAREST)
-    project_groups(inverse, run, x, y, count, *inner, SPLIT_NEAREST);
+    project_run(self, run, x, y, count, *inner, SPLIT_NEAREST);
   else if (how == SPLIT_FIXED)
-    project_groups(inverse, run, x, y, count, *inner, SPLIT_FIXED);
+    project_run(self, run, x, y, count, *inner, SPLIT_FIXED);
   else
-    project_groups(inverse, run, x, y, count, *inner, SPLIT_REAL);
+    project_run(self, run, x, y, count, *inner, SPLIT_REAL);
 }
 
 static void warp_affine(const pc_job *job, const pc_window *window) {
-  projection inverse[2];
-  invert(job->in[MATRIX], inverse);
-  sample_window(job, window,
-                &(locator){inverse, locate_by_matrix, projected_coordinate, .tile_rows = 32});
+  const double width = job->out[0]->shape[1] + RUN, height = job->out[0]->shape[0];
+  warp self;
+  invert(job->in[MATRIX], self.inverse);
+  self.blank_outside = ((const sample_params *)job->params)->border == PC_CONSTANT;
+  self.tabled = -1;
+  self.tame = width < 0x1p40;
+  for (int axis = 0; axis < 2; axis++) {
+    const projection along = self.inverse[axis];
+    self.length[axis] = job->in[SOURCE]->shape[1 - axis];
+    // A slope this slight moves no coordinate past a margin, and keeps infinities out of `narrow`.
+    self.per_pixel[axis] = 1 / (fabs(along.per_x) < 0x1p-60 ? 0x1p-60 : along.per_x);
+    self.tame &=
+        fabs(along.per_x) * width + fabs(along.per_y) * height + fabs(along.origin) < 0x1p40;
+  }
+  sample_window(job, window, &(locator){&self, locate_by_matrix, projected_coordinate});
 }
 
 PC_KERNELS({"warp_affine", warp_affine, NULL, sample_fields, sizeof(sample_params)});
