@@ -20,6 +20,11 @@ PC_INLINE uint64_t load64(const char *from) {
   return bits;
 }
 
+// The address may lie outside any operand, since a prefetch reads nothing.
+PC_INLINE void prefetch(const void *base, int64_t offset) {
+  __builtin_prefetch((void *)((uintptr_t)base + offset));
+}
+
 // Compilers turn these initialisers into lane loads.
 PC_INLINE block32 gather32_block(const char *base, const int32_t *offsets) {
   return (block32){load32(base + offsets[0]), load32(base + offsets[1]), load32(base + offsets[2]),

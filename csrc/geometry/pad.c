@@ -36,10 +36,11 @@ PC_INLINE void pad_side(const pc_job *job, char *out, const char *row, int64_t s
   } else {
     int64_t x = pc_border_index(start, last + 1, border);
     int64_t step = pc_border_index(start + 1, last + 1, border) - x;
-    for (int64_t i = 0; i < pc_min(count, 2 * last); i++) {
-      copy_short(out + i * size, row + x * size, size);
-      x += step;
-      step = x == 0 ? 1 : x == last ? -1 : step;
+    for (int64_t i = 0; i < pc_min(count, 2 * last); step = -step) {
+      const int64_t turn = pc_min(i + (step > 0 ? last - x : x), count);
+#pragma GCC unroll 4
+      for (; i < turn; i++, x += step)
+        copy_short(out + i * size, row + x * size, size);
     }
     repeat(out, 2 * last * size, count * size);
   }
@@ -58,10 +59,10 @@ PC_INLINE void pad_rows(const pc_job *job, const pc_window *window, int size) {
       continue;
     }
     const char *row = pc_row(source, from);
-    if (start < first)
-      pad_side(job, out, row, start, first, size);
     if (first < end)
       memcpy(out + (first - start) * size, row + first * size, (end - first) * size);
+    if (start < first)
+      pad_side(job, out, row, start, first, size);
     if (end < stop)
       pad_side(job, out + (end - start) * size, row, end, stop, size);
   }

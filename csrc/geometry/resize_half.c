@@ -1,5 +1,5 @@
-// Exactly half the size, where bilinear and area are both the mean of 2x2 pixels. It serves pixels
-// of 1, 2 or 4 bytes, which never straddle a vector.
+// Exactly half the size, where bilinear and area are both the mean of 2x2 pixels. It leaves out
+// uint8 RGB, whose pixels straddle vectors.
 #include "geometry/blocks.h"
 #include "image.h"
 
@@ -16,47 +16,60 @@ PC_INLINE vint mean_u8(const char *upper, const char *lower, int channels) {
 }
 
 // Scales first, so that the sum cannot overflow.
-PC_INLINE vint half_mean_f32(const char *upper, const char *lower) {
+PC_INLINE vf32 quarters(vint a, vint b) {
   const vf32 quarter = f32_splat(0.25f);
-  return f32_bits(f32_fma(f32_load(upper), quarter, f32_mul(f32_load(lower), quarter)));
+  return f32_fma(f32_from_bits(a), quarter, f32_mul(f32_from_bits(b), quarter));
 }
 
-PC_INLINE vint halve_vector(const char *upper, const char *lower, int channels, bool real) {
+// A block makes one pixel if that is larger than a lane, and otherwise as many as it holds.
+PC_INLINE int made_by_block(int size) { return size > 4 ? size : BLOCK; }
+
+PC_INLINE vint halve_vector(const char *upper, const char *lower, int size, bool real) {
   if (!real)
-    return u8_from_i16(mean_u8(upper, lower, channels),
-                       mean_u8(upper + VECTOR_BYTES, lower + VECTOR_BYTES, channels));
-  const vint a = half_mean_f32(upper, lower);
-  const vint b = half_mean_f32(upper + VECTOR_BYTES, lower + VECTOR_BYTES);
+    return u8_from_i16(mean_u8(upper, lower, size),
+                       mean_u8(upper + VECTOR_BYTES, lower + VECTOR_BYTES, size));
+  if (size > 4) {
+    const int32_t left[] = {0, 2 * size}, right[] = {size, 3 * size};
+    return f32_bits(
+        f32_add(quarters(gather_blocks(upper, left, 1), gather_blocks(lower, left, 1)),
+                quarters(gather_blocks(upper, right, 1), gather_blocks(lower, right, 1))));
+  }
+  const vint a = f32_bits(quarters(v_load(upper), v_load(lower)));
+  const vint b = f32_bits(quarters(v_load(upper + VECTOR_BYTES), v_load(lower + VECTOR_BYTES)));
   return v_order(f32_bits(f32_add(f32_unzip(a, b, 0), f32_unzip(a, b, 1))));
 }
 
-PC_INLINE void halve_rows(const pc_job *job, const pc_window *window, int channels, bool real) {
-  const int size = real ? 4 : channels;
+PC_INLINE void halve_rows(const pc_job *job, const pc_window *window, int size, bool real) {
   const int64_t start = window->start[1] * size, bytes = window->stop[1] * size - start;
+  const int made = made_by_block(size), step = BLOCKS * made;
   for (int64_t y = window->start[0]; y < window->stop[0]; y++) {
     const char *upper = (char *)pc_row(job->in[0], 2 * y) + 2 * start;
     const char *lower = (char *)pc_row(job->in[0], 2 * y + 1) + 2 * start;
     char *out = (char *)pc_row(job->out[0], y) + start;
     int64_t at = 0;
-    for (; at <= bytes - VECTOR_BYTES; at += VECTOR_BYTES)
-      v_store(out + at, halve_vector(upper + 2 * at, lower + 2 * at, channels, real));
-    if (at < bytes) {
-      char spare[2][2 * VECTOR_BYTES] = {0};
-      memcpy(spare[0], upper + 2 * at, 2 * (bytes - at));
-      memcpy(spare[1], lower + 2 * at, 2 * (bytes - at));
-      const vint tail = halve_vector(spare[0], spare[1], channels, real);
-      memcpy(out + at, &tail, bytes - at);
+    for (; at <= bytes - (step - made + BLOCK); at += step)
+      scatter_blocks(out + at, made, halve_vector(upper + 2 * at, lower + 2 * at, size, real),
+                     BLOCK);
+    for (; at < bytes; at += step) {
+      const int64_t left = pc_min(bytes - at, step);
+      char spare[2][2 * VECTOR_BYTES] = {0}, tail[VECTOR_BYTES];
+      memcpy(spare[0], upper + 2 * at, 2 * left);
+      memcpy(spare[1], lower + 2 * at, 2 * left);
+      scatter_blocks(tail, made, halve_vector(spare[0], spare[1], size, real), BLOCK);
+      memcpy(out + at, tail, left);
     }
   }
 }
 
 PC_FUNCTION(resize_half, const pc_job *job, const pc_window *window) {
-  const int channels = pc_channels(job->in[0]);
-  if (job->in[0]->dtype == PC_F32)
-    halve_rows(job, window, 1, true);
-  else if (channels == 1)
+  const int size = pc_pixel_size(job->in[0]);
+  if (size > 4)
+    halve_rows(job, window, size, true);
+  else if (job->in[0]->dtype == PC_F32)
+    halve_rows(job, window, 4, true);
+  else if (size == 1)
     halve_rows(job, window, 1, false);
-  else if (channels == 2)
+  else if (size == 2)
     halve_rows(job, window, 2, false);
   else
     halve_rows(job, window, 4, false);

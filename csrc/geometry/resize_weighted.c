@@ -34,13 +34,16 @@ PC_INLINE void add_terms(vint sums[2], const char *const rows[2], column_table t
 }
 
 PC_INLINE void across_vectors(char *const targets[2], const char *const sources[2],
-                              column_table table, int64_t vectors, int terms, int piece,
-                              bool real) {
+                              column_table table, int64_t vectors, int64_t ahead, int terms,
+                              int piece, bool real) {
   const char *const rows[2] = {sources[0], sources[1]};
   char *const out[2] = {targets[0], targets[1]};
   const int64_t distance = piece * (real ? 4 : 2);
   for (int64_t entry = 0, at = 0; entry < vectors * terms;
        entry += terms, at += BLOCKS * distance) {
+    if (real)
+      for (int k = 0; k < 2; k++)
+        prefetch(rows[k], ahead + table.offsets[entry][0]);
     vint sums[2] = {v_zero(), v_zero()};
     add_terms(sums, rows, table, entry, true, real);
     for (int term = 1; term < terms; term++)
@@ -61,22 +64,22 @@ PC_INLINE void across_vectors(char *const targets[2], const char *const sources[
 }
 
 PC_INLINE void across_typed(char *const out[2], const char *const rows[2], column_table table,
-                            int64_t vectors, const column_plan *plan, bool real) {
+                            int64_t vectors, int64_t ahead, const column_plan *plan, bool real) {
   const int usual = real ? 2 : 1; // the terms of two taps
   if (plan->terms == usual && plan->piece == 4)
-    across_vectors(out, rows, table, vectors, usual, 4, real);
+    across_vectors(out, rows, table, vectors, ahead, usual, 4, real);
   else if (plan->terms == usual)
-    across_vectors(out, rows, table, vectors, usual, plan->piece, real);
+    across_vectors(out, rows, table, vectors, ahead, usual, plan->piece, real);
   else
-    across_vectors(out, rows, table, vectors, plan->terms, plan->piece, real);
+    across_vectors(out, rows, table, vectors, ahead, plan->terms, plan->piece, real);
 }
 
 PC_FUNCTION(resize_across, char *const out[2], const char *const rows[2], column_table table,
-            int64_t vectors, const column_plan *plan) {
+            int64_t vectors, int64_t ahead, const column_plan *plan) {
   if (plan->itemsize == 1)
-    across_typed(out, rows, table, vectors, plan, false);
+    across_typed(out, rows, table, vectors, ahead, plan, false);
   else
-    across_typed(out, rows, table, vectors, plan, true);
+    across_typed(out, rows, table, vectors, ahead, plan, true);
 }
 
 typedef struct {
@@ -139,13 +142,15 @@ static void resize_weighted(const pc_job *job, const pc_window *window) {
   const int64_t last_row = bottom.first + bottom.count - 1;
   char *ring = job->scratch, spare[2][BLOCK] = {0};
   const int slots = ring_rows(job);
+  const int64_t ahead =
+      pc_max(2, vertical.from / vertical.to) * source->stride[0]; // to the next pair
   for (int64_t y = window->start[0], next = 0; y < window->stop[0]; y++) {
     const taps down = taps_at(vertical, y);
     for (next = pc_max(next, down.first); next < down.first + down.count; next += 2) {
       char *const out[2] = {ring + next % slots * stride, ring + (next + 1) % slots * stride};
       const char *const pair[2] = {loadable_row(source, next, spare[0]),
                                    loadable_row(source, pc_min(next + 1, last_row), spare[1])};
-      resize_across(out, pair, table, vectors, &plan);
+      resize_across(out, pair, table, vectors, ahead, &plan);
     }
     row_tap rows[MAX_TAPS];
     for (int k = 0; k < down.count; k++)

@@ -37,11 +37,6 @@ PC_INLINE split split_of(const pc_job *job) {
   return job->in[SOURCE]->dtype == PC_U8 ? SPLIT_FIXED : SPLIT_REAL;
 }
 
-// The address may lie outside any operand, since a prefetch reads nothing.
-PC_INLINE void prefetch(const void *base, int64_t offset) {
-  __builtin_prefetch((void *)((uintptr_t)base + offset));
-}
-
 PC_INLINE float scale_of(split how) { return how == SPLIT_FIXED ? 1 << FRACTION_BITS : 1; }
 
 // Where a group lies. Only AT_EDGE needs indices, and BLANK needs nothing.

@@ -120,7 +120,7 @@ def resize_calls(draw):
         factors = [draw.choice([0.04, 0.15, 0.3, 0.45, 0.67, 0.9, 1, 1.3, 2]) for _ in range(2)]
         shape = tuple(int(np.ceil(n * by)) for n, by in zip(draw.shape, factors, strict=True))
         yield close(Call(src, shape, interpolation=interpolation), src, interpolation)
-    for dtype, channels in FORMS[:5]:
+    for dtype, channels in FORMS:
         src = draw.array(dtype, (2 * draw.height, 2 * draw.width, *channels), special=False)
         yield close(Call(src, draw.shape), src, "bilinear")
 
