@@ -35,7 +35,7 @@ PC_INLINE block64 gather64_block(const char *base, const int32_t *offsets) {
   return (block64){load64(base + offsets[0]), load64(base + offsets[1])};
 }
 
-// Stores the first 4, 8, 12 or 16 bytes.
+// Stores the first 8, 12 or 16 bytes.
 PC_INLINE void store_block(char *to, block32 block, int bytes) {
   if (bytes == BLOCK) {
     memcpy(to, &block, BLOCK);

@@ -19,13 +19,13 @@ PC_INLINE vint gather_blocks(const char *base, const int32_t *offsets, int step)
 
 PC_INLINE void scatter_blocks(char *to, int64_t distance, vint a, int bytes) {
   if (__builtin_constant_p(distance) && distance == bytes) {
-    static const int32_t kept[3][8] = {{0, 4}, {0, 1, 4, 5}, {0, 1, 2, 4, 5, 6}};
+    static const int32_t kept[2][8] = {{0, 1, 4, 5}, {0, 1, 2, 4, 5, 6}};
     if (bytes == BLOCK) {
       v_store(to, a);
       return;
     }
-    a = _mm256_permutevar8x32_epi32(a, v_load(kept[bytes / 4 - 1]));
-    store_block(to, (block32)_mm256_castsi256_si128(a), pc_min(2 * bytes, BLOCK));
+    a = _mm256_permutevar8x32_epi32(a, v_load(kept[bytes == 12]));
+    store_block(to, (block32)_mm256_castsi256_si128(a), BLOCK);
     if (bytes == 12)
       store_block(to + BLOCK, (block32)_mm256_extracti128_si256(a, 1), 8);
     return;
@@ -44,3 +44,10 @@ PC_INLINE vf32 f32_unzip(vint a, vint b, int odd) {
 }
 
 PC_INLINE vint u8_sum_pairs(vint a) { return _mm256_maddubs_epi16(a, u8_splat(1)); }
+
+PC_INLINE void store_as_bytes(char *to, const vint *lanes) {
+  const vint halves = i16_pack_i32(lanes[0], lanes[1]);
+  const __m128i bytes =
+      _mm_packus_epi16(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1));
+  _mm_storeu_si128((void *)to, _mm_shuffle_epi32(bytes, 0xD8));
+}

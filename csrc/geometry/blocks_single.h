@@ -46,3 +46,8 @@ PC_INLINE vf32 f32_unzip(vint a, vint b, int odd) {
 
 // The sums of neighbouring bytes, in 16-bit lanes.
 PC_INLINE vint u8_sum_pairs(vint a) { return i16_add(v_and(a, i16_splat(255)), u16_shr(a, 8)); }
+
+// Stores 16 lanes of 32 bits as saturated bytes.
+PC_INLINE void store_as_bytes(char *to, const vint *lanes) {
+  v_store(to, u8_from_i32(lanes[0], lanes[1], lanes[2], lanes[3]));
+}

@@ -5,9 +5,9 @@ enum { WEIGHT_BITS = 14, Z = ZERO_BYTE };
 
 // Drops the unused bytes of four 4-byte pixels.
 PC_INLINE vint close_gaps(vint pixels, int pixel_size) {
-  static const uint8_t kept[3][BLOCK] = {
-      {0, 4, 8, 12}, {0, 1, 4, 5, 8, 9, 12, 13}, {0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14}};
-  return pixel_size == 4 ? pixels : u8_lookup(pixels, v_load_block(kept[pixel_size - 1]));
+  static const uint8_t kept[2][BLOCK] = {{0, 1, 4, 5, 8, 9, 12, 13},
+                                         {0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14}};
+  return pixel_size == 4 ? pixels : u8_lookup(pixels, v_load_block(kept[pixel_size - 2]));
 }
 
 // Lane k of each block, in all of its lanes.
@@ -31,10 +31,12 @@ typedef struct {
 } quad;
 
 // The four weights add up to exactly 1 << WEIGHT_BITS.
-PC_INLINE quad weights_of(vint fx, vint fy) {
-  const vint right = i32_shl(fx, WEIGHT_BITS - FRACTION_BITS);
-  const vint across = v_or(i32_sub(i32_splat(1 << WEIGHT_BITS), right), i32_shl(right, 16));
-  const vint down = i32_shl(v_or(fy, i32_shl(fy, 16)), 15 - FRACTION_BITS);
+PC_INLINE quad weights_at(const points *run, int64_t i) {
+  enum { ACROSS = 1 << (WEIGHT_BITS - FRACTION_BITS), DOWN = 1 << (15 - FRACTION_BITS) };
+  // One product puts a fraction into both halves of its lane.
+  const vint moved = i32_mul(v_load(run->fraction[0] + i), i32_splat((ACROSS << 16) - ACROSS));
+  const vint across = i32_add(moved, i32_splat(1 << WEIGHT_BITS));
+  const vint down = i32_mul(v_load(run->fraction[1] + i), i32_splat((DOWN << 16) + DOWN));
   const vint lower = i16_mul_q15(across, down);
   return (quad){i16_sub(across, lower), lower};
 }
@@ -43,45 +45,59 @@ PC_INLINE quad lookup_both(quad rows, vint index) {
   return (quad){u8_lookup(rows.upper, index), u8_lookup(rows.lower, index)};
 }
 
-// Keeps one bit below the point, for `round_halves`.
 PC_INLINE vint weigh(quad values, quad weights) {
   const vint sum =
       i32_add(i16_dot(values.upper, weights.upper), i16_dot(values.lower, weights.lower));
-  return i32_shr(sum, WEIGHT_BITS - 1);
+  return i32_shr(i32_add(sum, i32_splat(1 << (WEIGHT_BITS - 1))), WEIGHT_BITS);
 }
 
-PC_INLINE vint round_halves(vint a, vint b) {
-  return i16_mul_q15(i16_pack_i32(a, b), i16_splat(1 << 14));
+// Puts each value beside its right neighbour; adding 8 does so for a block's second half.
+static const uint8_t PAIRS[4][BLOCK] = {{0, Z, 1, Z, 4, Z, 5, Z, 8, Z, 9, Z, 12, Z, 13, Z},
+                                        {0, Z, 2, Z, 1, Z, 3, Z, 4, Z, 6, Z, 5, Z, 7, Z},
+                                        {0, Z, 3, Z, 1, Z, 4, Z, 2, Z, 5, Z, Z, Z, Z, Z},
+                                        {0, Z, 4, Z, 1, Z, 5, Z, 2, Z, 6, Z, 3, Z, 7, Z}};
+
+// A whole group, since a vector of points makes too few bytes to be worth a store.
+PC_INLINE void gray_group(char *out, const char *source, const char *below, const points *run,
+                          int64_t start, split how) {
+  const int32_t *offsets = run->offset + start;
+  if (how == SPLIT_NEAREST) {
+
+    char __attribute__((vector_size(GROUP))) pixels = {0};
+#pragma GCC unroll 16
+    for (int i = 0; i < GROUP; i++)
+      pixels[i] = source[offsets[i]];
+    memcpy(out, &pixels, GROUP);
+    return;
+  }
+  vint values[GROUP / I32_LANES];
+#pragma GCC unroll 4
+  for (int i = 0; i < GROUP; i += I32_LANES) {
+    const quad rows = {gather32(source, offsets + i), gather32(below, offsets + i)};
+    values[i / I32_LANES] =
+        weigh(lookup_both(rows, v_load_block(PAIRS[0])), weights_at(run, start + i));
+  }
+  store_as_bytes(out, values);
 }
 
 PC_INLINE void bilinear_u8(char *out, const char *source, const char *below, const int32_t *offsets,
                            quad weights, int channels) {
-  // Puts each value beside its right neighbour; adding 8 does so for a block's second half.
-  static const uint8_t pairs[4][BLOCK] = {{0, Z, 1, Z, 4, Z, 5, Z, 8, Z, 9, Z, 12, Z, 13, Z},
-                                          {0, Z, 2, Z, 1, Z, 3, Z, 4, Z, 6, Z, 5, Z, 7, Z},
-                                          {0, Z, 3, Z, 1, Z, 4, Z, 2, Z, 5, Z, Z, Z, Z, Z},
-                                          {0, Z, 4, Z, 1, Z, 5, Z, 2, Z, 6, Z, 3, Z, 7, Z}};
-  const vint first = v_load_block(pairs[channels - 1]), second = u8_add(first, u8_splat(8));
+  const vint first = v_load_block(PAIRS[channels - 1]), second = u8_add(first, u8_splat(8));
   vint halves[2];
-  if (channels <= 2) {
+  if (channels == 2) {
+    static const uint8_t twice[BLOCK] = {0, 1, 2, 3, 0, 1, 2, 3, 4, 5, 6, 7, 4, 5, 6, 7};
+    const vint low = v_load_block(twice), high = u8_add(low, u8_splat(8));
     const quad rows = {gather32(source, offsets), gather32(below, offsets)};
-    if (channels == 1) {
-      const vint sum = weigh(lookup_both(rows, first), weights);
-      halves[0] = round_halves(sum, sum);
-    } else {
-      static const uint8_t twice[BLOCK] = {0, 1, 2, 3, 0, 1, 2, 3, 4, 5, 6, 7, 4, 5, 6, 7};
-      const vint low = v_load_block(twice), high = u8_add(low, u8_splat(8));
-      halves[0] = round_halves(weigh(lookup_both(rows, first), lookup_both(weights, low)),
-                               weigh(lookup_both(rows, second), lookup_both(weights, high)));
-    }
-    halves[1] = halves[0];
+    halves[0] = halves[1] =
+        i16_pack_i32(weigh(lookup_both(rows, first), lookup_both(weights, low)),
+                     weigh(lookup_both(rows, second), lookup_both(weights, high)));
   } else {
 #pragma GCC unroll 2
     for (int k = 0; k < 4; k += 2) {
       const quad rows = {gather64(source, offsets + k), gather64(below, offsets + k)};
       const quad even = {spread(weights.upper, k), spread(weights.lower, k)};
       const quad odd = {spread(weights.upper, k + 1), spread(weights.lower, k + 1)};
-      halves[k / 2] = round_halves(weigh(lookup_both(rows, first), even),
+      halves[k / 2] = i16_pack_i32(weigh(lookup_both(rows, first), even),
                                    weigh(lookup_both(rows, second), odd));
     }
   }
@@ -125,20 +141,22 @@ PC_INLINE void interpolate(char *out, const char *source, int64_t stride, const 
   const char *below = source + stride;
   __asm__("" : "+r"(below)); // or the compiler spends an addition on each pixel to share its offset
   const int64_t ahead = run->ahead, out_ahead = run->out_ahead;
-  for (int64_t i = start; i < stop; i += I32_LANES) {
-    for (int k = 0; k < I32_LANES; k += size <= 4 ? 8 : 4) {
-      prefetch(source, ahead + run->offset[i + k]);
+  const int step = size == 1 ? GROUP : I32_LANES;
+  for (int64_t i = start; i < stop; i += step) {
+    const int32_t *offsets = run->offset + i;
+    for (int k = 0; k < step; k += size == 1 ? 16 : size <= 4 ? 8 : 4) {
+      prefetch(source, ahead + offsets[k]);
       prefetch(out, out_ahead + (i + k) * size);
     }
-    if (how == SPLIT_NEAREST) {
-      nearest(out + i * size, source, run->offset + i, size);
-      continue;
-    }
-    const vint fx = v_load(run->fraction[0] + i), fy = v_load(run->fraction[1] + i);
-    if (how == SPLIT_FIXED)
-      bilinear_u8(out + i * size, source, below, run->offset + i, weights_of(fx, fy), size);
+    if (size == 1)
+      gray_group(out + i, source, below, run, i, how);
+    else if (how == SPLIT_NEAREST)
+      nearest(out + i * size, source, offsets, size);
+    else if (how == SPLIT_FIXED)
+      bilinear_u8(out + i * size, source, below, offsets, weights_at(run, i), size);
     else
-      bilinear_f32(out + i * size, source, below, run->offset + i, fx, fy, size);
+      bilinear_f32(out + i * size, source, below, offsets, v_load(run->fraction[0] + i),
+                   v_load(run->fraction[1] + i), size);
   }
 }
 

@@ -177,14 +177,23 @@ PC_FUNCTION(sample_edge, const sampler *self, char *out, points *run, int start,
   self->interpolate(out, (char *)patch, sizeof *patch, run, start, start + GROUP, size);
 }
 
+// The first pixel after `start` whose group lies in another kind of place.
+PC_INLINE int end_of_stretch(const points *run, unsigned start, unsigned count) {
+  const uint64_t same = run->place[start / GROUP] * UINT64_C(0x0101010101010101);
+  for (; start < count; start += 8 * GROUP) {
+    const uint64_t other = load64((const char *)run->place + start / GROUP) ^ same;
+    if (other)
+      return pc_min(start + __builtin_ctzll(other) / 8 * GROUP, count);
+  }
+  return count;
+}
+
 PC_FUNCTION(sample_run, const sampler *self, char *out, points *run, int64_t x, int64_t y,
             int count) {
   const int size = self->pixel_size;
   for (int start = 0, stop; start < count; start = stop) {
-    stop = start + GROUP;
     const uint8_t place = run->place[start / GROUP];
-    while (place != AT_EDGE && stop < count && run->place[stop / GROUP] == place)
-      stop += GROUP;
+    stop = place == AT_EDGE ? start + GROUP : end_of_stretch(run, start, count);
     if (place == INTERIOR) {
       self->interpolate(out, pc_row(self->source, 0), self->source->stride[0], run, start, stop,
                         size);
@@ -229,6 +238,7 @@ void sample_window(const pc_job *job, const pc_window *window, const locator *wh
   const interior inner = interior_of(&self);
   const int64_t left = window->start[1], right = window->stop[1];
   points run;
+  memset(run.place, BLANK, sizeof run.place);
   run.out_ahead = OUTPUT_ROWS_AHEAD * job->out[0]->stride[0];
   char spare[RUN * MAX_PIXEL_SIZE]; // for a run whose groups stick out of the window
   for (int64_t top = window->start[0]; top < window->stop[0]; top += TILE_ROWS)

@@ -7,7 +7,7 @@
 
 enum {
   GROUP = 16, // pixels that take the same path; groups start at multiples of it in the output
-  RUN = 256,
+  RUN = 512,
   FRACTION_BITS = 10,
   MAX_SIDE = 1 << 20, // of the source, so that any fixed-point coordinate near it fits 32 bits
 };
@@ -48,7 +48,7 @@ typedef struct {
   _Alignas(PC_ALIGNMENT) int32_t offset[RUN]; // in bytes; only valid away from the edges
   int32_t fraction[2][RUN];                   // the bits of a float for SPLIT_REAL
   int32_t index[2][RUN];
-  uint8_t place[RUN / GROUP];
+  uint8_t place[RUN / GROUP + 8]; // with room to be scanned eight at a time
   int64_t ahead, out_ahead; // bytes from these points, and their pixels, to those worth prefetching
 } points;
 
@@ -115,7 +115,7 @@ interpolator *choose_interpolator(split how) PC_SYMBOL(choose_interpolator);
 // How many bytes an interpolator loads from each offset.
 PC_INLINE int bytes_loaded(int pixel_size, split how) {
   if (how == SPLIT_NEAREST)
-    return pc_max(pixel_size, 4);
+    return pixel_size == 1 ? 1 : pc_max(pixel_size, 4);
   if (how == SPLIT_FIXED)
     return pixel_size <= 2 ? 4 : 8;
   return pixel_size == 4 ? 8 : pixel_size + BLOCK;

@@ -64,7 +64,7 @@ typedef struct {
   int32_t length[2];   // of the source
   bool blank_outside;  // the border is constant
   int64_t tabled;      // the first column of `table`, or -1
-  _Alignas(PC_ALIGNMENT) double table[2][RUN]; // scaled `per_x * x`, in the order that `round_near`
+  _Alignas(PC_ALIGNMENT) double table[2][RUN]; // `per_x * x`, in the order that `round_near`
                                                // undoes
 } warp;
 
@@ -119,35 +119,36 @@ PC_INLINE void project_anywhere(const warp *self, points *run, int64_t x, const 
   }
 }
 
-static void make_table(warp *self, int64_t x, int count, split how) {
+static void make_table(warp *self, int64_t x, int count) {
   static const double lanes[2][8] = {{0, 1, 2, 3}, {0, 1, 4, 5, 2, 3, 6, 7}};
   self->tabled = x;
   for (int axis = 0; axis < 2; axis++)
     for (int i = 0; i < count; i += F64_LANES) {
       const vf64 xs =
           f64_add(f64_splat(x + i - i % I32_LANES), f64_load(lanes[BLOCKS - 1] + i % I32_LANES));
-      f64_store(self->table[axis] + i,
-                f64_mul(f64_splat(self->inverse[axis].per_x * scale_of(how)), xs));
+      f64_store(self->table[axis] + i, f64_mul(f64_splat(self->inverse[axis].per_x), xs));
     }
 }
 
-// `i32_round_f64` of sums that fit: adding 1.5 * 2^52 leaves the rounded value in the low bits.
-PC_INLINE vint round_near(const double *table, vf64 row) {
-  const vf64 shifter = f64_splat(0x1.8p52);
-  const vf64 low = f64_add(f64_add(f64_load(table), row), shifter);
-  const vf64 high = f64_add(f64_add(f64_load(table + F64_LANES), row), shifter);
+// Scales and rounds sums that fit: adding 1.5 * 2^52 leaves the result in the low bits. The product
+// is exact, so fusing it changes nothing, and moves work from the adders to the multipliers.
+PC_INLINE vint round_near(const double *table, vf64 row, split how) {
+  const vf64 scale = f64_splat(scale_of(how)), shifter = f64_splat(0x1.8p52);
+  const vf64 low = f64_fma(f64_add(f64_load(table), row), scale, shifter);
+  const vf64 high = f64_fma(f64_add(f64_load(table + F64_LANES), row), scale, shifter);
   return f32_bits(f32_unzip(f64_bits(low), f64_bits(high), 0));
 }
 
 // The same points as `project_anywhere`, for groups that are known to be interior.
 PC_INLINE void project_interior(const warp *self, points *run, const double row[2], int start,
                                 int stop, interior inner, split how) {
-  const vf64 rows[2] = {f64_splat(row[0] * scale_of(how)), f64_splat(row[1] * scale_of(how))};
+  const vf64 rows[2] = {f64_splat(row[0]), f64_splat(row[1])};
   for (int64_t group = start; group < stop; group++) {
     for (int k = 0; k < GROUP; k += I32_LANES) {
       const int64_t i = group * GROUP + k;
-      record_interior(run, i, split_rounded(round_near(self->table[0] + i, rows[0]), how),
-                      split_rounded(round_near(self->table[1] + i, rows[1]), how), &inner, how);
+      record_interior(run, i, split_rounded(round_near(self->table[0] + i, rows[0], how), how),
+                      split_rounded(round_near(self->table[1] + i, rows[1], how), how), &inner,
+                      how);
     }
     run->place[group] = INTERIOR;
   }
@@ -176,7 +177,7 @@ PC_INLINE void project_run(warp *self, points *run, int64_t x, int64_t y, int co
   if (first < start)
     project_anywhere(self, run, x, row, first, start, inner, how);
   if (start < stop && self->tabled != x)
-    make_table(self, x, count, how);
+    make_table(self, x, count);
   project_interior(self, run, row, start, stop, inner, how);
   if (stop < end)
     project_anywhere(self, run, x, row, stop, end, inner, how);
