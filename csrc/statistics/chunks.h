@@ -8,7 +8,6 @@
 enum {
   STEP_BYTES = 384, // whole pixels of any size, and three or four vectors at a time
   CHUNK_BYTES = 32 * STEP_BYTES,
-  PREFETCH_DISTANCE = 2048,
   MAX_PARTS = 256,
   PARTS_PER_THREAD = 4,
   LONG_PART = 256, // chunks; each part has its own set-up, so only long ones are worth splitting
@@ -44,13 +43,6 @@ PC_INLINE int64_t parts_for_threads(const pc_job *job) {
 PC_INLINE chunk_range chunks_of_part(const pc_view *image, int64_t part, int64_t parts) {
   const int64_t chunks = count_chunks(image);
   return (chunk_range){pc_share(chunks, part, parts), pc_share(chunks, part + 1, parts)};
-}
-
-// Keeps memory busy between chunks. A prefetch beyond the image is ignored, not a fault.
-PC_INLINE void prefetch_ahead(const void *now, int bytes) {
-#pragma GCC unroll 8
-  for (int at = 0; at < bytes; at += PC_ALIGNMENT)
-    __builtin_prefetch((const void *)((uintptr_t)now + PREFETCH_DISTANCE + at));
 }
 
 // Copies into `buffer`, of CHUNK_BYTES, only what is not dense already or needs padding.

@@ -87,6 +87,8 @@ PC_INLINE int64_t sum_small_pixels(sum *out, sum *columns, const source *in, con
   int64_t x = 0;
 #pragma GCC unroll 2
   for (; x + SUM_LANES <= length; x += SUM_LANES) {
+    prefetch_ahead(out + x, VECTOR_BYTES);
+    prefetch_ahead(in + x, sizeof(source));
     vint sums = add_sums(v_load(columns + x), load_as_sums(in + x));
     v_store(columns + x, sums);
     for (int bytes = pixel_size; bytes < BLOCK_BYTES; bytes *= 2)

@@ -13,7 +13,7 @@
 #include "statistics/words_scalar.h"
 #endif
 
-enum { MAX_CHANNELS = 4 };
+enum { MAX_CHANNELS = 4, PREFETCH_DISTANCE = 2048 };
 enum { BLOCK_BYTES = 16, BLOCKS = VECTOR_BYTES / BLOCK_BYTES };
 
 // The compiler would repeat a load for each use, which costs much where it straddles two lines.
@@ -59,3 +59,10 @@ WORD int32_t i32_total(vint a) {
 }
 
 WORD int32_t u8_total(vint a) { return i32_total(i16_sum_pairs(u8_sum_pairs(a))); }
+
+// Keeps memory busy during other work. A prefetch beyond the image is ignored, not a fault.
+PC_INLINE void prefetch_ahead(const void *now, int bytes) {
+#pragma GCC unroll 8
+  for (int at = 0; at < bytes; at += PC_ALIGNMENT)
+    __builtin_prefetch((const void *)((uintptr_t)now + PREFETCH_DISTANCE + at));
+}
