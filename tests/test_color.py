@@ -74,7 +74,9 @@ def test_every_pair_stays_inside_its_arrays_and_planes(isa, source, size):
 
 
 @pytest.mark.parametrize("options", MATRICES, ids=str)
-@pytest.mark.parametrize(("source", "target"), [("rgb", "yuv444"), ("yuv444", "rgb")])
+@pytest.mark.parametrize(
+    ("source", "target"), [("rgb", "yuv444"), ("yuv444", "rgb"), ("rgb", "gray")]
+)
 def test_accuracy_over_the_colour_cube(source, target, options):
     levels = np.arange(0, 256, 15 if EMULATED else 3, dtype=np.uint8)
     cube = np.stack(np.meshgrid(levels, levels, levels)).reshape(3, len(levels), -1)

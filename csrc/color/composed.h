@@ -17,3 +17,17 @@ WORD void copy_pixels(uint8_t *to, int to_count, const uint8_t *from, int from_c
   store_channels(to, (vint[]){c[swaps ? 2 : 0], c[1], c[swaps ? 0 : 2], c[3]}, to_count, 1,
                  streams);
 }
+
+// For U8_LANES pixels x of 3 or 4 bytes, `x[0] * w[0] + x[1] * w[1]` and `x[2] * w[2] + x[1] *
+// w[3]` in neighbouring 16-bit lanes. Vector k has quarter k of each block. Weights are from 0
+// to 64.
+WORD void weigh_pixels(vint *pairs, const uint8_t *p, int count, const uint8_t *w) {
+  vint c[4];
+  load_channels(c, p, count, 1);
+  for (int half = 0; half < 2; half++) {
+    const vint a = half ? u8_weigh1(c[0], c[1], w[0], w[1]) : u8_weigh0(c[0], c[1], w[0], w[1]);
+    const vint b = half ? u8_weigh1(c[2], c[1], w[2], w[3]) : u8_weigh0(c[2], c[1], w[2], w[3]);
+    pairs[2 * half] = i16_zip0(a, b);
+    pairs[2 * half + 1] = i16_zip1(a, b);
+  }
+}

@@ -117,7 +117,8 @@ PC_INLINE void convert_blocks(arrangement from, arrangement to, const convert_pa
 PC_INLINE void convert_from(arrangement from, const convert_params *params, const plane_rows *rows,
                             int64_t start, int64_t stop) {
   const arrangement to = params->arrangements[TARGET];
-  if (to == GRAY)
+  if (to == GRAY &&
+      (from == GRAY || from == PACKED_422)) // a luma plane counts as gray; see also gray.c
     convert_blocks(from, GRAY, params, rows, start, stop);
   else if (to == PACKED_RGB)
     convert_blocks(from, PACKED_RGB, params, rows, start, stop);

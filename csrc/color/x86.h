@@ -107,12 +107,26 @@ WORD void store_woven(uint8_t *p, const vint *even, const vint *odd) {
   store_placed(p, placed, 1, false);
 }
 
-// The shuffle that makes four pixels of `to` bytes from four of `from` bytes, which start at
-// `start`. It turns the result by `turn` bytes.
-WORD vint reordering(uint8_t to, uint8_t from, bool swaps, uint8_t start, uint8_t turn) {
+// Shuffles quarter k of each block of pixels, as if it stood at the start of the block.
+WORD vint shuffle_quarter(const uint8_t *p, int count, int k, byte_lanes shuffle) {
+  const int start = 4 * count * k, at = pc_min(start, 16 * (count - 1));
+  return u8_lookup(load_blocks(p + at, 16 * count), (vint)(shuffle + (uint8_t)(start - at)));
+}
+
+WORD void weigh_pixels(vint *pairs, const uint8_t *p, int count, const uint8_t *w) {
+  const byte_lanes channel = PLACE % 4 - PLACE % 4 / 3 * 2; // 0, 1, 2, 1
+  const vint weights = i32_splat(w[0] | w[1] << 8 | w[2] << 16 | w[3] << 24);
+  for (int k = 0; k < 4; k++)
+    pairs[k] = X86(maddubs_epi16)(
+        shuffle_quarter(p, count, k, PLACE / 4 * (uint8_t)count + channel), weights);
+}
+
+// The shuffle that makes four pixels of `to` bytes from four of `from` bytes. It turns the result
+// by `turn` bytes.
+WORD byte_lanes reordering(uint8_t to, uint8_t from, bool swaps, uint8_t turn) {
   const byte_lanes place = (PLACE - turn) % 16, channel = place % to;
   const byte_lanes chosen = swaps ? channel ^ ((~channel & 1) * 2) : channel;
-  return (vint)(place / to * from + chosen + start);
+  return place / to * from + chosen;
 }
 
 WORD void copy_pixels(uint8_t *to, int to_count, const uint8_t *from, int from_count, bool swaps,
@@ -120,14 +134,13 @@ WORD void copy_pixels(uint8_t *to, int to_count, const uint8_t *from, int from_c
   vint v[4];
   if (from_count == 4 && to_count == 4) {
     for (int at = 0; at < 4 * VECTOR_BYTES; at += VECTOR_BYTES)
-      store_or_stream(to + at, u8_lookup(v_load(from + at), reordering(4, 4, swaps, 0, 0)),
+      store_or_stream(to + at, u8_lookup(v_load(from + at), (vint)reordering(4, 4, swaps, 0)),
                       streams);
     return;
   }
   for (int k = 0; k < 4; k++) {
-    const int start = 4 * from_count * k, at = pc_min(start, 16 * (from_count - 1));
-    v[k] = u8_lookup(load_blocks(from + at, 16 * from_count),
-                     reordering(to_count, from_count, swaps, start - at, 4 * to_count * k));
+    v[k] = shuffle_quarter(from, from_count, k,
+                           reordering(to_count, from_count, swaps, 4 * to_count * k));
     if (to_count == 4)
       v[k] = v_or(v[k], i32_splat(-0x1000000));
   }

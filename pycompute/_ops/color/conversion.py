@@ -20,7 +20,7 @@ from pycompute._ops.color.formats import (
     as_target,
     check_size,
 )
-from pycompute._ops.color.planes import Frame, launch_planes
+from pycompute._ops.color.planes import Frame, launch_planes, one_plane
 
 Picture: TypeAlias = Tensor | tuple[Tensor, ...]
 
@@ -33,6 +33,10 @@ class ColorStandard(StrEnum):
 
 
 RED_AND_BLUE = {ColorStandard.BT601: (0.299, 0.114), ColorStandard.BT709: (0.2126, 0.0722)}
+# Small whole numbers in which red and blue each share with green, so that green's parts add up to
+# its weight: 0.299 * 32/32 + 0.114 * 48/19 = 0.587. See csrc/color/gray.c.
+SHARES = {ColorStandard.BT601: ((32, 32), (19, 48)), ColorStandard.BT709: ((16, 48), (55, 59))}
+GRAY_ONE = 1 << 21
 WEIGHT_ONE, BIAS_ONE = 1 << 13, 1 << 6  # as in csrc/color/matrix.h
 MATRIX_NANOSECONDS = 0.05  # for each pixel
 
@@ -64,6 +68,22 @@ def _matrix(
         "weights": tuple(round(weight * WEIGHT_ONE) for weight in affine[:, :3].flat),
         "biases": tuple(round(bias * BIAS_ONE) for bias in biases),
     }
+
+
+def _rgb_to_gray(
+    tensors: Sequence[Tensor], frame: Frame, source: Format, standard: ColorStandard
+) -> Tensor:
+    step = -1 if source.swapped else 1
+    shares, weights = SHARES[standard][::step], RED_AND_BLUE[standard][::step]
+    return launch_planes(
+        "color_gray",
+        tensors,
+        frame,
+        one_plane(frame.size),
+        work=MATRIX_NANOSECONDS,
+        inner=shares[0] + shares[1],
+        outer=tuple(round(GRAY_ONE * w / own) for w, (own, _) in zip(weights, shares, strict=True)),
+    )[0]
 
 
 def launch_conversion(
@@ -114,9 +134,12 @@ def color_convert(
     full_range = as_flag("full_range", full_range)
     tensors, frame = as_source("src", src, origin)
     check_size("src", frame.size, goal)
-    if goal.arrangement == Arrangement.GRAY and (origin == goal or (origin.is_yuv and full_range)):
-        return extract_yuv(tensors, frame, origin, 0)
-    if goal.arrangement == Arrangement.GRAY and origin.planes:  # only luma is read
-        tensors, frame = tensors[:1], frame._replace(planes=frame.planes[:1])
-        origin = origin._replace(arrangement=Arrangement.GRAY)
+    if goal.arrangement == Arrangement.GRAY:
+        if origin == goal or (origin.is_yuv and full_range):
+            return extract_yuv(tensors, frame, origin, 0)
+        if not origin.is_yuv:
+            return _rgb_to_gray(tensors, frame, origin, standard)
+        if origin.planes:  # only luma is read
+            tensors, frame = tensors[:1], frame._replace(planes=frame.planes[:1])
+            origin = origin._replace(arrangement=Arrangement.GRAY)
     return launch_conversion(tensors, frame, origin, goal, out, standard, full_range)
