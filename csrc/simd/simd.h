@@ -76,9 +76,10 @@ PC_INLINE void copy_short(void *target, const void *source, int64_t bytes) {
   } else if (bytes >= 4) {
     memcpy(to, from, 4);
     memcpy(to + bytes - 4, from + bytes - 4, 4);
-  } else if (bytes > 0) {
-    to[0] = from[0];
-    to[bytes / 2] = from[bytes / 2];
-    to[bytes - 1] = from[bytes - 1];
+  } else {
+    if (bytes & 2)
+      memcpy(to, from, 2);
+    if (bytes & 1)
+      to[bytes & 2] = from[bytes & 2];
   }
 }
