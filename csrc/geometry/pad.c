@@ -1,6 +1,6 @@
 // Copies an image into the middle of a larger one, whatever its dtype.
+#include "geometry/blocks.h"
 #include "image.h"
-#include "simd/simd.h"
 
 enum { SOURCE, BORDER_VALUE };
 
@@ -38,7 +38,8 @@ PC_INLINE void pad_side(const pc_job *job, char *out, const char *row, int64_t s
     int64_t step = pc_border_index(start + 1, last + 1, border) - x;
     for (int64_t i = 0; i < pc_min(count, 2 * last); step = -step) {
       const int64_t turn = pc_min(i + (step > 0 ? last - x : x), count);
-#pragma GCC unroll 4
+      for (; size == 1 && step < 0 && i + 8 <= turn; i += 8, x -= 8)
+        memcpy(out + i, &(uint64_t){__builtin_bswap64(load64(row + x - 7))}, 8);
       for (; i < turn; i++, x += step)
         copy_short(out + i * size, row + x * size, size);
     }
