@@ -53,7 +53,7 @@ class Trace:
         self.outputs = list(flatten(self.result))
         single = isinstance(self.result, Tensor)
         self.output_names = ["out" if single else f"out[{i}]" for i in range(len(self.outputs))]
-        self.assemble = None if single else partial(rebuild, shape_of(self.result))
+        self.assemble = None if single else _assembler(shape_of(self.result))
         if out is not None:
             self._check_out()
 
@@ -125,6 +125,12 @@ def shape_of(result: Any) -> Any:
     if isinstance(result, Tensor):
         return None
     return like(type(result), [shape_of(item) for item in result])
+
+
+def _assembler(nesting: Any) -> Callable[[Sequence[Any]], Any]:
+    if isinstance(nesting, tuple) and not any(nesting):
+        return partial(tuple.__new__, type(nesting))  # a flat result needs no Python code
+    return partial(rebuild, nesting)
 
 
 def rebuild(nesting: Any, values: Sequence[Any] | Iterator[Any]) -> Any:
