@@ -29,8 +29,10 @@ endforeach()
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   set(tuning -fpeel-loops -fno-tree-vectorize -fno-tree-loop-distribute-patterns
              -fschedule-insns -fsched-pressure)
+  # For loops that already need every register, which scheduling would spill.
+  set(full_registers -fno-schedule-insns)
 endif()
-set(scalar_flags "")
+set(scalar_flags -Os) # inlining its emulated vectors takes longer than compiling all the rest
 set(sse4_flags ${tuning} -msse4.1)
 set(avx2_flags ${tuning} -mavx2 -mfma -mno-avx256-split-unaligned-load -mno-avx256-split-unaligned-store)
 set(neon_flags ${tuning})
