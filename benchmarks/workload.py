@@ -81,7 +81,7 @@ def benchmark(
     """
 
     def register(make: Maker) -> Maker:
-        family = make.__module__.rpartition(".")[2]
+        family = make.__module__.rpartition(".")[2].partition("_")[0]
         for index, size in enumerate(sizes):
             usual = index == 0
             sized = partial(make, size, **fixed)

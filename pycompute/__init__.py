@@ -10,6 +10,7 @@ __path__ = _pkgutil.extend_path(__path__, __name__)
 from pycompute._core import settings as _settings
 from pycompute._core.public import *
 from pycompute._ops.color import *
+from pycompute._ops.dense import *
 from pycompute._ops.elementwise import *
 from pycompute._ops.filters import *
 from pycompute._ops.geometry import *

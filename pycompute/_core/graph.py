@@ -36,6 +36,16 @@ WHOLE = Span(0)
 SAME = Span(1)
 
 
+def following(own: Shape, result: Shape) -> tuple[Span, Span]:
+    """The rows and columns that are read of axes that broadcast to those of the result."""
+    aligned = own if len(own) == len(result) else ()
+    spans = [
+        SAME if length == whole else WHOLE for length, whole in zip(aligned, result, strict=False)
+    ]
+    rows, columns, *_ = *spans, WHOLE, WHOLE
+    return rows, columns
+
+
 class Read(NamedTuple):
     """An input of a launch, and which of its first two axes each output element needs."""
 

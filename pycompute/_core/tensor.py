@@ -173,6 +173,14 @@ Input: TypeAlias = ArrayLike | Tensor | TensorInfo
 Output: TypeAlias = Any
 
 
+def broadcast_shapes(shapes: Collection[Shape]) -> Shape | None:
+    """NumPy's rule; None if they do not broadcast."""
+    ndim = max(map(len, shapes))
+    padded = [(1,) * (ndim - len(shape)) + shape for shape in shapes]
+    lengths = [set(axis) - {1} or {1} for axis in zip(*padded, strict=True)]
+    return None if any(len(axis) > 1 for axis in lengths) else tuple(axis.pop() for axis in lengths)
+
+
 def list_dtypes(dtypes: Collection[DType]) -> str:
     *others, last = map(str, dtypes)
     return f"{', '.join(others)} or {last}" if others else last

@@ -22,9 +22,15 @@ class Call:
         self.args, self.options = args, options
         self.absolute = self.relative = 0
         self.period = None
+        self.reads_transposed = False
 
     def within(self, absolute=0, *, relative=0, period=None):
         self.absolute, self.relative, self.period = absolute, relative, period
+        return self
+
+    def in_any_order(self):
+        """A transposed view is read where it lies, so its sums may be rounded differently."""
+        self.reads_transposed = True
         return self
 
     def __call__(self, function, layout=None, **extra):

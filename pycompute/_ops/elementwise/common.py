@@ -8,12 +8,11 @@ import numpy as np
 
 from pycompute._core.graph import (
     NANOSECONDS_PER_BYTE,
-    SAME,
-    WHOLE,
     Layout,
     Parameter,
     Read,
     Write,
+    following,
     launch,
 )
 from pycompute._core.options import result_dtype, to_float
@@ -28,6 +27,7 @@ from pycompute._core.tensor import (
     Shape,
     Tensor,
     as_tensor,
+    broadcast_shapes,
     literal,
 )
 
@@ -107,15 +107,13 @@ def number_among(*terms: Term) -> int | float | None:
 
 
 def broadcast(tensors: Sequence[Tensor]) -> Shape:
-    ndim = max(tensor.ndim for tensor in tensors)
-    padded = [(1,) * (ndim - tensor.ndim) + tensor.shape for tensor in tensors]
-    lengths = [set(axis) - {1} or {1} for axis in zip(*padded, strict=True)]
-    if any(len(axis) > 1 for axis in lengths):
+    shape = broadcast_shapes([tensor.shape for tensor in tensors])
+    if shape is None:
         shapes = " and ".join(f"{each.name} of shape {each.shape}" for each in tensors if each.ndim)
         raise ValueError(
             f"{shapes} do not broadcast: from the last axis on, lengths must be equal or 1"
         )
-    return tuple(axis.pop() for axis in lengths)
+    return shape
 
 
 def map_elements(
@@ -126,14 +124,10 @@ def map_elements(
     `work` is the nanoseconds for each element, beyond moving it.
     """
     shape = broadcast(inputs)
-    reads = []
-    for tensor in inputs:
-        aligned = tensor.shape if tensor.ndim == len(shape) else ()
-        spans = [
-            SAME if own == whole else WHOLE for own, whole in zip(aligned, shape, strict=False)
-        ]
-        rows, columns = [*spans, WHOLE, WHOLE][:2]
-        reads.append(Read(tensor, rows, columns, Layout.ROWS_OR_BROADCAST, in_place=True))
+    reads = [
+        Read(each, *following(each.shape, shape), Layout.ROWS_OR_BROADCAST, in_place=True)
+        for each in inputs
+    ]
     result = Tensor(shape, dtype)
     moved = result.nbytes + sum(tensor.nbytes for tensor in inputs)
     cost = moved * NANOSECONDS_PER_BYTE + result.size * work

@@ -1,0 +1,128 @@
+// Multiplying a few rows of a with the panels of a block of b.
+#pragma once
+
+#include "dense/matrix.h"
+#include "dense/vectors.h"
+
+#if defined(PC_AVX2)
+#include "dense/gemm_avx2.h"
+#elif defined(PC_SSE4)
+#include "dense/gemm_sse4.h"
+#elif defined(PC_NEON)
+#include "dense/gemm_neon.h"
+#else
+enum { TILE_ROWS = 4, TILE_VECTORS = 2 };
+
+PC_INLINE void add_row(vreal sums[], const real *a, const vreal b[], int vectors) {
+  for (int v = 0; v < vectors; v++)
+    sums[v] = REAL(fma)(REAL(splat)(*a), b[v], sums[v]);
+}
+#endif
+
+enum {
+  PANEL = TILE_VECTORS * REAL_LANES, // columns
+  TALL_ROWS = 8, // of a tile one vector wide, which needs as many sums to keep the adders busy
+  LINE = 64 / sizeof(real),
+};
+
+// Tiles side by side.
+typedef struct {
+  const real *a, *b;
+  int64_t a_row_step, a_step, b_step, panel_step;
+  int64_t depth, panels;
+  real *out;
+  const real *addend; // with dense rows, or NULL
+  int64_t out_step, addend_step;
+  real alpha, beta;
+} strip;
+
+PC_INLINE vreal scaled_sum(vreal sum, vreal alpha, vreal addend, vreal beta) {
+  return REAL(fma)(addend, beta, REAL(mul)(sum, alpha));
+}
+
+PC_INLINE void fetch(const real *p, int64_t offset) {
+  __builtin_prefetch((const void *)((uintptr_t)p + offset * sizeof(real)));
+}
+
+PC_INLINE void multiply_tile(const strip *s, vreal sums[][TILE_VECTORS], const real *b, int rows,
+                             int vectors, int64_t a_step, int64_t b_step, bool streams) {
+  const real *a[TALL_ROWS];
+  for (int r = 0; r < rows; r++) {
+    a[r] = s->a + r * s->a_row_step;
+    for (int v = 0; v < vectors; v++)
+      sums[r][v] = VZERO;
+  }
+#pragma GCC unroll 4
+  for (int64_t k = s->depth, at = 0; k > 0; k--, at += a_step, b += b_step) {
+    vreal line[TILE_VECTORS];
+    for (int v = 0; v < vectors; v++)
+      line[v] = REAL(load)(b + v * REAL_LANES);
+    if (streams)
+      fetch(b, 4 * LINE);
+#pragma GCC unroll 8
+    for (int r = 0; r < rows; r++)
+      add_row(sums[r], a[r] + at, line, vectors);
+  }
+}
+
+PC_INLINE void multiply_strip(const strip *s, int rows, int vectors) {
+  for (int64_t panel = 0; panel < s->panels; panel++) {
+    real *out = s->out + panel * PANEL;
+    const real *b = s->b + panel * s->panel_step;
+    vreal sums[TALL_ROWS][TILE_VECTORS];
+    // A tile is long enough to hide the wait for its results' lines, and for a's next rows.
+    if (s->depth >= 32)
+      for (int r = 0; r < rows; r++) {
+        fetch(out, r * s->out_step + PANEL - 1);
+        for (int64_t line = 0; line < 16 / LINE; line++)
+          fetch(s->a, (rows + r) * s->a_row_step + panel * 16 + line * LINE);
+      }
+    if (s->b_step == PANEL && s->a_step == 1)
+      multiply_tile(s, sums, b, rows, vectors, 1, PANEL, false);
+    else
+      multiply_tile(s, sums, b, rows, vectors, s->a_step, s->b_step, true);
+    const vreal alpha = REAL(splat)(s->alpha), beta = REAL(splat)(s->beta);
+    const int64_t out_step = s->out_step, addend_step = s->addend_step;
+    const real *addend = s->addend;
+    if (addend) {
+#pragma GCC unroll 8
+      for (int r = 0; r < rows; r++)
+        for (int v = 0; v < vectors; v++)
+          REAL(store)(
+              out + r * out_step + v * REAL_LANES,
+              scaled_sum(sums[r][v], alpha,
+                         REAL(load)(addend + r * addend_step + panel * PANEL + v * REAL_LANES),
+                         beta));
+    } else {
+#pragma GCC unroll 8
+      for (int r = 0; r < rows; r++)
+        for (int v = 0; v < vectors; v++)
+          REAL(store)(out + r * out_step + v * REAL_LANES, REAL(mul)(sums[r][v], alpha));
+    }
+  }
+}
+
+PC_INLINE void multiply_rows(const strip *s, int64_t rows, int vectors) {
+  if (rows == TILE_ROWS)
+    multiply_strip(s, TILE_ROWS, vectors);
+  else if (rows == 5 && TILE_ROWS > 5)
+    multiply_strip(s, 5, vectors);
+  else if (rows == 4 && TILE_ROWS > 4)
+    multiply_strip(s, 4, vectors);
+  else if (rows == 3)
+    multiply_strip(s, 3, vectors);
+  else if (rows == 2)
+    multiply_strip(s, 2, vectors);
+  else
+    multiply_strip(s, 1, vectors);
+}
+
+PC_FUNCTION(gemm_tiles, const strip *s, int64_t rows) { multiply_rows(s, rows, TILE_VECTORS); }
+
+// One vector wide.
+PC_FUNCTION(gemm_narrow_tile, const strip *s, int64_t rows) {
+  if (rows == TALL_ROWS)
+    multiply_strip(s, TALL_ROWS, 1);
+  else
+    multiply_rows(s, rows, 1);
+}

@@ -1,0 +1,33 @@
+// What dense kernels need beyond the vocabulary: transposes, sums across lanes and partial rows.
+#pragma once
+
+#include "simd/real.h"
+
+#define VZERO REAL(splat)(0)
+
+// Each ISA provides:
+//   load_transposed(columns, p, step): the square whose rows start at p, `step` elements apart
+//   transpose(square): the same, in registers
+//   lane_sum(a): in a fixed order
+#if defined(PC_AVX2)
+#include "dense/vectors_avx2.h"
+#else
+#include "dense/vectors_128.h"
+#endif
+
+// Fewer than a vector of elements; the other lanes are 0.
+PC_INLINE vreal load_part(const real *p, int64_t count) {
+#if defined(PC_AVX2)
+  return load_masked(p, count);
+#else
+  real lanes[REAL_LANES] = {0};
+  copy_short(lanes, p, (count & (REAL_LANES - 1)) * sizeof(real));
+  return REAL(load)(lanes);
+#endif
+}
+
+PC_INLINE void store_part(real *p, vreal a, int64_t count) {
+  real lanes[REAL_LANES];
+  REAL(store)(lanes, a);
+  copy_short(p, lanes, (count & (REAL_LANES - 1)) * sizeof(real));
+}

@@ -1,0 +1,3 @@
+from pycompute._ops.dense.product import gemm
+
+__all__ = ["gemm"]

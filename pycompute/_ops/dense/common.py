@@ -1,0 +1,134 @@
+"""What the dense planners share: operand checks, batch broadcasting and the launch."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pycompute._core.graph import (
+    NANOSECONDS_PER_BYTE,
+    Layout,
+    Parameter,
+    Read,
+    Write,
+    following,
+    launch,
+    typed,
+)
+from pycompute._core.tensor import F32, F64, DType, Shape, Tensor, as_tensor, broadcast_shapes
+
+REALS = (F32, F64)
+NANOSECONDS_PER_FLOP_BYTE = 0.003  # one operation on one byte of a number, near the peak
+
+
+class Batched(NamedTuple):
+    """An operand whose last `axes` are a matrix or a vector, and whose others are the batch."""
+
+    name: str
+    tensor: Tensor
+    axes: int
+    in_place: bool = False
+
+    @property
+    def batch(self) -> Shape:
+        return self.tensor.shape[: self.tensor.ndim - self.axes]
+
+    @property
+    def core(self) -> Shape:
+        return self.tensor.shape[self.tensor.ndim - self.axes :]
+
+
+def as_reals(**values: object) -> list[Tensor]:
+    """Float arrays of one dtype. Lists and numbers follow the arrays."""
+    arrays = {
+        name: as_tensor(name, value, REALS)
+        for name, value in values.items()
+        if not isinstance(value, list | tuple | int | float)
+    }
+    leader, dtype = next(((name, each.dtype) for name, each in arrays.items()), ("", F64))
+    tensors = [
+        arrays[name] if name in arrays else as_tensor(name, value, REALS, prefer=dtype)
+        for name, value in values.items()
+    ]
+    for name, tensor in zip(values, tensors, strict=True):
+        if tensor.dtype != dtype:
+            raise TypeError(
+                f"{leader} is {dtype} and {name} is {tensor.dtype}; they must have the same dtype"
+            )
+    return tensors
+
+
+def as_matrices(
+    name: str, tensor: Tensor, *, square: bool = False, in_place: bool = False
+) -> Batched:
+    if tensor.ndim < 2 or (square and tensor.shape[-1] != tensor.shape[-2]):
+        raise ValueError(
+            f"{name} must have shape (..., {'n' if square else 'm'}, n); got {tensor.shape}"
+        )
+    return Batched(name, tensor, 2, in_place)
+
+
+def batch_of(operands: Sequence[Batched]) -> Shape:
+    shape = broadcast_shapes([each.batch for each in operands])
+    if shape is None:
+        listed = " and ".join(f"{each.name} of shape {each.tensor.shape}" for each in operands)
+        raise ValueError(f"the batch axes of {listed} do not broadcast: lengths must be equal or 1")
+    return shape
+
+
+def _layout(ndim: int, axes: int) -> Layout:
+    return Layout.ANY if not axes else Layout.ROWS_OR_COLUMNS if ndim > 1 else Layout.ROWS
+
+
+def launch_batched(
+    kernel: str,
+    inputs: Sequence[Batched],
+    results: Sequence[tuple[Shape, DType]],
+    *,
+    flops: float,
+    cuts_core: bool = False,
+    forks: bool = False,
+    **params: Parameter,
+) -> tuple[Tensor, ...]:
+    """Launch a kernel that takes `dense_params`. `results` and `flops` are for one of the batch.
+
+    A window cuts the batch axes, and with `cuts_core` the first result's own axes too.
+    """
+    batch, dtype = batch_of(inputs), inputs[0].tensor.dtype
+    reads = [
+        Read(
+            each.tensor,
+            *following(each.batch, batch),
+            _layout(each.tensor.ndim, each.axes),
+            each.in_place,
+        )
+        for each in inputs
+    ]
+    writes = [
+        Write(batch + core, kind, _layout(len(batch + core), len(core))) for core, kind in results
+    ]
+    moved = sum(each.tensor.nbytes for each in inputs) + math.prod(writes[0].shape) * dtype.itemsize
+    cost = (
+        moved * NANOSECONDS_PER_BYTE
+        + math.prod(batch) * flops * dtype.itemsize * NANOSECONDS_PER_FLOP_BYTE
+    )
+    return launch(
+        typed(kernel, dtype),
+        reads,
+        writes,
+        cost=cost,
+        cuts=(1,) * len(writes[0].shape if cuts_core else batch),
+        forks=forks,
+        batch_axes=len(batch),
+        axes=(*(each.axes for each in inputs), *(len(core) for core, _ in results)),
+        **params,
+    )
+
+
+def as_addend(name: str, tensor: Tensor, core: Shape) -> Batched:
+    """What a product adds: it broadcasts to the result, and the result may overwrite it."""
+    addend = Batched(name, tensor, min(tensor.ndim, len(core)), in_place=True)
+    if broadcast_shapes([addend.core, core]) != core:
+        raise ValueError(
+            f"{name} must broadcast to the result's (..., {str(core)[1:]}; got {tensor.shape}"
+        )
+    return addend

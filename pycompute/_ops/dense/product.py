@@ -1,0 +1,43 @@
+"""Matrix products."""
+
+from pycompute._core.operation import operation
+from pycompute._core.options import as_finite
+from pycompute._core.tensor import Input, Output, Tensor
+from pycompute._ops.dense.common import as_addend, as_matrices, as_reals, launch_batched
+from pycompute._ops.dense.small_product import is_small
+
+
+@operation
+def gemm(
+    a: Input,
+    b: Input,
+    c: Input | None = None,
+    *,
+    alpha: float = 1,
+    beta: float = 1,
+    out: Output = None,
+) -> Tensor:
+    """alpha·a@b + beta·c, for float32 or float64 matrices. Leading axes are a batch, and broadcast.
+
+    `c` broadcasts to the result, and may be `out`. With `beta=0` its values are not read.
+    """
+    tensors = as_reals(a=a, b=b, **({} if c is None else {"c": c}))
+    inputs = [as_matrices("a", tensors[0]), as_matrices("b", tensors[1])]
+    (rows, inner), (other, columns) = inputs[0].core, inputs[1].core
+    if inner != other:
+        raise ValueError(
+            f"a of shape {tensors[0].shape} has {inner} columns, so b must have {inner} rows;"
+            f" got shape {tensors[1].shape}"
+        )
+    inputs += [as_addend("c", tensor, (rows, columns)) for tensor in tensors[2:]]
+    small = is_small(rows, inner, columns, tensors[0].dtype)
+    return launch_batched(
+        "gemm_small" if small else "gemm",
+        inputs,
+        [((rows, columns), tensors[0].dtype)],
+        flops=2 * rows * inner * columns,
+        cuts_core=True,
+        forks=not small,
+        alpha=as_finite("alpha", alpha),
+        beta=as_finite("beta", beta),
+    )[0]
