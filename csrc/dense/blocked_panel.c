@@ -1,0 +1,148 @@
+// LU and Cholesky of a narrow panel, in a copy whose columns are dense. Each column ends in a
+// vector of zeros, so that no loop has a tail.
+#include "dense/blocked.h"
+#include "dense/vectors.h"
+#include "simd/real.h"
+
+enum { GROUP = 4 }; // columns that are eliminated from the later ones in one sweep
+
+PC_INLINE real *column_of(matrix panel, int64_t j) { return panel.data + j * panel.column_step; }
+
+PC_INLINE vreal greater(vreal a, vreal b) { return REAL(select)(REAL(gt)(a, b), a, b); }
+
+// Of a mask that is not empty.
+PC_INLINE int first_lane(vint mask) {
+#if defined(PC_AVX2)
+  return __builtin_ctz(_mm256_movemask_epi8(mask)) / sizeof(real);
+#else
+  uint64_t halves[2];
+  v_store(halves, mask);
+  return (halves[0] ? __builtin_ctzll(halves[0]) : 64 + __builtin_ctzll(halves[1])) / 8 /
+         sizeof(real);
+#endif
+}
+
+// The first of the largest, from row j down. As in LAPACK, a NaN wins only if it comes first.
+PC_INLINE int64_t find_pivot(const real *column, int64_t j, int64_t rows) {
+  vreal most = VZERO;
+  for (int64_t i = j; i < rows; i += REAL_LANES)
+    most = greater(REAL(abs)(REAL(load)(column + i)), most);
+  real lanes[REAL_LANES];
+  REAL(store)(lanes, most);
+  for (int half = REAL_LANES / 2; half; half /= 2)
+    for (int k = 0; k < half; k++)
+      lanes[k] = lanes[k] > lanes[k + half] ? lanes[k] : lanes[k + half];
+  if (!(lanes[0] > 0) || column[j] != column[j])
+    return j;
+  for (int64_t i = j;; i += REAL_LANES) {
+    const vint hits = REAL(eq)(REAL(abs)(REAL(load)(column + i)), REAL(splat)(lanes[0]));
+    if (v_any(hits))
+      return i + first_lane(hits);
+  }
+}
+
+// Divides column j below the diagonal by its pivot, and eliminates it from the next few columns.
+PC_INLINE void eliminate_column(matrix panel, int64_t j, int followers, bool symmetric) {
+  real *column = column_of(panel, j);
+  const vreal pivot = REAL(splat)(column[j]);
+  vreal factors[GROUP];
+  for (int c = 1; c <= followers; c++)
+    factors[c] =
+        REAL(splat)(symmetric ? -(column[j + c] / column[j]) : -column[j + c * panel.column_step]);
+  for (int64_t i = j + 1; i < panel.rows; i += REAL_LANES) {
+    const vreal multipliers = REAL(div)(REAL(load)(column + i), pivot);
+    REAL(store)(column + i, multipliers);
+    for (int c = 1; c <= followers; c++) {
+      real *target = column + c * panel.column_step + i;
+      REAL(store)(target, REAL(fma)(multipliers, factors[c], REAL(load)(target)));
+    }
+  }
+}
+
+// Eliminates the group at `first` from one or two columns at j.
+PC_INLINE void eliminate_group(matrix panel, int64_t first, int64_t j, int count, bool symmetric) {
+  const int64_t step = panel.column_step;
+  const real *group = column_of(panel, first);
+  real *targets = column_of(panel, j);
+  vreal factors[2][GROUP];
+  for (int c = 0; c < count; c++) {
+    real *top = targets + c * step + first, row[GROUP];
+#pragma GCC unroll 4
+    for (int k = 0; k < GROUP; k++) {
+      row[k] = symmetric ? group[k * step + j + c] : top[k];
+      for (int before = 0; before < k && !symmetric; before++)
+        top[k] = row[k] -= group[before * step + first + k] * row[before];
+      factors[c][k] = REAL(splat)(-row[k]);
+    }
+  }
+  for (int64_t i = symmetric ? j & -GROUP : first + GROUP; i < panel.rows; i += REAL_LANES) {
+    vreal sums[2];
+    for (int c = 0; c < count; c++)
+      sums[c] = REAL(load)(targets + c * step + i);
+    for (int k = 0; k < GROUP; k++)
+      for (int c = 0; c < count; c++)
+        sums[c] = REAL(fma)(REAL(load)(group + k * step + i), factors[c][k], sums[c]);
+    for (int c = 0; c < count; c++)
+      REAL(store)(targets + c * step + i, sums[c]);
+  }
+}
+
+// Finishes column j, whose pivot is in place, and whatever else that allows.
+PC_INLINE void eliminate(matrix panel, int64_t j, bool symmetric) {
+  const int64_t first = j & -GROUP, end = pc_min(first + GROUP, panel.columns);
+#pragma GCC unroll 4
+  for (int followers = 0; followers < GROUP; followers++)
+    if (j + 1 + followers == end)
+      eliminate_column(panel, j, followers, symmetric);
+  if (j + 1 < end)
+    return;
+  for (j = end; j + 2 <= panel.columns; j += 2)
+    eliminate_group(panel, first, j, 2, symmetric);
+  if (j < panel.columns)
+    eliminate_group(panel, first, j, 1, symmetric);
+}
+
+// These two return how many columns they finished.
+
+static int64_t lu_panel(matrix panel, pivot_list pivots, int64_t start) PC_SYMBOL(lu_panel);
+static int64_t lu_panel(matrix panel, pivot_list pivots, int64_t start) {
+  for (int64_t j = 0; j < panel.columns; j++) {
+    const int64_t row = find_pivot(column_of(panel, j), j, panel.rows);
+    const real pivot = column_of(panel, j)[row];
+    if (pivot == 0 || pivot != pivot)
+      return j;
+    set_pivot(pivots, start + j, start + row);
+#pragma GCC unroll 4
+    for (int64_t c = 0; c < panel.columns; c++) {
+      real *column = column_of(panel, c);
+      const real kept = column[j];
+      column[j] = column[row], column[row] = kept;
+    }
+    eliminate(panel, j, false);
+  }
+  return panel.columns;
+}
+
+static int64_t cholesky_panel(matrix panel) PC_SYMBOL(cholesky_panel);
+static int64_t cholesky_panel(matrix panel) {
+  for (int64_t j = 0; j < panel.columns; j++) {
+    real *pivot = column_of(panel, j) + j, root[REAL_LANES];
+    if (!(*pivot > 0))
+      return j;
+    REAL(store)(root, REAL(sqrt)(REAL(splat)(*pivot)));
+    *pivot = root[0];
+    eliminate(panel, j, true);
+  }
+  return panel.columns;
+}
+
+int64_t factor_narrow(matrix a, pivot_list pivots, int64_t start, int64_t stop, void *scratch) {
+  const matrix part = block_of(a, start, start, a.rows - start, stop - start);
+  const matrix panel = {scratch, part.rows, part.columns, 1, spread_step(part.rows + REAL_LANES)};
+  for (int64_t j = 0; j < panel.columns; j++)
+    REAL(store)(column_of(panel, j) + panel.rows, VZERO);
+  copy_matrix(panel, part);
+  const int64_t finished = pivots.data ? lu_panel(panel, pivots, start) : cholesky_panel(panel);
+  copy_matrix(part, panel);
+  return finished < panel.columns ? start + finished + 1 : 0;
+}
