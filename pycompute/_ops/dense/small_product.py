@@ -2,6 +2,8 @@
 
 from pycompute._core.tensor import DType
 
+LARGEST_SMALL_ORDER = 32
+
 
 def is_small(rows: int, inner: int, columns: int, dtype: DType) -> bool:
-    return False
+    return max(rows, inner, columns) <= LARGEST_SMALL_ORDER

@@ -1,0 +1,255 @@
+// Cuts lines into tiles, blocks and segments, merges their results, and writes them.
+#include "dense/rows_fold.h"
+#include "simd/real.h"
+
+enum {
+  TILE = 2048,             // the most lines that are folded together
+  TILE_ELEMENTS = 16384,   // of a tile of dense lines
+  CACHED_ELEMENTS = 4096,  // the same where they are read twice
+  BLOCK_ACROSS = 512,      // bounds the error of a sum
+  DOT_BLOCK_ACROSS = 4096, // merges less often
+  MOST_SEGMENTS = 16,
+  SEGMENT_ELEMENTS = 32768, // at least, of all lines together
+  FEW_DENSE_LINES = 32,     // more than these are better shared out whole
+  FEW_ADJACENT_LINES = 512,
+};
+
+// The result of a line so far.
+typedef struct {
+  double value;
+  union {
+    double lost; // to the rounding of a sum
+    int64_t place;
+  };
+} total;
+
+typedef struct {
+  real values[TILE], places[TILE];
+  real line[BLOCK_ALONG], weights[BLOCK_ALONG]; // dense copies
+  total totals[TILE];
+} workspace;
+
+typedef struct {
+  const folding *f;
+  int64_t block, tile, segments, tasks;
+  total *partials; // for each segment and line
+} plan;
+
+static int64_t step_of(const batch_run *lines, int operand) {
+  return lines->stride[operand] / (int64_t)sizeof(real);
+}
+
+static const real *gathered(real *to, const real *from, int64_t step, int64_t count) {
+  if (step == 1)
+    return from;
+  for (int64_t i = 0; i < count; i++)
+    to[i] = from[i * step];
+  return to;
+}
+
+// Folds a block into `values`, and returns it.
+static line_block fold_values(const folding *f, const batch_run *lines, int64_t at, int64_t length,
+                              workspace *w) {
+  line_block b = {.data = (const real *)lines->data[LINES] + at * f->step,
+                  .count = lines->count,
+                  .length = length,
+                  .line_step = step_of(lines, LINES),
+                  .step = f->step,
+                  .weight_step = f->weight_step,
+                  .greatest = f->greatest,
+                  .extremes = w->values};
+  if (f->kind == FOLD_DOT)
+    b.weights = (const real *)lines->data[WEIGHTS] + at * f->weight_step;
+  if (f->order != LINES_ACROSS) {
+    b.data = gathered(w->line, b.data, b.step, length);
+    if (f->kind == FOLD_DOT)
+      b.weights = gathered(w->weights, b.weights, b.weight_step, length);
+  }
+  fold_block(f->kind == FOLD_PLACE ? FOLD_LEAST : f->kind, f->order, &b, w->values);
+  return b;
+}
+
+PC_INLINE void add_to(total *sum, double value) {
+  const double term = value + sum->lost, next = sum->value + term;
+  const double lost = term - (next - sum->value);
+  *sum = (total){next, {isfinite(lost) ? lost : 0}};
+}
+
+PC_INLINE bool beats(const folding *f, double value, double best) {
+  return !isnan(best) && !(f->greatest ? value <= best : value >= best);
+}
+
+// `later` is the result of elements that follow those of `so_far`.
+PC_INLINE void merge(const folding *f, total *so_far, total later) {
+  if (f->kind < FOLD_LEAST)
+    add_to(so_far, later.value);
+  else if (beats(f, later.value, so_far->value))
+    *so_far = later;
+  else if (f->kind == FOLD_LEAST && later.value == so_far->value &&
+           !signbit(later.value) == f->greatest)
+    so_far->value = later.value; // -0 is below 0, as within a block
+}
+
+static void fold_range(const plan *p, const batch_run *lines, int64_t start, int64_t stop,
+                       total *totals, workspace *w) {
+  const folding *f = p->f;
+  for (int64_t at = start; at < stop; at += p->block) {
+    const line_block b = fold_values(f, lines, at, pc_min(p->block, stop - at), w);
+    if (f->kind == FOLD_PLACE) {
+      bool improves = at == start;
+      for (int64_t i = 0; i < b.count && !improves; i++)
+        improves = beats(f, w->values[i], totals[i].value);
+      if (!improves)
+        continue;
+      fold_block(FOLD_PLACE, f->order, &b, w->places);
+    }
+    for (int64_t i = 0; i < b.count; i++) {
+      const total own = {w->values[i],
+                         .place = f->kind == FOLD_PLACE ? at + (int64_t)w->places[i] : 0};
+      if (at == start)
+        totals[i] = own;
+      else
+        merge(f, &totals[i], own);
+    }
+  }
+}
+
+static void write_values(const folding *f, const batch_run *lines, real divisor, workspace *w) {
+  const int last = f->all.operands - 1;
+  const int64_t step = step_of(lines, last), count = lines->count;
+  real *out = (real *)lines->data[last], *dense = step == 1 ? out : w->values;
+  const real *addends =
+      f->adds ? gathered(w->places, (real *)lines->data[ADDENDS], step_of(lines, ADDENDS), count)
+              : NULL;
+  const bool scales = f->kind == FOLD_DOT;
+  const real alpha = f->alpha, beta = f->beta;
+  for (int64_t i = 0; i < count; i += REAL_LANES) {
+    const int64_t part = pc_min(REAL_LANES, count - i);
+    vreal results = REAL(load)(w->values + i);
+    if (scales)
+      results = scale_dots(results, alpha, addends ? addends + i : NULL, beta, part);
+    else if (divisor != 1)
+      results = REAL(div)(results, REAL(splat)(divisor));
+    store_head(dense + i, results, part);
+  }
+  for (int64_t i = 0; step != 1 && i < count; i++)
+    out[i * step] = dense[i];
+}
+
+PC_INLINE int64_t *place_of(const folding *f, const batch_run *lines, int64_t i) {
+  return (int64_t *)run_data(lines, f->all.operands - 1, i);
+}
+
+static void write_totals(const folding *f, const batch_run *lines, const total *totals,
+                         workspace *w) {
+  if (f->kind == FOLD_PLACE) {
+    for (int64_t i = 0; i < lines->count; i++)
+      *place_of(f, lines, i) = totals[i].place;
+    return;
+  }
+  for (int64_t i = 0; i < lines->count; i++)
+    w->values[i] = f->mean ? totals[i].value / f->length : totals[i].value;
+  write_values(f, lines, 1, w);
+}
+
+static void fold_tile(const plan *p, const batch_run *lines, workspace *w) {
+  const folding *f = p->f;
+  if (f->length > p->block) {
+    fold_range(p, lines, 0, f->length, w->totals, w);
+    write_totals(f, lines, w->totals, w);
+    return;
+  }
+  const line_block b = fold_values(f, lines, 0, f->length, w);
+  if (f->kind != FOLD_PLACE) {
+    write_values(f, lines, f->mean ? f->length : 1, w);
+    return;
+  }
+  fold_block(FOLD_PLACE, f->order, &b, w->places);
+  char *out = (char *)place_of(f, lines, 0);
+  const int64_t stride = lines->stride[f->all.operands - 1];
+  for (int64_t i = 0; i < b.count; i++)
+    *(int64_t *)(out + i * stride) = w->places[i];
+}
+
+static batch_run tile_at(const plan *p, int64_t line, int64_t stop) {
+  return run_at(&p->f->all, line, pc_min(line + p->tile, stop));
+}
+
+// Shares start at whole vectors of lines.
+static int64_t share_start(const plan *p, int64_t index) {
+  const int64_t count = p->f->all.count, granule = count >= 16 * p->tasks ? 16 : 1;
+  return pc_min(pc_round_up(pc_share(count, index, p->tasks), granule), count);
+}
+
+static void fold_share(void *context, int64_t index, void *scratch) {
+  const plan *p = context;
+  for (int64_t line = share_start(p, index), stop = share_start(p, index + 1); line < stop;) {
+    const batch_run lines = tile_at(p, line, stop);
+    fold_tile(p, &lines, scratch);
+    line += lines.count;
+  }
+}
+
+static void fold_segment(void *context, int64_t index, void *scratch) {
+  const plan *p = context;
+  const int64_t count = p->f->all.count, blocks = pc_divide_up(p->f->length, p->block);
+  const int64_t start = pc_share(blocks, index, p->segments) * p->block;
+  const int64_t stop = pc_min(pc_share(blocks, index + 1, p->segments) * p->block, p->f->length);
+  for (int64_t line = 0; line < count;) {
+    const batch_run lines = tile_at(p, line, count);
+    fold_range(p, &lines, start, stop, p->partials + index * count + line, scratch);
+    line += lines.count;
+  }
+}
+
+static void merge_segments(const plan *p, workspace *w) {
+  const int64_t count = p->f->all.count;
+  for (int64_t segment = 1; segment < p->segments; segment++)
+    for (int64_t i = 0; i < count; i++)
+      merge(p->f, &p->partials[i], p->partials[segment * count + i]);
+  BATCH_RUNS (lines, &p->f->all, 0, count)
+    write_totals(p->f, &lines, p->partials + lines_index, w);
+}
+
+static int64_t lines_in_tile(const folding *f) {
+  if (f->order == LINES_ACROSS)
+    return step_of(&f->all.axes[0], LINES) == 1 ? TILE : 1;
+  if (f->step != 1)
+    return 1;
+  const int64_t elements = f->kind == FOLD_PLACE ? CACHED_ELEMENTS : TILE_ELEMENTS;
+  const int64_t granule = f->order == LINES_SINGLY ? 1 : REAL_LANES;
+  return pc_clamp(pc_round_up(elements / pc_max(f->length, 1), granule), granule, TILE);
+}
+
+static void run_tasks(const pc_job *job, int64_t count, pc_task *task, plan *p) {
+  if (job->threads > 1)
+    pc_fork(job, count, task, p);
+  else
+    for (int64_t index = 0; index < count; index++)
+      task(p, index, job->scratch);
+}
+
+void fold_lines(const pc_job *job, const folding *f) {
+  const bool across = f->order == LINES_ACROSS;
+  const int64_t whole_count = pc_size(job->out[0]);
+  plan p = {f, .tile = lines_in_tile(f), .partials = (total *)((workspace *)job->scratch + 1)};
+  p.block = !across ? BLOCK_ALONG : f->kind == FOLD_DOT ? DOT_BLOCK_ACROSS : BLOCK_ACROSS;
+  if (whole_count <= (across ? FEW_ADJACENT_LINES : FEW_DENSE_LINES))
+    p.segments = pc_min(pc_min(f->length / p.block, whole_count * f->length / SEGMENT_ELEMENTS),
+                        MOST_SEGMENTS);
+  if (p.segments > 1) {
+    run_tasks(job, p.segments, fold_segment, &p);
+    merge_segments(&p, job->scratch);
+    return;
+  }
+  // Narrow shares of adjacent lines would read memory in short pieces.
+  const int64_t threads = job->threads, wide = f->all.count / (threads * TILE);
+  p.tasks = threads == 1 ? 1 : threads * (across ? pc_clamp(wide, 1, 4) : 4);
+  run_tasks(job, p.tasks, fold_share, &p);
+}
+
+void prepare_folding(const pc_job *job, pc_needs *needs) {
+  const int64_t partials = MOST_SEGMENTS * pc_min(pc_size(job->out[0]), FEW_ADJACENT_LINES);
+  needs->scratch = sizeof(workspace) + partials * sizeof(total);
+  needs->task_scratch = sizeof(workspace);
+}

@@ -1,0 +1,72 @@
+// The first few elements of a row, moved without touching the rest and without a trip through
+// memory. Rows of small matrices are mostly shorter than a vector.
+#pragma once
+
+#include "dense/vectors.h"
+
+typedef uint32_t quad __attribute__((vector_size(16)));
+typedef uint64_t duo __attribute__((vector_size(16)));
+
+// From 4 to 16 bytes, and then zeros.
+PC_INLINE vreal load_quad(const char *p, int64_t bytes) {
+  quad low;
+  uint64_t two;
+  uint32_t one;
+  if (bytes == 16) {
+    memcpy(&low, p, 16);
+  } else if (bytes == 4) {
+    memcpy(&one, p, 4);
+    low = (quad){one};
+  } else {
+    memcpy(&two, p, 8);
+    low = (quad)(duo){two};
+    if (bytes == 12) {
+      memcpy(&one, p + 8, 4);
+      low[2] = one;
+    }
+  }
+#if defined(PC_AVX2)
+  return (vreal)_mm256_zextsi128_si256((__m128i)low);
+#else
+  return REAL(load)(&low);
+#endif
+}
+
+// From one element to a whole vector; the other lanes are 0.
+PC_INLINE vreal load_head(const real *p, int64_t count) {
+  const int64_t bytes = count * sizeof(real);
+#if defined(PC_AVX2)
+  if (!__builtin_constant_p(count) || bytes == 12 || bytes > 16)
+    return __builtin_constant_p(count) && count == REAL_LANES ? REAL(load)(p)
+                                                              : load_masked(p, count);
+#endif
+  return load_quad((const char *)p, bytes);
+}
+
+// Masked stores are slower than these branches on AMD's processors.
+PC_INLINE void store_head(real *p, vreal a, int64_t count) {
+  if (count == REAL_LANES) {
+    REAL(store)(p, a);
+    return;
+  }
+  const int64_t bytes = count * sizeof(real);
+  char *to = (char *)p;
+  quad rest;
+  v_store_block(&rest, REAL(bits)(a));
+#if defined(PC_AVX2)
+  if (bytes & 16) {
+    memcpy(to, &rest, 16);
+    to += 16, rest = (quad)_mm256_extracti128_si256((vint)a, 1);
+  }
+#endif
+  if (bytes & 8) {
+    memcpy(to, &(uint64_t){((duo)rest)[0]}, 8);
+    to += 8, rest = (quad)(duo){((duo)rest)[1], ((duo)rest)[1]};
+  }
+  if (bytes & 4)
+    memcpy(to, &(uint32_t){rest[0]}, 4);
+}
+
+PC_INLINE void prefetch_at(const void *p, int64_t bytes) {
+  __builtin_prefetch((const void *)((uintptr_t)p + bytes));
+}

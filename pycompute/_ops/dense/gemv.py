@@ -1,0 +1,43 @@
+"""Products of a matrix and a vector."""
+
+from pycompute._core.operation import operation
+from pycompute._core.options import as_finite
+from pycompute._core.tensor import Input, Output, Tensor
+from pycompute._ops.dense.common import Batched, as_addend, as_matrices, as_reals, launch_batched
+from pycompute._ops.dense.reduction import LONGEST_UNFORKED
+
+
+@operation
+def gemv(
+    a: Input,
+    x: Input,
+    y: Input | None = None,
+    *,
+    alpha: float = 1,
+    beta: float = 1,
+    out: Output = None,
+) -> Tensor:
+    """alpha·a@x + beta·y, for float32 or float64 `a` of shape (..., m, n) and `x` of (..., n).
+
+    Leading axes are a batch, and broadcast. `y` broadcasts to the result, and may be `out`. With
+    `beta=0` its values are not read.
+    """
+    tensors = as_reals(a=a, x=x, **({} if y is None else {"y": y}))
+    inputs = [as_matrices("a", tensors[0]), Batched("x", tensors[1], 1)]
+    rows, columns = inputs[0].core
+    if tensors[1].shape[-1:] != (columns,):
+        raise ValueError(
+            f"a of shape {tensors[0].shape} has {columns} columns, so x must have shape"
+            f" (..., {columns}); got {tensors[1].shape}"
+        )
+    inputs += [as_addend("y", tensor, (rows,)) for tensor in tensors[2:]]
+    return launch_batched(
+        "gemv",
+        inputs,
+        [((rows,), tensors[0].dtype)],
+        flops=2 * rows * columns,
+        cuts_core=True,
+        forks=columns > LONGEST_UNFORKED,
+        alpha=as_finite("alpha", alpha),
+        beta=as_finite("beta", beta),
+    )[0]

@@ -1,0 +1,82 @@
+"""Sums and extremes along one axis."""
+
+import numbers
+from enum import StrEnum
+
+from pycompute._core.graph import (
+    NANOSECONDS_PER_BYTE,
+    SAME,
+    WHOLE,
+    Layout,
+    Read,
+    Write,
+    launch,
+    typed,
+)
+from pycompute._core.operation import operation
+from pycompute._core.options import as_choice, code_of
+from pycompute._core.tensor import I64, Input, Output, Tensor
+from pycompute._ops.dense.common import as_reals
+
+# The kernel shares out longer lines itself, since the best cut depends on their strides.
+LONGEST_UNFORKED = 128
+NANOSECONDS_PER_RESULT = 0.4
+
+
+class ReduceOp(StrEnum):
+    """What `reduce` makes of the values along an axis."""
+
+    SUM = "sum"
+    SUM_SQUARES = "sum_squares"
+    MEAN = "mean"
+    MIN = "min"
+    MAX = "max"
+    ARGMIN = "argmin"
+    ARGMAX = "argmax"
+
+
+SUMS = (ReduceOp.SUM, ReduceOp.SUM_SQUARES, ReduceOp.MEAN)
+PLACES = (ReduceOp.ARGMIN, ReduceOp.ARGMAX)
+
+
+def _as_axis(axis: object, x: Tensor) -> int:
+    if isinstance(axis, bool) or not isinstance(axis, numbers.Integral):
+        raise TypeError(f"axis must be an integer; got {axis!r}")
+    if not x.ndim:
+        raise ValueError("x must have at least one axis; got shape ()")
+    if not -x.ndim <= int(axis) < x.ndim:
+        raise ValueError(
+            f"axis must be from {-x.ndim} to {x.ndim - 1} for x of shape {x.shape}; got {axis}"
+        )
+    return int(axis) % x.ndim
+
+
+@operation
+def reduce(x: Input, op: ReduceOp | str, *, axis: int = -1, out: Output = None) -> Tensor:
+    """The `sum`, `sum_squares`, `mean`, `min`, `max`, `argmin` or `argmax` along an axis.
+
+    `x` is float32 or float64, and the result drops the axis. The error of a sum does not grow with
+    the axis's length. NaN propagates; `argmin` and `argmax` give the first extreme or the first
+    NaN, as int64. An empty axis has the sum 0, the mean NaN, and no extremes.
+    """
+    (source,) = as_reals(x=x)
+    op, axis = as_choice("op", op, ReduceOp), _as_axis(axis, source)
+    length, shape = source.shape[axis], source.shape[:axis] + source.shape[axis + 1 :]
+    if not length and op not in SUMS:
+        raise ValueError(
+            f"x must have at least one element along axis {axis} for {op.value!r};"
+            f" got shape {source.shape}"
+        )
+    rows, columns = (SAME if kept < axis else WHOLE for kept in range(2))
+    readings = 2 if op in PLACES else 1
+    return launch(
+        typed("reduce", source.dtype),
+        [Read(source, rows, columns, Layout.ROWS_OR_COLUMNS if shape else Layout.ROWS)],
+        [Write(shape, I64 if op in PLACES else source.dtype)],
+        cost=readings * source.nbytes * NANOSECONDS_PER_BYTE
+        + source.size / max(length, 1) * NANOSECONDS_PER_RESULT,
+        cuts=(1,) * len(shape),
+        forks=length > LONGEST_UNFORKED,
+        op=code_of(op),
+        axis=axis,
+    )[0]
