@@ -35,6 +35,7 @@ cdef Binding make_binding(Program program, list arguments):
                 f" never copies; pass np.array(..., dtype='{operand.dtype}', order='C') of it,"
                 " or call the operation"
             )
+    program.check_overlap(binding.operands)
     binding.packings = program.pack(binding.operands)
     binding.result = program.result(binding.operands)
     return binding

@@ -39,6 +39,8 @@ cdef class OperationBase:
             arguments.add_outputs(out)
         cdef Program program = self.program_for(arguments, args, options, out, isa)
         cdef list operands = program.complete(arguments.operands)
+        if out is not None:
+            program.check_overlap(operands)
         cdef int slot
         for slot in range(program.c.operand_count):
             if not program.can_run_on(<Operand>operands[slot], slot):

@@ -4,6 +4,10 @@
 MOST_OVERLAP_WORK = 1_000_000
 
 
+class OverlapError(ValueError):
+    """An output shares memory with another operand."""
+
+
 cdef inline bint spans_meet(Operand a, Operand b) noexcept:
     return a.low < b.high and b.low < a.high and a.low < a.high and b.low < b.high
 

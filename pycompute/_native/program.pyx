@@ -124,7 +124,6 @@ cdef class Program:
         """All operands, given the caller's. Allocates outputs if those are missing."""
         cdef list operands = self.captured + arguments if self.captures else arguments
         if len(operands) == self.c.operand_count:
-            self.check_overlap(operands)
             return operands
         for shape, dtype in self.output_types:
             array = empty(shape, dtype)
@@ -164,7 +163,7 @@ cdef class Program:
                     continue
                 in_place = (earlier, slot) in self.plan.in_place
                 if not (in_place and same_view(out, other)) and shares_memory(out, other):
-                    raise ValueError(
+                    raise OverlapError(
                         f"{self.name(slot)} overlaps {self.name(earlier)}; it must be separate"
                         f" memory{', or the very same view' if in_place else ''}"
                     )
@@ -184,12 +183,15 @@ cdef class Program:
 
     cdef Packing pack_pass(self, int index, list operands):
         cdef pc_pass *step = &self.c.passes[index]
-        owner, *partners = [
-            (<Operand>operands[slot]).source
-            for slot in self.plan.passes[index].inputs if self.c.slots[slot].view.constant
-        ]
+        constants = {
+            position: (<Operand>operands[slot]).source
+            for position, slot in enumerate(self.plan.passes[index].inputs)
+            if self.c.slots[slot].view.constant
+        }
+        owner, *partners = constants.values()
         cdef dict kept = (<Constant?>owner).packings
-        key = <uintptr_t>step.kernel, step.needs.packed, step.needs.packing, *map(id, partners)
+        kind = <uintptr_t>step.kernel, step.needs.packed, step.needs.packing
+        key = *kind, *constants, *map(id, partners)
         cdef Packing packing = kept.get(key)
         if packing is not None:
             return packing
