@@ -9,6 +9,9 @@ enum {
   PC_MAX_DIMS = 16,
   PC_MAX_OPERANDS = 16, // inputs, or outputs, of one pass
   PC_ALIGNMENT = 64,    // of scratch, temporaries and packed constants
+  // Operands this large push each other out of the cache, so stores should go around it, which
+  // saves reading the old output.
+  PC_STREAMED_BYTES = 40 << 20,
 };
 
 typedef enum {

@@ -5,9 +5,6 @@ enum { BANDS_PER_THREAD = 4, WIDEST_PIXEL = 16 };
 // Aligning a row costs a block more, which only a long row wins back.
 enum { SHORTEST_ALIGNED = 256 * BLOCK, SHORTEST_STREAM = 16 * BLOCK };
 
-// Operands this large push each other out of the cache anyway.
-static const int64_t STREAMED_BYTES = 40 << 20;
-
 typedef struct {
   const pc_job *job;
   const plane_params *params;
@@ -140,7 +137,7 @@ static bool exceeds_cache(const pc_job *job) {
   int64_t bytes = pc_size(job->out[0]) * job->out[0]->itemsize;
   for (int i = 0; i < job->inputs; i++)
     bytes += job->in[i]->temporary ? 0 : pc_size(job->in[i]) * job->in[i]->itemsize;
-  return bytes >= STREAMED_BYTES && !job->out[0]->temporary;
+  return bytes >= PC_STREAMED_BYTES && !job->out[0]->temporary;
 }
 
 void walk_planes(const pc_job *job, const pc_window *window, block_loop *loop) {

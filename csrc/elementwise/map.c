@@ -14,10 +14,6 @@ enum {
   ALIGNED_ROW = 4096,        // from here on it pays to align the output
 };
 
-// Operands this large push each other out of the cache, so stores go around it, which saves
-// reading the old output.
-static const int64_t STREAMED_BYTES = 40 << 20;
-
 static const int itemsizes[] = {[PC_U8] = 1,  [PC_U16] = 2, [PC_I16] = 2,
                                 [PC_I32] = 4, [PC_F32] = 4, [PC_F64] = 8};
 
@@ -228,7 +224,7 @@ static bool exceeds_cache(const walk *w) {
   int64_t bytes = 0;
   for (int k = 0; k < w->operands; k++)
     bytes += w->views[k]->temporary ? 0 : pc_size(w->views[k]) * w->views[k]->itemsize;
-  return bytes >= STREAMED_BYTES && !w->views[0]->temporary;
+  return bytes >= PC_STREAMED_BYTES && !w->views[0]->temporary;
 }
 
 // Moves to the next plane of rows; false after the last.

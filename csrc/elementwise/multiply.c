@@ -228,6 +228,8 @@ MAP_ROW(multiply_scaled_u8) { whole_products(row, u8_mul_wide0, u8_mul_wide1); }
 MAP_ROW(multiply_scaled_i16) { whole_products(row, i16_mul_wide0, i16_mul_wide1); }
 
 MAP_ROW(multiply_f32) {
+  if (row->params->scale == 1)
+    return map_f32(row, f32_mul);
   const vf32 scale = f32_splat(row->params->scale);
   MAP_VECTORS (at)
     map_store(&at, 0, f32_bits(f32_mul(f32_mul(f32_load(at.in[0]), f32_load(at.in[1])), scale)));

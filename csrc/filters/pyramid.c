@@ -38,13 +38,7 @@ PC_INLINE void pyramid_gray(const stencil_row *row, char *out) {
   const int64_t count = row->count;
   for (int64_t i = 0; i < 2 * count; i += 2 * VECTOR_BYTES) {
     fetch(row->next.source, i, 1);
-    vint sums[2];
-    for (int v = 0; v < 2; v++) {
-      const char *at = source + i + v * VECTOR_BYTES;
-      sums[v] =
-          i16_add(i16_add(u8_weigh_pairs(v_load(at), 1, 4), u8_weigh_pairs(v_load(at + 2), 6, 4)),
-                  v_and(v_load(at + 4), i16_splat(255)));
-    }
+    const vint sums[2] = {even_sums(source + i), even_sums(source + i + VECTOR_BYTES)};
     if (out)
       v_store(out + i / 2, u8_from_i16(binomial_column(ring, i, sums[0], 5),
                                        binomial_column(ring, i + VECTOR_BYTES, sums[1], 5)));
