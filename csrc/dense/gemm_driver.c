@@ -33,6 +33,8 @@ void gemm_choose(product *p) {
     p->method = GEMM_DOTS, p->depth = 4 * DEEPEST;
   else if (few_rows && inner * columns > BLOCK && columns >= 16 * PANEL)
     p->method = GEMM_STREAMED, p->depth = rows <= TILE_ROWS ? 8 : 16;
+  else if (p->a.column_step != 1)
+    p->method = GEMM_TILES, p->depth = DEPTH;
   else
     p->method = GEMM_TILES, p->depth = pc_clamp(BLOCK / 2 / pc_max(columns, 1), DEPTH, DEEPEST);
   p->turned = p->method == GEMM_DOTS && !suits_dots(p->a, p->b);

@@ -11,6 +11,8 @@ PC_INLINE void pack_panel(real *panel, matrix m, int64_t width) {
     int64_t k = 0;
     for (; k + REAL_LANES <= m.rows; k += REAL_LANES) {
       vreal square[REAL_LANES];
+      for (int i = 0; i < REAL_LANES; i += 2)
+        fetch(element(m, k, done + i + k / REAL_LANES % 2), 8 * LINE);
       load_transposed(square, element(m, k, done), m.column_step);
       for (int i = 0; i < REAL_LANES; i++)
         REAL(store)(panel + (k + i) * width + done, square[i]);
@@ -18,6 +20,14 @@ PC_INLINE void pack_panel(real *panel, matrix m, int64_t width) {
     for (; k < m.rows; k++)
       for (int j = 0; j < REAL_LANES; j++)
         panel[k * width + done + j] = *element(m, k, done + j);
+  }
+  if (m.column_step == 1 && m.columns == width) {
+    for (int64_t k = 0; k < m.rows; k++)
+      for (int64_t j = 0; j < width; j += REAL_LANES) {
+        fetch(m.data + k * m.row_step + j, 8 * m.row_step);
+        REAL(store)(panel + k * width + j, REAL(load)(m.data + k * m.row_step + j));
+      }
+    return;
   }
   for (int64_t k = 0; k < m.rows && done < width; k++)
     for (int64_t j = done; j < width; j += REAL_LANES) {
