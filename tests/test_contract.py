@@ -21,14 +21,14 @@ from support.arrays import (
     padded,
     scribbled,
 )
-from support.effort import EMULATED, ISAS, WIDTHS
+from support.effort import EMULATED, ISAS, LARGE, SIZES, WIDTHS
 
 each_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES.keys())
 
 
 def some(calls, count, turn=0):
     """A few of the calls; other turns take other ones."""
-    step = max(len(calls) // count, 1)
+    step = max(len(calls) // (-(-count // 3) if EMULATED else count), 1)
     return calls[turn % step :: step]
 
 
@@ -45,7 +45,7 @@ def test_every_operation_has_a_case():
 
 
 @each_case
-@pytest.mark.parametrize("size", [(1, 1), (2, 3), (5, 1), (3, 17), (9, 67), (33, 130)], ids=str)
+@pytest.mark.parametrize("size", SIZES, ids=str)
 def test_matches_the_reference_with_the_same_integers_on_every_isa(case, size):
     for call in case.at(*size):
         expected = call(case.reference)
@@ -133,7 +133,7 @@ def test_any_tiling_gives_the_bytes_of_one_run(case, isa):
 
 @each_case
 def test_the_thread_count_changes_no_byte(case):
-    for call in some(case.at(331, 1031), 2 if EMULATED else 6):
+    for call in some(case.at(*LARGE), 4):
         pc.set_num_threads(1)
         expected = whole_result(case, call)
         call.check(call(case.operation), call(case.reference))

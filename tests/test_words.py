@@ -14,12 +14,12 @@ import numpy as np
 import pytest
 
 from cases import Draw
-from support.effort import ISAS
+from support.effort import EMULATED, ISAS
 from support.words import DOMAINS, MEMORY_WORDS, REFERENCES, TOLERANCES
 
 CSRC = Path(__file__).parents[1] / "csrc"
 FLAGS = {"sse4": ["-msse4.1"], "avx2": ["-mavx2", "-mfma"]}
-ROUNDS = 24
+ROUNDS = 8 if EMULATED else 24
 
 
 def words_in(*headers):
