@@ -1,9 +1,12 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
+
+from support.effort import EMULATED
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -43,3 +46,9 @@ def test_the_camera_finds_edges_and_only_the_patch_moving(tmp_path):
     assert 0.01 < (edges == 255).mean() < 0.5
     assert (motion[80:380, 340:640] == 255).mean() > 0.5
     assert not motion[400:].any()
+
+
+def test_the_kalman_filters_agree_with_numpy_and_beat_their_sensor():
+    done = run_example("kalman.py", "--filters", "50" if EMULATED else "3000")
+    assert "agree with NumPy" in done.stdout, done.stderr
+    assert float(re.search(r"position error ([0-9.]+),", done.stdout)[1]) < 0.3

@@ -9,7 +9,7 @@ enum {
   GATHERED_ROWS = 48, // of a transposed a, at a time: whole tiles, and whole cache lines
   GATHERED = (GEMM_SCRATCH - (256 << 10)) / sizeof(real),
   SMALL = (32 << 10) / sizeof(real), // a b of this many elements is used where it lies
-  STREAMED_ROWS = 12,
+  STREAMED_DEPTH = 8, // more rows of b than this could evict each other from the cache
   DOT_COLUMNS = 4,
   DOT_ROWS = 3,
 };
@@ -28,11 +28,11 @@ static bool suits_dots(matrix a, matrix b) {
 
 void gemm_choose(product *p) {
   const int64_t rows = p->a.rows, inner = p->a.columns, columns = p->b.columns;
-  const bool few_rows = rows <= STREAMED_ROWS && p->b.column_step == 1 && p->out.column_step == 1;
+  const bool few_rows = rows <= TILE_ROWS && p->b.column_step == 1 && p->out.column_step == 1;
   if (suits_dots(p->a, p->b) || suits_dots(transposed(p->b), transposed(p->a)))
     p->method = GEMM_DOTS, p->depth = 4 * DEEPEST;
   else if (few_rows && inner * columns > BLOCK && columns >= 16 * PANEL)
-    p->method = GEMM_STREAMED, p->depth = rows <= TILE_ROWS ? 8 : 16;
+    p->method = GEMM_STREAMED, p->depth = STREAMED_DEPTH;
   else if (p->a.column_step != 1)
     p->method = GEMM_TILES, p->depth = DEPTH;
   else

@@ -1,0 +1,196 @@
+"""Cutting the blocks and the batch range out of a `MatrixBinaryKernel`'s arrays."""
+
+import contextlib
+import copy
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pycompute._core.operation import Operation
+from pycompute._core.tensor import Shape
+from pycompute._pycompute import Constant, Kernel, OverlapError
+
+PRIMARY, SECONDARY, RESULT = range(3)
+ORIGINS = ("primary_source_matrix_origin", "secondary_source_matrix_origin", "result_matrix_origin")
+
+# The axes of the secondary source's block and the result's. None is 2, or 1 for a 1-D `b`.
+BLOCK_AXES = {
+    "gemm": 2,
+    "gemv": 1,
+    "solve_triangular": None,
+    "solve_lu": None,
+    "solve_cholesky": None,
+}
+ADDENDS = (
+    "c",
+    "y",
+)  # these follow the result's origin; other operands are a vector for each matrix
+
+
+class Placement(NamedTuple):
+    origins: tuple[Shape | None, ...] = (None, None, None)
+    start: int = 0
+    size: int | None = None
+
+
+def block_axes(operation: Operation[...], secondary_ndim: int) -> tuple[int, int, int]:
+    name = operation.__name__
+    if name not in BLOCK_AXES or operation.__module__ != "pycompute":
+        raise TypeError(f"op must be one of {', '.join(BLOCK_AXES)}; got {operation!r}")
+    axes = BLOCK_AXES[name] or min(max(secondary_ndim, 1), 2)
+    return 2, axes, axes
+
+
+def _view(name: str, value: object) -> Any:
+    if isinstance(value, np.ndarray | Constant):
+        return value
+    try:
+        return np.asarray(memoryview(value))  # type: ignore[arg-type]
+    except TypeError:
+        raise TypeError(
+            f"{name} must be an array, since a Kernel never copies; got {type(value).__name__}"
+        ) from None
+
+
+class Blocks:
+    """The whole arrays of a call, and the sizes of their blocks."""
+
+    def __init__(
+        self,
+        operation: Operation[...],
+        shapes: Sequence[Shape | None],
+        inputs: Sequence[Any],
+        options: dict[str, Any],
+        out: Any,
+    ) -> None:
+        given = operation._signature.bind(*inputs, **options).arguments
+        self._operation, self._names = operation, operation._positional_names(0)
+        self._arrays = {
+            name: _view(name, given[name]) for name in self._names if given.get(name) is not None
+        }
+        self._options = {name: value for name, value in given.items() if name not in self._arrays}
+        sources = [self._arrays[name] for name in self._names[:2]]
+        self.axes = block_axes(operation, sources[SECONDARY].ndim)
+        self._shapes = [
+            shape or source.shape[-axes:]
+            for shape, source, axes in zip(shapes, sources, self.axes, strict=False)
+        ]
+
+        # The result's block follows from the sources' alone.
+        blocks = {
+            name: self._cut(name, Placement()) for name in self._arrays if name not in ADDENDS
+        }
+        result = operation.validate(
+            **blocks, **{k: v for k, v in self._options.items() if k not in ADDENDS}
+        )
+        self._shapes.append(result.shape[-self.axes[RESULT] :])
+        if out is None:
+            # It holds the block wherever it may lie in the addend.
+            addends = [self._arrays[name].shape for name in ADDENDS if name in self._arrays]
+            padded = [
+                (1,) * (max(map(len, [result.shape, *addends])) - len(each)) + each
+                for each in [result.shape, *addends]
+            ]
+            out = np.zeros(
+                tuple(max(lengths) if lengths[0] else 0 for lengths in zip(*padded, strict=True)),
+                result.dtype,
+            )
+        self.out, self._arrays["out"] = out, _view("out", out)
+
+    def swapped(self, inputs: Sequence[Any], named: dict[str, Any]) -> "Blocks":
+        given = self._operation._signature.bind_partial(*inputs, **named).arguments
+        other = copy.copy(self)
+        other._arrays = dict(self._arrays)
+        for name, value in given.items():
+            if name == "out" and value is None:
+                continue
+            if name not in self._arrays:
+                raise TypeError(
+                    f"{name} is not among the arrays that the kernel was configured with"
+                )
+            old, new = self._arrays[name], _view(name, value)
+            if new.dtype != old.dtype or (
+                isinstance(old, Constant) and not isinstance(new, Constant)
+            ):
+                kind = "a constant" if isinstance(old, Constant) else "an array"
+                found = f"{type(new).__name__} of {new.dtype}"
+                raise TypeError(f"{name} must stay {kind} of {old.dtype}; got {found}")
+            if new.shape != old.shape:
+                raise ValueError(f"{name} must keep its shape {old.shape}; got {new.shape}")
+            other._arrays[name] = new
+        other.out = self.out if given.get("out") is None else given["out"]
+        return other
+
+    def check(self) -> None:
+        """Raise for whatever no origin or batch range could mend."""
+        with contextlib.suppress(OverlapError):
+            self.kernel_at(Placement(size=min(self._batch_lengths(), default=None)))
+
+    def kernel_at(self, placement: Placement, *, own_result: bool = False) -> Kernel:
+        blocks = {name: self._cut(name, placement) for name in self._arrays}
+        if own_result:
+            del blocks["out"]
+        return self._operation.configure(**blocks, **self._options)
+
+    def _role(self, name: str) -> int | None:
+        if name == "out" or name in ADDENDS:
+            return RESULT
+        return self._names.index(name) if name in self._names[:2] else None
+
+    def _batch_length(self, name: str) -> int | None:
+        """None if the array has no batch axis, or is broadcast along it."""
+        array, role = self._arrays[name], self._role(name)
+        axes = 1 if role is None else self.axes[role]
+        if array.ndim > axes + 1 or (array.ndim < axes and name not in ADDENDS):
+            raise ValueError(
+                f"{name} must have {axes} axes, or one batch axis more; got shape {array.shape}"
+            )
+        return (
+            array.shape[0] if array.ndim > axes and (array.shape[0] != 1 or name == "out") else None
+        )
+
+    def _batch_lengths(self) -> list[int]:
+        return [length for length in map(self._batch_length, self._arrays) if length is not None]
+
+    def _batch_range(self, name: str, placement: Placement) -> slice:
+        length = self._batch_length(name)
+        if length is None and (name != "out" or self._batch_lengths()):
+            return slice(None)
+        length = 1 if length is None else length
+        stop = length if placement.size is None else placement.start + placement.size
+        if not placement.start <= stop <= length or (
+            placement.start == length > 0 and placement.size is None
+        ):
+            raise ValueError(
+                f"batch_start {placement.start} and batch_size {placement.size} do not fit the"
+                f" {length} matrices of {name}"
+            )
+        return slice(placement.start, stop)
+
+    def _cut(self, name: str, placement: Placement) -> Any:
+        array, role = self._arrays[name], self._role(name)
+        batch, block = self._batch_range(name, placement), [slice(None)]
+        if role is not None:
+            shape = self._shapes[role]
+            origin = placement.origins[role] or (0,) * len(shape)
+            if len(origin) != self.axes[role] or len(shape) != self.axes[role]:
+                raise ValueError(
+                    f"a block of {name} has {self.axes[role]} axes; got the shape {shape} and"
+                    f" {ORIGINS[role]} {origin}"
+                )
+            block = []
+            for length, start, size in zip(
+                array.shape[::-1], origin[::-1], shape[::-1], strict=False
+            ):
+                stretched = name in ADDENDS and length == 1
+                if start + size > length and not stretched:
+                    raise ValueError(
+                        f"a block of shape {shape} at {ORIGINS[role]} {origin} does not fit {name}"
+                        f" of shape {array.shape}"
+                    )
+                block.insert(0, slice(None) if stretched else slice(start, start + size))
+        index: Any = (*[batch] * (array.ndim > len(block)), *block, ...)
+        part = np.asarray(array)[index]
+        # A whole constant stays one, so that it is packed only once.
+        return array if part.shape == array.shape else part
