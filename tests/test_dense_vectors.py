@@ -27,7 +27,8 @@ def turned(array):
 @each_dtype
 def test_every_small_product_in_place(isa, dtype):
     shapes = [*itertools.product(range(1, 8), [3], [*range(1, 19), 23, 32])]
-    for m, k, n in shapes + [(n, n, n) for n in range(1, 34)]:
+    shapes += [(n, n, n) for n in (*range(1, 34), 40)] + [(100, 4, 4), (4, 100, 4), (4, 4, 100)]
+    for m, k, n in shapes:
         a, b, c = (whole_numbers(dtype, 3, *core) for core in [(m, k), (k, n), (m, n)])
         expected = 2 * a @ b - c
         assert_identical(pc.gemm(a, b, c, alpha=2, beta=-1, out=c), expected, (m, k, n))

@@ -34,42 +34,59 @@ PC_INLINE void store_row(real *p, const vreal row[], int vectors, int64_t width)
     REAL(store)(p + width - REAL_LANES, row[1]);
 }
 
-PC_INLINE void multiply_tiles(const products *given, int64_t row, int64_t column, int rows,
-                              int64_t inner, int vectors, int64_t width) {
-  const products p = *given;
-  const real *a = element(p.a.first, row, 0), *b = p.b.first.data + column;
-  const real *c = p.c.first.data ? element(p.c.first, row, column) : NULL;
-  real *out = element(p.out.first, row, column);
-  for (int64_t i = 0; i < p.count; i++, a += p.a.stride, b += p.b.stride, out += p.out.stride) {
-    vreal sums[MOST_ROWS][MOST_VECTORS], line[MOST_VECTORS];
-    for (int r = 0; r < rows; r++)
-      for (int v = 0; v < vectors; v++)
-        sums[r][v] = VZERO;
-    for (int64_t k = 0; k < inner; k++) {
-      load_row(line, b + k * p.b.first.row_step, vectors, width);
+// The lower rows have a pointer of their own, so that one register holds the offsets of all six.
+PC_INLINE void sum_tile(vreal sums[][MOST_VECTORS], const products *p, const real *a, const real *b,
+                        int rows, int64_t inner, int vectors, int64_t width) {
+  const int64_t row_step = p->a.first.row_step, half = MOST_ROWS / 2;
+  const real *halves[] = {a, rows > half ? a + half * row_step : a};
+  for (int r = 0; r < rows; r++)
+    for (int v = 0; v < vectors; v++)
+      sums[r][v] = VZERO;
+  for (int64_t k = 0; k < inner; k++) {
+    vreal line[MOST_VECTORS];
+    load_row(line, b + k * p->b.first.row_step, vectors, width);
 #pragma GCC unroll 6
-      for (int r = 0; r < rows; r++) {
-        const vreal factor = REAL(splat)(a[r * p.a.first.row_step + k * p.a.first.column_step]);
-        for (int v = 0; v < vectors; v++)
-          sums[r][v] = REAL(fma)(factor, line[v], sums[r][v]);
-      }
+    for (int r = 0; r < rows; r++) {
+      const vreal factor = REAL(splat)(halves[r / half][r % half * row_step]);
+      for (int v = 0; v < vectors; v++)
+        sums[r][v] = REAL(fma)(factor, line[v], sums[r][v]);
     }
+    for (int h = 0; h * half < rows; h++) {
+      halves[h] += p->a.first.column_step;
+      __asm__("" : "+r"(halves[h])); // or the compiler gives each row an offset again
+    }
+  }
+}
+
+PC_INLINE void multiply_tiles(const products *p, int64_t row, int64_t column, int rows,
+                              int64_t inner, int vectors, int64_t width) {
+  const real *a = element(p->a.first, row, 0), *b = p->b.first.data + column;
+  const real *c = p->c.first.data ? element(p->c.first, row, column) : NULL;
+  real *out = element(p->out.first, row, column);
+  for (int64_t left = p->count; left;
+       left--, a += p->a.stride, b += p->b.stride, out += p->out.stride) {
+    vreal sums[MOST_ROWS][MOST_VECTORS], line[MOST_VECTORS];
+    // Masked loads leave the processor's own prefetcher idle.
+    if (!__builtin_constant_p(width) && vectors == 1)
+      prefetch_ahead(b, rows * REAL_LANES);
+    sum_tile(sums, p, a, b, rows, inner, vectors, width);
 #pragma GCC unroll 6
     for (int r = 0; r < rows; r++)
       for (int v = 0; v < vectors; v++)
-        sums[r][v] = REAL(mul)(sums[r][v], REAL(splat)(p.alpha));
+        sums[r][v] = REAL(mul)(sums[r][v], REAL(splat)(p->alpha));
     if (c) {
 #pragma GCC unroll 6
       for (int r = 0; r < rows; r++) {
-        load_row(line, c + r * p.c.first.row_step, vectors, width);
+        load_row(line, c + r * p->c.first.row_step, vectors, width);
         for (int v = 0; v < vectors; v++)
-          sums[r][v] = REAL(fma)(line[v], REAL(splat)(p.beta), sums[r][v]);
+          sums[r][v] = REAL(fma)(line[v], REAL(splat)(p->beta), sums[r][v]);
       }
-      c += p.c.stride;
+      c += p->c.stride;
     }
+    const int64_t out_step = p->out.first.row_step;
 #pragma GCC unroll 6
     for (int r = 0; r < rows; r++)
-      store_row(out + r * p.out.first.row_step, sums[r], vectors, width);
+      store_row(out + r * out_step, sums[r], vectors, width);
   }
 }
 
@@ -101,7 +118,8 @@ PC_FUNCTION(gemm_small_tiles, const products *p, int64_t row, int64_t column, in
 }
 
 PC_INLINE void multiply_squares(const products *p, int order) {
-  multiply_tiles(p, 0, 0, order, order, order > REAL_LANES ? 2 : 1, order);
+  const products own = *p; // which no store can change, so it stays in registers
+  multiply_tiles(&own, 0, 0, order, order, order > REAL_LANES ? 2 : 1, order);
 }
 
 // Orders 2 to 4, where a loop would cost more than the arithmetic.

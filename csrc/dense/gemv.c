@@ -4,50 +4,115 @@
 
 enum { MOST_SMALL_LENGTH = 64 };
 
-// The same rows of each matrix of a run, whose rows and vectors are all dense.
-PC_INLINE void multiply_small(const folding *f, const batch_run *run, int64_t rows, int64_t length,
-                              int period) {
-  const int last = f->all.operands - 1;
-  const int64_t size = sizeof(real), count = run->count;
-  const int64_t a_stride = run->stride[LINES] / size, x_stride = run->stride[WEIGHTS] / size;
-  const int64_t y_stride = run->stride[ADDENDS] / size, out_stride = run->stride[last] / size;
-  const real alpha = f->alpha, beta = f->beta, *y = f->adds ? (real *)run->data[ADDENDS] : NULL;
-  real *out = (real *)run->data[last];
-  line_block b = {(real *)run->data[LINES], (real *)run->data[WEIGHTS], .length = length,
-                  .line_step = f->all.axes[0].stride[LINES] / size};
-  for (int64_t i = 0; i < count; i++, b.data += a_stride, b.weights += x_stride) {
-    const real *addends = y ? y + i * y_stride : NULL;
-    int64_t row = 0;
-    for (; row + REAL_LANES <= rows; row += REAL_LANES) {
-      const vreal sums = fold_group(FOLD_DOT, &b, row, REAL_LANES, REAL_LANES);
-      REAL(store)(out + row, scale_dots(sums, alpha, y ? addends + row : NULL, beta, REAL_LANES));
-    }
-    const int64_t rest = rows & (REAL_LANES - 1);
-    if (rest) {
-      const vreal sums = fold_group(FOLD_DOT, &b, row, rest, period);
-      store_head(out + row, scale_dots(sums, alpha, y ? addends + row : NULL, beta, rest), rest);
-    }
-    out += out_stride;
+// The same rows of evenly spaced matrices. The rows and all vectors are dense.
+typedef struct {
+  line_block block; // the first matrix and its x
+  const real *y;    // or NULL
+  real *out;
+  int64_t count, a_stride, x_stride, y_stride, out_stride;
+  real alpha, beta;
+} small_products;
+
+PC_INLINE void advance(small_products *p, int64_t count) {
+  p->block.data += count * p->a_stride, p->block.weights += count * p->x_stride;
+  p->y = p->y ? p->y + count * p->y_stride : NULL;
+  p->out += count * p->out_stride, p->count -= count;
+}
+
+PC_INLINE void write_dots(const small_products *p, vreal sums, int64_t row, int64_t count) {
+  const real *addends = p->y ? p->y + row : NULL;
+  store_head(p->out + row, scale_dots(sums, p->alpha, addends, p->beta, count), count);
+}
+
+PC_INLINE void multiply_each(small_products p, int period) {
+  const int64_t rows = p.block.count, rest = rows & (REAL_LANES - 1);
+  for (; p.count; advance(&p, 1)) {
+    prefetch_ahead(p.block.weights, 1);
+    for (int64_t row = 0; row < rows - rest; row += REAL_LANES)
+      write_dots(&p, fold_group(FOLD_DOT, &p.block, row, REAL_LANES, REAL_LANES), row, REAL_LANES);
+    if (rest)
+      write_dots(&p, fold_group(FOLD_DOT, &p.block, rows - rest, rest, period), rows - rest, rest);
   }
 }
 
+// One matrix in each quad. Loads reach into the next matrix and the next x, so the last are left.
+PC_INLINE void multiply_quads(small_products *p, int order, bool adds) {
+  const int64_t size = order * order, count = (p->count - 1) / QUADS * QUADS;
+#pragma GCC unroll 2
+  for (int64_t i = 0; i < count; i += QUADS) {
+    const real *a = p->block.data + i * size;
+    const companions with = {.weights = load_quads(p->block.weights + i * order, order)};
+    prefetch_ahead(a, QUADS * size);
+    vreal sums = fold_short_lines(FOLD_DOT, a, order, order, size, with);
+    if (!adds)
+      sums = scale_dots(sums, p->alpha, NULL, 0, order);
+    for (int k = 0; k < QUADS; k++, sums = upper_quad(sums))
+      store_head(p->out + (i + k) * order,
+                 adds ? scale_dots(sums, p->alpha, p->y + (i + k) * p->y_stride, p->beta, order)
+                      : sums,
+                 order);
+  }
+  advance(p, count);
+}
+
+// Contiguous square matrices, whose offsets are all constants.
+PC_INLINE void multiply_squares(small_products p, int order) {
+  p.block.count = p.block.length = p.block.line_step = p.out_stride = order;
+  p.a_stride = order * order;
+  if (order <= QUAD_LANES && p.x_stride == order) {
+    if (p.y)
+      multiply_quads(&p, order, true);
+    else
+      multiply_quads(&p, order, false);
+  }
+  multiply_each(p, order % REAL_LANES <= 2 ? 2 : order % REAL_LANES <= 4 ? 4 : 8);
+}
+
 // Gives the driver's bytes without its cost for each matrix.
-PC_FUNCTION(gemv_small, const folding *f, const batch_run *run) {
-  const int64_t rows = f->all.axes[0].count, order = rows == f->length ? rows : 0;
-  if (order == 2)
-    multiply_small(f, run, 2, 2, 2);
-  else if (order == 3)
-    multiply_small(f, run, 3, 3, 4);
-  else if (order == 4)
-    multiply_small(f, run, 4, 4, 4);
-  else if (rows % REAL_LANES <= 2)
-    multiply_small(f, run, rows, f->length, 2);
+PC_FUNCTION(gemv_small, const small_products *p) {
+  const int64_t n = p->block.length;
+  const bool squares =
+      p->block.count == n && p->block.line_step == n && p->a_stride == n * n && p->out_stride == n;
+  switch (squares ? n : 0) {
+  case 2:
+    return multiply_squares(*p, 2);
+  case 3:
+    return multiply_squares(*p, 3);
+  case 4:
+    return multiply_squares(*p, 4);
+  case 5:
+    return multiply_squares(*p, 5);
+  case 6:
+    return multiply_squares(*p, 6);
+  case 7:
+    return multiply_squares(*p, 7);
+  case 8:
+    return multiply_squares(*p, 8);
+  }
+  if (p->block.count % REAL_LANES <= 2)
+    multiply_each(*p, 2);
   else
-    multiply_small(f, run, rows, f->length, REAL_LANES);
+    multiply_each(*p, REAL_LANES);
+}
+
+static small_products small_products_of(const folding *f, const batch_run *run) {
+  const batch_run *rows = &f->all->axes[0];
+  const int last = f->all->operands - 1;
+  return (small_products){{(real *)run->data[LINES], (real *)run->data[WEIGHTS], rows->count,
+                           f->length, step_of(rows, LINES)},
+                          f->adds ? (real *)run->data[ADDENDS] : NULL,
+                          (real *)run->data[last],
+                          run->count,
+                          step_of(run, LINES),
+                          step_of(run, WEIGHTS),
+                          step_of(run, ADDENDS),
+                          step_of(run, last),
+                          f->alpha,
+                          f->beta};
 }
 
 static bool is_small(const pc_job *job, const folding *f) {
-  const int64_t *strides = f->all.axes[0].stride, size = sizeof(real);
+  const int64_t *strides = f->all->axes[0].stride, size = sizeof(real);
   return job->threads == 1 && f->order == LINES_IN_GROUPS && f->length <= MOST_SMALL_LENGTH &&
          f->step == 1 && f->weight_step == 1 && strides[job->inputs] == size &&
          (!f->adds || strides[ADDENDS] == size);
@@ -76,7 +141,9 @@ PC_FUNCTION(gemv, const pc_job *job, const pc_window *window) {
   const dense_params *params = job->params;
   const matrix a = matrix_of(job, LINES, NULL);
   const bool across = a.column_step != 1 && a.row_step == 1 && a.rows > 1;
-  folding f = {.kind = FOLD_DOT,
+  batch matrices, lines;
+  folding f = {.all = &lines,
+               .kind = FOLD_DOT,
                .order = across ? LINES_ACROSS : order_along(FOLD_DOT, a.rows, a.columns),
                .length = a.columns,
                .step = a.column_step,
@@ -84,18 +151,19 @@ PC_FUNCTION(gemv, const pc_job *job, const pc_window *window) {
                .adds = job->inputs > ADDENDS && params->beta != 0,
                .alpha = params->alpha,
                .beta = params->beta};
-  batch matrices;
   open_batch(&matrices, job, window);
-  f.all.axes[0] = open_rows(&matrices, job, window);
-  f.all.operands = matrices.operands;
+  lines.axes[0] = open_rows(&matrices, job, window);
+  lines.operands = matrices.operands;
   if (is_small(job, &f)) {
-    BATCH_RUNS (run, &matrices, 0, matrices.count)
-      gemv_small(&f, &run);
+    BATCH_RUNS (run, &matrices, 0, matrices.count) {
+      const small_products p = small_products_of(&f, &run);
+      gemv_small(&p);
+    }
     return;
   }
-  f.all.count = f.all.axes[0].count * matrices.count;
-  f.all.depth = matrices.depth + 1;
-  memcpy(f.all.axes + 1, matrices.axes, matrices.depth * sizeof(batch_run));
+  lines.count = lines.axes[0].count * matrices.count;
+  lines.depth = matrices.depth + 1;
+  memcpy(lines.axes + 1, matrices.axes, matrices.depth * sizeof(batch_run));
   fold_lines(job, &f);
 }
 

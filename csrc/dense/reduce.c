@@ -45,14 +45,16 @@ static void open_lines(batch *all, const pc_job *job, const pc_window *window, i
 PC_FUNCTION(reduce, const pc_job *job, const pc_window *window) {
   const reduce_params *params = job->params;
   const pc_view *x = job->in[0];
-  folding f = {.kind = FOLDS[params->op],
+  batch lines;
+  folding f = {.all = &lines,
+               .kind = FOLDS[params->op],
                .length = x->shape[params->axis],
                .step = x->stride[params->axis] / (int64_t)sizeof(real),
                .greatest = params->op == MAX || params->op == ARGMAX,
                .mean = params->op == MEAN};
   f.order = lane_axis(x) == params->axis ? order_along(f.kind, pc_size(job->out[0]), f.length)
                                          : LINES_ACROSS;
-  open_lines(&f.all, job, window, params->axis);
+  open_lines(&lines, job, window, params->axis);
   fold_lines(job, &f);
 }
 

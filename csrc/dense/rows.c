@@ -35,10 +35,6 @@ typedef struct {
   total *partials; // for each segment and line
 } plan;
 
-static int64_t step_of(const batch_run *lines, int operand) {
-  return lines->stride[operand] / (int64_t)sizeof(real);
-}
-
 static const real *gathered(real *to, const real *from, int64_t step, int64_t count) {
   if (step == 1)
     return from;
@@ -115,7 +111,7 @@ static void fold_range(const plan *p, const batch_run *lines, int64_t start, int
 }
 
 static void write_values(const folding *f, const batch_run *lines, real divisor, workspace *w) {
-  const int last = f->all.operands - 1;
+  const int last = f->all->operands - 1;
   const int64_t step = step_of(lines, last), count = lines->count;
   real *out = (real *)lines->data[last], *dense = step == 1 ? out : w->values;
   const real *addends =
@@ -137,7 +133,7 @@ static void write_values(const folding *f, const batch_run *lines, real divisor,
 }
 
 PC_INLINE int64_t *place_of(const folding *f, const batch_run *lines, int64_t i) {
-  return (int64_t *)run_data(lines, f->all.operands - 1, i);
+  return (int64_t *)run_data(lines, f->all->operands - 1, i);
 }
 
 static void write_totals(const folding *f, const batch_run *lines, const total *totals,
@@ -166,18 +162,18 @@ static void fold_tile(const plan *p, const batch_run *lines, workspace *w) {
   }
   fold_block(FOLD_PLACE, f->order, &b, w->places);
   char *out = (char *)place_of(f, lines, 0);
-  const int64_t stride = lines->stride[f->all.operands - 1];
+  const int64_t stride = lines->stride[f->all->operands - 1];
   for (int64_t i = 0; i < b.count; i++)
     *(int64_t *)(out + i * stride) = w->places[i];
 }
 
 static batch_run tile_at(const plan *p, int64_t line, int64_t stop) {
-  return run_at(&p->f->all, line, pc_min(line + p->tile, stop));
+  return run_at(p->f->all, line, pc_min(line + p->tile, stop));
 }
 
 // Shares start at whole vectors of lines.
 static int64_t share_start(const plan *p, int64_t index) {
-  const int64_t count = p->f->all.count, granule = count >= 16 * p->tasks ? 16 : 1;
+  const int64_t count = p->f->all->count, granule = count >= 16 * p->tasks ? 16 : 1;
   return pc_min(pc_round_up(pc_share(count, index, p->tasks), granule), count);
 }
 
@@ -192,7 +188,7 @@ static void fold_share(void *context, int64_t index, void *scratch) {
 
 static void fold_segment(void *context, int64_t index, void *scratch) {
   const plan *p = context;
-  const int64_t count = p->f->all.count, blocks = pc_divide_up(p->f->length, p->block);
+  const int64_t count = p->f->all->count, blocks = pc_divide_up(p->f->length, p->block);
   const int64_t start = pc_share(blocks, index, p->segments) * p->block;
   const int64_t stop = pc_min(pc_share(blocks, index + 1, p->segments) * p->block, p->f->length);
   for (int64_t line = 0; line < count;) {
@@ -203,17 +199,17 @@ static void fold_segment(void *context, int64_t index, void *scratch) {
 }
 
 static void merge_segments(const plan *p, workspace *w) {
-  const int64_t count = p->f->all.count;
+  const int64_t count = p->f->all->count;
   for (int64_t segment = 1; segment < p->segments; segment++)
     for (int64_t i = 0; i < count; i++)
       merge(p->f, &p->partials[i], p->partials[segment * count + i]);
-  BATCH_RUNS (lines, &p->f->all, 0, count)
+  BATCH_RUNS (lines, p->f->all, 0, count)
     write_totals(p->f, &lines, p->partials + lines_index, w);
 }
 
 static int64_t lines_in_tile(const folding *f) {
   if (f->order == LINES_ACROSS)
-    return step_of(&f->all.axes[0], LINES) == 1 ? TILE : 1;
+    return step_of(&f->all->axes[0], LINES) == 1 ? TILE : 1;
   if (f->step != 1)
     return 1;
   const int64_t elements = f->kind == FOLD_PLACE ? CACHED_ELEMENTS : TILE_ELEMENTS;
@@ -243,7 +239,7 @@ void fold_lines(const pc_job *job, const folding *f) {
     return;
   }
   // Narrow shares of adjacent lines would read memory in short pieces.
-  const int64_t threads = job->threads, wide = f->all.count / (threads * TILE);
+  const int64_t threads = job->threads, wide = f->all->count / (threads * TILE);
   p.tasks = threads == 1 ? 1 : threads * (across ? pc_clamp(wide, 1, 4) : 4);
   run_tasks(job, p.tasks, fold_share, &p);
 }

@@ -31,7 +31,7 @@ typedef struct {
   bool mean;
   bool adds; // a dot gives alpha * sum, and with this also beta * addend
   real alpha, beta;
-  batch all; // of lines; those of a run share their weights
+  const batch *all; // of lines; those of a run share their weights
 } folding;
 
 // One block of some lines.
@@ -47,6 +47,10 @@ enum {
   BLOCK_ALONG = 512 * REAL_LANES,
   LONG_LINE = 32 * REAL_LANES, // from here on, folding the lanes costs little beside the rest
 };
+
+PC_INLINE int64_t step_of(const batch_run *run, int operand) {
+  return run->stride[operand] / (int64_t)sizeof(real);
+}
 
 // Writes a result for each line, and anything up to the next whole vector.
 void fold_block(fold kind, line_order order, const line_block *block, real *results)

@@ -59,7 +59,7 @@ PC_INLINE vreal absorb_along(fold kind, vreal so_far, const line_block *b, int64
   return REAL(select)(REAL(gt)(REAL(splat)(count), lanes), next, so_far);
 }
 
-// Within each 16-byte block: the neighbouring lanes of `a` combined, and then those of `b`.
+// Within each quad: the neighbouring lanes of `a` combined, and then those of `b`.
 PC_INLINE vreal fold_pairs(fold kind, vreal a, vreal b) {
 #if !defined(PC_FLOAT64)
   return combine(kind, f32_from_bits(i32_evens(f32_bits(a), f32_bits(b))),
@@ -75,7 +75,7 @@ PC_INLINE vreal fold_pairs(fold kind, vreal a, vreal b) {
 #endif
 }
 
-PC_INLINE vreal fold_blocks(fold kind, const vreal v[]) {
+PC_INLINE vreal fold_quads(fold kind, const vreal v[]) {
   const vreal first = fold_pairs(kind, v[0], v[1]);
   return sizeof(real) == 8 ? first : fold_pairs(kind, first, fold_pairs(kind, v[2], v[3]));
 }
@@ -83,11 +83,11 @@ PC_INLINE vreal fold_blocks(fold kind, const vreal v[]) {
 // Lane r is the fold of all lanes of v[r], in the same order for every r.
 PC_INLINE vreal fold_lanes(fold kind, const vreal v[REAL_LANES]) {
 #if defined(PC_AVX2)
-  const vint low = (vint)fold_blocks(kind, v), high = (vint)fold_blocks(kind, v + HALF_LANES);
+  const vint low = (vint)fold_quads(kind, v), high = (vint)fold_quads(kind, v + HALF_LANES);
   return combine(kind, (vreal)_mm256_blend_epi32(low, high, 0xF0),
                  (vreal)_mm256_permute2x128_si256(low, high, 0x21));
 #else
-  return fold_blocks(kind, v);
+  return fold_quads(kind, v);
 #endif
 }
 
@@ -102,15 +102,41 @@ PC_INLINE vreal fold_group(fold kind, const line_block *b, int64_t first, int64_
     lines[r] = first + pc_min(r % period, count - 1);
     partial[r] = neutral(kind);
   }
-  for (; at + REAL_LANES <= b->length; at += REAL_LANES)
+  const real *stream = b->data + first * b->line_step; // as if the lines were contiguous
+  const int64_t rest = b->length & (REAL_LANES - 1);
+
+  for (; at < b->length - rest; at += REAL_LANES) {
+    if (b->length < LONG_LINE / 2)
+      prefetch_ahead(stream + at * count, pc_min(period, REAL_LANES) * REAL_LANES);
 #pragma GCC unroll 8
     for (int r = 0; r < REAL_LANES; r++)
       partial[r] = absorb_along(kind, partial[r], b, lines[r], at, REAL_LANES);
-  if (at < b->length)
+  }
+  if (rest) {
+    prefetch_ahead(stream + at * count, pc_min(period, REAL_LANES) * REAL_LANES);
 #pragma GCC unroll 8
     for (int r = 0; r < REAL_LANES; r++)
-      partial[r] = absorb_along(kind, partial[r], b, lines[r], at, b->length & (REAL_LANES - 1));
+      partial[r] = absorb_along(kind, partial[r], b, lines[r], at, rest);
+  }
   return finished(kind, fold_lanes(kind, partial), b->greatest);
+}
+
+// The bytes of `fold_group` for contiguous lines that fit in a quad. Each quad takes `count` lines,
+// and the next quad's are `step` elements on. Reads up to a quad from the start of each line.
+PC_INLINE vreal fold_short_lines(fold kind, const real *data, int64_t length, int count,
+                                 int64_t step, companions with) {
+  const vint inside = REAL(gt)(REAL(splat)(length), load_quads(LANE_NUMBERS, 0));
+  vreal partial[QUAD_LANES];
+#pragma GCC unroll 4
+  for (int r = 0; r < QUAD_LANES; r++) {
+    partial[r] = absorb(kind, neutral(kind), load_quads(data + r % count * length, step), with);
+    if (kind == FOLD_LEAST)
+      partial[r] = REAL(select)(inside, partial[r], neutral(kind));
+    else
+      partial[r] = REAL(from_bits)(v_and(inside, REAL(bits)(partial[r])));
+  }
+  const vreal results = fold_quads(kind, partial);
+  return finished(kind, QUADS > 1 ? combine(kind, results, neutral(kind)) : results, with.greatest);
 }
 
 // Finishes `count` dots. `addends` is dense, or NULL.

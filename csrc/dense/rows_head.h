@@ -4,6 +4,8 @@
 
 #include "dense/vectors.h"
 
+enum { QUADS = VECTOR_BYTES / 16, QUAD_LANES = REAL_LANES / QUADS }; // a quad is 16 bytes
+
 typedef uint32_t quad __attribute__((vector_size(16)));
 typedef uint64_t duo __attribute__((vector_size(16)));
 
@@ -43,6 +45,24 @@ PC_INLINE vreal load_head(const real *p, int64_t count) {
   return load_quad((const char *)p, bytes);
 }
 
+// A quad from `p`, and in a wider vector another from `step` elements on.
+PC_INLINE vreal load_quads(const real *p, int64_t step) {
+#if defined(PC_AVX2)
+  return (vreal)_mm256_loadu2_m128((const float *)(p + step), (const float *)p);
+#else
+  (void)step;
+  return REAL(load)(p);
+#endif
+}
+
+// The last quad, in the place of the first.
+PC_INLINE vreal upper_quad(vreal a) {
+#if defined(PC_AVX2)
+  a = (vreal)_mm256_zextsi128_si256(_mm256_extracti128_si256((vint)a, 1));
+#endif
+  return a;
+}
+
 // Masked stores are slower than these branches on AMD's processors.
 PC_INLINE void store_head(real *p, vreal a, int64_t count) {
   if (count == REAL_LANES) {
@@ -53,12 +73,10 @@ PC_INLINE void store_head(real *p, vreal a, int64_t count) {
   char *to = (char *)p;
   quad rest;
   v_store_block(&rest, REAL(bits)(a));
-#if defined(PC_AVX2)
-  if (bytes & 16) {
+  if (QUADS > 1 && bytes & 16) {
     memcpy(to, &rest, 16);
-    to += 16, rest = (quad)_mm256_extracti128_si256((vint)a, 1);
+    to += 16, v_store_block(&rest, REAL(bits)(upper_quad(a)));
   }
-#endif
   if (bytes & 8) {
     memcpy(to, &(uint64_t){((duo)rest)[0]}, 8);
     to += 8, rest = (quad)(duo){((duo)rest)[1], ((duo)rest)[1]};
@@ -67,6 +85,10 @@ PC_INLINE void store_head(real *p, vreal a, int64_t count) {
     memcpy(to, &(uint32_t){rest[0]}, 4);
 }
 
-PC_INLINE void prefetch_at(const void *p, int64_t bytes) {
-  __builtin_prefetch((const void *)((uintptr_t)p + bytes));
+enum { PREFETCH_BYTES = 3072 };
+
+// Asks for the `count` elements that a stream will reach a little after `p`.
+PC_INLINE void prefetch_ahead(const real *p, int64_t count) {
+  for (int64_t at = 0; at < count * (int64_t)sizeof(real); at += 64)
+    __builtin_prefetch((const void *)((uintptr_t)p + PREFETCH_BYTES + at));
 }
