@@ -1,6 +1,6 @@
 """Batches of small systems. A size is the batch, the order, and any count of right-hand sides.
 
-NumPy and SciPy take several times as long as torch on whole batches, so most rows leave them out.
+The peer is torch. NumPy joins it on the shorter batches, where it does not slow the run down.
 """
 
 from collections.abc import Callable
@@ -14,7 +14,8 @@ import pycompute as pc
 from benchmarks.matrices import normal, relatively_close
 from benchmarks.workload import Size, Workload, benchmark
 
-COUNTS = {4: 100_000, 3: 100_000, 6: 100_000, 8: 100_000, 12: 5000, 16: 4000, 23: 2000, 32: 1000}
+LONG_BATCH = 100_000
+COUNTS = dict.fromkeys((4, 3, 6, 8), LONG_BATCH) | {12: 3000, 16: 2000, 23: 1000, 32: 600}
 
 
 def batches(*orders: int) -> list[Size]:
@@ -45,7 +46,7 @@ def workload(
     operation: Any, args: tuple[Any, ...], peer: Callable[..., Any], **others: Callable[[], Any]
 ) -> Workload:
     """`peer` is a torch call, which gets the results of its first run as `out`."""
-    peers = {"torch": partial(peer, out=peer()), **others}
+    peers = {"torch": partial(peer, out=peer())} | (others if len(args[0]) < LONG_BATCH else {})
     return Workload(operation, args, peers, agree=relatively_close(1e-4))
 
 

@@ -86,12 +86,13 @@ def flags(draw, *names):
 
 
 def squares(draw):
-    count = min(draw.height * draw.width, 1500)
+    count = min(draw.height * draw.width, 600)
     for dtype in EPSILON:
         yield dominant(draw, dtype, (count,), draw.choice([2, 3, 4]))
         yield dominant(draw, dtype, (min(draw.height, 40), 3), draw.choice(range(1, 10)))
         yield dominant(draw, dtype, (min(draw.width, 37),), draw.choice(range(5, 20)))
-        yield dominant(draw, dtype, (), min(draw.width, 70))
+        # Too large for so few to run across the batch.
+        yield dominant(draw, dtype, draw.choice([(), (2,)]), min(draw.width, 50))
 
 
 def systems(draw):

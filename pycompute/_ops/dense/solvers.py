@@ -34,7 +34,7 @@ def _launch(
     flops: float,
     **params: Parameter,
 ) -> tuple[Tensor, ...]:
-    small = works_across_the_batch(name, inputs)
+    small = works_across_the_batch(inputs)
     kernel = f"{name}_small" if small else f"{name}_blocked"
     # Small matrices run far below the peak.
     effort = 4 * flops if small else flops
