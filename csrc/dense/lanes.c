@@ -75,13 +75,8 @@ void run_tiles(const pc_job *job, const pc_window *window, void (*work)(const ti
 
 PC_INLINE void check_entries(const tile *t, int64_t count) {
   const stack a = t->square;
-  const vreal one = REAL(splat)(1), last = REAL(splat)(count);
-  for (int64_t g = 0; g < t->groups; g++) {
-    vreal status = VZERO, position = last;
-    for (int64_t k = count - 1; k >= 0; k--, position = REAL(sub)(position, one))
-      status = REAL(select)(REAL(gt)(REAL(abs)(*entry(a, g, k, k)), VZERO), status, position);
-    t->status.data[g] = status;
-  }
+  for (int64_t g = 0; g < t->groups; g++)
+    t->status.data[g] = first_failure(a, g, count);
 }
 
 void check_diagonal(const tile *t, int64_t count) {
@@ -94,14 +89,6 @@ void check_diagonal(const tile *t, int64_t count) {
 }
 
 void spoil_failures(const tile *t, stack results) {
-  for (int64_t g = 0; g < t->groups; g++) {
-    const vint failed = failed_lanes(t, g);
-    if (!v_any(failed))
-      continue;
-    for (int64_t i = 0; i < results.rows; i++)
-      for (int64_t j = 0; j < results.columns; j++) {
-        vreal *value = entry(results, g, i, j);
-        *value = REAL(select)(failed, REAL(splat)(__builtin_nan("")), *value);
-      }
-  }
+  for (int64_t g = 0; g < t->groups; g++)
+    spoil_lanes(results, g, failed_lanes(t, g));
 }

@@ -88,6 +88,23 @@ PC_INLINE vint failed_lanes(const tile *t, int64_t group) {
   return REAL(gt)(t->status.data[group], VZERO);
 }
 
+PC_INLINE vreal first_failure(stack a, int64_t group, int64_t count) {
+  vreal status = VZERO, position = REAL(splat)(count);
+  for (int64_t k = count - 1; k >= 0; k--, position = REAL(sub)(position, REAL(splat)(1)))
+    status = REAL(select)(REAL(gt)(REAL(abs)(*entry(a, group, k, k)), VZERO), status, position);
+  return status;
+}
+
+PC_INLINE void spoil_lanes(stack results, int64_t group, vint lanes) {
+  if (__builtin_expect(!v_any(lanes), 1))
+    return;
+  for (int64_t i = 0; i < results.rows; i++)
+    for (int64_t j = 0; j < results.columns; j++) {
+      vreal *value = entry(results, group, i, j);
+      *value = REAL(select)(lanes, REAL(splat)(__builtin_nan("")), *value);
+    }
+}
+
 // Only the first REAL_LANES are of use.
 PC_INLINE void store_integers(int32_t to[I32_LANES], vreal a) {
 #if defined(PC_FLOAT64)

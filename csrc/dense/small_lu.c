@@ -89,14 +89,25 @@ void factor_lu(const tile *t) {
   const int64_t order = t->square.rows;
   for (int64_t k = 0; k < order - MOST_SUMS; k++)
     take_tall_step(t, k);
-  if (order == 2)
+  switch (order) {
+  case 2:
     take_last_steps(t, 2);
-  else if (order == 3)
+    break;
+  case 3:
     take_last_steps(t, 3);
-  else if (order == 4)
+    break;
+  case 4:
     take_last_steps(t, 4);
-  else
+    break;
+  case 5:
+    take_last_steps(t, 5);
+    break;
+  case 6:
+    take_last_steps(t, 6);
+    break;
+  default:
     take_last_steps(t, order);
+  }
   check_diagonal(t, order);
 }
 

@@ -81,6 +81,14 @@ PC_FUNCTION(permute, const tile *t, stack x, bool undo) {
     return permute_short(t, x, undo, 3);
   case 4:
     return permute_short(t, x, undo, 4);
+  case 5:
+    return permute_short(t, x, undo, 5);
+  case 6:
+    return permute_short(t, x, undo, 6);
+  case 7:
+    return permute_short(t, x, undo, 7);
+  case 8:
+    return permute_short(t, x, undo, 8);
   }
   for (int64_t step = 0; step < x.rows; step++) {
     const int64_t k = undo ? x.rows - 1 - step : step;
