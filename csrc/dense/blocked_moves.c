@@ -13,10 +13,15 @@ PC_INLINE int64_t inside(int64_t at, int64_t length) { return pc_min(at, length 
 PC_INLINE void copy_rows(matrix to, matrix from) {
   const int64_t last = to.columns - REAL_LANES;
   for (int64_t i = 0; i < to.rows; i++) {
+    const int64_t ahead = pc_min(4, to.rows - 1 - i);
     real *target = to.data + i * to.row_step;
     const real *source = from.data + i * from.row_step;
-    for (int64_t j = 0; j < last; j += REAL_LANES)
+    for (int64_t j = 0; j < last; j += REAL_LANES) {
+      // A short row ends before the processor has learnt to read ahead.
+      __builtin_prefetch(source + ahead * from.row_step + j);
+      __builtin_prefetch(target + ahead * to.row_step + j, 1);
       REAL(store)(target + j, REAL(load)(source + j));
+    }
     REAL(store)(target + last, REAL(load)(source + last));
   }
 }

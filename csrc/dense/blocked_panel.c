@@ -76,14 +76,15 @@ PC_INLINE void eliminate_group(matrix panel, int64_t first, int64_t j, int count
     }
   }
   for (int64_t i = symmetric ? j & -GROUP : first + GROUP; i < panel.rows; i += REAL_LANES) {
-    vreal sums[2];
-    for (int c = 0; c < count; c++)
-      sums[c] = REAL(load)(targets + c * step + i);
+    vreal multipliers[GROUP];
     for (int k = 0; k < GROUP; k++)
-      for (int c = 0; c < count; c++)
-        sums[c] = REAL(fma)(REAL(load)(group + k * step + i), factors[c][k], sums[c]);
-    for (int c = 0; c < count; c++)
-      REAL(store)(targets + c * step + i, sums[c]);
+      multipliers[k] = REAL(load)(group + k * step + i);
+    for (int c = 0; c < count; c++) {
+      vreal sum = REAL(load)(targets + c * step + i);
+      for (int k = 0; k < GROUP; k++)
+        sum = REAL(fma)(multipliers[k], factors[c][k], sum);
+      REAL(store)(targets + c * step + i, sum);
+    }
   }
 }
 

@@ -36,11 +36,13 @@ PC_INLINE void solve_tile(matrix lower, bool unit, real *x, int64_t step, int64_
         sums[r][v] = REAL(fma)(REAL(splat)(t[r][at]), REAL(load)(x + v * REAL_LANES), sums[r][v]);
 #pragma GCC unroll 4
   for (int k = 0; k < rows; k++, at += lower.column_step, x += step)
+#pragma GCC unroll 2
     for (int v = 0; v < VECTORS; v++) {
       vreal found = REAL(sub)(REAL(load)(x + v * REAL_LANES), sums[k][v]);
       if (!unit)
         found = REAL(div)(found, REAL(splat)(t[k][at]));
       REAL(store)(x + v * REAL_LANES, found);
+#pragma GCC unroll 4
       for (int r = k + 1; r < rows; r++)
         sums[r][v] = REAL(fma)(REAL(splat)(t[r][at]), found, sums[r][v]);
     }
@@ -55,7 +57,10 @@ PC_FUNCTION(solve_tiles, const triangle *t, real *x) {
   for (int64_t row = 0; row < odd; row++)
     solve_tile(lower, t->unit, x, step, row, 1);
   for (int64_t row = odd; row < lower.rows; row += ROWS)
-    solve_tile(lower, t->unit, x, step, row, ROWS);
+    if (t->unit)
+      solve_tile(lower, true, x, step, row, ROWS);
+    else
+      solve_tile(lower, false, x, step, row, ROWS);
 }
 
 static void solve_leaf(triangle t, matrix x, real *scratch) {
