@@ -8,9 +8,10 @@ typedef struct {
 } span;
 
 typedef struct {
-  matrix a, source;
+  matrix a;
+  matrix source; // where a column still is, until the first panel reaches it
   pivot_list pivots;
-  span last, next; // panels. At first there is no last one, and the source is copied instead
+  span last, next; // panels
   int64_t slices;  // of the columns after the next panel
   int64_t status;
 } factoring;
@@ -26,17 +27,22 @@ PC_INLINE int64_t middle_of(span s) {
 }
 
 // Cholesky's update of these columns down to row `bottom`. It spills over the diagonal a little.
-static void update_lower(matrix a, span panel, span columns, int64_t bottom, void *scratch) {
+static void update_lower(const factoring *f, span panel, span columns, int64_t bottom, void *scratch) {
   span rows = {columns.start, bottom};
   if (length_of(columns) > NARROW_PANEL) {
     const int64_t middle = middle_of(columns);
-    update_lower(a, panel, (span){columns.start, middle}, columns.stop, scratch);
-    update_lower(a, panel, (span){middle, columns.stop}, columns.stop, scratch);
+    update_lower(f, panel, (span){columns.start, middle}, columns.stop, scratch);
+    update_lower(f, panel, (span){middle, columns.stop}, columns.stop, scratch);
     rows.start = columns.stop;
   }
-  if (length_of(rows))
-    subtract_product(part_of(a, rows, columns), part_of(a, rows, panel),
-                     transposed(part_of(a, columns, panel)), scratch);
+  if (!length_of(rows))
+    return;
+  const matrix out = part_of(f->a, rows, columns);
+  matrix old = panel.start ? out : part_of(f->source, rows, columns);
+  if (old.column_step != out.column_step && old.row_step != out.row_step)
+    copy_matrix(out, old), old = out; // a product is slow to add what lies the other way
+  gemm_serial(&(product){part_of(f->a, rows, panel), transposed(part_of(f->a, columns, panel)), out,
+                         old, .alpha = -1, .beta = 1}, scratch);
 }
 
 static void exchange(const factoring *f, span panel, span columns) {
@@ -47,11 +53,13 @@ static void exchange(const factoring *f, span panel, span columns) {
 // Eliminates a factored panel from later columns.
 static void update(const factoring *f, span panel, span columns, void *scratch) {
   if (!f->pivots.data) {
-    update_lower(f->a, panel, columns, f->a.rows, scratch);
+    update_lower(f, panel, columns, f->a.rows, scratch);
     return;
   }
   const span below = {panel.stop, f->a.rows};
   const matrix top = part_of(f->a, panel, columns);
+  if (!panel.start)
+    copy_matrix(columns_of(f->a, columns.start, columns.stop), columns_of(f->source, columns.start, columns.stop));
   exchange(f, panel, columns);
   solve_columns((triangle){part_of(f->a, panel, panel), .unit = true}, top, scratch);
   subtract_product(part_of(f->a, below, columns), part_of(f->a, below, panel), top, scratch);
@@ -59,7 +67,7 @@ static void update(const factoring *f, span panel, span columns, void *scratch) 
 
 static int64_t factor_panel(const factoring *f, span panel, void *scratch) {
   if (is_narrow(f->a.rows - panel.start, length_of(panel)))
-    return factor_narrow(f->a, f->pivots, panel.start, panel.stop, scratch);
+    return factor_narrow(f->a, panel.start ? f->a : f->source, f->pivots, panel.start, panel.stop, scratch);
   const span left = {panel.start, middle_of(panel)}, right = {left.stop, panel.stop};
   int64_t status = factor_panel(f, left, scratch);
   if (status)
@@ -69,14 +77,6 @@ static int64_t factor_panel(const factoring *f, span panel, void *scratch) {
   if (!status && f->pivots.data)
     exchange(f, right, left);
   return status;
-}
-
-static void bring_up_to_date(const factoring *f, span columns, void *scratch) {
-  const span rows = {f->pivots.data ? 0 : columns.start, f->a.rows};
-  if (length_of(f->last))
-    update(f, f->last, columns, scratch);
-  else
-    copy_matrix(part_of(f->a, rows, columns), part_of(f->source, rows, columns));
 }
 
 // What a factored panel leaves to do where no other task looks.
@@ -97,12 +97,13 @@ static int64_t slice_start(const factoring *f, int64_t slice) {
 static void take_step(void *context, int64_t index, void *scratch) {
   factoring *f = context;
   if (index == 0) {
-    bring_up_to_date(f, f->next, scratch);
+    if (length_of(f->last))
+      update(f, f->last, f->next, scratch);
     f->status = factor_panel(f, f->next, scratch);
   } else if (index == 1) {
     tidy(f, f->last);
   } else {
-    bring_up_to_date(f, (span){slice_start(f, index - 2), slice_start(f, index - 1)}, scratch);
+    update(f, f->last, (span){slice_start(f, index - 2), slice_start(f, index - 1)}, scratch);
   }
 }
 
@@ -116,7 +117,7 @@ int64_t factor_matrix(team crew, matrix factors, matrix a, pivot_list pivots) {
     f.next = (span){f.last.stop, pc_min(f.last.stop + panel_width(order), order)};
     const int64_t rest = order - f.next.stop;
     f.slices = pc_min(pc_divide_up(rest, 2 * NARROW_PANEL), threads > 1 ? 4 * threads : 1);
-    run_tasks(crew, f.slices || length_of(f.last) ? 2 + f.slices : 1, take_step, &f);
+    run_tasks(crew, length_of(f.last) ? 2 + f.slices : 1, take_step, &f);
   }
   if (!f.status)
     tidy(&f, f.last);

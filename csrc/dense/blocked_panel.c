@@ -1,5 +1,6 @@
 // LU and Cholesky of a narrow panel, in a copy whose columns are dense. Each column ends in a
-// vector of zeros, so that no loop has a tail.
+// vector of zeros, so that no loop has a tail. Cholesky's loops start at an aligned row, since
+// nothing above the diagonal matters.
 #include "dense/blocked.h"
 #include "dense/vectors.h"
 #include "simd/real.h"
@@ -44,19 +45,20 @@ PC_INLINE int64_t find_pivot(const real *column, int64_t j, int64_t rows) {
 // Divides column j below the diagonal by its pivot, and eliminates it from the next few columns.
 PC_INLINE void eliminate_column(matrix panel, int64_t j, int followers, bool symmetric) {
   real *column = column_of(panel, j);
-  const vreal pivot = REAL(splat)(column[j]);
+  const real pivot = column[j];
   vreal factors[GROUP];
   for (int c = 1; c <= followers; c++)
     factors[c] =
-        REAL(splat)(symmetric ? -(column[j + c] / column[j]) : -column[j + c * panel.column_step]);
-  for (int64_t i = j + 1; i < panel.rows; i += REAL_LANES) {
-    const vreal multipliers = REAL(div)(REAL(load)(column + i), pivot);
+        REAL(splat)(symmetric ? -(column[j + c] / pivot) : -column[j + c * panel.column_step]);
+  for (int64_t i = symmetric ? j & -REAL_LANES : j + 1; i < panel.rows; i += REAL_LANES) {
+    const vreal multipliers = REAL(div)(REAL(load)(column + i), REAL(splat)(pivot));
     REAL(store)(column + i, multipliers);
     for (int c = 1; c <= followers; c++) {
       real *target = column + c * panel.column_step + i;
       REAL(store)(target, REAL(fma)(multipliers, factors[c], REAL(load)(target)));
     }
   }
+  column[j] = pivot;
 }
 
 // Eliminates the group at `first` from one or two columns at j.
@@ -64,18 +66,18 @@ PC_INLINE void eliminate_group(matrix panel, int64_t first, int64_t j, int count
   const int64_t step = panel.column_step;
   const real *group = column_of(panel, first);
   real *targets = column_of(panel, j);
+  real tops[2][GROUP]; // in LU, the group's rows of U
   vreal factors[2][GROUP];
   for (int c = 0; c < count; c++) {
-    real *top = targets + c * step + first, row[GROUP];
 #pragma GCC unroll 4
     for (int k = 0; k < GROUP; k++) {
-      row[k] = symmetric ? group[k * step + j + c] : top[k];
+      tops[c][k] = symmetric ? group[k * step + j + c] : targets[c * step + first + k];
       for (int before = 0; before < k && !symmetric; before++)
-        top[k] = row[k] -= group[before * step + first + k] * row[before];
-      factors[c][k] = REAL(splat)(-row[k]);
+        tops[c][k] -= group[before * step + first + k] * tops[c][before];
+      factors[c][k] = REAL(splat)(-tops[c][k]);
     }
   }
-  for (int64_t i = symmetric ? j & -GROUP : first + GROUP; i < panel.rows; i += REAL_LANES) {
+  for (int64_t i = (symmetric ? j : first + GROUP) & -REAL_LANES; i < panel.rows; i += REAL_LANES) {
     vreal multipliers[GROUP];
     for (int k = 0; k < GROUP; k++)
       multipliers[k] = REAL(load)(group + k * step + i);
@@ -86,6 +88,10 @@ PC_INLINE void eliminate_group(matrix panel, int64_t first, int64_t j, int count
       REAL(store)(targets + c * step + i, sum);
     }
   }
+  // Last, because an aligned sweep may have run over them.
+  for (int c = 0; c < count && !symmetric; c++)
+    for (int k = 0; k < GROUP; k++)
+      targets[c * step + first + k] = tops[c][k];
 }
 
 // Finishes column j, whose pivot is in place, and whatever else that allows.
@@ -137,13 +143,13 @@ static int64_t cholesky_panel(matrix panel) {
   return panel.columns;
 }
 
-int64_t factor_narrow(matrix a, pivot_list pivots, int64_t start, int64_t stop, void *scratch) {
+int64_t factor_narrow(matrix factors, matrix a, pivot_list pivots, int64_t start, int64_t stop, void *scratch) {
   const matrix part = block_of(a, start, start, a.rows - start, stop - start);
   const matrix panel = {scratch, part.rows, part.columns, 1, spread_step(part.rows + REAL_LANES)};
   for (int64_t j = 0; j < panel.columns; j++)
     REAL(store)(column_of(panel, j) + panel.rows, VZERO);
   copy_matrix(panel, part);
   const int64_t finished = pivots.data ? lu_panel(panel, pivots, start) : cholesky_panel(panel);
-  copy_matrix(part, panel);
+  copy_matrix(block_of(factors, start, start, part.rows, part.columns), panel);
   return finished < panel.columns ? start + finished + 1 : 0;
 }
