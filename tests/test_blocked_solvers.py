@@ -158,7 +158,7 @@ def test_cholesky_and_its_solver_are_as_stable_as_lapack(blocked, dtype, upper):
 
 def test_the_widest_panels(dtype):
     """On the best instruction set only, since the panels are the same on all."""
-    n = 290 if EMULATED else 801
+    n = 290 if EMULATED else 545
     check_lu(solvers, normal(dtype, n, n))
     check_cholesky(solvers, definite(dtype, n), upper=False)
 

@@ -84,8 +84,8 @@ PC_INLINE bool is_narrow(int64_t rows, int64_t columns) {
 }
 
 // Factors the columns from `start` to `stop`, from the diagonal down, and touches no others.
-int64_t factor_narrow(matrix factors, matrix a, pivot_list pivots, int64_t start, int64_t stop, void *scratch)
-    PC_SYMBOL(factor_narrow);
+int64_t factor_narrow(matrix factors, matrix a, pivot_list pivots, int64_t start, int64_t stop,
+                      void *scratch) PC_SYMBOL(factor_narrow);
 
 // Leaves `factors` unfinished if it fails.
 int64_t factor_matrix(team crew, matrix factors, matrix a, pivot_list pivots)

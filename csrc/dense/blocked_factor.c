@@ -27,7 +27,8 @@ PC_INLINE int64_t middle_of(span s) {
 }
 
 // Cholesky's update of these columns down to row `bottom`. It spills over the diagonal a little.
-static void update_lower(const factoring *f, span panel, span columns, int64_t bottom, void *scratch) {
+static void update_lower(const factoring *f, span panel, span columns, int64_t bottom,
+                         void *scratch) {
   span rows = {columns.start, bottom};
   if (length_of(columns) > NARROW_PANEL) {
     const int64_t middle = middle_of(columns);
@@ -42,7 +43,8 @@ static void update_lower(const factoring *f, span panel, span columns, int64_t b
   if (old.column_step != out.column_step && old.row_step != out.row_step)
     copy_matrix(out, old), old = out; // a product is slow to add what lies the other way
   gemm_serial(&(product){part_of(f->a, rows, panel), transposed(part_of(f->a, columns, panel)), out,
-                         old, .alpha = -1, .beta = 1}, scratch);
+                         old, .alpha = -1, .beta = 1},
+              scratch);
 }
 
 static void exchange(const factoring *f, span panel, span columns) {
@@ -59,7 +61,8 @@ static void update(const factoring *f, span panel, span columns, void *scratch) 
   const span below = {panel.stop, f->a.rows};
   const matrix top = part_of(f->a, panel, columns);
   if (!panel.start)
-    copy_matrix(columns_of(f->a, columns.start, columns.stop), columns_of(f->source, columns.start, columns.stop));
+    copy_matrix(columns_of(f->a, columns.start, columns.stop),
+                columns_of(f->source, columns.start, columns.stop));
   exchange(f, panel, columns);
   solve_columns((triangle){part_of(f->a, panel, panel), .unit = true}, top, scratch);
   subtract_product(part_of(f->a, below, columns), part_of(f->a, below, panel), top, scratch);
@@ -67,7 +70,8 @@ static void update(const factoring *f, span panel, span columns, void *scratch) 
 
 static int64_t factor_panel(const factoring *f, span panel, void *scratch) {
   if (is_narrow(f->a.rows - panel.start, length_of(panel)))
-    return factor_narrow(f->a, panel.start ? f->a : f->source, f->pivots, panel.start, panel.stop, scratch);
+    return factor_narrow(f->a, panel.start ? f->a : f->source, f->pivots, panel.start, panel.stop,
+                         scratch);
   const span left = {panel.start, middle_of(panel)}, right = {left.stop, panel.stop};
   int64_t status = factor_panel(f, left, scratch);
   if (status)
@@ -108,7 +112,7 @@ static void take_step(void *context, int64_t index, void *scratch) {
 }
 
 // Wide panels make efficient products, but only one thread factors them.
-static int64_t panel_width(int64_t order) { return order <= 128 || order >= 768 ? 128 : 64; }
+static int64_t panel_width(int64_t order) { return order <= 128 || order >= 512 ? 128 : 64; }
 
 int64_t factor_matrix(team crew, matrix factors, matrix a, pivot_list pivots) {
   const int64_t order = a.rows, threads = threads_of(crew);

@@ -143,7 +143,8 @@ static int64_t cholesky_panel(matrix panel) {
   return panel.columns;
 }
 
-int64_t factor_narrow(matrix factors, matrix a, pivot_list pivots, int64_t start, int64_t stop, void *scratch) {
+int64_t factor_narrow(matrix factors, matrix a, pivot_list pivots, int64_t start, int64_t stop,
+                      void *scratch) {
   const matrix part = block_of(a, start, start, a.rows - start, stop - start);
   const matrix panel = {scratch, part.rows, part.columns, 1, spread_step(part.rows + REAL_LANES)};
   for (int64_t j = 0; j < panel.columns; j++)
