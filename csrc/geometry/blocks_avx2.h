@@ -38,13 +38,6 @@ PC_INLINE void store_halves(char *first, char *second, vint a) {
   _mm256_storeu2_m128i((void *)second, (void *)first, a);
 }
 
-PC_INLINE vf32 f32_unzip(vint a, vint b, int odd) {
-  return odd ? _mm256_shuffle_ps((vf32)a, (vf32)b, 0xDD)
-             : _mm256_shuffle_ps((vf32)a, (vf32)b, 0x88);
-}
-
-PC_INLINE vint u8_sum_pairs(vint a) { return _mm256_maddubs_epi16(a, u8_splat(1)); }
-
 PC_INLINE void store_as_bytes(char *to, const vint *lanes) {
   const vint halves = i16_pack_i32(lanes[0], lanes[1]);
   const __m128i bytes =

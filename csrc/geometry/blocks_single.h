@@ -35,18 +35,6 @@ PC_INLINE void store_halves(char *first, char *second, vint a) {
   memcpy(second, &(uint64_t){halves[1]}, 8);
 }
 
-// Within each block: the even (0) or odd (1) 32-bit lanes of a, then those of b.
-PC_INLINE vf32 f32_unzip(vint a, vint b, int odd) {
-  block32 x, y;
-  v_store(&x, a);
-  v_store(&y, b);
-  const block32 lanes = {x[odd], x[2 + odd], y[odd], y[2 + odd]};
-  return f32_from_bits(v_load(&lanes));
-}
-
-// The sums of neighbouring bytes, in 16-bit lanes.
-PC_INLINE vint u8_sum_pairs(vint a) { return i16_add(v_and(a, i16_splat(255)), u16_shr(a, 8)); }
-
 // Stores 16 lanes of 32 bits as saturated bytes.
 PC_INLINE void store_as_bytes(char *to, const vint *lanes) {
   v_store(to, u8_from_i32(lanes[0], lanes[1], lanes[2], lanes[3]));

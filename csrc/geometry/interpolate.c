@@ -114,7 +114,7 @@ PC_INLINE vf32 mix(vf32 a, vf32 b, vint fraction) {
 
 PC_INLINE vf32 mix_gray(const char *row, const int32_t *offsets, vint fx) {
   const vint low = gather64(row, offsets), high = gather64(row, offsets + 2);
-  return mix(f32_unzip(low, high, 0), f32_unzip(low, high, 1), fx);
+  return mix(f32_from_bits(i32_evens(low, high)), f32_from_bits(i32_odds(low, high)), fx);
 }
 
 PC_INLINE vf32 mix_pixels(const char *row, const int32_t *offsets, vint fx, int size) {

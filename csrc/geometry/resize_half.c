@@ -36,7 +36,7 @@ PC_INLINE vint halve_vector(const char *upper, const char *lower, int size, bool
   }
   const vint a = f32_bits(quarters(v_load(upper), v_load(lower)));
   const vint b = f32_bits(quarters(v_load(upper + VECTOR_BYTES), v_load(lower + VECTOR_BYTES)));
-  return v_order(f32_bits(f32_add(f32_unzip(a, b, 0), f32_unzip(a, b, 1))));
+  return v_order(f32_bits(f32_add(f32_from_bits(i32_evens(a, b)), f32_from_bits(i32_odds(a, b)))));
 }
 
 PC_INLINE void halve_rows(const pc_job *job, const pc_window *window, int size, bool real) {

@@ -136,7 +136,7 @@ PC_INLINE vint round_near(const double *table, vf64 row, split how) {
   const vf64 scale = f64_splat(scale_of(how)), shifter = f64_splat(0x1.8p52);
   const vf64 low = f64_fma(f64_add(f64_load(table), row), scale, shifter);
   const vf64 high = f64_fma(f64_add(f64_load(table + F64_LANES), row), scale, shifter);
-  return f32_bits(f32_unzip(f64_bits(low), f64_bits(high), 0));
+  return i32_evens(f64_bits(low), f64_bits(high));
 }
 
 // The same points as `project_anywhere`, for groups that are known to be interior.

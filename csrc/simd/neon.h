@@ -131,6 +131,8 @@ WORD vint u8_mul_wide1(vint a, vint b) { return (vint)vmull_high_u8(a, b); }
 WORD vint u8_weigh_pairs(vint a, int even, int odd) {
   return (vint)vmlaq_n_u16(vmulq_n_u16(U16(a) & 255, even), U16(a) >> 8, odd);
 }
+WORD vint u8_sum_pairs(vint a) { return (vint)vpaddlq_u8(a); }
+WORD vint i16_sum_pairs(vint a) { return (vint)vpaddlq_s16(S16(a)); }
 WORD vint u8_weigh0(vint a, vint b, int wa, int wb) {
   return (vint)vmlal_u8(U16(u8_mul_wide0(a, u8_splat(wa))), vget_low_u8(b), vdup_n_u8(wb));
 }

@@ -137,6 +137,8 @@ WORD vint i16_dot(vint a, vint b) {
   return LANES(i32, (int64_t)a.i16[2 * i] * b.i16[2 * i] + a.i16[2 * i + 1] * b.i16[2 * i + 1]);
 }
 
+WORD vint u8_sum_pairs(vint a) { return LANES(i16, a.u8[2 * i] + a.u8[2 * i + 1]); }
+WORD vint i16_sum_pairs(vint a) { return LANES(i32, a.i16[2 * i] + a.i16[2 * i + 1]); }
 // Weights are from 0 to 64.
 WORD vint u8_weigh_pairs(vint a, int even, int odd) {
   return LANES(i16, a.u8[2 * i] * even + a.u8[2 * i + 1] * odd);

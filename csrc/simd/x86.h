@@ -115,6 +115,8 @@ WORD vint u8_mul_wide1(vint a, vint b) {
 WORD vint u8_weigh_pairs(vint a, int even, int odd) {
   return X86(maddubs_epi16)(a, i16_splat(even | odd << 8));
 }
+WORD vint u8_sum_pairs(vint a) { return u8_weigh_pairs(a, 1, 1); }
+WORD vint i16_sum_pairs(vint a) { return i16_dot(a, i16_splat(1)); }
 WORD vint u8_weigh0(vint a, vint b, int wa, int wb) {
   return u8_weigh_pairs(u8_zip0(a, b), wa, wb);
 }

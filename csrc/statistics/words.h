@@ -25,11 +25,6 @@ WORD vint v_load_once(const void *p) {
   return a;
 }
 
-#if defined(PC_AVX2) || defined(PC_SSE4)
-WORD vint u8_sum_pairs(vint a) { return u8_weigh_pairs(a, 1, 1); }
-WORD vint i16_sum_pairs(vint a) { return i16_dot(a, i16_splat(1)); }
-#endif
-
 #if VECTOR_BYTES == 16
 WORD vint v_swap_blocks(vint a) { return a; }
 WORD vint v_last_block(vint a) { return a; } // in every block

@@ -7,7 +7,3 @@ WORD vf64 f64_load_f32(const float *p) { return LANES(f64, p[i]); }
 WORD vint i32_rank_f32(vint a) {
   return LANES(i32, a.i32[i] < 0 ? -(a.i32[i] & INT32_MAX) : a.i32[i]);
 }
-
-// Sums of neighbouring lanes, in lanes twice as wide.
-WORD vint u8_sum_pairs(vint a) { return LANES(i16, a.u8[2 * i] + a.u8[2 * i + 1]); }
-WORD vint i16_sum_pairs(vint a) { return LANES(i32, a.i16[2 * i] + a.i16[2 * i + 1]); }

@@ -126,6 +126,8 @@ REFERENCES = {
     "v_order": ("u1", "u1", lambda a: np.concatenate([half(a, 0, 16), half(a, 1, 16)])),
     "u8_mix": ("u1", "u1", lambda a, b, weight: np.rint((a * weight + b * (255 - weight)) / 255)),
     "u8_translate": ("u1", "u1", op.getitem),
+    "u8_sum_pairs": ("u1", "i2", lambda a: a[::2] + a[1::2]),
+    "i16_sum_pairs": ("i2", "i4", lambda a: a[::2] + a[1::2]),
     "u8_weigh_pairs": ("u1", "i2", lambda a, even, odd: a[::2] * even + a[1::2] * odd),
     "u8_weigh0": ("u1", "i2", lambda a, b, wa, wb: half(a * wa + b * wb, 0, 16)),
     "u8_weigh1": ("u1", "i2", lambda a, b, wa, wb: half(a * wa + b * wb, 1, 16)),

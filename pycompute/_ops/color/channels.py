@@ -1,5 +1,7 @@
 """Splitting images into planes, and joining planes into images."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from pycompute._core.image import MAX_CHANNELS, PIXEL_TYPES, as_image

@@ -1,5 +1,7 @@
 """Converting between pixel formats."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import TypeAlias

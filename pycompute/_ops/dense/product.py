@@ -1,5 +1,7 @@
 """Matrix products."""
 
+from __future__ import annotations
+
 from pycompute._core.operation import operation
 from pycompute._core.options import as_finite
 from pycompute._core.tensor import Input, Output, Tensor

@@ -1,5 +1,7 @@
 """Sums and extremes along one axis."""
 
+from __future__ import annotations
+
 import numbers
 from enum import StrEnum
 

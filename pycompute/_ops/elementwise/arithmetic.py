@@ -1,5 +1,7 @@
 """Sums and differences."""
 
+from __future__ import annotations
+
 from numpy.typing import DTypeLike
 
 from pycompute._core.graph import typed

@@ -1,5 +1,7 @@
 """Logic on the bits of integers."""
 
+from __future__ import annotations
+
 from pycompute._core.operation import operation
 from pycompute._core.tensor import Input, Output, Tensor, as_tensor
 from pycompute._ops.elementwise.common import INTEGERS, as_terms, in_dtype, map_elements, wrapped

@@ -1,5 +1,7 @@
 """Changing an array's type."""
 
+from __future__ import annotations
+
 from numpy.typing import DTypeLike
 
 from pycompute._core.graph import typed

@@ -1,5 +1,7 @@
 """Making masks, and mixing by them."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

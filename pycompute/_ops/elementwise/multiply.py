@@ -1,5 +1,7 @@
 """Scaled products."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 

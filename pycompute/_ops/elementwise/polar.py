@@ -1,5 +1,7 @@
 """The length and angle of a gradient."""
 
+from __future__ import annotations
+
 from pycompute._core.graph import typed
 from pycompute._core.operation import operation
 from pycompute._core.options import Norm, as_choice, as_flag

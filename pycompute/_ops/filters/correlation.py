@@ -1,5 +1,7 @@
 """Filtering with the caller's own taps."""
 
+from __future__ import annotations
+
 from numpy.typing import DTypeLike
 
 from pycompute._core.image import as_border, as_image

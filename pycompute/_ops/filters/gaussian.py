@@ -1,5 +1,7 @@
 """Gaussian blurs and pyramids."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import NDArray
 

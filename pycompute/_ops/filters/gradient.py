@@ -1,5 +1,7 @@
 """First derivatives."""
 
+from __future__ import annotations
+
 from typing import Any, NamedTuple
 
 from pycompute._core.graph import typed

@@ -1,5 +1,7 @@
 """The mean, minimum and maximum of a rectangle."""
 
+from __future__ import annotations
+
 import math
 
 from pycompute._core.graph import Parameter, copy, typed

@@ -1,5 +1,7 @@
 """Adding a border."""
 
+from __future__ import annotations
+
 import numbers
 from collections.abc import Sequence
 from typing import SupportsIndex

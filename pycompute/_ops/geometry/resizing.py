@@ -1,5 +1,7 @@
 """Changing an image's size."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 

@@ -1,5 +1,7 @@
 """Reading an image at arbitrary points."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from pycompute._core.graph import SAME, Layout, Read

@@ -1,5 +1,7 @@
 """Counting and summing pixels."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 from pycompute._core.graph import Write, typed
