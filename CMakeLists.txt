@@ -13,7 +13,8 @@ find_package(Threads REQUIRED)
 
 include_directories(csrc)
 # Fusing a multiply and an add would change results between ISAs; FMA is an explicit word.
-add_compile_options(-ffp-contract=off -fno-strict-aliasing -fno-math-errno -Wall)
+add_compile_options(-ffp-contract=off -fno-strict-aliasing -fno-math-errno -Wall
+                    -Werror=implicit-function-declaration)
 if(PYCOMPUTE_WERROR)
   add_compile_options(-Werror)
 endif()

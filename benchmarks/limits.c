@@ -35,6 +35,8 @@ static volatile float sink;
 
 static void stream(const streams *work, int64_t first, int64_t stop) {
   const streams own = *work;
+  bits all = {0};
+#pragma GCC unroll 4
   for (int64_t step = first; step < stop; step++) {
     bits mixed = {0};
 #pragma GCC unroll 64
@@ -47,9 +49,11 @@ static void stream(const streams *work, int64_t first, int64_t stop) {
         else
           own.data[k][step * count + v] = mixed;
     }
-    if (INPUTS == ARRAYS && mixed[0] == 0x12345678)
-      sink = mixed[1];
+    if (INPUTS == ARRAYS)
+      all ^= mixed;
   }
+  for (int lane = 0; lane < VECTOR / 4; lane++)
+    sink = all[lane];
 }
 
 static void multiply_and_add(void) {

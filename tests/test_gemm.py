@@ -139,3 +139,13 @@ SQUARE = np.ones((4, 4))
 def test_errors_name_the_argument(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_one_row_whose_elements_are_apart(isa):
+    a, b = whole_numbers("float64", 1, 200)[:, ::2], whole_numbers("float64", 100, 70)
+    out = np.zeros((1, 140))
+    pc.gemm.configure(a, b, out=out[:, ::2]).run()
+    assert_array_equal(out[:, ::2], a @ b)
+    assert not out[:, 1::2].any()
+    pc.solve_triangular.configure(np.eye(100) * 2, a, right=True, out=a).run()
+    assert_array_equal(out[:, ::2], 2 * a @ b)

@@ -44,6 +44,11 @@ PC_INLINE void fetch(const real *p, int64_t offset) {
   __builtin_prefetch((const void *)((uintptr_t)p + offset * sizeof(real)));
 }
 
+// Only as far as level 2: rows that are a power of two apart would evict the ones in use.
+PC_INLINE void fetch_later(const real *p, int64_t offset) {
+  __builtin_prefetch((const void *)((uintptr_t)p + offset * sizeof(real)), 0, 2);
+}
+
 PC_INLINE void multiply_tile(const strip *s, vreal sums[][TILE_VECTORS], const real *b, int rows,
                              int vectors, int64_t a_step, int64_t b_step, bool streams) {
   const real *a[TALL_ROWS];
@@ -73,12 +78,14 @@ PC_INLINE void multiply_strip(const strip *s, int rows, int vectors) {
     // A tile is long enough to hide the wait for its results' lines, and for a's next rows.
     if (s->depth >= 32)
       for (int r = 0; r < rows; r++) {
-        fetch(out, r * s->out_step + PANEL - 1);
+        fetch_later(out, r * s->out_step + PANEL - 1);
         for (int64_t line = 0; line < 16 / LINE; line++)
-          fetch(s->a, (rows + r) * s->a_row_step + panel * 16 + line * LINE);
+          fetch_later(s->a, (rows + r) * s->a_row_step + panel * 16 + line * LINE);
       }
     if (s->b_step == PANEL && s->a_step == 1)
       multiply_tile(s, sums, b, rows, vectors, 1, PANEL, false);
+    else if (s->b_step == PANEL)
+      multiply_tile(s, sums, b, rows, vectors, s->a_step, PANEL, false);
     else
       multiply_tile(s, sums, b, rows, vectors, s->a_step, s->b_step, true);
     const vreal alpha = REAL(splat)(s->alpha), beta = REAL(splat)(s->beta);

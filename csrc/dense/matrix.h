@@ -35,6 +35,8 @@ PC_INLINE matrix block_of(matrix m, int64_t row, int64_t column, int64_t rows, i
   return (matrix){element(m, row, column), rows, columns, m.row_step, m.column_step};
 }
 
+PC_INLINE bool is_dense(matrix m) { return m.column_step == 1 && m.row_step == m.columns; }
+
 // The `c` of a product, stretched over a result of this size. A vector is a row.
 PC_INLINE matrix addend_in(const pc_view *view, int axes, char *data, int64_t rows,
                            int64_t columns) {

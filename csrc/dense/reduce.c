@@ -12,7 +12,7 @@ typedef struct {
   int64_t op, axis;
 } reduce_params;
 
-static bool is_dense(const pc_view *x, int axis) {
+static bool is_contiguous(const pc_view *x, int axis) {
   return x->shape[axis] > 1 && x->stride[axis] == sizeof(real);
 }
 
@@ -22,8 +22,9 @@ static int lane_axis(const pc_view *x) {
   int last = x->ndim - 1;
   while (last > 0 && x->shape[last] == 1)
     last--;
-  return last > 0 && last == x->ndim - 1 && !is_dense(x, last) && is_dense(x, last - 1) ? last - 1
-                                                                                        : last;
+  return last > 0 && last == x->ndim - 1 && !is_contiguous(x, last) && is_contiguous(x, last - 1)
+             ? last - 1
+             : last;
 }
 
 // One line for each element of the window, with adjacent lines innermost.

@@ -91,8 +91,6 @@ static bool factor_dense_lower(const tile *t) {
   }
 }
 
-static bool is_dense(matrix m) { return m.column_step == 1 && m.row_step == m.columns; }
-
 static void cholesky_tile(const tile *t) {
   const bool upper = ((const dense_params *)t->job->params)->upper;
   const matrix a = part_of(t, A), factor = part_of(t, FACTOR);

@@ -5,26 +5,6 @@
 
 enum { A, FACTORS, PIVOTS, STATUS };
 
-// The row of the first entry of the largest magnitude, in a column that starts in row `top`.
-PC_INLINE vreal find_pivots(line column, int64_t count, vreal top) {
-  vreal largest = REAL(abs)(column.data[0]), pivots = top, row = top;
-  for (int64_t i = 1; i < count; i++) {
-    const vreal size = REAL(abs)(column.data[i * column.step]);
-    const vint larger = REAL(gt)(size, largest);
-    row = REAL(add)(row, REAL(splat)(1));
-    largest = REAL(select)(larger, size, largest);
-    pivots = REAL(select)(larger, row, pivots);
-  }
-  return pivots;
-}
-
-// A reciprocal would overflow for tiny pivots, and let equal rows cancel inexactly.
-PC_INLINE void divide_by_first(line column, int64_t count) {
-  const vreal pivot = column.data[0];
-  for (int64_t i = 1; i < count; i++)
-    column.data[i * column.step] = REAL(div)(column.data[i * column.step], pivot);
-}
-
 static void take_tall_step(const tile *t, int64_t k) {
   const stack a = t->square, across = turned(a);
   for (int64_t g = 0; g < t->groups; g++) {

@@ -49,6 +49,26 @@ PC_INLINE void take_products(vreal *sums, int count, line start, stack a, int64_
       sums[i] = less_product(sums[i], left[i * a.row_step + d * a.column_step], x.data[d * x.step]);
 }
 
+// The row of the first entry of the largest magnitude, in a column that starts in row `top`.
+PC_INLINE vreal find_pivots(line column, int64_t count, vreal top) {
+  vreal largest = REAL(abs)(column.data[0]), pivots = top, row = top;
+  for (int64_t i = 1; i < count; i++) {
+    const vreal size = REAL(abs)(column.data[i * column.step]);
+    const vint larger = REAL(gt)(size, largest);
+    row = REAL(add)(row, REAL(splat)(1));
+    largest = REAL(select)(larger, size, largest);
+    pivots = REAL(select)(larger, row, pivots);
+  }
+  return pivots;
+}
+
+// A reciprocal would overflow for tiny pivots, and let equal rows cancel inexactly.
+PC_INLINE void divide_by_first(line column, int64_t count) {
+  const vreal pivot = column.data[0];
+  for (int64_t i = 1; i < count; i++)
+    column.data[i * column.step] = REAL(div)(column.data[i * column.step], pivot);
+}
+
 // Takes a[i][d] * x[d] off a[i][k], for each d below k and each row i from `first` on.
 void reduce_column(const stack *a, int64_t group, int64_t first, int64_t k, line x)
     PC_SYMBOL(reduce_column);
