@@ -55,17 +55,23 @@ PC_FUNCTION(factor_cholesky, const tile *t, bool upper) {
   check_diagonal(t, a.rows);
 }
 
-// The same arithmetic from array to array, without the tile's square in between.
-PC_INLINE void factor_directly(const tile *t, int order) {
-  for (int64_t g = 0; g < t->groups; g++) {
+// The same arithmetic from array to array, without the tile's square in between. The matrices
+// follow each other, so that each lane's address is a constant away.
+PC_INLINE void factor_directly(const tile *shared, int order) {
+  const tile t = {.status = shared->status, .next_squares = shared->next_squares};
+  const int64_t size = order * order, groups = shared->groups;
+  real *from = (real *)shared->data[A], *to = (real *)shared->data[FACTOR];
+  int64_t offsets[REAL_LANES];
+  for (int lane = 0; lane < REAL_LANES; lane++)
+    offsets[lane] = lane * size * sizeof(real);
+  for (int64_t g = 0; g < groups; g++, from += size * REAL_LANES, to += size * REAL_LANES) {
     vreal entries[MOST_SUMS * MOST_SUMS];
     const stack a = {entries, order, order, order, 1, 0};
-    const int64_t lane = g * REAL_LANES;
-    copy_row(entries, 1, (real *)t->data[A], order * order, t->offsets[A] + lane, false);
-    take_last_steps(t, a, g, g + 1);
-    t->status.data[g] = first_failure(a, g, order);
-    spoil_lanes(a, g, failed_lanes(t, g));
-    copy_row(entries, 1, (real *)t->data[FACTOR], order * order, t->offsets[FACTOR] + lane, true);
+    copy_row(entries, 1, from, size, offsets, false);
+    take_last_steps(&t, a, g, g + 1);
+    t.status.data[g] = first_failure(a, g, order);
+    spoil_lanes(a, g, failed_lanes(&t, g));
+    copy_row(entries, 1, to, size, offsets, true);
   }
 }
 
@@ -94,7 +100,9 @@ static bool factor_dense_lower(const tile *t) {
 static void cholesky_tile(const tile *t) {
   const bool upper = ((const dense_params *)t->job->params)->upper;
   const matrix a = part_of(t, A), factor = part_of(t, FACTOR);
-  if (upper || !is_dense(a) || !is_dense(factor) || !factor_dense_lower(t)) {
+  const int64_t bytes = a.rows * a.rows * sizeof(real);
+  const bool packed = t->spacing[A] == bytes && t->spacing[FACTOR] == bytes;
+  if (upper || !packed || !is_dense(a) || !is_dense(factor) || !factor_dense_lower(t)) {
     load_stack(t, t->square, A, a);
     factor_cholesky(t, upper);
     spoil_failures(t, t->square);
