@@ -150,3 +150,28 @@ def test_tiles_side_by_side_do_not_overlap():
     pc.add.configure(image[:, :100], 1, out=image[:, 100:]).run()
     pc.add.configure(image[::2], 2, out=image[1::2]).run()
     assert image[:2, 99:101].tolist() == [[1, 2], [3, 4]]
+
+
+def test_a_repeated_tiny_call_is_still_checked():
+    a, b, out = np.arange(8, dtype=np.uint8), np.full(8, 3, np.uint8), np.zeros(8, np.uint8)
+    frozen = np.frombuffer(bytes(8), np.uint8)
+    memory = np.zeros(9, np.uint8)
+
+    def repeated(*args, **options):
+        for _ in range(3):
+            pc.multiply(a, b, scale=2, out=out)
+        return pc.multiply(*args, **options)
+
+    assert repeated(b, b, scale=2, out=out).tolist() == [18] * 8
+    assert repeated(b, b, scale=3, out=out).tolist() == [27] * 8
+    assert repeated(b, b, overflow="wrap", out=out).tolist() == [9] * 8
+    assert repeated(a[::-1], b, scale=2, out=out).tolist() == [6 * i for i in range(7, -1, -1)]
+    assert repeated(b, b, scale=2, dtype="int16").dtype == np.int16
+    for error, first, wrong in [
+        (ValueError, a, frozen),
+        (ValueError, a, out[:7]),
+        (ValueError, memory[:8], memory[1:]),
+        (TypeError, a.view(np.int8), out),
+    ]:
+        with pytest.raises(error):
+            repeated(first, b, scale=2, out=wrong)

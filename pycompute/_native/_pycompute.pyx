@@ -8,6 +8,7 @@ from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_CheckBu
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.exc cimport PyErr_Clear
 from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.object cimport PyObject
 from csrc cimport *
 from libc.stdint cimport INT64_MAX, int64_t, uintptr_t
 from libc.stdlib cimport calloc, free, llabs
@@ -27,5 +28,6 @@ include "operands.pyx"
 include "overlap.pyx"
 include "arguments.pyx"
 include "program.pyx"
+include "repeat.pyx"
 include "operation.pyx"
 include "kernel.pyx"

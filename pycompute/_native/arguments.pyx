@@ -26,6 +26,7 @@ cdef inline bint is_tracing() except -1:
 
 @cython.final
 @cython.no_gc
+@cython.freelist(2)
 cdef class Arguments:
     cdef list operands  # the inputs in order of appearance, and then the outputs
     cdef bint traced  # a symbol was among them
@@ -117,7 +118,7 @@ cdef class Arguments:
         if operand is None:
             found = f"dtype {value.dtype}" if isinstance(value, ndarray) else type(value).__name__
             raise TypeError(f"out must be a writable array of numbers; got {found}")
-        if operand.buffer.readonly:
+        if operand.readonly:
             raise ValueError("out is read-only; it must be a writable array")
         if operand.exporter is not value and operand.low != operand.high:
             if not spans_meet(operand, operand_for(value)):

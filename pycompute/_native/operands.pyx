@@ -7,6 +7,28 @@ DTYPES = tuple(map(np.dtype, [
 ]))
 
 cdef object ndarray = np.ndarray
+cdef void *dtype_objects[PC_C128 + 1]
+cdef int64_t itemsizes[PC_C128 + 1]
+for code, known in enumerate(DTYPES):
+    dtype_objects[code], itemsizes[code] = <void *>known, known.itemsize
+cdef bint array_fields_known = np.__version__.startswith(("1.", "2."))
+
+
+# The start of NumPy's PyArrayObject, which its ABI fixes. Reading it is several times quicker than
+# asking for a buffer.
+cdef struct ArrayFields:
+    PyObject head
+    char *data
+    int ndim
+    Py_ssize_t *shape
+    Py_ssize_t *strides
+    void *base
+    void *dtype
+    int flags
+
+
+cdef enum:
+    ARRAY_WRITEABLE = 0x400
 
 # The bits of _core.plan.Layout: what an array's layout offers, and what a pass may require.
 cdef enum:
@@ -37,12 +59,13 @@ cdef int dtype_of(const char *code, Py_ssize_t size) noexcept:
 
 @cython.final
 @cython.no_gc
+@cython.freelist(8)
 cdef class Operand:
     """One array, whose memory stays put while this object lives."""
 
     cdef Py_buffer buffer
     cdef pc_view view
-    cdef bint held, swapped
+    cdef bint held, swapped, readonly
     cdef int layout
     cdef uintptr_t low, high  # the bytes that it spans; equal if it is empty
     cdef readonly object source  # what the caller passed
@@ -76,17 +99,19 @@ cdef class Operand:
         self.view.itemsize = self.buffer.itemsize
         return dtype >= 0
 
-    cdef void read_geometry(self) noexcept:
+    cdef void read_geometry(
+        self, char *data, int ndim, const Py_ssize_t *shape, const Py_ssize_t *strides
+    ) noexcept:
         cdef pc_view *view = &self.view
         cdef int64_t length, stride, dense = view.itemsize
-        cdef uintptr_t address_bits = <uintptr_t>self.buffer.buf
+        cdef uintptr_t address_bits = <uintptr_t>data
         cdef bint empty = False
         cdef int axis
-        view.data, view.ndim = <char *>self.buffer.buf, self.buffer.ndim
+        view.data, view.ndim = data, ndim
         self.low, self.high = address_bits, address_bits + view.itemsize
         for axis in range(view.ndim - 1, -1, -1):
-            length = self.buffer.shape[axis]
-            stride = self.buffer.strides[axis] if self.buffer.strides and length > 1 else dense
+            length = shape[axis]
+            stride = strides[axis] if strides and length > 1 else dense
             view.shape[axis], view.stride[axis] = length, stride
             dense = length * stride
             address_bits |= stride
@@ -136,17 +161,34 @@ cdef int layout_of(const pc_view *view) noexcept:
     return layout
 
 
+cdef inline bint read_fields(Operand operand, const ArrayFields *array) noexcept:
+    """False unless the array is a plain case."""
+    cdef int dtype
+    if not array_fields_known or array.ndim > PC_MAX_DIMS or array.flags < 0:  # warns on writing
+        return False
+    for dtype in range(PC_C128 + 1):
+        if array.dtype == dtype_objects[dtype]:
+            operand.view.dtype, operand.view.itemsize = <pc_dtype>dtype, itemsizes[dtype]
+            operand.readonly = not array.flags & ARRAY_WRITEABLE
+            operand.read_geometry(array.data, array.ndim, array.shape, array.strides)
+            return True
+    return False
+
+
 cdef Operand open_operand(source, exporter):
     """None if no kernel could take the array; the planner then says why."""
     cdef Operand operand = Operand.__new__(Operand)
-    if get_buffer(exporter, &operand.buffer, PyBUF_RECORDS_RO) < 0:
+    cdef Py_buffer *buffer = &operand.buffer
+    operand.source, operand.exporter = source, exporter
+    if type(exporter) is ndarray and read_fields(operand, <ArrayFields *><void *>exporter):
+        return operand
+    if get_buffer(exporter, buffer, PyBUF_RECORDS_RO) < 0:
         PyErr_Clear()
         return None
-    operand.held = True
-    if operand.buffer.ndim > PC_MAX_DIMS or not operand.read_format():
+    operand.held, operand.readonly = True, buffer.readonly
+    if buffer.ndim > PC_MAX_DIMS or not operand.read_format():
         return None
-    operand.source, operand.exporter = source, exporter
-    operand.read_geometry()
+    operand.read_geometry(<char *>buffer.buf, buffer.ndim, buffer.shape, buffer.strides)
     return operand
 
 

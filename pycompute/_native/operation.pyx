@@ -8,6 +8,8 @@ cdef class OperationBase:
     cdef dict programs
     cdef Arguments last_arguments  # only their key
     cdef Program last_program
+    cdef Repeat repeat
+    cdef Program considered  # the last program that `repeat_of` was asked about
 
     def __cinit__(self):
         self.programs = {}
@@ -30,6 +32,10 @@ cdef class OperationBase:
         # Naming `out` in the signature would copy the keywords on every call.
         out = options.get("out")
         cdef int isa = current_isa
+        cdef Repeat repeat = self.repeat
+        if repeat is not None and repeat.program.isa == isa and not len(tracing):
+            if repeat.run(args, options, out):
+                return out
         cdef Arguments arguments = collect_inputs(
             args, options if len(options) > (out is not None) else None, isa
         )
@@ -41,6 +47,8 @@ cdef class OperationBase:
         cdef list operands = program.complete(arguments.operands)
         if out is not None:
             program.check_overlap(operands)
+            if program is self.last_program and program is not self.considered:
+                self.repeat, self.considered = repeat_of(program, args, options), program
         cdef int slot
         for slot in range(program.c.operand_count):
             if not program.can_run_on(<Operand>operands[slot], slot):
