@@ -110,6 +110,21 @@ def test_the_first_extreme_wins_across_blocks_and_segments(isa, op, value):
         assert_identical(pc.reduce(view, op), getattr(x, op)(-1))
 
 
+@each_dtype
+@pytest.mark.parametrize("op", pc.ReduceOp)
+@pytest.mark.parametrize(
+    "shape", [(75, 16), (11, 100), (7, 1001), (6, 20_000), (2, 300_001)], ids=str
+)
+def test_a_line_gives_the_same_bytes_alone_and_among_others(isa, dtype, op, shape):
+    x = beside_guard_page(np.random.default_rng(0).normal(1, 1, shape).astype(dtype), at_end=True)
+    kernel = pc.reduce.configure(x, op)
+    kernel.run()
+    np.testing.assert_allclose(kernel.out, reference.reduce(x, op, axis=-1), rtol=1e-5)
+    assert_identical(pc.reduce(x.repeat(2, axis=1)[:, ::2], op), kernel.out)
+    if shape[1] < 4096:  # longer lines are cut by the whole shape
+        assert_identical(np.concatenate([pc.reduce(line[None], op) for line in x]), kernel.out)
+
+
 def test_minus_zero_is_below_zero_wherever_it_stands(isa):
     x = np.zeros((3, 9000), np.float32)
     x[[0, 1, 2], [0, 5000, -1]] = -0.0

@@ -144,7 +144,7 @@ PC_FUNCTION(gemv, const pc_job *job, const pc_window *window) {
   batch matrices, lines;
   folding f = {.all = &lines,
                .kind = FOLD_DOT,
-               .order = across ? LINES_ACROSS : order_along(FOLD_DOT, a.rows, a.columns),
+               .order = across ? LINES_ACROSS : order_along(FOLD_DOT, a.columns),
                .length = a.columns,
                .step = a.column_step,
                .weight_step = matrix_of(job, WEIGHTS, NULL).row_step,

@@ -53,8 +53,7 @@ PC_FUNCTION(reduce, const pc_job *job, const pc_window *window) {
                .step = x->stride[params->axis] / (int64_t)sizeof(real),
                .greatest = params->op == MAX || params->op == ARGMAX,
                .mean = params->op == MEAN};
-  f.order = lane_axis(x) == params->axis ? order_along(f.kind, pc_size(job->out[0]), f.length)
-                                         : LINES_ACROSS;
+  f.order = lane_axis(x) == params->axis ? order_along(f.kind, f.length) : LINES_ACROSS;
   open_lines(&lines, job, window, params->axis);
   fold_lines(job, &f);
 }

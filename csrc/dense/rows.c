@@ -4,14 +4,15 @@
 
 enum {
   TILE = 2048,             // the most lines that are folded together
-  TILE_ELEMENTS = 16384,   // of a tile of dense lines
-  CACHED_ELEMENTS = 4096,  // the same where they are read twice
+  CACHED_ELEMENTS = 4096,  // of a tile that is read twice
   BLOCK_ACROSS = 512,      // bounds the error of a sum
   DOT_BLOCK_ACROSS = 4096, // merges less often
   MOST_SEGMENTS = 16,
   SEGMENT_ELEMENTS = 32768, // at least, of all lines together
   FEW_DENSE_LINES = 32,     // more than these are better shared out whole
   FEW_ADJACENT_LINES = 512,
+  WIDE_LINES = 16 * REAL_LANES,
+  MANY_BLOCKS = 16, // of a line that makes long streams by itself
 };
 
 // The result of a line so far.
@@ -32,6 +33,7 @@ typedef struct {
 typedef struct {
   const folding *f;
   int64_t block, tile, segments, tasks;
+  bool wide;
   total *partials; // for each segment and line
 } plan;
 
@@ -43,9 +45,10 @@ static const real *gathered(real *to, const real *from, int64_t step, int64_t co
   return to;
 }
 
-// Folds a block into `values`, and returns it.
-static line_block fold_values(const folding *f, const batch_run *lines, int64_t at, int64_t length,
-                              workspace *w) {
+// The lines' elements from `at` on, made dense if need be.
+static line_block block_at(const plan *p, const batch_run *lines, int64_t at, int64_t length,
+                           workspace *w) {
+  const folding *f = p->f;
   line_block b = {.data = (const real *)lines->data[LINES] + at * f->step,
                   .count = lines->count,
                   .length = length,
@@ -53,6 +56,7 @@ static line_block fold_values(const folding *f, const batch_run *lines, int64_t 
                   .step = f->step,
                   .weight_step = f->weight_step,
                   .greatest = f->greatest,
+                  .wide = p->wide,
                   .extremes = w->values};
   if (f->kind == FOLD_DOT)
     b.weights = (const real *)lines->data[WEIGHTS] + at * f->weight_step;
@@ -61,8 +65,14 @@ static line_block fold_values(const folding *f, const batch_run *lines, int64_t 
     if (f->kind == FOLD_DOT)
       b.weights = gathered(w->weights, b.weights, b.weight_step, length);
   }
-  fold_block(f->kind == FOLD_PLACE ? FOLD_LEAST : f->kind, f->order, &b, w->values);
   return b;
+}
+
+// Fills `values`, and `places` too where one reading finds both. Says whether they are still due.
+static bool fold_values(const folding *f, const line_block *b, workspace *w) {
+  const bool places = f->kind == FOLD_PLACE, twice = places && f->order != LINES_SINGLY;
+  fold_block(twice ? FOLD_LEAST : f->kind, f->order, b, places && !twice ? w->places : w->values);
+  return twice;
 }
 
 PC_INLINE void add_to(total *sum, double value) {
@@ -86,12 +96,42 @@ PC_INLINE void merge(const folding *f, total *so_far, total later) {
     so_far->value = later.value; // -0 is below 0, as within a block
 }
 
+PC_INLINE void take_in(const folding *f, total *so_far, const workspace *w, int64_t i, int64_t at,
+                       bool first) {
+  const total own = {w->values[i], .place = f->kind == FOLD_PLACE ? at + (int64_t)w->places[i] : 0};
+  if (first)
+    *so_far = own;
+  else
+    merge(f, so_far, own);
+}
+
+PC_INLINE bool blocks_can_be_lines(const folding *f) {
+  return f->order == LINES_SINGLY && f->kind != FOLD_DOT && f->step == 1;
+}
+
+// Folds the whole blocks of one line as if each were a line, and returns where they end.
+static int64_t fold_blocks(const plan *p, const batch_run *line, int64_t start, int64_t stop,
+                           total *so_far, workspace *w) {
+  int64_t at = start;
+  while (at + p->block <= stop) {
+    line_block b = block_at(p, line, at, p->block, w);
+    b.count = pc_min((stop - at) / p->block, TILE), b.line_step = p->block;
+    fold_values(p->f, &b, w);
+    for (int64_t i = 0; i < b.count; i++, at += p->block)
+      take_in(p->f, so_far, w, i, at, at == start);
+  }
+  return at;
+}
+
 static void fold_range(const plan *p, const batch_run *lines, int64_t start, int64_t stop,
                        total *totals, workspace *w) {
   const folding *f = p->f;
-  for (int64_t at = start; at < stop; at += p->block) {
-    const line_block b = fold_values(f, lines, at, pc_min(p->block, stop - at), w);
-    if (f->kind == FOLD_PLACE) {
+  int64_t at = start;
+  if (lines->count == 1 && blocks_can_be_lines(f))
+    at = fold_blocks(p, lines, start, stop, totals, w);
+  for (; at < stop; at += p->block) {
+    const line_block b = block_at(p, lines, at, pc_min(p->block, stop - at), w);
+    if (fold_values(f, &b, w)) {
       bool improves = at == start;
       for (int64_t i = 0; i < b.count && !improves; i++)
         improves = beats(f, w->values[i], totals[i].value);
@@ -99,14 +139,8 @@ static void fold_range(const plan *p, const batch_run *lines, int64_t start, int
         continue;
       fold_block(FOLD_PLACE, f->order, &b, w->places);
     }
-    for (int64_t i = 0; i < b.count; i++) {
-      const total own = {w->values[i],
-                         .place = f->kind == FOLD_PLACE ? at + (int64_t)w->places[i] : 0};
-      if (at == start)
-        totals[i] = own;
-      else
-        merge(f, &totals[i], own);
-    }
+    for (int64_t i = 0; i < b.count; i++)
+      take_in(f, &totals[i], w, i, at, at == start);
   }
 }
 
@@ -155,14 +189,21 @@ static void fold_tile(const plan *p, const batch_run *lines, workspace *w) {
     write_totals(f, lines, w->totals, w);
     return;
   }
-  const line_block b = fold_values(f, lines, 0, f->length, w);
+  const line_block b = block_at(p, lines, 0, f->length, w);
+  const int last = f->all->operands - 1;
+  const bool final = f->kind != FOLD_DOT && f->kind != FOLD_PLACE && !f->mean;
+  if (final && f->order != LINES_ACROSS && step_of(lines, last) == 1 && b.count % REAL_LANES == 0) {
+    fold_block(f->kind, f->order, &b, (real *)lines->data[last]);
+    return;
+  }
+  if (fold_values(f, &b, w))
+    fold_block(FOLD_PLACE, f->order, &b, w->places);
   if (f->kind != FOLD_PLACE) {
     write_values(f, lines, f->mean ? f->length : 1, w);
     return;
   }
-  fold_block(FOLD_PLACE, f->order, &b, w->places);
   char *out = (char *)place_of(f, lines, 0);
-  const int64_t stride = lines->stride[f->all->operands - 1];
+  const int64_t stride = lines->stride[last];
   for (int64_t i = 0; i < b.count; i++)
     *(int64_t *)(out + i * stride) = w->places[i];
 }
@@ -212,9 +253,11 @@ static int64_t lines_in_tile(const folding *f) {
     return step_of(&f->all->axes[0], LINES) == 1 ? TILE : 1;
   if (f->step != 1)
     return 1;
-  const int64_t elements = f->kind == FOLD_PLACE ? CACHED_ELEMENTS : TILE_ELEMENTS;
-  const int64_t granule = f->order == LINES_SINGLY ? 1 : REAL_LANES;
-  return pc_clamp(pc_round_up(elements / pc_max(f->length, 1), granule), granule, TILE);
+  if (f->order == LINES_SINGLY)
+    return blocks_can_be_lines(f) && f->length >= MANY_BLOCKS * BLOCK_ALONG ? 1 : TILE;
+  if (f->kind != FOLD_PLACE)
+    return TILE;
+  return pc_min(pc_round_up(CACHED_ELEMENTS / pc_max(f->length, 1), REAL_LANES), TILE);
 }
 
 static void run_tasks(const pc_job *job, int64_t count, pc_task *task, plan *p) {
@@ -229,6 +272,7 @@ void fold_lines(const pc_job *job, const folding *f) {
   const bool across = f->order == LINES_ACROSS;
   const int64_t whole_count = pc_size(job->out[0]);
   plan p = {f, .tile = lines_in_tile(f), .partials = (total *)((workspace *)job->scratch + 1)};
+  p.wide = whole_count >= WIDE_LINES;
   p.block = !across ? BLOCK_ALONG : f->kind == FOLD_DOT ? DOT_BLOCK_ACROSS : BLOCK_ACROSS;
   if (whole_count <= (across ? FEW_ADJACENT_LINES : FEW_DENSE_LINES))
     p.segments = pc_min(pc_min(f->length / p.block, whole_count * f->length / SEGMENT_ELEMENTS),

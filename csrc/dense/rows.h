@@ -16,7 +16,7 @@ typedef enum {
 
 typedef enum {
   LINES_IN_GROUPS, // the lanes run along a line, and a vector of lines is folded at a time
-  LINES_SINGLY,    // the same for one long line, with many partial results
+  LINES_SINGLY,    // the same for long lines, of which a few distant ones are read at once
   LINES_ACROSS,    // each lane has a line of its own, since neighbouring lines are adjacent
 } line_order;
 
@@ -40,7 +40,8 @@ typedef struct {
   int64_t count, length;
   int64_t line_step, step, weight_step;
   bool greatest;
-  const real *extremes; // what FOLD_PLACE looks for in each line
+  bool wide;      // the whole shape has many lines, so LINES_ACROSS reads distant elements together
+  real *extremes; // what FOLD_PLACE looks for in each line; LINES_SINGLY finds them itself
 } line_block;
 
 enum {
@@ -56,10 +57,10 @@ PC_INLINE int64_t step_of(const batch_run *run, int operand) {
 void fold_block(fold kind, line_order order, const line_block *block, real *results)
     PC_SYMBOL(fold_block);
 
-// The order for lines whose own axis is the dense one. `count` is of the whole shape.
-PC_INLINE line_order order_along(fold kind, int64_t count, int64_t length) {
-  const bool shares_weights = kind == FOLD_DOT && count >= REAL_LANES / 2;
-  return length >= LONG_LINE && !shares_weights ? LINES_SINGLY : LINES_IN_GROUPS;
+// The order for lines whose own axis is the dense one.
+PC_INLINE line_order order_along(fold kind, int64_t length) {
+  const bool plain = kind != FOLD_DOT && kind != FOLD_PLACE;
+  return length >= (plain ? LONG_LINE / 4 : LONG_LINE) ? LINES_SINGLY : LINES_IN_GROUPS;
 }
 
 void fold_lines(const pc_job *job, const folding *f) PC_SYMBOL(fold_lines);

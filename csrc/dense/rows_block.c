@@ -2,8 +2,11 @@
 #include "dense/rows_fold.h"
 #include "simd/real.h"
 
-enum { WAYS = 8 }; // independent chains of arithmetic, or rows that are read side by side
+enum { WAYS = 8 }; // vectors that are folded together, or rows that are read side by side
 enum { STRETCH = WAYS * REAL_LANES };
+
+// Hardware prefetches a few long streams better than one, or than many short ones.
+enum { STREAMS = 4 };
 
 PC_INLINE void fold_in_groups(fold kind, line_block b, real *results) {
   int64_t first = 0;
@@ -22,93 +25,150 @@ PC_INLINE void fold_in_groups(fold kind, line_block b, real *results) {
     REAL(store)(results + first, fold_group(kind, &b, first, b.count - first, REAL_LANES));
 }
 
-// Where the first stretch of a line starts that may hold its extreme.
-PC_INLINE int64_t skip_to_extreme(const line_block *b, int64_t line) {
-  const real *data = b->data + line * b->line_step, extreme = b->extremes[line];
-  int64_t at = 0;
-  for (; at + STRETCH <= b->length; at += STRETCH) {
-    vint missed = v_not(v_zero());
+// Writes the fold of the lanes of each of `count` vectors, `gap` results apart.
+PC_INLINE void write_folded(fold kind, const vreal v[], int count, bool greatest, real *results,
+                            int64_t gap) {
+#pragma GCC unroll 2
+  for (int first = 0; first < count; first += REAL_LANES) {
+    vreal group[REAL_LANES];
+    real lanes[REAL_LANES];
 #pragma GCC unroll 8
-    for (int w = 0; w < WAYS; w++) {
-      const vreal a = REAL(load)(data + at + w * REAL_LANES);
-      missed = isnan(extreme) ? v_and(missed, REAL(eq)(a, a))
-                              : v_clear(missed, REAL(eq)(a, REAL(splat)(extreme)));
-    }
-    if (v_any(v_not(missed)))
-      break;
+    for (int r = 0; r < REAL_LANES; r++)
+      group[r] = v[(first + r) % count];
+    REAL(store)(lanes, finished(kind, fold_lanes(kind, group), greatest));
+#pragma GCC unroll 8
+    for (int r = 0; r < pc_min(count, REAL_LANES); r++)
+      results[(first + r) * gap] = lanes[r];
   }
-  return at;
 }
 
-PC_INLINE vreal fold_line(fold kind, const line_block *b, int64_t line) {
-  vreal partial[WAYS];
-  int64_t at = kind == FOLD_PLACE ? skip_to_extreme(b, line) : 0;
-  const int64_t stop = kind == FOLD_PLACE ? pc_min(at + STRETCH, b->length) : b->length;
+// A stretch is folded on its own, which keeps chains of roundings short.
+PC_INLINE vreal fold_stretch(fold kind, const line_block *b, int64_t line, int64_t at) {
+  const real *data = b->data + line * b->line_step + at;
+  vreal v[WAYS];
+#pragma GCC unroll 8
   for (int w = 0; w < WAYS; w++)
-    partial[w] = neutral(kind);
-  for (; at + STRETCH <= stop; at += STRETCH)
+    v[w] = finished(kind, REAL(load)(data + w * REAL_LANES), b->greatest);
+  if (kind == FOLD_DOT || kind == FOLD_SQUARES) {
+    const real *weights = kind == FOLD_DOT ? b->weights + at : data;
+    vreal sum = REAL(mul)(v[0], REAL(load)(weights));
 #pragma GCC unroll 8
-    for (int w = 0; w < WAYS; w++)
-      partial[w] = absorb_along(kind, partial[w], b, line, at + w * REAL_LANES, REAL_LANES);
+    for (int w = 1; w < WAYS; w++)
+      sum = REAL(fma)(v[w], REAL(load)(weights + w * REAL_LANES), sum);
+    return sum;
+  }
+  return combine(kind, combine(kind, combine(kind, v[0], v[1]), combine(kind, v[2], v[3])),
+                 combine(kind, combine(kind, v[4], v[5]), combine(kind, v[6], v[7])));
+}
+
+// Takes in the elements of `count` lines from `at` to `stop`, a vector at a time.
+PC_INLINE void absorb_rest(fold kind, vreal partial[], const line_block *b, int64_t line, int count,
+                           int64_t gap, int64_t at, int64_t stop) {
   for (; at + REAL_LANES <= stop; at += REAL_LANES)
-    partial[0] = absorb_along(kind, partial[0], b, line, at, REAL_LANES);
+#pragma GCC unroll 4
+    for (int s = 0; s < count; s++)
+      partial[s] = absorb_along(kind, partial[s], b, line + s * gap, at, REAL_LANES);
   if (at < stop)
-    partial[1] = absorb_along(kind, partial[1], b, line, at, b->length & (REAL_LANES - 1));
-#pragma GCC unroll 8
-  for (int w = WAYS - 1; w > 0; w--)
-    partial[(w - 1) / 2] = combine(kind, partial[(w - 1) / 2], partial[w]);
-  return partial[0];
+#pragma GCC unroll 4
+    for (int s = 0; s < count; s++)
+      partial[s] = absorb_along(kind, partial[s], b, line + s * gap, at, stop & (REAL_LANES - 1));
+}
+
+// Reads only the first stretch that holds the line's extreme. `least` has each stretch's fold.
+PC_INLINE vreal places_in(const line_block *b, int64_t line, const vreal least[]) {
+  const vreal extreme = flipped(REAL(splat)(b->extremes[line]), b->greatest);
+  int64_t at = 0;
+  for (; at + STRETCH <= b->length; at += STRETCH, least++)
+    if (v_any(v_or(REAL(eq)(*least, extreme), v_not(REAL(eq)(*least, *least)))))
+      break;
+  vreal places = neutral(FOLD_PLACE);
+  absorb_rest(FOLD_PLACE, &places, b, line, 1, 0, at, pc_min(at + STRETCH, b->length));
+  return places;
+}
+
+// Folds `count` lines that are `gap` lines apart.
+PC_INLINE void fold_streams(fold kind, const line_block *b, int64_t line, int count, int64_t gap,
+                            real *results) {
+  const fold first = kind == FOLD_PLACE ? FOLD_LEAST : kind;
+  vreal partial[STREAMS], least[STREAMS][BLOCK_ALONG / STRETCH];
+  int64_t at = 0;
+#pragma GCC unroll 4
+  for (int s = 0; s < count; s++)
+    partial[s] = neutral(first);
+  for (int k = 0; at + STRETCH <= b->length; at += STRETCH, k++)
+#pragma GCC unroll 4
+    for (int s = 0; s < count; s++) {
+      const vreal own = fold_stretch(first, b, line + s * gap, at);
+      if (kind == FOLD_PLACE)
+        least[s][k] = own;
+      partial[s] = combine(first, partial[s], own);
+    }
+  absorb_rest(first, partial, b, line, count, gap, at, b->length);
+  if (kind == FOLD_PLACE) {
+    write_folded(first, partial, count, b->greatest, b->extremes + line, gap);
+#pragma GCC unroll 4
+    for (int s = 0; s < count; s++)
+      partial[s] = places_in(b, line + s * gap, least[s]);
+  }
+  write_folded(kind, partial, count, b->greatest, results + line, gap);
 }
 
 PC_INLINE void fold_singly(fold kind, line_block b, real *results) {
-  for (int64_t line = 0; line < b.count; line++) {
-    vreal same[REAL_LANES] = {fold_line(kind, &b, line)};
-    for (int r = 1; r < REAL_LANES; r++)
-      same[r] = same[0];
-    store_head(results + line, finished(kind, fold_lanes(kind, same), b.greatest), 1);
-  }
+  const int64_t gap = b.count / STREAMS;
+  for (int64_t line = 0; line < gap; line++)
+    fold_streams(kind, &b, line, STREAMS, gap, results);
+  for (int64_t line = gap * STREAMS; line < b.count; line++)
+    fold_streams(kind, &b, line, 1, 0, results);
 }
 
-// Takes `rows` elements of `count` adjacent lines into their results.
+// Takes `rows` elements, `gap` apart, of `count` adjacent lines into their results.
 PC_INLINE void absorb_across(fold kind, const line_block *b, const companions with[], int64_t at,
-                             int64_t rows, int64_t line, int64_t count, real *results) {
-
+                             int64_t rows, int64_t gap, int64_t line, int64_t count,
+                             real *results) {
   vreal partial = neutral(kind);
 #pragma GCC unroll 8
   for (int r = 0; r < rows; r++) {
     companions own = with[r];
     if (kind == FOLD_PLACE)
       own.extreme = REAL(load)(b->extremes + line);
-    partial = absorb(kind, partial, load_head(b->data + (at + r) * b->step + line, count), own);
+    partial =
+        absorb(kind, partial, load_head(b->data + (at + r * gap) * b->step + line, count), own);
   }
   REAL(store)(results + line, combine(kind, REAL(load)(results + line), partial));
 }
 
-PC_INLINE void sweep_across(fold kind, const line_block *b, int64_t at, int rows, real *results) {
+PC_INLINE void sweep_across(fold kind, const line_block *b, int64_t at, int rows, int64_t gap,
+                            real *results) {
   companions with[WAYS];
 #pragma GCC unroll 8
   for (int r = 0; r < rows; r++)
-    with[r] = (companions){
-        .weights = kind == FOLD_DOT ? REAL(splat)(b->weights[(at + r) * b->weight_step]) : VZERO,
-        .places = REAL(splat)(at + r),
-        .greatest = b->greatest};
+    with[r] = (companions){.weights = kind == FOLD_DOT
+                                          ? REAL(splat)(b->weights[(at + r * gap) * b->weight_step])
+                                          : VZERO,
+                           .places = REAL(splat)(at + r * gap),
+                           .greatest = b->greatest};
   int64_t line = 0;
   for (; line + REAL_LANES <= b->count; line += REAL_LANES)
-    absorb_across(kind, b, with, at, rows, line, REAL_LANES, results);
+    absorb_across(kind, b, with, at, rows, gap, line, REAL_LANES, results);
   if (line < b->count)
-    absorb_across(kind, b, with, at, rows, line, b->count & (REAL_LANES - 1), results);
-  if (b->count <= 2 * REAL_LANES)
-    prefetch_ahead(b->data + at * b->step, rows * REAL_LANES);
+    absorb_across(kind, b, with, at, rows, gap, line, b->count & (REAL_LANES - 1), results);
+  if (b->count <= 4 * REAL_LANES && gap == 1)
+    prefetch_ahead(b->data + at * b->step, rows * b->count);
 }
 
 PC_INLINE void fold_across(fold kind, line_block b, real *results) {
   for (int64_t line = 0; line < b.count; line += REAL_LANES)
     REAL(store)(results + line, neutral(kind));
   int64_t at = 0;
+  if (b.wide) {
+    for (; at < b.length / WAYS; at++)
+      sweep_across(kind, &b, at, WAYS, b.length / WAYS, results);
+    at *= WAYS;
+  }
   for (; at + WAYS <= b.length; at += WAYS)
-    sweep_across(kind, &b, at, WAYS, results);
+    sweep_across(kind, &b, at, WAYS, 1, results);
   for (; at < b.length; at++)
-    sweep_across(kind, &b, at, 1, results);
+    sweep_across(kind, &b, at, 1, 1, results);
   for (int64_t line = 0; kind == FOLD_LEAST && line < b.count; line += REAL_LANES)
     REAL(store)(results + line, finished(kind, REAL(load)(results + line), b.greatest));
 }
