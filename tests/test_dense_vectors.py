@@ -113,7 +113,7 @@ def test_the_first_extreme_wins_across_blocks_and_segments(isa, op, value):
 @each_dtype
 @pytest.mark.parametrize("op", pc.ReduceOp)
 @pytest.mark.parametrize(
-    "shape", [(75, 16), (11, 100), (7, 1001), (6, 20_000), (2, 300_001)], ids=str
+    "shape", [(75, 8), (75, 12), (75, 16), (11, 100), (7, 1001), (6, 20_000), (2, 300_001)], ids=str
 )
 def test_a_line_gives_the_same_bytes_alone_and_among_others(isa, dtype, op, shape):
     x = beside_guard_page(np.random.default_rng(0).normal(1, 1, shape).astype(dtype), at_end=True)

@@ -68,7 +68,7 @@ static line_block block_at(const plan *p, const batch_run *lines, int64_t at, in
   return b;
 }
 
-// Fills `values`, and `places` too where one reading finds both. Says whether they are still due.
+// Fills `values`, and `places` too where one reading finds both. Says if places are still due.
 static bool fold_values(const folding *f, const line_block *b, workspace *w) {
   const bool places = f->kind == FOLD_PLACE, twice = places && f->order != LINES_SINGLY;
   fold_block(twice ? FOLD_LEAST : f->kind, f->order, b, places && !twice ? w->places : w->values);

@@ -8,10 +8,31 @@ enum { STRETCH = WAYS * REAL_LANES };
 // Hardware prefetches a few long streams better than one, or than many short ones.
 enum { STREAMS = 4 };
 
+// Contiguous lines of a few whole vectors, as two streams. Returns how many lines it folded.
+PC_INLINE int64_t fold_halves(fold kind, line_block b, int vectors, real *results) {
+  const int64_t gap = b.count / (2 * REAL_LANES) * REAL_LANES;
+  b.length = b.line_step = vectors * REAL_LANES;
+  for (int64_t first = 0; first < gap; first += REAL_LANES)
+#pragma GCC unroll 2
+    for (int half = 0; half < 2; half++) {
+      const int64_t line = first + half * gap;
+      REAL(store)(results + line, fold_group(kind, &b, line, REAL_LANES, REAL_LANES));
+    }
+  return 2 * gap;
+}
+
 PC_INLINE void fold_in_groups(fold kind, line_block b, real *results) {
+  const bool packed = kind != FOLD_DOT && kind != FOLD_PLACE && b.line_step == b.length;
   int64_t first = 0;
-  if (kind != FOLD_DOT && kind != FOLD_PLACE && b.line_step == b.length && b.length &&
-      b.length <= QUAD_LANES)
+  if (packed && b.length == REAL_LANES)
+    first = fold_halves(kind, b, 1, results);
+  else if (packed && b.length == 2 * REAL_LANES)
+    first = fold_halves(kind, b, 2, results);
+  else if (packed && b.length == 3 * REAL_LANES)
+    first = fold_halves(kind, b, 3, results);
+  else if (packed && b.length == 4 * REAL_LANES)
+    first = fold_halves(kind, b, 4, results);
+  else if (packed && b.length && b.length <= QUAD_LANES)
     for (; first + REAL_LANES + QUAD_LANES <= b.count; first += REAL_LANES) {
       const real *data = b.data + first * b.length;
       prefetch_ahead(data, REAL_LANES * QUAD_LANES);
