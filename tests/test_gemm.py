@@ -24,6 +24,7 @@ SHAPES = [
     (1, 99, 300),
     (300, 99, 1),
     (130, 3, 270),
+    (11, 261, 1024),
 ]
 
 
@@ -60,7 +61,14 @@ def test_every_transposition_at_the_block_edges(isa, dtype, shape):
 
 
 @pytest.mark.parametrize(
-    "shape", [((70, 300), (300, 130)), ((5, 400), (400, 700)), ((9, 30, 90), (90, 50))], ids=str
+    "shape",
+    [
+        ((70, 300), (300, 130)),
+        ((5, 400), (400, 700)),
+        ((9, 30, 90), (90, 50)),
+        ((9, 523), (523, 1024)),
+    ],
+    ids=str,
 )
 def test_threads_and_windows_change_no_byte(isa, shape):
     a, b = (rng.standard_normal(each, np.float32) for each in shape)
@@ -73,6 +81,22 @@ def test_threads_and_windows_change_no_byte(isa, shape):
         for window in [kernel.window()[..., :19], *kernel.window()[..., 19:].split(7)]:
             kernel.run(window)
         assert_identical(kernel.out, expected)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("rows", [7, 12, 20])
+def test_rows_that_are_a_power_of_two_apart(isa, dtype, rows):
+    a = guarded(whole_numbers(dtype, rows, 512), False)[:, -403:]
+    b = guarded(whole_numbers(dtype, 403, 1024), False)[:, -701:]
+    out = np.zeros((rows, 701), dtype)
+    pc.gemm.configure(a, b, out=out).run()
+    assert_array_equal(out, a @ b)
+
+
+def test_few_rows_and_a_huge_b(isa):
+    a, b = whole_numbers("float64", 16, 101), whole_numbers("float64", 101, 10_001)
+    pc.set_num_threads(1)
+    assert_array_equal(pc.gemm(a, b), a @ b)
 
 
 @pytest.mark.parametrize("size", [3, 50])

@@ -1,5 +1,6 @@
 #include "dense/gemm.h"
 #include "dense/gemm_pack.h"
+#include "dense/gemm_slices.h"
 #include "simd/real.h"
 
 enum {
@@ -9,7 +10,8 @@ enum {
   GATHERED_ROWS = 48, // of a transposed a, at a time: whole tiles, and whole cache lines
   GATHERED = (GEMM_SCRATCH - (256 << 10)) / sizeof(real),
   SMALL = (32 << 10) / sizeof(real), // a b of this many elements is used where it lies
-  STREAMED_DEPTH = 8, // more rows of b than this could evict each other from the cache
+  SLICED_ROWS = 16,                  // more rows of a pay for packing b
+  COPY_STEP = DEPTH + LINE,
   DOT_COLUMNS = 4,
   DOT_ROWS = 3,
 };
@@ -32,7 +34,7 @@ void gemm_choose(product *p) {
   if (suits_dots(p->a, p->b) || suits_dots(transposed(p->b), transposed(p->a)))
     p->method = GEMM_DOTS, p->depth = 4 * DEEPEST;
   else if (few_rows && inner * columns > BLOCK && columns >= 16 * PANEL)
-    p->method = GEMM_STREAMED, p->depth = STREAMED_DEPTH;
+    p->method = GEMM_STREAMED, p->depth = SLICE;
   else if (p->a.column_step != 1)
     p->method = GEMM_TILES, p->depth = DEPTH;
   else
@@ -93,6 +95,21 @@ typedef struct {
   int64_t b_step, panel_step;
 } block;
 
+// Such rows share their sets of the level 1 cache, so few of them can stay there.
+PC_INLINE bool rows_collide(matrix m) { return m.row_step * sizeof(real) % 2048 == 0; }
+
+// Of at least a vector each.
+PC_INLINE void copy_rows(real *to, matrix m) {
+  const int64_t end = m.columns - REAL_LANES;
+  for (int64_t r = 0; r < m.rows; r++, to += COPY_STEP) {
+    const real *from = element(m, r, 0);
+#pragma GCC unroll 4
+    for (int64_t k = 0; k < end; k += REAL_LANES)
+      REAL(store)(to + k, REAL(load)(from + k));
+    REAL(store)(to + end, REAL(load)(from + end));
+  }
+}
+
 static void multiply_block(const block *b) {
   const int64_t columns = b->out.columns, whole = columns / PANEL;
   const bool direct = b->out.column_step == 1 && (!b->addend.data || b->addend.column_step == 1);
@@ -104,6 +121,10 @@ static void multiply_block(const block *b) {
   real sums[TALL_ROWS * PANEL];
   strip edge = {
       NULL, NULL, b->a.row_step, b->a.column_step, 0, 0, b->a.columns, 1, sums, NULL, PANEL, 0, 1};
+  s.source_step = edge.source_step = b->a.row_step;
+  const bool copies =
+      s.panels >= 8 && s.a_step == 1 && s.depth >= 64 && s.depth <= DEPTH && rows_collide(b->a);
+  _Alignas(64) real copy[TILE_ROWS * COPY_STEP];
   for (int64_t row = 0, rows; row < b->out.rows; row += rows) {
     // Two middling tiles keep the adders busier than a full one and a sliver.
     const int64_t left = b->out.rows - row;
@@ -113,6 +134,11 @@ static void multiply_block(const block *b) {
     s.a = edge.a = element(b->a, row, 0);
     s.out = element(b->out, row, 0);
     s.addend = b->addend.data ? element(b->addend, row, 0) : NULL;
+    s.source = edge.source = s.a;
+    if (copies) {
+      copy_rows(copy, block_of(b->a, row, 0, rows, s.depth));
+      s.a = copy, s.a_row_step = COPY_STEP;
+    }
     if (s.panels)
       gemm_tiles(&s, rows);
     for (int64_t panel = s.panels; panel * PANEL < columns; panel++) {
@@ -196,35 +222,112 @@ static void find_panels(block *job, const product *p, matrix b, const real *pack
   job->last = job->panels + whole / PANEL * job->panel_step;
 }
 
+// Each tile's rows of a transposed a are gathered on their own, so that they fill few cache lines.
+static void multiply_gathered(const block *whole, real *gathered) {
+  const matrix a = whole->a;
+  const int64_t rows = a.rows / TILE_ROWS * TILE_ROWS, columns = whole->out.columns;
+  for (int64_t k = 0; k < a.columns; k++) {
+    const real *from = element(a, 0, k);
+    for (int64_t row = 0; row < GATHERED_ROWS + LINE; row += LINE)
+      fetch(from, 8 * a.column_step + row);
+    for (int64_t row = 0; row < rows; row += TILE_ROWS)
+      memcpy(gathered + row * a.columns + k * TILE_ROWS, from + row, TILE_ROWS * sizeof(real));
+    for (int64_t row = rows; row < a.rows; row++)
+      gathered[rows * a.columns + k * TILE_ROWS + row - rows] = from[row];
+  }
+  block tile = *whole;
+  for (int64_t row = 0; row < a.rows; row += TILE_ROWS) {
+    const int64_t count = pc_min(a.rows - row, TILE_ROWS);
+    tile.a = (matrix){gathered + row * a.columns, count, a.columns, 1, TILE_ROWS};
+    tile.out = block_of(whole->out, row, 0, count, columns);
+    tile.addend = part_of(whole->addend, row, 0, count, columns);
+    multiply_block(&tile);
+  }
+}
+
 // A transposed a would use one element of each cache line for each tile, so it is gathered.
 static void multiply_in_pieces(const block *whole, const product *p, bool last, real *gathered) {
   const bool gathers = whole->a.column_step != 1 && whole->a.rows * whole->a.columns > SMALL;
-  const int64_t most =
-      gathers     ? pc_min(GATHERED_ROWS, GATHERED / whole->a.columns / REAL_LANES * REAL_LANES)
-      : p->finish ? GATHERED_ROWS
-                  : whole->out.rows;
+  const bool by_tiles = gathers && whole->a.row_step == 1 && whole->out.columns >= 4 * PANEL;
+  const int64_t unit = by_tiles ? TILE_ROWS : REAL_LANES;
+  const int64_t most = gathers ? pc_min(GATHERED_ROWS, GATHERED / whole->a.columns / unit * unit)
+                       : p->finish ? GATHERED_ROWS
+                                   : whole->out.rows;
   for (int64_t row = 0; row < whole->out.rows; row += most) {
     const int64_t rows = pc_min(whole->out.rows - row, most);
     block piece = *whole;
     piece.a = block_of(whole->a, row, 0, rows, whole->a.columns);
     piece.out = block_of(whole->out, row, 0, rows, whole->out.columns);
     piece.addend = part_of(whole->addend, row, 0, rows, whole->out.columns);
-    if (gathers) {
-      pack_panel(gathered, transposed(piece.a), most);
-      piece.a = (matrix){gathered, rows, piece.a.columns, 1, most};
+    if (by_tiles) {
+      multiply_gathered(&piece, gathered);
+    } else {
+      if (gathers) {
+        pack_panel(gathered, transposed(piece.a), most);
+        piece.a = (matrix){gathered, rows, piece.a.columns, 1, most};
+      }
+      multiply_block(&piece);
     }
-    multiply_block(&piece);
     if (last && p->finish)
       p->finish(p->context, piece.out);
   }
 }
 
+// Whole panels only.
+static void multiply_in_slices(const block *job, matrix b, real *scratch) {
+  const int64_t rows = job->out.rows;
+  real *a = scratch + BLOCK;
+  slice s = {a, NULL, b.row_step, 0, rows, b.columns / PANEL, scratch};
+  memset(scratch, 0, rows * b.columns * sizeof(real));
+  for (int64_t k = 0; k < b.rows; k += SLICE) {
+    s.b = element(b, k, 0), s.depth = pc_min(b.rows - k, SLICE);
+    for (int64_t r = 0; r < rows; r++)
+      if (job->a.column_step == 1 && s.depth == SLICE)
+        memcpy(a + r * SLICE, element(job->a, r, k), SLICE * sizeof(real));
+      else
+        for (int64_t i = 0; i < s.depth; i++)
+          a[r * SLICE + i] = *element(job->a, r, k + i);
+    gemm_slice(&s);
+  }
+  const vreal alpha = REAL(splat)(job->alpha), beta = REAL(splat)(job->beta);
+  for (int64_t r = 0; r < rows; r++) {
+    real *out = element(job->out, r, 0);
+    const real *addend = job->addend.data ? element(job->addend, r, 0) : NULL;
+    for (int64_t j = 0; j < b.columns; j += PANEL)
+      for (int v = 0; v < PANEL; v += REAL_LANES) {
+        const vreal sum = REAL(load)(scratch + j * rows + r * PANEL + v);
+        REAL(store)(out + j + v, addend ? scaled_sum(sum, alpha, REAL(load)(addend + j + v), beta)
+                                        : REAL(mul)(sum, alpha));
+      }
+  }
+}
+
+// Packing is slow if b comes from memory, or if its rows evict each other.
+static bool suits_slices(const product *p) {
+  const bool dense = p->b.column_step == 1 && p->out.column_step == 1 &&
+                     (!p->addend.data || p->addend.column_step == 1);
+  return p->a.rows > TILE_ROWS && p->a.rows <= SLICED_ROWS && p->method == GEMM_TILES &&
+         !p->packed && dense && p->b.columns >= 16 * PANEL &&
+         p->b.rows * p->b.columns >=
+             (p->a.rows <= 2 * TILE_ROWS && rows_collide(p->b) ? 4 : 30) * BLOCK;
+}
+
 static void multiply_upright(const product *p, real *scratch) {
+  const bool slices = suits_slices(p);
+  if (slices && p->out.columns % PANEL) {
+    const int64_t rows = p->out.rows, whole = p->out.columns / PANEL * PANEL;
+    const product left = gemm_piece(p, 0, 0, rows, whole),
+                  right = gemm_piece(p, 0, whole, rows, p->out.columns - whole);
+    multiply_upright(&left, scratch);
+    multiply_upright(&right, scratch);
+    return;
+  }
   const int64_t inner = p->a.columns, columns = p->out.columns;
   const int64_t blocks = pc_max(pc_divide_up(inner, p->depth ? p->depth : DEPTH), 1);
   const int64_t depth = pc_divide_up(inner, blocks);
-  const int64_t widest =
-      p->method == GEMM_STREAMED ? 2048 : BLOCK / pc_max(depth, 64) / PANEL * PANEL;
+  const int64_t widest = slices                       ? BLOCK / 2 / p->a.rows / PANEL * PANEL
+                         : p->method == GEMM_STREAMED ? 2048
+                                                      : BLOCK / pc_max(depth, 64) / PANEL * PANEL;
   const int64_t width = pc_round_up(pc_divide_up(columns, pc_divide_up(columns, widest)), PANEL);
   for (int64_t column = 0; column < columns; column += width)
     for (int64_t k = 0; k < inner || k == 0; k += pc_max(depth, 1)) {
@@ -235,8 +338,11 @@ static void multiply_upright(const product *p, real *scratch) {
       block job = {block_of(p->a, 0, k, p->a.rows, b.rows), out,
                    k ? out : part_of(p->addend, 0, column, out.rows, b.columns), p->alpha,
                    k ? 1 : p->beta};
-      if (p->method == GEMM_DOTS) {
-        gemm_dots(&job, b, scratch);
+      if (p->method == GEMM_DOTS || slices) {
+        if (slices)
+          multiply_in_slices(&job, b, scratch);
+        else
+          gemm_dots(&job, b, scratch);
         if (last && p->finish)
           p->finish(p->context, out);
         continue;
@@ -283,7 +389,8 @@ void gemm_parallel(const pc_job *job, const product *p) {
       pc_clamp(rows * columns * (p->a.columns + 8.0) * sizeof(real) / 1.5e6 + 1, 1, job->threads);
   grid g = {p, 1, 1};
   if (threads > 1 && columns >= pc_min(rows, BLOCK / DEPTH * threads)) {
-    const int64_t blocks = p->method == GEMM_TILES ? pc_divide_up(columns, BLOCK / DEPTH) : 1;
+    const int64_t blocks =
+        p->method == GEMM_TILES && !suits_slices(p) ? pc_divide_up(columns, BLOCK / DEPTH) : 1;
     g.across = pc_min(pc_round_up(blocks, threads), pc_divide_up(columns, PANEL));
   }
   if (threads > 1) {

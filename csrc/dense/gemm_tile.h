@@ -34,6 +34,8 @@ typedef struct {
   const real *addend; // with dense rows, or NULL
   int64_t out_step, addend_step;
   real alpha, beta;
+  const real *source; // where a lies, even if it was copied: the rows below it are fetched
+  int64_t source_step;
 } strip;
 
 PC_INLINE vreal scaled_sum(vreal sum, vreal alpha, vreal addend, vreal beta) {
@@ -79,8 +81,12 @@ PC_INLINE void multiply_strip(const strip *s, int rows, int vectors) {
     if (s->depth >= 32)
       for (int r = 0; r < rows; r++) {
         fetch_later(out, r * s->out_step + PANEL - 1);
-        for (int64_t line = 0; line < 16 / LINE; line++)
-          fetch_later(s->a, (rows + r) * s->a_row_step + panel * 16 + line * LINE);
+        if (panel + 1 == s->panels) { // rows that are not aligned have one more line
+          fetch_later(s->out, (rows + r) * s->out_step);
+          fetch_later(s->source, (rows + r) * s->source_step + s->depth - 1);
+        }
+        for (int64_t line = 0; line < 16 / LINE && panel * 16 < s->depth; line++)
+          fetch_later(s->source, (rows + r) * s->source_step + panel * 16 + line * LINE);
       }
     if (s->b_step == PANEL && s->a_step == 1)
       multiply_tile(s, sums, b, rows, vectors, 1, PANEL, false);
@@ -91,21 +97,24 @@ PC_INLINE void multiply_strip(const strip *s, int rows, int vectors) {
     const vreal alpha = REAL(splat)(s->alpha), beta = REAL(splat)(s->beta);
     const int64_t out_step = s->out_step, addend_step = s->addend_step;
     const real *addend = s->addend;
+    // Every load comes first: it would wait for a store that is a multiple of 4 KiB away.
     if (addend) {
 #pragma GCC unroll 8
       for (int r = 0; r < rows; r++)
         for (int v = 0; v < vectors; v++)
-          REAL(store)(
-              out + r * out_step + v * REAL_LANES,
-              scaled_sum(sums[r][v], alpha,
-                         REAL(load)(addend + r * addend_step + panel * PANEL + v * REAL_LANES),
-                         beta));
+          sums[r][v] = scaled_sum(
+              sums[r][v], alpha,
+              REAL(load)(addend + r * addend_step + panel * PANEL + v * REAL_LANES), beta);
     } else {
 #pragma GCC unroll 8
       for (int r = 0; r < rows; r++)
         for (int v = 0; v < vectors; v++)
-          REAL(store)(out + r * out_step + v * REAL_LANES, REAL(mul)(sums[r][v], alpha));
+          sums[r][v] = REAL(mul)(sums[r][v], alpha);
     }
+#pragma GCC unroll 8
+    for (int r = 0; r < rows; r++)
+      for (int v = 0; v < vectors; v++)
+        REAL(store)(out + r * out_step + v * REAL_LANES, sums[r][v]);
   }
 }
 
