@@ -56,7 +56,7 @@ def test_every_small_gemv_in_place(isa, dtype):
         assert_identical(pc.gemv(a, x, y, alpha=2, beta=-1, out=y), expected, (m, n))
 
 
-@pytest.mark.parametrize("shape", [(3, 70_001), (9, 9000), (2100, 130)], ids=str)
+@pytest.mark.parametrize("shape", [(3, 70_001), (9, 9000), (2100, 130), (600, 13_000)], ids=str)
 def test_large_gemv_in_either_orientation(isa, shape):
     a, x, y = (whole_numbers("float32", *each) for each in (shape, shape[1:], shape[:1]))
     for matrix in (a, turned(a)):
@@ -82,6 +82,7 @@ def test_an_empty_inner_axis_leaves_the_addend(isa):
 @pytest.mark.parametrize("op", pc.ReduceOp)
 def test_every_axis_of_plain_and_transposed_arrays(isa, dtype, op):
     shapes = [(9, n) for n in (*range(1, 18), 300)] + [(2, 3, 5, 9), (4, 1, 6), (2100, 2)]
+    shapes += [(1601, 603)]
     for x in (whole_numbers(dtype, *shape) for shape in shapes):
         for view, axis in itertools.product((x, turned(x)), range(x.ndim)):
             kernel = pc.reduce.configure(view, op, axis=axis)

@@ -11,6 +11,7 @@ enum {
   SEGMENT_ELEMENTS = 32768, // at least, of all lines together
   FEW_DENSE_LINES = 32,     // more than these are better shared out whole
   FEW_ADJACENT_LINES = 512,
+  ENOUGH_SEGMENTS = 4, // to share a whole tile by its length instead
   WIDE_LINES = 16 * REAL_LANES,
   MANY_BLOCKS = 16, // of a line that makes long streams by itself
 };
@@ -277,6 +278,8 @@ void fold_lines(const pc_job *job, const folding *f) {
   if (whole_count <= (across ? FEW_ADJACENT_LINES : FEW_DENSE_LINES))
     p.segments = pc_min(pc_min(f->length / p.block, whole_count * f->length / SEGMENT_ELEMENTS),
                         MOST_SEGMENTS);
+  else if (across && whole_count <= TILE && f->length > (ENOUGH_SEGMENTS - 1) * p.block)
+    p.segments = pc_min(pc_divide_up(f->length, p.block), MOST_SEGMENTS);
   if (p.segments > 1) {
     run_tasks(job, p.segments, fold_segment, &p);
     merge_segments(&p, job->scratch);
@@ -289,7 +292,7 @@ void fold_lines(const pc_job *job, const folding *f) {
 }
 
 void prepare_folding(const pc_job *job, pc_needs *needs) {
-  const int64_t partials = MOST_SEGMENTS * pc_min(pc_size(job->out[0]), FEW_ADJACENT_LINES);
+  const int64_t count = pc_size(job->out[0]), partials = count <= TILE ? MOST_SEGMENTS * count : 0;
   needs->scratch = sizeof(workspace) + partials * sizeof(total);
   needs->task_scratch = sizeof(workspace);
 }
