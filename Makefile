@@ -7,10 +7,10 @@ export PATH := $(BIN):$(PATH)
 
 EXAMPLE ?= camera
 OP ?= multiply
-C_FILES = $(shell find csrc tests benchmarks -name '*.[ch]')
+C_FILES = $(shell find csrc pycompute tests benchmarks -name '*.[ch]' -o -name '*.cl')
 SOURCES = CMakeLists.txt $(shell find cmake csrc pycompute/_native -type f)
 
-.PHONY: demo test bench profile annotate lint format install clean
+.PHONY: demo test test-device bench profile annotate lint format install clean
 .PRECIOUS: $(VENV)/group-%
 
 demo: install $(VENV)/group-demo
@@ -18,6 +18,10 @@ demo: install $(VENV)/group-demo
 
 test: install $(VENV)/group-test
 	$(BIN)/python -m pytest -n auto $(ARGS)
+
+# Every call of every case, on the device that PYOPENCL_CTX names.
+test-device: install $(VENV)/group-test
+	PYCOMPUTE_TEST_DEVICE_CALLS=all $(BIN)/python -m pytest -n auto tests/opencl $(ARGS)
 
 bench: install $(VENV)/group-bench
 	$(BIN)/python -m benchmarks $(if $(FILTER),--filter "$(FILTER)") $(ARGS)

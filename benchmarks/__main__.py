@@ -8,7 +8,8 @@ from tqdm import tqdm
 
 import pycompute as pc
 from benchmarks.cases import select
-from benchmarks.report import HEADER, make_row, markdown, write_report
+from benchmarks.report import HEADER, make_row, write_report
+from benchmarks.tables import markdown
 from benchmarks.timing import measure
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from benchmarks.cases import select
 from benchmarks.native import build_library
-from benchmarks.report import markdown, write_section
+from benchmarks.tables import markdown, write_section
 from benchmarks.workload import Workload
 
 

@@ -11,10 +11,10 @@ from threadpoolctl import threadpool_info
 
 import pycompute as pc
 from benchmarks.limits import describe_limits
+from benchmarks.tables import DOCS, Row, markdown, microseconds, read_rows, write_section
 from benchmarks.timing import Timing
 from benchmarks.workload import BENCHMARKS, Benchmark
 
-DOCS = Path(__file__).parents[1] / "docs"
 PEERS = {"numpy": "NumPy", "cv2": "OpenCV", "scipy": "SciPy", "torch": "torch"}
 HEADER = [
     "Work",
@@ -29,13 +29,6 @@ HEADER = [
     "Spread",
 ]
 
-Row = list[str]
-
-
-def microseconds(seconds: float) -> str:
-    value = seconds * 1e6
-    return f"{value:,.{2 if value < 10 else 1 if value < 100 else 0}f}"
-
 
 def make_row(benchmark: Benchmark, one: Timing, many: Timing) -> Row:
     row = [benchmark.name, benchmark.size_label, f"{one.peer}: {microseconds(one.theirs)}"]
@@ -44,10 +37,6 @@ def make_row(benchmark: Benchmark, one: Timing, many: Timing) -> Row:
         share = f"{timing.limit / timing.ours:.0%}" if timing.limit else ""
         row += [microseconds(timing.ours) + run, f"{timing.theirs / timing.ours:.2f}", share]
     return [*row, f"{max(one.spread, many.spread):.0%}"]
-
-
-def markdown(row: Sequence[str]) -> str:
-    return f"| {' | '.join(row)} |"
 
 
 def describe_machine(threads: int) -> str:
@@ -68,20 +57,9 @@ def describe_machine(threads: int) -> str:
     )
 
 
-def section(name: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- /{name} -->)", re.DOTALL)
-
-
-def write_section(name: str, text: str) -> None:
-    page = DOCS / "performance.md"
-    page.write_text(section(name).sub(lambda _: text + "\n", page.read_text()))
-
-
 def write_report(fresh: Sequence[Row], threads: int) -> None:
     """Rows that were not measured this time keep their figures."""
-    (old,) = section("timings").findall((DOCS / "performance.md").read_text())
-    kept = [line[2:-2].split(" | ") for line in old.splitlines() if line.startswith("| ")]
-    rows = {(row[0], row[1]): row for row in [*kept, *fresh]}
+    rows = read_rows("timings") | {(row[0], row[1]): row for row in fresh}
     ordered = sorted(BENCHMARKS, key=lambda each: (each.family, each.name))
     table = {each: rows[key] for each in ordered if (key := (each.name, each.size_label)) in rows}
     lines = [describe_machine(threads)]

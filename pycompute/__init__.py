@@ -7,6 +7,7 @@ import typing as _typing
 # In a checkout's root, this folder hides the installed one, which has the compiled module.
 __path__ = _pkgutil.extend_path(__path__, __name__)
 
+from pycompute._core import forks as _forks  # noqa: F401
 from pycompute._core import settings as _settings
 from pycompute._core.public import *
 from pycompute._ops.color import *

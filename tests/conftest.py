@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import pycompute as pc
-from support.effort import ISAS
+from support.effort import EMULATED, ISAS
 
 settings.register_profile(
     "seeded",
@@ -14,6 +14,8 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 settings.load_profile("seeded")
+
+collect_ignore = ["opencl"] if EMULATED else []  # a device's code does not depend on the host's CPU
 
 
 def pytest_addoption(parser):
@@ -36,6 +38,11 @@ def _restore_settings():
     yield
     pc.set_isa(isa)
     pc.set_num_threads(threads)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _own_tuning_store(tmp_path_factory):
+    os.environ["PYCOMPUTE_CACHE_DIR"] = str(tmp_path_factory.mktemp("tuning"))
 
 
 @pytest.fixture(params=ISAS)

@@ -21,6 +21,7 @@ from support.arrays import (
     padded,
     scribbled,
 )
+from support.calls import uneven_tiling, whole_result
 from support.effort import EMULATED, ISAS, LARGE, SIZES, WIDTHS
 
 each_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES.keys())
@@ -30,13 +31,6 @@ def some(calls, count, turn=0):
     """A few of the calls; other turns take other ones."""
     step = max(len(calls) // (-(-count // 3) if EMULATED else count), 1)
     return calls[turn % step :: step]
-
-
-def whole_result(case, call):
-    """Unlike a call's, its lists keep their unused rows, so it has the shapes that `out` needs."""
-    kernel = call(case.operation.configure)
-    kernel.run()
-    return kernel.out
 
 
 def test_every_operation_has_a_case():
@@ -96,20 +90,6 @@ def test_a_kernel_takes_any_row_stride_and_spares_the_margins(case, isa, size):
             call(case.operation.configure, layout, out=out).run()
             assert_identical(out, expected, call)
             assert all(map(margins_intact, arrays_in(out))), call
-
-
-def uneven_tiling(window, rng):
-    pieces = [window]
-    for _ in range(11):
-        piece = pieces.pop(rng.integers(len(pieces)))
-        axis = rng.integers(max(len(window.shape), 1))
-        granules = -(-piece.shape[axis] // window.steps[axis]) if window.shape else 1
-        if granules < 2:
-            pieces.append(piece)
-            continue
-        cut, before = rng.integers(1, granules) * window.steps[axis], (slice(None),) * axis
-        pieces += [piece[(*before, slice(cut))], piece[(*before, slice(cut, None))]]
-    return [pieces[index] for index in rng.permutation(len(pieces))]
 
 
 @each_case

@@ -100,6 +100,14 @@ static void find_windows(const pc_program *program, const frame *run, const pc_w
   }
 }
 
+bool pc_find_windows(const pc_program *program, const pc_window *window, pc_window *windows) {
+  const frame run = {.wanted = pc_thread_scratch((program->slot_count + 1) * sizeof(pc_box)),
+                     .windows = windows};
+  if (run.wanted)
+    find_windows(program, &run, window);
+  return run.wanted;
+}
+
 static bool execute_passes(const pc_program *program, const pc_view *const *operands,
                            const void *const *packed, const pc_window *window) {
   const int64_t shared = frame_size(program) + program->temporaries;

@@ -52,6 +52,9 @@ void pc_prepare(pc_program *program);
 // Lets a pass pack its constant inputs.
 void pc_pack(const pc_program *program, int pass, const pc_view *const *operands, void *packed);
 
+// Sets the part that each pass must make, for another back end. False if memory ran out.
+bool pc_find_windows(const pc_program *program, const pc_window *window, pc_window *windows);
+
 // Runs a legal window of the first output, or all of it if NULL. `packed` has one entry for each
 // pass, or is NULL. False if memory ran out; nothing is written then.
 bool pc_execute(const pc_program *program, const pc_view *const *operands,

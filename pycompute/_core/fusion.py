@@ -52,7 +52,9 @@ def _pays(step: Launch) -> bool:
     return large and step.outputs[0].shape[0] >= LEAST_FUSED_ROWS
 
 
-def make_stages(launches: Sequence[Launch], outputs: Sequence[Tensor]) -> list[Stage]:
+def make_stages(
+    launches: Sequence[Launch], outputs: Sequence[Tensor], *, fused: bool
+) -> list[Stage]:
     """Each launch runs as late as it can, and joins its readers' stage if they all allow it."""
     readers = _readers(launches)
     final = {tensor.producer for tensor in outputs}
@@ -63,7 +65,8 @@ def make_stages(launches: Sequence[Launch], outputs: Sequence[Tensor]) -> list[S
         depths = {depth[reader] for reader, _ in readers[step]}
         local = all(read.rows.size and _works_by_rows(reader) for reader, read in readers[step])
         if (
-            step not in final
+            fused
+            and step not in final
             and len(depths) == 1
             and local
             and _works_by_rows(step)

@@ -108,13 +108,17 @@ def launch(
     return step.outputs
 
 
-def copy(tensor: Tensor, new_axes: int = 0) -> Tensor:
+def copy(tensor: Tensor, new_axes: int = 0, layout: Layout = Layout.ROWS) -> Tensor:
     """The same values in other memory, with `new_axes` more axes of length 1 at the end."""
     rows, columns = (SAME if axis < tensor.ndim else WHOLE for axis in range(2))
-    write = Write(tensor.shape + (1,) * new_axes, tensor.dtype)
+    write = Write(tensor.shape + (1,) * new_axes, tensor.dtype, layout)
     cost = 2 * tensor.nbytes * NANOSECONDS_PER_BYTE
     return launch(
-        "copy", [Read(tensor, rows, columns)], [write], cost=cost, cuts=(1,) * len(write.shape)
+        "copy",
+        [Read(tensor, rows, columns, layout)],
+        [write],
+        cost=cost,
+        cuts=(1,) * len(write.shape),
     )[0]
 
 

@@ -47,11 +47,11 @@ class Operation(OperationBase, Generic[P]):
         infos = [TensorInfo(tensor.shape, tensor.dtype) for tensor in trace.outputs]
         return rebuild(shape_of(trace.result), infos)
 
-    def configure(self, *args: P.args, **options: P.kwargs) -> Kernel:
-        """A `Kernel` that is configured with these arguments."""
+    def configure(self, *args: P.args, **options: P.kwargs) -> Any:
+        """A `Kernel` that is configured with these arguments; for device arrays, a `CLKernel`."""
         kernel = Kernel(self)
         kernel.configure(*args, **options)
-        return kernel
+        return kernel if kernel._on_device is None else kernel._on_device.wrap(kernel)
 
     def __repr__(self) -> str:
         return f"<operation {self.__name__}>"

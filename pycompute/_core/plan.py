@@ -52,3 +52,4 @@ class Plan:
     lists: tuple[tuple[int, int], ...]  # pairs of outputs: a list, and the total of its rows
     copied_argument: str | None  # a list among the caller's inputs, whose values are in the plan
     reusable: bool
+    on_device: bool

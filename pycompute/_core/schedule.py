@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pycompute._core.fusion import Stage, make_stages, separate_outputs
 from pycompute._core.graph import Launch, Layout
 from pycompute._core.memory import place_temporaries
+from pycompute._core.placement import is_on_device
 from pycompute._core.plan import Pass, Plan, Slot
 from pycompute._core.reach import border_size, in_place_pairs, shared_axes, window_steps
 from pycompute._core.tensor import Tensor
@@ -29,9 +30,11 @@ def make_plan(trace: Trace) -> Plan:
     inputs, launches = trace.inputs, launches_behind(trace.outputs)
     windowed = shared_axes(launches, trace.outputs) is not None
     outputs = separate_outputs(launches, trace.outputs, windowed=windowed)
-    stages = make_stages(launches_behind(outputs), outputs)
-    launches = [step for stage in stages for step in stage.launches]
+    launches = launches_behind(outputs)
     captured = _captured(launches, inputs)
+    on_device = is_on_device([*inputs, *trace.given_outputs], captured)
+    stages = make_stages(launches, outputs, fused=not on_device)
+    launches = [step for stage in stages for step in stage.launches]
     operands = [*captured, *inputs, *outputs]
     offsets, temporary_bytes = place_temporaries(stages, set(outputs))
     index = {tensor: slot for slot, tensor in enumerate([*operands, *offsets])}
@@ -70,6 +73,7 @@ def make_plan(trace: Trace) -> Plan:
         lists=_lists(trace.outputs),
         copied_argument=trace.copied_argument(captured),
         reusable=trace.is_reusable(captured),
+        on_device=on_device,
     )
 
 

@@ -12,6 +12,7 @@ from pycompute._pycompute import (
     DTYPES,
     MAX_DIMS,
     Constant,
+    Operand,
     Symbol,
     as_integer,
     constant,
@@ -70,11 +71,9 @@ class Tensor(Symbol):
         self.source = source
         self.producer = producer
         self.constant = isinstance(source, Constant)
-        self.captured = False
+        self.captured = self.on_device = False
         self.copy_of: object = None
-        self.total: Tensor | None = (
-            None  # of a list: the 0-d count that says how many rows are valid
-        )
+        self.total: Tensor | None = None  # of a list: the 0-d count of its valid rows
 
     @property
     def ndim(self) -> int:
@@ -121,52 +120,13 @@ class Tensor(Symbol):
         raise AttributeError(name)
 
 
-for _name in [
-    "array",
-    "bool",
-    "int",
-    "float",
-    "index",
-    "complex",
-    "iter",
-    "contains",
-    "setitem",
-    "eq",
-    "ne",
-    "lt",
-    "le",
-    "gt",
-    "ge",
-    "neg",
-    "pos",
-    "abs",
-    "invert",
-    "add",
-    "sub",
-    "mul",
-    "truediv",
-    "floordiv",
-    "mod",
-    "pow",
-    "matmul",
-    "and",
-    "or",
-    "xor",
-    "lshift",
-    "rshift",
-    "radd",
-    "rsub",
-    "rmul",
-    "rtruediv",
-    "rfloordiv",
-    "rmod",
-    "rpow",
-    "rmatmul",
-    "rand",
-    "ror",
-    "rxor",
-]:
+_CONVERSIONS = "array bool int float index complex iter contains setitem"
+_TESTS_AND_SIGNS = "eq ne lt le gt ge neg pos abs invert"
+_ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"
+for _name in f"{_CONVERSIONS} {_TESTS_AND_SIGNS} {_ARITHMETIC}".split():
     setattr(Tensor, f"__{_name}__", Tensor._no_values)
+for _name in _ARITHMETIC.split():
+    setattr(Tensor, f"__r{_name}__", Tensor._no_values)
 
 
 Input: TypeAlias = ArrayLike | Tensor | TensorInfo
@@ -186,10 +146,16 @@ def list_dtypes(dtypes: Collection[DType]) -> str:
     return f"{', '.join(others)} or {last}" if others else last
 
 
+def stand_in(name: str, operand: Operand) -> Tensor:
+    tensor = Tensor(operand.shape, operand.dtype, name, source=operand.source)
+    tensor.on_device = operand.device_array is not None
+    return tensor
+
+
 def capture(name: str, array: object, *, copy_of: object = None) -> Tensor:
     """An array that the plan itself holds, and reads at each run."""
     (operand,) = find_arrays(array)
-    tensor = Tensor(operand.shape, operand.dtype, name, source=array)
+    tensor = stand_in(name, operand)
     tensor.captured = True
     tensor.copy_of = copy_of
     return tensor
@@ -255,6 +221,8 @@ def _with_real_arrays(value: object, depth: int) -> object:
         and not isinstance(value[0], int | float)
     ):
         return [_with_real_arrays(item, depth - 1) for item in value]
+    if isinstance(value, Tensor) and value.on_device:
+        raise TypeError(f"{value.name} is on a device, so it cannot be a row of a list")
     return value.source if isinstance(value, Tensor) and value.source is not None else value
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from pycompute._core.tensor import Tensor, TensorInfo
+from pycompute._core.tensor import Tensor, TensorInfo, stand_in
 from pycompute._pycompute import Operand, tracing_threads
 
 MAX_NESTING = 32
@@ -39,6 +39,7 @@ class Trace:
         traced_options = {name: self._trace(name, value) for name, value in options.items()}
         input_count = len(self.inputs)
         self._out = None if out is None else self._trace("out", out)
+        self.given_outputs = self.inputs[input_count:]
         del self.inputs[input_count:]
         if out is not None and takes_out:
             traced_options["out"] = self._out
@@ -48,7 +49,7 @@ class Trace:
         finally:
             tracing_threads.remove(threading.get_ident())
             # Tensors and launches form cycles, which must not keep the caller's arrays alive.
-            for tensor in self.inputs:
+            for tensor in (*self.inputs, *self.given_outputs):
                 tensor.source = None
         self.outputs = list(flatten(self.result))
         single = isinstance(self.result, Tensor)
@@ -59,8 +60,7 @@ class Trace:
 
     def _trace(self, name: str, value: Any, depth: int = 0) -> object:
         if self._operands and value is self._operands[0].source:
-            operand = self._operands.popleft()
-            self.inputs.append(Tensor(operand.shape, operand.dtype, name, source=value))
+            self.inputs.append(stand_in(name, self._operands.popleft()))
             return self.inputs[-1]
         if self._validating and isinstance(value, TensorInfo):
             self.inputs.append(Tensor(value.shape, value.dtype, name))

@@ -22,6 +22,7 @@ import threading
 import numpy as np
 
 include "runtime.pyx"
+include "device.pyx"
 include "window.pyx"
 include "constant.pyx"
 include "operands.pyx"

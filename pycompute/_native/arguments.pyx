@@ -58,7 +58,7 @@ cdef class Arguments:
     cdef int add_operand(self, Operand operand) except -1:
         cdef pc_view *view = &operand.view
         cdef short kind = view.ndim << 8 | view.dtype << 1 | view.constant
-        self.write(b"a", &kind, sizeof(kind))
+        self.write(b"a" if operand.device_array is None else b"d", &kind, sizeof(kind))
         self.write(b"s", view.shape, view.ndim * sizeof(int64_t))
         self.operands.append(operand)
         return 0

@@ -10,6 +10,10 @@ cdef class Constant:
     cdef dict packings
 
     def __cinit__(self, values):
+        self.packings = {}
+        if is_device_array(values):
+            self.array = device_side().snapshot(values)
+            return
         refuse_masked(values)
         array = np.asarray(values)
         dtype = array.dtype.newbyteorder("=")
@@ -18,7 +22,6 @@ cdef class Constant:
         # NumPy will not make an array over bytes writable again.
         snapshot = array.astype(dtype, copy=False).tobytes()
         self.array = np.frombuffer(snapshot, dtype).reshape(array.shape)
-        self.packings = {}
 
     @property
     def shape(self):
@@ -33,6 +36,8 @@ cdef class Constant:
         return self.array.dtype
 
     def __array__(self, dtype=None, copy=None):
+        if type(self.array) is not ndarray:
+            raise TypeError("the constant is on a device, and nothing is transferred implicitly")
         return np.array(self.array.view(), dtype=dtype, copy=copy)
 
     def __reduce__(self):

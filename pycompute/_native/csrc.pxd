@@ -92,6 +92,7 @@ cdef extern from "runtime/program.h" nogil:
 
     void pc_prepare(pc_program *program)
     void pc_pack(const pc_program *program, int index, const pc_view **operands, void *packed)
+    bint pc_find_windows(const pc_program *program, const pc_window *window, pc_window *windows)
     bint pc_execute(const pc_program *program, const pc_view **operands,
                     const void **packed, const pc_window *window)
 

@@ -10,9 +10,10 @@ cdef class Binding:
     cdef tuple args
     cdef dict options
     cdef object result, input_key
+    cdef object on_device  # what enqueues the runs, if the arrays are on a device
 
 
-cdef Binding make_binding(Program program, list arguments):
+cdef Binding make_binding(Program program, list arguments, previous):
     cdef Binding binding = Binding.__new__(Binding)
     cdef Operand operand
     cdef int slot
@@ -30,14 +31,17 @@ cdef Binding make_binding(Program program, list arguments):
                 " and a Kernel never copies; pass np.asarray(...) of it"
             )
         if not program.can_run_on(operand, slot):
+            remedy = f"np.array(..., dtype='{operand.dtype}', order='C')"
             raise ValueError(
                 f"{program.name(slot)} {operand.layout_fault(program.layouts[slot])}, and a Kernel"
-                f" never copies; pass np.array(..., dtype='{operand.dtype}', order='C') of it,"
+                f" never copies; pass {'a C-order copy' if program.on_device else remedy} of it,"
                 " or call the operation"
             )
     program.check_overlap(binding.operands)
     binding.packings = program.pack(binding.operands)
     binding.result = program.result(binding.operands)
+    if program.on_device is not None:
+        binding.on_device = program.on_device.bind(program, binding.operands, previous)
     return binding
 
 
@@ -46,6 +50,9 @@ cdef int check_replacement(Program program, int slot, Operand old, Operand new) 
         raise TypeError(f"{program.name(slot)} must stay {old.dtype}; got {new.dtype}")
     if not same_shape(&new.view, &old.view):
         raise ValueError(f"{program.name(slot)} must keep its shape {old.shape}; got {new.shape}")
+    if (old.device_array is None) != (new.device_array is None):
+        place = "the host" if old.device_array is None else "its device"
+        raise TypeError(f"{program.name(slot)} must stay on {place}; configure again to move")
     if old.view.constant and not new.view.constant:
         raise TypeError(
             f"{program.name(slot)} is a constant, so it must be replaced by constant(...);"
@@ -54,7 +61,7 @@ cdef int check_replacement(Program program, int slot, Operand old, Operand new) 
     if program.layouts[slot] & DENSE_ROWS_OR_COLUMNS and (old.layout ^ new.layout) & DENSE_ROWS:
         raise ValueError(
             f"{program.name(slot)} must keep its contiguous axis, as in strides"
-            f" {old.as_array().strides}; got {new.as_array().strides}"
+            f" {old.strides}; got {new.strides}"
         )
     return 0
 
@@ -97,6 +104,21 @@ cdef tuple replace_inputs(OperationBase operation, Binding old, tuple inputs, di
     return tuple(args), options
 
 
+cdef Window legal_part(Program program, window):
+    """None for the whole."""
+    if type(window) is not Window:
+        raise TypeError(f"window must be a Window, such as k.window()[:8]; got {window!r}")
+    if covers(&(<Window>window).box, &program.window.box):
+        return None
+    if not program.plan.parallelisable:
+        raise ValueError(
+            f"window must be the whole {program.window!r}, since the kernel is not"
+            f" parallelisable; got {window!r}"
+        )
+    program.window.check_part(window)
+    return window
+
+
 cdef class Kernel:
     """An operation that is configured once, and then run on any window of its output."""
 
@@ -131,9 +153,20 @@ cdef class Kernel:
         if out is not None:
             arguments.add_outputs(out)
         cdef Program program = self.operation.program_for(arguments, inputs, options, out, isa)
-        cdef Binding binding = make_binding(program, arguments.operands)
+        cdef Binding binding = make_binding(program, arguments.operands, None)
         binding.args, binding.options, binding.input_key = inputs, options, input_key
+        self._accept(binding.on_device)
         self.binding = binding
+
+    def _accept(self, on_device):
+        """A subclass may refuse or adjust what `configure` is about to keep."""
+
+    def _take_over(self, Kernel other):
+        self.operation, self.binding = other.operation, other.binding
+
+    @property
+    def _on_device(self):
+        return self.configured().on_device
 
     def bind(self, *inputs, out=None, **named):
         """Swap inputs, by position or name, and `out`; the others stay.
@@ -156,30 +189,25 @@ cdef class Kernel:
         # A number is part of the plan, so a new one needs another.
         if input_key is None or input_key != old.input_key:
             program = self.operation.program_for(arguments, args, options, out, program.isa)
-        cdef Binding binding = make_binding(program, arguments.operands)
+        cdef Binding binding = make_binding(program, arguments.operands, old.on_device)
         binding.args, binding.options, binding.input_key = args, options, input_key
         self.binding = binding
 
-    def run(self, window=None):
-        """Compute a window of the output, by default all of it, from the arrays as they are now."""
+    def run(self, window=None, queue=None):
+        """Compute a window of the output, by default all of it, from the arrays as they are now.
+
+        With device arrays it only enqueues, by default on the first one's queue, and returns the
+        event.
+        """
         cdef Binding binding = self.configured()
-        if window is None:
+        cdef Window part = None if window is None else legal_part(binding.program, window)
+        if binding.on_device is not None:
+            return binding.on_device.run(part, queue)
+        if queue is not None:
+            raise TypeError("queue is for device arrays, but this kernel's are on the host")
+        if part is None:
             binding.program.execute(binding.operands, binding.packings, NULL)
-            return
-        if type(window) is not Window:
-            raise TypeError(f"window must be a Window, such as k.window()[:8]; got {window!r}")
-        cdef Window part = <Window>window
-        cdef Window whole = binding.program.window
-        if covers(&part.box, &whole.box):
-            binding.program.execute(binding.operands, binding.packings, NULL)
-            return
-        if not binding.program.plan.parallelisable:
-            raise ValueError(
-                f"window must be the whole {whole!r}, since the kernel is not"
-                f" parallelisable; got {part!r}"
-            )
-        whole.check_part(part)
-        if not is_empty(&part.box):
+        elif not is_empty(&part.box):
             binding.program.execute(binding.operands, binding.packings, &part.box)
 
     @property
@@ -206,7 +234,8 @@ cdef class Kernel:
         if self.binding is None:
             return f"<{type(self).__name__} of {self.operation!r}, not configured>"
         cdef Program program = self.binding.program
+        place = self.binding.on_device or pc_isas[program.isa].name.decode()
         return (
-            f"<{type(self).__name__} of {self.operation!r} on {pc_isas[program.isa].name.decode()}:"
+            f"<{type(self).__name__} of {self.operation!r} on {place}:"
             f" {program.window!r}{self.operation._describe(program.plan, program.c.scratch)}>"
         )

@@ -70,6 +70,8 @@ cdef class Operand:
     cdef uintptr_t low, high  # the bytes that it spans; equal if it is empty
     cdef readonly object source  # what the caller passed
     cdef object exporter  # what gave the buffer
+    cdef readonly object device_array  # None on the host
+    cdef uintptr_t space  # on a device, the allocation that addresses count from
 
     def __dealloc__(self):
         if self.held:
@@ -82,6 +84,14 @@ cdef class Operand:
     @property
     def dtype(self):
         return DTYPES[self.view.dtype]
+
+    @property
+    def strides(self):
+        return tuple([self.view.stride[axis] for axis in range(self.view.ndim)])
+
+    @property
+    def address(self):
+        return <uintptr_t>self.view.data
 
     @property
     def constant(self):
@@ -128,6 +138,8 @@ cdef class Operand:
             self.layout |= NATIVE
 
     cdef as_array(self):
+        if self.device_array is not None:
+            return device_side().outline(self)
         return np.asarray(self.exporter if isinstance(self.exporter, ndarray)
                           else memoryview(self.exporter))
 
@@ -135,7 +147,7 @@ cdef class Operand:
         cdef int missing = required & ~self.layout
         if missing & NATIVE:
             return "is byte-swapped" if self.swapped else "is not aligned"
-        strides = self.as_array().strides
+        strides = self.strides
         if missing & DENSE_PIXELS:
             return f"has strides {strides}, so its last two axes are not contiguous"
         if missing & DENSE_ROWS_OR_COLUMNS:
@@ -192,19 +204,40 @@ cdef Operand open_operand(source, exporter):
     return operand
 
 
+cdef Operand open_device_operand(source, array):
+    cdef Operand operand = Operand.__new__(Operand)
+    cdef Py_ssize_t shape[PC_MAX_DIMS]
+    cdef Py_ssize_t strides[PC_MAX_DIMS]
+    cdef uintptr_t address
+    operand.space, address, operand.readonly = device_side().locate(array)
+    operand.source, operand.exporter, operand.device_array = source, source, array
+    operand.view.dtype = <pc_dtype><int>DTYPES.index(array.dtype)
+    operand.view.itemsize = array.dtype.itemsize
+    for axis in range(len(array.shape)):
+        shape[axis], strides[axis] = array.shape[axis], array.strides[axis]
+    operand.read_geometry(<char *>address, len(array.shape), shape, strides)
+    return operand
+
+
 cdef Operand operand_for(value):
     """None if the value is not an array that a kernel could take."""
     cdef Operand operand
     if type(value) is ndarray:
         return open_operand(value, value)
     if type(value) is Constant:
-        operand = open_operand(value, (<Constant>value).array)
+        array = (<Constant>value).array
+        if type(array) is ndarray:
+            operand = open_operand(value, array)
+        else:
+            operand = open_device_operand(value, array)
         if operand is not None:
             operand.view.constant = True
         return operand
     if PyObject_CheckBuffer(value):
         refuse_masked(value)
         return open_operand(value, value)
+    if is_device_array(value):
+        return open_device_operand(value, value)
     if hasattr(value, "__array_interface__") or hasattr(value, "__array__"):
         return open_operand(value, np.asarray(value))
     return None

@@ -24,6 +24,8 @@ cdef class OperationBase:
             return <Program>known
         plan = self._plan(args, without_out(options), out, arguments.operands)
         cdef Program program = Program(plan, isa)
+        if plan.on_device:
+            program.on_device = device_side().DevicePlan(plan, self, args, without_out(options))
         if key is not None and plan.reusable:
             remember(self.programs, key, program, MOST_PROGRAMS)
         return program
@@ -49,6 +51,9 @@ cdef class OperationBase:
             program.check_overlap(operands)
             if program is self.last_program and program is not self.considered:
                 self.repeat, self.considered = repeat_of(program, args, options), program
+        if program.on_device is not None:
+            program.on_device.call(program, operands, program.unusable(operands))
+            return program.result(operands)
         cdef int slot
         for slot in range(program.c.operand_count):
             if not program.can_run_on(<Operand>operands[slot], slot):
@@ -67,15 +72,14 @@ cdef dict without_out(dict options):
 
 cdef int execute_on_copies(Program program, list operands) except -1:
     cdef Operand operand
-    usable = list(operands)
-    for slot, operand in enumerate(operands):
-        if not program.can_run_on(operand, slot):
-            copy = empty(operand.shape, operand.dtype)
-            if slot < program.first_output:
-                copy[...] = operand.as_array()
-            usable[slot] = open_operand(copy, copy)
+    usable, unusable = list(operands), program.unusable(operands)
+    for slot in unusable:
+        operand = operands[slot]
+        usable[slot] = program.allocate(operand.shape, operand.dtype, operands)
+        if slot < program.first_output:
+            usable[slot].source[...] = operand.as_array()
     program.execute(usable, program.pack(usable), NULL)
-    for slot in range(program.first_output, len(operands)):
-        if usable[slot] is not operands[slot]:
+    for slot in unusable:
+        if slot >= program.first_output:
             (<Operand>operands[slot]).as_array()[...] = usable[slot].source
     return 0

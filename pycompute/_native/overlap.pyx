@@ -9,7 +9,10 @@ class OverlapError(ValueError):
 
 
 cdef inline bint spans_meet(Operand a, Operand b) noexcept:
-    return a.low < b.high and b.low < a.high and a.low < a.high and b.low < b.high
+    return (
+        a.low < b.high and b.low < a.high and a.low < a.high and b.low < b.high
+        and a.space == b.space
+    )
 
 
 cdef bint same_view(Operand a, Operand b) noexcept:

@@ -70,7 +70,9 @@ cdef class Program:
     """A plan for one ISA. Its operands are the plan's own arrays, the inputs and the outputs."""
 
     cdef pc_program c
-    cdef object plan, assemble, lists
+    cdef readonly object plan
+    cdef object assemble, lists
+    cdef object on_device  # what runs the plan in place of C, if anything
     cdef int isa, first_output
     cdef int *layouts
     cdef list captured
@@ -107,6 +109,8 @@ cdef class Program:
         for index, stage in enumerate(plan.stages):
             self.c.stages[index].passes = self.c.passes + <int>stage.start
             self.c.stages[index].count = len(stage)
+        if plan.on_device:
+            return
         pc_prepare(&self.c)
         self.packing_passes = [
             index for index in range(self.c.pass_count) if self.c.passes[index].needs.packed
@@ -126,9 +130,27 @@ cdef class Program:
         if len(operands) == self.c.operand_count:
             return operands
         for shape, dtype in self.output_types:
-            array = empty(shape, dtype)
-            operands.append(open_operand(array, array))
+            operands.append(self.allocate(shape, dtype, operands))
         return operands
+
+    cdef Operand allocate(self, shape, dtype, list beside):
+        if self.on_device is not None:
+            return operand_for(device_side().allocate(shape, dtype, beside))
+        array = empty(shape, dtype)
+        return open_operand(array, array)
+
+    def pass_windows(self, Window window):
+        """What each pass must make for a window of the output, or for all of it if None."""
+        cdef pc_window *boxes = <pc_window *>allocate_zeros(self.c.pass_count, sizeof(pc_window))
+        try:
+            if not pc_find_windows(&self.c, NULL if window is None else &window.box, boxes):
+                raise MemoryError
+            return [
+                [(boxes[i].start[axis], boxes[i].stop[axis]) for axis in range(boxes[i].ndim)]
+                for i in range(self.c.pass_count)
+            ]
+        finally:
+            free(boxes)
 
     cdef result(self, list operands):
         if self.assemble is None:
@@ -154,7 +176,7 @@ cdef class Program:
             out = <Operand>operands[slot]
             if may_overlap_itself(out):
                 raise ValueError(
-                    f"{self.name(slot)} has strides {out.as_array().strides}, so its elements may"
+                    f"{self.name(slot)} has strides {out.strides}, so its elements may"
                     " overlap each other; each needs its own memory"
                 )
             for earlier in range(slot):
@@ -171,6 +193,11 @@ cdef class Program:
 
     cdef inline bint can_run_on(self, Operand operand, int slot) noexcept:
         return not self.layouts[slot] & ~operand.layout
+
+    cdef list unusable(self, list operands):
+        return [
+            slot for slot in range(len(operands)) if not self.can_run_on(operands[slot], slot)
+        ]
 
     cdef list pack(self, list operands):
         """A Packing or None for each pass; None if no pass packs."""

@@ -2,14 +2,15 @@
 cdef class Window:
     """An immutable half-open box: `Window((start, stop), ...)`, one pair for each axis.
 
-    `w[a:b, c:d]` is the part of `w` that those slices take, counted from its own start.
+    `w[a:b, c:d]` is the part of `w` that those slices take, counted from its own start. `steps`
+    is 1 for each axis by default; in a `CLKernel` of your own, a work-item covers one step.
     """
 
     cdef pc_window box
     cdef readonly tuple steps
     """The granule that each axis may be cut at: its whole length where it cannot be cut."""
 
-    def __cinit__(self, *bounds):
+    def __cinit__(self, *bounds, steps=None):
         if len(bounds) > PC_MAX_DIMS:
             raise ValueError(f"a window has at most {PC_MAX_DIMS} axes; got {len(bounds)}")
         for axis, pair in enumerate(bounds):
@@ -25,7 +26,12 @@ cdef class Window:
                 )
             self.box.start[axis], self.box.stop[axis] = start, stop
         self.box.ndim = len(bounds)
-        self.steps = (1,) * len(bounds)
+        if steps is None:
+            self.steps = (1,) * len(bounds)
+            return
+        self.steps = tuple([as_integer("each of steps", step) for step in steps])
+        if len(self.steps) != len(bounds) or min(self.steps, default=1) < 1:
+            raise ValueError(f"steps must have a positive entry for each axis; got {steps!r}")
 
     cdef list bounds(self):
         return [(self.box.start[axis], self.box.stop[axis]) for axis in range(self.box.ndim)]

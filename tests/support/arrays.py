@@ -83,21 +83,21 @@ KERNEL_LAYOUTS = [padded, upside_down]
 CALL_LAYOUTS = [every_other, backwards, fortran, unaligned, record_field, byte_swapped]
 
 
-def map_arrays(function, value):
+def map_arrays(function, value, kind=np.ndarray):
     """Apply a function to each array in nested tuples, lists and dicts."""
-    if isinstance(value, np.ndarray):
+    if isinstance(value, kind):
         return function(value)
     if isinstance(value, dict):
-        return {name: map_arrays(function, item) for name, item in value.items()}
+        return {name: map_arrays(function, item, kind) for name, item in value.items()}
     if isinstance(value, tuple | list):
-        items = [map_arrays(function, item) for item in value]
+        items = [map_arrays(function, item, kind) for item in value]
         return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
     return value
 
 
-def arrays_in(value):
+def arrays_in(value, kind=np.ndarray):
     found = []
-    map_arrays(found.append, value)
+    map_arrays(found.append, value, kind)
     return found
 
 

@@ -1,0 +1,110 @@
+"""How a family describes what to measure on a GPU."""
+
+import functools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+import torch
+from pyopencl.array import Array, to_device
+
+from benchmarks.workload import Size
+
+torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+torch.backends.cudnn.benchmark = True
+
+
+@functools.cache
+def queue() -> cl.CommandQueue:
+    """On the device that PYOPENCL_CTX names."""
+    return cl.CommandQueue(cl.create_some_context(interactive=False))
+
+
+def random(dtype: str, *shape: int) -> torch.Tensor:
+    """Normal floats, or integers over the whole range. They are drawn where the peers want them."""
+    kind = getattr(torch, dtype)
+    if kind.is_floating_point:
+        return torch.randn(shape, dtype=kind, device="cuda")
+    return torch.randint(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype=kind, device="cuda")
+
+
+def _ours(value: Any) -> Any:
+    if isinstance(value, tuple | list):
+        return type(value)(map(_ours, value))
+    if isinstance(value, torch.Tensor):
+        value = value.cpu().numpy()
+    return to_device(queue(), value) if isinstance(value, np.ndarray) else value
+
+
+def _first(result: Any) -> Any:
+    return _first(result[0]) if isinstance(result, tuple | list) else result
+
+
+def _as_torch(result: Any) -> torch.Tensor:
+    first = _first(result)
+    return torch.as_tensor(first.get() if isinstance(first, Array) else first, device="cuda")
+
+
+def _bytes_in(value: Any) -> int:
+    if isinstance(value, tuple | list):
+        return sum(map(_bytes_in, value))
+    return getattr(value, "nbytes", 0)
+
+
+@dataclass
+class Workload:
+    """One kernel of ours, and the peers that compute the same thing.
+
+    Tensors and arrays among `args` are copied to our device. A peer returns a torch or CuPy array.
+    """
+
+    operation: Any
+    args: tuple[Any, ...]
+    peers: dict[str, Callable[[], Any]]
+    options: dict[str, Any] = field(default_factory=dict)
+    tolerance: float = 0  # the largest difference of the first result from a peer's
+
+    def __post_init__(self) -> None:
+        self.args = _ours(self.args)
+        self.kernel = self.operation.configure(*self.args, **self.options)
+        self.moved = _bytes_in((self.args, self.kernel.out))
+
+    def check(self) -> None:
+        self.kernel.run()
+        ours = _as_torch(self.kernel.out).double()
+        for name, peer in self.peers.items():
+            error = (ours - _as_torch(peer()).reshape(ours.shape)).abs().max().item()
+            if not error <= self.tolerance:
+                raise ValueError(f"{self.operation.__name__} differs from {name} by {error}")
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    family: str
+    name: str
+    size: str
+    make: Callable[[], Workload]
+
+    @property
+    def label(self) -> str:
+        return f"{self.family}: {self.name}, {self.size}"
+
+
+BENCHMARKS: list[Benchmark] = []
+
+Maker = Callable[..., Workload]
+
+
+def benchmark(name: str, sizes: Iterable[Size], **fixed: Any) -> Callable[[Maker], Maker]:
+    """Register a function from a size to a workload."""
+
+    def register(make: Maker) -> Maker:
+        family = make.__module__.rpartition(".")[2].partition("_")[0]
+        for size in sizes:
+            sized = functools.partial(make, size, **fixed)
+            BENCHMARKS.append(Benchmark(family, name, "x".join(map(str, size)), sized))
+        return make
+
+    return register

@@ -1,0 +1,88 @@
+"""What the compiled module calls when it meets device arrays."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from pyopencl.array import Array
+
+from pycompute._core.graph import Layout, copy
+from pycompute._core.operation import Operation
+from pycompute._core.plan import Plan
+from pycompute._pycompute import Operand, Program, find_arrays
+from pycompute.cl import _store
+from pycompute.cl._binding import Binding
+from pycompute.cl._device import Device
+from pycompute.cl._identity import config_id
+from pycompute.cl._job import Recipe
+from pycompute.cl._memory import allocate, locate, outline
+from pycompute.cl._settings import Choice, Settings
+
+__all__ = ["DevicePlan", "allocate", "locate", "outline", "snapshot"]
+
+copy_any_layout = Operation(lambda array: copy(array, layout=Layout.ANY))
+
+
+def snapshot(array: Array) -> Array:
+    made: Array = copy_any_layout(array)
+    return made
+
+
+class DevicePlan:
+    """A plan, with what all of its calls share."""
+
+    def __init__(
+        self, plan: Plan, operation: Operation[...], args: Sequence[Any], options: dict[str, Any]
+    ) -> None:
+        self.config_id = config_id(operation, args, options, plan)
+        self.recipes: dict[Any, Recipe] = {}
+        self._plan = plan
+        self._uploads: dict[tuple[int, Device], cl.Buffer] = {}
+        self._tunings = _store.tunings
+
+    def uploaded(self, index: int, device: Device) -> cl.Buffer:
+        """One of the plan's own constants."""
+        if (index, device) not in self._uploads:
+            self._uploads[index, device] = device.upload(np.asarray(self._plan.captured[index]))
+        return self._uploads[index, device]
+
+    def stored_choices(self, device: Device) -> dict[str, Choice]:
+        return _store.load(device.key, self.config_id)
+
+    def bind(self, program: Program, operands: list[Operand], previous: Binding | None) -> Binding:
+        """Compiles, so that a fault shows now and not at the first run."""
+        binding = Binding(
+            self, program, operands, previous.settings if previous else Settings(), {}
+        )
+        if previous is not None and previous.context == binding.context:
+            binding.scratch = previous.scratch
+            if previous.plan is self:
+                binding.recipes = previous.recipes
+        binding.recipe()
+        return binding
+
+    def call(self, program: Program, operands: list[Operand], unusable: list[int]) -> None:
+        """The `unusable` operands go through copies."""
+        if self._tunings != _store.tunings:
+            self._tunings, self.recipes = _store.tunings, {}
+        first_output = len(operands) - len(self._plan.outputs)
+        usable = list(operands)
+        for slot in unusable:
+            operand = operands[slot]
+            if any(n % operand.dtype.alignment for n in (operand.address, *operand.strides)):
+                raise ValueError(
+                    f"{self._plan.slots[slot].name} is not aligned; on a device, its offset and"
+                    f" strides must be multiples of {operand.dtype.alignment} bytes"
+                )
+            (usable[slot],) = find_arrays(
+                allocate(operand.shape, operand.dtype, [operand, *operands])
+            )
+        binding = Binding(self, program, usable, Settings(), self.recipes)
+        for slot in unusable:
+            if slot < first_output:
+                copy_any_layout(operands[slot].source, out=usable[slot].source)
+        binding.run(None, None)
+        for slot in unusable:
+            if slot >= first_output:
+                copy_any_layout(usable[slot].source, out=operands[slot].source)

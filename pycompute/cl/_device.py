@@ -1,0 +1,122 @@
+"""A device in a context: its limits, its compiled programs and its memory."""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyopencl as cl
+
+from pycompute._core import forks
+from pycompute.cl._source import Define, source_of
+from pycompute.cl._target import GPUTarget, target_of
+
+MOST_DEVICES = 16  # that keep their programs, and so their contexts
+MOST_KEPT_SCRATCH = 256 << 20
+
+# Kernel arguments and arrays' event lists are shared between threads.
+lock = threading.RLock()
+
+
+class Compiled(NamedTuple):
+    program: cl.Program
+    name: str
+    idle: list[cl.Kernel]  # pyopencl takes a millisecond to make one
+
+    def take(self) -> cl.Kernel:
+        return self.idle.pop() if self.idle else cl.Kernel(self.program, self.name)
+
+
+class Scratch(NamedTuple):
+    """Working memory, with the events of those who used it last."""
+
+    buffer: cl.Buffer
+    size: int
+    events: list[cl.Event]
+
+
+class Device:
+    def __init__(self, context: cl.Context, device: cl.Device) -> None:
+        forks.opencl_used = True
+        self.context, self.handle = context, device
+        self.name: str = device.name.strip()
+        self.key = f"{device.platform.name}: {self.name}, driver {device.driver_version}"
+        self.target = target_of(device)
+        self.max_group: int = device.max_work_group_size
+        self.max_items = tuple(device.max_work_item_sizes)
+        self.local_bytes: int = device.local_mem_size
+        self.units: int = device.max_compute_units
+        self.max_allocation: int = device.max_mem_alloc_size
+        self.has_float64 = "cl_khr_fp64" in device.extensions
+        self.has_ptx = self.target is GPUTarget.NVIDIA and device.platform.name == "NVIDIA CUDA"
+        self._options = ["-cl-std=CL1.2", "-w"]
+        if device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
+            self._options.append("-cl-fp32-correctly-rounded-divide-sqrt")
+        self._programs: dict[str, cl.Program] = {}
+        self._kernels: dict[tuple[Any, ...], Compiled] = {}
+        self._scratch: Scratch | None = None
+
+    def compiled(self, file: str, name: str, defines: Mapping[str, Define]) -> Compiled:
+        key = file, name, *defines, *map(str, defines.values())
+        if key not in self._kernels:
+            source = source_of(file, defines)
+            if source not in self._programs:
+                # Drivers cache their own builds, and pyopencl's cache raises when it is damaged.
+                program = cl.Program(self.context, source)
+                no_cache: Any = False
+                self._programs[source] = program.build(self._options, [self.handle], no_cache)
+            self._kernels[key] = Compiled(self._programs[source], name, [])
+        return self._kernels[key]
+
+    def group_limit(self, kernel: cl.Kernel) -> int:
+        info = cl.kernel_work_group_info
+        # NVIDIA reports 256 for any kernel, but fits the registers to a required size.
+        if self.has_ptx and any(
+            kernel.get_work_group_info(info.COMPILE_WORK_GROUP_SIZE, self.handle)
+        ):
+            return self.max_group
+        return min(kernel.get_work_group_info(info.WORK_GROUP_SIZE, self.handle), self.max_group)
+
+    @contextlib.contextmanager
+    def allocating(self, size: int) -> Iterator[None]:
+        if size > self.max_allocation:
+            raise MemoryError(
+                f"cannot allocate {size} bytes on {self.name}; its limit for one array is"
+                f" {self.max_allocation}"
+            )
+        try:
+            yield
+        except cl.MemoryError as error:
+            raise self.out_of_memory() from error
+
+    def out_of_memory(self) -> MemoryError:
+        return MemoryError(f"{self.name} is out of memory; free some of its arrays")
+
+    def upload(self, values: np.ndarray[Any, Any]) -> cl.Buffer:
+        flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
+        with self.allocating(values.nbytes):
+            return cl.Buffer(self.context, flags, hostbuf=values.tobytes() or b"\0")
+
+    def new_scratch(self, size: int) -> Scratch:
+        with self.allocating(size):
+            return Scratch(cl.Buffer(self.context, cl.mem_flags.READ_WRITE, size), size, [])
+
+    def shared_scratch(self, size: int) -> Scratch:
+        """For calls, which would otherwise allocate each time."""
+        if size > MOST_KEPT_SCRATCH:
+            return self.new_scratch(size)
+        if self._scratch is None or self._scratch.size < size:
+            self._scratch = self.new_scratch(size)
+        return self._scratch
+
+
+@functools.lru_cache(MOST_DEVICES)
+def _device(context: cl.Context, device: cl.Device) -> Device:
+    return Device(context, device)
+
+
+def device_of(context: cl.Context, queue: cl.CommandQueue | None) -> Device:
+    forks.check_opencl()
+    return _device(context, context.devices[0] if queue is None else queue.device)

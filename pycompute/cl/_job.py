@@ -1,0 +1,136 @@
+"""What a launcher gets: one pass of a plan, and the means to launch kernels for it."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from pycompute._core.tensor import C128, F64, DType, Shape
+from pycompute.cl._device import Device
+from pycompute.cl._launch import Launch, in_whole_groups, is_legal_group, legal_group, padded
+from pycompute.cl._settings import Choice, RowWiseReductionParameters, Settings
+from pycompute.cl._source import Define
+from pycompute.cl._target import GPUTarget
+from pycompute.cl._view import MAX_ALIGNMENT, SCRATCH, View, dense_strides
+
+_LINE_GROUPS = [(n,) for n in (32, 64, 128, 256, 512, 1024)]
+_PLANE_GROUPS = [
+    (32, 2),
+    (32, 4),
+    (32, 8),
+    (16, 16),
+    (64, 2),
+    (64, 4),
+    (128, 1),
+    (128, 2),
+    (256, 1),
+]
+
+
+class GroupTooLargeError(Exception):
+    """A compiled kernel allows fewer work-items than its device; the argument says how many."""
+
+
+@dataclass
+class Recipe:
+    """The launches of one window, for arrays of given strides and offsets."""
+
+    scratch_bytes: int
+    launches: list[Launch] = field(default_factory=list)
+    chosen: dict[str, Choice] = field(default_factory=dict)
+    candidates: dict[str, list[Choice]] = field(default_factory=dict)
+    rows: RowWiseReductionParameters | None = None  # of its first row reduction
+    owner: object = None  # whose buffers the kernels' arguments hold
+
+
+@dataclass
+class Job:
+    kernel: str  # the pass's, such as `add_u8`
+    params: Mapping[str, Any]
+    inputs: list[View]
+    outputs: list[View]
+    window: tuple[slice, ...]  # the part of the first output to write
+    device: Device
+    max_group: int  # the most work-items that a group may have
+    settings: Settings
+    recipe: Recipe
+    _scratch_used: int
+
+    @property
+    def target(self) -> GPUTarget:
+        return self.settings.target or self.device.target
+
+    @property
+    def has_ptx(self) -> bool:
+        """Whether kernels see `NVIDIA` as 1, so that they may use inline PTX and warps."""
+        return self.device.has_ptx and self.target is GPUTarget.NVIDIA
+
+    def choose(self, name: str, default: Choice, candidates: Iterable[Choice]) -> Choice:
+        """A parameter that `tune` may search. Each candidate must be legal on this device."""
+        key, legal = f"{self.kernel}.{name}", list(dict.fromkeys([default, *candidates]))
+        stored = (self.settings.choices or {}).get(key)
+        choice = legal[legal.index(stored)] if stored in legal else default
+        self.recipe.chosen.setdefault(key, choice)
+        self.recipe.candidates.setdefault(key, legal)
+        return choice
+
+    def scratch(self, shape: Shape, dtype: DType) -> View:
+        """Dense working memory for this pass, with nothing in it."""
+        offset = -(-self._scratch_used // MAX_ALIGNMENT) * MAX_ALIGNMENT
+        self._scratch_used = offset + max(math.prod(shape), 1) * dtype.itemsize
+        self.recipe.scratch_bytes = max(self.recipe.scratch_bytes, self._scratch_used)
+        return View(SCRATCH, offset, shape, dense_strides(shape, dtype), dtype)
+
+    def table(self, values: np.ndarray[Any, Any]) -> View:
+        """A read-only copy of values that follow from shapes and options."""
+        strides = dense_strides(values.shape, values.dtype)
+        return View(self.device.upload(values), 0, values.shape, strides, values.dtype)
+
+    def require_float64(self) -> None:
+        if not self.device.has_float64:
+            raise TypeError(
+                f"{self.kernel} needs float64 for these arguments, and {self.device.name} has none"
+            )
+
+    def launch(
+        self,
+        file: str,
+        name: str,
+        args: Sequence[Any],
+        size: Sequence[int],
+        group: Sequence[int],
+        /,
+        *,
+        any_group: bool = False,
+        **defines: Define,
+    ) -> None:
+        """Add a launch of the kernel `name` in `kernels/<file>`, built with the `defines`.
+
+        A view among `args` is a `TENSORn`, a Python integer is a `long`, and other numbers are
+        NumPy scalars. `size` counts work-items, fastest axis first, and is rounded up to whole
+        groups. With `any_group`, the group is a default that hints, tuning and limits may change.
+        """
+        if 0 in size:
+            return
+        dtypes = [getattr(each, "dtype", None) for each in args] + [*defines.values()]
+        if any(isinstance(each, np.dtype) and each in (F64, C128) for each in dtypes):
+            self.require_float64()
+        compiled = self.device.compiled(file, name, defines | {"NVIDIA": self.has_ptx})
+        launch = Launch(compiled, args)
+        limit = self.device.group_limit(launch.kernel())
+        if any_group:
+            group = self._free_group(name, group, limit)
+        elif not is_legal_group(group, self.device, limit):
+            raise GroupTooLargeError(min(limit, self.max_group // 2))
+        launch.size, launch.group = in_whole_groups(size, group), tuple(group)
+        self.recipe.launches.append(launch)
+
+    def _free_group(self, name: str, default: Sequence[int], limit: int) -> Shape:
+        axes, hint = len(default), self.settings.lws_hint
+        if hint is not None and is_legal_group(hint, self.device, limit):
+            return padded(hint, axes)
+        usual = [padded(each, axes) for each in _LINE_GROUPS + _PLANE_GROUPS * (axes > 1)]
+        legal = [each for each in usual if is_legal_group(each, self.device, limit)]
+        return self.choose(f"{name}_group", legal_group(default, self.device, limit), legal)

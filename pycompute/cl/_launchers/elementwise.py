@@ -1,0 +1,151 @@
+"""Element-wise passes, and copies."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pycompute._core.tensor import F32, F64, I32, I64, U8, U32, DType
+from pycompute.cl._axes import in_few_axes
+from pycompute.cl._job import Job
+from pycompute.cl._launchers import launcher, untyped
+from pycompute.cl._source import Define
+from pycompute.cl._view import View
+
+MOVES_BY_CHANNEL, MOVES_BY_PIXEL, DENSE = 1, 2, 4
+MOST_CHANNELS = 4
+GROUP = 256
+NEAREST_EVEN = 3
+
+
+def _moves(view: View) -> int:
+    (*_, width, channels), (*_, by_pixel, by_channel) = view.shape, view.strides
+    size = view.dtype.itemsize
+    if (channels == 1 or by_channel == size) and (width == 1 or by_pixel == channels * size):
+        return MOVES_BY_CHANNEL | MOVES_BY_PIXEL | DENSE
+    return MOVES_BY_CHANNEL * bool(by_channel) | MOVES_BY_PIXEL * bool(by_pixel)
+
+
+def _as_pixels(views: list[View]) -> list[list[View]]:
+    """Pieces with the axes (planes, rows, pixels, channels)."""
+    pieces = list(in_few_axes(views, views[0].ndim, 4))
+    out = pieces[0][-1]
+    if 1 < out.shape[3] <= MOST_CHANNELS and out.shape[2] > 1 and _moves(out) & DENSE:
+        return pieces
+    return [
+        [view.laid_out((*view.shape, 1), (*view.strides, 0)) for view in piece]
+        for piece in in_few_axes(views, views[0].ndim, 3)
+    ]
+
+
+def _pixels_for_each_item(job: Job, piece: Sequence[View]) -> int:
+    out = piece[-1]
+    if not _moves(out) & DENSE:
+        return 1
+    widest = max(view.dtype.itemsize for view in piece if _moves(view) & DENSE)
+    (width,) = job.choose("bytes", (16,), [(8,), (32,), (64,)])
+    return max(width // widest, 4 // out.dtype.itemsize, 1)
+
+
+def _map(
+    job: Job, function: str, views: list[View], numbers: np.ndarray[Any, Any], **defines: Define
+) -> None:
+    """The last view is the output, and all have one shape."""
+    if not views[-1].size:
+        return
+    for piece in _as_pixels(views):
+        planes, rows, width, channels = piece[-1].shape
+        pixels = _pixels_for_each_item(job, piece)
+        skewed = piece[-1][:, :, :, 0].alignment % (pixels * piece[-1].dtype.itemsize)
+        items = -(-width // pixels) + bool(skewed)
+        ends_in_words = all(
+            view.laid_out(view.shape[:3], view.strides[:3]).alignment >= 4 for view in piece
+        )
+        across = min(1 << (items - 1).bit_length(), GROUP) if rows > 1 else GROUP
+        operands: dict[str, Define] = {"B": piece[0].dtype}
+        for name, view in zip("ABC", piece[:-1], strict=False):
+            operands |= {name: view.dtype, f"{name}_MOVES": _moves(view)}
+        job.launch(
+            "elementwise/map.cl",
+            "map",
+            [*piece, width, rows, planes, 0 if ends_in_words and not skewed else 3, *numbers],
+            (items, rows, planes),
+            (across, GROUP // across, 1),
+            any_group=True,
+            FUNCTION=function,
+            INPUTS=len(piece) - 1,
+            OUT=piece[-1].dtype,
+            NUMBER=numbers.dtype,
+            PIXELS=pixels,
+            CHANNELS=channels,
+            **operands,
+            **defines,
+        )
+
+
+def _compute(job: Job, function: str, working: DType, numbers: np.ndarray[Any, Any]) -> None:
+    out = job.outputs[0]
+    views = [view.broadcast_to(out.shape)[job.window] for view in (*job.inputs, out)]
+    wrap, rounding = job.params.get("wrap", False), job.params.get("rounding", NEAREST_EVEN)
+    _map(job, function, views, numbers, T=working, WRAP=wrap, ROUNDING=rounding)
+
+
+def _scale_and_offset(job: Job, dtype: DType) -> np.ndarray[Any, Any]:
+    """Adding -0 changes nothing, not even the sign of a zero."""
+    with np.errstate(over="ignore"):
+        return np.array([job.params.get("scale", 1), job.params.get("offset") or -0.0], dtype)
+
+
+def _own_type(job: Job) -> DType:
+    """The type in the kernel's name, or else the result's."""
+    suffix = job.kernel.removeprefix(untyped(job.kernel))
+    return np.dtype(f"{suffix[1]}{int(suffix[2:]) // 8}") if suffix else job.outputs[0].dtype
+
+
+@launcher("add", "subtract", "absdiff", "threshold", "threshold_square", "blend", "floor")
+@launcher("multiply", "multiply_div255", "multiply_shift", "multiply_scaled")
+@launcher("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_not")
+@launcher("magnitude_l1", "magnitude_l2", "phase_signed", "phase_unsigned")
+def arithmetic(job: Job) -> None:
+    function, own = untyped(job.kernel), _own_type(job)
+    if own.kind == "f":
+        _compute(job, function.replace("floor", "round_down"), own, _scale_and_offset(job, own))
+        return
+    is_product = function.startswith(("multiply", "blend"))
+    grows = not function.startswith(("bitwise", "threshold", "phase"))
+    working = I64 if own == I32 and grows else U32 if own.kind == "u" and is_product else I32
+    numbers = np.array([job.params.get("shift", 0), job.params.get("offset", 0)], I64)
+    _compute(
+        job, function, working, _scale_and_offset(job, F64) if "scale" in job.params else numbers
+    )
+
+
+@launcher("convert")
+def convert(job: Job) -> None:
+    source, target = job.inputs[0].dtype, job.outputs[0].dtype
+    if (job.params["scale"], job.params["offset"]) == (1, 0):
+        function, working = "convert", source if source.kind == "f" else I32
+    else:
+        function, working = "scale_and_offset", F32 if target == F32 else F64
+    _compute(job, function, working, _scale_and_offset(job, working))
+
+
+def copy_view(job: Job, source: View, target: View) -> None:
+    """Copy any dtype between any layouts. The source is broadcast."""
+    size = target.dtype.itemsize
+    word = min(size, target.dtype.alignment)
+    views = [
+        view.laid_out(
+            (*view.shape, size // word), (*view.strides, word), dtype=np.dtype(f"u{word}")
+        )
+        for view in (source.broadcast_to(target.shape), target)
+    ]
+    _map(job, "copy", views, np.zeros(2, U8), T=views[0].dtype, WRAP=True, ROUNDING=0)
+
+
+@launcher("copy")
+def copy(job: Job) -> None:
+    source, out = job.inputs[0], job.outputs[0]
+    target = out.laid_out(source.shape, out.strides[: source.ndim])
+    part = job.window[: source.ndim]
+    copy_view(job, source[part], target[part])

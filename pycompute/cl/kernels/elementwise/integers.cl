@@ -1,0 +1,83 @@
+// The element-wise functions of integers.
+
+#if T_SIZE == 8
+typedef ulong natural;
+#else
+typedef uint natural;
+#endif
+
+INLINE OUT absdiff(T a, T b, numbers n) { return finish(max(a, b) - min(a, b)); }
+INLINE OUT convert(T x, numbers n) { return finish(x); }
+INLINE OUT bitwise_and(T a, T b, numbers n) { return a & b; }
+INLINE OUT bitwise_or(T a, T b, numbers n) { return a | b; }
+INLINE OUT bitwise_xor(T a, T b, numbers n) { return a ^ b; }
+INLINE OUT bitwise_not(T a, numbers n) { return ~a; }
+INLINE OUT multiply(T a, T b, numbers n) { return finish(a * b); }
+
+// 255 is odd, so there are no ties. For 16 bits, the short product is much cheaper than a division.
+INLINE T floor_by_255(T p) {
+  if (A_SIZE == 1 && B_SIZE == 1)
+    return p * 0x8081u >> 23;
+  return (p < 0 ? p - 254 : p) / 255;
+}
+
+INLINE OUT multiply_div255(T a, T b, numbers n) {
+  const T p = a * b;
+  return finish(ROUNDING == TO_ZERO ? p / 255 : floor_by_255(ROUNDING == FLOOR ? p : p + 127));
+}
+
+// The scale is the shift.
+INLINE OUT multiply_shift(T a, T b, numbers n) {
+  const int shift = n.scale;
+  const T p = a * b, quotient = p >> shift;
+  const natural mask = ((natural)1 << shift) - 1;
+  const natural bias = ROUNDING == FLOOR        ? 0
+                       : ROUNDING == TO_ZERO    ? (p < 0 ? mask : 0)
+                       : ROUNDING == NEAREST_UP ? mask / 2 + 1
+                                                : mask / 2 + (quotient & 1);
+  return finish(quotient + (T)(((p & mask) + bias) >> shift));
+}
+
+#if defined(cl_khr_fp64) && !OUT_FLOAT
+INLINE OUT multiply_scaled(T a, T b, numbers n) { return from_double((double)(a * b) * n.scale); }
+#endif
+
+INLINE OUT blend(T a, T b, T alpha, numbers n) {
+  return floor_by_255(a * alpha + b * (255 - alpha) + 127);
+}
+
+INLINE natural square_of(T x, T y) { return (natural)(x * x) + (natural)(y * y); }
+
+INLINE OUT threshold_square(T x, T y, numbers n) { return square_of(x, y) > n.offset ? 255 : 0; }
+
+INLINE OUT magnitude_l1(T x, T y, numbers n) { return finish(abs(x) + abs(y)); }
+
+// The root rounds above r once the square exceeds r^2 + r.
+INLINE OUT magnitude_l2(T x, T y, numbers n) {
+  const natural square = square_of(x, y);
+  T root = sqrt((float)square);
+  if (T_SIZE == 8 && root > 1000) // float32 is too coarse, so one step of Newton's follows
+    root += convert_int_rtn((float)(T)(square - (natural)root * root) / (2.0f * root));
+  return finish(root + ((T)(square - (natural)root * root) > root));
+}
+
+INLINE int times_q15(int a, int b) { return (a * b + 16384) >> 15; }
+
+// The CPU's steps, in 128ths of the result's unit. `c` is a fit of atan(t) / t in t^2.
+INLINE OUT whole_angle(T x, T y, int half_turn, int below, int3 c) {
+  const float width = fabs((float)x), height = fabs((float)y);
+  const float longer = fmax(fmax(width, height), 1);
+  const int t = min((int)(fmin(width, height) * 512 / longer) * 64 + 31, 32767);
+  const int s = times_q15(t, t);
+  int angle = times_q15(times_q15(times_q15(c.z, s) + c.y, s) + c.x, t);
+  angle = height == longer ? half_turn / 2 - angle : angle;
+  angle = x < 0 ? half_turn - angle : angle;
+  return ((y < 0 ? below - angle : angle) + 64) >> 7;
+}
+
+INLINE OUT phase_signed(T x, T y, numbers n) {
+  return whole_angle(x, y, 128 << 7, 0, (int3)(5190, -1505, 413));
+}
+INLINE OUT phase_unsigned(T x, T y, numbers n) {
+  return whole_angle(x, y, 180 << 7, 180 << 7, (int3)(7299, -2117, 581));
+}
