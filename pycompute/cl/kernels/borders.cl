@@ -1,0 +1,16 @@
+// Where an image is read for a place outside it.
+
+// The index inside [0, length) that any index stands for, or -1 for the border value.
+INLINE long border_index(long index, long length, int border) {
+  if ((ulong)index < (ulong)length)
+    return index;
+  if (border == CONSTANT)
+    return -1;
+  if (border == REPLICATE || length == 1)
+    return index < 0 ? 0 : length - 1;
+  const long period = 2 * (length - 1);
+  index = index < 0 ? -index : index;
+  if (index >= period)
+    index %= period;
+  return index < length ? index : period - index;
+}
