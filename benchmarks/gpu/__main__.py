@@ -38,7 +38,8 @@ def describe_device(bandwidth: float) -> str:
     device, host = queue().device, host_times()
     return (
         f"Measured on an {device.name} (driver {device.driver_version}), beside torch"
-        f" {torch.__version__} and CuPy {cupy.__version__}. A copy moves {bandwidth / 1e12:.2f} TB/s.\n"
+        f" {torch.__version__} and CuPy {cupy.__version__}."
+        f" A copy moves {bandwidth / 1e12:.2f} TB/s.\n"
         f"The host spends {microseconds(host['run'])} µs on `run()`, which is"
         f" {host['run'] / host['bare']:.2f} times a bare `enqueue_nd_range_kernel`, and"
         f" {microseconds(host['call'])} µs on a call."

@@ -21,7 +21,7 @@ from pycompute.cl._settings import Choice, Settings
 
 __all__ = ["DevicePlan", "allocate", "locate", "outline", "snapshot"]
 
-copy_any_layout = Operation(lambda array: copy(array, layout=Layout.ANY))
+copy_any_layout: Operation[...] = Operation(lambda array: copy(array, layout=Layout.ANY))
 
 
 def snapshot(array: Array) -> Array:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import threading
+import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -63,12 +64,15 @@ class Device:
         if key not in self._kernels:
             source = source_of(file, defines)
             if source not in self._programs:
-                # Drivers cache their own builds, and pyopencl's cache raises when it is damaged.
-                program = cl.Program(self.context, source)
-                no_cache: Any = False
-                self._programs[source] = program.build(self._options, [self.handle], no_cache)
+                self._programs[source] = self._build(source)
             self._kernels[key] = Compiled(self._programs[source], name, [])
         return self._kernels[key]
+
+    def _build(self, source: str) -> cl.Program:
+        no_cache: Any = False  # drivers have their own, and pyopencl's raises when it is damaged
+        # Some drivers log every build, and pyopencl makes a warning of that.
+        with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+            return cl.Program(self.context, source).build(self._options, [self.handle], no_cache)
 
     def group_limit(self, kernel: cl.Kernel) -> int:
         info = cl.kernel_work_group_info

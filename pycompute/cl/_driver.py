@@ -11,7 +11,7 @@ def check_installed() -> None:
             "pycompute.cl needs pyopencl, the extra 'opencl': pip install pyopencl"
         ) from error
     try:
-        found = forks.opencl_lost or cl.get_platforms()
+        found = forks.opencl_lost or bool(cl.get_platforms())
     except cl.Error:
         found = False
     if not found:

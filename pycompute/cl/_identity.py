@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pycompute._core.operation import Operation
+from pycompute._core.options import to_float
 from pycompute._core.plan import Plan
 from pycompute._pycompute import find_arrays
 
@@ -27,7 +28,7 @@ def _describe(value: Any) -> str:
         text = f"({','.join(map(_describe, value))})"
         return text if len(text) <= LONGEST_TEXT else _digest(text)
     if isinstance(value, numbers.Real):
-        return str(int(value)) if value % 1 == 0 else repr(float(value))
+        return repr(to_float(value)).removesuffix(".0")
     if value is None or isinstance(value, str | np.dtype | np.bool_):
         return str(value)
     if isinstance(value, type) and issubclass(value, np.generic):

@@ -40,12 +40,13 @@ def _text(file: str) -> str:
 
 def _definition(name: str, value: Define) -> str:
     if isinstance(value, np.dtype):
-        facts = {
+        facts: dict[str, Define] = {
+            name: type_name(value),
             f"{name}_SIZE": value.itemsize,
             f"{name}_FLOAT": value.kind in "fc",
             f"{name}_SIGNED": value.kind in "fci",
         }
-        return "".join(map(_definition, [name, *facts], [type_name(value), *facts.values()]))
+        return "".join(map(_definition, facts, facts.values()))
     if isinstance(value, str):
         assert value.isidentifier(), value
         return f"#define {name} {value}\n"

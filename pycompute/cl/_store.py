@@ -1,4 +1,4 @@
-"""Tuning results on disk: `{"version": 1, "devices": {device: {config_id: {name: [integers]}}}}`."""
+"""Tuning results on disk, in the format that docs/opencl.md describes."""
 
 import fcntl
 import functools

@@ -38,7 +38,8 @@ def _twin(operand: Operand, queue: cl.CommandQueue) -> Array:
 
 
 def _without_repeats(array: Array) -> Array:
-    return array[tuple(slice(None if stride else 1) for stride in array.strides)]
+    part: Array = array[tuple(slice(None if stride else 1) for stride in array.strides)]
+    return part
 
 
 def _download(array: Array) -> np.ndarray[Any, Any]:
@@ -84,9 +85,7 @@ class _Bench:
         for array in self._outputs:
             buffer: Any = array.base_data
             array.events.append(
-                cl.enqueue_fill_buffer(
-                    self._queue, buffer, np.uint8(0x5A), 0, buffer.size, array.events
-                )
+                cl.enqueue_fill_buffer(self._queue, buffer, b"Z", 0, buffer.size, array.events)
             )
         self.binding.run(None, None)
         return [_download(array) for array in self._outputs]
@@ -109,7 +108,7 @@ class _Bench:
 def _neighbours(
     best: dict[str, Choice], candidates: dict[str, list[Choice]]
 ) -> Iterator[dict[str, Choice]]:
-    """Changes one parameter at a time, taking the parameters in turn. `best` may change meanwhile."""
+    """Changes one parameter at a time, each in turn. `best` may change meanwhile."""
     for rank in range(max(map(len, candidates.values()), default=0)):
         for name, values in candidates.items():
             if rank < len(values):

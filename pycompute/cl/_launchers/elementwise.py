@@ -10,6 +10,7 @@ from pycompute.cl._axes import in_few_axes
 from pycompute.cl._job import Job
 from pycompute.cl._launchers import launcher, untyped
 from pycompute.cl._source import Define
+from pycompute.cl._target import GPUTarget
 from pycompute.cl._view import View
 
 MOVES_BY_CHANNEL, MOVES_BY_PIXEL, DENSE = 1, 2, 4
@@ -38,13 +39,20 @@ def _as_pixels(views: list[View]) -> list[list[View]]:
     ]
 
 
-def _pixels_for_each_item(job: Job, piece: Sequence[View]) -> int:
+def _work_of_an_item(job: Job, piece: Sequence[View]) -> tuple[int, int]:
+    """The pixels in a pack, and the packs."""
     out = piece[-1]
     if not _moves(out) & DENSE:
-        return 1
-    widest = max(view.dtype.itemsize for view in piece if _moves(view) & DENSE)
-    (width,) = job.choose("bytes", (16,), [(8,), (32,), (64,)])
-    return max(width // widest, 4 // out.dtype.itemsize, 1)
+        return 1, 1
+    *inputs, size = (view.dtype.itemsize * bool(_moves(view) & DENSE) for view in piece)
+    if job.target is GPUTarget.CPU or out.shape[3] > 1:
+        default = 16, 1
+    else:  # wide stores are best kept to one word of 16 bytes
+        default = (16, 4) if size > max(inputs) else (32, 1)
+    width, packs = job.choose(
+        "work", default, [(32, 1), (16, 2), (16, 4), (16, 1), (32, 2), (8, 2)]
+    )
+    return max(width // max(*inputs, size), 4 // size, 1), packs
 
 
 def _map(
@@ -55,9 +63,9 @@ def _map(
         return
     for piece in _as_pixels(views):
         planes, rows, width, channels = piece[-1].shape
-        pixels = _pixels_for_each_item(job, piece)
+        pixels, packs = _work_of_an_item(job, piece)
         skewed = piece[-1][:, :, :, 0].alignment % (pixels * piece[-1].dtype.itemsize)
-        items = -(-width // pixels) + bool(skewed)
+        items = -(-(width + (pixels - 1) * bool(skewed)) // (pixels * packs))
         ends_in_words = all(
             view.laid_out(view.shape[:3], view.strides[:3]).alignment >= 4 for view in piece
         )
@@ -77,6 +85,8 @@ def _map(
             OUT=piece[-1].dtype,
             NUMBER=numbers.dtype,
             PIXELS=pixels,
+            PACKS=packs,
+            IS_FLAT=rows == planes == 1 and job.target is not GPUTarget.CPU,
             CHANNELS=channels,
             **operands,
             **defines,

@@ -8,6 +8,7 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED_FOR _Pragma("unroll") for
+#define ROLLED_FOR _Pragma("unroll 1") for
 #define GROUP(x, y, z) __attribute__((reqd_work_group_size(x, y, z)))
 #define PASTE_(a, b) a##b
 #define PASTE(a, b) PASTE_(a, b)

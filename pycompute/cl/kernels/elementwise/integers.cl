@@ -63,11 +63,19 @@ INLINE OUT magnitude_l2(T x, T y, numbers n) {
 
 INLINE int times_q15(int a, int b) { return (a * b + 16384) >> 15; }
 
+// floor(512 * shorter / longer). For 16 bits, a rough quotient and its exact remainder are enough.
+INLINE int slope_of(float shorter, float longer) {
+  if (A_SIZE > 2)
+    return shorter * 512 / longer;
+  const float biased = fma(shorter * 512, native_recip(longer), 0x1p23f);
+  return (as_int(biased) & 1023) - (fma(0x1p23f - biased, longer, shorter * 512) < 0);
+}
+
 // The CPU's steps, in 128ths of the result's unit. `c` is a fit of atan(t) / t in t^2.
 INLINE OUT whole_angle(T x, T y, int half_turn, int below, int3 c) {
   const float width = fabs((float)x), height = fabs((float)y);
   const float longer = fmax(fmax(width, height), 1);
-  const int t = min((int)(fmin(width, height) * 512 / longer) * 64 + 31, 32767);
+  const int t = min(slope_of(fmin(width, height), longer) * 64 + 31, 32767);
   const int s = times_q15(t, t);
   int angle = times_q15(times_q15(times_q15(c.z, s) + c.y, s) + c.x, t);
   angle = height == longer ? half_turn / 2 - angle : angle;

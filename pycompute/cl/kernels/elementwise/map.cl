@@ -1,7 +1,7 @@
 // The element-wise driver: out = FUNCTION(a, b, c), on rows of pixels with CHANNELS elements each.
 //
-// A work-item makes PIXELS of them. Each operand is DENSE along the row, or else is read one
-// element at a time; its MOVES says which of its strides are not 0, so that repeats are read once.
+// A work-item makes PACKS packs of PIXELS pixels. Each operand is DENSE along the row, or else is
+// read one element at a time; its MOVES says which strides are not 0, so repeats are read once.
 #include "elementwise/functions.cl"
 #include "packs.cl"
 
@@ -11,15 +11,20 @@ enum { MOVES_BY_CHANNEL = 1, MOVES_BY_PIXEL = 2, DENSE = 4 };
 #define ELEMENT(type, t, moves, pixel, channel)                                                    \
   *AT4(type, t, (moves) & MOVES_BY_CHANNEL ? channel : 0, (moves) & MOVES_BY_PIXEL ? pixel : 0,    \
        row, plane)
-#define IS_PACKED(type, moves) ((moves) & DENSE && LANES * sizeof(type) % 4 == 0)
+#define FIRST(pack) (start + (pack) * (long)get_global_size(0) * PIXELS)
+// The margin keeps the whole words that load_words reads inside the row.
+#define IS_WHOLE(pack)                                                                             \
+  (PIXELS > 1 && FIRST(pack) >= margin && FIRST(pack) + PIXELS + margin <= width)
 
 #define LOAD(type, t, moves)                                                                       \
-  PACK(type, LANES) t;                                                                             \
-  if (IS_PACKED(type, moves))                                                                      \
-    load_words(t.words, AT4(type, t, 0, first, row, plane), sizeof(t.lanes));                      \
-  else                                                                                             \
-    UNROLLED_FOR (int k = 0; k < LANES; k++)                                                       \
-    t.lanes[k] = ELEMENT(type, t, moves, first + k / CHANNELS, k % CHANNELS)
+  PACK(type, LANES) t[PACKS];                                                                      \
+  UNROLLED_FOR (int p = 0; p < PACKS; p++) {                                                       \
+    if (IS_WHOLE(p) && (moves) & DENSE && LANES * sizeof(type) % 4 == 0)                           \
+      load_words(t[p].words, AT4(type, t, 0, FIRST(p), row, plane), sizeof(t[p].lanes));           \
+    else if (IS_WHOLE(p))                                                                          \
+      UNROLLED_FOR (int k = 0; k < LANES; k++)                                                     \
+        t[p].lanes[k] = ELEMENT(type, t, moves, FIRST(p) + k / CHANNELS, k % CHANNELS);            \
+  }
 
 #if INPUTS == 1
 #define FOR_EACH_INPUT(each) each(A, a, A_MOVES)
@@ -29,35 +34,36 @@ enum { MOVES_BY_CHANNEL = 1, MOVES_BY_PIXEL = 2, DENSE = 4 };
 #define FOR_EACH_INPUT(each) each(A, a, A_MOVES), each(B, b, B_MOVES), each(C, c, C_MOVES)
 #endif
 #define ARGUMENT(type, t, moves) TENSOR4(t)
-#define LANE(type, t, moves) t.lanes[k]
+#define LANE(type, t, moves) t[p].lanes[k]
 #define ONE(type, t, moves) ELEMENT(type, t, moves, pixel, channel)
 
 kernel void map(FOR_EACH_INPUT(ARGUMENT), TENSOR4(out), long width, long rows, long planes,
                 long margin, NUMBER scale, NUMBER offset) {
-  const long row = get_global_id(1), plane = get_global_id(2);
-  long first = get_global_id(0) * PIXELS;
-  // Start where the output's words are aligned, and so usually the inputs' too.
-  if (CHANNELS == 1)
-    first -= (size_t)AT4(OUT, out, 0, 0, row, plane) / sizeof(OUT) % PIXELS;
-  if (first >= width || row >= rows || plane >= planes)
+  const long row = IS_FLAT ? 0 : get_global_id(1), plane = IS_FLAT ? 0 : get_global_id(2);
+  if (get_global_id(1) >= rows || get_global_id(2) >= planes)
     return;
+  // Start where the output's words are aligned, and so usually the inputs' too.
+  const long skew =
+      CHANNELS > 1 ? 0 : (size_t)AT4(OUT, out, 0, 0, row, plane) / sizeof(OUT) % PIXELS;
+  const long start = get_global_id(0) * PIXELS - skew;
   const numbers given = {scale, offset};
-  // The margin keeps the whole words that load_words reads inside the row.
-  if (PIXELS > 1 && first >= margin && first + PIXELS + margin <= width) {
-    LOAD(A, a, A_MOVES);
+  LOAD(A, a, A_MOVES)
 #if INPUTS > 1
-    LOAD(B, b, B_MOVES);
+  LOAD(B, b, B_MOVES)
 #endif
 #if INPUTS > 2
-    LOAD(C, c, C_MOVES);
+  LOAD(C, c, C_MOVES)
 #endif
-    PACK(OUT, LANES) out;
-    UNROLLED_FOR (int k = 0; k < LANES; k++)
-      out.lanes[k] = FUNCTION(FOR_EACH_INPUT(LANE), given);
-    store_words(AT4(OUT, out, 0, first, row, plane), out.words, sizeof(out.lanes));
-    return;
+  UNROLLED_FOR (int p = 0; p < PACKS; p++) {
+    if (IS_WHOLE(p)) {
+      PACK(OUT, LANES) out;
+      UNROLLED_FOR (int k = 0; k < LANES; k++)
+        out.lanes[k] = FUNCTION(FOR_EACH_INPUT(LANE), given);
+      store_words(AT4(OUT, out, 0, FIRST(p), row, plane), out.words, sizeof(out.lanes));
+      continue;
+    }
+    ROLLED_FOR (long pixel = max(FIRST(p), 0L); pixel < min(FIRST(p) + PIXELS, width); pixel++)
+      for (int channel = 0; channel < CHANNELS; channel++)
+        *AT4(OUT, out, channel, pixel, row, plane) = FUNCTION(FOR_EACH_INPUT(ONE), given);
   }
-  for (long pixel = max(first, 0L); pixel < min(first + PIXELS, width); pixel++)
-    for (int channel = 0; channel < CHANNELS; channel++)
-      *AT4(OUT, out, channel, pixel, row, plane) = FUNCTION(FOR_EACH_INPUT(ONE), given);
 }
