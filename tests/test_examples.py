@@ -1,19 +1,10 @@
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from support.effort import EMULATED
-
-EXAMPLES = Path(__file__).parents[1] / "examples"
-
-
-def run_example(name, *arguments):
-    command = [sys.executable, EXAMPLES / name, *arguments]
-    return subprocess.run(command, capture_output=True, text=True, timeout=600)
+from support.process import EXAMPLES, run_example
 
 
 def test_spotlight_keeps_the_centre_and_darkens_the_corners(tmp_path):

@@ -1,9 +1,17 @@
-"""Running a snippet in a fresh interpreter."""
+"""Running a snippet or an example in a fresh interpreter."""
 
 import os
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def run_example(name, *arguments):
+    command = [sys.executable, EXAMPLES / name, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, timeout=600)
 
 
 def run_python(code, *, check=True, **environment):
