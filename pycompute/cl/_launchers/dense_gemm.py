@@ -1,0 +1,223 @@
+"""Matrix products."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pycompute._core.tensor import DType
+from pycompute.cl._axes import in_few_axes
+from pycompute.cl._job import Job
+from pycompute.cl._launchers import launcher
+from pycompute.cl._source import Define
+from pycompute.cl._target import GPUTarget
+from pycompute.cl._view import View
+
+LARGEST_UNTILED = 16 * 16  # results of one matrix
+MOST_UNTILED_RESULTS = 2**31  # in one launch, which counts them in 32 bits
+TILES_TO_FILL = 256  # a large GPU
+LEAST_DEPTH = 256  # of a part of the terms
+DEPTH_STEP = 32
+
+
+class Tile(NamedTuple):
+    """The sizes in `gemm_tile.cl`."""
+
+    m: int
+    n: int
+    k: int
+    item_m: int
+    item_n: int
+
+    @property
+    def items(self) -> int:
+        return self.m // self.item_m * (self.n // self.item_n)
+
+    @property
+    def defines(self) -> dict[str, Define]:
+        return dict(zip(("TILE_M", "TILE_N", "TILE_K", "ITEM_M", "ITEM_N"), self, strict=True))
+
+    def count(self, rows: int, columns: int) -> int:
+        return -(-rows // self.m) * -(-columns // self.n)
+
+    def fits(self, job: Job, dtype: DType) -> bool:
+        local_bytes = 2 * self.k * (self.m + self.n + 8) * dtype.itemsize
+        most_items = min(job.max_group, job.device.max_items[0])
+        return self.items <= most_items and local_bytes <= job.device.local_bytes
+
+
+# Each with its speed beside the first, when there are enough of them and they are full.
+TILES = {
+    Tile(128, 128, 8, 8, 16): 1.0,
+    Tile(128, 128, 16, 8, 8): 0.9,
+    Tile(128, 64, 8, 8, 8): 0.9,
+    Tile(64, 128, 8, 8, 8): 0.9,
+    Tile(64, 64, 16, 8, 4): 0.75,
+    Tile(64, 64, 8, 4, 4): 0.6,
+    Tile(32, 32, 16, 4, 4): 0.5,
+    Tile(128, 16, 16, 4, 4): 0.45,
+    Tile(16, 128, 16, 4, 4): 0.45,
+    Tile(128, 8, 16, 4, 4): 0.3,
+    Tile(8, 128, 16, 4, 4): 0.3,
+    Tile(16, 32, 4, 4, 4): 0.25,
+}
+CPU_TILE = Tile(16, 32, 4, 4, 4)
+
+
+def choose_tile(job: Job, dtype: DType, batch: int, rows: int, columns: int) -> Tile | None:
+    """None if the device is too small for any."""
+    most_sum_bytes = 512 if job.target is GPUTarget.NVIDIA else 256
+
+    def cost(tile: Tile) -> float:
+        if job.target is GPUTarget.CPU and tile == CPU_TILE:
+            return 0
+        # A compute unit is busy from about 256 work-items on.
+        rounds = max(-(-batch * tile.count(rows, columns) // job.device.units), 256 / tile.items)
+        return rounds * tile.m * tile.n / TILES[tile]
+
+    legal = [
+        tile
+        for tile in sorted(TILES, key=cost)
+        if tile.fits(job, dtype) and tile.item_m * tile.item_n * dtype.itemsize <= most_sum_bytes
+    ]
+    if not legal:
+        return None
+    # The products of one pass share a choice only if they share a default.
+    return Tile(*job.choose(f"tile_{legal[0].m}x{legal[0].n}", legal[0], legal))
+
+
+def _loads(job: Job, name: str, factor: View) -> dict[str, Define]:
+    """How to read a factor whose last axis is k. A CPU gains less than more programs cost."""
+    if job.target is GPUTarget.CPU:
+        return {f"{name}_ALONG_K": name == "A", f"{name}_WIDTH": 1}
+    along_k, size = abs(factor.strides[2]) <= abs(factor.strides[1]), factor.dtype.itemsize
+    runs = factor if along_k else factor.transposed()
+    in_quads = runs.strides[2] == size and runs.shape[2] % 4 == 0 and runs.alignment >= 4 * size
+    return {f"{name}_ALONG_K": along_k, f"{name}_WIDTH": 4 if in_quads else 1}
+
+
+def _scales(dtype: DType, alpha: float, beta: float) -> np.ndarray[Any, Any]:
+    with np.errstate(over="ignore"):
+        return np.array([alpha, beta], dtype)
+
+
+def _add_tiled(
+    job: Job, tile: Tile, a: View, b: View, c: View, out: View, scales: np.ndarray[Any, Any]
+) -> None:
+    """`out` has one more axis in front, for the sums of equal parts of the terms."""
+    (parts, batch, rows, columns), terms = out.shape, a.shape[2]
+    depth = -(-terms // (parts * DEPTH_STEP)) * DEPTH_STEP
+    job.launch(
+        "dense/gemm.cl",
+        "gemm",
+        [a, b, c, out, rows, columns, terms, depth, np.uint32(batch), *scales],
+        (parts * batch * tile.count(rows, columns) * tile.items,),
+        (tile.items,),
+        T=out.dtype,
+        **tile.defines,
+        **_loads(job, "A", a),
+        **_loads(job, "B", b.transposed()),
+    )
+
+
+def _add_untiled(
+    job: Job, a: View, b: View, c: View, out: View, scales: np.ndarray[Any, Any]
+) -> None:
+    _, rows, columns = out.shape
+    band = 4 if rows > 1 or job.target is GPUTarget.CPU else 1
+    step = max(MOST_UNTILED_RESULTS // (rows * columns), 1)
+    for start in range(0, out.shape[0], step):
+        views = [view[start : start + step] for view in (a, b, c, out)]
+        batch = views[0].shape[0]
+        job.launch(
+            "dense/gemm_small.cl",
+            "gemm_small",
+            [*views, np.uint32(rows), np.uint32(columns), a.shape[2], np.uint32(batch), *scales],
+            (batch * -(-rows // band) * columns,),
+            (128,),
+            any_group=True,
+            T=out.dtype,
+            ROWS=band,
+        )
+
+
+def add_product(
+    job: Job,
+    a: View,
+    b: View,
+    out: View,
+    *,
+    addend: View | None = None,
+    alpha: float = 1.0,
+    beta: float = 1.0,
+) -> None:
+    """out = alpha·a@b + beta·addend, for views of (batch, rows, columns) with any strides.
+
+    The inputs broadcast, and `addend` may be `out`. Each sum runs in the order of its terms, so
+    its bytes do not depend on the shapes or the kernel.
+    """
+    if not out.size:
+        return
+    batch, rows, columns = out.shape
+    a, b = (view.broadcast_to((batch, *view.shape[1:])) for view in (a, b))
+    scales = _scales(out.dtype, alpha, 0 if addend is None else beta)
+    c = addend.broadcast_to(out.shape) if addend is not None and beta else out
+    if min(rows, columns) > 1 and abs(out.strides[1]) < abs(out.strides[2]):
+        a, b, c, out = (view.transposed() for view in (b, a, c, out))
+    is_small = rows * columns <= LARGEST_UNTILED
+    if not is_small and (tile := choose_tile(job, out.dtype, *out.shape)):
+        _add_tiled(job, tile, a, b, c, out.broadcast_to((1, *out.shape)), scales)
+    else:
+        _add_untiled(job, a, b, c, out, scales)
+
+
+def _parts(batch: int, rows: int, columns: int, terms: int) -> int:
+    """How many ways to cut the terms, so that few results with long sums still fill a GPU."""
+    tiles = batch * -(-rows // 128) * -(-columns // 128)
+    wanted = TILES_TO_FILL * (4 if min(rows, columns) <= 32 else 1)
+    return max(min(wanted // max(tiles, 1), terms // LEAST_DEPTH), 1)
+
+
+def _sum_parts(job: Job, a: View, b: View, parts: int) -> View | None:
+    """The sums of each part of the terms, as (batch, rows, parts, columns)."""
+    (batch, rows, _), columns = a.shape, b.shape[2]
+    tile = choose_tile(job, a.dtype, parts * batch, rows, columns)
+    if tile is None:
+        return None
+    sums = job.scratch((parts, batch, rows, columns), a.dtype)
+    _add_tiled(job, tile, a, b, sums[0], sums, _scales(a.dtype, 1, 0))
+    order = (1, 2, 0, 3)
+    return sums.laid_out([sums.shape[i] for i in order], [sums.strides[i] for i in order])
+
+
+def _as_single_rows(view: View) -> View:
+    (*outer, columns), (*strides, step) = view.shape, view.strides
+    return view.laid_out((*outer, 1, columns), (*strides, 0, step))
+
+
+@launcher("gemm", "gemm_small")
+def gemm(job: Job) -> None:
+    (a, b, *addends), out = job.inputs, job.outputs[0]
+    if not out.size:
+        return
+    (*batch, rows, columns), terms = out.shape, a.shape[-1]
+    *matrices, down, across = job.window
+    alpha, beta = job.params["alpha"], job.params["beta"] if addends else 0
+    parts = _parts(math.prod(batch), rows, columns, terms)
+    views = [
+        a.broadcast_to((*batch, rows, terms))[(*matrices, down)],
+        b.broadcast_to((*batch, terms, columns))[(*matrices, slice(None), across)],
+        (addends[0] if beta else out).broadcast_to(out.shape)[job.window],
+        out[job.window],
+    ]
+    for a, b, c, out in in_few_axes(views, len(batch), 1):
+        sums = _sum_parts(job, a, b, parts) if parts > 1 else None
+        if sums is None:
+            add_product(job, a, b, out, addend=c, alpha=alpha, beta=beta)
+            continue
+        ones = job.table(np.ones(1, out.dtype))
+        for piece in in_few_axes([sums, _as_single_rows(c), _as_single_rows(out)], 2, 1):
+            row_of_ones = ones.broadcast_to((piece[0].shape[0], 1, parts))
+            _add_untiled(
+                job, row_of_ones, piece[0], piece[1], piece[2], _scales(out.dtype, alpha, beta)
+            )

@@ -1,0 +1,132 @@
+// One work-group's tile of a matrix product, summed in the order of k whatever the tile's size.
+//
+// The group of ITEMS work-items makes TILE_M x TILE_N results of type T, TILE_K terms at a time, and
+// each item keeps ITEM_M x ITEM_N of them (multiples of 4). A load brings A_WIDTH or B_WIDTH (1 or
+// 4) elements: along k if A_ALONG_K or B_ALONG_K, and else along the rows of a or the columns of b.
+// The including file first defines `product`, and afterwards the three functions declared here.
+
+#define DOWN (TILE_M / ITEM_M)
+#define ACROSS (TILE_N / ITEM_N)
+#define ITEMS (DOWN * ACROSS)
+#define A_PITCH (TILE_M + 4) // spreads transposing stores over the banks
+#define B_PITCH (TILE_N + 4)
+#define STAGE (TILE_K * (A_PITCH + B_PITCH))
+#define TILE_QUADS (2 * STAGE / 4) // the local memory that `multiply_tile` needs
+#define LOADS(lines, width) (((lines) * TILE_K / (width) + ITEMS - 1) / ITEMS)
+
+typedef PASTE(T, 4) quad;
+
+// Rows and columns count from the tile's corner, and only those that exist are asked for. A load of
+// one element returns it in x. A store has `count` columns, or four if that is more.
+INLINE quad load_a(const product *p, int row, long k);
+INLINE quad load_b(const product *p, int column, long k);
+INLINE void store_results(const product *p, int row, int column, quad sums, int count);
+
+// The line (x) and the term (y) of this item's nth load.
+INLINE int2 place_of_load(int n, const int lines, const int width, const bool along_k) {
+  const uint id = get_local_id(0), run = (along_k ? TILE_K : lines) / width;
+  const int fast = (ITEMS % run ? id + n * ITEMS : id) % run * width;
+  const int slow = ITEMS % run ? (id + n * ITEMS) / run : id / run + n * (ITEMS / run);
+  return along_k ? (int2)(slow, fast) : (int2)(fast, slow);
+}
+
+INLINE void stage_load(local T *panel, quad v, int n, const int lines, const int width,
+                       const bool along_k) {
+  const int2 at = place_of_load(n, lines, width, along_k);
+  const int pitch = lines + 4;
+  if (lines * TILE_K / width % ITEMS && (at.x >= lines || at.y >= TILE_K))
+    return;
+  local T *to = panel + at.y * pitch + at.x;
+  if (width == 1)
+    *to = v.x;
+  else if (along_k)
+    to[0] = v.x, to[pitch] = v.y, to[2 * pitch] = v.z, to[3 * pitch] = v.w;
+  else
+    *(local quad *)to = v;
+}
+
+typedef struct {
+  quad a[LOADS(TILE_M, A_WIDTH)], b[LOADS(TILE_N, B_WIDTH)];
+} panels;
+
+// Missing terms are -0 times 0, which changes no sum.
+INLINE void fetch_panels(panels *next, const product *p, int rows, int columns, long k, long end) {
+  const int terms = min(end - k, (long)TILE_K);
+  UNROLLED_FOR (int n = 0; n < LOADS(TILE_M, A_WIDTH); n++) {
+    const int2 at = place_of_load(n, TILE_M, A_WIDTH, A_ALONG_K);
+    next->a[n] = at.x < rows && at.y < terms ? load_a(p, at.x, k + at.y) : (quad)(-0.0f);
+  }
+  UNROLLED_FOR (int n = 0; n < LOADS(TILE_N, B_WIDTH); n++) {
+    const int2 at = place_of_load(n, TILE_N, B_WIDTH, B_ALONG_K);
+    next->b[n] = at.x < columns && at.y < terms ? load_b(p, at.x, k + at.y) : (quad)(0);
+  }
+}
+
+INLINE void stage_panels(local T *stage, const panels *next) {
+  UNROLLED_FOR (int n = 0; n < LOADS(TILE_M, A_WIDTH); n++)
+    stage_load(stage, next->a[n], n, TILE_M, A_WIDTH, A_ALONG_K);
+  UNROLLED_FOR (int n = 0; n < LOADS(TILE_N, B_WIDTH); n++)
+    stage_load(stage + TILE_K * A_PITCH, next->b[n], n, TILE_N, B_WIDTH, B_ALONG_K);
+  barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+// An item's factors for one k. Its quads lie a whole group's quads apart.
+typedef struct {
+  quad a[ITEM_M / 4], b[ITEM_N / 4];
+} factors;
+
+INLINE void read_factors(factors *f, local const T *stage, int k, int x, int y) {
+  UNROLLED_FOR (int i = 0; i < ITEM_M / 4; i++)
+    f->a[i] = ((local const quad *)(stage + k * A_PITCH))[y + i * DOWN];
+  UNROLLED_FOR (int j = 0; j < ITEM_N / 4; j++)
+    f->b[j] = ((local const quad *)(stage + TILE_K * A_PITCH + k * B_PITCH))[x + j * ACROSS];
+}
+
+INLINE void add_terms(quad sums[ITEM_M][ITEM_N / 4], const factors *f) {
+  UNROLLED_FOR (int i = 0; i < ITEM_M; i++) {
+    const quad four = f->a[i / 4];
+    const T a = i % 4 == 0 ? four.x : i % 4 == 1 ? four.y : i % 4 == 2 ? four.z : four.w;
+    UNROLLED_FOR (int j = 0; j < ITEM_N / 4; j++)
+      sums[i][j] = fma((quad)(a), f->b[j], sums[i][j]);
+  }
+}
+
+// Sums the terms from `k` to `end` for the tile's `rows` and `columns`, which are at most its size.
+// Global loads run one panel ahead of the arithmetic, and local ones one term ahead.
+INLINE void multiply_tile(const product *p, local quad *memory, int rows, int columns, long k,
+                          long end) {
+  // 32 neighbouring items form a block of 4 x 8, which reads few distinct factors.
+  const uint id = get_local_id(0), block = ACROSS < 8 ? ACROSS : 8;
+  const int x = id % block + id / (block * DOWN) * block, y = id / block % DOWN;
+  quad sums[ITEM_M][ITEM_N / 4];
+  UNROLLED_FOR (int i = 0; i < ITEM_M; i++)
+    UNROLLED_FOR (int j = 0; j < ITEM_N / 4; j++)
+      sums[i][j] = 0;
+
+  local T *stages = (local T *)memory;
+  panels next;
+  factors now, soon;
+  fetch_panels(&next, p, rows, columns, k, end);
+  stage_panels(stages, &next);
+  read_factors(&now, stages, 0, x, y);
+  for (int stage = 0; k < end; k += TILE_K) {
+    fetch_panels(&next, p, rows, columns, k + TILE_K, end);
+    UNROLLED_FOR (int term = 1; term < TILE_K; term++) {
+      read_factors(&soon, stages + stage, term, x, y);
+      add_terms(sums, &now);
+      now = soon;
+    }
+    stage = STAGE - stage;
+    stage_panels(stages + stage, &next);
+    read_factors(&soon, stages + stage, 0, x, y);
+    add_terms(sums, &now);
+    now = soon;
+  }
+
+  UNROLLED_FOR (int i = 0; i < ITEM_M; i++)
+    UNROLLED_FOR (int j = 0; j < ITEM_N / 4; j++) {
+      const int row = 4 * (y + i / 4 * DOWN) + i % 4, column = 4 * (x + j * ACROSS);
+      if (row < rows && column < columns)
+        store_results(p, row, column, sums[i][j], columns - column);
+    }
+}
