@@ -1,0 +1,43 @@
+// The start and the end of a blocked factorisation or solve, which works in scratch memory.
+#include "dense/solver_steps.cl"
+
+// A group finds the status of a matrix. After a FACTOR that failed, its pivots exchange nothing.
+kernel void check(SYSTEMS) {
+  local int first;
+  const long matrix = get_group_id(0);
+  const int item = get_local_id(0), items = get_local_size(0);
+  if (!item)
+    first = order;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int k = item; k < order; k += items) {
+    const bool wild =
+        steps & (EXCHANGE | UNDO) && read_pivot(AT2(char, pivots, k, matrix), order, steps) < 0;
+    if (wild || (steps & CHECK && is_bad_pivot(*AT3(T, a, k, k, matrix))))
+      atomic_min(&first, k);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int k = item; k < order && first < order && steps & FACTOR; k += items)
+    *AT2(int, pivots, k, matrix) = k;
+  if (!item)
+    *AT1(int, status, matrix) = first < order ? first + 1 : 0;
+}
+
+// x = alpha * b, with `lanes` work-items for each row. With CHECK, a status gives NaN instead.
+kernel void move_rows(SYSTEMS, long lanes) {
+  const long line = get_global_id(0) / lanes, matrix = line / order;
+  const int row = line % order;
+  if (matrix >= count)
+    return;
+  int source = row;
+  if (steps & (EXCHANGE | UNDO)) {
+#pragma unroll 8
+    for (int k = order - 1; k >= 0; k--)
+      source = exchanged(source, k, read_pivot(AT2(char, pivots, k, matrix), order, steps));
+  }
+  const int from = steps & EXCHANGE ? source : row, to = steps & UNDO ? source : row;
+  const bool failed = steps & CHECK && *AT1(int, status, matrix);
+  for (long j = get_global_id(0) % lanes; j < sides; j += lanes) {
+    const T value = steps & CLEAR_UPPER && j > row ? 0 : alpha * *AT3(T, b, j, from, matrix);
+    *AT3(T, x, j, to, matrix) = failed ? NAN : value;
+  }
+}

@@ -1,0 +1,168 @@
+// Matrices of a tiny ORDER, each in the registers of a work-item. A group of ITEMS moves its
+// matrices through local memory, so that neighbours touch neighbouring addresses.
+#include "dense/solver_steps.cl"
+
+#define AREA (ORDER * ORDER)
+#define PITCH (AREA | 1) // odd, so that work-items use different banks
+// Fixed bounds, with conditions inside, unroll whichever loop the compiler takes first.
+#define EACH(i) UNROLLED_FOR (int i = 0; i < ORDER; i++)
+
+#define MOVE_MATRICES(move, t, first, matrices)                                                    \
+  _Pragma("unroll 16") for (uint e = get_local_id(0); e < ITEMS * AREA; e += ITEMS) {              \
+    const uint m = e / AREA, at = e % AREA;                                                        \
+    if (m < matrices)                                                                              \
+      move(staged[m * PITCH + at], *AT3(T, t, at % ORDER, at / ORDER, first + m));                 \
+  }
+#define LOAD(near, far) near = far
+#define STORE(near, far) far = near
+
+INLINE void exchange_if(bool condition, T *first, T *second) {
+  const T a = *first, b = *second;
+  *first = condition ? b : a, *second = condition ? a : b;
+}
+
+INLINE void factor_lu(T m[ORDER][ORDER], int *rows) {
+  EACH(k) {
+    T largest = fabs(m[k][k]);
+    int pivot = k;
+    EACH(i) {
+      if (i > k && fabs(m[i][k]) > largest)
+        largest = fabs(m[i][k]), pivot = i;
+    }
+    rows[k] = pivot;
+    EACH(i) {
+      EACH(j) {
+        if (i > k)
+          exchange_if(i == pivot, &m[k][j], &m[i][j]);
+      }
+    }
+    EACH(i) {
+      if (i > k)
+        m[i][k] /= m[k][k];
+      EACH(j) {
+        if (i > k && j > k)
+          m[i][j] = fma(-m[i][k], m[k][j], m[i][j]);
+      }
+    }
+  }
+}
+
+// A pivot that is not positive leaves 0 or NaN on the diagonal.
+INLINE void factor_cholesky(T m[ORDER][ORDER]) {
+  EACH(k) {
+    m[k][k] = sqrt(m[k][k]);
+    const T scale = 1 / m[k][k]; // of a root, so it cannot overflow
+    EACH(i) {
+      if (i > k)
+        m[i][k] *= scale, m[k][i] = 0;
+      EACH(j) {
+        if (j > k && j <= i)
+          m[i][j] = fma(-m[i][k], m[j][k], m[i][j]);
+      }
+    }
+  }
+}
+
+INLINE int first_failure(T m[ORDER][ORDER]) {
+  int status = 0;
+  EACH(k) { status = !status && is_bad_pivot(m[k][k]) ? k + 1 : status; }
+  return status;
+}
+
+INLINE void permute(T *v, const int *rows, const bool undo) {
+  EACH(step) {
+    const int k = undo ? ORDER - 1 - step : step;
+    EACH(i) { exchange_if(i == rows[k], &v[k], &v[i]); }
+  }
+}
+
+INLINE void substitute(T m[ORDER][ORDER], T *v, const bool upper, bool unit) {
+  EACH(step) {
+    const int k = upper ? ORDER - 1 - step : step;
+    if (!unit)
+      v[k] /= m[k][k];
+    EACH(i) {
+      if (upper ? i < k : i > k)
+        v[i] = fma(-m[i][k], v[k], v[i]);
+    }
+  }
+}
+
+// LU if the steps EXCHANGE rows, and otherwise Cholesky. x takes the factors.
+kernel GROUP(ITEMS, 1, 1) void factor(SYSTEMS) {
+  local T staged[ITEMS * PITCH];
+  const long first = get_group_id(0) * ITEMS, own = get_global_id(0);
+  const uint matrices = min(count - first, (long)ITEMS);
+  MOVE_MATRICES(LOAD, a, first, matrices)
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (own < count) {
+    local T *entries = staged + get_local_id(0) * PITCH;
+    T m[ORDER][ORDER];
+    EACH(i) {
+      EACH(j) { m[i][j] = entries[i * ORDER + j]; }
+    }
+    int failure;
+    if (steps & EXCHANGE) {
+      int rows[ORDER];
+      factor_lu(m, rows);
+      failure = first_failure(m);
+      EACH(k) { *AT2(int, pivots, k, own) = failure ? k : rows[k]; }
+    } else {
+      factor_cholesky(m);
+      failure = first_failure(m);
+    }
+    *AT1(int, status, own) = failure;
+    EACH(i) {
+      EACH(j) { entries[i * ORDER + j] = failure ? NAN : m[i][j]; }
+    }
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  MOVE_MATRICES(STORE, x, first, matrices)
+}
+
+// A work-item takes one right-hand side. `lanes` of them share a matrix, and `chunks` groups do.
+kernel GROUP(ITEMS, 1, 1) void solve(SYSTEMS, uint lanes, uint chunks) {
+  local T staged[ITEMS * PITCH];
+  const uint group = get_group_id(0), item = get_local_id(0), slot = item / lanes;
+  const long first = (long)(group / chunks) * (ITEMS / lanes), own = first + slot;
+  const long side = (long)(group % chunks) * lanes + item % lanes;
+  const uint matrices = min(count - first, (long)(ITEMS / lanes));
+  const bool has_side = slot < matrices && side < sides;
+  T v[ORDER];
+  EACH(i) { v[i] = has_side ? alpha * *AT3(T, b, side, i, own) : 0; }
+  MOVE_MATRICES(LOAD, a, first, matrices)
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (slot >= matrices)
+    return;
+
+  T m[ORDER][ORDER];
+  EACH(i) {
+    EACH(j) {
+      m[i][j] = staged[slot * PITCH + (j > i && steps & MIRROR ? j * ORDER + i : i * ORDER + j)];
+    }
+  }
+  int rows[ORDER];
+  bool wild = false;
+  if (steps & FACTOR) {
+    factor_lu(m, rows);
+  } else if (steps & (EXCHANGE | UNDO)) {
+    EACH(k) {
+      rows[k] = read_pivot(AT2(char, pivots, k, own), ORDER, steps);
+      wild |= rows[k] < 0;
+    }
+  }
+  const int failure = steps & CHECK ? first_failure(m) : 0;
+  if (steps & REPORT && !side)
+    *AT1(int, status, own) = failure;
+  if (steps & EXCHANGE)
+    permute(v, rows, false);
+  if (steps & LOWER)
+    substitute(m, v, false, steps & UNIT_LOWER);
+  if (steps & UPPER)
+    substitute(m, v, true, steps & UNIT_UPPER);
+  if (steps & UNDO)
+    permute(v, rows, true);
+  if (has_side) {
+    EACH(i) { *AT3(T, x, side, i, own) = failure || wild ? NAN : v[i]; }
+  }
+}
