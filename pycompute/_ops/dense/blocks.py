@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pycompute._core.operation import Operation
-from pycompute._core.tensor import Shape
-from pycompute._pycompute import Constant, Kernel, OverlapError
+from pycompute._core.tensor import DType, Shape
+from pycompute._pycompute import Constant, Kernel, OverlapError, find_arrays, is_device_array
 
 PRIMARY, SECONDARY, RESULT = range(3)
 ORIGINS = ("primary_source_matrix_origin", "secondary_source_matrix_origin", "result_matrix_origin")
@@ -43,7 +43,9 @@ def block_axes(operation: Operation[...], secondary_ndim: int) -> tuple[int, int
 
 
 def _view(name: str, value: object) -> Any:
-    if isinstance(value, np.ndarray | Constant):
+    if name == "out" and isinstance(value, Constant):
+        raise TypeError("out must be an array that can be written; got a constant")
+    if isinstance(value, np.ndarray | Constant) or is_device_array(value):
         return value
     try:
         return np.asarray(memoryview(value))  # type: ignore[arg-type]
@@ -51,6 +53,24 @@ def _view(name: str, value: object) -> Any:
         raise TypeError(
             f"{name} must be an array, since a Kernel never copies; got {type(value).__name__}"
         ) from None
+
+
+def _zeros(shape: Shape, dtype: DType, beside: Sequence[Any]) -> Any:
+    on_device = [each for each in find_arrays(beside) if each.device_array is not None]
+    if not on_device:
+        return np.zeros(shape, dtype)
+    from pycompute.cl._blocks import zeros
+
+    return zeros(shape, dtype, on_device)
+
+
+def _sliced(array: Any, index: tuple[slice, ...]) -> Any:
+    on_device = None if isinstance(array, np.ndarray) else find_arrays(array)[0].device_array
+    if on_device is None:
+        return np.asarray(array)[(*index, ...)]
+    from pycompute.cl._blocks import sliced
+
+    return sliced(on_device, index)
 
 
 class Blocks:
@@ -92,9 +112,10 @@ class Blocks:
                 (1,) * (max(map(len, [result.shape, *addends])) - len(each)) + each
                 for each in [result.shape, *addends]
             ]
-            out = np.zeros(
+            out = _zeros(
                 tuple(max(lengths) if lengths[0] else 0 for lengths in zip(*padded, strict=True)),
                 result.dtype,
+                list(self._arrays.values()),
             )
         self.out, self._arrays["out"] = out, _view("out", out)
 
@@ -190,7 +211,6 @@ class Blocks:
                         f" of shape {array.shape}"
                     )
                 block.insert(0, slice(None) if stretched else slice(start, start + size))
-        index: Any = (*[batch] * (array.ndim > len(block)), *block, ...)
-        part = np.asarray(array)[index]
+        part = _sliced(array, (*[batch] * (array.ndim > len(block)), *block))
         # A whole constant stays one, so that it is packed only once.
         return array if part.shape == array.shape else part

@@ -107,9 +107,12 @@ class MatrixBinaryKernel(Kernel):
         """Swap whole matrices, by position or name, for others of the same shapes and dtypes."""
         self._adopt(self._configured().swapped(inputs, named))
 
-    def run(self, window: Window | None = None) -> None:
-        """Compute a window of the result's block, by default all of it."""
-        self._kernel().run(window)
+    def run(self, window: Window | None = None, queue: Any = None) -> Any:
+        """Compute a window of the result's block, by default all of it.
+
+        With device arrays it only enqueues, and returns the event.
+        """
+        return self._kernel().run(window, queue)
 
     @property
     def out(self) -> Any:

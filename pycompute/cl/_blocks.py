@@ -1,0 +1,37 @@
+"""What a `MatrixBinaryKernel` needs of device arrays."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyopencl as cl
+from pyopencl.array import Array
+
+from pycompute._core.tensor import DType, Shape
+from pycompute._pycompute import Operand
+from pycompute.cl._memory import allocate
+from pycompute.cl._view import View
+
+
+def sliced(array: Any, index: tuple[slice, ...]) -> Array:
+    """A view that shares the array's events. pyopencl's own slicing refuses empty ranges."""
+    part = View(array.base_data, array.offset, array.shape, array.strides, array.dtype)[index]
+    return Array(
+        array.queue or array.context,
+        part.shape,
+        part.dtype,
+        allocator=array.allocator,
+        data=part.base_data,
+        offset=part.offset if part.size else 0,
+        strides=part.strides,
+        events=array.events,
+    )
+
+
+def zeros(shape: Shape, dtype: DType, beside: Sequence[Operand]) -> Array:
+    array: Any = allocate(shape, dtype, beside)
+    if array.size:
+        queue = array.queue or cl.CommandQueue(array.context)
+        array.fill(0, queue)
+        queue.flush()
+    made: Array = array
+    return made
