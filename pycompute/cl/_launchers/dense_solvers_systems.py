@@ -26,7 +26,7 @@ class Step(IntFlag):
 
 
 class Systems(NamedTuple):
-    """Views with one batch axis. A factorisation has its matrices as `b`, and its factors as `x`."""
+    """Views with one batch axis. A factorisation has `a` as `b` too, and factors as `x`."""
 
     a: View
     b: View
