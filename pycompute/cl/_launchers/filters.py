@@ -1,0 +1,167 @@
+"""Filters. Small windows go to the stencil driver, and others to kernels that take any size."""
+
+from typing import Any
+
+import numpy as np
+
+from pycompute._core.tensor import F32, F64, I16, I32, I64, U8, DType
+from pycompute.cl._job import Job
+from pycompute.cl._launchers import launcher, untyped
+from pycompute.cl._launchers.filters_stencil import Operands, launch_stencil, operands_of
+from pycompute.cl._source import Define
+from pycompute.cl._target import GPUTarget
+from pycompute.cl._view import View
+
+GROUP = (64, 4)
+EXACT_IN_FLOATS = 2**22  # sums and divisors below this, as `fits_floats` has it
+LARGEST_LONG_DIVISOR = 2**62
+STANDBY_ROWS = 8  # of items, in a launch that will most likely find nothing to do
+
+# Taps from the centre outwards.
+BINOMIALS = {3: [2, 1], 5: [6, 4, 1]}
+GRADIENTS = {
+    "derivative": ((1, 0, 0, 0), (0, 1, 0, 0)),
+    "scharr": ((10, 3, 0, 0), (0, 1, 0, 0)),
+    "sobel3": ((2, 1, 0, 0), (0, 1, 0, 0)),
+    "sobel5": ((6, 4, 1, 0), (0, 2, 1, 0)),
+    "sobel7": ((20, 15, 6, 1), (0, 5, 4, 1)),
+}
+
+
+def _is_small(job: Job, operands: Operands, longest: int) -> bool:
+    """Each small size is a program of its own, which only pays on a CPU for the smallest."""
+    return max(operands.size) <= (5 if job.target is GPUTarget.CPU else longest)
+
+
+def _working_type(operands: Operands) -> DType:
+    return F32 if operands.source.dtype == F32 else I32
+
+
+def _rows_for_each_item(job: Job) -> int:
+    default = 2 if job.target is GPUTarget.CPU else 8
+    return job.choose("rows", (default,), [(4,), (8,), (16,)])[0]
+
+
+def _fold_in_two_passes(
+    job: Job, operands: Operands, taps: View | None, fold: str, value: DType
+) -> None:
+    (rows, columns), each = operands.extent, _rows_for_each_item(job)
+    kept = {"Q15": I16, "MINIMUM": operands.source.dtype, "MAXIMUM": operands.source.dtype}
+    folded = rows + operands.size[0] - 1
+    folds = job.scratch((folded + each, -(-columns // 32) * 32), kept.get(fold, value))
+    taps = taps or folds
+    sides = [np.int32(side) for side in operands.size]
+    defines: dict[str, Define] = {"FOLD": fold, "VALUE": value, "ROWS": each, **operands.types}
+    defines |= {"KEPT": folds.dtype, "TAP": taps.dtype}
+    passes: list[tuple[str, list[Any], int]] = [
+        ("fold_rows", [*operands.image, folds, taps, *sides, np.int32(operands.channels)], folded),
+        ("fold_columns", [folds, *operands.outputs, taps, *sides], rows),
+    ]
+    for name, args, count in passes:
+        job.launch(
+            "filters/separable_large.cl",
+            name,
+            [*args, *operands.window],
+            (columns, -(-count // each)),
+            GROUP,
+            any_group=True,
+            **defines,
+        )
+
+
+def _fold(
+    job: Job, operands: Operands, fold: str, taps: np.ndarray[Any, Any] | None = None, step: int = 1
+) -> None:
+    if 0 in operands.extent:
+        return
+    table = None if taps is None else job.table(taps[None])
+    value = F32 if fold == "WEIGHTED" else _working_type(operands)
+    if _is_small(job, operands, 15):
+        launch_stencil(job, "separable.cl", operands, taps=table, step=step, FOLD=fold, VALUE=value)
+    else:
+        _fold_in_two_passes(job, operands, table, fold, value)
+
+
+@launcher("gaussian", "gaussian_wide")
+def gaussian(job: Job) -> None:
+    taps = np.concatenate([np.asarray(view.values) for view in job.inputs[1:]])
+    _fold(job, operands_of(job), "Q15" if taps.dtype == I16 else "WEIGHTED", taps)
+
+
+@launcher("gaussian3", "gaussian5", "pyramid", "pyramid_gray")
+def binomial(job: Job) -> None:
+    operands, step = operands_of(job), 2 if job.kernel.startswith("pyramid") else 1
+    taps = np.array(BINOMIALS[operands.size[0]] * 2, I32)
+    if operands.source.dtype == U8:
+        _fold(job, operands, "BINOMIAL", taps, step)
+    else:
+        _fold(job, operands, "WEIGHTED", (taps / 16).astype(F32), step)
+
+
+@launcher("box", "box_large", "box_wide")
+def box(job: Job) -> None:
+    _fold(job, operands_of(job), "MEAN")
+
+
+@launcher("erode", "dilate")
+def extreme(job: Job) -> None:
+    operands = operands_of(job, I32 if job.inputs[0].dtype == F32 else None)
+    _fold(job, operands, "MINIMUM" if untyped(job.kernel) == "erode" else "MAXIMUM")
+
+
+@launcher(*GRADIENTS)
+def gradient(job: Job) -> None:
+    operands = operands_of(job)
+    taps: dict[str, Any] = {
+        f"{name}{distance}": tap
+        for name, half in zip(("SMOOTH", "DIFFER"), GRADIENTS[untyped(job.kernel)], strict=True)
+        for distance, tap in enumerate(half)
+    }
+    launch_stencil(job, "gradient.cl", operands, VALUE=_working_type(operands), **taps)
+
+
+def _may_overflow_floats(taps: View) -> bool:
+    """The values of taps on the device are known only to the kernels."""
+    if taps.values is not None:
+        return bool(255 * np.abs(taps.values.astype(F64)).sum() >= EXACT_IN_FLOATS)
+    return 255 * taps.size * 256**taps.dtype.itemsize >= EXACT_IN_FLOATS
+
+
+def _wide_type(job: Job, divisor: float) -> DType:
+    suits_longs = divisor.is_integer() and abs(divisor) < LARGEST_LONG_DIVISOR
+    return I64 if suits_longs and not job.device.has_float64 else F64
+
+
+@launcher("filter2d")
+def filter2d(job: Job) -> None:
+    operands, taps, divisor = operands_of(job), job.inputs[1], float(job.params["divisor"])
+    is_exact = operands.source.dtype == U8 and taps.dtype.kind != "f"
+    may_overflow = is_exact and _may_overflow_floats(taps)
+    needs_wide = is_exact and not (divisor.is_integer() and abs(divisor) < EXACT_IN_FLOATS)
+    if taps.values is not None and not is_exact:  # so that float64 taps need no float64
+        with np.errstate(over="ignore"):
+            taps = job.table(taps.values.astype(F64).astype(F32))
+    defines: dict[str, Any] = {"ROUNDING": job.params["rounding"], "DIVIDES": divisor != 1}
+    is_tiled = _is_small(job, operands, 9) and not needs_wide
+    if is_tiled:
+        tiled = {"VALUE": F32, "MAY_OVERFLOW": may_overflow, **defines}
+        launch_stencil(job, "correlation.cl", operands, taps=taps, divisor=divisor, **tiled)
+        if not may_overflow:
+            return
+    value = _wide_type(job, divisor) if may_overflow or needs_wide else F32
+    (rows, columns), each = operands.extent, _rows_for_each_item(job)
+    with np.errstate(over="ignore"):
+        numbers = [*map(np.int32, (*operands.size, operands.channels)), value.type(divisor)]
+    job.launch(
+        "filters/correlation_large.cl",
+        "correlate",
+        [*operands.image, *operands.outputs, taps, *numbers, np.int32(is_tiled), *operands.window],
+        (columns, min(-(-rows // each), STANDBY_ROWS if is_tiled else rows)),
+        GROUP,
+        any_group=True,
+        VALUE=value,
+        TAP=taps.dtype,
+        ROWS=each,
+        **operands.types,
+        **defines,
+    )

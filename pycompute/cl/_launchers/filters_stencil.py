@@ -1,0 +1,174 @@
+"""What the filters share: their operands as rows of elements, and the stencil driver's tiles."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pycompute._core.tensor import U8, DType
+from pycompute.cl._job import Job
+from pycompute.cl._source import Define
+from pycompute.cl._target import GPUTarget
+from pycompute.cl._view import View
+
+VECTOR_BYTES = 16
+
+
+@dataclass(frozen=True)
+class Operands:
+    """Images have two axes here, and their columns count elements."""
+
+    source: View
+    outputs: list[View]
+    channels: int
+    size: tuple[int, int]  # of the filter
+    image: list[Any]  # the arguments of IMAGE
+    window: list[int]  # and of WINDOW
+
+    @property
+    def extent(self) -> tuple[int, int]:
+        top, bottom, left, right = self.window
+        return bottom - top, right - left
+
+    @property
+    def types(self) -> dict[str, Define]:
+        return {"PIXEL": self.source.dtype, "OUT": self.outputs[0].dtype}
+
+
+def operands_of(job: Job, seen_as: DType | None = None) -> Operands:
+    height, width, channels = (*job.inputs[0].shape, 1)[:3]
+    source, *outputs = (
+        view.laid_out(
+            (view.shape[0], view.shape[1] * channels),
+            (view.strides[0], view.dtype.itemsize),
+            dtype=seen_as,
+        )
+        for view in (job.inputs[0], *job.outputs)
+    )
+    with np.errstate(over="ignore"):
+        outside = source.dtype.type(job.params["border_value"])
+    rows, columns = job.window[:2]
+    return Operands(
+        source,
+        outputs,
+        channels,
+        (job.params["height"], job.params["width"]),
+        [source, height, width, np.int32(job.params["border"]), outside],
+        [rows.start, rows.stop, columns.start * channels, columns.stop * channels],
+    )
+
+
+class Tiling(NamedTuple):
+    lanes: int  # the elements of a row that an item makes
+    rows: int  # and how many rows
+    across: int  # the items of a group
+    down: int
+
+
+def _realigns(job: Job, operands: Operands, tiling: Tiling) -> bool:
+    """Whether items trade results, because a GPU is slow to write vectors in pieces."""
+    size = tiling.lanes * operands.outputs[0].dtype.itemsize
+    is_skewed = any(view.alignment < size for view in operands.outputs)
+    can_trade = size in (8, 16) and tiling.across > 1
+    return job.target is not GPUTarget.CPU and is_skewed and can_trade
+
+
+def _local_bytes(job: Job, operands: Operands, tiling: Tiling, step: int) -> int:
+    """A little more than the kernel declares."""
+    (height, width), (lanes, rows, across, down) = operands.size, tiling
+    elements = across * lanes * step + width * operands.channels
+    row_bytes = elements * operands.source.dtype.itemsize + 2 * VECTOR_BYTES
+    trades = 2 * VECTOR_BYTES * across * down * _realigns(job, operands, tiling)
+    return ((down * rows - 1) * step + height) * row_bytes + trades + 4 * height * width + 64
+
+
+def _tilings(job: Job, operands: Operands, step: int) -> list[Tiling]:
+    """The most promising first."""
+    fewest = 4 // operands.source.dtype.itemsize
+    full = VECTOR_BYTES // operands.outputs[0].dtype.itemsize
+    half = max(full // 2, fewest)
+    if job.target is GPUTarget.CPU:
+        shapes = [(fewest, 16, 32, 1), (full, 16, 32, 1), (fewest, 32, 16, 1)]
+    elif max(operands.size) > 7:
+        shapes = [(fewest, 16, 64, 2), (fewest, 16, 128, 1), (fewest, 32, 64, 1), (half, 8, 32, 4)]
+    elif step > 1:
+        shapes = [(half, 4, 32, 4), (half, 2, 32, 8), (half, 4, 64, 2), (fewest, 8, 64, 2)]
+    else:
+        shapes = [
+            (full, 8, 32, 4),
+            (full, 4, 32, 4),
+            (half, 8, 64, 2),
+            (full, 8, 64, 2),
+            (full, 4, 32, 8),
+            (half, 16, 64, 2),
+            (full, 16, 32, 2),
+            (fewest, 16, 128, 1),
+        ]
+    if step > 1 and operands.channels > 1:  # an item must then make whole pixels
+        whole = math.lcm(fewest, operands.channels)
+        shapes = [(max(lanes // whole, 1) * whole, *rest) for lanes, *rest in shapes]  # type: ignore[misc]
+    return [_fitted(job, operands, Tiling(*shape), step) for shape in shapes]
+
+
+def _fitted(job: Job, operands: Operands, tiling: Tiling, step: int) -> Tiling:
+    lanes, rows, across, down = tiling
+    across = min(across, job.max_group, job.device.max_items[0])
+    down = min(down, job.max_group // across, job.device.max_items[1])
+    while True:
+        tiling = Tiling(lanes, rows, across, down)
+        if _local_bytes(job, operands, tiling, step) <= job.device.local_bytes or across == 1:
+            return tiling
+        if down > 1:
+            down //= 2
+        else:
+            across //= 2
+
+
+def launch_stencil(
+    job: Job,
+    file: str,
+    operands: Operands,
+    *,
+    taps: View | None = None,
+    divisor: float = 1,
+    step: int = 1,
+    **defines: Define,
+) -> None:
+    """Run the filter that `kernels/filters/<file>` defines."""
+    default, *others = _tilings(job, operands, step)
+    tiling = Tiling(*job.choose("tiling", tuple(default), map(tuple, others)))
+    realigns = _realigns(job, operands, tiling)
+    top, bottom, left, right = operands.window
+    items = -(-right // tiling.lanes) - left // tiling.lanes + realigns
+    tiles_across = -(-items // (tiling.across - realigns))
+    tiles = tiles_across * -(-(bottom - top) // (tiling.rows * tiling.down))
+    source, outputs = operands.source, operands.outputs
+    with np.errstate(all="ignore"):
+        numbers = [np.float32(divisor), np.float32(1) / np.float32(divisor)]
+    margin = np.int32(3 if source.alignment < 4 else 0)
+    tensors = [outputs[0], outputs[-1], taps or source]
+    job.launch(
+        f"filters/{file}",
+        "stencil",
+        [*operands.image, *tensors, *numbers, *operands.window, margin, np.uint32(tiles_across)],
+        (tiles * tiling.across, tiling.down),
+        (tiling.across, tiling.down),
+        any_group=False,
+        HEIGHT=operands.size[0],
+        WIDTH=operands.size[1],
+        STEP=step,
+        CHANNELS=operands.channels,
+        OUTPUTS=len(outputs),
+        TAP=taps.dtype if taps else U8,
+        TAPS=taps.size if taps else 0,
+        TAPS_ACROSS=taps.shape[1] if taps else 1,
+        LANES=tiling.lanes,
+        ROWS=tiling.rows,
+        ACROSS=tiling.across,
+        DOWN=tiling.down,
+        REALIGNS=realigns,
+        UNROLLS=job.target is not GPUTarget.CPU,
+        **operands.types,
+        **defines,
+    )

@@ -1,0 +1,42 @@
+// Both derivatives at once: each is a difference along one axis, smoothed along the other.
+// SMOOTHk and DIFFERk are the taps at a distance of k from the centre.
+
+typedef struct {
+  VALUE difference, sum;
+} partial;
+
+INLINE VALUE smooth(const VALUE *line) {
+  const int centre = WIDTH / 2, taps[] = {SMOOTH0, SMOOTH1, SMOOTH2, SMOOTH3};
+  VALUE sum = line[centre] * taps[0];
+  UNROLLED_FOR (int k = 1; k <= centre; k++)
+    if (taps[k])
+      sum += (line[centre + k] + line[centre - k]) * taps[k];
+  return sum;
+}
+
+INLINE VALUE differ(const VALUE *line) {
+  const int centre = WIDTH / 2, taps[] = {DIFFER0, DIFFER1, DIFFER2, DIFFER3};
+  VALUE sum = (line[centre + 1] - line[centre - 1]) * taps[1];
+  UNROLLED_FOR (int k = 2; k <= centre; k++)
+    sum += (line[centre + k] - line[centre - k]) * taps[k];
+  return sum;
+}
+
+INLINE PIXEL encoded(PIXEL pixel) { return pixel; }
+
+INLINE partial across(const VALUE *values, const VALUE *taps) {
+  const partial row = {differ(values), smooth(values)};
+  return row;
+}
+
+INLINE void down(const partial *rows, const VALUE *taps, float2 by, OUT *out) {
+  VALUE differences[HEIGHT], sums[HEIGHT];
+  UNROLLED_FOR (int k = 0; k < HEIGHT; k++)
+    differences[k] = rows[k].difference, sums[k] = rows[k].sum;
+  out[0] = smooth(differences);
+  out[1] = differ(sums);
+}
+
+INLINE bool declines(const VALUE *taps) { return false; }
+
+#include "filters/stencil.cl"

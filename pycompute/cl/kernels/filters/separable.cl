@@ -1,0 +1,26 @@
+// Small separable filters. The taps are those down and then those across, from the centre outwards.
+#include "filters/folds.cl"
+
+typedef VALUE partial;
+
+// Only extremes have even sizes, and they do not mind taking a value twice.
+INLINE VALUE fold(const VALUE *line, const int size, const VALUE *taps, int first, bool of_pixels) {
+  const int centre = size / 2;
+  VALUE sum = weighed(line[centre], TAPS ? taps[first] : 0, of_pixels);
+  UNROLLED_FOR (int k = 1; k <= centre; k++)
+    sum = with_pair(sum, line[centre - k], line[min(centre + k, size - 1)],
+                    TAPS ? taps[first + k] : 0, of_pixels);
+  return sum;
+}
+
+INLINE partial across(const VALUE *values, const VALUE *taps) {
+  return fold(values, WIDTH, taps, HEIGHT / 2 + 1, true);
+}
+
+INLINE void down(const partial *rows, const VALUE *taps, float2 by, OUT *out) {
+  *out = finished(fold(rows, HEIGHT, taps, 0, false), HEIGHT, WIDTH);
+}
+
+INLINE bool declines(const VALUE *taps) { return false; }
+
+#include "filters/stencil.cl"

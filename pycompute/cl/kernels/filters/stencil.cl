@@ -1,0 +1,114 @@
+// The stencil driver, for a window of HEIGHT x WIDTH pixels at every STEP-th row and column.
+//
+// A group of ACROSS x DOWN items stages a tile. Each item then walks down it, and makes LANES
+// elements in each of ROWS rows, for each of the OUTPUTS. The file that includes this one defines:
+//   encoded(pixel)                what the tile holds for a pixel
+//   across(values, taps)          the `partial` result of one row of a window
+//   down(partials, taps, by, out) the results of a window
+//   declines(taps)                whether another kernel does the work for these taps
+// Its TAPS are the first elements of the tensor `taps`, converted to VALUE.
+#include "filters/tile.cl"
+
+#define OUT_BYTES (LANES * OUT_SIZE)
+#define OUT_WORDS (OUT_BYTES / 4)
+
+// Writes those of the lanes at `column` of a row that lie from `left` to `right`.
+INLINE void write_lanes(global OUT *row, int column, int left, int right, uint *words) {
+  if (column >= left && column + LANES <= right) {
+    store_words(row + column, words, OUT_BYTES);
+    return;
+  }
+  if (LANES == 1)
+    return;
+  _Pragma("unroll 1") for (int x = column; x < min(column + LANES, right); x++) {
+    if (x >= left)
+      row[x] = OUT_FLOAT ? (OUT)as_float(words[0]) : (OUT)words[0];
+    UNROLLED_FOR (int k = 0; k < OUT_WORDS; k++)
+      words[k] = funnel(words[k], words[min(k + 1, OUT_WORDS - 1)], 8 * OUT_SIZE);
+  }
+}
+
+// With REALIGNS, items trade results so that each can write an aligned vector of a row that starts
+// anywhere. The first item across only supplies its neighbour. Returns how many lanes they moved.
+INLINE int realign(uint *words, local uint *own, global const OUT *row) {
+  UNROLLED_FOR (int k = 0; k < OUT_WORDS; k++)
+    own[k * ITEMS] = words[k];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const uint skew = (size_t)row % OUT_BYTES, from = OUT_BYTES - skew;
+  if (get_local_id(0) && skew) {
+    uint traded[OUT_WORDS + 1];
+    UNROLLED_FOR (int k = 0; k <= OUT_WORDS; k++) {
+      const uint word = from / 4 + k;
+      traded[k] = (own - 1)[word % OUT_WORDS * ITEMS + word / OUT_WORDS];
+    }
+    UNROLLED_FOR (int k = 0; k < OUT_WORDS; k++)
+      words[k] = funnel(traded[k], traded[k + 1], from % 4 * 8);
+  }
+  return skew / OUT_SIZE;
+}
+
+kernel GROUP(ACROSS, DOWN, 1) void stencil(IMAGE(src), TENSOR2(first), TENSOR2(second),
+                                           TENSOR2(taps), float divisor, float reciprocal, WINDOW,
+                                           int margin, uint tiles_across) {
+  local uint4 tile[TILE_ROWS * TILE_CHUNKS];
+  local VALUE shared_taps[TAPS + 1];
+  local uint trades[REALIGNS ? 2 * OUT_WORDS * ITEMS : 1];
+  const uint tile_index = get_group_id(0), item = get_local_id(1) * ACROSS + get_local_id(0);
+  const long y = top + (long)(tile_index / tiles_across) * (DOWN * ROWS);
+  const long x =
+      (left / LANES - REALIGNS + (long)(tile_index % tiles_across) * (ACROSS - REALIGNS)) * LANES;
+  const int rows = min(bottom - y, (long)DOWN * ROWS);
+  const int start = max(left - x, 0L), stop = min(right - x, (long)ACROSS * LANES);
+
+  const image src = IMAGE_OF(src);
+  stage(tile, src, y * STEP - HEIGHT / 2, x * STEP - APRON, (rows - 1) * STEP + HEIGHT,
+        APRON + stop * STEP + AFTER, margin, item);
+  for (int k = item; k < TAPS; k += ITEMS)
+    shared_taps[k] = *AT2(TAP, taps, k % TAPS_ACROSS, k / TAPS_ACROSS);
+  barrier(CLK_LOCAL_MEM_FENCE);
+
+  VALUE taps[TAPS + 1];
+  UNROLLED_FOR (int k = 0; k < TAPS; k++)
+    taps[k] = shared_taps[k];
+  const int column = get_local_id(0) * LANES, own_top = get_local_id(1) * ROWS;
+  const int own_rows = declines(taps) || (REALIGNS && !column) ? 0 : rows - own_top;
+  if (!REALIGNS && (own_rows <= 0 || column >= stop))
+    return;
+
+  partial ring[LANES][HEIGHT];
+  LONG_FOR (int row = 0; row < (ROWS - 1) * STEP + HEIGHT; row++) {
+    segment source;
+    read_segment(&source, tile + (own_top * STEP + row) * TILE_CHUNKS, get_local_id(0));
+    UNROLLED_FOR (int lane = 0; lane < LANES; lane++) {
+      VALUE values[WIDTH];
+      UNROLLED_FOR (int k = 0; k < WIDTH; k++)
+        values[k] = under_tap(&source, lane, k);
+      UNROLLED_FOR (int k = 0; k < HEIGHT - 1; k++)
+        ring[lane][k] = ring[lane][k + 1];
+      ring[lane][HEIGHT - 1] = across(values, taps);
+    }
+    if (row < HEIGHT - 1 || (row - HEIGHT + 1) % STEP)
+      continue;
+
+    PACK(OUT, LANES) packs[OUTPUTS];
+    UNROLLED_FOR (int lane = 0; lane < LANES; lane++) {
+      OUT results[OUTPUTS];
+      down(ring[lane], taps, (float2)(divisor, reciprocal), results);
+      UNROLLED_FOR (int k = 0; k < OUTPUTS; k++)
+        packs[k].lanes[lane] = results[k];
+    }
+    const int made = (row - HEIGHT + 1) / STEP;
+    UNROLLED_FOR (int k = 0; k < OUTPUTS; k++) {
+      const long out_y = y + own_top + made;
+      global OUT *out = (k ? ROW(OUT, second, out_y) : ROW(OUT, first, out_y)) + x;
+      int moved = 0;
+#if REALIGNS
+      // Two sets of words take turns, so that one barrier is enough.
+      local uint *own = trades + (made * OUTPUTS + k) % 2 * OUT_WORDS * ITEMS + item;
+      moved = realign(packs[k].words, own, out);
+#endif
+      if (made < own_rows)
+        write_lanes(out, column - moved, start, stop, packs[k].words);
+    }
+  }
+}
