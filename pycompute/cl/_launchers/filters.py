@@ -124,7 +124,7 @@ def _may_overflow_floats(taps: View) -> bool:
     """The values of taps on the device are known only to the kernels."""
     if taps.values is not None:
         return bool(255 * np.abs(taps.values.astype(F64)).sum() >= EXACT_IN_FLOATS)
-    return 255 * taps.size * 256**taps.dtype.itemsize >= EXACT_IN_FLOATS
+    return 255 * taps.size * (1 << 8 * taps.dtype.itemsize) >= EXACT_IN_FLOATS
 
 
 def _wide_type(job: Job, divisor: float) -> DType:

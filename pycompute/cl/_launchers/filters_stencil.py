@@ -78,7 +78,7 @@ def _local_bytes(job: Job, operands: Operands, tiling: Tiling, step: int) -> int
     """A little more than the kernel declares."""
     (height, width), (lanes, rows, across, down) = operands.size, tiling
     elements = across * lanes * step + width * operands.channels
-    row_bytes = elements * operands.source.dtype.itemsize + 2 * VECTOR_BYTES
+    row_bytes = elements * operands.source.dtype.itemsize + 3 * VECTOR_BYTES
     trades = 2 * VECTOR_BYTES * across * down * _realigns(job, operands, tiling)
     return ((down * rows - 1) * step + height) * row_bytes + trades + 4 * height * width + 64
 
@@ -105,10 +105,9 @@ def _tilings(job: Job, operands: Operands, step: int) -> list[Tiling]:
             (full, 16, 32, 2),
             (fewest, 16, 128, 1),
         ]
-    if step > 1 and operands.channels > 1:  # an item must then make whole pixels
-        whole = math.lcm(fewest, operands.channels)
-        shapes = [(max(lanes // whole, 1) * whole, *rest) for lanes, *rest in shapes]  # type: ignore[misc]
-    return [_fitted(job, operands, Tiling(*shape), step) for shape in shapes]
+    unit = math.lcm(fewest, operands.channels if step > 1 else 1)  # a step skips whole pixels
+    tilings = (Tiling(max(lanes // unit, 1) * unit, *rest) for lanes, *rest in shapes)
+    return [_fitted(job, operands, tiling, step) for tiling in tilings]
 
 
 def _fitted(job: Job, operands: Operands, tiling: Tiling, step: int) -> Tiling:
@@ -154,7 +153,6 @@ def launch_stencil(
         [*operands.image, *tensors, *numbers, *operands.window, margin, np.uint32(tiles_across)],
         (tiles * tiling.across, tiling.down),
         (tiling.across, tiling.down),
-        any_group=False,
         HEIGHT=operands.size[0],
         WIDTH=operands.size[1],
         STEP=step,
@@ -168,7 +166,7 @@ def launch_stencil(
         ACROSS=tiling.across,
         DOWN=tiling.down,
         REALIGNS=realigns,
-        UNROLLS=job.target is not GPUTarget.CPU,
+        UNROLLS=job.device.target is not GPUTarget.CPU,
         **operands.types,
         **defines,
     )

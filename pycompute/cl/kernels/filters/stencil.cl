@@ -47,10 +47,25 @@ INLINE int realign(uint *words, local uint *own, global const OUT *row) {
   return skew / OUT_SIZE;
 }
 
+// The ring holds the partial results of the last HEIGHT rows, oldest first.
+INLINE void push_row(partial ring[LANES][HEIGHT], local const uint4 *tile_row, const VALUE *taps) {
+  segment source;
+  read_segment(&source, tile_row, get_local_id(0));
+  UNROLLED_FOR (int lane = 0; lane < LANES; lane++) {
+    VALUE values[WIDTH];
+    UNROLLED_FOR (int k = 0; k < WIDTH; k++)
+      values[k] = under_tap(&source, lane, k);
+    UNROLLED_FOR (int k = 0; k < HEIGHT - 1; k++)
+      ring[lane][k] = ring[lane][k + 1];
+    ring[lane][HEIGHT - 1] = across(values, taps);
+  }
+}
+
 kernel GROUP(ACROSS, DOWN, 1) void stencil(IMAGE(src), TENSOR2(first), TENSOR2(second),
                                            TENSOR2(taps), float divisor, float reciprocal, WINDOW,
                                            int margin, uint tiles_across) {
   local uint4 tile[TILE_ROWS * TILE_CHUNKS];
+  local long source_rows[TILE_ROWS];
   local VALUE shared_taps[TAPS + 1];
   local uint trades[REALIGNS ? 2 * OUT_WORDS * ITEMS : 1];
   const uint tile_index = get_group_id(0), item = get_local_id(1) * ACROSS + get_local_id(0);
@@ -61,7 +76,7 @@ kernel GROUP(ACROSS, DOWN, 1) void stencil(IMAGE(src), TENSOR2(first), TENSOR2(s
   const int start = max(left - x, 0L), stop = min(right - x, (long)ACROSS * LANES);
 
   const image src = IMAGE_OF(src);
-  stage(tile, src, y * STEP - HEIGHT / 2, x * STEP - APRON, (rows - 1) * STEP + HEIGHT,
+  stage(tile, source_rows, src, y * STEP - HEIGHT / 2, x * STEP - APRON,
         APRON + stop * STEP + AFTER, margin, item);
   for (int k = item; k < TAPS; k += ITEMS)
     shared_taps[k] = *AT2(TAP, taps, k % TAPS_ACROSS, k / TAPS_ACROSS);
@@ -76,20 +91,12 @@ kernel GROUP(ACROSS, DOWN, 1) void stencil(IMAGE(src), TENSOR2(first), TENSOR2(s
     return;
 
   partial ring[LANES][HEIGHT];
-  LONG_FOR (int row = 0; row < (ROWS - 1) * STEP + HEIGHT; row++) {
-    segment source;
-    read_segment(&source, tile + (own_top * STEP + row) * TILE_CHUNKS, get_local_id(0));
-    UNROLLED_FOR (int lane = 0; lane < LANES; lane++) {
-      VALUE values[WIDTH];
-      UNROLLED_FOR (int k = 0; k < WIDTH; k++)
-        values[k] = under_tap(&source, lane, k);
-      UNROLLED_FOR (int k = 0; k < HEIGHT - 1; k++)
-        ring[lane][k] = ring[lane][k + 1];
-      ring[lane][HEIGHT - 1] = across(values, taps);
-    }
-    if (row < HEIGHT - 1 || (row - HEIGHT + 1) % STEP)
-      continue;
-
+  local const uint4 *own_tile = tile + own_top * STEP * TILE_CHUNKS;
+  LONG_FOR(int row = 0; row < HEIGHT - STEP; row++)
+  push_row(ring, own_tile + row * TILE_CHUNKS, taps);
+  LONG_FOR(int made = 0; made < ROWS; made++) {
+    UNROLLED_FOR (int k = 0; k < STEP; k++)
+      push_row(ring, own_tile + (made * STEP + HEIGHT - STEP + k) * TILE_CHUNKS, taps);
     PACK(OUT, LANES) packs[OUTPUTS];
     UNROLLED_FOR (int lane = 0; lane < LANES; lane++) {
       OUT results[OUTPUTS];
@@ -97,7 +104,6 @@ kernel GROUP(ACROSS, DOWN, 1) void stencil(IMAGE(src), TENSOR2(first), TENSOR2(s
       UNROLLED_FOR (int k = 0; k < OUTPUTS; k++)
         packs[k].lanes[lane] = results[k];
     }
-    const int made = (row - HEIGHT + 1) / STEP;
     UNROLLED_FOR (int k = 0; k < OUTPUTS; k++) {
       const long out_y = y + own_top + made;
       global OUT *out = (k ? ROW(OUT, second, out_y) : ROW(OUT, first, out_y)) + x;

@@ -25,21 +25,18 @@ typedef union {
 } chunk;
 
 // All loads are issued before the first is waited for.
-INLINE void stage_chunks(local uint4 *tile, image src, long y, long x, int rows, int first,
+INLINE void stage_chunks(local uint4 *tile, image src, local const long *rows, long x, int first,
                          int stop, uint item) {
   chunk held[ROUNDS];
-  LONG_FOR (int round = 0; round < ROUNDS; round++) {
+  LONG_FOR(int round = 0; round < ROUNDS; round++) {
     const uint at = round * ITEMS + item;
     const int row = at / TILE_CHUNKS, column = at % TILE_CHUNKS * CHUNK;
     UNROLLED_FOR (int k = 0; k < CHUNK; k++)
       held[round].lanes[k] = src.outside;
-    if (row < rows && column >= first && column < stop) {
-      const long inside = source_row(src, y + row);
-      if (inside >= 0)
-        load_words(held[round].words, row_of(src, inside) + x + column, 16);
-    }
+    if (row < TILE_ROWS && column >= first && column < stop && rows[row] >= 0)
+      load_words(held[round].words, row_of(src, rows[row]) + x + column, 16);
   }
-  LONG_FOR (int round = 0; round < ROUNDS; round++) {
+  LONG_FOR(int round = 0; round < ROUNDS; round++) {
     const uint at = round * ITEMS + item;
     const int column = at % TILE_CHUNKS * CHUNK;
     UNROLLED_FOR (int k = 0; k < CHUNK; k++)
@@ -49,21 +46,25 @@ INLINE void stage_chunks(local uint4 *tile, image src, long y, long x, int rows,
   }
 }
 
-// The tile's corner is at (y, x) of the image. Only its first `rows` and `columns` are needed.
+// The tile's corner is at (y, x) of the image. Only its first `columns` are needed.
 // Chunks keep `margin` elements from the ends of a row, for the whole words that load_words reads.
-INLINE void stage(local uint4 *tile, image src, long y, long x, int rows, int columns, int margin,
-                  uint item) {
+INLINE void stage(local uint4 *tile, local long *rows, image src, long y, long x, int columns,
+                  int margin, uint item) {
+  for (int row = item; row < TILE_ROWS; row += ITEMS)
+    rows[row] = source_row(src, y + row);
+  barrier(CLK_LOCAL_MEM_FENCE);
+
   const int all = (columns + CHUNK - 1) & -CHUNK;
   const int first = clamp((margin - x + CHUNK - 1) & -CHUNK, 0L, (long)all);
   const int stop = clamp((src.width * CHANNELS - margin - x) & -CHUNK, (long)first, (long)all);
-  stage_chunks(tile, src, y, x, rows, first, stop, item);
+  stage_chunks(tile, src, rows, x, first, stop, item);
 
   const int early = max(first - (APRON - BEFORE), 0), singles = early + max(columns - stop, 0);
   for (uint at = item; at < singles * TILE_ROWS; at += ITEMS) {
     const int row = at % TILE_ROWS, k = at / TILE_ROWS;
     const int column = k < early ? first - 1 - k : stop + k - early;
     ((local PIXEL *)(tile + row * TILE_CHUNKS))[column] =
-        encoded(element_of(src, source_row(src, y + row), source_column(src, x + column, CHANNELS)));
+        encoded(element_of(src, rows[row], source_column(src, x + column, CHANNELS)));
   }
 }
 
@@ -103,9 +104,9 @@ INLINE VALUE under_tap(const segment *from, int lane, int k) {
 #elif NVIDIA
   // One instruction takes the byte out. Under the exponent of 2^23 it is nearly a float already.
   uint bits;
-  asm("prmt.b32 %0, %1, %2, %3;"
-      : "=r"(bits)
-      : "r"(from->words[at / 4]), "r"(VALUE_FLOAT ? 0x4B000000 : 0), "r"(0x7650 + at % 4));
+  __asm__("prmt.b32 %0, %1, %2, %3;"
+          : "=r"(bits)
+          : "r"(from->words[at / 4]), "r"(VALUE_FLOAT ? 0x4B000000 : 0), "r"(0x7650 + at % 4));
   return VALUE_FLOAT ? (VALUE)(as_float(bits) - 0x1p23f) : (VALUE)bits;
 #else
   return from->words[at / 4] >> at % 4 * 8 & 255;

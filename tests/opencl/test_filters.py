@@ -1,0 +1,79 @@
+"""Filters on a device: the tiles that GPUs use, large windows, and taps of any magnitude."""
+
+import numpy as np
+import pytest
+
+import pycompute as pc
+from cases import Call, Draw
+from cases.elementwise import ROUNDINGS
+from pycompute.cl._device import device_of
+from support.arrays import arrays_in, assert_identical, map_arrays, scribbled
+from support.calls import uneven_tiling
+from support.device import on_device, queue, sample, to_device, to_host
+
+TAPS = np.arange(-7, 18, dtype=np.int8).reshape(5, 5)
+CONSTANT = {"border": "constant", "border_value": 9}
+FILTERS = [
+    (pc.gaussian_blur, {"size": 3}),
+    (pc.gaussian_blur, {"size": (7, 15), "sigma": 2.0, **CONSTANT}),
+    (pc.gaussian_blur, {"size": (33, 17), **CONSTANT}),
+    (pc.box_blur, {"size": 5, "border": "replicate"}),
+    (pc.erode, {"size": (4, 10)}),
+    (pc.dilate, {"size": (18, 40)}),
+    (pc.filter2d, {"taps": TAPS, "divisor": 125}),
+    (pc.filter2d, {"taps": TAPS / np.float32(125), **CONSTANT}),
+    (pc.pyramid_down, {}),
+    (pc.sobel, {"size": 7}),
+    (pc.scharr, CONSTANT),
+]
+SHAPES = [(45, 1057), (70, 1024), (1, 1), (37, 352, 4), (35, 179, 3)]
+VARIANTS = [
+    pytest.param(operation, options, dtype, shape, id=f"{operation.__name__}-{dtype}-{shape}")
+    for operation, options in FILTERS
+    for dtype in ("uint8", "float32")
+    for shape in SHAPES
+]
+
+
+@pytest.mark.parametrize(("operation", "options", "dtype", "shape"), sample(VARIANTS))
+def test_a_gpus_tiles_match_the_cpu_in_any_windows(operation, options, dtype, shape):
+    draw = Draw(*shape[:2])
+    call = Call(draw.array(dtype, shape, special=False), **options)
+    expected = call(operation)
+    out = map_arrays(lambda array: to_device(scribbled(array)), expected)
+    kernel = call(operation.configure, to_device, out=out)
+    kernel.set_target("nvidia")
+    for window in uneven_tiling(kernel.window(), draw.rng):
+        kernel.run(window)
+    tiled = to_host(out)
+    kernel.run()
+    assert_identical(to_host(out), tiled)
+    for got, wanted in zip(arrays_in(tiled), arrays_in(expected), strict=True):
+        np.testing.assert_allclose(got, wanted, 0, 1e-6 * np.abs(wanted).max() * (dtype != "uint8"))
+
+
+@pytest.mark.parametrize(
+    ("operation", "size"),
+    sample([(pc.box_blur, (1023, 1023)), (pc.gaussian_blur, (201, 1)), (pc.erode, (1022, 30))]),
+)
+def test_a_window_may_be_far_larger_than_the_image(operation, size):
+    image = Draw(9, 70).array("uint8", special=False)
+    assert_identical(on_device(operation)(image, size=size), operation(image, size=size))
+
+
+@pytest.mark.parametrize("has_float64", [True, False])
+@pytest.mark.parametrize("rounding", sample(ROUNDINGS))
+def test_whole_taps_are_exact_whatever_their_magnitude(monkeypatch, rounding, has_float64):
+    device = device_of(queue().context, queue())
+    monkeypatch.setattr(device, "has_float64", has_float64 and device.has_float64)
+    image = Draw(40, 50).array("uint8")
+    for scale, divisor in ((1, 6), (1, -14), (10**5, -6 * 10**5), (10**9, 14 * 10**9)):
+        taps = TAPS[:2, 1:4].astype(np.int64) * scale
+        options = {"divisor": divisor, "rounding": rounding, "dtype": "int16"}
+        expected = pc.filter2d(image, taps, **options)
+        assert_identical(on_device(pc.filter2d)(image, taps, **options), expected, options)
+
+
+def test_taps_may_be_a_list():
+    image, taps = Draw(20, 30).array("uint8"), [[0.25, -1.1, 0.3], [1.0, 0.7, 0.1]]
+    assert_identical(to_host(pc.filter2d(to_device(image), taps)), pc.filter2d(image, taps))
