@@ -9,13 +9,17 @@ from pycompute._core.tensor import DType
 from pycompute.cl._axes import in_few_axes
 from pycompute.cl._job import Job
 from pycompute.cl._launchers import launcher
+from pycompute.cl._launchers.dense_rows import add_sums, moved_last
+from pycompute.cl._launchers.elementwise import copy_view
 from pycompute.cl._source import Define
 from pycompute.cl._target import GPUTarget
 from pycompute.cl._view import View
 
 LARGEST_UNTILED = 16 * 16  # results of one matrix
+UNTILED_ROWS = 4  # for each work-item
 MOST_UNTILED_RESULTS = 2**31  # in one launch, which counts them in 32 bits
-TILES_TO_FILL = 256  # a large GPU
+RESULTS_TO_FILL = 1 << 22  # a large GPU
+LEAST_COPIED_SIDE = 1536  # from here on, aligned loads repay a copy of a factor
 LEAST_DEPTH = 256  # of a part of the terms
 DEPTH_STEP = 32
 
@@ -48,16 +52,17 @@ class Tile(NamedTuple):
 
 # Each with its speed beside the first, when there are enough of them and they are full.
 TILES = {
-    Tile(128, 128, 8, 8, 16): 1.0,
-    Tile(128, 128, 16, 8, 8): 0.9,
-    Tile(128, 64, 8, 8, 8): 0.9,
-    Tile(64, 128, 8, 8, 8): 0.9,
-    Tile(64, 64, 16, 8, 4): 0.75,
-    Tile(64, 64, 8, 4, 4): 0.6,
-    Tile(32, 32, 16, 4, 4): 0.5,
+    Tile(64, 128, 8, 8, 8): 1.0,
+    Tile(128, 128, 8, 16, 8): 0.99,  # the fastest only if both factors load in quads
+    Tile(128, 128, 8, 8, 8): 0.95,
+    Tile(64, 64, 8, 8, 8): 0.9,
+    Tile(128, 64, 8, 8, 8): 0.88,
+    Tile(64, 64, 16, 8, 4): 0.85,
+    Tile(64, 64, 8, 4, 4): 0.68,
+    Tile(32, 32, 16, 4, 4): 0.62,
     Tile(128, 16, 16, 4, 4): 0.45,
     Tile(16, 128, 16, 4, 4): 0.45,
-    Tile(128, 8, 16, 4, 4): 0.3,
+    Tile(64, 8, 32, 4, 4): 0.3,
     Tile(8, 128, 16, 4, 4): 0.3,
     Tile(16, 32, 4, 4, 4): 0.25,
 }
@@ -86,14 +91,37 @@ def choose_tile(job: Job, dtype: DType, batch: int, rows: int, columns: int) -> 
     return Tile(*job.choose(f"tile_{legal[0].m}x{legal[0].n}", legal[0], legal))
 
 
+def _runs(factor: View) -> tuple[View, bool]:
+    """A factor whose last axis is k, with its closest elements last; and whether that is k."""
+    along_k = abs(factor.strides[2]) <= abs(factor.strides[1])
+    return factor if along_k else factor.transposed(), along_k
+
+
+def _in_quads(runs: View) -> bool:
+    size = runs.dtype.itemsize
+    return runs.strides[2] == size and runs.shape[2] % 4 == 0 and runs.alignment >= 4 * size
+
+
 def _loads(job: Job, name: str, factor: View) -> dict[str, Define]:
     """How to read a factor whose last axis is k. A CPU gains less than more programs cost."""
     if job.target is GPUTarget.CPU:
         return {f"{name}_ALONG_K": name == "A", f"{name}_WIDTH": 1}
-    along_k, size = abs(factor.strides[2]) <= abs(factor.strides[1]), factor.dtype.itemsize
-    runs = factor if along_k else factor.transposed()
-    in_quads = runs.strides[2] == size and runs.shape[2] % 4 == 0 and runs.alignment >= 4 * size
-    return {f"{name}_ALONG_K": along_k, f"{name}_WIDTH": 4 if in_quads else 1}
+    runs, along_k = _runs(factor)
+    return {f"{name}_ALONG_K": along_k, f"{name}_WIDTH": 4 if _in_quads(runs) else 1}
+
+
+def _padded_to_quads(job: Job, factor: View, zero: float) -> View:
+    """The factor, whose last axis is k, or a copy with up to three zeros after each run."""
+    runs, along_k = _runs(factor)
+    if _in_quads(runs):
+        return factor
+    runs = runs if runs.strides[0] else runs[:1]
+    batch, lines, length = runs.shape
+    copy = job.scratch((batch, lines, length + -length % 4), runs.dtype)
+    copy_view(job, runs, copy[:, :, :length])
+    copy_view(job, job.table(np.array([zero], runs.dtype)), copy[:, :, length:])
+    copy = copy.broadcast_to((factor.shape[0], *copy.shape[1:]))
+    return copy if along_k else copy.transposed()
 
 
 def _scales(dtype: DType, alpha: float, beta: float) -> np.ndarray[Any, Any]:
@@ -102,10 +130,24 @@ def _scales(dtype: DType, alpha: float, beta: float) -> np.ndarray[Any, Any]:
 
 
 def _add_tiled(
-    job: Job, tile: Tile, a: View, b: View, c: View, out: View, scales: np.ndarray[Any, Any]
+    job: Job,
+    tile: Tile,
+    a: View,
+    b: View,
+    c: View,
+    out: View,
+    scales: np.ndarray[Any, Any],
+    *,
+    may_copy: bool = False,
 ) -> None:
     """`out` has one more axis in front, for the sums of equal parts of the terms."""
     (parts, batch, rows, columns), terms = out.shape, a.shape[2]
+    if (
+        may_copy
+        and job.target is not GPUTarget.CPU
+        and min(rows, columns, terms) >= LEAST_COPIED_SIDE
+    ):
+        a, b = _padded_to_quads(job, a, -0.0), _padded_to_quads(job, b.transposed(), 0).transposed()
     depth = -(-terms // (parts * DEPTH_STEP)) * DEPTH_STEP
     job.launch(
         "dense/gemm.cl",
@@ -124,7 +166,6 @@ def _add_untiled(
     job: Job, a: View, b: View, c: View, out: View, scales: np.ndarray[Any, Any]
 ) -> None:
     _, rows, columns = out.shape
-    band = 4 if rows > 1 or job.target is GPUTarget.CPU else 1
     step = max(MOST_UNTILED_RESULTS // (rows * columns), 1)
     for start in range(0, out.shape[0], step):
         views = [view[start : start + step] for view in (a, b, c, out)]
@@ -133,11 +174,11 @@ def _add_untiled(
             "dense/gemm_small.cl",
             "gemm_small",
             [*views, np.uint32(rows), np.uint32(columns), a.shape[2], np.uint32(batch), *scales],
-            (batch * -(-rows // band) * columns,),
+            (batch * -(-rows // UNTILED_ROWS) * columns,),
             (128,),
             any_group=True,
             T=out.dtype,
-            ROWS=band,
+            ROWS=UNTILED_ROWS,
         )
 
 
@@ -150,11 +191,13 @@ def add_product(
     addend: View | None = None,
     alpha: float = 1.0,
     beta: float = 1.0,
+    may_copy: bool = False,
 ) -> None:
     """out = alpha·a@b + beta·addend, for views of (batch, rows, columns) with any strides.
 
     The inputs broadcast, and `addend` may be `out`. Each sum runs in the order of its terms, so
-    its bytes do not depend on the shapes or the kernel.
+    its bytes do not depend on the shapes or the kernel. With `may_copy`, large unaligned factors
+    take scratch.
     """
     if not out.size:
         return
@@ -166,33 +209,26 @@ def add_product(
         a, b, c, out = (view.transposed() for view in (b, a, c, out))
     is_small = rows * columns <= LARGEST_UNTILED
     if not is_small and (tile := choose_tile(job, out.dtype, *out.shape)):
-        _add_tiled(job, tile, a, b, c, out.broadcast_to((1, *out.shape)), scales)
+        _add_tiled(job, tile, a, b, c, out.broadcast_to((1, *out.shape)), scales, may_copy=may_copy)
     else:
         _add_untiled(job, a, b, c, out, scales)
 
 
 def _parts(batch: int, rows: int, columns: int, terms: int) -> int:
     """How many ways to cut the terms, so that few results with long sums still fill a GPU."""
-    tiles = batch * -(-rows // 128) * -(-columns // 128)
-    wanted = TILES_TO_FILL * (4 if min(rows, columns) <= 32 else 1)
-    return max(min(wanted // max(tiles, 1), terms // LEAST_DEPTH), 1)
+    results = batch * max(rows, 32) * max(columns, 32)
+    return max(min(RESULTS_TO_FILL // results, terms // LEAST_DEPTH), 1)
 
 
 def _sum_parts(job: Job, a: View, b: View, parts: int) -> View | None:
-    """The sums of each part of the terms, as (batch, rows, parts, columns)."""
+    """The sums of each part of the terms, as (batch, rows, columns, parts)."""
     (batch, rows, _), columns = a.shape, b.shape[2]
     tile = choose_tile(job, a.dtype, parts * batch, rows, columns)
     if tile is None:
         return None
     sums = job.scratch((parts, batch, rows, columns), a.dtype)
     _add_tiled(job, tile, a, b, sums[0], sums, _scales(a.dtype, 1, 0))
-    order = (1, 2, 0, 3)
-    return sums.laid_out([sums.shape[i] for i in order], [sums.strides[i] for i in order])
-
-
-def _as_single_rows(view: View) -> View:
-    (*outer, columns), (*strides, step) = view.shape, view.strides
-    return view.laid_out((*outer, 1, columns), (*strides, 0, step))
+    return moved_last(sums, 0)
 
 
 @launcher("gemm", "gemm_small")
@@ -203,7 +239,7 @@ def gemm(job: Job) -> None:
     (*batch, rows, columns), terms = out.shape, a.shape[-1]
     *matrices, down, across = job.window
     alpha, beta = job.params["alpha"], job.params["beta"] if addends else 0
-    parts = _parts(math.prod(batch), rows, columns, terms)
+    results, parts = out.size, _parts(math.prod(batch), rows, columns, terms)
     views = [
         a.broadcast_to((*batch, rows, terms))[(*matrices, down)],
         b.broadcast_to((*batch, terms, columns))[(*matrices, slice(None), across)],
@@ -213,11 +249,6 @@ def gemm(job: Job) -> None:
     for a, b, c, out in in_few_axes(views, len(batch), 1):
         sums = _sum_parts(job, a, b, parts) if parts > 1 else None
         if sums is None:
-            add_product(job, a, b, out, addend=c, alpha=alpha, beta=beta)
-            continue
-        ones = job.table(np.ones(1, out.dtype))
-        for piece in in_few_axes([sums, _as_single_rows(c), _as_single_rows(out)], 2, 1):
-            row_of_ones = ones.broadcast_to((piece[0].shape[0], 1, parts))
-            _add_untiled(
-                job, row_of_ones, piece[0], piece[1], piece[2], _scales(out.dtype, alpha, beta)
-            )
+            add_product(job, a, b, out, addend=c, alpha=alpha, beta=beta, may_copy=True)
+        else:
+            add_sums(job, sums, c, out, results, alpha=alpha, beta=beta)

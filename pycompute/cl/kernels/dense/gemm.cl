@@ -49,7 +49,7 @@ INLINE void store_results(const product *p, int row, int column, quad sums, int 
     return;
   }
   _Pragma("unroll 1") for (int j = 0; j < min(count, 4); j++, sums = sums.yzwx)
-    store_result(p, row, column + j, sums.x);
+      store_result(p, row, column + j, sums.x);
 }
 
 // The terms are cut into parts of `depth`, whose sums go to the slowest axis of `out`.

@@ -1,9 +1,9 @@
 // One work-group's tile of a matrix product, summed in the order of k whatever the tile's size.
 //
-// The group of ITEMS work-items makes TILE_M x TILE_N results of type T, TILE_K terms at a time, and
-// each item keeps ITEM_M x ITEM_N of them (multiples of 4). A load brings A_WIDTH or B_WIDTH (1 or
-// 4) elements: along k if A_ALONG_K or B_ALONG_K, and else along the rows of a or the columns of b.
-// The including file first defines `product`, and afterwards the three functions declared here.
+// The group of ITEMS work-items makes TILE_M x TILE_N results of type T, TILE_K terms at a time,
+// and each item keeps ITEM_M x ITEM_N of them (multiples of 4). A load brings A_WIDTH or B_WIDTH (1
+// or 4) elements: along k if A_ALONG_K or B_ALONG_K, and else along the rows of a or the columns of
+// b. The including file first defines `product`, and afterwards the three functions declared here.
 
 #define DOWN (TILE_M / ITEM_M)
 #define ACROSS (TILE_N / ITEM_N)
