@@ -37,6 +37,7 @@ class Plan:
     """Its slots are the captured arrays, the inputs, the outputs, and then the temporaries."""
 
     passes: tuple[Pass, ...]
+    empty_passes: tuple[Pass, ...]  # they have nothing to write, and are never run
     stages: tuple[range, ...]  # of passes; those of one stage are fused
     slots: tuple[Slot, ...]
     captured: tuple[object, ...]

@@ -55,9 +55,10 @@ def make_plan(trace: Trace) -> Plan:
         for tensor in index
     )
     shared = shared_axes(launches, outputs) if windowed else None
-    passes, ranges = _number_passes(stages, index)
+    passes, empty_passes, ranges = _number_passes(stages, index)
     return Plan(
         passes=passes,
+        empty_passes=empty_passes,
         stages=ranges,
         slots=slots,
         captured=tuple(tensor.source for tensor in captured),
@@ -106,14 +107,18 @@ def _lists(outputs: Sequence[Tensor]) -> tuple[tuple[int, int], ...]:
 
 def _number_passes(
     stages: Sequence[Stage], index: dict[Tensor, int]
-) -> tuple[tuple[Pass, ...], tuple[range, ...]]:
+) -> tuple[tuple[Pass, ...], tuple[Pass, ...], tuple[range, ...]]:
     passes: list[Pass] = []
+    empty: list[Pass] = []
     ranges = []
     for stage in stages:
+        numbered = [_number(step, index, step in stage.in_strips) for step in stage.launches]
         if any(tensor.size for tensor in stage.launches[0].outputs):
             ranges.append(range(len(passes), len(passes) + len(stage.launches)))
-            passes += [_number(step, index, step in stage.in_strips) for step in stage.launches]
-    return tuple(passes), tuple(ranges)
+            passes += numbered
+        else:
+            empty += numbered
+    return tuple(passes), tuple(empty), tuple(ranges)
 
 
 def _number(step: Launch, index: dict[Tensor, int], in_strips: bool) -> Pass:

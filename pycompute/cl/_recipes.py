@@ -9,7 +9,7 @@ from pycompute._core.plan import Pass, Plan
 from pycompute._core.tensor import Shape
 from pycompute.cl._device import Device
 from pycompute.cl._job import GroupTooLargeError, Job, Recipe
-from pycompute.cl._launchers import launcher_of
+from pycompute.cl._launchers import launcher_of, untyped
 from pycompute.cl._settings import Settings
 from pycompute.cl._view import SCRATCH, BufferSlot, View, dense_strides
 
@@ -69,4 +69,7 @@ def make_recipe(
         is_whole = tuple(stop - start for start, stop in bounds) == views[step.outputs[0]].shape
         if is_whole or all(start < stop for start, stop in bounds):
             add_pass(step, tuple(slice(*pair) for pair in bounds), device.max_group)
+    for step in plan.empty_passes:
+        if untyped(step.kernel) in ("gemv", "reduce"):  # they have parameters all the same
+            add_pass(step, (), device.max_group)
     return recipe
