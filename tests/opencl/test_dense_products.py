@@ -72,11 +72,11 @@ def test_no_terms_leave_the_addend_and_beta_0_does_not_read_it(order):
     np.testing.assert_array_equal(gemv(c, c[0], c[0] * np.nan, beta=0), c @ c[0])
 
 
-SHAPES = [(1, 3, 8, 2), (2, 1, 32, 100), (4, 8, 4, 1), (8, 5, 1, 3), (16, 2, 2, 7), (4, 3, 64, 2)]
+SHAPES = [(4, 3, 8, 2), (2, 1, 32, 100), (1, 8, 4, 1), (8, 5, 1, 3), (16, 2, 2, 7), (4, 3, 64, 2)]
 
 
 @pytest.mark.parametrize("policy", POLICIES)
-@pytest.mark.parametrize("shape", sample(SHAPES[:-1]) + SHAPES[-1:] * THOROUGH, ids=str)
+@pytest.mark.parametrize("shape", SHAPES if THOROUGH else SHAPES[:1], ids=str)
 def test_any_parameters_give_the_right_result(shape, policy):
     parameters = RowWiseReductionParameters(*shape, policy)
     a, x = whole_numbers(37, 1203), whole_numbers(1203)

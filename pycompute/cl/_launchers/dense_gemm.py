@@ -41,7 +41,7 @@ class Tile(NamedTuple):
     def defines(self) -> dict[str, Define]:
         return dict(zip(("TILE_M", "TILE_N", "TILE_K", "ITEM_M", "ITEM_N"), self, strict=True))
 
-    def count(self, rows: int, columns: int) -> int:
+    def needed_for(self, rows: int, columns: int) -> int:
         return -(-rows // self.m) * -(-columns // self.n)
 
     def fits(self, job: Job, dtype: DType) -> bool:
@@ -77,7 +77,9 @@ def choose_tile(job: Job, dtype: DType, batch: int, rows: int, columns: int) -> 
         if job.target is GPUTarget.CPU and tile == CPU_TILE:
             return 0
         # A compute unit is busy from about 256 work-items on.
-        rounds = max(-(-batch * tile.count(rows, columns) // job.device.units), 256 / tile.items)
+        rounds = max(
+            -(-batch * tile.needed_for(rows, columns) // job.device.units), 256 / tile.items
+        )
         return rounds * tile.m * tile.n / TILES[tile]
 
     legal = [
@@ -153,8 +155,9 @@ def _add_tiled(
         "dense/gemm.cl",
         "gemm",
         [a, b, c, out, rows, columns, terms, depth, np.uint32(batch), *scales],
-        (parts * batch * tile.count(rows, columns) * tile.items,),
+        (parts * batch * tile.needed_for(rows, columns) * tile.items,),
         (tile.items,),
+        any_group=False,
         T=out.dtype,
         **tile.defines,
         **_loads(job, "A", a),

@@ -6,7 +6,7 @@ from pycompute.cl._job import Job
 from pycompute.cl._settings import MAX_GROUPS, Choice, FetchPolicy, RowWiseReductionParameters
 from pycompute.cl._target import GPUTarget
 
-POLICIES = list(FetchPolicy)
+POLICIES: list[str] = list(FetchPolicy)
 GROUP = 256
 ITEMS_FOR_EACH_CPU_UNIT = 64
 ITEMS_FOR_EACH_GPU_UNIT = 16384  # several rounds, so that the last matters little
