@@ -9,7 +9,7 @@ INLINE long border_index(long index, long length, int border) {
   if (border == REPLICATE || length == 1)
     return index < 0 ? 0 : length - 1;
   const long period = 2 * (length - 1);
-  index = index < 0 ? -index : index;
+  index = abs(index);
   if (index >= period)
     index %= period;
   return index < length ? index : period - index;
