@@ -1,0 +1,16 @@
+// Fills a part of a border, whose first pixel stands for (left, top) of the source. A work-item
+// copies one of a pixel's `words`, which have the type T.
+#include "borders.cl"
+
+kernel void fill_border(TENSOR2(src), TENSOR1(value), TENSOR2(out), long left, long top,
+                        long columns, long rows, long width, long height, int words,
+                        int value_words, int border) {
+  const long at = get_global_id(0), row = get_global_id(1);
+  if (at >= columns * words || row >= rows)
+    return;
+  const long x = border_index(left + at / words, width, border);
+  const long y = border_index(top + row, height, border);
+  const int word = at % words;
+  ROW(T, out, row)
+  [at] = (x | y) < 0 ? START(T, value)[word % value_words] : ROW(T, src, y)[x * words + word];
+}

@@ -1,0 +1,57 @@
+// Resizing with a few taps, with the arithmetic of csrc/geometry/resize_weighted.c. A work-item
+// makes a pixel. Each table has a row for each output index: the first tap, the number of taps, and
+// their weights.
+
+enum { FIRST, COUNT, WEIGHTS };
+
+#if T_FLOAT
+typedef float total;
+INLINE total add_across(total sum, T value, int weight) {
+  return fma(value, as_float(weight), sum);
+}
+INLINE total add_down(total sum, total line, int weight) { return add_across(sum, line, weight); }
+INLINE T finish(total sum) { return sum; }
+#else
+typedef int total;
+INLINE total add_across(total sum, T value, int weight) { return sum + value * weight; }
+INLINE total add_down(total sum, total line, int weight) {
+  return sum + (((line >> 7) * weight + (1 << 14)) >> 15);
+}
+INLINE T finish(total sum) { return min((sum + 32) >> 6, 255); }
+#endif
+
+kernel void resize(TENSOR2(src), TENSOR2(columns), TENSOR2(rows), TENSOR2(out), long width,
+                   long height) {
+  const long x = get_global_id(0), y = get_global_id(1);
+  if (x >= width || y >= height)
+    return;
+  global const int *across = ROW(int, columns, x), *down = ROW(int, rows, y);
+  const int left = across[FIRST] * CHANNELS, top = down[FIRST];
+  global T *pixel = ROW(T, out, y) + x * CHANNELS;
+#if TAPS == 1
+  UNROLLED_FOR (int c = 0; c < CHANNELS; c++)
+    pixel[c] = ROW(T, src, top)[left + c];
+#else
+  // TAPS is the most on either axis, or 0 if that is too many to unroll.
+  const int wide = across[COUNT], high = down[COUNT];
+  total sums[CHANNELS];
+  UNROLLED_FOR (int c = 0; c < CHANNELS; c++)
+    sums[c] = -0.0f;
+  for (int j = 0; j < (TAPS ? TAPS : high); j++) {
+    if (j >= high)
+      continue;
+    global const T *from = ROW(T, src, top + j) + left;
+    total line[CHANNELS];
+    UNROLLED_FOR (int c = 0; c < CHANNELS; c++)
+      line[c] = -0.0f;
+    for (int i = 0; i < (TAPS ? TAPS : wide); i++)
+      if (i < wide)
+        UNROLLED_FOR (int c = 0; c < CHANNELS; c++)
+          line[c] = add_across(line[c], from[i * CHANNELS + c], across[WEIGHTS + i]);
+    UNROLLED_FOR (int c = 0; c < CHANNELS; c++)
+      sums[c] = add_down(sums[c], line[c], down[WEIGHTS + j]);
+  }
+  UNROLLED_FOR (int c = 0; c < CHANNELS; c++)
+    pixel[c] = finish(sums[c]);
+#endif
+}

@@ -1,0 +1,67 @@
+"""Geometry on a device, where the usual cases do not reach."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import pycompute as pc
+from cases import Draw
+from cases.geometry import BORDERS
+from support.arrays import assert_identical
+from support.device import on_device, sample
+
+WILD = [np.nan, np.inf, -np.inf, 3e38, -3e38, 2.0**41, -(2.0**31), 2.0**21 + 0.25, -0.5, -1e-9, 2.5]
+
+
+def check(operation, *args, **options):
+    expected = operation(*args, **options)
+    assert_identical(on_device(operation)(*args, **options), expected, options)
+
+
+@pytest.mark.parametrize("border", BORDERS)
+@pytest.mark.parametrize("size", [(1, 1), (5, 7)], ids=str)
+def test_wild_coordinates_and_matrices(border, size):
+    src, options = Draw(*size).array("uint8"), {"border": border, "border_value": 9}
+    check(pc.remap, src, *np.meshgrid(np.float32(WILD), np.float32(WILD)), **options)
+    for entry, place in itertools.product([*WILD, 0, 1e-300], range(6)):
+        matrix = np.eye(2, 3)
+        matrix.flat[place] = entry
+        check(pc.warp_affine, src, matrix, (4, 9), **options)
+
+
+def test_an_identity_gives_the_input_even_beside_nan():
+    src = Draw(9, 40).array("float32")
+    y, x = np.indices(src.shape, np.float32)
+    assert_identical(on_device(pc.remap)(src, x, y), src)
+
+
+@pytest.mark.parametrize("interpolation", ["bilinear", "area"])
+def test_small_ratios_have_the_cpus_bytes(interpolation):
+    for n, m in itertools.product([1, 2, 6, 31], [1, 3, 7, 40]):
+        check(pc.resize, Draw(n, 2 * m).array("uint8"), (m, n), interpolation=interpolation)
+    check(pc.resize, Draw(20, 66).array("uint8"), (10, 33), interpolation=interpolation)
+
+
+def test_long_means():
+    draw = Draw(3001, 70)
+    check(pc.resize, draw.array("uint8", (*draw.shape, 3)), (2, 90), interpolation="area")
+    src = draw.array("float32", special=False) + 1000
+    src[0, 0] = np.inf
+    result = on_device(pc.resize)(src, (2, 3), interpolation="area")
+    np.testing.assert_allclose(result, pc.resize(src, (2, 3), interpolation="area"), rtol=1e-6)
+
+
+@pytest.mark.parametrize("value", sample([np.complex128(1 - 2j), np.int16(-3), np.True_]), ids=repr)
+@pytest.mark.parametrize("border", BORDERS)
+def test_pad_takes_any_dtype(value, border):
+    src = np.arange(24).reshape(3, 4, 2).astype(value.dtype)
+    check(pc.pad, src, (7, 1, 0, 11), border=border, border_value=value)
+
+
+def test_empty_images():
+    empty, points = np.zeros((0, 4), np.uint8), np.zeros((2, 3), np.float32)
+    check(pc.pad, empty, 2, border="constant", border_value=5)
+    check(pc.remap, empty, points, points, border_value=5)
+    check(pc.warp_affine, empty, np.eye(2, 3), (0, 3))
+    check(pc.resize, empty, (0, 9))
