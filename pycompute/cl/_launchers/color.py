@@ -76,6 +76,7 @@ def _walk_planes(job: Job, file: str, numbers: Sequence[int] = (), **defines: De
         [*views, width, lines.start, lines.stop, *filled],
         (-(-width // pixels), -(-lines.stop // rows) - lines.start // rows),
         (across, down),
+        any_group=False,
         PIXELS=pixels,
         ACROSS=across,
         DOWN=down,
