@@ -67,7 +67,8 @@ def _zeros(shape: Shape, dtype: DType, beside: Sequence[Any]) -> Any:
 def _sliced(array: Any, index: tuple[slice, ...]) -> Any:
     on_device = None if isinstance(array, np.ndarray) else find_arrays(array)[0].device_array
     if on_device is None:
-        return np.asarray(array)[(*index, ...)]
+        as_view: Any = (*index, ...)  # even without axes
+        return np.asarray(array)[as_view]
     from pycompute.cl._blocks import sliced
 
     return sliced(on_device, index)

@@ -8,7 +8,7 @@ from pycompute.cl._launchers.dense_solvers_systems import Step, Systems, group_o
 from pycompute.cl._target import GPUTarget
 from pycompute.cl._view import View
 
-LEAF = 32  # the order of the diagonal blocks that teams take
+LEAF = 32  # the order of the diagonal blocks, which are not split around a product
 GROUP = 128
 MOST_ROW_LANES = 256
 NOTHING = Step(0)
@@ -58,6 +58,32 @@ def _middle(start: int, stop: int) -> int:
     return start + -(-(stop - start) // (2 * LEAF)) * LEAF
 
 
+def _substitute(job: Job, a: View, x: View, steps: Step) -> None:
+    """In place, with the triangle that the steps name."""
+    matrices, order, sides = x.shape
+    if order > LEAF:
+        halves = slice(_middle(0, order)), slice(_middle(0, order), order)
+        early, late = halves[::-1] if Step.UPPER in steps else halves
+        _substitute(job, a[:, early, early], x[:, early], steps)
+        _subtract_product(job, a[:, late, early], x[:, early], x[:, late])
+        _substitute(job, a[:, late, late], x[:, late], steps)
+        return
+    if Step.UPPER in steps:  # read backwards, it is a lower one
+        a, x = a[:, ::-1, ::-1], x[:, ::-1]
+    items = group_of(job, GROUP if sides > GROUP else GROUP // 2)
+    chunks = -(-sides // items)
+    job.launch(
+        "dense/solver_leaf.cl",
+        "substitute",
+        [*Systems(a, x, x, steps).arguments(), chunks],
+        (matrices * chunks * items,),
+        (items,),
+        T=x.dtype,
+        LEAF=LEAF,
+        ITEMS=items,
+    )
+
+
 def unchecked_lu(job: Job, a: View, pivots: View) -> View:
     """The factors, in scratch memory. A failure leaves 0 or NaN on their diagonal."""
     work, (matrices, order, _) = _working_copy(job, a), a.shape
@@ -89,8 +115,7 @@ def _cholesky_columns(job: Job, work: View, start: int, stop: int) -> None:
     if stop - start <= LEAF:
         corner, below = work[:, start:stop, start:stop], work[:, stop:, start:stop].transposed()
         in_teams(job, "cholesky", Systems(corner, corner, corner, NOTHING))
-        if below.size:
-            in_teams(job, "solve", Systems(corner, below, below, Step.LOWER))
+        _substitute(job, corner, below, Step.LOWER)
         return
     middle = _middle(start, stop)
     _cholesky_columns(job, work, start, middle)
@@ -110,19 +135,6 @@ def factor_blocked(job: Job, systems: Systems) -> None:
         work, checks = unchecked_lu(job, systems.a, systems.pivots), Step.CHECK | Step.FACTOR
     _check(job, systems._replace(a=work, steps=checks))
     _move_rows(job, systems._replace(b=work, steps=systems.steps & ~Step.EXCHANGE))
-
-
-def _substitute(job: Job, a: View, x: View, steps: Step) -> None:
-    """In place, with one triangle."""
-    order = x.shape[1]
-    if order <= LEAF:
-        in_teams(job, "solve", Systems(a, x, x, steps))
-        return
-    halves = slice(_middle(0, order)), slice(_middle(0, order), order)
-    early, late = halves[::-1] if Step.UPPER in steps else halves
-    _substitute(job, a[:, early, early], x[:, early], steps)
-    _subtract_product(job, a[:, late, early], x[:, early], x[:, late])
-    _substitute(job, a[:, late, late], x[:, late], steps)
 
 
 def solve_blocked(job: Job, systems: Systems) -> None:

@@ -7,14 +7,22 @@
 // Fixed bounds, with conditions inside, unroll whichever loop the compiler takes first.
 #define EACH(i) UNROLLED_FOR (int i = 0; i < ORDER; i++)
 
-#define MOVE_MATRICES(move, t, first, matrices)                                                    \
-  _Pragma("unroll 16") for (uint e = get_local_id(0); e < ITEMS * AREA; e += ITEMS) {              \
-    const uint m = e / AREA, at = e % AREA;                                                        \
-    if (m < matrices)                                                                              \
-      move(staged[m * PITCH + at], *AT3(T, t, at % ORDER, at / ORDER, first + m));                 \
+// Entry e of a group's matrices, in local memory and in a tensor.
+#define STAGED(e) staged[(e) / AREA * PITCH + (e) % AREA]
+#define STORED(t, e) *AT3(T, t, (e) % ORDER, (e) % AREA / ORDER, first + (e) / AREA)
+
+// Loads go in bursts without conditions, so that they all wait for memory together.
+#define BURST (ORDER <= 4 ? AREA : 2 * ORDER)
+#define LOAD_MATRICES(t)                                                                           \
+  for (uint e = get_local_id(0); e < matrices * AREA; e += BURST * ITEMS) {                        \
+    T burst[BURST];                                                                                \
+    UNROLLED_FOR (uint k = 0; k < BURST; k++)                                                      \
+      burst[k] = STORED(t, min(e + k * ITEMS, matrices * AREA - 1));                               \
+    UNROLLED_FOR (uint k = 0; k < BURST; k++) {                                                    \
+      if (e + k * ITEMS < matrices * AREA)                                                         \
+        STAGED(e + k * ITEMS) = burst[k];                                                          \
+    }                                                                                              \
   }
-#define LOAD(near, far) near = far
-#define STORE(near, far) far = near
 
 INLINE void exchange_if(bool condition, T *first, T *second) {
   const T a = *first, b = *second;
@@ -93,7 +101,7 @@ kernel GROUP(ITEMS, 1, 1) void factor(SYSTEMS) {
   local T staged[ITEMS * PITCH];
   const long first = get_group_id(0) * ITEMS, own = get_global_id(0);
   const uint matrices = min(count - first, (long)ITEMS);
-  MOVE_MATRICES(LOAD, a, first, matrices)
+  LOAD_MATRICES(a)
   barrier(CLK_LOCAL_MEM_FENCE);
   if (own < count) {
     local T *entries = staged + get_local_id(0) * PITCH;
@@ -117,7 +125,9 @@ kernel GROUP(ITEMS, 1, 1) void factor(SYSTEMS) {
     }
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  MOVE_MATRICES(STORE, x, first, matrices)
+#pragma unroll 4
+  for (uint e = get_local_id(0); e < matrices * AREA; e += ITEMS)
+    STORED(x, e) = STAGED(e);
 }
 
 // A work-item takes one right-hand side. `lanes` of them share a matrix, and `chunks` groups do.
@@ -130,7 +140,7 @@ kernel GROUP(ITEMS, 1, 1) void solve(SYSTEMS, uint lanes, uint chunks) {
   const bool has_side = slot < matrices && side < sides;
   T v[ORDER];
   EACH(i) { v[i] = has_side ? alpha * *AT3(T, b, side, i, own) : 0; }
-  MOVE_MATRICES(LOAD, a, first, matrices)
+  LOAD_MATRICES(a)
   barrier(CLK_LOCAL_MEM_FENCE);
   if (slot >= matrices)
     return;

@@ -1,6 +1,8 @@
 // Matrices in local memory, each with a team of work-items that share its rows.
 #include "dense/solver_steps.cl"
 
+#define BURST 16 // loads that wait for memory together
+
 typedef PASTE(T, 4) quad;
 
 // A group has `teams` teams of `members`. Rows are `quads` apart, an odd number to spread the
@@ -40,9 +42,15 @@ INLINE void load_square(team t, global const char *from, long across, long down)
   OWN(t, j) {
     global const char *line = from + j * (turned ? down : across);
     local T *to = turned ? &ENTRY(t, j, 0) : &ENTRY(t, 0, j);
-#pragma unroll 8
-    for (int i = 0; i < t.order; i++)
-      to[i * (turned ? 1 : 4 * t.quads)] = *(global const T *)(line + i * (turned ? across : down));
+    for (int i = 0; i < t.order; i += BURST) {
+      T burst[BURST];
+      UNROLLED_FOR (int k = 0; k < BURST; k++)
+        burst[k] = *(global const T *)(line + min(i + k, t.order - 1) * (turned ? across : down));
+      UNROLLED_FOR (int k = 0; k < BURST; k++) {
+        if (i + k < t.order)
+          to[(i + k) * (turned ? 1 : 4 * t.quads)] = burst[k];
+      }
+    }
   }
 }
 
