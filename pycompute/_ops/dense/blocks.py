@@ -153,7 +153,8 @@ class Blocks:
         blocks = {name: self._cut(name, placement) for name in self._arrays}
         if own_result:
             del blocks["out"]
-        return self._operation.configure(**blocks, **self._options)
+        kernel: Kernel = self._operation.configure(**blocks, **self._options)
+        return kernel
 
     def _role(self, name: str) -> int | None:
         if name == "out" or name in ADDENDS:
