@@ -22,6 +22,7 @@ FILTERS = [
     (pc.dilate, {"size": (18, 40)}),
     (pc.filter2d, {"taps": TAPS, "divisor": 125}),
     (pc.filter2d, {"taps": TAPS / np.float32(125), **CONSTANT}),
+    (pc.filter2d, {"taps": TAPS[:3, :3], "divisor": -6}),
     (pc.pyramid_down, {}),
     (pc.sobel, {"size": 7}),
     (pc.scharr, CONSTANT),

@@ -127,6 +127,12 @@ def _may_overflow_floats(taps: View) -> bool:
     return 255 * taps.size * (1 << 8 * taps.dtype.itemsize) >= EXACT_IN_FLOATS
 
 
+def _fit_signed_bytes(taps: View) -> bool:
+    if taps.values is None:
+        return bool(np.can_cast(taps.dtype, np.int8))
+    return bool(taps.values.min() >= -128 and taps.values.max() <= 127)
+
+
 def _wide_type(job: Job, divisor: float) -> DType:
     suits_longs = divisor.is_integer() and abs(divisor) < LARGEST_LONG_DIVISOR
     return I64 if suits_longs and not job.device.has_float64 else F64
@@ -144,7 +150,8 @@ def filter2d(job: Job) -> None:
     defines: dict[str, Any] = {"ROUNDING": job.params["rounding"], "DIVIDES": divisor != 1}
     is_tiled = _is_small(job, operands, 9) and not needs_wide
     if is_tiled:
-        tiled = {"VALUE": F32, "MAY_OVERFLOW": may_overflow, **defines}
+        lanes = I32 if is_exact and job.has_ptx and _fit_signed_bytes(taps) else F32
+        tiled = {"VALUE": lanes, "SUM": F32, "MAY_OVERFLOW": may_overflow, **defines}
         launch_stencil(job, "correlation.cl", operands, taps=taps, divisor=divisor, **tiled)
         if not may_overflow:
             return
@@ -159,7 +166,7 @@ def filter2d(job: Job) -> None:
         (columns, min(-(-rows // each), STANDBY_ROWS if is_tiled else rows)),
         GROUP,
         any_group=True,
-        VALUE=value,
+        SUM=value,
         TAP=taps.dtype,
         ROWS=each,
         **operands.types,

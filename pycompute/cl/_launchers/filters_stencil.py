@@ -64,19 +64,23 @@ class Tiling(NamedTuple):
     rows: int  # and how many rows
     across: int  # the items of a group
     down: int
+    unrolled: int  # of the rows
+
+
+def _is_aligned(operands: Operands, tiling: Tiling) -> bool:
+    size = tiling.lanes * operands.outputs[0].dtype.itemsize
+    return size in (4, 8, 16) and all(view.alignment >= size for view in operands.outputs)
 
 
 def _realigns(job: Job, operands: Operands, tiling: Tiling) -> bool:
     """Whether items trade results, because a GPU is slow to write vectors in pieces."""
-    size = tiling.lanes * operands.outputs[0].dtype.itemsize
-    is_skewed = any(view.alignment < size for view in operands.outputs)
-    can_trade = size in (8, 16) and tiling.across > 1
-    return job.target is not GPUTarget.CPU and is_skewed and can_trade
+    can_trade = tiling.lanes * operands.outputs[0].dtype.itemsize in (8, 16) and tiling.across > 1
+    return job.target is not GPUTarget.CPU and can_trade and not _is_aligned(operands, tiling)
 
 
 def _local_bytes(job: Job, operands: Operands, tiling: Tiling, step: int) -> int:
     """A little more than the kernel declares."""
-    (height, width), (lanes, rows, across, down) = operands.size, tiling
+    (height, width), (lanes, rows, across, down, _) = operands.size, tiling
     elements = across * lanes * step + width * operands.channels
     row_bytes = elements * operands.source.dtype.itemsize + 3 * VECTOR_BYTES
     trades = 2 * VECTOR_BYTES * across * down * _realigns(job, operands, tiling)
@@ -89,21 +93,19 @@ def _tilings(job: Job, operands: Operands, step: int) -> list[Tiling]:
     full = VECTOR_BYTES // operands.outputs[0].dtype.itemsize
     half = max(full // 2, fewest)
     if job.target is GPUTarget.CPU:
-        shapes = [(fewest, 16, 32, 1), (full, 16, 32, 1), (fewest, 32, 16, 1)]
+        shapes = [(fewest, 16, 32, 1, 1), (full, 16, 32, 1, 1), (fewest, 32, 16, 1, 1)]
     elif max(operands.size) > 7:
-        shapes = [(fewest, 16, 64, 2), (fewest, 16, 128, 1), (fewest, 32, 64, 1), (half, 8, 32, 4)]
+        shapes = [(fewest, 16, 64, 2, 4), (fewest, 16, 64, 2, 16), (half, 8, 32, 4, 2)]
     elif step > 1:
-        shapes = [(half, 4, 32, 4), (half, 2, 32, 8), (half, 4, 64, 2), (fewest, 8, 64, 2)]
+        shapes = [(half, 4, 32, 4, 4), (half, 2, 32, 8, 2), (fewest, 8, 64, 2, 2)]
     else:
         shapes = [
-            (full, 8, 32, 4),
-            (full, 4, 32, 4),
-            (half, 8, 64, 2),
-            (full, 8, 64, 2),
-            (full, 4, 32, 8),
-            (half, 16, 64, 2),
-            (full, 16, 32, 2),
-            (fewest, 16, 128, 1),
+            (full, 8, 32, 4, 1),
+            (half, 8, 64, 2, 2),
+            (full, 4, 32, 4, 4),
+            (half, 16, 64, 2, 4),
+            (full, 8, 32, 4, 4),
+            (fewest, 16, 128, 1, 4),
         ]
     unit = math.lcm(fewest, operands.channels if step > 1 else 1)  # a step skips whole pixels
     tilings = (Tiling(max(lanes // unit, 1) * unit, *rest) for lanes, *rest in shapes)
@@ -111,11 +113,11 @@ def _tilings(job: Job, operands: Operands, step: int) -> list[Tiling]:
 
 
 def _fitted(job: Job, operands: Operands, tiling: Tiling, step: int) -> Tiling:
-    lanes, rows, across, down = tiling
+    lanes, rows, across, down, unrolled = tiling
     across = min(across, job.max_group, job.device.max_items[0])
     down = min(down, job.max_group // across, job.device.max_items[1])
     while True:
-        tiling = Tiling(lanes, rows, across, down)
+        tiling = Tiling(lanes, rows, across, down, unrolled)
         if _local_bytes(job, operands, tiling, step) <= job.device.local_bytes or across == 1:
             return tiling
         if down > 1:
@@ -153,6 +155,7 @@ def launch_stencil(
         [*operands.image, *tensors, *numbers, *operands.window, margin, np.uint32(tiles_across)],
         (tiles * tiling.across, tiling.down),
         (tiling.across, tiling.down),
+        any_group=False,
         HEIGHT=operands.size[0],
         WIDTH=operands.size[1],
         STEP=step,
@@ -166,7 +169,8 @@ def launch_stencil(
         ACROSS=tiling.across,
         DOWN=tiling.down,
         REALIGNS=realigns,
-        UNROLLS=job.device.target is not GPUTarget.CPU,
+        IS_ALIGNED=realigns or (job.target is not GPUTarget.CPU and _is_aligned(operands, tiling)),
+        UNROLL=0 if job.device.target is GPUTarget.CPU else tiling.unrolled,
         **operands.types,
         **defines,
     )

@@ -5,7 +5,7 @@
 // An item makes ROWS elements of a column at a time. With `only_wide`, it leaves the taps that
 // floats can sum to correlation.cl.
 kernel void correlate(IMAGE(src), TENSOR2(out), TENSOR2(taps), int height, int width, int channels,
-                      VALUE divisor, int only_wide, WINDOW) {
+                      SUM divisor, int only_wide, WINDOW) {
   const long x = left + get_global_id(0), first = x - width / 2 * channels;
   if (x >= right)
     return;
@@ -20,7 +20,7 @@ kernel void correlate(IMAGE(src), TENSOR2(out), TENSOR2(taps), int height, int w
   const image src = IMAGE_OF(src);
   for (long y = top + get_global_id(1) * ROWS; y < bottom; y += get_global_size(1) * ROWS) {
     long rows[ROWS];
-    VALUE sums[ROWS];
+    SUM sums[ROWS];
     UNROLLED_FOR (int r = 0; r < ROWS; r++)
       sums[r] = 0;
     for (int i = 0; i < height; i++) {

@@ -24,7 +24,7 @@ INLINE VALUE differ(const VALUE *line) {
 
 INLINE PIXEL encoded(PIXEL pixel) { return pixel; }
 
-INLINE partial across(const VALUE *values, const VALUE *taps) {
+INLINE partial across(const VALUE *values, partial above, const VALUE *taps) {
   const partial row = {differ(values), smooth(values)};
   return row;
 }

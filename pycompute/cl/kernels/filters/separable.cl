@@ -13,7 +13,7 @@ INLINE VALUE fold(const VALUE *line, const int size, const VALUE *taps, int firs
   return sum;
 }
 
-INLINE partial across(const VALUE *values, const VALUE *taps) {
+INLINE partial across(const VALUE *values, partial above, const VALUE *taps) {
   return fold(values, WIDTH, taps, HEIGHT / 2 + 1, true);
 }
 

@@ -3,7 +3,7 @@
 // A group of ACROSS x DOWN items stages a tile. Each item then walks down it, and makes LANES
 // elements in each of ROWS rows, for each of the OUTPUTS. The file that includes this one defines:
 //   encoded(pixel)                what the tile holds for a pixel
-//   across(values, taps)          the `partial` result of one row of a window
+//   across(values, above, taps)   the `partial` result of one row of a window, after the one above
 //   down(partials, taps, by, out) the results of a window
 //   declines(taps)                whether another kernel does the work for these taps
 // Its TAPS are the first elements of the tensor `taps`, converted to VALUE.
@@ -15,12 +15,21 @@
 // Writes those of the lanes at `column` of a row that lie from `left` to `right`.
 INLINE void write_lanes(global OUT *row, int column, int left, int right, uint *words) {
   if (column >= left && column + LANES <= right) {
+#if !IS_ALIGNED
     store_words(row + column, words, OUT_BYTES);
+#elif OUT_WORDS == 4
+    *(global uint4 *)(row + column) = (uint4)(words[0], words[1], words[2], words[3]);
+#elif OUT_WORDS == 2
+    *(global uint2 *)(row + column) = (uint2)(words[0], words[1]);
+#else
+    *(global uint *)(row + column) = words[0];
+#endif
     return;
   }
   if (LANES == 1)
     return;
-  _Pragma("unroll 1") for (int x = column; x < min(column + LANES, right); x++) {
+  UNROLL_BY(1)
+  for (int x = column; x < min(column + LANES, right); x++) {
     if (x >= left)
       row[x] = OUT_FLOAT ? (OUT)as_float(words[0]) : (OUT)words[0];
     UNROLLED_FOR (int k = 0; k < OUT_WORDS; k++)
@@ -57,7 +66,7 @@ INLINE void push_row(partial ring[LANES][HEIGHT], local const uint4 *tile_row, c
       values[k] = under_tap(&source, lane, k);
     UNROLLED_FOR (int k = 0; k < HEIGHT - 1; k++)
       ring[lane][k] = ring[lane][k + 1];
-    ring[lane][HEIGHT - 1] = across(values, taps);
+    ring[lane][HEIGHT - 1] = across(values, ring[lane][HEIGHT - 1], taps);
   }
 }
 
@@ -91,10 +100,14 @@ kernel GROUP(ACROSS, DOWN, 1) void stencil(IMAGE(src), TENSOR2(first), TENSOR2(s
     return;
 
   partial ring[LANES][HEIGHT];
+  UNROLLED_FOR (int lane = 0; lane < LANES; lane++)
+    ring[lane][HEIGHT - 1] = (partial){0};
   local const uint4 *own_tile = tile + own_top * STEP * TILE_CHUNKS;
-  LONG_FOR(int row = 0; row < HEIGHT - STEP; row++)
-  push_row(ring, own_tile + row * TILE_CHUNKS, taps);
-  LONG_FOR(int made = 0; made < ROWS; made++) {
+  UNROLL_WHOLE
+  for (int row = 0; row < HEIGHT - STEP; row++)
+    push_row(ring, own_tile + row * TILE_CHUNKS, taps);
+  UNROLL_ROWS
+  for (int made = 0; made < ROWS; made++) {
     UNROLLED_FOR (int k = 0; k < STEP; k++)
       push_row(ring, own_tile + (made * STEP + HEIGHT - STEP + k) * TILE_CHUNKS, taps);
     PACK(OUT, LANES) packs[OUTPUTS];

@@ -1,4 +1,4 @@
-// The arithmetic of a correlation, in VALUE. Taps are taken row by row, as on the CPU.
+// The arithmetic of a correlation, in SUM. Taps are taken row by row, as on the CPU.
 #define IS_EXACT (!PIXEL_FLOAT && !TAP_FLOAT)
 #define LOWEST (OUT_SIGNED ? SHRT_MIN : 0)
 #define HIGHEST (OUT_SIGNED ? SHRT_MAX : UCHAR_MAX)
@@ -7,30 +7,30 @@
 INLINE bool fits_floats(float magnitudes) { return 255 * magnitudes < 0x1p22f; }
 
 // The CPU does not fuse for bytes, which only shows if a product is rounded.
-INLINE VALUE with_product(VALUE sum, VALUE value, VALUE tap) {
-#if VALUE_SIZE == 4 && (PIXEL_FLOAT || IS_EXACT)
+INLINE SUM with_product(SUM sum, SUM value, SUM tap) {
+#if SUM_SIZE == 4 && (PIXEL_FLOAT || IS_EXACT)
   return fma(value, tap, sum);
 #else
   return sum + value * tap;
 #endif
 }
 
-#if VALUE_FLOAT
-INLINE OUT narrowed(VALUE x) {
+#if SUM_FLOAT
+INLINE OUT narrowed(SUM x) {
 #if OUT_FLOAT
   return x;
 #else
   if (OUT_SIGNED && !IS_EXACT && isnan(x))
     return 0;
-  x = fmin(fmax(x, (VALUE)LOWEST), (VALUE)HIGHEST);
-  if (ROUNDING == NEAREST_EVEN && VALUE_SIZE == 4)
+  x = fmin(fmax(x, (SUM)LOWEST), (SUM)HIGHEST);
+  if (ROUNDING == NEAREST_EVEN && SUM_SIZE == 4)
     return as_int((float)x + 0x1.8p23f); // which leaves the integer in the low bits
-  const VALUE whole = ROUNDING == NEAREST_EVEN ? rint(x) : ROUNDING == TO_ZERO ? x : floor(x);
+  const SUM whole = ROUNDING == NEAREST_EVEN ? rint(x) : ROUNDING == TO_ZERO ? x : floor(x);
   return (int)whole + (ROUNDING == NEAREST_UP && x - whole >= 0.5f);
 #endif
 }
 
-INLINE OUT divided(VALUE sum, VALUE divisor) { return narrowed(DIVIDES ? sum / divisor : sum); }
+INLINE OUT divided(SUM sum, SUM divisor) { return narrowed(DIVIDES ? sum / divisor : sum); }
 #else
 // For devices without double.
 INLINE OUT divided(long sum, long divisor) {

@@ -12,10 +12,15 @@
 #define TILE_ROWS ((DOWN * ROWS - 1) * STEP + HEIGHT)
 #define ROUNDS ((TILE_ROWS * TILE_CHUNKS + ITEMS - 1) / ITEMS)
 
-#if UNROLLS
-#define LONG_FOR UNROLLED_FOR
+// UNROLL is 0 for a device that is slow to build long kernels.
+#define PRAGMA(text) _Pragma(#text)
+#define UNROLL_BY(count) PRAGMA(unroll count)
+#if UNROLL
+#define UNROLL_WHOLE PRAGMA(unroll)
+#define UNROLL_ROWS UNROLL_BY(UNROLL)
 #else
-#define LONG_FOR _Pragma("unroll 1") for
+#define UNROLL_WHOLE UNROLL_BY(1)
+#define UNROLL_ROWS UNROLL_BY(1)
 #endif
 
 typedef union {
@@ -28,7 +33,8 @@ typedef union {
 INLINE void stage_chunks(local uint4 *tile, image src, local const long *rows, long x, int first,
                          int stop, uint item) {
   chunk held[ROUNDS];
-  LONG_FOR(int round = 0; round < ROUNDS; round++) {
+  UNROLL_WHOLE
+  for (int round = 0; round < ROUNDS; round++) {
     const uint at = round * ITEMS + item;
     const int row = at / TILE_CHUNKS, column = at % TILE_CHUNKS * CHUNK;
     UNROLLED_FOR (int k = 0; k < CHUNK; k++)
@@ -36,7 +42,8 @@ INLINE void stage_chunks(local uint4 *tile, image src, local const long *rows, l
     if (row < TILE_ROWS && column >= first && column < stop && rows[row] >= 0)
       load_words(held[round].words, row_of(src, rows[row]) + x + column, 16);
   }
-  LONG_FOR(int round = 0; round < ROUNDS; round++) {
+  UNROLL_WHOLE
+  for (int round = 0; round < ROUNDS; round++) {
     const uint at = round * ITEMS + item;
     const int column = at % TILE_CHUNKS * CHUNK;
     UNROLLED_FOR (int k = 0; k < CHUNK; k++)
