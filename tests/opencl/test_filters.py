@@ -23,6 +23,7 @@ FILTERS = [
     (pc.filter2d, {"taps": TAPS, "divisor": 125}),
     (pc.filter2d, {"taps": TAPS / np.float32(125), **CONSTANT}),
     (pc.filter2d, {"taps": TAPS[:3, :3], "divisor": -6}),
+    (pc.filter2d, {"taps": np.tile(TAPS, (3, 3))[:13, :11], "divisor": 700}),
     (pc.pyramid_down, {}),
     (pc.sobel, {"size": 7}),
     (pc.scharr, CONSTANT),
@@ -73,6 +74,13 @@ def test_whole_taps_are_exact_whatever_their_magnitude(monkeypatch, rounding, ha
         options = {"divisor": divisor, "rounding": rounding, "dtype": "int16"}
         expected = pc.filter2d(image, taps, **options)
         assert_identical(on_device(pc.filter2d)(image, taps, **options), expected, options)
+
+
+@pytest.mark.parametrize("divisor", sample([2.5, 1e-39, -3e38, -7]))
+def test_floats_are_divided_as_on_the_cpu_up_to_infinity(divisor):
+    image, taps = Draw(20, 30).array("float32"), np.ones((1, 1), np.float32)
+    result = on_device(pc.filter2d)(image, taps, divisor=divisor)
+    np.testing.assert_allclose(result, pc.filter2d(image, taps, divisor=divisor), 2e-7, 1e-37)
 
 
 def test_taps_may_be_a_list():

@@ -13,6 +13,10 @@ from pycompute.cl._target import GPUTarget
 from pycompute.cl._view import View
 
 GROUP = (64, 4)
+LONGEST_TILED = 15
+MOST_TILED_TAPS = 169  # which are kept in registers
+MOST_TILED_TAPS_WIDENED = 121  # beside the sums of four bytes, as floats
+PLAIN_DIVISORS = (2**-60, 2**60)  # whose reciprocals are far from the ends of float32
 EXACT_IN_FLOATS = 2**22  # sums and divisors below this, as `fits_floats` has it
 LARGEST_LONG_DIVISOR = 2**62
 STANDBY_ROWS = 8  # of items, in a launch that will most likely find nothing to do
@@ -28,24 +32,24 @@ GRADIENTS = {
 }
 
 
-def _is_small(job: Job, operands: Operands, longest: int) -> bool:
+def _is_small(job: Job, operands: Operands) -> bool:
     """Each small size is a program of its own, which only pays on a CPU for the smallest."""
-    return max(operands.size) <= (5 if job.target is GPUTarget.CPU else longest)
+    return max(operands.size) <= (5 if job.target is GPUTarget.CPU else LONGEST_TILED)
 
 
 def _working_type(operands: Operands) -> DType:
     return F32 if operands.source.dtype == F32 else I32
 
 
-def _rows_for_each_item(job: Job) -> int:
-    default = 2 if job.target is GPUTarget.CPU else 8
+def _rows_for_each_item(job: Job, on_gpus: int) -> int:
+    default = 2 if job.target is GPUTarget.CPU else on_gpus
     return job.choose("rows", (default,), [(4,), (8,), (16,)])[0]
 
 
 def _fold_in_two_passes(
     job: Job, operands: Operands, taps: View | None, fold: str, value: DType
 ) -> None:
-    (rows, columns), each = operands.extent, _rows_for_each_item(job)
+    (rows, columns), each = operands.extent, _rows_for_each_item(job, 4)
     kept = {"Q15": I16, "MINIMUM": operands.source.dtype, "MAXIMUM": operands.source.dtype}
     folded = rows + operands.size[0] - 1
     folds = job.scratch((folded + each, -(-columns // 32) * 32), kept.get(fold, value))
@@ -76,7 +80,7 @@ def _fold(
         return
     table = None if taps is None else job.table(taps[None])
     value = F32 if fold == "WEIGHTED" else _working_type(operands)
-    if _is_small(job, operands, 15):
+    if _is_small(job, operands):
         launch_stencil(job, "separable.cl", operands, taps=table, step=step, FOLD=fold, VALUE=value)
     else:
         _fold_in_two_passes(job, operands, table, fold, value)
@@ -148,15 +152,19 @@ def filter2d(job: Job) -> None:
         with np.errstate(over="ignore"):
             taps = job.table(taps.values.astype(F64).astype(F32))
     defines: dict[str, Any] = {"ROUNDING": job.params["rounding"], "DIVIDES": divisor != 1}
-    is_tiled = _is_small(job, operands, 9) and not needs_wide
+    is_plain = not needs_wide and PLAIN_DIVISORS[0] < abs(divisor) < PLAIN_DIVISORS[1]
+    lanes = I32 if is_exact and job.has_ptx and _fit_signed_bytes(taps) else F32
+    most = (
+        MOST_TILED_TAPS_WIDENED if (operands.source.dtype, lanes) == (U8, F32) else MOST_TILED_TAPS
+    )
+    is_tiled = is_plain and _is_small(job, operands) and taps.size <= most
     if is_tiled:
-        lanes = I32 if is_exact and job.has_ptx and _fit_signed_bytes(taps) else F32
         tiled = {"VALUE": lanes, "SUM": F32, "MAY_OVERFLOW": may_overflow, **defines}
         launch_stencil(job, "correlation.cl", operands, taps=taps, divisor=divisor, **tiled)
         if not may_overflow:
             return
     value = _wide_type(job, divisor) if may_overflow or needs_wide else F32
-    (rows, columns), each = operands.extent, _rows_for_each_item(job)
+    (rows, columns), each = operands.extent, _rows_for_each_item(job, 8)
     with np.errstate(over="ignore"):
         numbers = [*map(np.int32, (*operands.size, operands.channels)), value.type(divisor)]
     job.launch(

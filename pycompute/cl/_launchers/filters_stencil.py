@@ -95,18 +95,14 @@ def _tilings(job: Job, operands: Operands, step: int) -> list[Tiling]:
     if job.target is GPUTarget.CPU:
         shapes = [(fewest, 16, 32, 1, 1), (full, 16, 32, 1, 1), (fewest, 32, 16, 1, 1)]
     elif max(operands.size) > 7:
-        shapes = [(fewest, 16, 64, 2, 4), (fewest, 16, 64, 2, 16), (half, 8, 32, 4, 2)]
+        shapes = [(fewest, 16, 64, 2, 4), (half, 8, 32, 4, 2), (fewest, 16, 64, 2, 1)]
     elif step > 1:
         shapes = [(half, 4, 32, 4, 4), (half, 2, 32, 8, 2), (fewest, 8, 64, 2, 2)]
     else:
-        shapes = [
-            (full, 8, 32, 4, 1),
-            (half, 8, 64, 2, 2),
-            (full, 4, 32, 4, 4),
-            (half, 16, 64, 2, 4),
-            (full, 8, 32, 4, 4),
-            (fewest, 16, 128, 1, 4),
-        ]
+        wide, tall, narrow = (full, 8, 32, 4, 4), (half, 16, 64, 2, 4), (fewest, 16, 128, 1, 4)
+        is_skewed = operands.outputs[0].alignment < 4
+        best = wide if fewest == 1 else narrow if is_skewed else tall
+        shapes = [best, (full, 4, 32, 4, 4), tall, narrow, wide, (half, 8, 64, 2, 2)]
     unit = math.lcm(fewest, operands.channels if step > 1 else 1)  # a step skips whole pixels
     tilings = (Tiling(max(lanes // unit, 1) * unit, *rest) for lanes, *rest in shapes)
     return [_fitted(job, operands, tiling, step) for tiling in tilings]

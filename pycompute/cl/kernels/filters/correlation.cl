@@ -47,10 +47,11 @@ INLINE partial across(const VALUE *values, partial above, const VALUE *taps) {
 // `by` is the divisor and its reciprocal.
 INLINE void down(const partial *rows, const VALUE *taps, float2 by, OUT *out) {
   const float sum = rows[HEIGHT - 1].sums[HEIGHT - 1];
-  if (IS_EXACT && DIVIDES && !OUT_FLOAT) {
-    // For whole numbers below 2^22, one correction puts it on the right side of every half.
-    const float estimate = sum * by.y;
-    *out = narrowed(fma(fma(-estimate, by.x, sum), by.y, estimate));
+  if (DIVIDES && (IS_EXACT || PIXEL_FLOAT)) {
+    // One correction is within an ulp, and for whole numbers below 2^22 on the right side of every
+    // half. It would turn an infinity into NaN.
+    const float estimate = sum * by.y, corrected = fma(fma(-estimate, by.x, sum), by.y, estimate);
+    *out = narrowed(PIXEL_FLOAT && isnan(corrected) ? estimate : corrected);
   } else {
     *out = divided(sum, by.x);
   }
