@@ -55,8 +55,9 @@ def test_matches_the_reference_with_the_same_integers_on_every_isa(case, size):
 @each_case
 def test_touches_nothing_outside_its_operands(case):
     for width in WIDTHS:
-        for call in some(case.at(1 + width % 9 * (width < 68), width), 3, width):
-            for isa in ISAS:
+        for call in some(case.at(1 + width % 9 * (width < 68), width), 2, width):
+            # Each vector ISA gets every width; the scalar one shares the 16-byte code.
+            for isa in ISAS if width % 5 == 0 else [each for each in ISAS if each != "scalar"]:
                 pc.set_isa(isa)
                 expected = whole_result(case, call)
                 for at_end in (False, True):

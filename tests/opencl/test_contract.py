@@ -52,9 +52,9 @@ def check_against_the_cpu(case, call):
 
 
 @each_case
-@pytest.mark.parametrize("size", SIZES if THOROUGH else [(2, 3)], ids=str)
+@pytest.mark.parametrize("size", SIZES if THOROUGH else [USUAL], ids=str)
 def test_matches_the_reference_with_the_cpus_integers(case, size):
-    for call in sample(case.at(*size))[: None if THOROUGH else 1]:
+    for call in sample(case.at(*size)):
         check_against_the_cpu(case, call)
 
 

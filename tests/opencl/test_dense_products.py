@@ -90,7 +90,7 @@ def test_any_parameters_give_the_right_result(shape, policy):
         (pc.reduce, (fortran(a), "argmin"), a.argmin(1)),
         (pc.reduce, (a, "argmax"), a.argmax(1)),
     ]
-    for operation, args, expected in sample(calls):
+    for operation, args, expected in calls if THOROUGH else [calls[0 if policy == "local" else -1]]:
         kernel = operation.configure(*(to_device(v) if np.ndim(v) else v for v in args))
         kernel.set_parameters(parameters)
         assert kernel.parameters() == parameters

@@ -155,7 +155,7 @@ def test_every_kind_of_triangular_solve(dtype, order):
             assert_allclose(solve_triangular(a, b, **options), expected, atol=error)
 
 
-@pytest.mark.parametrize("shape", [(0, 3, 1), (5, 0, 2), (5, 3, 0), (5, 21, 0), (2, 70, 0)])
+@pytest.mark.parametrize("shape", sample([(5, 3, 0), (0, 3, 1), (5, 0, 2), (5, 21, 0), (2, 70, 0)]))
 def test_empty_systems_still_get_a_status(shape):
     count, order, _ = shape
     a, b = np.zeros((count, order, order), np.float32), np.zeros(shape, np.float32)

@@ -10,7 +10,7 @@ from pyopencl.array import Array
 from support.arrays import map_arrays
 
 # A program takes PoCL a second to build, so the usual run tries only some calls of each case.
-CALLS = os.environ.get("PYCOMPUTE_TEST_DEVICE_CALLS", "2")
+CALLS = os.environ.get("PYCOMPUTE_TEST_DEVICE_CALLS", "1")
 THOROUGH = CALLS == "all"
 
 

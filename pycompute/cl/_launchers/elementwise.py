@@ -70,6 +70,8 @@ def _map(
             view.laid_out(view.shape[:3], view.strides[:3]).alignment >= 4 for view in piece
         )
         across = min(1 << (items - 1).bit_length(), GROUP) if rows > 1 else GROUP
+        if job.target is GPUTarget.CPU:  # whose drivers compile again for each size of group
+            across = GROUP if items > 64 else 8
         operands: dict[str, Define] = {"B": piece[0].dtype}
         for name, view in zip("ABC", piece[:-1], strict=False):
             operands |= {name: view.dtype, f"{name}_MOVES": _moves(view)}

@@ -32,37 +32,34 @@ typedef struct {
   T sign;
 } line;
 
-INLINE pack filled(T value) {
-  pack p;
-  p.whole = value;
-  return p;
+// Packs go by address: PoCL 3.0 miscompiles small unions that are returned.
+INLINE void fill(pack *p, T value) {
+  UNROLLED_FOR (int k = 0; k < SIMD; k++)
+    p->lanes[k] = value;
 }
 
-INLINE pack load_pack(global const char *start, long step, int index, const int layout) {
-  pack p;
+INLINE void load_pack(pack *p, global const char *start, long step, int index, const int layout) {
   if (layout == ALIGNED) {
-    p.whole = ((global const pack *)start)[index].whole;
-    return p;
+    p->whole = ((global const pack *)start)[index].whole;
+    return;
   }
   UNROLLED_FOR (int k = 0; k < SIMD; k++)
-    p.lanes[k] = layout == DENSE ? ((global const T *)start + index * SIMD)[k]
-                                 : *(global const T *)(start + (index * SIMD + k) * step);
-  return p;
+    p->lanes[k] = layout == DENSE ? ((global const T *)start + index * SIMD)[k]
+                                  : *(global const T *)(start + (index * SIMD + k) * step);
 }
 
 // Packs from `stop` on are neutral.
-INLINE pack load_elements(const line *l, int index, int stop) {
-  pack p = filled(NEUTRAL * l->sign);
+INLINE void load_elements(pack *p, const line *l, int index, int stop) {
+  fill(p, NEUTRAL * l->sign);
   if (index < stop) {
 #if NVIDIA && STREAMS && A_LAYOUT == ALIGNED && SIMD == 4 && T_SIZE == 4
     __asm__ volatile("ld.global.nc.L1::no_allocate.v4.f32 {%0, %1, %2, %3}, [%4];"
-                     : "=f"(p.lanes[0]), "=f"(p.lanes[1]), "=f"(p.lanes[2]), "=f"(p.lanes[3])
+                     : "=f"(p->lanes[0]), "=f"(p->lanes[1]), "=f"(p->lanes[2]), "=f"(p->lanes[3])
                      : "l"((ulong)((global const pack *)l->elements + index)));
 #else
-    p = load_pack(l->elements, l->step, index, A_LAYOUT);
+    load_pack(p, l->elements, l->step, index, A_LAYOUT);
 #endif
   }
-  return p;
 }
 
 // Takes in the packs `first`, `first + gap` and so on. Summing them apart keeps errors small.
@@ -70,9 +67,9 @@ INLINE partial absorb_packs(partial so_far, const line *l, const pack *packs, in
                             const int gap, int stop) {
   pack weights[UNROLL];
   UNROLLED_FOR (int u = 0; u < UNROLL; u++) {
-    weights[u] = filled(l->sign);
+    fill(&weights[u], l->sign);
     if (FOLD == DOT && first + u * gap < stop)
-      weights[u] = load_pack(l->weights, l->weight_step, first + u * gap, WEIGHTS_LAYOUT);
+      load_pack(&weights[u], l->weights, l->weight_step, first + u * gap, WEIGHTS_LAYOUT);
   }
   partial block = {NEUTRAL};
   if (FOLD >= LEAST)
@@ -100,7 +97,7 @@ INLINE partial fold_from_global(const line *l, int lane) {
   _Pragma("unroll 1") for (int at = strided ? lane : lane * share; at < stop; at += UNROLL * gap) {
     pack packs[UNROLL];
     UNROLLED_FOR (int u = 0; u < UNROLL; u++)
-      packs[u] = load_elements(l, at + u * gap, stop);
+      load_elements(&packs[u], l, at + u * gap, stop);
     so_far = absorb_packs(so_far, l, packs, at, gap, stop);
   }
   return so_far;
@@ -112,10 +109,12 @@ INLINE partial fold_from_local(const line *l, int lane, int longest, local pack 
   const int count = (uint)l->length / SIMD;
   partial so_far = {NEUTRAL};
   for (int at = 0; at < longest / SIMD; at += UNROLL * LANES) {
-    UNROLLED_FOR (int u = 0; u < UNROLL; u++)
-      tile[u * LANES + lane] = load_elements(l, at + u * LANES + lane, count);
-    barrier(CLK_LOCAL_MEM_FENCE);
     pack packs[UNROLL];
+    UNROLLED_FOR (int u = 0; u < UNROLL; u++) {
+      load_elements(&packs[u], l, at + u * LANES + lane, count);
+      tile[u * LANES + lane] = packs[u];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
     UNROLLED_FOR (int u = 0; u < UNROLL; u++)
       packs[u] = tile[lane * UNROLL + u];
     so_far = absorb_packs(so_far, l, packs, at + lane * UNROLL, 1, count);

@@ -16,7 +16,7 @@ INLINE OUT multiply(T a, T b, numbers n) { return finish(a * b); }
 
 // 255 is odd, so there are no ties. For 16 bits, the short product is much cheaper than a division.
 INLINE T floor_by_255(T p) {
-  if (A_SIZE == 1 && B_SIZE == 1)
+  if (A_SIZE + B_SIZE == 2)
     return p * 0x8081u >> 23;
   return (p < 0 ? p - 254 : p) / 255;
 }
