@@ -11,7 +11,7 @@ import pycompute as pc
 from cases import dense_solvers as reference
 from cases.dense_solvers import turned
 from support.arrays import assert_identical, map_arrays, padded, scribbled, upside_down
-from support.device import THOROUGH, on_device, to_device, to_host
+from support.device import THOROUGH, on_device, sample, to_device, to_host
 
 lu, cholesky, solve = map(on_device, (pc.lu, pc.cholesky, pc.solve))
 solve_lu, solve_cholesky = on_device(pc.solve_lu), on_device(pc.solve_cholesky)

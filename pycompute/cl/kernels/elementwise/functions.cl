@@ -6,14 +6,15 @@ typedef struct {
 } numbers;
 
 #if defined(cl_khr_fp64) && !OUT_FLOAT
+// Not every driver's saturating conversions make 0 of NaN, as OpenCL says they must.
 INLINE OUT from_double(double x) {
   double whole = ROUNDING == NEAREST_EVEN ? rint(x) : ROUNDING == TO_ZERO ? trunc(x) : floor(x);
   if (ROUNDING == NEAREST_UP && x - whole >= 0.5)
     whole += 1;
   if (WRAP)
-    return convert_uint_sat(whole - floor(whole * 0x1p-32) * 0x1p32);
+    return isfinite(x) ? convert_uint_sat(whole - floor(whole * 0x1p-32) * 0x1p32) : 0;
   const int rounded = ROUNDING == NEAREST_EVEN ? convert_int_sat_rte(x) : convert_int_sat(whole);
-  return CONVERT(OUT, _sat)(rounded);
+  return isnan(x) ? 0 : CONVERT(OUT, _sat)(rounded);
 }
 #endif
 
@@ -26,7 +27,8 @@ INLINE OUT finish(T x) {
   const float whole = ROUNDING == NEAREST_EVEN ? rint(x)
                       : ROUNDING == TO_ZERO    ? trunc(x)
                                                : floor(x);
-  return CONVERT(OUT, _sat)(convert_int_sat(whole + (ROUNDING == NEAREST_UP && x - whole >= 0.5f)));
+  const int rounded = convert_int_sat(whole + (ROUNDING == NEAREST_UP && x - whole >= 0.5f));
+  return isnan(x) ? 0 : CONVERT(OUT, _sat)(rounded);
 #else
   return WRAP ? (OUT)x : CONVERT(OUT, _sat)(x);
 #endif

@@ -61,31 +61,41 @@ INLINE OUT magnitude_l2(T x, T y, numbers n) {
   return finish(root + ((T)(square - (natural)root * root) > root));
 }
 
-INLINE int times_q15(int a, int b) { return (a * b + 16384) >> 15; }
+// Adding this to a small float rounds it, and leaves the integer in the low bits.
+#define ROUNDER 0x1.8p23f
 
 // floor(512 * shorter / longer). For 16 bits, a rough quotient and its exact remainder are enough.
-INLINE int slope_of(float shorter, float longer) {
+INLINE float slope_of(float shorter, float longer) {
   if (A_SIZE > 2)
-    return shorter * 512 / longer;
-  const float biased = fma(shorter * 512, native_recip(longer), 0x1p23f);
-  return (as_int(biased) & 1023) - (fma(0x1p23f - biased, longer, shorter * 512) < 0);
+    return floor(shorter * 512 / longer);
+  const float near = fma(shorter * 512, native_recip(longer), ROUNDER) - ROUNDER;
+  return near - (fma(-near, longer, shorter * 512) < 0 ? 1.0f : 0.0f);
 }
 
-// The CPU's steps, in 128ths of the result's unit. `c` is a fit of atan(t) / t in t^2.
-INLINE OUT whole_angle(T x, T y, int half_turn, int below, int3 c) {
-  const float width = fabs((float)x), height = fabs((float)y);
-  const float longer = fmax(fmax(width, height), 1);
-  const int t = min(slope_of(fmin(width, height), longer) * 64 + 31, 32767);
-  const int s = times_q15(t, t);
-  int angle = times_q15(times_q15(times_q15(c.z, s) + c.y, s) + c.x, t);
-  angle = height == longer ? half_turn / 2 - angle : angle;
-  angle = x < 0 ? half_turn - angle : angle;
-  return ((y < 0 ? below - angle : angle) + 64) >> 7;
+INLINE float rounded_product(float a, float b, float plus) {
+  return fma(a, b, ROUNDER) - (ROUNDER - plus);
+}
+
+INLINE float times_sign(float a, float b) { return as_float(as_int(a) ^ (as_int(b) & INT_MIN)); }
+
+// The CPU's fixed-point steps, in 128ths of the result's unit. Floats give the same whole numbers
+// for each of the 513 slopes, and GPUs have more units for them. `c` fits atan(t) / t in t^2.
+INLINE OUT whole_angle(float x, float y, float quarter, bool is_signed, float3 c) {
+  const float longer = fmax(fmax(fabs(x), fabs(y)), 1);
+  const float slope = slope_of(fmin(fabs(x), fabs(y)), longer);
+  const float t = fmin(fma(slope, 0x1p-9f, 31 * 0x1p-15f), 1 - 0x1p-15f);
+  const float square = fma(t, t, ROUNDER * 0x1p-15f) - ROUNDER * 0x1p-15f;
+  const float fit = rounded_product(rounded_product(c.z, square, c.y), square, c.x);
+  const float octant = rounded_product(fit, t, 0);
+  const float off_axis = times_sign(fabs(y) == longer ? -octant : octant - quarter, x);
+  const float angle =
+      is_signed ? times_sign(quarter + off_axis, y) : quarter + times_sign(off_axis, y);
+  return as_int(fma(angle + 0.5f, 0x1p-7f, ROUNDER));
 }
 
 INLINE OUT phase_signed(T x, T y, numbers n) {
-  return whole_angle(x, y, 128 << 7, 0, (int3)(5190, -1505, 413));
+  return whole_angle(x, y, 64 << 7, true, (float3)(5190, -1505, 413));
 }
 INLINE OUT phase_unsigned(T x, T y, numbers n) {
-  return whole_angle(x, y, 180 << 7, 180 << 7, (int3)(7299, -2117, 581));
+  return whole_angle(x, y, 90 << 7, false, (float3)(7299, -2117, 581));
 }
