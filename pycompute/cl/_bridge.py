@@ -10,6 +10,7 @@ from pyopencl.array import Array
 from pycompute._core.graph import Layout, copy
 from pycompute._core.operation import Operation
 from pycompute._core.plan import Plan
+from pycompute._core.tensor import Tensor
 from pycompute._pycompute import Operand, Program, find_arrays
 from pycompute.cl import _store
 from pycompute.cl._binding import Binding
@@ -21,7 +22,12 @@ from pycompute.cl._settings import Choice, Settings
 
 __all__ = ["DevicePlan", "allocate", "locate", "outline", "snapshot"]
 
-copy_any_layout: Operation[...] = Operation(lambda array: copy(array, layout=Layout.ANY))
+
+def _copy(array: Tensor) -> Tensor:
+    return copy(array, layout=Layout.ANY)
+
+
+copy_any_layout: Operation[...] = Operation(_copy)
 
 
 def snapshot(array: Array) -> Array:

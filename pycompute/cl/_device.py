@@ -72,7 +72,9 @@ class Device:
         no_cache: Any = False  # drivers have their own, and pyopencl's raises when it is damaged
         # Some drivers log every build, and pyopencl makes a warning of that.
         with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-            return cl.Program(self.context, source).build(self._options, [self.handle], no_cache)
+            program = cl.Program(self.context, source)
+            program.build(self._options, [self.handle], no_cache)
+        return program
 
     def group_limit(self, kernel: cl.Kernel) -> int:
         info = cl.kernel_work_group_info
