@@ -52,5 +52,6 @@ class Plan:
     assemble: Callable[[Sequence[Any]], Any] | None  # the result from the outputs, unless just one
     lists: tuple[tuple[int, int], ...]  # pairs of outputs: a list, and the total of its rows
     copied_argument: str | None  # a list among the caller's inputs, whose values are in the plan
+    guards: tuple[Callable[[], None], ...]  # each may refuse a run, before anything is written
     reusable: bool
     on_device: bool

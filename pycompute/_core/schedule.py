@@ -73,6 +73,7 @@ def make_plan(trace: Trace) -> Plan:
         assemble=trace.assemble,
         lists=_lists(trace.outputs),
         copied_argument=trace.copied_argument(captured),
+        guards=tuple(tensor.guard for tensor in captured if tensor.guard),
         reusable=trace.is_reusable(captured),
         on_device=on_device,
     )

@@ -1,7 +1,7 @@
 """Arrays as planners see them: a shape and a dtype, without values."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn, SupportsIndex, TypeAlias
 
@@ -73,6 +73,7 @@ class Tensor(Symbol):
         self.constant = isinstance(source, Constant)
         self.captured = self.on_device = False
         self.copy_of: object = None
+        self.guard: Callable[[], None] | None = None  # of a captured array: checks each run
         self.total: Tensor | None = None  # of a list: the 0-d count of its valid rows
 
     @property

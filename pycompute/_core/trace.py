@@ -1,5 +1,6 @@
 """Calling a planner on stand-ins for the caller's arrays."""
 
+import contextlib
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -98,6 +99,19 @@ class Trace:
     def is_reusable(self, captured: Sequence[Tensor]) -> bool:
         """False if the plan holds a copy of the caller's arrays, made from a list of them."""
         return not any(self._lists.get(id(tensor.copy_of), ("", False))[1] for tensor in captured)
+
+
+@contextlib.contextmanager
+def untraced() -> Iterator[None]:
+    """Let a planner run operations for real, on values that it owns."""
+    thread = threading.get_ident()
+    depth = tracing_threads.count(thread)
+    for _ in range(depth):
+        tracing_threads.remove(thread)
+    try:
+        yield
+    finally:
+        tracing_threads.extend([thread] * depth)
 
 
 def like(kind: type, items: list[Any]) -> Any:

@@ -14,6 +14,24 @@ cdef class Symbol:
     """The base of the arrays that stand in for real ones while a plan is made."""
 
 
+cdef long long composites = 0
+
+
+cdef class Composite:
+    """The base of inputs that are more than an array. A plan captures the arrays that it needs.
+
+    Such plans are kept here, so that they and their arrays go when this object does.
+    """
+
+    cdef long long serial
+    cdef dict programs
+
+    def __cinit__(self):
+        global composites
+        composites += 1
+        self.serial, self.programs = composites, {}
+
+
 # One entry for each planner that is running. Inside one, even a call on real arrays is traced, so
 # that the plan reads them at each run.
 cdef list tracing = []
@@ -31,6 +49,7 @@ cdef class Arguments:
     cdef list operands  # the inputs in order of appearance, and then the outputs
     cdef bint traced  # a symbol was among them
     cdef bint opaque  # something was among them that may change without the key showing it
+    cdef Composite composite  # the first among them
     cdef char text[KEY_BYTES]
     cdef Py_ssize_t used
     cdef list parts  # full pieces of text, and objects that stand for themselves
@@ -94,6 +113,12 @@ cdef class Arguments:
             self.add_sequence(value, depth)
         elif isinstance(value, Symbol):
             self.traced = True
+        elif isinstance(value, Composite):
+            self.write(b"c", &(<Composite>value).serial, sizeof(long long))
+            if self.composite is None:
+                self.composite = value
+        elif type(value) is complex:
+            self.write_object(repr(value))
         elif isinstance(value, numpy_scalar):
             self.write_object((value.dtype, value.tobytes()))
         else:

@@ -70,6 +70,12 @@ cdef int check_same_kind(name, old, new, bint positional) except -1:
     """Arrays replace arrays, and numbers replace inputs that are numbers."""
     if type(old) is ndarray and type(new) is ndarray:
         return 0
+    if isinstance(old, Composite):
+        if type(new) is not type(old) or new.dtype != old.dtype:
+            raise TypeError(f"{name} must stay a {type(old).__name__} of {old.dtype}; got {new!r}")
+        if new.shape != old.shape:
+            raise ValueError(f"{name} must keep its shape {old.shape}; got {new.shape}")
+        return 0
     arrays = len(find_arrays(old))
     if not arrays and not (positional and isinstance(old, NUMBER_TYPES)):
         raise TypeError(f"{name} is not an array, so bind cannot change it; configure again")
@@ -201,6 +207,7 @@ cdef class Kernel:
         """
         cdef Binding binding = self.configured()
         cdef Window part = None if window is None else legal_part(binding.program, window)
+        binding.program.check_guards()
         if binding.on_device is not None:
             return binding.on_device.run(part, queue)
         if queue is not None:

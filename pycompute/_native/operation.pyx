@@ -18,16 +18,20 @@ cdef class OperationBase:
         if self.last_program is not None and arguments.has_key_of(self.last_arguments):
             return self.last_program
         key = None if arguments.opaque else arguments.key()
-        known = self.programs.get(key)
+        cdef dict programs = self.programs
+        if arguments.composite is not None and key is not None:
+            programs, key = arguments.composite.programs, (self, key)
+        known = programs.get(key)
         if known is not None:
-            self.last_arguments, self.last_program = arguments.key_only(), known
+            if programs is self.programs:
+                self.last_arguments, self.last_program = arguments.key_only(), known
             return <Program>known
         plan = self._plan(args, without_out(options), out, arguments.operands)
         cdef Program program = Program(plan, isa)
         if plan.on_device:
             program.on_device = device_side().DevicePlan(plan, self, args, without_out(options))
         if key is not None and plan.reusable:
-            remember(self.programs, key, program, MOST_PROGRAMS)
+            remember(programs, key, program, MOST_PROGRAMS)
         return program
 
     def __call__(self, *args, **options):
@@ -51,6 +55,7 @@ cdef class OperationBase:
             program.check_overlap(operands)
             if program is self.last_program and program is not self.considered:
                 self.repeat, self.considered = repeat_of(program, args, options), program
+        program.check_guards()
         if program.on_device is not None:
             program.on_device.call(program, operands, program.unusable(operands))
             return program.result(operands)

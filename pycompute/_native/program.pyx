@@ -40,11 +40,14 @@ cdef int fill_params(char *params, const pc_field *field, dict values) except -1
     return 0
 
 
-cdef int fill_pass(pc_pass *target, source, int isa) except -1:
+cdef int fill_kernel(pc_pass *target, source, int isa) except -1:
     target.kernel = pc_find_kernel(&pc_isas[isa], source.kernel.encode())
     assert target.kernel, f"there is no kernel {source.kernel}"
     target.params = allocate_zeros(1, target.kernel.params_size)
-    fill_params(<char *>target.params, target.kernel.fields, source.params)
+    return fill_params(<char *>target.params, target.kernel.fields, source.params)
+
+
+cdef int fill_pass(pc_pass *target, source) except -1:
     target.inputs, target.outputs = len(source.inputs), len(source.outputs)
     assert target.inputs <= PC_MAX_OPERANDS and target.outputs <= PC_MAX_OPERANDS
     for index, slot in enumerate(source.inputs):
@@ -71,7 +74,7 @@ cdef class Program:
 
     cdef pc_program c
     cdef readonly object plan
-    cdef object assemble, lists
+    cdef object assemble, lists, guards
     cdef object on_device  # what runs the plan in place of C, if anything
     cdef int isa, first_output
     cdef int *layouts
@@ -84,7 +87,7 @@ cdef class Program:
 
     def __cinit__(self, plan, int isa):
         self.plan, self.isa, self.assemble = plan, isa, plan.assemble
-        self.lists = plan.lists or None
+        self.lists, self.guards = plan.lists or None, plan.guards or None
         self.captured = [operand_for(array) for array in plan.captured]
         self.output_types = tuple([(slot.shape, slot.dtype) for slot in plan.outputs])
         self.window = window_with_steps([(0, stop) for stop in plan.outputs[0].shape], plan.steps)
@@ -102,7 +105,9 @@ cdef class Program:
         self.c.passes = <pc_pass *>allocate_zeros(len(plan.passes), sizeof(pc_pass))
         self.c.pass_count = len(plan.passes)
         for index, step in enumerate(plan.passes):
-            fill_pass(&self.c.passes[index], step, isa)
+            fill_pass(&self.c.passes[index], step)
+            if not plan.on_device:
+                fill_kernel(&self.c.passes[index], step, isa)
             self.cost += step.cost
         self.c.stages = <pc_stage *>allocate_zeros(len(plan.stages), sizeof(pc_stage))
         self.c.stage_count = len(plan.stages)
@@ -189,6 +194,12 @@ cdef class Program:
                         f"{self.name(slot)} overlaps {self.name(earlier)}; it must be separate"
                         f" memory{', or the very same view' if in_place else ''}"
                     )
+        return 0
+
+    cdef inline int check_guards(self) except -1:
+        if self.guards is not None:
+            for guard in self.guards:
+                guard()
         return 0
 
     cdef inline bint can_run_on(self, Operand operand, int slot) noexcept:

@@ -64,7 +64,7 @@ cdef Repeat repeat_of(Program program, tuple args, dict options):
         return None
     if program.c.operand_count > MOST_REPEATED or program.assemble is not None:
         return None
-    if program.on_device is not None:
+    if program.on_device is not None or program.guards is not None:
         return None
     cdef Repeat repeat = Repeat.__new__(Repeat)
     cdef int slot

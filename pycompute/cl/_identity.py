@@ -10,7 +10,7 @@ import numpy as np
 from pycompute._core.operation import Operation
 from pycompute._core.options import to_float
 from pycompute._core.plan import Plan
-from pycompute._pycompute import find_arrays
+from pycompute._pycompute import Composite, find_arrays
 
 LONGEST_TEXT = 60  # of one argument; a longer one is abbreviated
 
@@ -27,6 +27,8 @@ def _describe(value: Any) -> str:
     if isinstance(value, list | tuple):
         text = f"({','.join(map(_describe, value))})"
         return text if len(text) <= LONGEST_TEXT else _digest(text)
+    if isinstance(value, Composite | complex):
+        return repr(value)
     if isinstance(value, numbers.Real):
         return repr(to_float(value)).removesuffix(".0")
     if value is None or isinstance(value, str | np.dtype | np.bool_):

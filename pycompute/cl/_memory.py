@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyopencl as cl
-from pyopencl.array import Array
+from pyopencl.array import Array, to_device
 
 from pycompute._core.forks import check_opencl
 from pycompute._core.tensor import DType, Shape
@@ -79,3 +79,8 @@ def allocate(shape: Shape, dtype: DType, beside: Sequence[Operand]) -> Array:
     size = int(np.prod(shape, dtype=object)) * dtype.itemsize
     with device_of(like.context, like.queue).allocating(size):
         return Array(like.queue or like.context, shape, dtype, allocator=like.allocator)
+
+
+def upload(queue: cl.CommandQueue, values: np.ndarray[Any, Any]) -> Array:
+    with device_of(queue.context, queue).allocating(values.nbytes):
+        return to_device(queue, values)

@@ -1,0 +1,83 @@
+// The analysis of a triangular matrix, whose diagonal has been taken out. The fourth input is an
+// order of the rows in which each comes after those that it needs.
+#include "sparse/csr.h"
+#include "sparse/schedule.h"
+
+enum { ORDER = 3, DIAGONAL, CHUNK, LEVEL };
+enum { LEAST_CHUNK = 512, USUAL_CHUNK = 1024 };
+
+typedef struct {
+  int64_t whole; // all rows are one chunk
+} chunk_params;
+
+static const pc_field fields[] = {PC_FIELD(chunk_params, whole), {0}};
+
+// `gap` is how far back the row's nearest need lies. On a grid it is 1 inside a line, and large at
+// the start of a plane, so chunks are whole lines of one plane and form a wavefront.
+static bool starts_chunk(int64_t size, int64_t gap) {
+  return (size >= LEAST_CHUNK && gap > size) || (size >= USUAL_CHUNK && gap > 1) ||
+         size >= 2 * USUAL_CHUNK;
+}
+
+// The outputs are each row's chunk and its level in that, each chunk's level, and working memory.
+PC_FUNCTION(find_chunks, const pc_job *job, const pc_window *window) {
+  const csr m = csr_of(job);
+  const bool whole = ((const chunk_params *)job->params)->whole;
+  const int32_t *order = (const int32_t *)job->in[ORDER]->data;
+  int32_t *chunks = (int32_t *)job->out[0]->data, *levels = (int32_t *)job->out[1]->data;
+  int32_t *chunk_levels = (int32_t *)job->out[2]->data, *places = (int32_t *)job->out[3]->data;
+  for (int64_t place = 0, chunk = -1, first = 0; place < window->stop[0]; place++) {
+    const int32_t row = order[place], *const needs = m.indices + m.pointers[row];
+    const int64_t count = row_length(&m, row);
+    int64_t nearest = -1 - USUAL_CHUNK;
+    for (int64_t k = 0; k < count; k++)
+      nearest = pc_max(nearest, places[needs[k]]);
+    if (!place || (!whole && starts_chunk(place - first, place - nearest)))
+      first = place, chunk_levels[++chunk] = 0;
+    places[row] = place, chunks[row] = chunk, levels[row] = 0;
+    for (int64_t k = 0; k < count; k++)
+      if (chunks[needs[k]] == chunk)
+        levels[row] = pc_max(levels[row], levels[needs[k]] + 1);
+      else
+        chunk_levels[chunk] = pc_max(chunk_levels[chunk], chunk_levels[chunks[needs[k]]] + 1);
+  }
+}
+
+// Here the order is the final one, and chunks are numbered along it. The outputs are the values,
+// the words, the chunks' starts and their count.
+PC_FUNCTION(build_schedule, const pc_job *job, const pc_window *window) {
+  (void)window;
+  const csr m = csr_of(job);
+  const int32_t *order = (const int32_t *)job->in[ORDER]->data;
+  const int32_t *chunks = (const int32_t *)job->in[CHUNK]->data;
+  const int32_t *levels = (const int32_t *)job->in[LEVEL]->data;
+  streams to = {job->out[0]->data, (int32_t *)job->out[1]->data};
+  chunk_start *const starts = (chunk_start *)job->out[2]->data;
+  const int group = GROUP_BYTES / m.itemsize;
+  int64_t made = 0;
+  for (int64_t place = 0, lanes; place < m.rows; place += lanes) {
+    const int32_t *rows = order + place, chunk = chunks[rows[0]];
+    const int32_t last = order[pc_min(place + group, m.rows) - 1];
+    const int64_t count = row_length(&m, rows[0]);
+    const bool groups = place + group <= m.rows && chunks[last] == chunk &&
+                        levels[last] == levels[rows[0]] && row_length(&m, last) == count;
+    lanes = groups ? group : 1;
+    if (chunk == made)
+      starts[made++] = (chunk_start){to.word_count, to.value_count, 0};
+    to.words[to.word_count++] = groups ? count : ~count;
+    for (int lane = 0; lane < lanes; lane++)
+      to.words[to.word_count++] = rows[lane];
+    append_entries(&to, &m, rows, lanes, 0, count);
+    for (int64_t k = to.word_count - count * lanes; k < to.word_count; k++)
+      if (chunks[to.words[k]] != chunk)
+        starts[chunk].needs = pc_max(starts[chunk].needs, chunks[to.words[k]] + 1);
+    for (int lane = 0; lane < lanes; lane++)
+      copy_value(to.values + to.value_count++ * m.itemsize,
+                 job->in[DIAGONAL]->data + (int64_t)rows[lane] * m.itemsize, m.itemsize);
+  }
+  starts[made] = (chunk_start){to.word_count, to.value_count, made};
+  *(int64_t *)job->out[3]->data = made;
+}
+
+PC_KERNELS({"find_chunks", find_chunks, NULL, fields, sizeof(chunk_params)},
+           {"build_schedule", build_schedule});

@@ -1,0 +1,163 @@
+"""Checked CSR arrays, which nothing outside this package can reach."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from pycompute._core.graph import Read, Write, launch
+from pycompute._core.operation import Operation
+from pycompute._core.tensor import C64, C128, F32, F64, I32, I64, DType, Shape, Tensor, list_dtypes
+from pycompute._core.trace import untraced
+from pycompute._ops.sparse.descriptor import DiagType, FillMode, MatrixDescriptor, MatrixType
+from pycompute._pycompute import as_integer, is_device_array, refuse_masked
+
+Array: TypeAlias = np.ndarray[Any, Any]
+
+VALUE_TYPES = (F32, F64, C64, C128)
+MAX_LENGTH = 2**31 - 1  # of an axis
+
+
+class Csr(NamedTuple):
+    """Zero-based, with int32 indices and int64 pointers. Columns may be unsorted or repeated."""
+
+    values: Array
+    indices: Array
+    pointers: Array
+    columns: int
+
+    @property
+    def rows(self) -> int:
+        return len(self.pointers) - 1
+
+    def row_of_each_entry(self) -> Array:
+        return np.repeat(np.arange(self.rows, dtype=I32), np.diff(self.pointers))
+
+
+def _one_pass(
+    kernel: str, inputs: Sequence[Tensor], writes: Sequence[tuple[Shape, DType]], **params: int
+) -> tuple[Tensor, ...]:
+    cost = sum(each.size for each in inputs)
+    reads, results = [Read(each) for each in inputs], [Write(*each) for each in writes]
+    return launch(kernel, reads, results, cost=cost, cuts=None, forks=False, **params)
+
+
+_analysis: Operation[...] = Operation(_one_pass)
+
+
+def analyse(
+    kernel: str, inputs: Sequence[Array], writes: Sequence[tuple[Shape, DType]], **params: int
+) -> tuple[Array, ...]:
+    """Run a C kernel now, into new arrays. These kernels trust their inputs, so are not public."""
+    with untraced():
+        results: tuple[Array, ...] = _analysis(kernel, inputs, writes, **params)
+    return results
+
+
+def _as_vector(name: str, value: Any) -> Array:
+    if is_device_array(value):
+        raise TypeError(f"{name} must be on the host; move the matrix with to_device(queue)")
+    refuse_masked(value)
+    array = np.asarray(value)
+    if array.ndim != 1:
+        raise ValueError(f"{name} must have one axis; got shape {array.shape}")
+    return array
+
+
+def as_values(value: object) -> Array:
+    """Integers and bools become float64, as they do in a product with floats."""
+    array = _as_vector("values", value)
+    dtype = F64 if array.dtype.kind in "biu" else array.dtype.newbyteorder("=")
+    if dtype not in VALUE_TYPES:
+        raise TypeError(f"values must be {list_dtypes(VALUE_TYPES)}; got dtype {array.dtype}")
+    return np.array(array, dtype)
+
+
+def _as_positions(name: str, value: object) -> Array:
+    """A copy, so that what is checked is what is kept."""
+    array = _as_vector(name, value)
+    if array.dtype.kind not in "iu" and array.size:
+        raise TypeError(f"{name} must hold integers; got dtype {array.dtype}")
+    return np.array(array, None if array.size else I32)
+
+
+def _as_shape(shape: Any) -> tuple[int, int]:
+    if not isinstance(shape, Sequence | np.ndarray) or len(shape) != 2:
+        raise ValueError(f"shape must be (rows, columns); got {shape!r}")
+    rows, columns = (as_integer("each length in shape", length) for length in shape)
+    if not (0 <= rows <= MAX_LENGTH and 0 <= columns <= MAX_LENGTH):
+        raise ValueError(
+            f"shape must have lengths from 0 to the limit of {MAX_LENGTH}; got {shape}"
+        )
+    return rows, columns
+
+
+def _check_pointers(indptr: Array, rows: int, count: int, base: int) -> None:
+    if len(indptr) != rows + 1:
+        raise ValueError(f"indptr must have {rows + 1} entries for {rows} rows; got {len(indptr)}")
+    if indptr[0] != base:
+        raise ValueError(f"indptr[0] is {indptr[0]}, but must be the index_base, {base}")
+    falls = indptr[1:] < indptr[:-1]
+    if falls.any():
+        at = int(falls.argmax()) + 1
+        raise ValueError(f"indptr[{at}] is {indptr[at]}, below the {indptr[at - 1]} before it")
+    if int(indptr[rows]) != count + base:
+        raise ValueError(
+            f"indptr[{rows}] is {indptr[rows]}, but {count} entries end at {count + base}"
+        )
+
+
+def checked(values: object, indices: object, indptr: object, shape: object, base: int) -> Csr:
+    rows, width = _as_shape(shape)
+    numbers, columns = as_values(values), _as_positions("indices", indices)
+    pointers = _as_positions("indptr", indptr)
+    if len(columns) != len(numbers):
+        raise ValueError(f"indices has {len(columns)} entries and values has {len(numbers)}")
+    _check_pointers(pointers, rows, len(numbers), base)
+    if len(columns) and (int(columns.min()) < base or int(columns.max()) >= width + base):
+        at = int(((columns < base) | (columns >= np.int64(width + base))).argmax())
+        raise ValueError(
+            f"indices[{at}] is {columns[at]}, outside the {width} columns that start at the"
+            f" index_base, {base}"
+        )
+    columns, pointers = columns.astype(I32, copy=False), pointers.astype(I64, copy=False)
+    if base:
+        columns -= 1
+        pointers -= 1
+    return Csr(numbers, columns, pointers, width)
+
+
+def described(stored: Csr, descriptor: MatrixDescriptor, *, transposed: bool = False) -> Csr:
+    """The general matrix that a descriptor makes of stored entries, or its transpose."""
+    kind = descriptor.matrix_type
+    if kind == MatrixType.GENERAL and not transposed:
+        return stored
+    is_mirrored = kind in (MatrixType.SYMMETRIC, MatrixType.HERMITIAN)
+    has_triangle = kind != MatrixType.GENERAL
+    params = {
+        "side": has_triangle * (1 if descriptor.fill_mode == FillMode.LOWER else -1),
+        "unit": has_triangle and descriptor.diag_type == DiagType.UNIT,
+        "upright": is_mirrored or not transposed,
+        "turned": is_mirrored or transposed,
+        "conjugated": (kind == MatrixType.HERMITIAN) * (-1 if transposed else 1),
+    }
+    rows, columns = (stored.rows, stored.columns)[:: -1 if transposed else 1]
+    (pointers,) = analyse("count_described", stored[:3], [((rows + 1,), I64)], **params)
+    count = (int(pointers[-1]),)
+    writes = [(count, stored.values.dtype), (count, I32), ((rows + 1,), I64)]
+    values, indices, _ = analyse("fill_described", (*stored[:3], pointers), writes, **params)
+    return Csr(values, indices, pointers, columns)
+
+
+def tidy(csr: Csr) -> Csr:
+    """With ascending columns in each row, and repeats added up."""
+    for _ in range(2):  # each transposition keeps the order of what it gathers
+        csr = described(csr, MatrixDescriptor(), transposed=True)
+    rows = csr.row_of_each_entry()
+    is_first = np.ones(len(rows), bool)
+    is_first[1:] = (csr.indices[1:] != csr.indices[:-1]) | (rows[1:] != rows[:-1])
+    if is_first.all():
+        return csr
+    firsts = np.flatnonzero(is_first)
+    pointers = np.searchsorted(firsts, csr.pointers).astype(I64)
+    return Csr(np.add.reduceat(csr.values, firsts), csr.indices[firsts], pointers, csr.columns)

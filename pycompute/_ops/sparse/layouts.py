@@ -1,0 +1,126 @@
+"""The forms in which kernels read a matrix. Their structure never depends on its values."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from pycompute._core.tensor import I32, I64
+from pycompute._ops.sparse.csr import Array, Csr, analyse
+
+SLICE_ROWS = 8
+WIDE_LEVEL = 2048  # rows, on average, from which it pays to solve a level at a time
+
+
+@dataclass
+class Layout:
+    values: Any
+    structure: tuple[Any, ...]
+    # These stay on the host, where a device's launcher can see them.
+    tables: tuple[Any, ...] = ()
+    singular_row: int | None = None
+
+    def check_diagonal(self) -> None:
+        if self.singular_row is not None:
+            raise np.linalg.LinAlgError(
+                f"a is singular: the diagonal of row {self.singular_row}, counting from 0, is zero"
+                " or missing"
+            )
+
+
+Builder: TypeAlias = Callable[[Csr], Layout]
+
+
+def rows(csr: Csr) -> Layout:
+    return Layout(csr.values, (csr.indices,), (csr.pointers,))
+
+
+def _trimmed(values: Array, words: Array, table: Array, count: Array) -> Layout:
+    """Builders get room for the worst case. The table's last row says how much they used."""
+    table.resize((int(count) + 1, table.shape[1]), refcheck=False)
+    words.resize(table[-1, 0], refcheck=False)
+    values.resize(table[-1, 1], refcheck=False)
+    return Layout(values, (words, table))
+
+
+def slices(csr: Csr) -> Layout:
+    """See csrc/sparse/slices.h."""
+    entries = len(csr.values)
+    writes = [
+        ((entries * 4 // 3 + 1,), csr.values.dtype),
+        ((entries + entries // 1000 + 2 * csr.rows + 1,), I32),
+        ((csr.rows // SLICE_ROWS + entries // 1000 + 2, 3), I64),
+        ((), I64),
+    ]
+    return _trimmed(*analyse("build_slices", csr[:3], writes, columns=csr.columns))
+
+
+def _split_diagonal(csr: Csr) -> tuple[Csr, Array, Array, int | None]:
+    """The rest of a triangular matrix, its diagonal, an order that solves it, and any zero."""
+    row = csr.row_of_each_entry()
+    on_diagonal = csr.indices == row
+    diagonal = np.zeros(csr.rows, csr.values.dtype)
+    np.add.at(diagonal, row[on_diagonal], csr.values[on_diagonal])
+    pointers = csr.pointers - np.searchsorted(np.flatnonzero(on_diagonal), csr.pointers)
+    rest = Csr(csr.values[~on_diagonal], csr.indices[~on_diagonal], pointers, csr.columns)
+    order = np.arange(csr.rows, dtype=I32)[:: -1 if (csr.indices > row).any() else 1].copy()
+    zeros = np.flatnonzero(diagonal == 0)
+    if diagonal.dtype.kind == "c":  # kernels divide by reals, but multiply by these
+        with np.errstate(all="ignore"):
+            diagonal = 1 / diagonal
+    return rest, diagonal, order, int(zeros[0]) if len(zeros) else None
+
+
+def _chunks(rest: Csr, order: Array, *, whole: bool = False) -> tuple[Array, Array, Array]:
+    """For each row: its chunk, its level in that, and the chunk's level among the chunks."""
+    writes = [((rest.rows,), I32)] * 4
+    chunk, level, chunk_levels, _ = analyse("find_chunks", (*rest[:3], order), writes, whole=whole)
+    return chunk, level, chunk_levels[chunk]
+
+
+def _by_level(rest: Csr, order: Array) -> tuple[Array, Array]:
+    """The rows, and where each level starts among them."""
+    _, level, _ = _chunks(rest, order, whole=True)
+    starts = np.concatenate([[0], np.bincount(level).cumsum()]).astype(I64)
+    return np.argsort(level, kind="stable").astype(I32), starts
+
+
+def _starts(*keys: Array) -> Array:
+    """Where any of the sorted keys changes."""
+    changed = np.ones(len(keys[0]), bool)
+    changed[1:] = np.any([key[1:] != key[:-1] for key in keys], axis=0)
+    return changed
+
+
+def schedule(csr: Csr) -> Layout:
+    """See csrc/sparse/schedule.h."""
+    rest, diagonal, order, singular_row = _split_diagonal(csr)
+    chunk, level, stage = _chunks(rest, order)
+    # Neighbouring rows keep their data close, so they are given up only if they leave no overlap.
+    if csr.rows > 8 * WIDE_LEVEL and 2 * chunk.max() < 3 * stage.max():
+        order, starts = _by_level(rest, order)
+        if len(starts) * WIDE_LEVEL < csr.rows:
+            chunk, level, stage = _chunks(rest, order)
+    order = np.lexsort((np.diff(rest.pointers), level, chunk, stage)).astype(I32)
+    firsts = _starts(chunk[order])
+    chunk[order] = firsts.cumsum() - 1
+    writes = [
+        ((len(rest.values) + csr.rows + 1,), csr.values.dtype),
+        ((len(rest.values) + 2 * csr.rows + 1,), I32),
+        ((int(firsts.sum()) + 1, 3), I64),
+        ((), I64),
+    ]
+    layout = _trimmed(
+        *analyse("build_schedule", (*rest[:3], order, diagonal, chunk, level), writes)
+    )
+    layout.singular_row = singular_row
+    return layout
+
+
+def levels(csr: Csr) -> Layout:
+    """For a device: CSR whose diagonal follows the other values, and the rows by level."""
+    rest, diagonal, order, singular_row = _split_diagonal(csr)
+    order, starts = _by_level(rest, order)
+    values = np.concatenate([rest.values, diagonal])
+    return Layout(values, (rest.indices, order), (rest.pointers, starts), singular_row)

@@ -1,0 +1,188 @@
+"""The sparse matrix that users hold."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pycompute._core.tensor import DType, Tensor
+from pycompute._ops.sparse.csr import VALUE_TYPES, Csr, as_values, checked, described, tidy
+from pycompute._ops.sparse.descriptor import FillMode, MatrixDescriptor, MatrixType
+from pycompute._ops.sparse.layouts import Builder, Layout
+from pycompute._ops.sparse.storage import Storage
+from pycompute._pycompute import Composite, Constant, is_device_array, refuse_masked
+
+
+def _as_descriptor(descriptor: object) -> MatrixDescriptor:
+    if not isinstance(descriptor, MatrixDescriptor | None):
+        raise TypeError(f"descriptor must be a MatrixDescriptor or None; got {descriptor!r}")
+    return MatrixDescriptor() if descriptor is None else descriptor.copy()
+
+
+def _view(storage: Storage, transposed: bool, conjugated: bool) -> "SparseMatrix":
+    matrix = SparseMatrix.__new__(SparseMatrix)
+    matrix._adopt(storage, transposed, conjugated)
+    return matrix
+
+
+class SparseMatrix(Composite):
+    """A matrix from CSR arrays, which it checks once and copies.
+
+    Columns may be unsorted, and repeats add up. Each kind of use (`spmv`, `spmm` or `spsv`,
+    plain or transposed) analyses the matrix the first time, and keeps a layout for it.
+    """
+
+    __array_ufunc__ = None  # so that NumPy leaves `x @ a` to this class
+    ndim = 2
+
+    def __init__(
+        self,
+        values: ArrayLike,
+        indices: ArrayLike,
+        indptr: ArrayLike,
+        shape: tuple[int, int],
+        descriptor: MatrixDescriptor | None = None,
+    ) -> None:
+        own = _as_descriptor(descriptor)
+        csr = checked(values, indices, indptr, shape, own.index_base)
+        if own.matrix_type != MatrixType.GENERAL and csr.rows != csr.columns:
+            raise ValueError(f"a {own.matrix_type} matrix must be square; got shape {shape}")
+        self._adopt(Storage(csr, own), False, False)
+
+    def _adopt(self, storage: Storage, transposed: bool, conjugated: bool) -> None:
+        self._storage, self._transposed, self._conjugated = storage, transposed, conjugated
+        self._relatives: dict[tuple[DType, bool, bool], SparseMatrix] = {}
+
+    @classmethod
+    def from_scipy(cls, m: Any, descriptor: MatrixDescriptor | None = None) -> "SparseMatrix":
+        """From a SciPy sparse matrix or array of any format, whatever the `index_base`."""
+        if not hasattr(m, "tocsr"):
+            raise TypeError(f"m must be a SciPy sparse matrix or array; got {type(m).__name__}")
+        csr, base = m.tocsr(), _as_descriptor(descriptor).index_base
+        indices, indptr = (
+            each + np.int64(1) if base else each for each in (csr.indices, csr.indptr)
+        )
+        return cls(csr.data, indices, indptr, csr.shape, descriptor)
+
+    def to_scipy(self) -> Any:
+        """The matrix that the descriptor describes, as a `scipy.sparse.csr_array`."""
+        from scipy.sparse import csr_array
+
+        return csr_array(self._tidy()[:3], self.shape)
+
+    def to_device(self, queue: Any) -> "SparseMatrix":
+        """An independent copy for arrays on a `pyopencl.CommandQueue`'s device."""
+        import pyopencl
+
+        if not isinstance(queue, pyopencl.CommandQueue):
+            raise TypeError(f"queue must be a pyopencl.CommandQueue; got {type(queue).__name__}")
+        return _view(self._storage.copy(self.dtype, queue), self._transposed, self._conjugated)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        csr = self._storage.csr
+        return (csr.columns, csr.rows) if self._transposed else (csr.rows, csr.columns)
+
+    @property
+    def dtype(self) -> DType:
+        dtype: DType = self._storage.csr.values.dtype
+        return dtype
+
+    @property
+    def descriptor(self) -> MatrixDescriptor:
+        """A copy. That of a transposed triangular matrix names the other triangle."""
+        own = self._storage.descriptor.copy()
+        if self._transposed and own.matrix_type == MatrixType.TRIANGULAR:
+            own.fill_mode = FillMode.UPPER if own.fill_mode == FillMode.LOWER else FillMode.LOWER
+        return own
+
+    @property
+    def T(self) -> "SparseMatrix":
+        """The transpose, which shares this matrix's values."""
+        return self._relative(self.dtype, not self._transposed, self._conjugated)
+
+    @property
+    def H(self) -> "SparseMatrix":
+        """The conjugate transpose, which shares this matrix's values."""
+        return self._relative(self.dtype, not self._transposed, not self._conjugated)
+
+    def update_values(self, values: ArrayLike) -> None:
+        """Replace the values, in the constructor's order. `.T`, `.H` and kernels see them too."""
+        fresh = as_values(values.get() if is_device_array(values) else values)  # type: ignore[union-attr]
+        if fresh.shape != self._storage.csr.values.shape:
+            raise ValueError(
+                f"values must have {len(self._storage.csr.values)} entries; got {len(fresh)}"
+            )
+        if not np.can_cast(fresh.dtype, self.dtype, "same_kind"):
+            raise TypeError(
+                f"values must be real, since the matrix is {self.dtype}; got {fresh.dtype}"
+            )
+        self._storage.update(fresh)
+
+    def __matmul__(self, x: Any) -> Any:
+        """The product with a vector or an `(n, k)` array, in the dtype that NumPy would give."""
+        from pycompute._ops.sparse.products import spmm, spmv
+
+        if isinstance(x, SparseMatrix):
+            return NotImplemented
+        if not (isinstance(x, Tensor | Constant) or is_device_array(x)):
+            refuse_masked(x)
+            x = np.asarray(x)
+        dtype = np.promote_types(self.dtype, x.dtype) if x.dtype.kind in "biufc" else self.dtype
+        matrix = self
+        if dtype != self.dtype and dtype in VALUE_TYPES:
+            matrix = self._relative(dtype, self._transposed, self._conjugated)
+        if x.dtype != dtype and x.dtype.kind in "biufc" and not isinstance(x, Tensor):
+            x = (np.asarray(x) if isinstance(x, Constant) else x).astype(dtype)
+        if isinstance(x, np.ndarray) and x.shape[1:] == (1,):
+            return spmv(matrix, x[:, 0])[:, None]
+        return (spmv if x.ndim == 1 else spmm)(matrix, x)
+
+    def __rmatmul__(self, x: ArrayLike) -> Any:
+        return (self.T @ np.transpose(x)).T
+
+    def matvec(self, x: Any) -> Any:
+        """`a @ x`."""
+        return self @ x
+
+    def rmatvec(self, x: Any) -> Any:
+        """`a.H @ x`."""
+        return self.H @ x
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _view, (self._storage, self._transposed, self._conjugated)
+
+    def __repr__(self) -> str:
+        turn = ("", ".T", ".H.T", ".H")[self._transposed + 2 * self._conjugated]
+        csr, kind = self._storage.csr, self._storage.descriptor.matrix_type
+        facts = f"{csr.rows}x{csr.columns}, {self.dtype}, {kind}, {len(csr.values)} entries"
+        return f"SparseMatrix({facts}){turn}"
+
+    def _relative(self, dtype: DType, transposed: bool, conjugated: bool) -> "SparseMatrix":
+        """They are kept, since each has its own plans."""
+        key = dtype, transposed, conjugated
+        if key not in self._relatives:
+            storage = self._storage if dtype == self.dtype else self._storage.promoted(dtype)
+            self._relatives[key] = _view(storage, transposed, conjugated)
+        return self._relatives[key]
+
+    def _layout(self, build: Builder) -> tuple[Layout, bool]:
+        """A layout, and whether its values stand for their conjugates."""
+        kind, transposed = self._storage.descriptor.matrix_type, self._transposed
+        conjugated = self._conjugated ^ (transposed and kind == MatrixType.HERMITIAN)
+        is_mirrored = kind in (MatrixType.SYMMETRIC, MatrixType.HERMITIAN)
+        return self._storage.layout(build, transposed and not is_mirrored), conjugated
+
+    def _tidy(self) -> Csr:
+        """New arrays of all of the matrix, with sorted columns and no repeats."""
+        storage = self._storage
+        csr = tidy(described(storage.csr, storage.descriptor, transposed=self._transposed))
+        return csr._replace(values=csr.values.conj()) if self._conjugated else csr
+
+
+def as_matrix(a: object) -> SparseMatrix:
+    if not isinstance(a, SparseMatrix):
+        raise TypeError(
+            f"a must be a SparseMatrix, such as SparseMatrix.from_scipy(m); got {type(a).__name__}"
+        )
+    return a

@@ -1,0 +1,126 @@
+"""Products with a sparse matrix, and with the inverse of a triangular one."""
+
+from __future__ import annotations
+
+import numbers
+
+import numpy as np
+
+from pycompute._core.graph import SAME, WHOLE, Read, Write, launch, typed
+from pycompute._core.operation import operation
+from pycompute._core.options import as_finite
+from pycompute._core.tensor import Input, Output, Tensor, as_tensor, capture
+from pycompute._ops.sparse import layouts
+from pycompute._ops.sparse.descriptor import MatrixType
+from pycompute._ops.sparse.matrix import SparseMatrix, as_matrix
+
+NANOSECONDS_PER_VALUE_BYTE = 0.05
+
+
+def _as_factor(name: str, value: object, a: SparseMatrix) -> tuple[float, float]:
+    if isinstance(value, numbers.Complex) and (a.dtype.kind == "c" or not value.imag):
+        return as_finite(name, value.real), as_finite(name, value.imag)
+    return as_finite(name, value), 0
+
+
+def _as_dense(name: str, value: Input, a: SparseMatrix) -> Tensor:
+    if isinstance(value, list | tuple):
+        return as_tensor(name, value, (a.dtype,), prefer=a.dtype)
+    return as_tensor(name, value, (a.dtype,))
+
+
+def _as_right_side(name: str, value: Input, a: SparseMatrix) -> Tensor:
+    tensor, length = _as_dense(name, value, a), a.shape[1]
+    if tensor.ndim not in (1, 2) or tensor.shape[0] != length:
+        raise ValueError(
+            f"a has shape {a.shape}, so {name} must have shape ({length},) or ({length}, k);"
+            f" got {tensor.shape}"
+        )
+    return tensor
+
+
+def _launch(
+    kernel: str, a: SparseMatrix, build: layouts.Builder, dense: list[Read], **factors: object
+) -> Tensor:
+    """The kernel's inputs are the layout's arrays, and then the dense ones."""
+    layout, conjugated = a._layout(build)
+    own = [capture("a", each) for each in (layout.values, *layout.structure, *layout.tables)]
+    if kernel == "spsv":
+        own[0].guard = layout.check_diagonal
+    result = Tensor((a.shape[0], *dense[0].tensor.shape[1:]), a.dtype)
+    sides = np.prod(result.shape[1:]) ** 0.8
+    return launch(
+        typed(kernel, np.finfo(a.dtype).dtype),
+        [*map(Read, own), *dense],
+        [Write(result.shape, a.dtype)],
+        cost=(own[0].nbytes * sides + result.nbytes) * NANOSECONDS_PER_VALUE_BYTE,
+        cuts=None if kernel == "spsv" else (1,) * result.ndim,
+        forks=True,
+        conjugated=conjugated,
+        **{name: _as_factor(name, value, a) for name, value in factors.items()},
+    )[0]
+
+
+def _multiply(a: SparseMatrix, x: Input, y: Input | None, alpha: complex, beta: complex) -> Tensor:
+    a = as_matrix(a)
+    dense = [Read(_as_right_side("x", x, a))]
+    shape = (a.shape[0], *dense[0].tensor.shape[1:])
+    _as_factor("beta", beta, a)
+    if y is not None:
+        addend = _as_dense("y", y, a)
+        if addend.shape != shape:
+            raise ValueError(f"y must have the result's shape {shape}; got {addend.shape}")
+        dense.append(Read(addend, SAME, SAME if addend.ndim > 1 else WHOLE, in_place=True))
+    factors = {"alpha": alpha, "beta": 0 if y is None else beta}
+    if len(shape) == 1 and a._storage.queue is None:
+        return _launch("spmv", a, layouts.slices, dense, **factors)
+    return _launch("spmm", a, layouts.rows, dense, **factors)
+
+
+@operation
+def spmv(
+    a: SparseMatrix,
+    x: Input,
+    y: Input | None = None,
+    *,
+    alpha: complex = 1,
+    beta: complex = 1,
+    out: Output = None,
+) -> Tensor:
+    """alpha·a@x + beta·y, for a `SparseMatrix` and a vector of its dtype.
+
+    `y` may be `out`. With `beta=0` its values are not read.
+    """
+    return _multiply(a, x, y, alpha, beta)
+
+
+@operation
+def spmm(
+    a: SparseMatrix,
+    x: Input,
+    y: Input | None = None,
+    *,
+    alpha: complex = 1,
+    beta: complex = 1,
+    out: Output = None,
+) -> Tensor:
+    """alpha·a@x + beta·y, for a `SparseMatrix` and an `(n, k)` array of its dtype.
+
+    `y` may be `out`. With `beta=0` its values are not read.
+    """
+    return _multiply(a, x, y, alpha, beta)
+
+
+@operation
+def spsv(a: SparseMatrix, b: Input, *, alpha: complex = 1, out: Output = None) -> Tensor:
+    """The x of a@x = alpha·b, for a `triangular` `SparseMatrix` and a vector or `(n, k)` array.
+
+    `b` may be `out`. A zero or missing diagonal is a `numpy.linalg.LinAlgError` that names the
+    row, raised by the call or the run before anything is written.
+    """
+    kind = as_matrix(a).descriptor.matrix_type
+    if kind != MatrixType.TRIANGULAR:
+        raise ValueError(f"a must have the matrix_type 'triangular'; got '{kind}'")
+    side = Read(_as_right_side("b", b, a), in_place=True)
+    build = layouts.schedule if a._storage.queue is None else layouts.levels
+    return _launch("spsv", a, build, [side], alpha=alpha)

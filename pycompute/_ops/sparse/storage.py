@@ -1,0 +1,75 @@
+"""The entries that a matrix shares with its transposes, and the layouts that were made of them."""
+
+import threading
+from typing import Any
+
+from pycompute._core.tensor import DType
+from pycompute._ops.sparse.csr import Array, Csr, described
+from pycompute._ops.sparse.descriptor import MatrixDescriptor
+from pycompute._ops.sparse.layouts import Builder, Layout
+from pycompute._pycompute import constant
+
+# Stored values are never changed in place except by `update`, which holds this.
+_lock = threading.RLock()
+
+
+class Storage:
+    """A layout is built when it is first needed. With a queue, it lies on that device."""
+
+    def __init__(self, csr: Csr, descriptor: MatrixDescriptor, queue: Any = None) -> None:
+        self.csr, self.descriptor, self.queue = csr, descriptor, queue
+        self._layouts: dict[tuple[Builder, bool], Layout] = {}
+        self._promoted: dict[DType, Storage] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.queue is not None:
+            raise TypeError("a matrix on a device cannot be pickled; pickle the one on the host")
+        return Storage, (self.csr, self.descriptor)
+
+    def copy(self, dtype: DType, queue: Any) -> "Storage":
+        return Storage(
+            self.csr._replace(values=self.csr.values.astype(dtype)), self.descriptor, queue
+        )
+
+    def promoted(self, dtype: DType) -> "Storage":
+        with _lock:
+            if dtype not in self._promoted:
+                self._promoted[dtype] = self.copy(dtype, self.queue)
+            return self._promoted[dtype]
+
+    def layout(self, build: Builder, transposed: bool) -> Layout:
+        with _lock:
+            if (build, transposed) not in self._layouts:
+                layout = self._build(build, transposed)
+                if self.queue is not None:
+                    layout.values, *structure = map(
+                        self._upload, (layout.values, *layout.structure)
+                    )
+                    layout.structure, layout.tables = (
+                        tuple(structure),
+                        tuple(map(constant, layout.tables)),
+                    )
+                self._layouts[build, transposed] = layout
+            return self._layouts[build, transposed]
+
+    def update(self, values: Array) -> None:
+        """In place, since plans hold the layouts' arrays."""
+        with _lock:
+            self.csr.values[...] = values
+            for (build, transposed), layout in self._layouts.items():
+                fresh = self._build(build, transposed)
+                layout.singular_row = fresh.singular_row
+                if self.queue is None:
+                    layout.values[...] = fresh.values
+                elif layout.values.size:
+                    layout.values.set(fresh.values)
+            for other in self._promoted.values():
+                other.update(values)
+
+    def _build(self, build: Builder, transposed: bool) -> Layout:
+        return build(described(self.csr, self.descriptor, transposed=transposed))
+
+    def _upload(self, array: Array) -> Any:
+        from pycompute.cl._memory import upload
+
+        return upload(self.queue, array)
