@@ -52,7 +52,10 @@ def stream_seconds(
 
 
 def limit_seconds(workload: Workload, threads: int) -> float:
-    inputs, outputs = list(arrays_in(workload.args)), list(arrays_in(workload.kernel.out))
+    inputs, outputs = (
+        list(arrays_in((workload.args, workload.streamed))),
+        list(arrays_in(workload.kernel.out)),
+    )
     streaming = min(stream_seconds(inputs, outputs, count) for count in {1, threads})
     return max(streaming, workload.flops / peak_flops(threads))
 

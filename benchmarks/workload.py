@@ -30,6 +30,7 @@ class Workload:
     out: Any = None  # shared with the peers where they can, since its address sways the caches
     tolerance: float = 0  # the largest difference from a peer
     agree: Callable[[Any, Any], bool] | None = None  # for results that need more than a tolerance
+    streamed: tuple[np.ndarray, ...] = ()  # what the limit must read, beyond the arguments
     flops: float = 0  # float32 operations; a float64 one counts twice
 
     def __post_init__(self) -> None:

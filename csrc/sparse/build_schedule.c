@@ -4,7 +4,7 @@
 #include "sparse/schedule.h"
 
 enum { ORDER = 3, DIAGONAL, CHUNK, LEVEL };
-enum { LEAST_CHUNK = 512, USUAL_CHUNK = 1024 };
+enum { LEAST_CHUNK = 512, USUAL_CHUNK = 800 };
 
 typedef struct {
   int64_t whole; // all rows are one chunk
@@ -14,8 +14,9 @@ static const pc_field fields[] = {PC_FIELD(chunk_params, whole), {0}};
 
 // `gap` is how far back the row's nearest need lies. On a grid it is 1 inside a line, and large at
 // the start of a plane, so chunks are whole lines of one plane and form a wavefront.
-static bool starts_chunk(int64_t size, int64_t gap) {
-  return (size >= LEAST_CHUNK && gap > size) || (size >= USUAL_CHUNK && gap > 1) ||
+static bool starts_chunk(int64_t size, int64_t gap, int64_t last_gap) {
+  const int64_t least = last_gap == 1 ? LEAST_CHUNK / 8 : LEAST_CHUNK;
+  return (size >= least && gap > pc_max(size, LEAST_CHUNK)) || (size >= USUAL_CHUNK && gap > 1) ||
          size >= 2 * USUAL_CHUNK;
 }
 
@@ -26,14 +27,15 @@ PC_FUNCTION(find_chunks, const pc_job *job, const pc_window *window) {
   const int32_t *order = (const int32_t *)job->in[ORDER]->data;
   int32_t *chunks = (int32_t *)job->out[0]->data, *levels = (int32_t *)job->out[1]->data;
   int32_t *chunk_levels = (int32_t *)job->out[2]->data, *places = (int32_t *)job->out[3]->data;
-  for (int64_t place = 0, chunk = -1, first = 0; place < window->stop[0]; place++) {
+  for (int64_t place = 0, chunk = -1, first = 0, last_gap = 0; place < window->stop[0]; place++) {
     const int32_t row = order[place], *const needs = m.indices + m.pointers[row];
     const int64_t count = row_length(&m, row);
     int64_t nearest = -1 - USUAL_CHUNK;
     for (int64_t k = 0; k < count; k++)
       nearest = pc_max(nearest, places[needs[k]]);
-    if (!place || (!whole && starts_chunk(place - first, place - nearest)))
+    if (!place || (!whole && starts_chunk(place - first, place - nearest, last_gap)))
       first = place, chunk_levels[++chunk] = 0;
+    last_gap = place - nearest;
     places[row] = place, chunks[row] = chunk, levels[row] = 0;
     for (int64_t k = 0; k < count; k++)
       if (chunks[needs[k]] == chunk)
@@ -41,6 +43,19 @@ PC_FUNCTION(find_chunks, const pc_job *job, const pc_window *window) {
       else
         chunk_levels[chunk] = pc_max(chunk_levels[chunk], chunk_levels[chunks[needs[k]]] + 1);
   }
+}
+
+// Shortens a group's record if its rows have their columns at the same distances.
+static bool make_stencil(int32_t *record, int lanes) {
+  int32_t *rows = record + 2, *columns = rows + lanes;
+  const int64_t count = record[1];
+  for (int64_t k = 0; k < count * lanes; k++)
+    if (columns[k] - rows[k % lanes] != columns[k - k % lanes] - rows[0])
+      return false;
+  for (int64_t j = 0; j < count; j++)
+    columns[j] = columns[j * lanes] - rows[0];
+  record[0] = STENCIL;
+  return true;
 }
 
 // Here the order is the final one, and chunks are numbered along it. The outputs are the values,
@@ -64,13 +79,17 @@ PC_FUNCTION(build_schedule, const pc_job *job, const pc_window *window) {
     lanes = groups ? group : 1;
     if (chunk == made)
       starts[made++] = (chunk_start){to.word_count, to.value_count, 0};
-    to.words[to.word_count++] = groups ? count : ~count;
+    int32_t *record = to.words + to.word_count;
+    record[0] = groups ? GROUP : ONE_ROW, record[1] = count;
+    to.word_count += 2;
     for (int lane = 0; lane < lanes; lane++)
       to.words[to.word_count++] = rows[lane];
     append_entries(&to, &m, rows, lanes, 0, count);
     for (int64_t k = to.word_count - count * lanes; k < to.word_count; k++)
       if (chunks[to.words[k]] != chunk)
         starts[chunk].needs = pc_max(starts[chunk].needs, chunks[to.words[k]] + 1);
+    if (groups && make_stencil(record, lanes))
+      to.word_count -= count * (lanes - 1);
     for (int lane = 0; lane < lanes; lane++)
       copy_value(to.values + to.value_count++ * m.itemsize,
                  job->in[DIAGONAL]->data + (int64_t)rows[lane] * m.itemsize, m.itemsize);

@@ -5,11 +5,11 @@
 
 enum { SIDE_VECTORS = 4 };
 
-// Entry k is values[k * step * parts] in column columns[k * step].
+// Entry k is values[k * step * parts] in column columns[k * column_step].
 typedef struct {
   const real *values;
   const int32_t *columns;
-  int64_t count, step;
+  int64_t count, step, column_step;
 } entries;
 
 // Sums `vectors` vectors of the rows of x, or just `width` reals if that is less than one.
@@ -18,15 +18,18 @@ PC_INLINE void weigh_rows(vreal *results, entries row, const char *x, int64_t st
   vreal by_real[SIDE_VECTORS], by_imaginary[SIDE_VECTORS];
   for (int v = 0; v < vectors; v++)
     by_real[v] = by_imaginary[v] = VZERO;
-  for (int64_t k = 0; k < row.count * row.step; k += row.step) {
-    const real *side = (const real *)(x + row.columns[k] * stride);
+  for (int64_t k = 0; k < row.count; k++) {
+    const real *value = row.values + k * row.step * parts;
+    const real *side = (const real *)(x + row.columns[k * row.column_step] * stride);
+#pragma GCC unroll 4
     for (int v = 0; v < vectors; v++) {
       const vreal part = load_up_to(side + v * REAL_LANES, width);
-      by_real[v] = REAL(fma)(REAL(splat)(row.values[k * parts]), part, by_real[v]);
+      by_real[v] = REAL(fma)(REAL(splat)(value[0]), part, by_real[v]);
       if (parts == 2)
-        by_imaginary[v] = REAL(fma)(REAL(splat)(row.values[k * 2 + 1]), part, by_imaginary[v]);
+        by_imaginary[v] = REAL(fma)(REAL(splat)(value[1]), part, by_imaginary[v]);
     }
   }
+#pragma GCC unroll 4
   for (int v = 0; v < vectors; v++)
     results[v] = parts == 1
                      ? by_real[v]
@@ -42,6 +45,7 @@ PC_INLINE void multiply_sides(entries row, const char *x, int64_t stride, int64_
   int64_t at = 0;
   for (; at + SIDE_VECTORS * REAL_LANES <= width; at += SIDE_VECTORS * REAL_LANES) {
     weigh_rows(results, row, x + at * sizeof(real), stride, SIDE_VECTORS, REAL_LANES, sign, parts);
+#pragma GCC unroll 4
     for (int v = 0; v < SIDE_VECTORS; v++)
       finish(context, results[v], at + v * REAL_LANES, REAL_LANES, parts);
   }

@@ -5,7 +5,7 @@
 #include "sparse/sides.h"
 
 enum { X = 3, Y };
-enum { ENTRIES_AHEAD = 24, FETCHED_BYTES = 256 };
+enum { ENTRIES_AHEAD = 24, ROWS_AHEAD = 12, FETCHED_BYTES = 256, SAMPLES = 16 };
 
 typedef struct {
   const pc_job *job;
@@ -17,42 +17,100 @@ typedef struct {
   real *out;
   const real *y;
   scaling by;
+  bool streams;
 } result_row;
+
+// NumPy aligns its arrays to 16 bytes only.
+PC_INLINE void stream_halves(real *p, vreal a) {
+#if defined(PC_AVX2)
+  _mm_stream_ps((float *)p, _mm256_castps256_ps128((__m256)a));
+  _mm_stream_ps((float *)p + 4, _mm256_extractf128_ps((__m256)a, 1));
+#else
+  v_stream(p, REAL(bits)(a));
+#endif
+}
+
+// Writing around the cache saves reading the old output.
+static bool suits_streaming(const pc_job *job, int64_t row_bytes) {
+  const pc_view *out = job->out[0];
+  return !scaling_of(job).adds && !out->temporary && out->stride[0] == row_bytes &&
+         row_bytes % VECTOR_BYTES == 0 && (uintptr_t)out->data % 16 == 0 &&
+         (out->shape[0] + job->in[X]->shape[0]) * row_bytes >= PC_STREAMED_BYTES;
+}
 
 PC_INLINE void store_result(const void *context, vreal sums, int64_t at, int64_t count, int parts) {
   const result_row *row = context;
-  store_up_to(row->out + at, scaled(row->by, sums, row->y + at, count, parts), count);
+  const vreal result = scaled(row->by, sums, row->y + at, count, parts);
+  if (row->streams)
+    stream_halves(row->out + at, result);
+  else
+    store_up_to(row->out + at, result, count);
 }
 
-PC_INLINE void multiply_rows(const product *p, int64_t start, int64_t stop, int parts) {
+// Whether rows tend to read the rows of x that follow those of the last, as on a grid.
+static bool follows_diagonals(const csr *m, int64_t start, int64_t stop) {
+  int followers = 0;
+  for (int sample = 0; sample < SAMPLES && stop - start > 1; sample++) {
+    // Evenly spaced rows would all lie on a grid's edges.
+    const int64_t row = start + (sample + 1) * INT64_C(2654435761) % (stop - start - 1);
+    const int64_t count = row_length(m, row), middle = m->pointers[row] + count / 4;
+    followers += count && count == row_length(m, row + 1) &&
+                 m->indices[middle + count] == m->indices[middle] + 1;
+  }
+  return followers > SAMPLES / 2;
+}
+
+PC_INLINE void fetch_row(const char *row, int64_t bytes) {
+  for (int64_t byte = 0; byte < bytes; byte += 64)
+    __builtin_prefetch(row + byte);
+}
+
+// `width` is in reals. The first and last columns of a grid's row are the ones not yet in the
+// cache.
+PC_INLINE void multiply_rows(const product *p, int64_t start, int64_t stop, int64_t width,
+                             int parts) {
   const pc_job *job = p->job;
   const csr m = csr_of(job);
-  const int64_t first = p->window->start[1] * parts, width = p->window->stop[1] * parts - first;
+  const int64_t first = p->window->start[1] * parts, last = m.pointers[m.rows] - 1;
   const char *x = job->in[X]->data + first * sizeof(real);
-  const int64_t stride = job->in[X]->stride[0], last = m.pointers[m.rows] - 1;
+  const int64_t stride = job->in[X]->stride[0], out_stride = job->out[0]->stride[0];
   const int64_t fetched = pc_min(width * sizeof(real), FETCHED_BYTES);
+  const bool is_grid = follows_diagonals(&m, start, stop);
   const real sign = sign_of(job);
-  result_row result = {.by = scaling_of(job)};
+  result_row result = {(real *)pc_row(job->out[0], start) + first, NULL, scaling_of(job),
+                       !first && suits_streaming(job, width * sizeof(real))};
   for (int64_t row = start; row < stop; row++) {
     const int64_t at = m.pointers[row], count = m.pointers[row + 1] - at;
-    for (int64_t k = at + ENTRIES_AHEAD; k < pc_min(at + count + ENTRIES_AHEAD, last); k++)
-      for (int64_t byte = 0; byte < fetched; byte += 64)
-        __builtin_prefetch(x + m.indices[k] * stride + byte);
-    result.out = (real *)pc_row(job->out[0], row) + first;
+    if (is_grid && count) {
+      fetch_row(x + (m.indices[at] + (int64_t)ROWS_AHEAD) * stride, fetched);
+      fetch_row(x + (m.indices[at + count - 1] + (int64_t)ROWS_AHEAD) * stride, fetched);
+      fetch_row(m.values + (at * parts * sizeof(real) + 1024), count * parts * sizeof(real));
+    } else {
+      for (int64_t k = at + ENTRIES_AHEAD; k < pc_min(at + count + ENTRIES_AHEAD, last); k++)
+        fetch_row(x + m.indices[k] * stride, fetched + 48);
+    }
+    if (!result.streams)
+      fetch_row((const char *)result.out + ROWS_AHEAD * out_stride, fetched);
     result.y = result.by.adds ? (const real *)pc_row(job->in[Y], row) + first : result.out;
-    multiply_sides((entries){(const real *)m.values + at * parts, m.indices + at, count, 1}, x,
+    multiply_sides((entries){(const real *)m.values + at * parts, m.indices + at, count, 1, 1}, x,
                    stride, width, sign, parts, store_result, &result);
+    result.out = (real *)((char *)result.out + out_stride);
   }
+  if (result.streams)
+    v_fence();
 }
 
 PC_FUNCTION(spmm_share, void *context, int64_t task, void *scratch) {
   (void)scratch;
   const product *p = context;
   const int64_t start = share_start(&p->rows, task), stop = share_start(&p->rows, task + 1);
-  if (parts_of(p->job) == 1)
-    multiply_rows(p, start, stop, 1);
+  const int64_t columns = p->window->stop[1] - p->window->start[1];
+  if (parts_of(p->job) == 2)
+    multiply_rows(p, start, stop, 2 * columns, 2);
+  else if (columns == SIDE_VECTORS * REAL_LANES) // one whole block needs no loops around it
+    multiply_rows(p, start, stop, SIDE_VECTORS * REAL_LANES, 1);
   else
-    multiply_rows(p, start, stop, 2);
+    multiply_rows(p, start, stop, columns, 1);
 }
 
 static void spmm(const pc_job *job, const pc_window *window) {

@@ -35,7 +35,7 @@ PC_INLINE void solve_sides(const void *context, vreal known, int64_t at, int64_t
 }
 
 PC_INLINE void solve_group(const unknowns *all, const int32_t *rows, const real *values,
-                           int64_t count, int parts) {
+                           int64_t count, bool is_stencil, int parts) {
   const int lanes = GROUP_REALS / parts, step = REAL_LANES / parts;
   real results[GROUP_REALS];
   for (int v = 0; v < GROUP_VECTORS; v++) {
@@ -43,7 +43,10 @@ PC_INLINE void solve_group(const unknowns *all, const int32_t *rows, const real 
     for (int64_t j = 0; j < count; j++) {
       __builtin_prefetch((const char *)(values + j * GROUP_REALS) + AHEAD);
       add_products(&known, REAL(load)(values + j * GROUP_REALS + v * REAL_LANES),
-                   gathered(all->x, rows + (j + 1) * lanes + v * step, parts), parts);
+                   is_stencil
+                       ? gathered(all->x + (int64_t)rows[lanes + j] * parts, rows + v * step, parts)
+                       : gathered(all->x, rows + (j + 1) * lanes + v * step, parts),
+                   parts);
     }
     const vreal side =
         times(gathered(all->b, rows + v * step, parts), all->by.alpha[0], all->by.alpha[1], parts);
@@ -80,22 +83,34 @@ PC_INLINE void solve_chunk(const pc_job *job, const chunk_start *chunk, bool sev
                         sign_of(job)};
   const real *values = (const real *)job->in[VALUES]->data + chunk->value * parts;
   const int32_t *word = (const int32_t *)job->in[WORDS]->data + chunk->word;
-  for (const int32_t *stop = word + (chunk[1].word - chunk->word); word < stop;) {
-    const int32_t header = *word++;
-    const int64_t count = header < 0 ? ~header : header,
-                  lanes = header < 0 ? 1 : GROUP_REALS / parts;
+  // Rows in level order defeat the hardware's prefetcher, but the next chunk tends to look the
+  // same.
+  const int64_t length = chunk[1].word - chunk->word;
+  const bool is_last = chunk[1].word == job->in[WORDS]->shape[0];
+  const int64_t ahead = is_last ? 0 : word[length + 2] - word[2];
+  for (const int32_t *stop = word + length; word < stop;) {
+    const record_kind kind = word[0];
+    const int64_t count = word[1], lanes = kind == ONE_ROW ? 1 : GROUP_REALS / parts;
+    const int32_t *rows = word + 2, *columns = rows + lanes;
     __builtin_prefetch((const char *)word + AHEAD);
+    __builtin_prefetch(pc_row(b, rows[0] + ahead), 0, 2);
+    __builtin_prefetch(pc_row(x, rows[0] + ahead), 0, 2);
     for (int lane = 0; several && lane < lanes; lane++) {
-      const unknowns row = {pc_row(x, word[lane]), pc_row(b, word[lane]),
+      const unknowns row = {pc_row(x, rows[lane]), pc_row(b, rows[lane]),
                             values + (count * lanes + lane) * parts, all.by, all.sign};
-      multiply_sides((entries){values + lane * parts, word + lanes + lane, count, lanes}, x->data,
-                     x->stride[0], x->shape[1] * parts, all.sign, parts, solve_sides, &row);
+      const bool shared = kind == STENCIL;
+      multiply_sides((entries){values + lane * parts, columns + (shared ? 0 : lane), count, lanes,
+                               shared ? 1 : lanes},
+                     shared ? (char *)row.x : x->data, x->stride[0], x->shape[1] * parts, all.sign,
+                     parts, solve_sides, &row);
     }
-    if (!several && header < 0)
-      solve_row(&all, word, values, count, parts);
+    if (!several && kind == STENCIL)
+      solve_group(&all, rows, values, count, true, parts);
+    else if (!several && kind == GROUP)
+      solve_group(&all, rows, values, count, false, parts);
     else if (!several)
-      solve_group(&all, word, values, count, parts);
-    word += (count + 1) * lanes, values += (count + 1) * lanes * parts;
+      solve_row(&all, rows, values, count, parts);
+    word = columns + count * (kind == STENCIL ? 1 : lanes), values += (count + 1) * lanes * parts;
   }
 }
 

@@ -107,7 +107,7 @@ def schedule(csr: Csr) -> Layout:
     chunk[order] = firsts.cumsum() - 1
     writes = [
         ((len(rest.values) + csr.rows + 1,), csr.values.dtype),
-        ((len(rest.values) + 2 * csr.rows + 1,), I32),
+        ((len(rest.values) + 3 * csr.rows + 1,), I32),
         ((int(firsts.sum()) + 1, 3), I64),
         ((), I64),
     ]

@@ -1,0 +1,54 @@
+"""Sparse matrices in float64. A size is a grid's three sides, or an irregular matrix's rows."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import spsolve_triangular
+
+import pycompute as pc
+from benchmarks import mkl
+from benchmarks.matrices import grid, irregular, normal, relatively_close
+from benchmarks.workload import Size, Workload, benchmark
+
+MATRICES = {
+    "7-point": (7, [(64,) * 3, (101,) * 3]),
+    "27-point": (27, [(50,) * 3]),
+    "irregular": (0, [(200_000,)]),
+}
+
+
+def matrix_of(size: Size, points: int) -> Any:
+    return grid(size[0], points) if points else irregular(size[0])
+
+
+def workload(size: Size, points: int, operation: Any, kind: str, sides: Size) -> Workload:
+    stored = matrix_of(size, points)
+    if kind != "general":
+        stored = sparse.tril(stored, format="csr")
+    a = pc.SparseMatrix.from_scipy(stored, pc.MatrixDescriptor(kind))
+    x = normal("float64", a.shape[0], *sides)
+    out, whole = np.empty_like(x), a.to_scipy() if kind == "symmetric" else stored
+    if kind == "symmetric":
+        whole.indices, whole.indptr = whole.indices.astype("i4"), whole.indptr.astype("i4")
+    peers = {
+        "MKL": mkl.peer(stored, kind, x, out),
+        "SciPy": partial(spsolve_triangular, stored, x)
+        if kind == "triangular"
+        else partial(whole.dot, x),
+    }
+    return Workload(
+        operation, (a, x), peers, out=out, agree=relatively_close(1e-12), streamed=(stored.data,)
+    )
+
+
+for label, (points, sizes) in MATRICES.items():
+    for name, operation, kind, sides in [
+        ("spmv", pc.spmv, "general", ()),
+        ("half-stored symmetric spmv", pc.spmv, "symmetric", ()),
+        ("spmm with 16 columns", pc.spmm, "general", (16,)),
+        ("spsv", pc.spsv, "triangular", ()),
+    ]:
+        fixed = {"points": points, "operation": operation, "kind": kind, "sides": sides}
+        benchmark(f"{name}, {label}", sizes, headline=points == 7, **fixed)(workload)
