@@ -10,6 +10,7 @@ import pyopencl as cl
 import torch
 from pyopencl.array import Array, to_device
 
+import pycompute as pc
 from benchmarks.workload import Size
 
 torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
@@ -31,6 +32,8 @@ def random(dtype: str, *shape: int) -> torch.Tensor:
 
 
 def _ours(value: Any) -> Any:
+    if isinstance(value, pc.SparseMatrix):
+        return value.to_device(queue())
     if isinstance(value, tuple | list):
         return type(value)(map(_ours, value))
     if isinstance(value, torch.Tensor):
@@ -48,6 +51,8 @@ def _as_torch(result: Any) -> torch.Tensor:
 
 
 def _bytes_in(value: Any) -> int:
+    if isinstance(value, pc.SparseMatrix):  # as CSR with 32-bit indices
+        return len(value._storage.csr.values) * (value.dtype.itemsize + 4) + 4 * value.shape[0]
     if isinstance(value, tuple | list):
         return sum(map(_bytes_in, value))
     return getattr(value, "nbytes", 0)
@@ -57,7 +62,7 @@ def _bytes_in(value: Any) -> int:
 class Workload:
     """One kernel of ours, and the peers that compute the same thing.
 
-    Tensors and arrays among `args` are copied to our device. A peer returns a torch or CuPy array.
+    Arrays and matrices among `args` are copied to our device. A peer returns a torch or CuPy array.
     """
 
     operation: Any

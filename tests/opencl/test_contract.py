@@ -21,7 +21,7 @@ from support.arrays import (
     upside_down,
 )
 from support.calls import uneven_tiling, whole_result
-from support.device import THOROUGH, sample, to_device, to_host
+from support.device import THOROUGH, moving_matrices, sample, to_device, to_host
 from support.effort import LARGE, SIZES
 
 each_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES.keys())
@@ -29,7 +29,7 @@ USUAL = (37, 150)
 
 
 def result_of(case, call, layout=np.copy):
-    kernel = call(case.operation.configure, lambda array: to_device(layout(array)))
+    kernel = call(moving_matrices(case.operation.configure), lambda array: to_device(layout(array)))
     kernel.run()
     return to_host(kernel.out)
 
@@ -65,7 +65,11 @@ def test_rows_may_lie_anywhere_and_any_tiling_gives_the_bytes_of_one_run(case):
         expected = check_against_the_cpu(case, call)
         for layout in (padded, upside_down):
             out = blank(expected, padded)
-            kernel = call(case.operation.configure, lambda a, f=layout: to_device(f(a)), out=out)
+            kernel = call(
+                moving_matrices(case.operation.configure),
+                lambda a, f=layout: to_device(f(a)),
+                out=out,
+            )
             first, *others = uneven_tiling(kernel.window(), rng)
             kernel.run(first)
             written = scribbled(arrays_in(expected)[0])
@@ -81,9 +85,11 @@ def test_rows_may_lie_anywhere_and_any_tiling_gives_the_bytes_of_one_run(case):
 def test_calls_constants_and_bind_give_the_same_bytes(case):
     for call in sample(case.at(*USUAL))[:4]:
         expected = result_of(case, call)
-        assert_identical(to_host(call(case.operation, to_device)), expected, call)
+        assert_identical(to_host(call(moving_matrices(case.operation), to_device)), expected, call)
 
-        kernel = call(case.operation.configure, lambda array: to_device(np.zeros_like(array)))
+        kernel = call(
+            moving_matrices(case.operation.configure), lambda array: to_device(np.zeros_like(array))
+        )
         kernel.run()
         args, options = map_arrays(to_device, (call.args, call.options))
         given = dict(zip(case.operation._positional_names(len(args)), args, strict=False)) | options
@@ -94,7 +100,9 @@ def test_calls_constants_and_bind_give_the_same_bytes(case):
         kernel.run()
         assert_identical(to_host(out), expected, call)
         if THOROUGH:
-            result = call(case.operation, lambda array: pc.constant(to_device(array)))
+            result = call(
+                moving_matrices(case.operation), lambda array: pc.constant(to_device(array))
+            )
             assert_identical(to_host(result), expected, call)
 
 
@@ -107,7 +115,7 @@ def test_a_call_takes_any_strides(case, layout):
     for call in case.at(*USUAL)[:2]:
         expected = result_of(case, call)
         out = blank(expected, layout)
-        call(case.operation, lambda array: to_device(layout(array)), out=out)
+        call(moving_matrices(case.operation), lambda array: to_device(layout(array)), out=out)
         if call.reads_transposed and layout is fortran:
             call.check(to_host(out), call(case.reference))
         else:

@@ -7,6 +7,7 @@ import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
+import pycompute as pc
 from support.arrays import map_arrays
 
 # A program takes PoCL a second to build, so the usual run tries only some calls of each case.
@@ -53,6 +54,17 @@ def _download(array):
 def to_host(value):
     """Each device array in the value, with the whole of its buffer as `.base`."""
     return map_arrays(_download, value, Array)
+
+
+def moving_matrices(function):
+    """The function, with its sparse matrices copied to the device first."""
+
+    def call(*args, **options):
+        return function(
+            *map_arrays(lambda a: a.to_device(queue()), args, pc.SparseMatrix), **options
+        )
+
+    return call
 
 
 def on_device(operation):
