@@ -101,7 +101,12 @@ typedef struct {
 typedef void pc_task(void *context, int64_t index, void *scratch);
 void pc_fork(const pc_job *job, int64_t count, pc_task *task, void *context);
 
+// Where speed does not matter, forced inlining would only multiply the time to compile.
+#if defined(PC_SCALAR) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define PC_INLINE static inline
+#else
 #define PC_INLINE static inline __attribute__((always_inline))
+#endif
 
 PC_INLINE int64_t pc_min(int64_t a, int64_t b) { return a < b ? a : b; }
 PC_INLINE int64_t pc_max(int64_t a, int64_t b) { return a > b ? a : b; }
