@@ -1,4 +1,5 @@
 from pycompute._ops.sparse.descriptor import DiagType, FillMode, MatrixDescriptor, MatrixType
+from pycompute._ops.sparse.incomplete import ic0, ilu0
 from pycompute._ops.sparse.matrix import SparseMatrix
 from pycompute._ops.sparse.products import spmm, spmv, spsv
 
@@ -8,6 +9,8 @@ __all__ = [
     "MatrixDescriptor",
     "MatrixType",
     "SparseMatrix",
+    "ic0",
+    "ilu0",
     "spmm",
     "spmv",
     "spsv",

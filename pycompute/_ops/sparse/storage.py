@@ -4,7 +4,7 @@ import threading
 from typing import Any
 
 from pycompute._core.tensor import DType
-from pycompute._ops.sparse.csr import Array, Csr, described
+from pycompute._ops.sparse.csr import Array, Csr, checked, described
 from pycompute._ops.sparse.descriptor import MatrixDescriptor
 from pycompute._ops.sparse.layouts import Builder, Layout
 from pycompute._pycompute import constant
@@ -24,7 +24,7 @@ class Storage:
     def __reduce__(self) -> tuple[Any, ...]:
         if self.queue is not None:
             raise TypeError("a matrix on a device cannot be pickled; pickle the one on the host")
-        return Storage, (self.csr, self.descriptor)
+        return _unpickled, (self.csr, self.descriptor)
 
     def copy(self, dtype: DType, queue: Any) -> "Storage":
         return Storage(
@@ -64,7 +64,7 @@ class Storage:
                 elif layout.values.size:
                     layout.values.set(fresh.values)
             for other in self._promoted.values():
-                other.update(values)
+                other.update(self.csr.values)
 
     def _build(self, build: Builder, transposed: bool) -> Layout:
         return build(described(self.csr, self.descriptor, transposed=transposed))
@@ -73,3 +73,8 @@ class Storage:
         from pycompute.cl._memory import upload
 
         return upload(self.queue, array)
+
+
+def _unpickled(csr: Csr, descriptor: MatrixDescriptor) -> Storage:
+    """The arrays may be read-only, or lie in buffers that the caller still holds."""
+    return Storage(checked(*csr[:3], (csr.rows, csr.columns), 0), descriptor)

@@ -1,0 +1,141 @@
+// Factorisations without fill, of a square matrix whose rows are sorted and have no repeats.
+// The outputs are the factors' values, the row that broke down or -1, and working memory.
+#include <complex.h>
+#include <math.h>
+
+#include "simd/real.h"
+#include "sparse/csr.h"
+
+// `parts` is a constant 1 or 2, so real matrices pay for no complex arithmetic.
+typedef struct {
+  real re, im;
+} number;
+
+PC_INLINE number number_at(const real *values, int64_t at, int parts) {
+  return (number){values[at * parts], parts == 2 ? values[at * 2 + 1] : 0};
+}
+
+PC_INLINE void set_number(real *values, int64_t at, number a, int parts) {
+  values[at * parts] = a.re;
+  if (parts == 2)
+    values[at * 2 + 1] = a.im;
+}
+
+PC_INLINE number conjugate(number a) { return (number){a.re, -a.im}; }
+
+PC_INLINE number minus_product(number c, number a, number b, int parts) {
+  if (parts == 1)
+    return (number){c.re - a.re * b.re, 0};
+  return (number){c.re - (a.re * b.re - a.im * b.im), c.im - (a.re * b.im + a.im * b.re)};
+}
+
+// C's complex division scales its operands, where the plain formula would overflow.
+PC_INLINE number quotient(number a, number b, int parts) {
+  if (parts == 1)
+    return (number){a.re / b.re, 0};
+  const double complex q = CMPLX(a.re, a.im) / CMPLX(b.re, b.im);
+  return (number){creal(q), cimag(q)};
+}
+
+// The entries that remain of a row.
+typedef struct {
+  int64_t at, stop;
+} span;
+
+// Skips the columns below `column`. Doubling steps make a long skip cost only its logarithm.
+PC_INLINE void skip_to(span *s, const int32_t *indices, int64_t column) {
+  int64_t step = 1;
+  for (; s->at + step <= s->stop && indices[s->at + step - 1] < column; step *= 2)
+    s->at += step;
+  while (step /= 2)
+    if (s->at + step <= s->stop && indices[s->at + step - 1] < column)
+      s->at += step;
+}
+
+// Moves both spans to the next column that they share, if there is one.
+PC_INLINE bool meet(span *a, span *b, const int32_t *indices) {
+  while (a->at < a->stop && b->at < b->stop) {
+    if (indices[a->at] == indices[b->at])
+      return true;
+    if (indices[a->at] < indices[b->at])
+      skip_to(a, indices, indices[b->at]);
+    else
+      skip_to(b, indices, indices[a->at]);
+  }
+  return false;
+}
+
+// Each of these factors one row, and says whether its pivot can be used.
+PC_INLINE bool ilu0_row(const csr *m, real *values, const int64_t *diagonals, int64_t row,
+                        int parts) {
+  for (int64_t k = m->pointers[row]; k < diagonals[row]; k++) {
+    const int64_t above = m->indices[k];
+    const number factor =
+        quotient(number_at(values, k, parts), number_at(values, diagonals[above], parts), parts);
+    set_number(values, k, factor, parts);
+    span own = {k + 1, m->pointers[row + 1]};
+    span other = {diagonals[above] + 1, m->pointers[above + 1]};
+    for (; meet(&own, &other, m->indices); own.at++, other.at++) {
+      const number old = number_at(values, own.at, parts), u = number_at(values, other.at, parts);
+      set_number(values, own.at, minus_product(old, factor, u, parts), parts);
+    }
+  }
+  const number pivot = number_at(values, diagonals[row], parts);
+  return (pivot.re != 0 || pivot.im != 0) && !isnan(pivot.re) && !isnan(pivot.im);
+}
+
+PC_INLINE bool ic0_row(const csr *m, real *values, const int64_t *diagonals, int64_t row,
+                       int parts) {
+  number pivot = number_at(values, diagonals[row], parts);
+  for (int64_t k = m->pointers[row]; k < diagonals[row]; k++) {
+    const int64_t above = m->indices[k];
+    number rest = number_at(values, k, parts);
+    span own = {m->pointers[row], k}, other = {m->pointers[above], diagonals[above]};
+    for (; meet(&own, &other, m->indices); own.at++, other.at++)
+      rest = minus_product(rest, number_at(values, own.at, parts),
+                           conjugate(number_at(values, other.at, parts)), parts);
+    const real root = values[diagonals[above] * parts];
+    const number entry = {rest.re / root, rest.im / root};
+    set_number(values, k, entry, parts);
+    pivot = minus_product(pivot, entry, conjugate(entry), parts);
+  }
+  if (!(pivot.re > 0))
+    return false;
+  set_number(values, diagonals[row], (number){sqrt(pivot.re), 0}, parts);
+  return true;
+}
+
+PC_INLINE int64_t first_breakdown(const pc_job *job, bool cholesky, int parts) {
+  const csr m = csr_of(job);
+  real *values = (real *)job->out[0]->data;
+  int64_t *diagonals = (int64_t *)job->out[2]->data;
+  if (m.pointers[m.rows])
+    memcpy(values, m.values, m.pointers[m.rows] * m.itemsize);
+  for (int64_t row = 0; row < m.rows; row++) {
+    span entries = {m.pointers[row], m.pointers[row + 1]};
+    skip_to(&entries, m.indices, row);
+    if (entries.at == entries.stop || m.indices[entries.at] != row)
+      return row;
+    diagonals[row] = entries.at;
+    if (!(cholesky ? ic0_row(&m, values, diagonals, row, parts)
+                   : ilu0_row(&m, values, diagonals, row, parts)))
+      return row;
+  }
+  return -1;
+}
+
+typedef struct {
+  int64_t cholesky;
+} incomplete_params;
+
+static const pc_field fields[] = {PC_FIELD(incomplete_params, cholesky), {0}};
+
+PC_FUNCTION(incomplete, const pc_job *job, const pc_window *window) {
+  (void)window;
+  const bool cholesky = ((const incomplete_params *)job->params)->cholesky;
+  *(int64_t *)job->out[1]->data = job->in[0]->itemsize == sizeof(real)
+                                      ? first_breakdown(job, cholesky, 1)
+                                      : first_breakdown(job, cholesky, 2);
+}
+
+PC_KERNELS({"incomplete" PC_STRING(PC_TYPE), incomplete, NULL, fields, sizeof(incomplete_params)});
