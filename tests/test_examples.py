@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import pytest
 from PIL import Image
 
 from support.effort import EMULATED
@@ -43,3 +44,31 @@ def test_the_kalman_filters_agree_with_numpy_and_beat_their_sensor():
     done = run_example("kalman.py", "--filters", "50" if EMULATED else "3000")
     assert "agree with NumPy" in done.stdout, done.stderr
     assert float(re.search(r"position error ([0-9.]+),", done.stdout)[1]) < 0.3
+
+
+def test_ic0_saves_conjugate_gradients_half_their_iterations():
+    done = run_example("conjugate_gradient.py", "--side", "12")
+    assert done.returncode == 0, done.stderr
+    _, plain, preconditioned = map(int, re.findall(r"(\d+) iterations", done.stdout))
+    assert preconditioned < plain / 2
+    assert float(done.stdout.split()[-1]) < 1e-8
+
+
+def test_conjugate_gradients_recover_from_a_breakdown(tmp_path):
+    kershaw = "4 4 8\n1 1 3\n2 1 -2\n2 2 3\n3 2 -2\n3 3 3\n4 1 2\n4 3 -2\n4 4 3\n"
+    (tmp_path / "a.mtx").write_text(f"%%MatrixMarket matrix coordinate real symmetric\n{kershaw}")
+    done = run_example("conjugate_gradient.py", tmp_path / "a.mtx")
+    assert "the pivot of row 3" in done.stdout, done.stderr
+    assert float(done.stdout.split()[-1]) < 1e-8
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [("no numbers\n", "cannot read"), ("2 2 1\n1 2 5\n", "is not symmetric")],
+    ids=["unreadable", "unsuitable"],
+)
+def test_conjugate_gradients_say_what_is_wrong_with_a_file(tmp_path, body, message):
+    (tmp_path / "a.mtx").write_text(f"%%MatrixMarket matrix coordinate real general\n{body}")
+    done = run_example("conjugate_gradient.py", tmp_path / "a.mtx")
+    assert message in done.stderr
+    assert "Traceback" not in done.stderr

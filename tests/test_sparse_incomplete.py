@@ -1,0 +1,85 @@
+"""IC(0) and ILU(0), held to their definition: the factors' product is the matrix on its pattern."""
+
+import time
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+
+import pycompute as pc
+from support.effort import EMULATED
+from support.sparse import DTYPES, arrow, grid, irregular, numbers, tolerance
+
+each_matrix = pytest.mark.parametrize(
+    "m",
+    [grid(7, 5), irregular(60), arrow(40, 0), arrow(40, 17)],
+    ids=["grid", "any", "up", "cross"],
+)
+
+
+def disturbed(m, dtype):
+    m = m.astype(dtype)
+    m.data += numbers(np.random.default_rng(0), dtype, m.nnz) / 20
+    return m
+
+
+def assert_factors(lower, upper, dense):
+    lower, upper, pattern = lower.to_scipy().toarray(), upper.to_scipy().toarray(), dense != 0
+    assert ((lower != 0) == np.tril(pattern)).all()
+    assert ((upper != 0) == np.triu(pattern)).all()
+    assert_allclose((lower @ upper)[pattern], dense[pattern], tolerance(dense.dtype))
+
+
+@each_matrix
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_ilu0(isa, m, dtype):
+    m = disturbed(m, dtype)
+    lower, upper = pc.ilu0(pc.SparseMatrix.from_scipy(m).H)
+    assert (lower.dtype, upper.dtype) == (dtype, dtype)
+    assert lower.descriptor == pc.MatrixDescriptor("triangular", "lower", "unit")
+    assert upper.descriptor == pc.MatrixDescriptor("triangular", "upper")
+    assert_factors(lower, upper, m.toarray().conj().T)
+
+
+@each_matrix
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_ic0_reads_the_lower_triangle_of_the_described_matrix(m, dtype):
+    m = disturbed(m, dtype)
+    for kind, side, meant in [("general", "upper", "lower"), ("hermitian", "upper", "upper")]:
+        factor = pc.ic0(pc.SparseMatrix.from_scipy(m, pc.MatrixDescriptor(kind, side)))
+        whole = pc.SparseMatrix.from_scipy(m, pc.MatrixDescriptor("hermitian", meant))
+        assert factor.descriptor == pc.MatrixDescriptor("triangular")
+        assert_factors(factor, factor.H, whole.to_scipy().toarray())
+
+
+@pytest.mark.parametrize("factorise", [pc.ic0, pc.ilu0])
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("pivot", [0, 1, np.nan], ids=["missing", "zero", "nan"])
+def test_breakdown_names_the_first_row(factorise, dtype, pivot):
+    m = sparse.csr_array(np.array([[1, 1, 0], [1, pivot, 0], [0, 0, 0]], dtype))
+    with pytest.raises(np.linalg.LinAlgError, match="row 1,"):
+        factorise(pc.SparseMatrix.from_scipy(m))
+
+
+def test_only_ic0_refuses_a_negative_pivot():
+    a = pc.SparseMatrix([-1.0], [0], [0, 1], (1, 1))
+    assert_factors(*pc.ilu0(a), np.array([[-1.0]]))
+    with pytest.raises(np.linalg.LinAlgError, match="row 0,"):
+        pc.ic0(a)
+
+
+@pytest.mark.parametrize("factorise", [pc.ic0, lambda a: pc.ilu0(a)[1]], ids=["ic0", "ilu0"])
+def test_matrices_without_entries(factorise):
+    assert factorise(pc.SparseMatrix([], [], [0], (0, 0))).shape == (0, 0)
+    with pytest.raises(np.linalg.LinAlgError, match="row 0,"):
+        factorise(pc.SparseMatrix([], [], [0, 0, 0], (2, 2)))
+
+
+@pytest.mark.skipif(EMULATED, reason="an emulator's times mean little")
+@pytest.mark.parametrize("hub", [0, 100_000, 199_999])
+def test_a_dense_row_and_column_take_no_quadratic_time(hub):
+    a = pc.SparseMatrix.from_scipy(arrow(200_000, hub))
+    start = time.thread_time()
+    pc.ic0(a), pc.ilu0(a)
+    assert time.thread_time() - start < 2  # quadratic work would be 5e9 steps or more
