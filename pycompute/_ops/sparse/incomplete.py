@@ -20,7 +20,8 @@ def _factored(a: SparseMatrix, *, cholesky: bool) -> Csr:
     if row >= 0:
         name, fault = ("ic0", "not positive") if cholesky else ("ilu0", "zero")
         raise np.linalg.LinAlgError(
-            f"{name} broke down: the pivot of row {row}, counting from 0, is {fault}, NaN or missing"
+            f"{name} broke down: the pivot of row {row}, counting from 0, is {fault}, NaN or"
+            " missing"
         )
     return csr._replace(values=values)
 
