@@ -17,6 +17,7 @@ from pycompute._ops.dense.vectors import *
 from pycompute._ops.elementwise import *
 from pycompute._ops.filters import *
 from pycompute._ops.geometry import *
+from pycompute._ops.nn import *
 from pycompute._ops.sparse import *
 from pycompute._ops.statistics import *
 

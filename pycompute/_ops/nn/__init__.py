@@ -1,0 +1,3 @@
+from pycompute._ops.nn.functions import Activation
+
+__all__ = ["Activation"]
