@@ -10,7 +10,7 @@ OP ?= multiply
 C_FILES = $(shell find csrc pycompute tests benchmarks -name '*.[ch]' -o -name '*.cl')
 SOURCES = CMakeLists.txt $(shell find cmake csrc pycompute/_native -type f)
 
-.PHONY: demo test test-device bench profile annotate lint format install clean
+.PHONY: demo test test-device test-oracles bench profile annotate lint format install clean
 .PRECIOUS: $(VENV)/group-%
 
 demo: install $(VENV)/group-demo
@@ -22,6 +22,10 @@ test: install $(VENV)/group-test
 # Every call of every case, on the device that PYOPENCL_CTX names.
 test-device: install $(VENV)/group-test
 	PYCOMPUTE_TEST_DEVICE_CALLS=all $(BIN)/python -m pytest -n auto tests/opencl $(ARGS)
+
+# Comparisons with torch and ONNX's own cases, and the examples that need them or a download.
+test-oracles: install $(VENV)/group-test $(VENV)/group-oracles
+	$(BIN)/python -m pytest -n auto tests/oracles $(ARGS)
 
 bench: install $(VENV)/group-bench
 	$(BIN)/python -m benchmarks $(if $(FILTER),--filter "$(FILTER)") $(ARGS)

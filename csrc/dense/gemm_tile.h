@@ -1,26 +1,10 @@
 // Multiplying a few rows of a with the panels of a block of b.
 #pragma once
 
+#include "dense/gemm_micro.h"
 #include "dense/matrix.h"
-#include "dense/vectors.h"
-
-#if defined(PC_AVX2)
-#include "dense/gemm_avx2.h"
-#elif defined(PC_SSE4)
-#include "dense/gemm_sse4.h"
-#elif defined(PC_NEON)
-#include "dense/gemm_neon.h"
-#else
-enum { TILE_ROWS = 4, TILE_VECTORS = 2 };
-
-PC_INLINE void add_row(vreal sums[], const real *a, const vreal b[], int vectors) {
-  for (int v = 0; v < vectors; v++)
-    sums[v] = REAL(fma)(REAL(splat)(*a), b[v], sums[v]);
-}
-#endif
 
 enum {
-  PANEL = TILE_VECTORS * REAL_LANES, // columns
   TALL_ROWS = 8, // of a tile one vector wide, which needs as many sums to keep the adders busy
   LINE = 64 / sizeof(real),
 };

@@ -1,0 +1,63 @@
+"""Convolution."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from pycompute._core.graph import Layout, Read, launch
+from pycompute._core.operation import operation
+from pycompute._core.tensor import F32, Input, Output, Tensor, as_tensor
+from pycompute._ops.nn.common import Geometry, as_nhwc, as_shaped, mismatch, read_nhwc, write_nhwc
+from pycompute._ops.nn.functions import Activation, activation_params
+from pycompute._pycompute import as_integer
+
+NANOSECONDS_PER_PRODUCT = 0.02
+
+
+@operation
+def conv2d(
+    x: Input,
+    weights: Input,
+    bias: Input | None = None,
+    residual: Input | None = None,
+    *,
+    stride: int | Sequence[int] = 1,
+    padding: int | Sequence[int] = 0,
+    dilation: int | Sequence[int] = 1,
+    groups: int = 1,
+    activation: str | Activation | None = None,
+    out: Output = None,
+) -> Tensor:
+    """activation(correlation + bias + residual), for float32 `(N, H, W, C)`.
+
+    `weights` is `(out, kh, kw, C / groups)`. Pass it as a `constant` to have it packed only once.
+    """
+    images, filters = as_nhwc("x", x), as_tensor("weights", weights, (F32,), prefer=F32)
+    count = as_integer("groups", groups)
+    if count < 1:
+        raise ValueError(f"groups must be at least 1; got {count}")
+    if filters.ndim != 4 or filters.shape[3] * count != images.shape[3] or filters.shape[0] % count:
+        raise mismatch(
+            images, filters, f"(out, kh, kw, C / groups), for {count} groups that divide out"
+        )
+    geometry = Geometry.of(filters.shape[1:3], stride, padding, dilation)
+    shape = (images.shape[0], *geometry.output_size(images.shape), filters.shape[0])
+    reads = [read_nhwc(images), Read(filters, layout=Layout.PIXELS)]
+    if bias is not None:
+        reads.append(Read(as_shaped("bias", bias, shape[3:], "one for each output channel")))
+    if residual is not None:
+        reads.append(read_nhwc(as_shaped("residual", residual, shape, "that of the result")))
+    return launch(
+        "conv2d",
+        reads,
+        [write_nhwc(shape)],
+        cost=math.prod(shape) * (math.prod(filters.shape[1:]) + 10) * NANOSECONDS_PER_PRODUCT,
+        cuts=(1, 1),
+        forks=True,
+        groups=count,
+        has_bias=bias is not None,
+        has_residual=residual is not None,
+        **geometry.params,
+        **activation_params("activation", activation),
+    )[0]
