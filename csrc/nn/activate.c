@@ -1,7 +1,90 @@
 #include "nn/activate.h"
 
+#include "nn/math.h"
+
+PC_INLINE vf32 between(vf32 x, float low, float high) {
+  return clamped(x, f32_splat(low), f32_splat(high));
+}
+
+PC_INLINE vf32 activated(activation_kind kind, vf32 x, vf32 a, vf32 b) {
+  const vf32 zero = f32_splat(0);
+  switch (kind) {
+  case LEAKY_RELU:
+    return f32_select(f32_is_negative(x), f32_mul(a, x), x);
+  case SIGMOID:
+    return f32_sigmoid(x);
+  case TANH:
+    return f32_mul(a, f32_tanh(f32_mul(b, x)));
+  case SOFTPLUS:
+    return f32_add(at_least(x, zero), f32_log1p_of_fraction(f32_exp_of_negative(f32_minus_abs(x))));
+  case SOFTSIGN:
+    x = between(x, -0x1p30f, 0x1p30f);
+    return f32_div(x, f32_plus(f32_abs(x), 1));
+  case ELU:
+    return f32_fma(a, f32_expm1_of_negative(at_most(x, zero)), at_least(x, zero));
+  case GELU: // here and below, a bound keeps an infinity from meeting a zero
+    return f32_fma(at_least(f32_minus_abs(x), f32_splat(-16)), f32_normal_tail(x),
+                   at_least(x, zero));
+  case SILU:
+    return f32_mul(at_least(x, f32_splat(-128)), f32_sigmoid(x));
+  case HARD_SIGMOID:
+    return between(f32_fma(a, x, b), 0, 1);
+  case HARD_SWISH:
+    x = at_least(x, f32_splat(-3));
+    return f32_mul(x, at_most(f32_times(f32_plus(x, 3), 1.f / 6), f32_splat(1)));
+  case ABS:
+    return f32_abs(x);
+  case SQUARE:
+    return f32_mul(x, x);
+  case SQRT:
+    return f32_sqrt(x);
+  case LINEAR:
+    return f32_fma(a, x, b);
+  default:
+    return clamped(x, a, b);
+  }
+}
+
+// The last vector overlaps the one before, so it is read before anything is written.
+PC_INLINE void map_row(activation_kind kind, vf32 a, vf32 b, const float *from, float *to,
+                       int64_t count) {
+  const int64_t last = count - F32_LANES;
+  const vf32 end = f32_load(from + last);
+#pragma GCC unroll 2
+  for (int64_t i = 0; i < last; i += F32_LANES)
+    f32_store(to + i, activated(kind, f32_load(from + i), a, b));
+  f32_store(to + last, activated(kind, end, a, b));
+}
+
 void activate_row(activation function, const float *from, float *to, int64_t count) {
-  const bounds b = bounds_of(function);
-  for (int64_t i = 0; i < count; i++)
-    to[i] = from[i] < b.low ? b.low : from[i] > b.high ? b.high : from[i];
+  if (count < F32_LANES) {
+    float padded[F32_LANES] = {0};
+    copy_short(padded, from, count * sizeof *from);
+    activate_row(function, padded, padded, F32_LANES);
+    copy_short(to, padded, count * sizeof *to);
+    return;
+  }
+  switch (function.kind) {
+#define CASE(kind)                                                                                 \
+  case kind:                                                                                       \
+    map_row(kind, f32_splat(function.a), f32_splat(function.b), from, to, count);                  \
+    break;
+    CASE(LEAKY_RELU)
+    CASE(SIGMOID)
+    CASE(TANH)
+    CASE(SOFTPLUS)
+    CASE(SOFTSIGN)
+    CASE(ELU)
+    CASE(GELU)
+    CASE(SILU)
+    CASE(HARD_SIGMOID)
+    CASE(HARD_SWISH)
+    CASE(ABS)
+    CASE(SQUARE)
+    CASE(SQRT)
+    CASE(LINEAR)
+  default:
+    map_row(CLIP, f32_splat(bounds_of(function).low), f32_splat(bounds_of(function).high), from, to,
+            count);
+  }
 }

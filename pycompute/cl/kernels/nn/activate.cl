@@ -1,11 +1,78 @@
 // The activation function that the define ACTIVATION names, with the parameters a and b.
 
 // In the order of the planners' Function.
-enum { NO_ACTIVATION, RELU, RELU6, CLIP };
+enum {
+  NO_ACTIVATION,
+  RELU,
+  RELU6,
+  CLIP,
+  LEAKY_RELU,
+  SIGMOID,
+  TANH,
+  SOFTPLUS,
+  SOFTSIGN,
+  ELU,
+  GELU,
+  SILU,
+  HARD_SIGMOID,
+  HARD_SWISH,
+  ABS,
+  SQUARE,
+  SQRT,
+  LINEAR,
+};
+
+// NaN stays NaN.
+INLINE float between(float x, float low, float high) {
+  x = x < low ? low : x;
+  return x > high ? high : x;
+}
+
+INLINE float sigmoid(float x) {
+  const float e = exp(-fabs(x));
+  return (x < 0 ? e : 1) / (1 + e);
+}
+
+INLINE float normal_below(float x) { return 0.5f * erfc(-M_SQRT1_2_F * x); }
 
 INLINE float activate(float x, float a, float b) {
-  const float low = ACTIVATION == CLIP ? a : 0, high = ACTIVATION == CLIP    ? b
-                                                       : ACTIVATION == RELU6 ? 6
-                                                                             : INFINITY;
-  return ACTIVATION == NO_ACTIVATION ? x : x < low ? low : x > high ? high : x;
+  switch (ACTIVATION) {
+  case RELU:
+    return x < 0 ? 0 : x;
+  case RELU6:
+    return between(x, 0, 6);
+  case CLIP:
+    return between(x, a, b);
+  case LEAKY_RELU:
+    return x < 0 ? a * x : x;
+  case SIGMOID:
+    return sigmoid(x);
+  case TANH:
+    return a * tanh(b * x);
+  case SOFTPLUS:
+    return (x < 0 ? 0 : x) + log1p(exp(-fabs(x)));
+  case SOFTSIGN:
+    x = between(x, -0x1p30f, 0x1p30f);
+    return x / (1 + fabs(x));
+  case ELU:
+    return x < 0 ? a * expm1(x) : x;
+  case GELU: // here and below, a bound keeps an infinity from meeting a zero
+    return fmax(x, -16.f) * normal_below(x);
+  case SILU:
+    return fmax(x, -128.f) * sigmoid(x);
+  case HARD_SIGMOID:
+    return between(fma(a, x, b), 0, 1);
+  case HARD_SWISH:
+    return fmax(x, -3.f) * between((x + 3) * (1.f / 6), 0, 1);
+  case ABS:
+    return fabs(x);
+  case SQUARE:
+    return x * x;
+  case SQRT:
+    return sqrt(x);
+  case LINEAR:
+    return fma(a, x, b);
+  default:
+    return x;
+  }
 }

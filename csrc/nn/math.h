@@ -1,0 +1,114 @@
+// Vector exp, log, tanh and erfc. They keep NaN, and take infinities and denormals; docs/nn.md has
+// the error bounds of the layers that are built on them. The polynomials are Chebyshev fits.
+#pragma once
+
+#include "simd/simd.h"
+
+#define INFINITE __builtin_inff()
+
+// These give `x` if it is NaN, and cost one instruction.
+#if defined(PC_AVX2) || defined(PC_SSE4)
+WORD vf32 at_least(vf32 x, vf32 low) { return X86(max_ps)(low, x); }
+WORD vf32 at_most(vf32 x, vf32 high) { return X86(min_ps)(high, x); }
+#else
+WORD vf32 at_least(vf32 x, vf32 low) { return f32_max(x, low); }
+WORD vf32 at_most(vf32 x, vf32 high) { return f32_min(x, high); }
+#endif
+
+WORD vf32 f32_times(vf32 x, float factor) { return f32_mul(x, f32_splat(factor)); }
+WORD vf32 f32_plus(vf32 x, float term) { return f32_add(x, f32_splat(term)); }
+WORD vint f32_is_negative(vf32 x) { return f32_gt(f32_splat(0), x); }
+WORD vf32 f32_where(vint mask, vf32 x) { return f32_from_bits(v_and(mask, f32_bits(x))); }
+WORD vf32 f32_minus_abs(vf32 x) { return f32_from_bits(v_or(f32_bits(x), i32_splat(INT32_MIN))); }
+
+// The highest power comes first. `scale` is a constant power of two, so it is free.
+WORD vf32 polynomial(vf32 x, const float *coefficients, int count, float scale) {
+  vf32 sum = f32_splat(coefficients[0] * scale);
+#pragma GCC unroll 16
+  for (int i = 1; i < count; i++)
+    sum = f32_fma(sum, x, f32_splat(coefficients[i] * scale));
+  return sum;
+}
+
+// exp(r) for |r| up to ln(2) / 2.
+static const float EXP_SERIES[] = {0.0013893835f, 0.008363147f, 0.041666944f, 0.16666578f, 0.5f, 1, 1};
+
+// x is n ln(2) + rest, and `power` is 2^(n + shift), or 0 where n + shift is -127.
+typedef struct {
+  vf32 rest, power;
+} exp_parts;
+
+WORD exp_parts split_exponent(vf32 x, int shift) {
+  const vf32 rounder = f32_splat(0x1.8p23f + 127 + shift);
+  const vf32 biased = f32_fma(x, f32_splat(1.44269504f), rounder), n = f32_sub(biased, rounder);
+  const vf32 rough = f32_fma(n, f32_splat(-0.693359375f), x);
+  return (exp_parts){f32_fma(n, f32_splat(2.12194440e-4f), rough),
+                     f32_from_bits(i32_shl(f32_bits(biased), 23))};
+}
+
+// For x up to 0. The shift lets one multiplication round to a denormal, and spares very low
+// arguments the processor's slow underflow.
+WORD vf32 f32_exp_of_negative(vf32 x) {
+  const exp_parts parts = split_exponent(at_least(x, f32_splat(-110.9f)), 33);
+  return f32_mul(polynomial(parts.rest, EXP_SERIES, 7, 0x1p-33f), parts.power);
+}
+
+WORD vf32 f32_exp(vf32 x) {
+  const vf32 small = f32_exp_of_negative(at_most(x, f32_splat(0)));
+  const exp_parts parts = split_exponent(at_most(x, f32_splat(89)), -1);
+  const vf32 large = f32_mul(polynomial(parts.rest, EXP_SERIES, 7, 2), parts.power);
+  return f32_select(f32_is_negative(x), small, large);
+}
+
+// exp(x) - 1 for x up to 0.
+WORD vf32 f32_expm1_of_negative(vf32 x) {
+  const exp_parts parts = split_exponent(at_least(x, f32_splat(-20)), 0);
+  const vf32 r = parts.rest, small = f32_mul(polynomial(r, EXP_SERIES, 6, 1), r);
+  return f32_fma(small, parts.power, f32_plus(parts.power, -1));
+}
+
+// log(2^n (1 + r)) for |r| up to 1/3.
+WORD vf32 log_of_parts(vf32 n, vf32 r) {
+  static const float series[] = {-0.12286504f, 0.13742775f, -0.123186976f, 0.14056884f, -0.16671252f, 0.20007175f, -0.2499999f, 0.33333275f, -0.5f};
+  const vf32 small = f32_fma(f32_mul(polynomial(r, series, 9, 1), r), r, r);
+  return f32_fma(n, f32_splat(0.693147181f), small);
+}
+
+WORD vf32 f32_log(vf32 x) {
+  const vint tiny = f32_gt(f32_splat(0x1p-126f), x);
+  const vint bits = f32_bits(f32_mul(x, f32_select(tiny, f32_splat(0x1p23f), f32_splat(1))));
+  const vint n = i32_shr(i32_sub(bits, f32_bits(f32_splat(2.f / 3))), 23);
+  const vf32 r = f32_plus(f32_from_bits(i32_sub(bits, i32_shl(n, 23))), -1);
+  const vf32 usual = log_of_parts(f32_from_i32(i32_sub(n, v_and(tiny, i32_splat(23)))), r);
+  const vf32 unusual = f32_select(f32_eq(x, f32_splat(0)), f32_splat(-INFINITE),
+                                  f32_from_bits(v_or(f32_bits(x), f32_is_negative(x))));
+  return f32_select(v_and(f32_gt(x, f32_splat(0)), f32_gt(f32_splat(INFINITE), x)), usual, unusual);
+}
+
+// log(1 + x) for x from 0 to 1.
+WORD vf32 f32_log1p_of_fraction(vf32 x) {
+  const vint halved = f32_gt(x, f32_splat(1.f / 3));
+  const vf32 r = f32_select(halved, f32_fma(x, f32_splat(0.5f), f32_splat(-0.5f)), x);
+  return log_of_parts(f32_where(halved, f32_splat(1)), r);
+}
+
+WORD vf32 f32_tanh(vf32 x) {
+  const vf32 low = f32_minus_abs(x), m = f32_expm1_of_negative(f32_add(low, low));
+  const vf32 size = f32_abs(f32_div(m, f32_plus(m, 2)));
+  return f32_from_bits(v_or(f32_bits(size), v_and(f32_bits(x), i32_splat(INT32_MIN))));
+}
+
+WORD vf32 f32_sigmoid(vf32 x) {
+  const vf32 e = f32_exp_of_negative(f32_minus_abs(x));
+  return f32_div(f32_select(f32_is_negative(x), e, f32_splat(1)), f32_plus(e, 1));
+}
+
+// exp(-x² / 2).
+WORD vf32 f32_bell(vf32 x) { return f32_exp_of_negative(f32_mul(f32_times(x, -0.5f), x)); }
+
+// erfc(|x| / sqrt(2)) / 2, the normal distribution's tail, which 1 - erf would round away.
+WORD vf32 f32_normal_tail(vf32 x) {
+  static const float series[] = {0.025084702f, -0.14956246f, 0.28909492f, -0.19734713f, 0.19562984f, 0.035679094f, 0.10300327f, 0.09862714f, 0.09979061f};
+  const vf32 t = f32_div(f32_splat(4), f32_plus(f32_abs(x), 4));
+  return f32_mul(polynomial(t, series, 9, 1), f32_mul(t, f32_bell(x)));
+}
