@@ -234,20 +234,29 @@ def _sum_parts(job: Job, a: View, b: View, parts: int) -> View | None:
     return moved_last(sums, 0)
 
 
-@launcher("gemm", "gemm_small")
-def gemm(job: Job) -> None:
-    (a, b, *addends), out = job.inputs, job.outputs[0]
+def add_window_of_product(
+    job: Job,
+    a: View,
+    b: View,
+    addend: View | None,
+    out: View,
+    window: tuple[slice, ...],
+    alpha: float,
+    beta: float,
+) -> None:
+    """`add_product` for any batch axes. Long sums are cut as suits the whole of `out`."""
     if not out.size:
         return
     (*batch, rows, columns), terms = out.shape, a.shape[-1]
-    *matrices, down, across = job.window
-    alpha, beta = job.params["alpha"], job.params["beta"] if addends else 0
+    *matrices, down, across = window
+    if addend is None or not beta:
+        addend, beta = out, 0
     results, parts = out.size, _parts(math.prod(batch), rows, columns, terms)
     views = [
         a.broadcast_to((*batch, rows, terms))[(*matrices, down)],
         b.broadcast_to((*batch, terms, columns))[(*matrices, slice(None), across)],
-        (addends[0] if beta else out).broadcast_to(out.shape)[job.window],
-        out[job.window],
+        addend.broadcast_to(out.shape)[window],
+        out[window],
     ]
     for a, b, c, out in in_few_axes(views, len(batch), 1):
         sums = _sum_parts(job, a, b, parts) if parts > 1 else None
@@ -255,3 +264,10 @@ def gemm(job: Job) -> None:
             add_product(job, a, b, out, addend=c, alpha=alpha, beta=beta, may_copy=True)
         else:
             add_sums(job, sums, c, out, results, alpha=alpha, beta=beta)
+
+
+@launcher("gemm", "gemm_small")
+def gemm(job: Job) -> None:
+    (a, b, *addends), params = job.inputs, job.params
+    a, c = a.transposed() if params.get("transpose") else a, addends[0] if addends else None
+    add_window_of_product(job, a, b, c, job.outputs[0], job.window, params["alpha"], params["beta"])

@@ -1,0 +1,8 @@
+// The float32 GEMM driver, for files that are compiled without a type.
+#pragma once
+
+#pragma push_macro("PC_TYPE")
+#undef PC_TYPE
+#define PC_TYPE _f32
+#include "dense/gemm_batch.h"
+#pragma pop_macro("PC_TYPE")
