@@ -31,7 +31,8 @@ WORD vf32 polynomial(vf32 x, const float *coefficients, int count, float scale) 
 }
 
 // exp(r) for |r| up to ln(2) / 2.
-static const float EXP_SERIES[] = {0.0013893835f, 0.008363147f, 0.041666944f, 0.16666578f, 0.5f, 1, 1};
+static const float EXP_SERIES[] = {
+    0.0013893835f, 0.008363147f, 0.041666944f, 0.16666578f, 0.5f, 1, 1};
 
 // x is n ln(2) + rest, and `power` is 2^(n + shift), or 0 where n + shift is -127.
 typedef struct {
@@ -69,7 +70,9 @@ WORD vf32 f32_expm1_of_negative(vf32 x) {
 
 // log(2^n (1 + r)) for |r| up to 1/3.
 WORD vf32 log_of_parts(vf32 n, vf32 r) {
-  static const float series[] = {-0.12286504f, 0.13742775f, -0.123186976f, 0.14056884f, -0.16671252f, 0.20007175f, -0.2499999f, 0.33333275f, -0.5f};
+  static const float series[] = {-0.12286504f, 0.13742775f,  -0.123186976f,
+                                 0.14056884f,  -0.16671252f, 0.20007175f,
+                                 -0.2499999f,  0.33333275f,  -0.5f};
   const vf32 small = f32_fma(f32_mul(polynomial(r, series, 9, 1), r), r, r);
   return f32_fma(n, f32_splat(0.693147181f), small);
 }
@@ -108,7 +111,8 @@ WORD vf32 f32_bell(vf32 x) { return f32_exp_of_negative(f32_mul(f32_times(x, -0.
 
 // erfc(|x| / sqrt(2)) / 2, the normal distribution's tail, which 1 - erf would round away.
 WORD vf32 f32_normal_tail(vf32 x) {
-  static const float series[] = {0.025084702f, -0.14956246f, 0.28909492f, -0.19734713f, 0.19562984f, 0.035679094f, 0.10300327f, 0.09862714f, 0.09979061f};
+  static const float series[] = {0.025084702f, -0.14956246f, 0.28909492f, -0.19734713f, 0.19562984f,
+                                 0.035679094f, 0.10300327f,  0.09862714f, 0.09979061f};
   const vf32 t = f32_div(f32_splat(4), f32_plus(f32_abs(x), 4));
   return f32_mul(polynomial(t, series, 9, 1), f32_mul(t, f32_bell(x)));
 }

@@ -4,7 +4,7 @@
 #include "sparse/schedule.h"
 
 enum { ORDER = 3, DIAGONAL, CHUNK, LEVEL };
-enum { LEAST_CHUNK = 512, USUAL_CHUNK = 800 };
+enum { LEAST_CHUNK = 512, USUAL_CHUNK = 800, LONGEST_CHUNK = 8192, LEAST_LINES = 16 };
 
 typedef struct {
   int64_t whole; // all rows are one chunk
@@ -14,10 +14,11 @@ static const pc_field fields[] = {PC_FIELD(chunk_params, whole), {0}};
 
 // `gap` is how far back the row's nearest need lies. On a grid it is 1 inside a line, and large at
 // the start of a plane, so chunks are whole lines of one plane and form a wavefront.
-static bool starts_chunk(int64_t size, int64_t gap, int64_t last_gap) {
+// A level has a row of each line, so a chunk needs enough lines to fill its groups.
+static bool starts_chunk(int64_t size, int64_t lines, int64_t gap, int64_t last_gap) {
   const int64_t least = last_gap == 1 ? LEAST_CHUNK / 8 : LEAST_CHUNK;
-  return (size >= least && gap > pc_max(size, LEAST_CHUNK)) || (size >= USUAL_CHUNK && gap > 1) ||
-         size >= 2 * USUAL_CHUNK;
+  return (size >= least && gap > pc_max(size, LEAST_CHUNK)) ||
+         (size >= USUAL_CHUNK && lines >= LEAST_LINES && gap > 1) || size >= LONGEST_CHUNK;
 }
 
 // The outputs are each row's chunk and its level in that, each chunk's level, and working memory.
@@ -27,15 +28,16 @@ PC_FUNCTION(find_chunks, const pc_job *job, const pc_window *window) {
   const int32_t *order = (const int32_t *)job->in[ORDER]->data;
   int32_t *chunks = (int32_t *)job->out[0]->data, *levels = (int32_t *)job->out[1]->data;
   int32_t *chunk_levels = (int32_t *)job->out[2]->data, *places = (int32_t *)job->out[3]->data;
-  for (int64_t place = 0, chunk = -1, first = 0, last_gap = 0; place < window->stop[0]; place++) {
+  for (int64_t place = 0, chunk = -1, first = 0, lines = 0, last_gap = 0; place < window->stop[0];
+       place++) {
     const int32_t row = order[place], *const needs = m.indices + m.pointers[row];
     const int64_t count = row_length(&m, row);
     int64_t nearest = -1 - USUAL_CHUNK;
     for (int64_t k = 0; k < count; k++)
       nearest = pc_max(nearest, places[needs[k]]);
-    if (!place || (!whole && starts_chunk(place - first, place - nearest, last_gap)))
-      first = place, chunk_levels[++chunk] = 0;
-    last_gap = place - nearest;
+    if (!place || (!whole && starts_chunk(place - first, lines, place - nearest, last_gap)))
+      first = place, lines = 0, chunk_levels[++chunk] = 0;
+    last_gap = place - nearest, lines += last_gap > 1;
     places[row] = place, chunks[row] = chunk, levels[row] = 0;
     for (int64_t k = 0; k < count; k++)
       if (chunks[needs[k]] == chunk)
