@@ -56,6 +56,12 @@ kernel GROUP(WIDTH, 1, 1) void multiply_vector(PRODUCT_ARGUMENTS, RESULT_ARGUMEN
   const long first_segment = block[0], first = block[1];
   const int segments = block[2] - first_segment, entries = block[3] - first;
   const int item = get_local_id(0);
+  // The first segment's facts are fetched along with the entries, not after the barrier.
+  global const ushort *start = START(ushort, starts) + first_segment;
+  long target = 0;
+  ushort low = 0, high = 0;
+  if (item < segments)
+    target = TARGET_OF(first_segment + item), low = start[item], high = start[item + 1];
 
   if (entries) {
     int index[ITEMS];
@@ -73,11 +79,12 @@ kernel GROUP(WIDTH, 1, 1) void multiply_vector(PRODUCT_ARGUMENTS, RESULT_ARGUMEN
   barrier(CLK_LOCAL_MEM_FENCE);
 
   for (int own = item; own < segments; own += WIDTH) {
-    const long segment = first_segment + own, target = TARGET_OF(segment);
-    global const ushort *start = START(ushort, starts) + segment;
-    const uint end = (ushort)(start[1] - first);
+    if (own != item)
+      target = TARGET_OF(first_segment + own), low = start[own], high = start[own + 1];
+    const uint end = (ushort)(high - first);
     T sum = 0;
-    OVERLAPPED_FOR(uint at = (ushort)(start[0] - first); at < end; at++) sum += terms[SKEWED(at)];
+    OVERLAPPED_FOR (uint at = (ushort)(low - first); at < end; at++)
+      sum += terms[SKEWED(at)];
     DELIVER(sum, 0, target);
   }
 }

@@ -43,7 +43,7 @@ INLINE T term(const Product *p, T value, int index) {
 
 INLINE T sum_of_terms(const Product *p, long first, long end, int step) {
   T sum = 0;
-  OVERLAPPED_FOR(long at = first; at < end; at += step) {
+  OVERLAPPED_FOR (long at = first; at < end; at += step) {
     sum += term(p, p->values[at], p->indices[at]);
   }
   return sum;

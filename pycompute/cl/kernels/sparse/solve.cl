@@ -71,7 +71,8 @@ kernel GROUP(WIDTH, 1, 1) void solve_batches(PRODUCT_ARGUMENTS, TENSOR1(diagonal
       barrier(CLK_LOCAL_MEM_FENCE);
       if (row >= 0 && lane == 0) {
         T sum = 0;
-        OVERLAPPED_FOR(int other = 0; other < lanes; other++) sum += sums[item + other];
+        OVERLAPPED_FOR (int other = 0; other < lanes; other++)
+          sum += sums[item + other];
         finish_row(&product, &system, row, sum);
       }
       barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
