@@ -31,3 +31,62 @@ def layers(draw):
         cores = [(terms,), (outputs, terms), (outputs,)]
         arrays = [normal(draw, *batch, *core) for batch, core in zip(batches, cores, strict=False)]
         yield summing(terms, *arrays, **options).in_any_order()
+
+
+def image_size(draw):
+    return min(draw.height, 7), 1 + (draw.width - 1) % 13
+
+
+def deconv2d(x, weights, bias=0, *, stride=1, padding=0, output_padding=0):
+    (down, across), extra = (np.broadcast_to(each, 2) for each in (stride, output_padding))
+    top, left, bottom, right = np.resize(padding, 4)
+    images, height, width, _ = x.shape
+    reach = np.array([(height - 1) * down + 1, (width - 1) * across + 1])
+    rows, columns = reach + weights.shape[1:3] - 1 + extra
+    y = np.zeros((images, rows, columns, len(weights)))
+    for i, j in np.ndindex(weights.shape[1:3]):
+        y[:, i : i + reach[0] : down, j : j + reach[1] : across] += (
+            x.astype(np.float64) @ weights[:, i, j].T
+        )
+    return y[:, top : rows - bottom, left : columns - right] + bias
+
+
+@case(pc.deconv2d, deconv2d)
+def transposed_layers(draw):
+    some = 1 + draw.width % 19
+    for channels, filters, size, has_bias, options in [
+        (some, 35, (4, 4), True, {"stride": 2, "padding": 1}),
+        (8, some, (3, 3), False, {"padding": (0, 2, 1, 0)}),
+        (5, 3, (2, 5), True, {"stride": (3, 2), "padding": (0, 2), "output_padding": (2, 1)}),
+    ]:
+        x, weights = (
+            normal(draw, 2, *image_size(draw), channels),
+            normal(draw, filters, *size, channels),
+        )
+        yield summing(9 * channels, x, weights, *[normal(draw, filters)] * has_bias, **options)
+
+
+def patches(x, size, stride, padding):
+    """(N, oh, ow, C, kh, kw)"""
+    (down, across), (top, left, bottom, right) = np.broadcast_to(stride, 2), np.resize(padding, 4)
+    padded = np.pad(x.astype(np.float64), [(0, 0), (top, bottom), (left, right), (0, 0)])
+    return np.lib.stride_tricks.sliding_window_view(padded, size, (1, 2))[:, ::down, ::across]
+
+
+def locally_connected(x, weights, bias=0, *, stride=1, padding=0):
+    windows = patches(x, weights.shape[3:5], stride, padding)
+    return np.einsum("nyxcij,yxoijc->nyxo", windows, weights) + bias
+
+
+@case(pc.locally_connected, locally_connected)
+def local_layers(draw):
+    some = 1 + draw.width % 19
+    for images, channels, filters, size, has_bias, stride, padding in [
+        (2, 8, some, (3, 3), True, 1, 1),
+        (7, some, 19, (2, 3), True, (2, 3), (3, 0, 1, 4)),
+        (1, 3, 4, (1, 1), False, 2, 0),
+    ]:
+        x = normal(draw, images, *image_size(draw), channels)
+        shape = (*patches(x, size, stride, padding).shape[1:3], filters)
+        arrays = [x, normal(draw, *shape, *size, channels), *[normal(draw, *shape)] * has_bias]
+        yield summing(9 * channels, *arrays, stride=stride, padding=padding)

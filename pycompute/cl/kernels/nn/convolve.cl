@@ -1,0 +1,134 @@
+// Convolution as a product whose rows are output pixels, whose columns are filters, and whose terms
+// are read straight from the image.
+
+#include "nn/activate.cl"
+
+// An NHWC array or filters, from the tile's first channel or filter on.
+typedef struct {
+  global char *start;
+  long by_x, by_y, by_image;
+} array;
+
+typedef struct {
+  array x, weights, bias, residual, out;
+  local const int4 *pixels; // x, y and image of each row
+  long height, width, top, left;
+  int down, right, apart, aside; // the strides and the dilations
+  uint channels, across;         // of a filter
+  uint2 by_channels, by_across;  // their reciprocals
+  bool has_bias, has_residual, has_quads;
+  float a, b;
+} product;
+
+#include "dense/gemm_tile.cl"
+
+INLINE global float *element(array t, long image, long y, long x, long channel) {
+  return (global float *)(t.start + image * t.by_image + y * t.by_y + x * t.by_x) + channel;
+}
+
+// `reciprocal` is a multiplier and a shift, which are exact below 2^31.
+INLINE uint divided(uint n, uint2 reciprocal) {
+  return (mul_hi(n, reciprocal.x) + n) >> reciprocal.y;
+}
+
+// The place of a term in its filter: x, y and channel.
+INLINE int4 tap_of(const product *p, uint k) {
+  const uint tap = divided(k, p->by_channels), y = divided(tap, p->by_across);
+  return (int4)(tap - y * p->across, y, k - tap * p->channels, 0);
+}
+
+INLINE quad load(global const float *from, const int width) {
+  return width == 1 ? (quad)(*from) : *(global const quad *)from;
+}
+
+INLINE quad load_a(const product *p, int row, long k) {
+  const int4 pixel = p->pixels[row], tap = tap_of(p, k);
+  const long y = (long)pixel.y * p->down + (long)tap.y * p->apart - p->top;
+  const long x = (long)pixel.x * p->right + (long)tap.x * p->aside - p->left;
+  if ((ulong)y >= (ulong)p->height || (ulong)x >= (ulong)p->width)
+    return (quad)(0);
+  return load(element(p->x, pixel.z, y, x, tap.z), A_WIDTH);
+}
+
+INLINE quad load_b(const product *p, int column, long k) {
+  const int4 tap = tap_of(p, k);
+  return load(element(p->weights, column, tap.y, tap.x, tap.z), B_WIDTH);
+}
+
+INLINE void store_results(const product *p, int row, int column, quad sums, int count) {
+  const int4 pixel = p->pixels[row];
+  global const float *bias = element(p->bias, 0, pixel.y, pixel.x, column);
+  global const float *residual = element(p->residual, pixel.z, pixel.y, pixel.x, column);
+  global float *out = element(p->out, pixel.z, pixel.y, pixel.x, column);
+  if (A_WIDTH == 4 && p->has_quads) {
+    if (p->has_bias)
+      sums += load(bias, 4);
+    if (p->has_residual)
+      sums += load(residual, 4);
+    *(global quad *)out = (quad)(activate(sums.x, p->a, p->b), activate(sums.y, p->a, p->b),
+                                 activate(sums.z, p->a, p->b), activate(sums.w, p->a, p->b));
+    return;
+  }
+  ROLLED_FOR (int j = 0; j < min(count, 4); j++, sums = sums.yzwx) {
+    const float biased = p->has_bias ? sums.x + bias[j] : sums.x;
+    out[j] = activate(p->has_residual ? biased + residual[j] : biased, p->a, p->b);
+  }
+}
+
+#define ARRAY(t, skipped)                                                                          \
+  {t##_data + t##_offset + (skipped), t##_stride_y, t##_stride_z, t##_stride_w}
+
+// There is one product for each group and each place. The places, `places_across` to a row, have
+// their own weights, and each is a block of `block_height` x `block_width` pixels of every image.
+kernel GROUP(ITEMS, 1,
+             1) void convolve(TENSOR4(x), TENSOR4(weights), TENSOR4(bias), TENSOR4(residual),
+                              TENSOR4(out), long height, long width, long top, long left, long rows,
+                              long weights_down, long weights_across, int down, int right,
+                              int apart, int aside, uint block_height, uint block_width,
+                              uint places_across, uint groups, uint filters, uint terms,
+                              uint channels, uint channels_multiplier, uint channels_shift,
+                              uint across, uint across_multiplier, uint across_shift, uint has_bias,
+                              uint has_residual, uint has_quads, float a, float b) {
+  local quad memory[TILE_QUADS];
+  local int4 pixels[TILE_M];
+  const uint tiles_across = (filters + TILE_N - 1) / TILE_N;
+  const uint tiles_down = (rows + TILE_M - 1) / TILE_M;
+  const uint tile = get_group_id(0), layer = tile / tiles_across / tiles_down;
+  const uint column = tile % tiles_across * TILE_N, group = layer % groups, place = layer / groups;
+  const uint place_y = place / places_across, place_x = place % places_across;
+  const long row = (long)(tile / tiles_across % tiles_down) * TILE_M;
+  for (int r = get_local_id(0); r < TILE_M; r += ITEMS) {
+    const long line = (row + r) / block_width, image = line / block_height;
+    pixels[r] = (int4)((int)(place_x + row + r - line * block_width),
+                       (int)(place_y + line - image * block_height), (int)image, 0);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+
+  const long filter = (long)group * filters + column;
+  const product p = {
+      ARRAY(x, 4L * group * channels),
+      ARRAY(weights, filter * weights_stride_w + place_y * weights_down + place_x * weights_across),
+      ARRAY(bias, 4 * filter),
+      ARRAY(residual, 4 * filter),
+      ARRAY(out, 4 * filter),
+      pixels,
+      height,
+      width,
+      top,
+      left,
+      down,
+      right,
+      apart,
+      aside,
+      channels,
+      across,
+      (uint2)(channels_multiplier, channels_shift),
+      (uint2)(across_multiplier, across_shift),
+      has_bias,
+      has_residual,
+      has_quads,
+      a,
+      b};
+  multiply_tile(&p, memory, min(rows - row, (long)TILE_M), min(filters - column, (uint)TILE_N), 0,
+                terms);
+}
