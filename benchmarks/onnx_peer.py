@@ -38,6 +38,7 @@ def node_peer(
     operator: str,
     inputs: list[np.ndarray],
     constants: list[np.ndarray] | None = None,
+    outputs: int = 1,
     **attributes: Any,
 ) -> Callable[[], np.ndarray]:
     """One operator, whose `constants` follow its inputs and may be prepacked."""
@@ -45,7 +46,8 @@ def node_peer(
     fixed = [
         numpy_helper.from_array(each, f"constant{i}") for i, each in enumerate(constants or [])
     ]
-    node = helper.make_node(operator, [*fed, *(each.name for each in fixed)], ["out"], **attributes)
+    results = ["out", *(f"unused{index}" for index in range(1, outputs))]
+    node = helper.make_node(operator, [*fed, *(each.name for each in fixed)], results, **attributes)
     described = [
         helper.make_tensor_value_info(
             name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape

@@ -1,0 +1,47 @@
+// Moving 8-bit values to and from 32-bit lanes. An int8 becomes a uint8 that is 128 larger when its
+// top bit is flipped, so the kernels flip values and zero points alike and know only uint8.
+#pragma once
+
+#include "simd/simd.h"
+
+PC_INLINE uint8_t flip_of(const pc_view *view) { return view->dtype == PC_I8 ? 0x80 : 0; }
+
+// Element `index` of a vector, or the only one of a scalar.
+PC_INLINE const void *entry_of(const pc_view *view, int64_t index) {
+  return view->ndim ? pc_row(view, index) : view->data;
+}
+
+// The zero point that goes with the flipped `values`.
+PC_INLINE uint32_t zero_of(const pc_view *zero, int64_t index, const pc_view *values) {
+  const void *p = entry_of(zero, index);
+  const uint32_t given = zero->dtype == PC_I32  ? *(const int32_t *)p
+                         : zero->dtype == PC_I8 ? *(const int8_t *)p
+                                                : *(const uint8_t *)p;
+  return given + flip_of(values);
+}
+
+static __attribute__((noinline, unused)) vint load_tail(const void *p, int size, int64_t count) {
+  uint8_t buffer[VECTOR_BYTES] = {0};
+  copy_short(buffer, p, pc_max(count, 0) * size);
+  return size == 1 ? i32_load_u8(buffer) : v_load(buffer);
+}
+
+// Up to a vector of elements of 1 or 4 bytes, and zeros after `count` of them.
+PC_INLINE vint load_lanes(const void *p, int size, int64_t count) {
+  return count < I32_LANES ? load_tail(p, size, count) : size == 1 ? i32_load_u8(p) : v_load(p);
+}
+
+PC_INLINE void store_bytes(void *p, vint a, int64_t bytes) {
+  uint8_t buffer[VECTOR_BYTES];
+  if (bytes >= VECTOR_BYTES) {
+    v_store(p, a);
+  } else if (bytes > 0) {
+    v_store(buffer, a);
+    copy_short(p, buffer, bytes);
+  }
+}
+
+// The level nearest to `steps` from a zero point of 0 to 255, for `u8_from_i32` to saturate.
+PC_INLINE vint level_of(vf32 steps, vint zero) {
+  return i32_add(i32_min(i32_from_f32(steps), i32_splat(256)), zero);
+}

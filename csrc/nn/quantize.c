@@ -1,0 +1,228 @@
+// Conversions between 8-bit levels and the numbers that they stand for.
+#include <math.h>
+
+#include "nn/lowp_lanes.h"
+
+enum { X, SCALE, ZERO }; // a bias takes the place of the scale
+enum { MAX_PARTS = 64 };
+
+typedef enum { QUANTIZE, DEQUANTIZE, DOWN_FIXED, DOWN_PLAIN } conversion;
+
+typedef struct {
+  int64_t axis; // of the channels, or -1 if all share their scale, zero point and bias
+  int64_t multiplier, shift, offset, fixed_point, min, max;
+} quantize_params;
+
+// A window as runs of neighbouring elements, which cover its axes from `inner` on.
+typedef struct {
+  const pc_window *window;
+  int inner;
+  int64_t length, count;
+} runs;
+
+static runs runs_of(const pc_window *window, const pc_view *x, const pc_view *out, int axis) {
+  runs r = {window, window->ndim, 1, 1};
+  for (int a = window->ndim - 1; a >= 0; a--) {
+    const int64_t length = window->stop[a] - window->start[a];
+    const bool continues = r.inner == a + 1 && a != axis && a + 1 != axis &&
+                           x->stride[a] == r.length * x->itemsize &&
+                           out->stride[a] == r.length * out->itemsize;
+    if (a == window->ndim - 1 || continues)
+      r.inner = a, r.length *= length;
+    else
+      r.count *= length;
+  }
+  return r;
+}
+
+static void locate(const runs *r, int64_t index, int64_t *at) {
+  for (int a = r->window->ndim - 1; a >= 0; a--) {
+    const int64_t length = r->window->stop[a] - r->window->start[a];
+    at[a] = r->window->start[a];
+    if (a < r->inner && index)
+      at[a] += index % length, index /= length;
+  }
+}
+
+static char *element_at(const pc_view *view, const int64_t *at) {
+  char *p = view->ndim ? pc_row(view, at[0]) : view->data;
+  for (int a = 1; a < view->ndim; a++)
+    p += at[a] * view->stride[a];
+  return p;
+}
+
+typedef struct {
+  const char *from;
+  char *to;
+  const char *wide, *zeros; // of the first element: its scale or bias, and its zero point
+  vint same_wide, same_zero;
+  bool many_wides, many_zeros;
+  uint8_t flip;
+  int32_t multiplier, shift, offset, min, max;
+  int32_t enough; // a sum whose plain product is past every level
+} run;
+
+PC_INLINE vint scale_down(const run *r, vint sum, bool fixed) {
+  if (!fixed)
+    sum = i32_min(i32_max(i32_add(sum, i32_splat(r->offset)), v_zero()), i32_splat(r->enough));
+  const vint low = i32_mul(sum, i32_splat(r->multiplier)),
+             high = i32_shl(i32_mulhi(sum, i32_splat(r->multiplier)), 1);
+  if (!fixed)
+    return v_or(i32_shl(high, 31 - r->shift), u32_shr(low, r->shift));
+  const vint t = i32_add(high, u32_shr(i32_add(u32_shr(low, 30), i32_splat(1)), 1));
+  const int32_t mask = (1u << r->shift) - 1;
+  const vint up = i32_gt(v_and(t, i32_splat(mask)), i32_sub(i32_splat(mask / 2), i32_sign(t)));
+  return i32_add_sat(i32_sub(i32_shr(t, r->shift), up), i32_splat(r->offset));
+}
+
+// Converts up to U8_LANES elements from `start`.
+PC_INLINE void convert_step(const run *r, conversion kind, bool varies, int64_t start,
+                            int64_t count) {
+  const int size = kind == DEQUANTIZE ? 1 : 4;
+  const vint flip = i32_splat(r->flip);
+  vint levels[4] = {0};
+  for (int i = 0; i < 4; i++) {
+    const int64_t at = start + i * I32_LANES, left = count - i * I32_LANES;
+    if (left <= 0)
+      continue;
+    const vint x = load_lanes(r->from + at * size, size, left);
+    const vint wide =
+        varies && r->many_wides ? load_lanes(r->wide + at * 4, 4, left) : r->same_wide;
+    const vint zero =
+        varies && r->many_zeros ? v_xor(load_lanes(r->zeros + at, 1, left), flip) : r->same_zero;
+    if (kind == QUANTIZE) {
+      levels[i] = level_of(f32_div(f32_from_bits(x), f32_from_bits(wide)), zero);
+    } else if (kind == DEQUANTIZE) {
+      const vf32 steps = f32_from_i32(i32_sub(v_xor(x, flip), zero));
+      store_bytes(r->to + at * 4, f32_bits(f32_mul(steps, f32_from_bits(wide))), left * 4);
+    } else {
+      levels[i] = scale_down(r, i32_add(x, wide), kind == DOWN_FIXED);
+    }
+  }
+  if (kind == DEQUANTIZE)
+    return;
+  const vint bytes = u8_from_i32(levels[0], levels[1], levels[2], levels[3]);
+  store_bytes(r->to + start,
+              kind == QUANTIZE ? v_xor(bytes, u8_splat(r->flip))
+                               : u8_min(u8_max(bytes, u8_splat(r->min)), u8_splat(r->max)),
+              count);
+}
+
+PC_INLINE void convert(const pc_job *job, const pc_window *window, conversion kind) {
+  const quantize_params *p = job->params;
+  const pc_view *x = job->in[X], *out = job->out[0];
+  const runs all = runs_of(window, x, out, p->axis);
+  const bool varies = p->axis >= 0 && p->axis == window->ndim - 1;
+  run r = {.many_wides = job->inputs > SCALE && job->in[SCALE]->ndim,
+           .many_zeros = kind <= DEQUANTIZE && job->in[ZERO]->ndim,
+           .flip = flip_of(x) | flip_of(out),
+           .multiplier = p->multiplier,
+           .shift = p->shift,
+           .offset = p->offset,
+           .min = p->min,
+           .max = p->max,
+           .enough = pc_min(pc_divide_up(256LL << p->shift, pc_max(p->multiplier, 1)), INT32_MAX)};
+  for (int64_t index = 0; all.length && index < all.count; index++) {
+    int64_t at[PC_MAX_DIMS], i = 0;
+    locate(&all, index, at);
+    const int64_t channel = p->axis < 0 ? 0 : at[p->axis];
+    r.from = element_at(x, at), r.to = element_at(out, at);
+    if (job->inputs > SCALE) {
+      int32_t bits;
+      r.wide = entry_of(job->in[SCALE], channel);
+      memcpy(&bits, r.wide, sizeof bits);
+      r.same_wide = i32_splat(bits);
+    }
+    if (kind <= DEQUANTIZE) {
+      r.zeros = entry_of(job->in[ZERO], channel);
+      r.same_zero = i32_splat((uint8_t)*r.zeros ^ r.flip);
+    }
+    for (; varies && i + U8_LANES <= all.length; i += U8_LANES)
+      convert_step(&r, kind, true, i, U8_LANES);
+    for (; i + U8_LANES <= all.length; i += U8_LANES)
+      convert_step(&r, kind, false, i, U8_LANES);
+    if (i < all.length)
+      convert_step(&r, kind, varies, i, all.length - i);
+  }
+}
+
+PC_FUNCTION(quantize, const pc_job *job, const pc_window *window) {
+  convert(job, window, QUANTIZE);
+}
+
+PC_FUNCTION(dequantize, const pc_job *job, const pc_window *window) {
+  convert(job, window, DEQUANTIZE);
+}
+
+PC_FUNCTION(quantize_down, const pc_job *job, const pc_window *window) {
+  if (((const quantize_params *)job->params)->fixed_point)
+    convert(job, window, DOWN_FIXED);
+  else
+    convert(job, window, DOWN_PLAIN);
+}
+
+// How far each part of x reaches above and below zero. The bits of such magnitudes sort as
+// integers, with NaN last.
+typedef struct {
+  const pc_view *x;
+  runs all;
+  int64_t parts;
+  int32_t reach[MAX_PARTS][2][I32_LANES];
+} survey;
+
+PC_FUNCTION(survey_part, void *context, int64_t part, void *scratch) {
+  (void)scratch;
+  survey *s = context;
+  const int64_t length = s->all.length, total = length * s->all.count;
+  const int64_t stop = pc_share(total, part + 1, s->parts);
+  const vint sign = i32_splat(INT32_MIN);
+  vint above = v_zero(), below = v_zero();
+  for (int64_t next = pc_share(total, part, s->parts); next < stop;) {
+    int64_t at[PC_MAX_DIMS], i = 0;
+    locate(&s->all, next / length, at);
+    const float *x = (const float *)element_at(s->x, at) + next % length;
+    const int64_t count = pc_min(length - next % length, stop - next);
+    for (; i + 2 * I32_LANES <= count; i += 2 * I32_LANES) {
+      const vint a = v_load(x + i), b = v_load(x + i + I32_LANES);
+      above = i32_max(above, i32_max(a, b));
+      below = i32_max(below, i32_max(v_xor(a, sign), v_xor(b, sign)));
+    }
+    for (; i < count; i += I32_LANES) {
+      const vint a = load_lanes(x + i, 4, count - i);
+      above = i32_max(above, a), below = i32_max(below, v_xor(a, sign));
+    }
+    next += count;
+  }
+  v_store(s->reach[part][0], above);
+  v_store(s->reach[part][1], below);
+}
+
+PC_FUNCTION(quantize_range, const pc_job *job, const pc_window *window) {
+  (void)window;
+  const pc_view *x = job->in[X];
+  pc_window whole = {x->ndim};
+  memcpy(whole.stop, x->shape, x->ndim * sizeof *x->shape);
+  survey s = {x, runs_of(&whole, x, x, -1), pc_min(job->threads, MAX_PARTS)};
+  pc_fork(job, s.parts, survey_part, &s);
+  int32_t bits[2] = {0};
+  for (int64_t part = 0; part < s.parts; part++)
+    for (int i = 0; i < 2 * I32_LANES; i++)
+      bits[i % 2] = pc_max(bits[i % 2], s.reach[part][i % 2][i / 2]);
+  float reach[2];
+  memcpy(reach, bits, sizeof reach);
+  const float range = reach[0] + reach[1], scale = (range == 0 ? 1 : range) / 255;
+  const float zero = nearbyintf(reach[1] / scale);
+  *(float *)job->out[0]->data = scale;
+  *(uint8_t *)job->out[1]->data = zero > 255 ? 255 : zero > 0 ? zero : 0;
+}
+
+static const pc_field fields[] = {
+    PC_FIELD(quantize_params, axis),        PC_FIELD(quantize_params, multiplier),
+    PC_FIELD(quantize_params, shift),       PC_FIELD(quantize_params, offset),
+    PC_FIELD(quantize_params, fixed_point), PC_FIELD(quantize_params, min),
+    PC_FIELD(quantize_params, max),         {0}};
+
+PC_KERNELS({"quantize", quantize, NULL, fields, sizeof(quantize_params)},
+           {"dequantize", dequantize, NULL, fields, sizeof(quantize_params)},
+           {"quantize_down", quantize_down, NULL, fields, sizeof(quantize_params)},
+           {"quantize_range", quantize_range});

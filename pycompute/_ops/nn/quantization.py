@@ -1,0 +1,171 @@
+"""Conversions between 8-bit levels and the numbers that they stand for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from pycompute._core.graph import NANOSECONDS_PER_BYTE, Read, Write, following, launch
+from pycompute._core.operation import operation
+from pycompute._core.options import as_dtype, as_flag
+from pycompute._core.tensor import F32, I8, I32, U8, DType, Input, Output, Tensor, as_tensor
+from pycompute._ops.nn.common import as_shaped
+from pycompute._pycompute import as_integer
+
+LEVELS = (U8, I8)
+NO_AXIS = -1
+INT32_MAX = 2**31 - 1
+
+
+class Quantized(NamedTuple):
+    values: Output
+    scale: Output
+    zero_point: Output
+
+
+def as_within(name: str, value: object, least: int, most: int) -> int:
+    number = as_integer(name, value)
+    if not least <= number <= most:
+        raise ValueError(f"{name} must be from {least} to {most}; got {number}")
+    return number
+
+
+def as_levels(name: str, value: object) -> Tensor:
+    """A list is uint8 unless it has negative values."""
+    try:
+        return as_tensor(name, value, LEVELS, prefer=U8)
+    except TypeError:
+        return as_tensor(name, value, LEVELS, prefer=I8)
+
+
+def as_parameter(
+    name: str, value: object, dtypes: Sequence[DType], channels: int | None = None
+) -> Tensor:
+    """A scale or a zero point: a scalar, or if `channels` is given, one for each of them."""
+    if isinstance(value, int) and dtypes[0] != F32:
+        limits = np.iinfo(dtypes[0])
+        as_within(name, value, limits.min, limits.max)
+    tensor = as_tensor(name, value, dtypes, prefer=dtypes[0])
+    if tensor.shape not in ((), (channels,)):
+        other = "" if channels is None else f" or have shape ({channels},), one for each channel"
+        raise ValueError(f"{name} must be a scalar{other}; got shape {tensor.shape}")
+    return tensor
+
+
+def _convert(
+    kernel: str, x: Tensor, others: Sequence[Tensor], dtype: DType, **params: int
+) -> Tensor:
+    return launch(
+        kernel,
+        [Read(x, *following(x.shape, x.shape)), *map(Read, others)],
+        [Write(x.shape, dtype)],
+        cost=8 * x.size * NANOSECONDS_PER_BYTE,
+        cuts=(1,) * x.ndim,
+        forks=False,
+        **params,
+    )[0]
+
+
+def _rescale(
+    kernel: str, x: Tensor, scale: Input, zero_point: Input, axis: int, dtype: DType
+) -> Tensor:
+    axes = max(x.ndim, 1)
+    axis = as_within("axis", axis, -axes, axes - 1) % axes
+    channels = x.shape[axis] if x.ndim else None
+    others = [
+        as_parameter("scale", scale, [F32], channels),
+        as_parameter("zero_point", zero_point, [x.dtype if dtype == F32 else dtype], channels),
+    ]
+    per_channel = any(each.ndim for each in others)
+    return _convert(kernel, x, others, dtype, axis=axis if per_channel else NO_AXIS)
+
+
+@operation
+def quantize(
+    x: Input,
+    scale: Input,
+    zero_point: Input,
+    *,
+    dtype: DTypeLike = "uint8",
+    axis: int = -1,
+    out: Output = None,
+) -> Tensor:
+    """round(x / scale) + zero_point for float32, saturated to uint8 or int8; ties go to even.
+
+    `scale` and `zero_point` are scalars, or have an entry for each index of `axis`. The zero point
+    has the result's dtype, and is what NaN becomes.
+    """
+    tensor = as_tensor("x", x, [F32], prefer=F32)
+    return _rescale("quantize", tensor, scale, zero_point, axis, as_dtype("dtype", dtype, LEVELS))
+
+
+@operation
+def dequantize(
+    x: Input, scale: Input, zero_point: Input, *, axis: int = -1, out: Output = None
+) -> Tensor:
+    """(x - zero_point)·scale in float32, for uint8 or int8.
+
+    `scale` and `zero_point` are scalars, or have an entry for each index of `axis`. The zero point
+    has the dtype of `x`.
+    """
+    return _rescale("dequantize", as_levels("x", x), scale, zero_point, axis, F32)
+
+
+@operation
+def dynamic_quantize(x: Input, *, out: Output = None) -> Quantized:
+    """`(values, scale, zero_point)`: float32 as uint8 levels that span its own range, and zero.
+
+    This is ONNX's DynamicQuantizeLinear. If there is a NaN, the scale is NaN.
+    """
+    tensor = as_tensor("x", x, [F32], prefer=F32)
+    scale, zero_point = launch(
+        "quantize_range",
+        [Read(tensor)],
+        [Write((), F32), Write((), U8)],
+        cost=tensor.nbytes * NANOSECONDS_PER_BYTE,
+        cuts=None,
+        forks=True,
+    )
+    values = _convert("quantize", tensor, [scale, zero_point], U8, axis=NO_AXIS)
+    return Quantized(values, scale, zero_point)
+
+
+@operation
+def quantize_down(
+    acc: Input,
+    bias: Input | None = None,
+    *,
+    multiplier: int,
+    shift: int,
+    offset: int = 0,
+    fixed_point: bool = True,
+    min: int = 0,
+    max: int = 255,
+    out: Output = None,
+) -> Tensor:
+    """int32 sums as uint8 from `min` to `max`. `bias` is int32, and lies along the last axis.
+
+    With `fixed_point`, t = ((acc + bias)·multiplier + 2³⁰) >> 31, and the result is t / 2^shift,
+    rounded half away from zero, plus `offset`. Otherwise it is
+    ((acc + bias + offset)·multiplier) >> shift. The sums in brackets wrap; the products are exact.
+    """
+    tensor = as_tensor("acc", acc, [I32], prefer=I32)
+    why = "one for each index of acc's last axis"
+    others = [] if bias is None else [as_shaped("bias", bias, tensor.shape[-1:], why, I32)]
+    least = as_within("min", min, 0, 255)
+    return _convert(
+        "quantize_down",
+        tensor,
+        others,
+        U8,
+        axis=tensor.ndim - 1 if others else NO_AXIS,
+        multiplier=as_within("multiplier", multiplier, 0, INT32_MAX),
+        shift=as_within("shift", shift, 0, 31),
+        offset=as_within("offset", offset, -INT32_MAX - 1, INT32_MAX),
+        fixed_point=as_flag("fixed_point", fixed_point),
+        min=least,
+        max=as_within("max", max, least, 255),
+    )

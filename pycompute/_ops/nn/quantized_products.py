@@ -1,0 +1,103 @@
+"""Exact products and convolutions of 8-bit arrays."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from pycompute._core.graph import NANOSECONDS_PER_BYTE, SAME, Layout, Read, Write, launch
+from pycompute._core.operation import operation
+from pycompute._core.tensor import F32, I32, Input, Output, Tensor
+from pycompute._ops.nn.common import Geometry, as_nhwc, as_shaped, mismatch, read_nhwc, write_nhwc
+from pycompute._ops.nn.quantization import INT32_MAX, LEVELS, as_levels, as_parameter, as_within
+
+NANOSECONDS_PER_PRODUCT = 0.013
+NANOSECONDS_PER_RESULT = 0.3
+FILTERS = "(out, kh, kw, in / groups)"
+
+
+def _cost(shape: Sequence[int], terms: int, weights: Tensor) -> float:
+    each = terms * NANOSECONDS_PER_PRODUCT + NANOSECONDS_PER_RESULT
+    return math.prod(shape) * each + 4 * weights.size * NANOSECONDS_PER_BYTE
+
+
+@operation
+def gemmlowp(
+    a: Input, b: Input, *, a_zero_point: Input = 0, b_zero_point: Input = 0, out: Output = None
+) -> Tensor:
+    """(a - a_zero_point) @ (b - b_zero_point) in int32, for matrices of uint8 or int8.
+
+    It is exact, modulo 2³². Zero points are int32, uint8 or int8 scalars; b's may have an entry for
+    each column. A `constant` b is packed once.
+    """
+    left, right = as_levels("a", a), as_levels("b", b)
+    if (left.ndim, right.ndim) != (2, 2) or left.shape[1] != right.shape[0]:
+        raise ValueError(
+            f"a and b must have shapes (m, k) and (k, n); got {left.shape} and {right.shape}"
+        )
+    shape = left.shape[0], right.shape[1]
+    reads = [
+        Read(left, SAME),
+        Read(right),
+        Read(as_parameter("a_zero_point", a_zero_point, [I32, *LEVELS])),
+        Read(as_parameter("b_zero_point", b_zero_point, [I32, *LEVELS], shape[1])),
+    ]
+    cost = _cost(shape, left.shape[1], right)
+    return launch("gemmlowp", reads, [Write(shape, I32)], cost=cost, cuts=(1, 1), forks=True)[0]
+
+
+@operation
+def quantized_conv2d(
+    x: Input,
+    weights: Input,
+    bias: Input | None = None,
+    *,
+    x_scale: Input,
+    x_zero_point: Input,
+    w_scale: Input,
+    w_zero_point: Input,
+    y_scale: Input,
+    y_zero_point: Input,
+    stride: int | Sequence[int] = 1,
+    padding: int | Sequence[int] = 0,
+    dilation: int | Sequence[int] = 1,
+    groups: int = 1,
+    out: Output = None,
+) -> Tensor:
+    """ONNX's QLinearConv of uint8 or int8 `(N, H, W, C)` with `(out, kh, kw, in / groups)` weights.
+
+    The exact int32 sums, with `bias`, are multiplied in float32 by x_scale·w_scale / y_scale,
+    rounded half to even, moved by `y_zero_point` and saturated. Zero points have their arrays'
+    dtypes; the result has that of `y_zero_point`, or of `x` if that is a Python integer. The
+    weights' scale and zero point may have an entry for each output channel.
+    """
+    images, filters = as_nhwc("x", as_levels("x", x), LEVELS), as_levels("weights", weights)
+    groups = as_within("groups", groups, 1, INT32_MAX)
+    if filters.ndim != 4 or filters.shape[3] * groups != images.shape[3]:
+        raise mismatch(images, filters, f"{FILTERS}, with groups={groups}")
+    channels = filters.shape[0]
+    if channels % groups:
+        raise ValueError(f"groups must divide the {channels} output channels; got {groups}")
+    geometry = Geometry.of(filters.shape[1:3], stride, padding, dilation)
+    shape = (images.shape[0], *geometry.output_size(images.shape), channels)
+    y_zero = as_parameter("y_zero_point", y_zero_point, sorted(LEVELS, key=images.dtype.__ne__))
+    others = [
+        as_parameter("x_scale", x_scale, [F32]),
+        as_parameter("x_zero_point", x_zero_point, [images.dtype]),
+        as_parameter("w_scale", w_scale, [F32], channels),
+        as_parameter("w_zero_point", w_zero_point, [filters.dtype], channels),
+        as_parameter("y_scale", y_scale, [F32]),
+        y_zero,
+    ]
+    if bias is not None:
+        others.append(as_shaped("bias", bias, (channels,), "one for each output channel", I32))
+    return launch(
+        "quantized_conv2d",
+        [read_nhwc(images), Read(filters, layout=Layout.PIXELS), *map(Read, others)],
+        [write_nhwc(shape, y_zero.dtype)],
+        cost=_cost(shape, math.prod(filters.shape[1:]), filters),
+        cuts=(1, 1),
+        forks=True,
+        groups=groups,
+        **geometry.params,
+    )[0]

@@ -1,0 +1,137 @@
+// The 8-bit kernels, as one program. An int8 becomes a uint8 that is 128 larger when its top bit is
+// flipped, so each array of levels comes with a `flip` of 0 or 128.
+
+enum { TILE = 4 }; // the rows and columns, or the pixels, that a work-item makes
+
+INLINE uchar level_of(float steps, int zero, int flip) {
+  const int level = isnan(steps) ? 0 : (int)rint(clamp(steps, -256.0f, 256.0f));
+  return clamp(level + zero, 0, 255) ^ flip;
+}
+
+#define ELEMENT_OR_RETURN                                                                          \
+  const long i = get_global_id(0), j = get_global_id(1), k = get_global_id(2);                     \
+  if (i >= width || j >= height)                                                                   \
+  return
+#define OWN(type, t) (*AT3(type, t, i, j, k))
+
+kernel void quantize(long width, long height, TENSOR3(out), TENSOR3(x), TENSOR3(scale),
+                     TENSOR3(zero), long flip) {
+  ELEMENT_OR_RETURN;
+  OWN(uchar, out) = level_of(OWN(float, x) / OWN(float, scale), OWN(uchar, zero) ^ flip, flip);
+}
+
+kernel void dequantize(long width, long height, TENSOR3(out), TENSOR3(x), TENSOR3(scale),
+                       TENSOR3(zero), long flip) {
+  ELEMENT_OR_RETURN;
+  const int steps = (OWN(uchar, x) ^ (int)flip) - (OWN(uchar, zero) ^ (int)flip);
+  OWN(float, out) = steps * OWN(float, scale);
+}
+
+kernel void quantize_down(long width, long height, TENSOR3(out), TENSOR3(acc), TENSOR3(bias),
+                          long multiplier, long shift, long offset, long fixed_point, long least,
+                          long most) {
+  ELEMENT_OR_RETURN;
+  const uint sum = OWN(uint, acc) + OWN(uint, bias);
+  long level = as_int(sum + (uint)offset) * multiplier >> shift;
+  if (fixed_point) {
+    const long t = (as_int(sum) * multiplier + (1L << 30)) >> 31;
+    const long magnitude = ((long)abs(t) + (1L << shift >> 1)) >> shift;
+    level = (t < 0 ? -magnitude : magnitude) + offset;
+  }
+  OWN(uchar, out) = clamp(level, least, most);
+}
+
+// How far x reaches above and below zero. The bits of such magnitudes sort as integers, NaN last.
+kernel void clear_reach(TENSOR1(reach)) { START(int, reach)[get_global_id(0)] = 0; }
+
+kernel void widen_reach(TENSOR3(x), long width, long height, long size, TENSOR1(reach)) {
+  int above = 0, below = 0;
+  for (long n = get_global_id(0); n < size; n += get_global_size(0)) {
+    const long row = size == width ? 0 : n / width, plane = row < height ? 0 : row / height;
+    const int bits = *AT3(int, x, n - row * width, row - plane * height, plane);
+    above = max(above, bits);
+    below = max(below, bits ^ INT_MIN);
+  }
+  atomic_max(START(int, reach), above);
+  atomic_max(START(int, reach) + 1, below);
+}
+
+kernel void span_reach(TENSOR1(reach), TENSOR1(scale), TENSOR1(zero)) {
+  const float below = START(float, reach)[1], range = START(float, reach)[0] + below;
+  const float step = (range == 0 ? 1 : range) / 255;
+  *START(float, scale) = step;
+  *START(uchar, zero) = level_of(below / step, 0, 0);
+}
+
+// A zero point that is an int32 or, with a flip of its own, a byte.
+INLINE uint zero_at(global const char *p, long size, int flip) {
+  return size == 4 ? *(global const uint *)p : (*(global const uchar *)p ^ flip) - flip;
+}
+
+// A work-item's columns lie `lanes` apart, so that its neighbours read neighbouring bytes.
+kernel void gemmlowp(TENSOR2(out), TENSOR2(a), TENSOR2(b), long rows, long terms, long columns,
+                     long a_flip, long b_flip, TENSOR1(a_zero), long a_zero_size, long a_zero_flip,
+                     TENSOR1(b_zero), long b_zero_size, long b_zero_flip) {
+  const long lanes = (columns + TILE - 1) / TILE, left = get_global_id(0),
+             top = get_global_id(1) * TILE;
+  if (left >= lanes || top >= rows)
+    return;
+  const uint za = zero_at(START(char, a_zero), a_zero_size, a_zero_flip) + a_flip;
+  uint zb[TILE], sums[TILE][TILE] = {{0}};
+  long x[TILE], y[TILE];
+  UNROLLED_FOR (int i = 0; i < TILE; i++) {
+    x[i] = min(left + i * lanes, columns - 1), y[i] = min(top + i, rows - 1);
+    zb[i] = zero_at(AT1(char, b_zero, x[i]), b_zero_size, b_zero_flip) + b_flip;
+  }
+  for (long k = 0; k < terms; k++) {
+    UNROLLED_FOR (int i = 0; i < TILE; i++) {
+      const uint term = (ROW(uchar, a, y[i])[k] ^ (uint)a_flip) - za;
+      UNROLLED_FOR (int j = 0; j < TILE; j++)
+        sums[i][j] += term * ((ROW(uchar, b, k)[x[j]] ^ (uint)b_flip) - zb[j]);
+    }
+  }
+  UNROLLED_FOR (int i = 0; i < TILE; i++)
+    UNROLLED_FOR (int j = 0; j < TILE; j++)
+      if (top + i < rows && left + j * lanes < columns)
+        ROW(uint, out, y[i])[x[j]] = sums[i][j];
+}
+
+// A work-item makes one channel of TILE neighbouring pixels. `top` and `left` are where the first
+// window of `out` starts in x.
+kernel void quantized_conv2d(TENSOR4(out), TENSOR4(x), TENSOR4(w), TENSOR1(x_scale),
+                             TENSOR1(x_zero), TENSOR1(w_scale), TENSOR1(w_zero), TENSOR1(y_scale),
+                             TENSOR1(y_zero), TENSOR1(bias), long out_flip, long x_flip,
+                             long w_flip, long out_height, long out_width, long channels,
+                             long height, long width, long size_y, long size_x, long depth,
+                             long group_channels, long top, long left, long stride_y, long stride_x,
+                             long dilation_y, long dilation_x) {
+  const long channel = get_global_id(0), first = get_global_id(1) * TILE;
+  const long image = get_global_id(2) / out_height, line = get_global_id(2) % out_height;
+  if (channel >= channels || first >= out_width)
+    return;
+  const int xf = x_flip, wf = w_flip;
+  const int zx = *START(uchar, x_zero) ^ xf, zw = *AT1(uchar, w_zero, channel) ^ wf;
+  const long start = channel / group_channels * depth;
+  uint sums[TILE] = {0};
+  for (long i = 0; i < size_y; i++) {
+    const long y = top + line * stride_y + i * dilation_y;
+    for (long j = 0; j < size_x && y >= 0 && y < height; j++) {
+      const long column = left + first * stride_x + j * dilation_x;
+      for (long k = 0; k < depth; k++) {
+        const int weight = (*AT4(uchar, w, k, j, i, channel) ^ wf) - zw;
+        UNROLLED_FOR (int t = 0; t < TILE; t++) {
+          const long at = column + t * stride_x;
+          if (at >= 0 && at < width)
+            sums[t] += weight * ((*AT4(uchar, x, start + k, at, y, image) ^ xf) - zx);
+        }
+      }
+    }
+  }
+  const float scale =
+      *START(float, x_scale) * *AT1(float, w_scale, channel) / *START(float, y_scale);
+  UNROLLED_FOR (int t = 0; t < TILE; t++)
+    if (first + t < out_width)
+      *AT4(uchar, out, channel, first + t, line, image) =
+          level_of((float)as_int(sums[t] + *AT1(uint, bias, channel)) * scale,
+                   *START(uchar, y_zero) ^ out_flip, out_flip);
+}

@@ -1,0 +1,214 @@
+import numpy as np
+
+import pycompute as pc
+from cases import Call, case
+
+
+def levels(steps, zero_point, dtype):
+    limits = np.iinfo(dtype)
+    rounded = np.nan_to_num(np.rint(steps), nan=0).astype(np.float64)
+    return np.clip(rounded + zero_point, limits.min, limits.max).astype(dtype)
+
+
+def along(axis, x, values):
+    return (
+        np.reshape(values, (-1,) + (1,) * (x.ndim - 1 - axis % x.ndim))
+        if np.ndim(values)
+        else values
+    )
+
+
+def quantize(x, scale, zero_point, *, dtype="uint8", axis=-1):
+    return levels(x / np.float32(along(axis, x, scale)), along(axis, x, zero_point), dtype)
+
+
+def dequantize(x, scale, zero_point, *, axis=-1):
+    return (x.astype(np.float32) - along(axis, x, zero_point)) * np.float32(along(axis, x, scale))
+
+
+def dynamic_quantize(x):
+    low, high = x.min(initial=0), x.max(initial=0)
+    scale = np.float32(high - low or 1) / np.float32(255)
+    zero_point = levels(-low / scale, 0, "uint8")
+    return quantize(x, scale, zero_point), scale, zero_point
+
+
+def quantize_down(acc, bias=0, *, multiplier, shift, offset=0, fixed_point=True, min=0, max=255):
+    if fixed_point:
+        t = ((acc + bias).astype(np.int64) * multiplier + 2**30) >> 31
+        result = np.sign(t) * ((abs(t) + 2**shift // 2) >> shift) + offset
+    else:
+        result = (acc + bias + offset).astype(np.int64) * multiplier >> shift
+    return np.clip(result, min, max).astype(np.uint8)
+
+
+def gemmlowp(a, b, *, a_zero_point=0, b_zero_point=0):
+    return (a.astype(np.int32) - a_zero_point) @ (b.astype(np.int32) - b_zero_point)
+
+
+def quantized_conv2d(
+    x,
+    weights,
+    bias=0,
+    *,
+    x_scale,
+    x_zero_point,
+    w_scale,
+    w_zero_point,
+    y_scale,
+    y_zero_point,
+    stride=1,
+    padding=0,
+    dilation=1,
+    groups=1,
+):
+    (sy, sx), (dy, dx) = np.resize(stride, 2), np.resize(dilation, 2)
+    top, left, bottom, right = np.resize(padding, 4)
+    padded = np.pad(x.astype(float) - x_zero_point, [(0, 0), (top, bottom), (left, right), (0, 0)])
+    out, kh, kw, depth = weights.shape
+    extent = (kh - 1) * dy + 1, (kw - 1) * dx + 1
+    patches = np.lib.stride_tricks.sliding_window_view(padded, extent, (1, 2))
+    patches = patches[:, ::sy, ::sx, :, ::dy, ::dx]
+    filters = weights.astype(float) - along(0, weights, w_zero_point)
+    sums = np.einsum(
+        "nyxgcij,goijc->nyxgo",
+        patches.reshape(*patches.shape[:3], groups, depth, kh, kw),
+        filters.reshape(groups, out // groups, kh, kw, depth),
+    )
+    sums = sums.reshape(*sums.shape[:3], out) + bias
+    scale = np.float32(x_scale) * np.float32(w_scale) / np.float32(y_scale)
+    return levels(
+        sums.astype(np.float32) * scale, y_zero_point, getattr(y_zero_point, "dtype", x.dtype)
+    )
+
+
+def scales(draw, *shape):
+    return np.array(draw.rng.uniform(0.5, 2, shape), np.float32)
+
+
+def rescalings(draw, dtype=None):
+    """Arguments for each tensor, for the last axis and for another, and the dtype of the levels."""
+    height, width = draw.shape
+    for kind, shape, channels, axis in [
+        ("int8", (height, width), (width,), -1),
+        ("uint8", (height, width), (), -1),
+        ("uint8", (2, height, 1, width), (height,), 1),
+    ]:
+        yield (
+            draw.array(dtype or kind, shape),
+            scales(draw, *channels),
+            draw.array(kind, channels),
+            axis,
+        )
+
+
+@case(pc.quantize, quantize)
+def quantizing(draw):
+    for x, scale, zero_point, axis in rescalings(draw, "float32"):
+        yield Call(x, scale, zero_point, dtype=zero_point.dtype.name, axis=axis)
+    yield Call(draw.array("float32"), 1, -3, dtype="int8")
+    yield Call(draw.array("float32"), scales(draw, draw.height), 7, axis=0)
+
+
+@case(pc.dequantize, dequantize)
+def dequantizing(draw):
+    for x, scale, zero_point, axis in rescalings(draw):
+        yield Call(x, scale, zero_point, axis=axis)
+    yield Call(draw.array("int8"), 0.1, draw.array("int8", (draw.width,)))
+
+
+@case(pc.dynamic_quantize, dynamic_quantize)
+def quantizing_by_range(draw):
+    yield Call(draw.array("float32", special=False))
+    yield Call(-abs(draw.array("float32", (2, *draw.shape), special=False)))
+
+
+@case(pc.quantize_down, quantize_down)
+def scaling_down(draw):
+    acc, bias = draw.array("int32"), draw.array("int32", (draw.width,)) >> 20
+    yield Call(acc, bias, multiplier=1412310615, shift=5, offset=120, min=3, max=250)
+    yield Call(acc, multiplier=2**31 - 1, shift=draw.choice([0, 1, 24, 31]), offset=128)
+    yield Call(acc, bias, multiplier=6, shift=13, offset=1000, fixed_point=False)
+    yield Call(
+        acc,
+        multiplier=draw.choice([0, 201, 2**31 - 1]),
+        shift=draw.choice([0, 31]),
+        fixed_point=False,
+    )
+
+
+@case(pc.gemmlowp, gemmlowp)
+def products(draw):
+    rows, columns = min(draw.height, 110), min(draw.width, 140)
+
+    def operands(left, right, m, k, n):
+        return draw.array(left, (m, k)), draw.array(right, (k, n))
+
+    yield Call(
+        *operands("uint8", "int8", rows, 35, columns),
+        a_zero_point=draw.array("uint8", ()),
+        b_zero_point=draw.array("int8", (columns,)),
+    )
+    yield Call(
+        *operands("int8", "uint8", rows, draw.width, 19),
+        a_zero_point=2**31 - 5,
+        b_zero_point=-70000,
+    )
+    yield Call(*operands("uint8", "uint8", 2, 3, draw.width))
+    yield Call(*operands("int8", "int8", columns, rows, 3), b_zero_point=draw.array("int32", (3,)))
+
+
+def convolution(draw, dtypes, shape, filters, *, each=True, **options):
+    """`dtypes` are those of x, the weights and the result."""
+    channels = filters[:1] if each else ()
+    spread = 100 * np.prod(filters[1:]) ** 0.5 + 1
+    return Call(
+        draw.array(dtypes[0], shape),
+        draw.array(dtypes[1], filters),
+        *([draw.array("int32", channels) >> 18] if each else []),
+        x_scale=scales(draw),
+        x_zero_point=draw.array(dtypes[0], (), special=False) // 2,
+        w_scale=scales(draw, *channels),
+        w_zero_point=draw.array(dtypes[1], channels, special=False),
+        y_scale=float(spread),
+        y_zero_point=draw.array(dtypes[2], (), special=False),
+        **options,
+    )
+
+
+@case(pc.quantized_conv2d, quantized_conv2d)
+def convolutions(draw):
+    height, width, channels = min(draw.height, 12), 1 + draw.width % 11, 1 + draw.width % 71
+    u, s = "uint8", "int8"
+    yield convolution(draw, (u, s, u), (2, height, width, 5), (channels, 3, 3, 5), padding=1)
+    yield convolution(
+        draw,
+        (s, s, s),
+        (1, height, width, channels),
+        (channels, 3, 3, 1),
+        padding=1,
+        groups=channels,
+    )
+    yield convolution(
+        draw,
+        (s, u, u),
+        (1, height, width, 6),
+        (9, 2, 3, 2),
+        each=False,
+        stride=(2, 1),
+        padding=(3, 1, 0, 4),
+        dilation=2,
+        groups=3,
+    )
+    yield convolution(
+        draw,
+        (u, u, s),
+        (2, height, width, 35),
+        (35, 1, 2, 1),
+        each=False,
+        stride=2,
+        padding=(0, 2),
+        dilation=(1, 3),
+        groups=35,
+    )
+    yield convolution(draw, (u, u, u), (1, height, width, channels), (7, 1, 1, channels))

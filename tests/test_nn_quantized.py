@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+
+import pycompute as pc
+from cases import Draw
+from cases import nn_quantized as reference
+from support.acl import acl_cases
+
+UNIT = {"x_scale": 1, "w_scale": 1, "y_scale": 1}
+UNIT |= {"x_zero_point": 0, "w_zero_point": 0, "y_zero_point": 0}
+
+
+def same(actual, expected):
+    np.testing.assert_array_equal(actual, expected, strict=True)
+
+
+def test_gemmlowp_matches_arm_whose_offsets_are_added(isa):
+    for params, inputs, outputs in acl_cases("gemmlowp"):
+        zeros = {"a_zero_point": -params["a_offset"], "b_zero_point": -params["b_offset"]}
+        same(pc.gemmlowp(**inputs, **zeros), outputs["out"])
+
+
+@pytest.mark.parametrize("name", ["scale", "fixed_point"])
+def test_quantize_down_matches_arm(isa, name):
+    for params, inputs, outputs in acl_cases(f"quantize_down_{name}"):
+        same(pc.quantize_down(**inputs, **params, fixed_point=name != "scale"), outputs["out"])
+
+
+@pytest.mark.parametrize("left", [np.uint8(255), np.int8(-128)])
+@pytest.mark.parametrize("right", [np.uint8(255), np.int8(127), np.int8(-128)])
+@pytest.mark.parametrize("terms", [0, 2, 70001])
+def test_extreme_products_wrap_and_never_saturate(isa, left, right, terms):
+    result = pc.gemmlowp(np.full((1, terms), left), np.full((terms, 3), right))
+    same(result, np.full((1, 3), int(left) * int(right) * terms).astype(np.int32))
+
+
+@pytest.mark.parametrize("shape", [(7, 520, 530), (0, 3, 4), (3, 4, 0)], ids=str)
+def test_products_of_several_blocks_or_none(isa, shape):
+    draw = Draw(1, 1)
+    a, b = draw.array("uint8", shape[:2]), draw.array("int8", shape[1:])
+    expected = reference.gemmlowp(a, b, a_zero_point=9, b_zero_point=-4)
+    same(pc.gemmlowp(a, b, a_zero_point=9, b_zero_point=-4), expected)
+    same(pc.gemmlowp(a, pc.constant(b), a_zero_point=9, b_zero_point=-4), expected)
+
+
+def test_packed_weights_follow_their_zero_point():
+    a, b, zero = np.uint8([[1, 2]]), pc.constant(np.uint8([[3], [4]])), np.zeros((), np.int32)
+    kernel = pc.gemmlowp.configure(a, b, b_zero_point=zero)
+    for zero[...] in (0, 2):
+        kernel.run()
+        assert kernel.out == 11 - 3 * zero
+
+
+@pytest.mark.parametrize(
+    ("shape", "filters", "groups"),
+    [
+        ((1, 4, 5, 130), (5, 3, 3, 130), 1),
+        ((1, 3, 3, 140), (4, 3, 3, 70), 2),
+        ((1, 4, 4, 3), (6, 3, 3, 1), 3),
+        ((0, 4, 4, 3), (2, 3, 3, 3), 1),
+        ((1, 4, 4, 0), (2, 3, 3, 0), 1),
+    ],
+    ids=str,
+)
+def test_long_multiplied_and_empty_filters(isa, shape, filters, groups):
+    dtypes = "uint8", "int8", "uint8"
+    call = reference.convolution(Draw(1, 1), dtypes, shape, filters, padding=1, groups=groups)
+    same(call(pc.quantized_conv2d), call(reference.quantized_conv2d))
+
+
+def test_quantize_saturates_and_rounds_half_to_even(isa):
+    x = [np.inf, -np.inf, np.nan, 3e9, 0.5, 1.5, 2.5]
+    same(pc.quantize(x, 1, 1), np.uint8([255, 0, 1, 255, 1, 3, 3]))
+    same(pc.dequantize(pc.quantize(2.0, 0.5, 3), 0.5, 3), np.float32(2))
+
+
+@pytest.mark.parametrize("x", [[], [0, 0], [1, np.nan]], ids=str)
+def test_ranges_that_are_empty_or_nan(isa, x):
+    values, scale, zero_point = pc.dynamic_quantize(np.float32(x))
+    same(scale, np.float32(np.nan if any(x) else 1 / 255))
+    assert not values.any()
+    assert zero_point == 0
+
+
+def test_a_pipeline_feeds_a_dynamic_zero_point_to_a_product():
+    @pc.pipeline
+    def layer(x, weights):
+        values, _, zero_point = pc.dynamic_quantize(x)
+        sums = pc.gemmlowp(values, weights, a_zero_point=zero_point)
+        return pc.quantize_down(sums, multiplier=2**30, shift=8, offset=128)
+
+    draw = Draw(3000, 40)
+    x, weights = draw.array("float32", special=False), draw.array("int8", (40, 30))
+    values, _, zero_point = reference.dynamic_quantize(x)
+    sums = reference.gemmlowp(values, weights, a_zero_point=zero_point)
+    same(layer(x, weights), reference.quantize_down(sums, multiplier=2**30, shift=8, offset=128))
+
+
+def test_refusals_say_what_is_accepted():
+    x, weights = np.zeros((1, 3, 8, 8), np.uint8), np.zeros((4, 3, 3, 3), np.int8)
+    with pytest.raises(ValueError, match=r"\(1, 3, 8, 8\).*\(4, 3, 3, 3\).*channels last"):
+        pc.quantized_conv2d(x, weights, **UNIT)
+    with pytest.raises(ValueError, match=r"\(m, k\) and \(k, n\)"):
+        pc.gemmlowp(x[0, 0], weights[0, 0])
+    with pytest.raises(ValueError, match="zero_point must be from 0 to 255"):
+        pc.dequantize(x, 1, 256)
+    with pytest.raises(ValueError, match=r"scale must be a scalar or have shape \(8,\)"):
+        pc.dequantize(x, [1, 2, 3], 0)
+    with pytest.raises(ValueError, match="shift must be from 0 to 31"):
+        pc.quantize_down([1], multiplier=1, shift=32)
