@@ -1,5 +1,6 @@
 #include "nn/activate.h"
 
+#include "nn/curves.h"
 #include "nn/math.h"
 
 PC_INLINE vf32 between(vf32 x, float low, float high) {
@@ -69,20 +70,7 @@ void activate_row(activation function, const float *from, float *to, int64_t cou
   case kind:                                                                                       \
     map_row(kind, f32_splat(function.a), f32_splat(function.b), from, to, count);                  \
     break;
-    CASE(LEAKY_RELU)
-    CASE(SIGMOID)
-    CASE(TANH)
-    CASE(SOFTPLUS)
-    CASE(SOFTSIGN)
-    CASE(ELU)
-    CASE(GELU)
-    CASE(SILU)
-    CASE(HARD_SIGMOID)
-    CASE(HARD_SWISH)
-    CASE(ABS)
-    CASE(SQUARE)
-    CASE(SQRT)
-    CASE(LINEAR)
+    EACH_CURVE(CASE)
   default:
     map_row(CLIP, f32_splat(bounds_of(function).low), f32_splat(bounds_of(function).high), from, to,
             count);

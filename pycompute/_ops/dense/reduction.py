@@ -41,7 +41,7 @@ SUMS = (ReduceOp.SUM, ReduceOp.SUM_SQUARES, ReduceOp.MEAN)
 PLACES = (ReduceOp.ARGMIN, ReduceOp.ARGMAX)
 
 
-def _as_axis(axis: object, x: Tensor) -> int:
+def as_axis(axis: object, x: Tensor) -> int:
     if isinstance(axis, bool) or not isinstance(axis, numbers.Integral):
         raise TypeError(f"axis must be an integer; got {axis!r}")
     if not x.ndim:
@@ -62,7 +62,7 @@ def reduce(x: Input, op: ReduceOp | str, *, axis: int = -1, out: Output = None) 
     NaN, as int64. An empty axis has the sum 0, the mean NaN, and no extremes.
     """
     (source,) = as_reals(x=x)
-    op, axis = as_choice("op", op, ReduceOp), _as_axis(axis, source)
+    op, axis = as_choice("op", op, ReduceOp), as_axis(axis, source)
     length, shape = source.shape[axis], source.shape[:axis] + source.shape[axis + 1 :]
     if not length and op not in SUMS:
         raise ValueError(

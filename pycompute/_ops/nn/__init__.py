@@ -1,20 +1,44 @@
 from pycompute._ops.nn.convolution import conv2d
 from pycompute._ops.nn.functions import Activation
 from pycompute._ops.nn.linear import fully_connected
+from pycompute._ops.nn.normalisation import (
+    Across,
+    ActivationGradients,
+    BatchNormGradients,
+    activation,
+    activation_gradient,
+    batch_norm,
+    batch_norm_gradient,
+    l2_normalize,
+    local_response_norm,
+    softmax,
+    softmax_gradient,
+)
 from pycompute._ops.nn.other_convolutions import deconv2d, locally_connected
 from pycompute._ops.nn.quantization import dequantize, dynamic_quantize, quantize, quantize_down
 from pycompute._ops.nn.quantized_products import gemmlowp, quantized_conv2d
 
 __all__ = [
+    "Across",
     "Activation",
+    "ActivationGradients",
+    "BatchNormGradients",
+    "activation",
+    "activation_gradient",
+    "batch_norm",
+    "batch_norm_gradient",
     "conv2d",
     "deconv2d",
     "dequantize",
     "dynamic_quantize",
     "fully_connected",
     "gemmlowp",
+    "l2_normalize",
+    "local_response_norm",
     "locally_connected",
     "quantize",
     "quantize_down",
     "quantized_conv2d",
+    "softmax",
+    "softmax_gradient",
 ]

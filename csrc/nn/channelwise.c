@@ -1,0 +1,98 @@
+// Layers that map each element by itself: activation and batch normalisation.
+#include "nn/activate.h"
+#include "nn/walk.h"
+
+typedef struct {
+  ACTIVATION_MEMBERS;
+  double epsilon;
+  int64_t has_gamma, has_beta;
+} channelwise_params;
+
+static const pc_field fields[] = {ACTIVATION_FIELDS(channelwise_params),
+                                  PC_FIELD(channelwise_params, epsilon),
+                                  PC_FIELD(channelwise_params, has_gamma),
+                                  PC_FIELD(channelwise_params, has_beta),
+                                  {0}};
+static const pc_field activation_fields[] = {ACTIVATION_FIELDS(channelwise_params), {0}};
+
+PC_FUNCTION(run_activation, const pc_job *job, const pc_window *window) {
+  const activation function = ACTIVATION_OF((const channelwise_params *)job->params);
+  const row_walk walk = walk_rows(job, 0, window, -1);
+  for (int64_t index = 0; index < walk.runs; index++) {
+    const row_run run = run_at(&walk, index);
+    const int64_t joined = is_dense(&run) ? run.rows : 1;
+    for (int64_t y = 0; y < run.rows; y += joined)
+      activate_row(function, row_of(&run, 0, y), row_of(&run, 2, y), joined * run.width);
+  }
+}
+
+// The channels' numbers repeat this often in their tables, so that short rows can be joined.
+static int64_t repeats_of(int64_t channels) {
+  return channels < 128 ? pc_round_up(128 / pc_max(channels, 1), F32_LANES) : 1;
+}
+
+static void prepare_batch_norm(const pc_job *job, pc_needs *needs) {
+  const int64_t channels = job->in[1]->shape[0];
+  needs->scratch = 3 * pc_round_up(repeats_of(channels) * channels, F32_LANES) * sizeof(float);
+}
+
+typedef struct {
+  float *mean, *scale, *shift;
+} channel_tables;
+
+static channel_tables fill_tables(const pc_job *job, int64_t channels, int64_t length) {
+  const channelwise_params *p = job->params;
+  float *memory = job->scratch;
+  const int64_t pitch = pc_round_up(length, F32_LANES);
+  const channel_tables t = {memory, memory + pitch, memory + 2 * pitch};
+  const float *mean = pc_row(job->in[1], 0), *variance = pc_row(job->in[2], 0);
+  const float *gamma = p->has_gamma ? pc_row(job->in[3], 0) : NULL;
+  const float *beta = p->has_beta ? pc_row(job->in[job->inputs - 1], 0) : NULL;
+  for (int64_t c = 0; c < channels; c += F32_LANES) {
+    const int64_t left = channels - c;
+    const vf32 deviation = f32_sqrt(f32_add(load_some(variance + c, left), f32_splat(p->epsilon)));
+    f32_store(t.mean + c, load_some(mean + c, left));
+    f32_store(t.scale + c, f32_div(gamma ? load_some(gamma + c, left) : f32_splat(1), deviation));
+    f32_store(t.shift + c, beta ? load_some(beta + c, left) : VZERO);
+  }
+  for (float *table = memory; table <= t.shift; table += pitch)
+    for (int64_t done = channels; done < length; done *= 2)
+      memcpy(table + done, table, pc_min(done, length - done) * sizeof(float));
+  return t;
+}
+
+PC_INLINE void normalise(channel_tables t, bounds b, const float *from, float *to, int64_t i,
+                         int64_t left) {
+  const vf32 centred = f32_sub(load_some(from + i, left), f32_load(t.mean + i));
+  const vf32 y = f32_fma(centred, f32_load(t.scale + i), f32_load(t.shift + i));
+  store_some(to + i, clamped(y, f32_splat(b.low), f32_splat(b.high)), left);
+}
+
+PC_FUNCTION(run_batch_norm, const pc_job *job, const pc_window *window) {
+  const activation function = ACTIVATION_OF((const channelwise_params *)job->params);
+  const bounds b = bounds_of(function);
+  const row_walk walk = walk_rows(job, 0, window, -1);
+  if (!walk.runs)
+    return;
+  const int64_t channels = walk.first.width;
+  const int64_t joined = is_dense(&walk.first) ? repeats_of(channels) : 1;
+  const channel_tables t = fill_tables(job, channels, joined * channels);
+  for (int64_t index = 0; index < walk.runs; index++) {
+    const row_run run = run_at(&walk, index);
+    for (int64_t y = 0; y < run.rows; y += joined) {
+      const int64_t count = pc_min(joined, run.rows - y) * channels;
+      float *from = row_of(&run, 0, y), *to = row_of(&run, 2, y);
+      int64_t i = 0;
+      for (; i + F32_LANES <= count; i += F32_LANES)
+        normalise(t, b, from, to, i, F32_LANES);
+      if (i < count)
+        normalise(t, b, from, to, i, count - i);
+      if (!only_clamps(function))
+        activate_row(function, to, to, count);
+    }
+  }
+}
+
+PC_KERNELS({"activation", run_activation, NULL, activation_fields, sizeof(channelwise_params)},
+           {"batch_norm", run_batch_norm, NULL, fields, sizeof(channelwise_params),
+            prepare_batch_norm});

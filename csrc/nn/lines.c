@@ -1,0 +1,220 @@
+// Layers that sum a term along each line of one axis, and then rescale the line by that sum.
+#include "nn/math.h"
+#include "nn/walk.h"
+
+typedef enum { SOFTMAX, L2_NORMALIZE, SOFTMAX_GRADIENT } line_op;
+
+typedef struct {
+  int64_t axis;
+  double number; // beta, or epsilon
+} line_params;
+
+static const pc_field fields[] = {PC_FIELD(line_params, axis), PC_FIELD(line_params, number), {0}};
+
+enum {
+  SHORT_ROW = 48, // up to here, transposing costs less than sums across lanes
+  BLOCK = 32,     // terms that a lane adds in float32
+  WIDE = 4,       // vectors side by side
+};
+
+typedef struct {
+  line_op op;
+  vf32 number, size;
+  vint sign; // of beta, moved to x so that the peak is always a maximum
+} line_rule;
+
+PC_INLINE vf32 oriented(line_rule r, vf32 x) { return f32_from_bits(v_xor(f32_bits(x), r.sign)); }
+
+// What one vector adds to the sum. Softmax keeps it in the output.
+PC_INLINE vf32 term(line_rule r, const float *a, const float *b, float *out, vf32 peak,
+                    int64_t left) {
+  const vf32 x = load_some(a, left);
+  if (r.op != SOFTMAX)
+    return f32_mul(x, r.op == L2_NORMALIZE ? x : load_some(b, left));
+  const vf32 e = f32_exp_of_negative(f32_mul(f32_sub(oriented(r, x), peak), r.size));
+  store_some(out, e, left);
+  return e;
+}
+
+PC_INLINE vf32 summary_of(line_rule r, vf32 sum) {
+  return r.op == SOFTMAX_GRADIENT
+             ? sum
+             : f32_div(f32_splat(1), r.op == SOFTMAX ? sum : f32_sqrt(at_least(sum, r.number)));
+}
+
+PC_INLINE void finish(line_rule r, const float *a, const float *b, float *out, vf32 summary,
+                      int64_t left) {
+  const vf32 x = load_some(r.op == SOFTMAX ? out : a, left);
+  store_some(out,
+             r.op == SOFTMAX_GRADIENT
+                 ? f32_mul(f32_sub(x, summary), f32_mul(load_some(b, left), r.number))
+                 : f32_mul(x, summary),
+             left);
+}
+
+typedef struct {
+  vf64 low, high;
+} wide_sum;
+
+PC_INLINE wide_sum plus(wide_sum sum, vf32 x) {
+  return (wide_sum){f64_add(sum.low, f64_from_f32_low(x)), f64_add(sum.high, f64_from_f32_high(x))};
+}
+
+#define EACH_VECTOR(v, count) _Pragma("GCC unroll 4") for (int v = 0; v < (count); v++)
+
+// Each lane of some vectors has a line of its own, down the rows from column x.
+PC_INLINE void down_columns(line_rule r, row_run lines, int64_t x, int vectors, int64_t left) {
+#define AT(operand) (row_of(&lines, operand, y) + x + v * F32_LANES)
+  vf32 peak[WIDE], sum[WIDE];
+  wide_sum total[WIDE];
+  EACH_VECTOR(v, vectors) {
+    peak[v] = f32_splat(-INFINITE);
+    total[v] = (wide_sum){f64_splat(0), f64_splat(0)};
+  }
+  for (int64_t y = 0; r.op == SOFTMAX && y < lines.rows; y++)
+    EACH_VECTOR(v, vectors) { peak[v] = at_least(oriented(r, load_some(AT(0), left)), peak[v]); }
+  for (int64_t y = 0; y < lines.rows;) {
+    EACH_VECTOR(v, vectors) { sum[v] = VZERO; }
+    for (const int64_t stop = pc_min(y + BLOCK, lines.rows); y < stop; y++)
+      EACH_VECTOR(v, vectors) {
+        sum[v] = f32_add(sum[v], term(r, AT(0), AT(1), AT(2), peak[v], left));
+      }
+    EACH_VECTOR(v, vectors) { total[v] = plus(total[v], sum[v]); }
+  }
+  EACH_VECTOR(v, vectors) { sum[v] = summary_of(r, f32_from_f64(total[v].low, total[v].high)); }
+  for (int64_t y = 0; y < lines.rows; y++)
+    EACH_VECTOR(v, vectors) { finish(r, AT(0), AT(1), AT(2), sum[v], left); }
+#undef AT
+}
+
+#define EACH_LANE(k) _Pragma("GCC unroll 8") for (int k = 0; k < F32_LANES; k++)
+
+// Row k of those from y goes to lane k; the last row fills any lanes that are left.
+PC_INLINE void turn_in(vf32 *columns, const row_run *run, int operand, int64_t y, int64_t rows) {
+  for (int64_t x = 0; x < run->width; x += F32_LANES) {
+    vf32 square[F32_LANES];
+    if (rows == F32_LANES && x + F32_LANES <= run->width) {
+      load_transposed(square, row_of(run, operand, y) + x, run->step[operand] / 4);
+    } else {
+      EACH_LANE(k) {
+        square[k] = load_some(row_of(run, operand, y + pc_min(k, rows - 1)) + x, run->width - x);
+      }
+      transpose(square);
+    }
+    EACH_LANE(k) { columns[x + k] = square[k]; }
+  }
+}
+
+static void turn_out(const vf32 *columns, row_run run, int64_t y, int64_t rows) {
+  for (int64_t x = 0; x < run.width; x += F32_LANES) {
+    vf32 square[F32_LANES];
+    load_transposed(square, (const float *)(columns + x), F32_LANES);
+    if (rows == F32_LANES && x + F32_LANES <= run.width)
+      EACH_LANE(k) { f32_store(row_of(&run, 2, y + k) + x, square[k]); }
+    else
+      for (int k = 0; k < rows; k++)
+        store_some(row_of(&run, 2, y + k) + x, square[k], run.width - x);
+  }
+}
+
+PC_INLINE void along_short_rows(line_rule r, row_run run) {
+  vf32 a[SHORT_ROW], b[SHORT_ROW];
+  const row_run lines = {
+      {(char *)a, (char *)b, (char *)a}, {sizeof *a, sizeof *a, sizeof *a}, run.width, F32_LANES};
+  for (int64_t y = 0; y < run.rows; y += F32_LANES) {
+    const int64_t rows = pc_min(F32_LANES, run.rows - y);
+    turn_in(a, &run, 0, y, rows);
+    if (r.op == SOFTMAX_GRADIENT)
+      turn_in(b, &run, 1, y, rows);
+    down_columns(r, lines, 0, 1, F32_LANES);
+    turn_out(a, run, y, rows);
+  }
+}
+
+PC_INLINE vf32 peak_of_row(line_rule r, const float *row, int64_t count) {
+  vf32 peak[WIDE];
+  EACH_VECTOR(v, WIDE) { peak[v] = oriented(r, f32_load(row + count - (v + 1) * F32_LANES)); }
+  for (int64_t x = 0; x + WIDE * F32_LANES < count; x += WIDE * F32_LANES)
+    EACH_VECTOR(v, WIDE) {
+      peak[v] = at_least(oriented(r, f32_load(row + x + v * F32_LANES)), peak[v]);
+    }
+  float lanes[F32_LANES];
+  f32_store(lanes, at_least(at_least(peak[0], peak[1]), at_least(peak[2], peak[3])));
+  float most = lanes[0];
+  EACH_LANE(k) { most = lanes[k] > most ? lanes[k] : most; }
+  return f32_splat(most);
+}
+
+// `next` is the distance to a row that is fetched meanwhile.
+PC_INLINE void along_row(line_rule r, const float *a, const float *b, float *out, int64_t count,
+                         const int64_t next[WALKED]) {
+  static const int32_t places[] = {0, 1, 2, 3, 4, 5, 6, 7};
+  const int64_t left = count % F32_LANES, whole = count - left;
+  const vf32 peak = r.op == SOFTMAX ? peak_of_row(r, a, count) : VZERO;
+  wide_sum total = {f64_splat(0), f64_splat(0)};
+  for (int64_t x = 0; x < whole;) {
+    vf32 sum = VZERO;
+    const int64_t stop = pc_min(x + BLOCK * F32_LANES, whole);
+#pragma GCC unroll 2
+    for (; x < stop; x += F32_LANES) {
+      if (r.op == SOFTMAX) {
+        __builtin_prefetch((const char *)(a + x) + next[0], 0, 2);
+        __builtin_prefetch((const char *)(out + x) + next[2], 0, 2);
+      }
+      sum = f32_add(sum, term(r, a + x, b + x, out + x, peak, F32_LANES));
+    }
+    total = plus(total, sum);
+  }
+  if (left)
+    total = plus(total, f32_where(i32_gt(i32_splat(left), v_load(places)),
+                                  term(r, a + whole, b + whole, out + whole, peak, left)));
+  const vf32 summary = summary_of(r, f32_splat(lane_sum(f32_from_f64(total.low, total.high))));
+#pragma GCC unroll 2
+  for (int64_t x = 0; x < whole; x += F32_LANES)
+    finish(r, a + x, b + x, out + x, summary, F32_LANES);
+  if (left)
+    finish(r, a + whole, b + whole, out + whole, summary, left);
+}
+
+PC_INLINE void rescale_lines(line_op op, const pc_job *job, const pc_window *window) {
+  const line_params *p = job->params;
+  const vf32 number = f32_splat(p->number);
+  const line_rule r = {op, number, f32_abs(number), i32_splat(p->number < 0 ? INT32_MIN : 0)};
+  const pc_view *a = job->in[0], *b = job->in[job->inputs - 1], *out = job->out[0];
+  const row_walk walk = walk_rows(job, job->inputs - 1, window, p->axis);
+  for (int64_t index = 0; index < walk.runs; index++) {
+    const row_run run = run_at(&walk, index);
+    if (p->axis < a->ndim - 1) {
+      for (int64_t y = 0, x; y < run.rows; y++) {
+        row_run lines = {.step = {a->stride[p->axis], b->stride[p->axis], out->stride[p->axis]},
+                         .rows = a->shape[p->axis]};
+        for (int k = 0; k < WALKED; k++)
+          lines.at[k] = (char *)row_of(&run, k, y);
+        for (x = 0; x + WIDE * F32_LANES <= run.width; x += WIDE * F32_LANES)
+          down_columns(r, lines, x, WIDE, F32_LANES);
+        for (; x < run.width; x += F32_LANES)
+          down_columns(r, lines, x, 1, run.width - x);
+      }
+    } else if (run.width <= SHORT_ROW) {
+      along_short_rows(r, run);
+    } else {
+      for (int64_t y = 0; y < run.rows; y++)
+        along_row(r, row_of(&run, 0, y), row_of(&run, 1, y), row_of(&run, 2, y), run.width,
+                  run.step);
+    }
+  }
+}
+
+PC_FUNCTION(softmax, const pc_job *job, const pc_window *window) {
+  rescale_lines(SOFTMAX, job, window);
+}
+PC_FUNCTION(l2_normalize, const pc_job *job, const pc_window *window) {
+  rescale_lines(L2_NORMALIZE, job, window);
+}
+PC_FUNCTION(softmax_gradient, const pc_job *job, const pc_window *window) {
+  rescale_lines(SOFTMAX_GRADIENT, job, window);
+}
+
+PC_KERNELS({"softmax", softmax, NULL, fields, sizeof(line_params)},
+           {"l2_normalize", l2_normalize, NULL, fields, sizeof(line_params)},
+           {"softmax_gradient", softmax_gradient, NULL, fields, sizeof(line_params)});

@@ -1,0 +1,201 @@
+"""Activations and normalisations, and their gradients."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from pycompute._core.tensor import F32, Shape
+from pycompute.cl._axes import in_few_axes
+from pycompute.cl._job import Job
+from pycompute.cl._launchers import launcher
+from pycompute.cl._launchers.elementwise import copy_view
+from pycompute.cl._target import GPUTarget
+from pycompute.cl._view import View
+
+GROUP = 256
+LINE_OPS = ("softmax", "l2_normalize", "softmax_gradient")
+MOST_PACKS = 8
+MOST_BANDS, LEAST_BAND_ROWS = 1024, 16
+
+
+def _power_above(count: int) -> int:
+    return 1 << max(count - 1, 0).bit_length()
+
+
+def _group_limit(job: Job) -> int:
+    return 1 << job.max_group.bit_length() - 1
+
+
+def _plane_group(job: Job, items: int, rows: int) -> Shape:
+    """CPU drivers compile again for each size of group, so they get only one."""
+    size = min(GROUP, _group_limit(job))
+    across = min(_power_above(items), size) if rows > 1 else size
+    return (min(16, size), 1) if job.target is GPUTarget.CPU else (across, size // across)
+
+
+def _floats(*numbers: float) -> np.ndarray[Any, Any]:
+    with np.errstate(over="ignore"):
+        return np.array(numbers, F32)
+
+
+def _aligned(views: Sequence[View]) -> int:
+    return int(all(view.alignment >= 16 for view in views))
+
+
+def _map(job: Job, piece: list[View], numbers: list[View], each: Shape, *more: Any) -> None:
+    """A work-item takes `each` (columns, rows)."""
+    planes, rows, width = piece[0].shape
+    size = -(-width // each[0]), -(-rows // each[1])
+    function = _floats(*job.params["activation_ab"])
+    job.launch(
+        "nn/channelwise.cl",
+        job.kernel,
+        [*piece, width, rows, _aligned(piece + numbers), *function, *numbers, *more],
+        (*size, planes),
+        (*_plane_group(job, *size), 1),
+        ACTIVATION=job.params["activation"],
+    )
+
+
+def _windowed(job: Job, *views: View) -> list[View]:
+    return [view[job.window] for view in (*views, job.outputs[0])]
+
+
+@launcher("activation")
+def activation(job: Job) -> None:
+    views = _windowed(job, job.inputs[0])
+    for piece in in_few_axes(views, views[0].ndim, 3):
+        if piece[0].shape[2] > 1 and any(view.strides[2] != F32.itemsize for view in piece):
+            # A window of one column has lost its contiguous axis.
+            columns = [view.laid_out((*view.shape, 1), (*view.strides, 4)) for view in piece]
+            for part in in_few_axes(columns, 3, 2):
+                _map(job, part, [], (8, 1))
+        else:
+            _map(job, piece, [], (8, 1))
+
+
+@launcher("batch_norm")
+def batch_norm(job: Job) -> None:
+    x, mean, variance, *_ = job.inputs
+    given = job.params["has_gamma"], job.params["has_beta"]
+    numbers = [mean, variance, job.inputs[3] if given[0] else mean, job.inputs[-1]]
+    for piece in in_few_axes(_windowed(job, x), x.ndim - 1, 2):
+        _map(job, piece, numbers, (4, 4), *given, *_floats(job.params["epsilon"]))
+
+
+def _teams(job: Job, length: int, side_by_side: bool) -> tuple[int, int, int]:
+    """The work-items of a line, the lines of a group, and the packs that a work-item keeps."""
+    limit = _group_limit(job)
+    size = min(GROUP, limit)
+    if job.target is GPUTarget.CPU:
+        return 1, min(8, limit), 0
+    if side_by_side:
+        team = min(_power_above(length // 16), 8, size)
+        return team, size // team, 0
+    packs = -(-length // 4)
+    team = max(min(_power_above(packs // 2), 32), _power_above(-(-packs // 4)))
+    team = min(team, limit)
+    kept = -(-packs // team)
+    # The padding of a pack is infinite, and a beta of 0 would make that NaN.
+    can_keep = kept <= MOST_PACKS and _floats(job.params["number"])[0] != 0
+    return team, max(size // team, 1), kept if can_keep else 0
+
+
+@launcher(*LINE_OPS)
+def rescale_lines(job: Job) -> None:
+    axis, ndim = job.params["axis"], job.outputs[0].ndim
+    order = [*range(axis), *range(axis + 1, ndim), axis]
+    views = [
+        view.laid_out([view.shape[i] for i in order], [view.strides[i] for i in order])
+        for view in _windowed(job, job.inputs[0], job.inputs[-1])
+    ]
+    if not views[0].size:
+        return
+    length, side_by_side = views[0].shape[-1], axis < ndim - 1
+    team, teams, packs = _teams(job, length, side_by_side)
+    for piece in in_few_axes(views, ndim - 1, 2):
+        planes, lines, _ = piece[0].shape
+        aligned = _aligned(piece) * (length % 4 == 0)
+        job.launch(
+            "nn/lines.cl",
+            "rescale_lines",
+            [*piece, length, lines, aligned, *_floats(job.params["number"])],
+            (-(-lines // teams) * teams * team, planes),
+            (teams * team, 1),
+            OP=LINE_OPS.index(job.kernel),
+            TEAM=team,
+            LINES=teams,
+            PACKS=packs,
+            SIDE_BY_SIDE=side_by_side and team > 1,
+        )
+
+
+@launcher("local_response_norm")
+def local_response_norm(job: Job) -> None:
+    x, out, params = job.inputs[0][job.window[0]], job.outputs[0][job.window], job.params
+    images, rows, width, channels = out.shape
+    reach = *params["before"], *params["after"]
+    numbers = _floats(params["scale"], params["beta"], params["bias"])
+    job.launch(
+        "nn/response.cl",
+        job.kernel,
+        [x, out, *x.shape[1:], job.window[1].start, rows, *reach, *numbers],
+        (width * channels, rows, images),
+        (*_plane_group(job, width * channels, rows), 1),
+    )
+
+
+@contextmanager
+def _as_matrix(job: Job, view: View, *, is_written: bool = False) -> Iterator[View]:
+    """All rows evenly spaced, by way of a copy where they are not."""
+    shape = math.prod(view.shape[:-1]), view.shape[-1]
+    pieces = in_few_axes([view], view.ndim - 1, 1)
+    first = next(pieces, None)
+    if first and first[0].shape == shape:
+        yield first[0]
+        return
+    dense = job.scratch(view.shape, F32)
+    if not is_written:
+        copy_view(job, view, dense)
+    yield dense.laid_out(shape, (shape[1] * F32.itemsize, F32.itemsize))
+    if is_written:
+        copy_view(job, dense, view)
+
+
+@launcher("activation_gradient", "batch_norm_gradient")
+def channel_gradients(job: Job) -> None:
+    (out, *totals), numbers = job.outputs, job.inputs[2:]
+    rows, channels = math.prod(out.shape[:-1]), out.shape[-1]
+    band_rows = max(-(-rows // MOST_BANDS), LEAST_BAND_ROWS)
+    bands = -(-rows // band_rows)
+    sums = [job.scratch((bands, channels), F32) for _ in totals]
+    number, a, b = _floats(job.params["number"], *job.params["activation_ab"])
+
+    def run(name: str, height: int, *args: Any) -> None:
+        group = _plane_group(job, channels, height)
+        function = job.params["activation"]
+        file = "nn/channel_gradients.cl"
+        job.launch(file, name, args, (channels, height), group, ACTIVATION=function)
+
+    def add_bands() -> None:
+        for partial, total in zip(sums, totals, strict=True):
+            run("add_bands", 1, partial, total, channels, bands)
+
+    with (
+        _as_matrix(job, job.inputs[0]) as gradient,
+        _as_matrix(job, job.inputs[1]) as x,
+        _as_matrix(job, out, is_written=True) as result,
+    ):
+        band = gradient, x, channels, rows, band_rows
+        if job.kernel == "activation_gradient":
+            bias = (numbers or totals)[0]
+            run("chain", bands, *band, result, *sums, bias, len(numbers), number, a, b)
+            add_bands()
+        else:
+            moments, gamma = (*band, *numbers[:2], number), (numbers[-1], len(numbers) - 2)
+            run("sum_moments", bands, *moments, *sums)
+            add_bands()
+            run("remove_moments", bands, *moments, result, *totals, *gamma)

@@ -1,0 +1,42 @@
+"""Activations and normalisations on a device, beyond the contract."""
+
+import numpy as np
+import pytest
+from test_nn_norms import check_the_bound, normal
+
+import pycompute as pc
+from cases import nn_norms as reference
+from pycompute.cl import GPUTarget
+from support.device import on_device, sample, to_device, to_host
+
+
+@pytest.mark.parametrize("name", sample(sorted(reference.FUNCTIONS, key="silu".__ne__)))
+def test_the_error_bound_holds_over_the_whole_range(name):
+    check_the_bound(on_device(pc.activation), name)
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"),
+    sample(
+        [
+            ((5, 1001), 1),
+            ((70, 16), 1),
+            ((9, 3), 1),
+            ((2, 4096), 1),
+            ((2, 140_001), 1),
+            ((2, 130, 37), 1),
+        ]
+    ),
+)
+def test_teams_share_a_line_as_on_a_gpu(shape, axis):
+    x = normal(*shape)
+    calls = [
+        (pc.softmax, [x]),
+        (pc.l2_normalize, [x]),
+        (pc.softmax_gradient, [x, pc.softmax(x, axis=axis)]),
+    ]
+    for operation, args in sample(calls):
+        kernel = operation.configure(*map(to_device, args), axis=axis)
+        kernel.set_target(GPUTarget.NVIDIA)
+        kernel.run()
+        np.testing.assert_allclose(to_host(kernel.out), operation(*args, axis=axis), 1e-5, 1e-7)

@@ -1,0 +1,134 @@
+"""Activations, normalisations and their gradients, beyond the contract."""
+
+import numpy as np
+import pytest
+
+import pycompute as pc
+from cases import nn_norms as reference
+from support.arrays import assert_identical
+
+each_function = pytest.mark.parametrize("name", reference.FUNCTIONS)
+UNIT = 2.0**-23
+INF, NAN = np.inf, np.nan
+
+
+def floats(*values):
+    return np.array(values, np.float32)
+
+
+def normal(*shape):
+    return np.random.default_rng(shape).standard_normal(shape, np.float32)
+
+
+def all_sizes(step=200_003):
+    """Finite floats of every exponent, and more of them where the functions bend."""
+    sizes = np.arange(0, 0x7F800000, step, np.uint32).view(np.float32)
+    sizes = np.concatenate([sizes, np.linspace(0.001, 111, sizes.size, dtype=np.float32)])
+    return np.concatenate([sizes, -sizes])
+
+
+def check_the_bound(activation, name):
+    x = all_sizes()
+    x = x[abs(x) < 1e19] if name == "square" else x
+    got, wanted = activation(x, name), reference.activation(x, name)
+    units = 4 + (np.clip(x, -16, 0) ** 2 / 2 if name == "gelu" else 0)
+    bound = units * UNIT * abs(wanted) + (UNIT if name == "hard_sigmoid" else 1e-42)
+    assert np.array_equal(np.isnan(got), np.isnan(wanted))
+    assert not (abs(got - wanted) > bound).any()
+
+
+@each_function
+def test_the_error_bound_holds_over_the_whole_range(isa, name):
+    check_the_bound(pc.activation, name)
+
+
+@each_function
+def test_infinities_give_the_limits_and_nan_stays(isa, name):
+    limits = reference.activation([-1e100, 1e100, NAN], name)
+    limits = np.where(abs(limits) > 1e40, np.copysign(INF, limits), limits)
+    np.testing.assert_array_equal(pc.activation(floats(-INF, INF, NAN), name), limits)
+
+
+@each_function
+def test_slopes(isa, name):
+    x = all_sizes(2_000_003)
+    x = x[abs(x) < 1e38]
+    got = pc.activation_gradient(np.ones_like(x), x, name).x
+    np.testing.assert_allclose(
+        got, reference.activation_gradient(1, x, name)[0], 4 * UNIT, 4 * UNIT
+    )
+    assert np.isnan(pc.activation_gradient(floats(1), floats(NAN), name)).all()
+
+
+@pytest.mark.parametrize("beta", [-0.9, 0, 0.3, 0.75])
+def test_powers_over_the_whole_range(isa, beta):
+    x = floats(*2.0 ** np.arange(-70, 64)).reshape(1, 1, 1, -1)
+    x = x[..., : 100 if beta < 0 else None].copy()
+    options = {"size": 1, "alpha": 1, "bias": 0, "beta": beta}
+    wanted = reference.local_response_norm(x, **options)
+    np.testing.assert_allclose(pc.local_response_norm(x, **options), wanted, 2e-5, 1e-44)
+
+
+@pytest.mark.parametrize("length", [3, 16, 48, 49, 131])
+def test_softmax_of_extremes(isa, length):
+    x = np.full((4 + length, length), -INF, np.float32)
+    x[0, :2], x[1, 0], x[2, -1], x[4:] = 1000, INF, -3e38, np.where(np.eye(length), NAN, 0)
+    wanted = np.full_like(x, NAN)
+    wanted[[0, 2]] = 0
+    wanted[0, :2], wanted[2, -1] = 0.5, 1
+    np.testing.assert_array_equal(pc.softmax(x), wanted)
+    np.testing.assert_array_equal(pc.softmax(-x.T, axis=0, beta=-1), wanted.T)
+
+
+@pytest.mark.parametrize("shape", [(5,), (11, 21), (3, 77)], ids=str)
+def test_in_place(isa, shape):
+    ones = np.ones(shape[-1], np.float32)
+    for operation, args, options in [
+        (pc.activation, ["gelu"], {}),
+        (pc.batch_norm, [ones, 2 * ones], {"activation": "tanh"}),
+        *((each, [], {"axis": axis}) for each in (pc.softmax, pc.l2_normalize) for axis in (0, -1)),
+    ]:
+        x = normal(*shape)
+        wanted = operation(x, *args, **options)
+        assert_identical(operation(x, *args, **options, out=x), wanted)
+
+
+def test_long_sums_do_not_drift():
+    x = np.full((1_000_000, 1), 0.1, np.float32)
+    np.testing.assert_allclose(pc.l2_normalize(x, axis=0)[0], 1e-3, 1e-6)
+    np.testing.assert_allclose(pc.l2_normalize(x[:, 0])[0], 1e-3, 1e-6)
+    np.testing.assert_allclose(pc.activation_gradient(x, x, "relu").bias, 1e5, 2e-6)
+
+
+@pytest.mark.parametrize("shape", [(0, 2, 2, 3), (2, 0, 2, 3), (2, 2, 2, 0)], ids=str)
+def test_empty_arrays(shape):
+    x, ones = np.empty(shape, np.float32), np.ones(shape[-1], np.float32)
+    results = [pc.softmax(x), pc.l2_normalize(x, axis=1), pc.softmax_gradient(x, x)]
+    results += [pc.activation(x, "elu"), pc.batch_norm(x, ones, ones), pc.local_response_norm(x)]
+    assert {each.shape for each in results} == {shape}
+    sums = pc.activation_gradient(x, x, "elu", out=(x.copy(), ones.copy()))[1:]
+    sums += pc.batch_norm_gradient(x, x, ones, ones, out=(x.copy(), ones.copy(), ones.copy()))[1:]
+    np.testing.assert_array_equal(sums, [0 * ones] * 3)
+
+
+def test_a_scalar_and_a_zero_vector():
+    assert pc.activation(np.float32(-2), "abs") == 2
+    assert not pc.l2_normalize(floats(0, 0)).any()
+
+
+def test_refusals():
+    x, three = normal(1, 3, 4, 5), normal(3)
+    for error, message, attempt in [
+        (
+            ValueError,
+            r"\(1, 3, 4, 5\), channels last; got \(3,\)",
+            lambda: pc.batch_norm(x, three, three),
+        ),
+        (ValueError, "axis must be from -4 to 3", lambda: pc.softmax(x, axis=4)),
+        (ValueError, "epsilon", lambda: pc.l2_normalize(x, epsilon=-1)),
+        (ValueError, "size must be", lambda: pc.local_response_norm(x, size=0)),
+        (ValueError, "gradient must have shape", lambda: pc.softmax_gradient(three, x)),
+        (TypeError, "function must be one of", lambda: pc.activation(x, None)),
+    ]:
+        with pytest.raises(error, match=message):
+            attempt()
