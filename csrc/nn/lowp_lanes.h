@@ -43,5 +43,33 @@ PC_INLINE void store_bytes(void *p, vint a, int64_t bytes) {
 
 // The level nearest to `steps` from a zero point of 0 to 255, for `u8_from_i32` to saturate.
 PC_INLINE vint level_of(vf32 steps, vint zero) {
-  return i32_add(i32_min(i32_from_f32(steps), i32_splat(256)), zero);
+  const vint number = v_and(f32_bits(steps), f32_eq(steps, steps));
+  const vint capped = i32_min(number, f32_bits(f32_splat(256))); // positive floats sort as integers
+  return i32_add(i32_round_f32(f32_from_bits(capped)), zero);
+}
+
+// (a * b + 2^30) >> 31, for b from 0 up.
+PC_INLINE vint i32_mul_q31(vint a, int32_t b) {
+#if defined(PC_NEON)
+  return (vint)vqrdmulhq_n_s32((int32x4_t)a, b);
+#elif defined(PC_SCALAR)
+  return LANES(i32, ((int64_t)a.i32[i] * b + (1 << 30)) >> 31);
+#else
+  const vint half = X86(set1_epi64x)(1 << 30);
+  const vint even = X86(add_epi64)(X86(mul_epi32)(a, i32_splat(b)), half),
+             odd = X86(add_epi64)(X86(mul_epi32)(odd_lanes(a), i32_splat(b)), half);
+  return high_halves(X86(add_epi64)(even, even), X86(add_epi64)(odd, odd));
+#endif
+}
+
+// Left to itself, the compiler makes all the products first, or adds into the wrong register.
+PC_INLINE vint add_pairs(vint sum, vint a, vint b) {
+#if defined(PC_AVX2)
+  __asm__ volatile("vpaddd %1, %0, %0" : "+x"(sum) : "x"(i16_dot(a, b)));
+#elif defined(PC_SSE4)
+  __asm__ volatile("paddd %1, %0" : "+x"(sum) : "x"(i16_dot(a, b)));
+#else
+  sum = i32_add(sum, i16_dot(a, b));
+#endif
+  return sum;
 }

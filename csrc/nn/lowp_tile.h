@@ -2,7 +2,7 @@
 // widened ones for `i16_dot`, or four bytes on NEON. No step saturates.
 #pragma once
 
-#include "simd/simd.h"
+#include "nn/lowp_lanes.h"
 
 enum {
   PANEL_COLUMNS = 2 * I32_LANES,
@@ -51,14 +51,6 @@ PC_INLINE vint splat_group(const uint8_t *p) {
 #else
 
 enum { GROUP_TERMS = 2 };
-
-PC_INLINE vint add_pairs(vint sum, vint a, vint b) {
-  sum = i32_add(sum, i16_dot(a, b));
-#ifndef PC_SCALAR
-  __asm__ volatile("" : "+x"(sum)); // or the products are all made first, and spilled
-#endif
-  return sum;
-}
 
 LOWP_TILE(lowp_tile_full, TILE_ROWS, vint, add_pairs, )
 LOWP_TILE(lowp_tile_single, 1, vint, add_pairs, )

@@ -62,17 +62,20 @@ typedef struct {
   int32_t enough; // a sum whose plain product is past every level
 } run;
 
-PC_INLINE vint scale_down(const run *r, vint sum, bool fixed) {
-  if (!fixed)
-    sum = i32_min(i32_max(i32_add(sum, i32_splat(r->offset)), v_zero()), i32_splat(r->enough));
+PC_INLINE vint down_plain(const run *r, vint sum) {
+  sum = i32_min(i32_max(i32_add(sum, i32_splat(r->offset)), v_zero()), i32_splat(r->enough));
   const vint low = i32_mul(sum, i32_splat(r->multiplier)),
-             high = i32_shl(i32_mulhi(sum, i32_splat(r->multiplier)), 1);
-  if (!fixed)
-    return v_or(i32_shl(high, 31 - r->shift), u32_shr(low, r->shift));
-  const vint t = i32_add(high, u32_shr(i32_add(u32_shr(low, 30), i32_splat(1)), 1));
-  const int32_t mask = (1u << r->shift) - 1;
-  const vint up = i32_gt(v_and(t, i32_splat(mask)), i32_sub(i32_splat(mask / 2), i32_sign(t)));
-  return i32_add_sat(i32_sub(i32_shr(t, r->shift), up), i32_splat(r->offset));
+             high = i32_mulhi(sum, i32_splat(r->multiplier));
+  return v_or(i32_shl(i32_shl(high, 1), 31 - r->shift), u32_shr(low, r->shift));
+}
+
+PC_INLINE vint down_fixed(const run *r, vint sum) {
+  const vint t = i32_mul_q31(sum, r->multiplier), sign = i32_sign(t);
+  const vint size = u32_shr(i32_add(i32_abs(t), i32_splat((1u << r->shift) / 2)), r->shift);
+  const vint rounded = i32_sub(v_xor(size, sign), sign);
+  const vint least = i32_splat(pc_min(-(int64_t)r->offset, INT32_MAX)),
+             most = i32_splat(pc_min(255 - (int64_t)r->offset, INT32_MAX));
+  return i32_add(i32_min(i32_max(rounded, least), most), i32_splat(r->offset));
 }
 
 // Converts up to U8_LANES elements from `start`.
@@ -96,7 +99,8 @@ PC_INLINE void convert_step(const run *r, conversion kind, bool varies, int64_t 
       const vf32 steps = f32_from_i32(i32_sub(v_xor(x, flip), zero));
       store_bytes(r->to + at * 4, f32_bits(f32_mul(steps, f32_from_bits(wide))), left * 4);
     } else {
-      levels[i] = scale_down(r, i32_add(x, wide), kind == DOWN_FIXED);
+      levels[i] =
+          kind == DOWN_FIXED ? down_fixed(r, i32_add(x, wide)) : down_plain(r, i32_add(x, wide));
     }
   }
   if (kind == DEQUANTIZE)

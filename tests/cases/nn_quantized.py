@@ -183,7 +183,7 @@ def convolutions(draw):
     yield convolution(draw, (u, s, u), (2, height, width, 5), (channels, 3, 3, 5), padding=1)
     yield convolution(
         draw,
-        (s, s, s),
+        draw.choice([(s, s, s), (u, s, u)]),
         (1, height, width, channels),
         (channels, 3, 3, 1),
         padding=1,
