@@ -1,4 +1,5 @@
 from pycompute._ops.nn.convolution import conv2d
+from pycompute._ops.nn.copies import concatenate, permute, reshape
 from pycompute._ops.nn.functions import Activation
 from pycompute._ops.nn.linear import fully_connected
 from pycompute._ops.nn.normalisation import (
@@ -15,6 +16,7 @@ from pycompute._ops.nn.normalisation import (
     softmax_gradient,
 )
 from pycompute._ops.nn.other_convolutions import deconv2d, locally_connected
+from pycompute._ops.nn.pooling import pool, roi_pool
 from pycompute._ops.nn.quantization import dequantize, dynamic_quantize, quantize, quantize_down
 from pycompute._ops.nn.quantized_products import gemmlowp, quantized_conv2d
 
@@ -27,6 +29,7 @@ __all__ = [
     "activation_gradient",
     "batch_norm",
     "batch_norm_gradient",
+    "concatenate",
     "conv2d",
     "deconv2d",
     "dequantize",
@@ -36,9 +39,13 @@ __all__ = [
     "l2_normalize",
     "local_response_norm",
     "locally_connected",
+    "permute",
+    "pool",
     "quantize",
     "quantize_down",
     "quantized_conv2d",
+    "reshape",
+    "roi_pool",
     "softmax",
     "softmax_gradient",
 ]

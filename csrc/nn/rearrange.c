@@ -1,0 +1,171 @@
+// permute and concatenate: both copy boxes of any dtype between two sets of strides.
+#include "simd/simd.h"
+
+typedef struct {
+  int64_t length, from, to; // the last two are strides
+} axis;
+
+enum { TILE_BYTES = 64 };
+
+// The first block from `p`, and the second, if there is one, from `apart` bytes further on.
+PC_INLINE vint load_blocks(const char *p, int64_t apart) {
+#ifdef PC_AVX2
+  return _mm256_loadu2_m128i((const void *)(p + apart), (const void *)p);
+#else
+  (void)apart;
+  return v_load(p);
+#endif
+}
+
+// Transposes a vector's worth of rows of 16 bytes, by repeated perfect shuffles.
+PC_INLINE void transpose_block(char *to, int64_t to_stride, const char *from, int64_t from_stride,
+                               int size) {
+  const int n = 16 / size, half = n / 2;
+  vint rows[16], next[16];
+#pragma GCC unroll 16
+  for (int i = 0; i < n; i++)
+    rows[i] = load_blocks(from + i * from_stride, n * from_stride);
+#pragma GCC unroll 4
+  for (int round = 0; round < __builtin_ctz(n); round++) {
+#pragma GCC unroll 8
+    for (int i = 0; i < half; i++)
+      if (size == 4) {
+        next[i] = i32_evens(rows[2 * i], rows[2 * i + 1]);
+        next[half + i] = i32_odds(rows[2 * i], rows[2 * i + 1]);
+      } else {
+        const vint a = rows[i], b = rows[half + i];
+        next[2 * i] = size == 1 ? u8_zip0(a, b) : i16_zip0(a, b);
+        next[2 * i + 1] = size == 1 ? u8_zip1(a, b) : i16_zip1(a, b);
+      }
+#pragma GCC unroll 16
+    for (int i = 0; i < n; i++)
+      rows[i] = next[i];
+  }
+#pragma GCC unroll 16
+  for (int i = 0; i < n; i++)
+    v_store(to + i * to_stride, rows[i]);
+}
+
+// The source is dense along `a`, and the target along `b`. A last block overlaps the one before.
+PC_INLINE void transpose(char *to, const char *from, axis a, axis b, int size) {
+  const int64_t tile = TILE_BYTES / size, down = 16 / size, across = VECTOR_BYTES / size;
+  if (size <= 4 && a.length >= down && b.length >= across) {
+    for (int64_t top = 0; top < a.length; top += tile)
+      for (int64_t left = 0; left < b.length; left += across)
+        for (int64_t row = top; row < pc_min(top + tile, a.length); row += down) {
+          const int64_t i = pc_min(row, a.length - down), j = pc_min(left, b.length - across);
+          transpose_block(to + i * a.to + j * size, a.to, from + j * b.from + i * size, b.from,
+                          size);
+        }
+    return;
+  }
+  const axis longer = a.length > b.length ? a : b, shorter = a.length > b.length ? b : a;
+  for (int64_t start = 0; start < longer.length; start += 4 * tile)
+    for (int64_t j = 0; j < shorter.length; j++) {
+      const int64_t stop = pc_min(start + 4 * tile, longer.length);
+#pragma GCC unroll 4
+      for (int64_t i = start; i < stop; i++)
+        memcpy(to + i * longer.to + j * shorter.to, from + i * longer.from + j * shorter.from,
+               size);
+    }
+}
+
+// The target is dense along the last axis, and the source along one of the last two.
+static void copy_axes(char *to, const char *from, const axis *axes, int count, int size) {
+  const axis a = axes[0], b = axes[1];
+  if (count > 2)
+    for (int64_t i = 0; i < a.length; i++)
+      copy_axes(to + i * a.to, from + i * a.from, axes + 1, count - 1, size);
+  else if (b.from == size)
+    for (int64_t i = 0; i < a.length; i++)
+      if (b.length * size <= 256)
+        copy_short(to + i * a.to, from + i * a.from, b.length * size);
+      else
+        memcpy(to + i * a.to, from + i * a.from, b.length * size);
+  else if (size == 1)
+    transpose(to, from, a, b, 1);
+  else if (size == 2)
+    transpose(to, from, a, b, 2);
+  else if (size == 4)
+    transpose(to, from, a, b, 4);
+  else if (size == 8)
+    transpose(to, from, a, b, 8);
+  else
+    transpose(to, from, a, b, 16);
+}
+
+// Merges the axes that it can, and orders the rest for `copy_axes`.
+static void copy_box(char *to, const char *from, const axis *given, int ndim, int size) {
+  axis axes[PC_MAX_DIMS + 3] = {{1, size, 0}};
+  int count = 1;
+  for (int i = 0; i < ndim; i++) {
+    const axis next = given[i], last = axes[count - 1];
+    if (next.length <= 0)
+      return;
+    if (count > 1 && last.from == next.from * next.length && last.to == next.to * next.length)
+      axes[count - 1] = (axis){last.length * next.length, next.from, next.to};
+    else if (next.length > 1)
+      axes[count++] = next;
+  }
+  if (axes[count - 1].to != size)
+    axes[count++] = (axis){1, size, size};
+  if (axes[count - 1].from != size) {
+    int dense = count - 2;
+    while (axes[dense].from != size)
+      dense--;
+    const axis moved = axes[dense];
+    memmove(axes + dense, axes + dense + 1, (count - 2 - dense) * sizeof *axes);
+    axes[count - 2] = moved;
+  }
+  copy_axes(to, from, axes, count, size);
+}
+
+typedef struct {
+  int64_t axes[PC_MAX_DIMS];
+} permute_params;
+
+PC_FUNCTION(permute, const pc_job *job, const pc_window *window) {
+  const int64_t *order = ((const permute_params *)job->params)->axes;
+  const pc_view *in = job->in[0], *out = job->out[0];
+  const char *from = pc_row(in, 0);
+  char *to = pc_row(out, 0);
+  axis axes[PC_MAX_DIMS];
+  for (int i = 0; i < out->ndim; i++) {
+    axes[i] = (axis){window->stop[i] - window->start[i], in->stride[order[i]], out->stride[i]};
+    from += window->start[i] * axes[i].from;
+    to += window->start[i] * axes[i].to;
+  }
+  copy_box(to, from, axes, out->ndim, out->itemsize);
+}
+
+typedef struct {
+  int64_t axis;
+} concatenate_params;
+
+PC_FUNCTION(concatenate, const pc_job *job, const pc_window *window) {
+  const int64_t joined = ((const concatenate_params *)job->params)->axis;
+  const pc_view *out = job->out[0];
+  int64_t before = 0;
+  for (int input = 0; input < job->inputs; before += job->in[input++]->shape[joined]) {
+    const pc_view *in = job->in[input];
+    int64_t from = -in->first_row * in->stride[0], to = -out->first_row * out->stride[0];
+    axis axes[PC_MAX_DIMS];
+    bool is_empty = false;
+    for (int i = 0; i < out->ndim; i++) {
+      const int64_t origin = i == joined ? before : 0, start = pc_max(window->start[i], origin);
+      axes[i] = (axis){pc_min(window->stop[i], origin + in->shape[i]) - start, in->stride[i],
+                       out->stride[i]};
+      from += (start - origin) * in->stride[i];
+      to += start * out->stride[i];
+      is_empty |= axes[i].length <= 0;
+    }
+    if (!is_empty)
+      copy_box(out->data + to, in->data + from, axes, out->ndim, out->itemsize);
+  }
+}
+
+static const pc_field permute_fields[] = {PC_FIELD(permute_params, axes), {0}};
+static const pc_field concatenate_fields[] = {PC_FIELD(concatenate_params, axis), {0}};
+
+PC_KERNELS({"permute", permute, NULL, permute_fields, sizeof(permute_params)},
+           {"concatenate", concatenate, NULL, concatenate_fields, sizeof(concatenate_params)});
