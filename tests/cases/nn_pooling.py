@@ -39,10 +39,8 @@ def pool(x, kind, *, size=None, stride=None, padding=0, ceil_mode=False, exclude
 
 
 def bins(low, high, count):
-    start, last = (
-        int(np.trunc(v + np.copysign(0.5, v)))
-        for v in np.clip([low, high], -(2.0**29), 2.0**29).tolist()
-    )
+    corners = np.clip([low, high], -(2.0**29), 2.0**29).tolist()
+    start, last = (int(corner + np.copysign(0.5, corner)) for corner in corners)
     edges = np.arange(count + 1, dtype="f") * (np.float32(max(last - start + 1, 1)) / count)
     firsts, stops = np.floor(edges[:-1]).astype(int), np.ceil(edges[1:]).astype(int)
     return [slice(max(start + a, 0), max(start + b, 0)) for a, b in zip(firsts, stops, strict=True)]
