@@ -34,7 +34,7 @@ def test_extreme_products_wrap_and_never_saturate(isa, left, right, terms):
     same(result, np.full((1, 3), int(left) * int(right) * terms).astype(np.int32))
 
 
-@pytest.mark.parametrize("shape", [(7, 520, 530), (0, 3, 4), (3, 4, 0)], ids=str)
+@pytest.mark.parametrize("shape", [(7, 650, 530), (0, 3, 4), (3, 4, 0)], ids=str)
 def test_products_of_several_blocks_or_none(isa, shape):
     draw = Draw(1, 1)
     a, b = draw.array("uint8", shape[:2]), draw.array("int8", shape[1:])
@@ -55,7 +55,7 @@ def test_packed_weights_follow_their_zero_point():
     ("shape", "filters", "groups"),
     [
         ((1, 4, 5, 130), (5, 3, 3, 130), 1),
-        ((1, 3, 3, 140), (4, 3, 3, 70), 2),
+        ((1, 3, 3, 150), (4, 3, 3, 75), 2),
         ((1, 4, 4, 3), (6, 3, 3, 1), 3),
         ((1, 5, 9, 70), (70, 3, 3, 1), 70),
         ((0, 4, 4, 3), (2, 3, 3, 3), 1),

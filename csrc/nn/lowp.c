@@ -168,8 +168,11 @@ PC_FUNCTION(lowp_block, void *context, int64_t index, void *scratch) {
   const int64_t first = w->first_panel + pc_share(panels, across, w->column_blocks),
                 stop = w->first_panel + pc_share(panels, across + 1, w->column_blocks);
   memset(space->row_sums, 0, sizeof space->row_sums);
-  for (int64_t k = 0; k < pc_max(p->terms, 1); k += BLOCK_TERMS) {
-    const int64_t count = pc_min(p->terms - k, BLOCK_TERMS), groups = count_groups(count);
+  // Blocks of terms are about equal, and without terms one block still clears the sums.
+  const int64_t terms = pc_max(p->terms, 1),
+                step = pc_round_up(pc_divide_up(terms, pc_divide_up(terms, BLOCK_TERMS)), U8_LANES);
+  for (int64_t k = 0; k < terms; k += step) {
+    const int64_t count = pc_min(p->terms - k, step), groups = count_groups(count);
     for (int64_t r = 0; r < rows && count; r++)
       space->row_sums[r] +=
           pack_line(p, p->fetch_row, flip_of(p->a), group, top + r, k, count, space->rows[r]);

@@ -8,7 +8,7 @@ enum {
   PANEL_COLUMNS = 2 * I32_LANES,
   GROUP_BYTES = PANEL_COLUMNS * 4, // of a panel
   TILE_ROWS = 6,
-  BLOCK_TERMS = 512,
+  BLOCK_TERMS = 640,
   BLOCK_COLUMNS = 512,
   ROW_BYTES = 2 * BLOCK_TERMS + 64,   // of packed rows; the odd cache line spreads them over sets
   SUMS_STEP = BLOCK_COLUMNS + 16 * 3, // likewise, and room to read whole vectors

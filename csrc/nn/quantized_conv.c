@@ -75,7 +75,7 @@ PC_FUNCTION(fetch_patch, const lowp *p, int64_t group, int64_t pixel, int64_t fi
     if (!is_inside(x, y, column))
       memset(to, c->x_zero, bytes);
     else
-      copy_short(to, (uint8_t *)pixel_at(x, at.image, y, column) + group * depth + skipped, bytes);
+      memcpy(to, (uint8_t *)pixel_at(x, at.image, y, column) + group * depth + skipped, bytes);
     to += bytes, count -= bytes, skipped = 0, j += taps;
     if (j == g->size[1])
       i++, j = 0;
