@@ -17,7 +17,7 @@ PC_INLINE vf32 activated(activation_kind kind, vf32 x, vf32 a, vf32 b) {
   case TANH:
     return f32_mul(a, f32_tanh(f32_mul(b, x)));
   case SOFTPLUS:
-    return f32_add(at_least(x, zero), f32_log1p_of_fraction(f32_exp_of_negative(f32_minus_abs(x))));
+    return f32_add(at_least(x, zero), f32_log1p_of_fraction(f32_exp_to_64(f32_minus_abs(x))));
   case SOFTSIGN:
     x = between(x, -0x1p30f, 0x1p30f);
     return f32_div(x, f32_plus(f32_abs(x), 1));

@@ -19,11 +19,14 @@ enum {
 
 typedef struct {
   line_op op;
+  bool is_plain; // beta is 1
   vf32 number, size;
   vint sign; // of beta, moved to x so that the peak is always a maximum
 } line_rule;
 
-PC_INLINE vf32 oriented(line_rule r, vf32 x) { return f32_from_bits(v_xor(f32_bits(x), r.sign)); }
+PC_INLINE vf32 oriented(line_rule r, vf32 x) {
+  return r.is_plain ? x : f32_from_bits(v_xor(f32_bits(x), r.sign));
+}
 
 // What one vector adds to the sum. Softmax keeps it in the output.
 PC_INLINE vf32 term(line_rule r, const float *a, const float *b, float *out, vf32 peak,
@@ -31,7 +34,8 @@ PC_INLINE vf32 term(line_rule r, const float *a, const float *b, float *out, vf3
   const vf32 x = load_some(a, left);
   if (r.op != SOFTMAX)
     return f32_mul(x, r.op == L2_NORMALIZE ? x : load_some(b, left));
-  const vf32 e = f32_exp_of_negative(f32_mul(f32_sub(oriented(r, x), peak), r.size));
+  const vf32 below = f32_sub(oriented(r, x), peak);
+  const vf32 e = f32_exp_to_64(r.is_plain ? below : f32_mul(below, r.size));
   store_some(out, e, left);
   return e;
 }
@@ -123,6 +127,11 @@ PC_INLINE void along_short_rows(line_rule r, row_run run) {
       {(char *)a, (char *)b, (char *)a}, {sizeof *a, sizeof *a, sizeof *a}, run.width, F32_LANES};
   for (int64_t y = 0; y < run.rows; y += F32_LANES) {
     const int64_t rows = pc_min(F32_LANES, run.rows - y);
+    for (int64_t x = 0; x < run.width; x += 16) // or memory would idle during the arithmetic
+      EACH_LANE(k) {
+        __builtin_prefetch(row_of(&run, 0, y + 4 * F32_LANES + k) + x);
+        __builtin_prefetch(row_of(&run, 2, y + 4 * F32_LANES + k) + x);
+      }
     turn_in(a, &run, 0, y, rows);
     if (r.op == SOFTMAX_GRADIENT)
       turn_in(b, &run, 1, y, rows);
@@ -176,10 +185,12 @@ PC_INLINE void along_row(line_rule r, const float *a, const float *b, float *out
     finish(r, a + whole, b + whole, out + whole, summary, left);
 }
 
-PC_INLINE void rescale_lines(line_op op, const pc_job *job, const pc_window *window) {
+PC_INLINE void rescale_lines(line_op op, bool is_plain, const pc_job *job,
+                             const pc_window *window) {
   const line_params *p = job->params;
   const vf32 number = f32_splat(p->number);
-  const line_rule r = {op, number, f32_abs(number), i32_splat(p->number < 0 ? INT32_MIN : 0)};
+  const line_rule r = {op, is_plain, number, f32_abs(number),
+                       i32_splat(p->number < 0 ? INT32_MIN : 0)};
   const pc_view *a = job->in[0], *b = job->in[job->inputs - 1], *out = job->out[0];
   const row_walk walk = walk_rows(job, job->inputs - 1, window, p->axis);
   for (int64_t index = 0; index < walk.runs; index++) {
@@ -206,13 +217,16 @@ PC_INLINE void rescale_lines(line_op op, const pc_job *job, const pc_window *win
 }
 
 PC_FUNCTION(softmax, const pc_job *job, const pc_window *window) {
-  rescale_lines(SOFTMAX, job, window);
+  if (((const line_params *)job->params)->number == 1)
+    rescale_lines(SOFTMAX, true, job, window);
+  else
+    rescale_lines(SOFTMAX, false, job, window);
 }
 PC_FUNCTION(l2_normalize, const pc_job *job, const pc_window *window) {
-  rescale_lines(L2_NORMALIZE, job, window);
+  rescale_lines(L2_NORMALIZE, false, job, window);
 }
 PC_FUNCTION(softmax_gradient, const pc_job *job, const pc_window *window) {
-  rescale_lines(SOFTMAX_GRADIENT, job, window);
+  rescale_lines(SOFTMAX_GRADIENT, false, job, window);
 }
 
 PC_KERNELS({"softmax", softmax, NULL, fields, sizeof(line_params)},

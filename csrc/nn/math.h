@@ -1,5 +1,6 @@
 // Vector exp, log, tanh and erfc. They keep NaN, and take infinities and denormals; docs/nn.md has
-// the error bounds of the layers that are built on them. The polynomials are Chebyshev fits.
+// the error bounds of the layers that are built on them. The polynomials are fits at Chebyshev
+// nodes.
 #pragma once
 
 #include "simd/simd.h"
@@ -47,15 +48,15 @@ WORD exp_parts split_exponent(vf32 x, int shift) {
                      f32_from_bits(i32_shl(f32_bits(biased), 23))};
 }
 
-// For x up to 0. The shift lets one multiplication round to a denormal, and spares very low
+// For x up to 64. The shift lets one multiplication round to a denormal, and spares very low
 // arguments the processor's slow underflow.
-WORD vf32 f32_exp_of_negative(vf32 x) {
+WORD vf32 f32_exp_to_64(vf32 x) {
   const exp_parts parts = split_exponent(at_least(x, f32_splat(-110.9f)), 33);
   return f32_mul(polynomial(parts.rest, EXP_SERIES, 7, 0x1p-33f), parts.power);
 }
 
 WORD vf32 f32_exp(vf32 x) {
-  const vf32 small = f32_exp_of_negative(at_most(x, f32_splat(0)));
+  const vf32 small = f32_exp_to_64(at_most(x, f32_splat(0)));
   const exp_parts parts = split_exponent(at_most(x, f32_splat(89)), -1);
   const vf32 large = f32_mul(polynomial(parts.rest, EXP_SERIES, 7, 2), parts.power);
   return f32_select(f32_is_negative(x), small, large);
@@ -95,19 +96,22 @@ WORD vf32 f32_log1p_of_fraction(vf32 x) {
   return log_of_parts(f32_where(halved, f32_splat(1)), r);
 }
 
+// Beyond 9 the ratio stays put, and the product passes 1.
 WORD vf32 f32_tanh(vf32 x) {
-  const vf32 low = f32_minus_abs(x), m = f32_expm1_of_negative(f32_add(low, low));
-  const vf32 size = f32_abs(f32_div(m, f32_plus(m, 2)));
-  return f32_from_bits(v_or(f32_bits(size), v_and(f32_bits(x), i32_splat(INT32_MIN))));
+  static const float above[] = {1.3419851e-08f, 2.0661286e-05f, 0.0034989975f, 0.13383982f, 1.0f};
+  static const float below[] = {7.804742e-07f, 0.00032910408f, 0.025890213f, 0.46717304f, 1.0f};
+  const vf32 square = at_most(f32_mul(x, x), f32_splat(81));
+  const vf32 ratio = f32_div(polynomial(square, above, 5, 1), polynomial(square, below, 5, 1));
+  return at_most(at_least(f32_mul(x, ratio), f32_splat(-1)), f32_splat(1));
 }
 
 WORD vf32 f32_sigmoid(vf32 x) {
-  const vf32 e = f32_exp_of_negative(f32_minus_abs(x));
-  return f32_div(f32_select(f32_is_negative(x), e, f32_splat(1)), f32_plus(e, 1));
+  const vf32 e = f32_exp_to_64(at_most(x, f32_splat(20)));
+  return f32_div(e, f32_plus(e, 1));
 }
 
 // exp(-x² / 2).
-WORD vf32 f32_bell(vf32 x) { return f32_exp_of_negative(f32_mul(f32_times(x, -0.5f), x)); }
+WORD vf32 f32_bell(vf32 x) { return f32_exp_to_64(f32_mul(f32_times(x, -0.5f), x)); }
 
 // erfc(|x| / sqrt(2)) / 2, the normal distribution's tail, which 1 - erf would round away.
 WORD vf32 f32_normal_tail(vf32 x) {

@@ -9,7 +9,7 @@ PC_INLINE vint is_inside(vf32 x, vf32 low, vf32 high) {
 }
 
 PC_INLINE vf32 sigmoid_slope(vf32 x) {
-  const vf32 e = f32_exp_of_negative(f32_minus_abs(x)), sum = f32_plus(e, 1);
+  const vf32 e = f32_exp_to_64(f32_minus_abs(x)), sum = f32_plus(e, 1);
   return f32_div(e, f32_mul(sum, sum));
 }
 
@@ -30,7 +30,7 @@ PC_INLINE vf32 slope_of(activation_kind kind, vf32 x, vf32 a, vf32 b) {
     x = f32_plus(f32_abs(x), 1);
     return f32_div(one, f32_mul(x, x));
   case ELU:
-    return f32_select(f32_gt(x, zero), one, f32_mul(a, f32_exp_of_negative(at_most(x, zero))));
+    return f32_select(f32_gt(x, zero), one, f32_mul(a, f32_exp_to_64(at_most(x, zero))));
   case GELU: {
     const vf32 tail = f32_normal_tail(x);
     return f32_fma(f32_times(finite, 0.398942280f), f32_bell(x),

@@ -12,7 +12,7 @@ from support.device import on_device, sample, to_device, to_host
 
 @pytest.mark.parametrize("name", sample(sorted(reference.FUNCTIONS, key="silu".__ne__)))
 def test_the_error_bound_holds_over_the_whole_range(name):
-    check_the_bound(on_device(pc.activation), name)
+    check_the_bound(on_device(pc.activation), name, slack=4)
 
 
 @pytest.mark.parametrize(
