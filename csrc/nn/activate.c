@@ -65,6 +65,10 @@ void activate_row(activation function, const float *from, float *to, int64_t cou
     copy_short(to, padded, count * sizeof *to);
     return;
   }
+  if (function.kind == TANH && function.a == 1 && function.b == 1) { // two products fewer
+    map_row(TANH, f32_splat(1), f32_splat(1), from, to, count);
+    return;
+  }
   switch (function.kind) {
 #define CASE(kind)                                                                                 \
   case kind:                                                                                       \

@@ -66,8 +66,10 @@ PC_INLINE wide_sum plus(wide_sum sum, vf32 x) {
 
 #define EACH_VECTOR(v, count) _Pragma("GCC unroll 4") for (int v = 0; v < (count); v++)
 
-// Each lane of some vectors has a line of its own, down the rows from column x.
-PC_INLINE void down_columns(line_rule r, row_run lines, int64_t x, int vectors, int64_t left) {
+// Each lane of some vectors has a line of its own, down the rows from column x. Meanwhile as
+// much is fetched from row `next` of the `run`, if there is one.
+PC_INLINE void down_columns(line_rule r, row_run lines, int64_t x, int vectors, int64_t left,
+                            const row_run *run, int64_t next) {
 #define AT(operand) (row_of(&lines, operand, y) + x + v * F32_LANES)
   vf32 peak[WIDE], sum[WIDE];
   wide_sum total[WIDE];
@@ -81,6 +83,8 @@ PC_INLINE void down_columns(line_rule r, row_run lines, int64_t x, int vectors, 
     EACH_VECTOR(v, vectors) { sum[v] = VZERO; }
     for (const int64_t stop = pc_min(y + BLOCK, lines.rows); y < stop; y++)
       EACH_VECTOR(v, vectors) {
+        if (run)
+          __builtin_prefetch(row_of(run, v % 2 * 2, next) + (y * WIDE + v / 2 * 2) * F32_LANES);
         sum[v] = f32_add(sum[v], term(r, AT(0), AT(1), AT(2), peak[v], left));
       }
     EACH_VECTOR(v, vectors) { total[v] = plus(total[v], sum[v]); }
@@ -105,14 +109,14 @@ PC_INLINE void turn_in(vf32 *columns, const row_run *run, int operand, int64_t y
       }
       transpose(square);
     }
-    EACH_LANE(k) { columns[x + k] = square[k]; }
+    EACH_LANE(k) { columns[(x + k) * WIDE] = square[k]; }
   }
 }
 
-static void turn_out(const vf32 *columns, row_run run, int64_t y, int64_t rows) {
+PC_INLINE void turn_out(const vf32 *columns, row_run run, int64_t y, int64_t rows) {
   for (int64_t x = 0; x < run.width; x += F32_LANES) {
     vf32 square[F32_LANES];
-    load_transposed(square, (const float *)(columns + x), F32_LANES);
+    load_transposed(square, (const float *)(columns + x * WIDE), WIDE * F32_LANES);
     if (rows == F32_LANES && x + F32_LANES <= run.width)
       EACH_LANE(k) { f32_store(row_of(&run, 2, y + k) + x, square[k]); }
     else
@@ -121,22 +125,25 @@ static void turn_out(const vf32 *columns, row_run run, int64_t y, int64_t rows) 
   }
 }
 
+// Several squares at once hide the latency of each line's maximum, sum and division.
 PC_INLINE void along_short_rows(line_rule r, row_run run) {
-  vf32 a[SHORT_ROW], b[SHORT_ROW];
+  vf32 a[SHORT_ROW][WIDE], b[SHORT_ROW][WIDE];
   const row_run lines = {
-      {(char *)a, (char *)b, (char *)a}, {sizeof *a, sizeof *a, sizeof *a}, run.width, F32_LANES};
-  for (int64_t y = 0; y < run.rows; y += F32_LANES) {
-    const int64_t rows = pc_min(F32_LANES, run.rows - y);
-    for (int64_t x = 0; x < run.width; x += 16) // or memory would idle during the arithmetic
-      EACH_LANE(k) {
-        __builtin_prefetch(row_of(&run, 0, y + 4 * F32_LANES + k) + x);
-        __builtin_prefetch(row_of(&run, 2, y + 4 * F32_LANES + k) + x);
-      }
-    turn_in(a, &run, 0, y, rows);
-    if (r.op == SOFTMAX_GRADIENT)
-      turn_in(b, &run, 1, y, rows);
-    down_columns(r, lines, 0, 1, F32_LANES);
-    turn_out(a, run, y, rows);
+      {(char *)a, (char *)b, (char *)a}, {sizeof *a, sizeof *a, sizeof *a}, run.width};
+  for (int64_t top = 0; top < run.rows; top += WIDE * F32_LANES) {
+    const int64_t squares = pc_min(WIDE, pc_divide_up(run.rows - top, F32_LANES));
+    for (int64_t v = 0, y = top; v < squares; v++, y += F32_LANES) {
+      turn_in(*a + v, &run, 0, y, pc_min(F32_LANES, run.rows - y));
+      if (r.op == SOFTMAX_GRADIENT)
+        turn_in(*b + v, &run, 1, y, pc_min(F32_LANES, run.rows - y));
+    }
+    if (squares == WIDE)
+      down_columns(r, lines, 0, WIDE, F32_LANES, &run, top + WIDE * F32_LANES);
+    else
+      for (int64_t v = 0; v < squares; v++)
+        down_columns(r, lines, v * F32_LANES, 1, F32_LANES, NULL, 0);
+    for (int64_t v = 0, y = top; v < squares; v++, y += F32_LANES)
+      turn_out(*a + v, run, y, pc_min(F32_LANES, run.rows - y));
   }
 }
 
@@ -202,9 +209,9 @@ PC_INLINE void rescale_lines(line_op op, bool is_plain, const pc_job *job,
         for (int k = 0; k < WALKED; k++)
           lines.at[k] = (char *)row_of(&run, k, y);
         for (x = 0; x + WIDE * F32_LANES <= run.width; x += WIDE * F32_LANES)
-          down_columns(r, lines, x, WIDE, F32_LANES);
+          down_columns(r, lines, x, WIDE, F32_LANES, NULL, 0);
         for (; x < run.width; x += F32_LANES)
-          down_columns(r, lines, x, 1, run.width - x);
+          down_columns(r, lines, x, 1, run.width - x, NULL, 0);
       }
     } else if (run.width <= SHORT_ROW) {
       along_short_rows(r, run);

@@ -51,8 +51,10 @@ WORD exp_parts split_exponent(vf32 x, int shift) {
 // For x up to 64. The shift lets one multiplication round to a denormal, and spares very low
 // arguments the processor's slow underflow.
 WORD vf32 f32_exp_to_64(vf32 x) {
+  static const float series[] = {0.008290281f, 0.041898098f, 0.16667637f,
+                                 0.49999148f,  0.9999997f,   1};
   const exp_parts parts = split_exponent(at_least(x, f32_splat(-110.9f)), 33);
-  return f32_mul(polynomial(parts.rest, EXP_SERIES, 7, 0x1p-33f), parts.power);
+  return f32_mul(polynomial(parts.rest, series, 6, 0x1p-33f), parts.power);
 }
 
 WORD vf32 f32_exp(vf32 x) {
