@@ -40,3 +40,9 @@ def test_teams_share_a_line_as_on_a_gpu(shape, axis):
         kernel.set_target(GPUTarget.NVIDIA)
         kernel.run()
         np.testing.assert_allclose(to_host(kernel.out), operation(*args, axis=axis), 1e-5, 1e-7)
+
+
+def test_no_rows_have_parameter_gradients_of_zero():
+    x, ones = np.empty((2, 0, 3), np.float32), np.ones(3, np.float32)
+    result = on_device(pc.batch_norm_gradient)(x, x, ones, ones)
+    np.testing.assert_array_equal(result[1:], np.zeros((2, 3)))
