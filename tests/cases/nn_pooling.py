@@ -101,3 +101,61 @@ def _(draw):
     yield Call([images(draw, channels) for channels in (3, 70, 1)])
     yield Call([draw.array(np.uint8), draw.array(np.uint8, (2, draw.width))], axis=0)
     yield Call([draw.array(np.int16, (2, 1 + index % 3, 3)) for index in range(18)], axis=1)
+
+
+def taps(x, size, stride, padding, dilation=1):
+    """A padded copy, and its view for each tap."""
+    (top, left, bottom, right), (down, across) = sides(padding), pair(stride)
+    padded = np.pad(x, [(0, 0), (top, bottom), (left, right), (0, 0)])
+    reach = (np.array(pair(size)) - 1) * dilation
+    height, width = padded.shape[1:3] - reach
+    corners = [np.multiply(tap, dilation) for tap in np.ndindex(pair(size))]
+    return padded, [padded[:, y : y + height : down, x : x + width : across] for y, x in corners]
+
+
+def depthwise_conv2d(x, weights, bias=0, *, stride=1, padding=0, dilation=1, activation=None):
+    _, views = taps(x.astype(float), weights.shape[:2], stride, padding, dilation)
+    total = bias + sum(map(np.multiply, views, weights.reshape(len(views), x.shape[3])))
+    return {None: total, "relu": total.clip(0), "abs": abs(total)}[activation]
+
+
+def im2col(x, size, *, stride=1, padding=0):
+    return np.concatenate(taps(x, size, stride, padding)[1], -1)
+
+
+def col2im(columns, shape, size, *, stride=1, padding=0):
+    padded, views = taps(np.zeros(shape), size, stride, padding)
+    for view, part in zip(views, np.split(columns, len(views), -1), strict=True):
+        view += part
+    top, left, *_ = sides(padding)
+    return padded[:, top : top + shape[1], left : left + shape[2]]
+
+
+@case(pc.depthwise_conv2d, depthwise_conv2d)
+def _(draw):
+    for channels, size, options in [
+        (44, (3, 3), {"padding": 1, "activation": "relu"}),
+        (9, (3, 3), {"padding": (1, 2), "stride": 2}),
+        (8, (2, 5), {"padding": 2, "activation": "abs"}),
+        (3, (3, 2), {"padding": (5, 0, 1, 4), "dilation": 2, "stride": (1, 3)}),
+    ]:
+        weights = draw.array(np.float32, (*size, channels), special=False) / 100
+        bias = [draw.array(np.float32, (channels,), special=False)] * (channels % 2 == 0)
+        yield Call(images(draw, channels), weights, *bias, **options).within(1e-3)
+
+
+PATCHES = [(28, 3, {"padding": 1}), (3, (2, 3), {"stride": (3, 2), "padding": (0, 4, 3, 1)})]
+
+
+@case(pc.im2col, im2col)
+def _(draw):
+    for channels, size, options in PATCHES:
+        yield Call(images(draw, channels, special=True), size, **options)
+
+
+@case(pc.col2im, col2im)
+def _(draw):
+    for channels, size, options in PATCHES:
+        x = images(draw, channels)
+        columns = draw.array(np.float32, im2col(x, size, **options).shape, special=False)
+        yield Call(columns, x.shape, size, **options).within(1e-3)

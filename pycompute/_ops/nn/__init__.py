@@ -1,5 +1,7 @@
+from pycompute._ops.nn.columns import col2im, im2col
 from pycompute._ops.nn.convolution import conv2d
 from pycompute._ops.nn.copies import concatenate, permute, reshape
+from pycompute._ops.nn.depthwise import depthwise_conv2d
 from pycompute._ops.nn.functions import Activation
 from pycompute._ops.nn.linear import fully_connected
 from pycompute._ops.nn.normalisation import (
@@ -29,13 +31,16 @@ __all__ = [
     "activation_gradient",
     "batch_norm",
     "batch_norm_gradient",
+    "col2im",
     "concatenate",
     "conv2d",
     "deconv2d",
+    "depthwise_conv2d",
     "dequantize",
     "dynamic_quantize",
     "fully_connected",
     "gemmlowp",
+    "im2col",
     "l2_normalize",
     "local_response_norm",
     "locally_connected",

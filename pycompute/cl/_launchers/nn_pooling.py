@@ -62,3 +62,20 @@ def roi_pool(job: Job) -> None:
     scale = np.float32(job.params["spatial_scale"])
     args = [boxes[job.window[0]], *x.shape[:3], job.outputs[0].shape[1], scale]
     _for_each_pack(job, "pool", [x], args, KIND=MAX, IS_EXACT_MEAN=False, IS_LONG_SUM=False)
+
+
+@launcher("depthwise_conv2d")
+def depthwise_conv2d(job: Job) -> None:
+    x, weights, *bias = job.inputs
+    vectors = [x[job.window[0]], weights, bias[0] if bias else weights[0, 0]]
+    with np.errstate(over="ignore"):
+        numbers = np.array(job.params["activation_ab"], np.float32)
+    args = [*x.shape[1:3], *_geometry(job), len(bias), *numbers]
+    _for_each_pack(job, "depthwise", vectors, args, ACTIVATION=job.params["activation"])
+
+
+@launcher("im2col", "col2im")
+def columns(job: Job) -> None:
+    source = job.inputs[0][job.window[0]]
+    channels = min(source.shape[3], job.outputs[0].shape[3])
+    _for_each_pack(job, "columns", [source], [*source.shape[1:3], channels, *_geometry(job)])
