@@ -28,3 +28,19 @@ PC_INLINE vf32 load_channels(const void *from, int64_t count) {
 PC_INLINE void store_channels(void *to, vf32 value, int64_t count) {
   store_some(to, f32_bits(value), 4 * count);
 }
+
+// Copies any number of bytes, without a call unless they are many.
+PC_INLINE void copy_run(void *to, const void *from, int64_t bytes) {
+  if (bytes < VECTOR_BYTES) {
+    copy_short(to, from, bytes);
+  } else if (bytes > 1024) {
+    memcpy(to, from, bytes);
+  } else {
+    const int64_t last = bytes - VECTOR_BYTES;
+    for (int64_t at = 0; at < last; at += VECTOR_BYTES) {
+      v_store((char *)to + at, v_load((const char *)from + at));
+      __asm__("" : "+r"(at)); // or the compiler turns the loop back into a call
+    }
+    v_store((char *)to + last, v_load((const char *)from + last));
+  }
+}

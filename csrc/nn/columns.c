@@ -34,10 +34,7 @@ PC_FUNCTION(im2col, const pc_job *job, const pc_window *window) {
           if (!is_inside)
             continue;
           const float *from = (const float *)pixel_at(in, image, row, 0) + o.in_image;
-          if (o.length <= 64)
-            copy_short(to + o.in_patch, from, 4 * o.length);
-          else
-            memcpy(to + o.in_patch, from, 4 * o.length);
+          copy_run(to + o.in_patch, from, 4 * o.length);
         }
       }
 }

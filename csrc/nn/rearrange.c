@@ -1,11 +1,11 @@
 // permute and concatenate: both copy boxes of any dtype between two sets of strides.
-#include "simd/simd.h"
+#include "nn/channels.h"
 
 typedef struct {
   int64_t length, from, to; // the last two are strides
 } axis;
 
-enum { TILE_BYTES = 64 };
+enum { TILE_BYTES = 64, BAND_BYTES = 24 << 10 };
 
 // The first block from `p`, and the second, if there is one, from `apart` bytes further on.
 PC_INLINE vint load_blocks(const char *p, int64_t apart) {
@@ -78,10 +78,7 @@ static void copy_axes(char *to, const char *from, const axis *axes, int count, i
       copy_axes(to + i * a.to, from + i * a.from, axes + 1, count - 1, size);
   else if (b.from == size)
     for (int64_t i = 0; i < a.length; i++)
-      if (b.length * size <= 256)
-        copy_short(to + i * a.to, from + i * a.from, b.length * size);
-      else
-        memcpy(to + i * a.to, from + i * a.from, b.length * size);
+      copy_run(to + i * a.to, from + i * a.from, b.length * size);
   else if (size == 1)
     transpose(to, from, a, b, 1);
   else if (size == 2)
@@ -142,7 +139,7 @@ typedef struct {
   int64_t axis;
 } concatenate_params;
 
-PC_FUNCTION(concatenate, const pc_job *job, const pc_window *window) {
+static void join(const pc_job *job, const pc_window *window) {
   const int64_t joined = ((const concatenate_params *)job->params)->axis;
   const pc_view *out = job->out[0];
   int64_t before = 0;
@@ -162,6 +159,22 @@ PC_FUNCTION(concatenate, const pc_job *job, const pc_window *window) {
     if (!is_empty)
       copy_box(out->data + to, in->data + from, axes, out->ndim, out->itemsize);
   }
+}
+
+// Halves the window until its part of the output stays in the cache from one input to the next.
+PC_FUNCTION(concatenate, const pc_job *job, const pc_window *window) {
+  int64_t bytes = job->out[0]->itemsize;
+  for (int i = 0; i < window->ndim; i++)
+    bytes *= window->stop[i] - window->start[i];
+  for (int i = 0; bytes > BAND_BYTES && i < ((const concatenate_params *)job->params)->axis; i++)
+    if (window->stop[i] - window->start[i] > 1) {
+      pc_window first = *window, second = *window;
+      first.stop[i] = second.start[i] = (window->start[i] + window->stop[i]) / 2;
+      concatenate(job, &first);
+      concatenate(job, &second);
+      return;
+    }
+  join(job, window);
 }
 
 static const pc_field permute_fields[] = {PC_FIELD(permute_params, axes), {0}};

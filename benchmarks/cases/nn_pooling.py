@@ -1,0 +1,87 @@
+"""Pooling, depthwise convolution and copies. onnxruntime gets the NCHW arrays that it wants."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+import pycompute as pc
+from benchmarks.onnx_peer import node_peer
+from benchmarks.workload import Size, Workload, benchmark
+
+
+def random(*shape: int) -> np.ndarray:
+    return np.random.default_rng(0).standard_normal(shape, np.float32)
+
+
+def nchw(x: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(x.transpose(0, 3, 1, 2))
+
+
+def channels_last(x: np.ndarray) -> torch.Tensor:
+    return torch.from_numpy(x).permute(0, 3, 1, 2)
+
+
+def layer(
+    operation: Any, args: tuple[Any, ...], options: dict[str, Any], **peers: Callable[[], Any]
+) -> Workload:
+    def agree(ours: np.ndarray, theirs: Any) -> bool:
+        return np.allclose(nchw(ours), np.asarray(theirs), atol=1e-4)
+
+    return Workload(operation, args, peers, options, agree=agree)
+
+
+@benchmark("depthwise_conv2d 3x3", [(1, 56, 56, 128)])
+def depthwise(size: Size) -> Workload:
+    channels = size[3]
+    x, weights, bias = random(*size), random(3, 3, channels), random(channels)
+    filters = nchw(weights[None]).reshape(channels, 1, 3, 3)
+    tensors = channels_last(x), torch.from_numpy(filters), torch.from_numpy(bias)
+    return layer(
+        pc.depthwise_conv2d,
+        (x, weights, bias),
+        {"padding": 1},
+        torch=partial(functional.conv2d, *tensors, padding=1, groups=channels),
+        onnxruntime=node_peer("Conv", [nchw(x)], [filters, bias], pads=[1] * 4, group=channels),
+    )
+
+
+@benchmark("pool max 3x3, stride 2", [(1, 112, 112, 64)], kind="max")
+@benchmark("pool average 3x3, stride 2", [(1, 112, 112, 64)], kind="average")
+def pool(size: Size, kind: str) -> Workload:
+    x = random(*size)
+    mean = partial(functional.avg_pool2d, count_include_pad=False)
+    function: Any = functional.max_pool2d if kind == "max" else mean
+    window: dict[str, Any] = {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [1] * 4}
+    return layer(
+        pc.pool,
+        (x, kind),
+        {"size": 3, "stride": 2, "padding": 1},
+        torch=partial(function, channels_last(x), 3, 2, 1),
+        onnxruntime=node_peer(f"{kind.title()}Pool", [nchw(x)], **window),
+    )
+
+
+@benchmark("permute NCHW to NHWC", [(1, 64, 112, 112), (1, 3, 224, 224)])
+def permute(size: Size) -> Workload:
+    x, axes = random(*size), (0, 2, 3, 1)
+    out = x.transpose(axes).copy()
+    peers: dict[str, Callable[[], Any]] = {
+        "torch": partial(torch.from_numpy(out).copy_, torch.from_numpy(x).permute(axes)),
+        "onnxruntime": node_peer("Transpose", [x], perm=axes),
+    }
+    return Workload(pc.permute, (x, axes), peers, out=out)
+
+
+@benchmark("concatenate channels", [(1, 56, 56, 64)])
+def concatenate(size: Size) -> Workload:
+    arrays = [random(*size) + index for index in range(3)]
+    out, tensors = np.concatenate(arrays, -1), [torch.from_numpy(each) for each in arrays]
+    peers: dict[str, Callable[[], Any]] = {
+        "torch": partial(torch.cat, tensors, -1, out=torch.from_numpy(out)),
+        "onnxruntime": node_peer("Concat", arrays, axis=-1),
+    }
+    return Workload(pc.concatenate, (arrays,), peers, out=out)
