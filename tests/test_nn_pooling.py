@@ -67,6 +67,6 @@ def test_refusals(call, message):
         call()
 
 
-def test_concatenate_in_bands():
+def test_concatenate_long_and_short_runs():
     parts = [Draw(1, channels).array(np.int16, (3, 9, 31, channels)) for channels in (70, 1, 600)]
     np.testing.assert_array_equal(pc.concatenate(parts), np.concatenate(parts, -1))

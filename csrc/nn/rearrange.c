@@ -5,7 +5,7 @@ typedef struct {
   int64_t length, from, to; // the last two are strides
 } axis;
 
-enum { TILE_BYTES = 64, BAND_BYTES = 24 << 10 };
+enum { TILE_BYTES = 64 };
 
 // The first block from `p`, and the second, if there is one, from `apart` bytes further on.
 PC_INLINE vint load_blocks(const char *p, int64_t apart) {
@@ -161,20 +161,40 @@ static void join(const pc_job *job, const pc_window *window) {
   }
 }
 
-// Halves the window until its part of the output stays in the cache from one input to the next.
+// Joins whole last axes in the order of the output, which the prefetcher follows best.
+static void interleave(const pc_job *job, const pc_window *window, int axis, char *to,
+                       const char *const *starts) {
+  const pc_view *out = job->out[0];
+  const int inputs = job->inputs, last = out->ndim - 1;
+  const char *from[PC_MAX_OPERANDS];
+  int64_t steps[PC_MAX_OPERANDS], bytes[PC_MAX_OPERANDS];
+  for (int k = 0; k < inputs; k++) {
+    steps[k] = job->in[k]->stride[axis];
+    bytes[k] = job->in[k]->shape[last] * out->itemsize;
+    from[k] = starts[k] + (window->start[axis] - (axis ? 0 : job->in[k]->first_row)) * steps[k];
+  }
+  to += (window->start[axis] - (axis ? 0 : out->first_row)) * out->stride[axis];
+  for (int64_t i = window->start[axis]; i < window->stop[axis]; i++, to += out->stride[axis]) {
+    if (axis + 1 < last)
+      interleave(job, window, axis + 1, to, from);
+    for (int64_t k = 0, at = 0; k < inputs; at += bytes[k], from[k] += steps[k], k++)
+      if (axis + 1 == last)
+        copy_run(to + at, from[k], bytes[k]);
+  }
+}
+
 PC_FUNCTION(concatenate, const pc_job *job, const pc_window *window) {
-  int64_t bytes = job->out[0]->itemsize;
-  for (int i = 0; i < window->ndim; i++)
-    bytes *= window->stop[i] - window->start[i];
-  for (int i = 0; bytes > BAND_BYTES && i < ((const concatenate_params *)job->params)->axis; i++)
-    if (window->stop[i] - window->start[i] > 1) {
-      pc_window first = *window, second = *window;
-      first.stop[i] = second.start[i] = (window->start[i] + window->stop[i]) / 2;
-      concatenate(job, &first);
-      concatenate(job, &second);
-      return;
-    }
-  join(job, window);
+  const pc_view *out = job->out[0];
+  const int64_t joined = ((const concatenate_params *)job->params)->axis;
+  if (!joined || joined < out->ndim - 1 ||
+      window->stop[joined] - window->start[joined] < out->shape[joined]) {
+    join(job, window);
+    return;
+  }
+  const char *starts[PC_MAX_OPERANDS];
+  for (int k = 0; k < job->inputs; k++)
+    starts[k] = job->in[k]->data;
+  interleave(job, window, 0, out->data, starts);
 }
 
 static const pc_field permute_fields[] = {PC_FIELD(permute_params, axes), {0}};

@@ -69,6 +69,7 @@ def pool(
         [write_nhwc(shape, images.dtype)],
         cost=(reads * images.dtype.itemsize + images.nbytes) * NANOSECONDS_PER_BYTE,
         cuts=(1, 1),
+        forks=False,
         kind=code_of(fold),
         exclude_padding=as_flag("exclude_padding", exclude_padding),
         **geometry.params,
