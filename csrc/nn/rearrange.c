@@ -162,23 +162,23 @@ static void join(const pc_job *job, const pc_window *window) {
 }
 
 // Joins whole last axes in the order of the output, which the prefetcher follows best.
-static void interleave(const pc_job *job, const pc_window *window, int axis, char *to,
+static void interleave(const pc_job *job, const pc_window *window, int depth, char *to,
                        const char *const *starts) {
   const pc_view *out = job->out[0];
   const int inputs = job->inputs, last = out->ndim - 1;
   const char *from[PC_MAX_OPERANDS];
   int64_t steps[PC_MAX_OPERANDS], bytes[PC_MAX_OPERANDS];
   for (int k = 0; k < inputs; k++) {
-    steps[k] = job->in[k]->stride[axis];
+    steps[k] = job->in[k]->stride[depth];
     bytes[k] = job->in[k]->shape[last] * out->itemsize;
-    from[k] = starts[k] + (window->start[axis] - (axis ? 0 : job->in[k]->first_row)) * steps[k];
+    from[k] = starts[k] + (window->start[depth] - (depth ? 0 : job->in[k]->first_row)) * steps[k];
   }
-  to += (window->start[axis] - (axis ? 0 : out->first_row)) * out->stride[axis];
-  for (int64_t i = window->start[axis]; i < window->stop[axis]; i++, to += out->stride[axis]) {
-    if (axis + 1 < last)
-      interleave(job, window, axis + 1, to, from);
+  to += (window->start[depth] - (depth ? 0 : out->first_row)) * out->stride[depth];
+  for (int64_t i = window->start[depth]; i < window->stop[depth]; i++, to += out->stride[depth]) {
+    if (depth + 1 < last)
+      interleave(job, window, depth + 1, to, from);
     for (int64_t k = 0, at = 0; k < inputs; at += bytes[k], from[k] += steps[k], k++)
-      if (axis + 1 == last)
+      if (depth + 1 == last)
         copy_run(to + at, from[k], bytes[k]);
   }
 }
