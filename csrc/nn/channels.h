@@ -4,7 +4,7 @@
 #include "simd/simd.h"
 
 PC_INLINE vint load_some(const void *from, int64_t bytes) {
-  if (bytes == VECTOR_BYTES)
+  if (bytes >= VECTOR_BYTES)
     return v_load(from);
   char lanes[VECTOR_BYTES] = {0};
   copy_short(lanes, from, bytes);
@@ -12,7 +12,7 @@ PC_INLINE vint load_some(const void *from, int64_t bytes) {
 }
 
 PC_INLINE void store_some(void *to, vint value, int64_t bytes) {
-  if (bytes == VECTOR_BYTES) {
+  if (bytes >= VECTOR_BYTES) {
     v_store(to, value);
     return;
   }
