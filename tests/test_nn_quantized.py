@@ -78,7 +78,7 @@ def test_quantize_saturates_and_rounds_half_to_even(isa):
 @pytest.mark.parametrize("x", [[], [0, 0], [1, np.nan]], ids=str)
 def test_ranges_that_are_empty_or_nan(isa, x):
     values, scale, zero_point = pc.dynamic_quantize(np.float32(x))
-    same(scale, np.float32(np.nan if any(x) else 1 / 255))
+    same(scale, np.float32(np.nan if any(x) else 1))
     assert not values.any()
     assert zero_point == 0
 

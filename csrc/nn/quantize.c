@@ -214,7 +214,7 @@ PC_FUNCTION(quantize_range, const pc_job *job, const pc_window *window) {
       bits[i % 2] = pc_max(bits[i % 2], s.reach[part][i % 2][i / 2]);
   float reach[2];
   memcpy(reach, bits, sizeof reach);
-  const float range = reach[0] + reach[1], scale = (range == 0 ? 1 : range) / 255;
+  const float range = reach[0] + reach[1], scale = range == 0 ? 1 : range / 255;
   const float zero = nearbyintf(reach[1] / scale);
   *(float *)job->out[0]->data = scale;
   *(uint8_t *)job->out[1]->data = zero > 255 ? 255 : zero > 0 ? zero : 0;

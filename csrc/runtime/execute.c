@@ -101,7 +101,8 @@ static void find_windows(const pc_program *program, const frame *run, const pc_w
 }
 
 bool pc_find_windows(const pc_program *program, const pc_window *window, pc_window *windows) {
-  const frame run = {.wanted = pc_thread_scratch((program->slot_count + 1) * sizeof(pc_box)),
+  const frame run = {.wanted =
+                         (pc_box *)pc_thread_scratch((program->slot_count + 1) * sizeof(pc_box)),
                      .windows = windows};
   if (run.wanted)
     find_windows(program, &run, window);

@@ -21,7 +21,7 @@ def conv2d(
     (down, across), (apart, aside) = (np.broadcast_to(each, 2) for each in (stride, dilation))
     top, left, bottom, right = np.resize(padding, 4)
     padded = np.pad(x.astype(float), [(0, 0), (top, bottom), (left, right), (0, 0)])
-    filters, height, width, channels = weights.shape
+    _, height, width, channels = weights.shape
     reach = (height - 1) * apart + 1, (width - 1) * aside + 1
     windows = np.lib.stride_tricks.sliding_window_view(padded, reach, (1, 2))
     patches = windows[:, ::down, ::across, :, ::apart, ::aside]

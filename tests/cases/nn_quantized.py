@@ -28,7 +28,7 @@ def dequantize(x, scale, zero_point, *, axis=-1):
 
 def dynamic_quantize(x):
     low, high = x.min(initial=0), x.max(initial=0)
-    scale = np.float32(high - low or 1) / np.float32(255)
+    scale = np.float32(high - low or 255) / np.float32(255)
     zero_point = levels(-low / scale, 0, "uint8")
     return quantize(x, scale, zero_point), scale, zero_point
 

@@ -25,7 +25,6 @@ NOT_APPLICABLE = {
     r"gemm_high_rank": "the addend of fully_connected is one bias",
     r"l1normalization": "only the L2 norm is offered",
 }
-DIFFERENT = {"test_dynamicquantizelinear_zero_input": "the scale of all zeros is 1/255, not 1"}
 
 
 def nhwc(x):
@@ -171,9 +170,7 @@ def as_array(value):
 
 
 @pytest.mark.parametrize("name", APPLICABLE)
-def test_node(name, request):
-    if name in DIFFERENT:
-        request.applymarker(pytest.mark.xfail(reason=DIFFERENT[name], strict=True))
+def test_node(name):
     case = CASES[name]
     (node,) = case.model.graph.node
     attributes = {each.name: helper.get_attribute_value(each) for each in node.attribute}

@@ -42,8 +42,8 @@ _DEFAULTS: dict[str, tuple[float, ...]] = {
 class Activation(NamedTuple):
     """An activation function by name, with its parameters; None is a parameter's default.
 
-    `clip` goes from a to b; `leaky_relu` has the slope a (0.01); `tanh` is a·tanh(b·x) (1, 1); `elu`
-    has the factor a (1); `hard_sigmoid` clips a·x + b (0.2, 0.5); `linear` is a·x + b (1, 0).
+    `clip` goes from a to b; `leaky_relu` has the slope a (0.01); `tanh` is a·tanh(b·x) (1, 1);
+    `elu` has the factor a (1); `hard_sigmoid` clips a·x + b (0.2, 0.5); `linear` is a·x + b (1, 0).
     """
 
     name: str

@@ -58,7 +58,7 @@ kernel void widen_reach(TENSOR3(x), long width, long height, long size, TENSOR1(
 
 kernel void span_reach(TENSOR1(reach), TENSOR1(scale), TENSOR1(zero)) {
   const float below = START(float, reach)[1], range = START(float, reach)[0] + below;
-  const float step = (range == 0 ? 1 : range) / 255;
+  const float step = range == 0 ? 1 : range / 255;
   *START(float, scale) = step;
   *START(uchar, zero) = level_of(below / step, 0, 0);
 }
