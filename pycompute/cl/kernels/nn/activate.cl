@@ -28,12 +28,22 @@ INLINE float between(float x, float low, float high) {
   return x > high ? high : x;
 }
 
+// NVIDIA's quick reciprocal is within one unit of the last place; others promise nothing.
+INLINE float reciprocal(float x) { return NVIDIA ? native_recip(x) : 1 / x; }
+
 INLINE float sigmoid(float x) {
   const float e = exp(-fabs(x));
-  return (x < 0 ? e : 1) / (1 + e);
+  return (x < 0 ? e : 1) * reciprocal(1 + e);
 }
 
-INLINE float normal_below(float x) { return 0.5f * erfc(-M_SQRT1_2_F * x); }
+// The fit of csrc/nn/math.h, which takes far fewer steps than erfc.
+INLINE float normal_below(float x) {
+  const float t = 4 * reciprocal(fabs(x) + 4);
+  float fit = fma(fma(fma(0.025084702f, t, -0.14956246f), t, 0.28909492f), t, -0.19734713f);
+  fit = fma(fma(fma(fit, t, 0.19562984f), t, 0.035679094f), t, 0.10300327f);
+  const float tail = fma(fma(fit, t, 0.09862714f), t, 0.09979061f) * t * exp(-0.5f * x * x);
+  return x < 0 ? tail : 1 - tail;
+}
 
 INLINE float activate(float x, float a, float b) {
   switch (ACTIVATION) {
