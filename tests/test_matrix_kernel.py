@@ -4,6 +4,7 @@ import scipy.linalg
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pycompute as pc
+from support.matrix_layers import LAYERS, check_layer
 
 rng = np.random.default_rng(0)
 
@@ -147,3 +148,22 @@ def test_a_refusal_changes_nothing(attempt, error, message):
         attempt(kernel)
     kernel.run()
     assert_array_equal(kernel.out, np.full((2, 4), 4))
+
+
+@pytest.mark.parametrize("batched", [False, True])
+@pytest.mark.parametrize("name", LAYERS)
+def test_layers_and_gradients(name, batched):
+    check_layer(name, batched=batched)
+
+
+def test_several_outputs_are_bound_as_a_tuple():
+    ones = np.ones((3, 3), np.float32)
+    kernel = pc.MatrixBinaryKernel(pc.fully_connected_gradient)
+    kernel.configure(ones, ones, ones)
+    out = tuple(np.zeros_like(each) for each in kernel.out)
+    with pytest.raises(TypeError, match="tuple of 3"):
+        kernel.bind(out=out[0])
+    kernel.bind(out=out)
+    kernel.run()
+    assert kernel.out is out
+    assert all((each == 3).all() for each in out)

@@ -37,19 +37,19 @@ static int64_t chunk_of(matrix b) {
 static void pack_filter_row(const pc_job *job, int64_t i, float *packed) {
   const pc_view *weights = job->in[WEIGHTS];
   const matrix b = factor_of(job);
-  const int64_t filters = weights->shape[0], panel = gemm_packed_size((matrix){NULL, 1, 1});
+  const int64_t filters = weights->shape[0];
   packed += i * gemm_packed_size(b);
-  for (int64_t first = 0; first < b.columns; first += panel, packed += panel * b.rows) {
-    if (first % filters + panel <= filters) {
+  for (int64_t first = 0; first < b.columns; first += PANEL, packed += PANEL * b.rows) {
+    if (first % filters + PANEL <= filters) {
       gemm_pack(packed, (matrix){pixel_at(weights, first % filters, i, first / filters), b.rows,
-                                 panel, 1, weights->stride[0] / (int64_t)sizeof(float)});
+                                 PANEL, 1, weights->stride[0] / (int64_t)sizeof(float)});
       continue;
     }
-    memset(packed, 0, panel * b.rows * sizeof(float));
-    for (int64_t column = first; column < pc_min(first + panel, b.columns); column++) {
+    memset(packed, 0, PANEL * b.rows * sizeof(float));
+    for (int64_t column = first; column < pc_min(first + PANEL, b.columns); column++) {
       const float *from = pixel_at(weights, column % filters, i, column / filters);
       for (int64_t k = 0; k < b.rows; k++)
-        packed[k * panel + column - first] = from[k];
+        packed[k * PANEL + column - first] = from[k];
     }
   }
 }

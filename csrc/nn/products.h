@@ -1,8 +1,10 @@
-// The float32 GEMM driver, for files that are compiled without a type.
+// The float32 drivers of gemm and gemv, for files that are compiled without a type.
 #pragma once
 
 #pragma push_macro("PC_TYPE")
 #undef PC_TYPE
 #define PC_TYPE _f32
 #include "dense/gemm_batch.h"
+#include "dense/gemm_micro.h"
+#include "dense/rows.h"
 #pragma pop_macro("PC_TYPE")

@@ -90,3 +90,20 @@ def local_layers(draw):
         shape = (*patches(x, size, stride, padding).shape[1:3], filters)
         arrays = [x, normal(draw, *shape, *size, channels), *[normal(draw, *shape)] * has_bias]
         yield summing(9 * channels, *arrays, stride=stride, padding=padding)
+
+
+def fully_connected_gradient(gradient, x, weights, *, alpha=1):
+    gradient = gradient.astype(np.float64)
+    for_x = alpha * gradient @ weights
+    if weights.ndim == 2:
+        gradient, x = (each.reshape(-1, each.shape[-1]) for each in (gradient, x))
+    return for_x, alpha * gradient.swapaxes(-1, -2) @ x, gradient.sum(axis=-2)
+
+
+@case(pc.fully_connected_gradient, fully_connected_gradient)
+def gradients(draw):
+    rows, outputs, terms = min(draw.height, 60), min(draw.width, 150), draw.choice([7, 70])
+    for leading, batch, alpha in [((rows,), (), 1), ((2, rows), (2,), 0.5), ((3, 2), (), -1), ((), (), 1)]:
+        shapes = (*leading, outputs), (*leading, terms), (*batch, outputs, terms)
+        arrays = [normal(draw, *shape) for shape in shapes]
+        yield summing(rows + outputs, *arrays, alpha=alpha).in_any_order()

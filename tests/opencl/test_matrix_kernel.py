@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pyopencl.array import Array
 
 import pycompute as pc
+from support.matrix_layers import LAYERS, check_layer
 from support.arrays import upside_down
 from support.device import queue, to_device, to_host
 
@@ -116,3 +117,8 @@ def test_host_and_device_arrays_do_not_mix():
     kernel.configure(a, a)
     with pytest.raises(TypeError, match="queue"):
         kernel.run(queue=queue())
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_layers_and_gradients(name):
+    check_layer(name, batched=True, there=to_device, back=to_host)

@@ -21,11 +21,17 @@ BLOCK_AXES = {
     "solve_triangular": None,
     "solve_lu": None,
     "solve_cholesky": None,
+    "fully_connected": 2,
+    "fully_connected_gradient": 2,
+    "activation_gradient": 2,
+    "softmax_gradient": 2,
+    "batch_norm_gradient": 2,
 }
-ADDENDS = (
-    "c",
-    "y",
-)  # these follow the result's origin; other operands are a vector for each matrix
+ADDENDS = ("c", "y")  # unless they are a source, they follow the result's origin
+OPTIONS = ("function",)  # among the positional parameters
+OUTPUTS = ("out", "out[1]", "out[2]")
+# Further operands are a vector for each matrix, except for these.
+MATRICES = {"fully_connected_gradient": ("weights", "out[1]")}
 
 
 class Placement(NamedTuple):
@@ -43,7 +49,7 @@ def block_axes(operation: Operation[...], secondary_ndim: int) -> tuple[int, int
 
 
 def _view(name: str, value: object) -> Any:
-    if name == "out" and isinstance(value, Constant):
+    if name in OUTPUTS and isinstance(value, Constant):
         raise TypeError("out must be an array that can be written; got a constant")
     if isinstance(value, np.ndarray | Constant) or is_device_array(value):
         return value
@@ -88,8 +94,9 @@ class Blocks:
         given = operation._signature.bind(*inputs, **options).arguments
         self._operation, self._names = operation, operation._positional_names(0)
         self._arrays = {
-            name: _view(name, given[name]) for name in self._names if given.get(name) is not None
+            name: _view(name, given[name]) for name in self._names if given.get(name) is not None and name not in OPTIONS
         }
+        self._addends = [name for name in self._names[2:] if name in ADDENDS]
         self._options = {name: value for name, value in given.items() if name not in self._arrays}
         sources = [self._arrays[name] for name in self._names[:2]]
         self.axes = block_axes(operation, sources[SECONDARY].ndim)
@@ -100,33 +107,43 @@ class Blocks:
 
         # The result's block follows from the sources' alone.
         blocks = {
-            name: self._cut(name, Placement()) for name in self._arrays if name not in ADDENDS
+            name: self._cut(name, Placement()) for name in self._arrays if name not in self._addends
         }
-        result = operation.validate(
-            **blocks, **{k: v for k, v in self._options.items() if k not in ADDENDS}
-        )
+        results = operation.validate(**blocks, **self._options)
+        result, *others = results if isinstance(results, tuple) else (results,)
+        self._outputs = OUTPUTS[: 1 + len(others)]
         self._shapes.append(result.shape[-self.axes[RESULT] :])
         if out is None:
             # It holds the block wherever it may lie in the addend.
-            addends = [self._arrays[name].shape for name in ADDENDS if name in self._arrays]
+            addends = [self._arrays[name].shape for name in self._addends if name in self._arrays]
             padded = [
                 (1,) * (max(map(len, [result.shape, *addends])) - len(each)) + each
                 for each in [result.shape, *addends]
             ]
-            out = _zeros(
-                tuple(max(lengths) if lengths[0] else 0 for lengths in zip(*padded, strict=True)),
-                result.dtype,
-                list(self._arrays.values()),
+            shape = tuple(max(each) if each[0] else 0 for each in zip(*padded, strict=True))
+            made = tuple(
+                _zeros(each, result.dtype, list(self._arrays.values()))
+                for each in (shape, *(other.shape for other in others))
             )
-        self.out, self._arrays["out"] = out, _view("out", out)
+            out = type(results)(*made) if others else made[0]
+        self.out = out
+        self._arrays |= {name: _view(name, each) for name, each in self._named(out).items()}
+
+    def _named(self, out: Any) -> dict[str, Any]:
+        if len(self._outputs) == 1:
+            return {"out": out}
+        if not isinstance(out, tuple | list) or len(out) != len(self._outputs):
+            raise TypeError(f"out must be a tuple of {len(self._outputs)} arrays, one for each result")
+        return dict(zip(self._outputs, out, strict=True))
 
     def swapped(self, inputs: Sequence[Any], named: dict[str, Any]) -> "Blocks":
         given = self._operation._signature.bind_partial(*inputs, **named).arguments
         other = copy.copy(self)
         other._arrays = dict(self._arrays)
+        if (out := given.pop("out", None)) is not None:
+            other.out = out
+            given.update(self._named(out))
         for name, value in given.items():
-            if name == "out" and value is None:
-                continue
             if name not in self._arrays:
                 raise TypeError(
                     f"{name} is not among the arrays that the kernel was configured with"
@@ -141,7 +158,6 @@ class Blocks:
             if new.shape != old.shape:
                 raise ValueError(f"{name} must keep its shape {old.shape}; got {new.shape}")
             other._arrays[name] = new
-        other.out = self.out if given.get("out") is None else given["out"]
         return other
 
     def check(self) -> None:
@@ -151,26 +167,32 @@ class Blocks:
 
     def kernel_at(self, placement: Placement, *, own_result: bool = False) -> Kernel:
         blocks = {name: self._cut(name, placement) for name in self._arrays}
-        if own_result:
-            del blocks["out"]
+        outs = tuple(blocks.pop(name) for name in self._outputs)
+        if not own_result:
+            blocks["out"] = outs if len(outs) > 1 else outs[0]
         kernel: Kernel = self._operation.configure(**blocks, **self._options)
         return kernel
 
     def _role(self, name: str) -> int | None:
-        if name == "out" or name in ADDENDS:
+        if name == "out" or name in self._addends:
             return RESULT
         return self._names.index(name) if name in self._names[:2] else None
 
+    def _axes_of(self, name: str) -> int:
+        """Without the batch axis."""
+        if (role := self._role(name)) is not None:
+            return self.axes[role]
+        return 2 if name in MATRICES.get(self._operation.__name__, ()) else 1
+
     def _batch_length(self, name: str) -> int | None:
         """None if the array has no batch axis, or is broadcast along it."""
-        array, role = self._arrays[name], self._role(name)
-        axes = 1 if role is None else self.axes[role]
-        if array.ndim > axes + 1 or (array.ndim < axes and name not in ADDENDS):
+        array, axes = self._arrays[name], self._axes_of(name)
+        if array.ndim > axes + 1 or (array.ndim < axes and name not in self._addends):
             raise ValueError(
                 f"{name} must have {axes} axes, or one batch axis more; got shape {array.shape}"
             )
         return (
-            array.shape[0] if array.ndim > axes and (array.shape[0] != 1 or name == "out") else None
+            array.shape[0] if array.ndim > axes and (array.shape[0] != 1 or name in OUTPUTS) else None
         )
 
     def _batch_lengths(self) -> list[int]:
@@ -193,7 +215,7 @@ class Blocks:
 
     def _cut(self, name: str, placement: Placement) -> Any:
         array, role = self._arrays[name], self._role(name)
-        batch, block = self._batch_range(name, placement), [slice(None)]
+        batch, block = self._batch_range(name, placement), [slice(None)] * self._axes_of(name)
         if role is not None:
             shape = self._shapes[role]
             origin = placement.origins[role] or (0,) * len(shape)
@@ -206,7 +228,7 @@ class Blocks:
             for length, start, size in zip(
                 array.shape[::-1], origin[::-1], shape[::-1], strict=False
             ):
-                stretched = name in ADDENDS and length == 1
+                stretched = name in self._addends and length == 1
                 if start + size > length and not stretched:
                     raise ValueError(
                         f"a block of shape {shape} at {ORIGINS[role]} {origin} does not fit {name}"

@@ -116,7 +116,7 @@ class MatrixBinaryKernel(Kernel):
 
     @property
     def out(self) -> Any:
-        """The whole result matrix."""
+        """The whole result matrix, or a tuple that starts with it."""
         return self._configured().out
 
     def window(self) -> Window:

@@ -3,7 +3,7 @@ from pycompute._ops.nn.convolution import conv2d
 from pycompute._ops.nn.copies import concatenate, permute, reshape
 from pycompute._ops.nn.depthwise import depthwise_conv2d
 from pycompute._ops.nn.functions import Activation
-from pycompute._ops.nn.linear import fully_connected
+from pycompute._ops.nn.linear import fully_connected, fully_connected_gradient
 from pycompute._ops.nn.normalisation import (
     Across,
     ActivationGradients,
@@ -39,6 +39,7 @@ __all__ = [
     "dequantize",
     "dynamic_quantize",
     "fully_connected",
+    "fully_connected_gradient",
     "gemmlowp",
     "im2col",
     "l2_normalize",

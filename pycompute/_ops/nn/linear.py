@@ -3,12 +3,26 @@
 from __future__ import annotations
 
 import math
+from typing import Generic, NamedTuple, TypeVar
 
 from pycompute._core.operation import operation
 from pycompute._core.options import as_finite
 from pycompute._core.tensor import F32, Input, Output, Tensor, as_tensor
 from pycompute._ops.dense.common import Batched, launch_batched
+from pycompute._ops.dense.product import gemm
+from pycompute._ops.dense.reduction import reduce
+from pycompute._ops.nn.common import as_shaped
 from pycompute._ops.nn.functions import Activation, activation_params
+
+Array = TypeVar("Array")
+
+
+class FullyConnectedGradients(NamedTuple, Generic[Array]):
+    """What `fully_connected_gradient` returns."""
+
+    x: Array
+    weights: Array
+    bias: Array
 
 
 def _as_factors(x: Input, weights: Input) -> tuple[Batched, Batched]:
@@ -57,3 +71,45 @@ def fully_connected(
         alpha=as_finite("alpha", alpha),
         **activation_params("activation", activation),  # type: ignore[arg-type]
     )[0]
+
+
+def _as_one_matrix(tensor: Tensor) -> Tensor:
+    shape = math.prod(tensor.shape[:-1]), tensor.shape[-1]
+    return tensor if tensor.shape == shape else reshape(tensor, shape)
+
+
+@operation
+def fully_connected_gradient(
+    gradient: Input, x: Input, weights: Input, *, alpha: float = 1, out: Output = None
+) -> FullyConnectedGradients[Tensor]:
+    """The gradients of `fully_connected` for `(x, weights, bias)`, from that for its result.
+
+    Weights `(out, in)` serve every row of `x`, so their gradient and the bias's are summed over all
+    of them. Weights with the batch axes of `x` get one gradient for each matrix.
+    """
+    source, filters = _as_factors(x, weights)
+    if filters.batch not in ((), source.batch):
+        raise ValueError(
+            f"weights must have no batch axes, or those of x of shape {source.tensor.shape}; got"
+            f" {filters.tensor.shape}"
+        )
+    shape = (*source.tensor.shape[:-1], filters.core[0])
+    slopes = as_shaped("gradient", gradient, shape, "that of the layer's result")
+    rows, values = (
+        each if filters.batch else _as_one_matrix(each) for each in (slopes, source.tensor)
+    )
+    (for_weights,) = launch_batched(
+        "gemm",
+        [Batched("gradient", rows, 2), Batched("x", values, 2)],
+        [(filters.core, F32)],
+        flops=2 * rows.shape[-2] * math.prod(filters.core),
+        cuts_core=True,
+        forks=True,
+        transpose=True,
+        alpha=as_finite("alpha", alpha),
+        beta=0,
+    )
+    for_x = gemm(rows, filters.tensor, alpha=alpha)
+    if for_x.shape != source.tensor.shape:
+        for_x = reshape(for_x, source.tensor.shape)
+    return FullyConnectedGradients(for_x, for_weights, reduce(rows, "sum", axis=-2))
