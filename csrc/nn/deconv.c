@@ -3,7 +3,7 @@
 #include "nn/geometry.h"
 #include "nn/products.h"
 
-enum { X, WEIGHTS, BIAS };
+enum { X, FILTERS, BIAS };
 enum { FEWEST_PIXELS = 48, MOST_PIXELS = 192, CHUNK = 48 << 10 }; // the last in floats
 
 typedef struct {
@@ -25,7 +25,7 @@ typedef struct {
 
 // The second factor for one row of the filters. Its columns are (tap, filter).
 static matrix factor_of(const pc_job *job) {
-  const int64_t *shape = job->in[WEIGHTS]->shape;
+  const int64_t *shape = job->in[FILTERS]->shape;
   return (matrix){NULL, shape[3], shape[2] * shape[0], 1, shape[3]};
 }
 
@@ -35,7 +35,7 @@ static int64_t chunk_of(matrix b) {
 }
 
 static void pack_filter_row(const pc_job *job, int64_t i, float *packed) {
-  const pc_view *weights = job->in[WEIGHTS];
+  const pc_view *weights = job->in[FILTERS];
   const matrix b = factor_of(job);
   const int64_t filters = weights->shape[0];
   packed += i * gemm_packed_size(b);
@@ -55,7 +55,7 @@ static void pack_filter_row(const pc_job *job, int64_t i, float *packed) {
 }
 
 static void pack(const pc_job *job, void *packed) {
-  for (int64_t i = 0; i < job->in[WEIGHTS]->shape[1]; i++)
+  for (int64_t i = 0; i < job->in[FILTERS]->shape[1]; i++)
     pack_filter_row(job, i, packed);
 }
 
@@ -87,7 +87,7 @@ static void start_row(const pc_job *job, float *row) {
 static void spread(const pc_job *job, product *p, const target *targets, int64_t count,
                    void *scratch) {
   const int64_t width = job->out[0]->shape[2], filters = job->out[0]->shape[3];
-  const int64_t taps = job->in[WEIGHTS]->shape[2];
+  const int64_t taps = job->in[FILTERS]->shape[2];
   p->a.rows = p->out.rows = count;
   gemm_serial(p, scratch);
   for (int64_t n = 0; n < count; n++) {
@@ -158,8 +158,8 @@ PC_FUNCTION(deconv2d, const pc_job *job, const pc_window *window) {
 
 static void prepare(const pc_job *job, pc_needs *needs) {
   const matrix b = factor_of(job);
-  const int64_t packed = job->in[WEIGHTS]->shape[1] * gemm_packed_size(b) * sizeof(float);
-  *(job->in[WEIGHTS]->constant ? &needs->packed : &needs->scratch) = packed;
+  const int64_t packed = job->in[FILTERS]->shape[1] * gemm_packed_size(b) * sizeof(float);
+  *(job->in[FILTERS]->constant ? &needs->packed : &needs->scratch) = packed;
   needs->task_scratch = GEMM_SCRATCH + chunk_of(b) * (b.rows + b.columns) * sizeof(float);
 }
 

@@ -3,8 +3,8 @@
 #include "nn/geometry.h"
 #include "nn/products.h"
 
-enum { X, WEIGHTS, BIAS };
-enum { MOST_IMAGES = 96 }; // of one product
+enum { X, FILTERS, BIAS };
+enum { MOST_IMAGES = 96, MOST_DOTS = 2048 }; // of one product
 
 typedef struct {
   GEOMETRY_MEMBERS;
@@ -17,7 +17,7 @@ typedef struct {
 } work;
 
 static product shapes_of(const pc_job *job) {
-  const int64_t *shape = job->in[WEIGHTS]->shape, images = job->in[X]->shape[0];
+  const int64_t *shape = job->in[FILTERS]->shape, images = job->in[X]->shape[0];
   const int64_t filters = shape[2], terms = shape[3] * shape[4] * shape[5];
   product p = {.a = {NULL, images, terms, terms, 1},
                .b = {NULL, terms, filters, 1, terms},
@@ -57,6 +57,24 @@ static void gather_patch(const pc_job *job, float *patch, int64_t image, int64_t
            (stop - first) * channels * sizeof(float));
 }
 
+// For a single image, the driver of gemv reads the filters faster.
+static bool suits_gemv(const pc_job *job, const product *p) {
+  return job->in[X]->shape[0] == 1 && p->b.rows > 0 && p->b.rows <= BLOCK_ALONG &&
+         p->b.columns <= MOST_DOTS;
+}
+
+static void multiply_patch(const product *p, float *sums) {
+  const int64_t terms = p->b.rows, filters = p->b.columns;
+  const line_block block = {p->b.data, p->a.data, filters, terms, terms, 1, 1};
+  fold_block(FOLD_DOT, order_along(FOLD_DOT, terms), &block, sums);
+  for (int64_t i = 0; p->addend.data && i < filters; i += REAL_LANES) {
+    const float *bias = p->addend.data + i;
+    const vf32 some = i + REAL_LANES <= filters ? f32_load(bias) : load_part(bias, filters - i);
+    f32_store(sums + i, f32_add(f32_load(sums + i), some));
+  }
+  memcpy(p->out.data, sums, filters * sizeof(float));
+}
+
 static void make_pixels(void *context, int64_t index, void *scratch) {
   const work *w = context;
   const pc_job *job = w->job;
@@ -72,14 +90,17 @@ static void make_pixels(void *context, int64_t index, void *scratch) {
     const int64_t y = start[1] + n / width, x = n % width;
     if (job->packed)
       p.packed = (const float *)job->packed + (y * width + x) * gemm_packed_size(p.b);
-    p.b.data = filters_at(job->in[WEIGHTS], y, x, spare);
+    p.b.data = filters_at(job->in[FILTERS], y, x, spare);
     p.addend.data = job->inputs > BIAS ? pixel_at(job->in[BIAS], y, x, 0) : NULL;
     for (int64_t image = start[0]; image < stop[0]; image += MOST_IMAGES) {
       p.a.rows = p.out.rows = p.addend.rows = pc_min(stop[0] - image, MOST_IMAGES);
       for (int64_t i = 0; i < p.a.rows; i++)
         gather_patch(job, element(p.a, i, 0), image + i, y, x);
       p.out.data = pixel_at(out, image, y, x);
-      gemm_serial(&p, scratch);
+      if (suits_gemv(job, &p))
+        multiply_patch(&p, scratch);
+      else
+        gemm_serial(&p, scratch);
     }
   }
 }
@@ -92,16 +113,16 @@ PC_FUNCTION(locally_connected, const pc_job *job, const pc_window *window) {
 }
 
 static void prepare(const pc_job *job, pc_needs *needs) {
-  const pc_view *weights = job->in[WEIGHTS];
+  const pc_view *weights = job->in[FILTERS];
   const product p = shapes_of(job);
   const int64_t rows = p.b.columns + pc_min(p.a.rows, MOST_IMAGES);
   needs->task_scratch = GEMM_SCRATCH + rows * p.b.rows * sizeof(float);
-  if (weights->constant && p.method == GEMM_TILES)
+  if (weights->constant && p.method == GEMM_TILES && !suits_gemv(job, &p))
     needs->packed = weights->shape[0] * weights->shape[1] * gemm_packed_size(p.b) * sizeof(float);
 }
 
 static void pack(const pc_job *job, void *packed) {
-  const pc_view *weights = job->in[WEIGHTS];
+  const pc_view *weights = job->in[FILTERS];
   matrix b = shapes_of(job).b;
   for (int64_t n = 0; n < weights->shape[0] * weights->shape[1]; n++) {
     b.data = (float *)weights->data + n * b.rows * b.columns; // a constant is dense

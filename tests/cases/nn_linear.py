@@ -84,7 +84,8 @@ def local_layers(draw):
     for images, channels, filters, size, has_bias, stride, padding in [
         (2, 8, some, (3, 3), True, 1, 1),
         (7, some, 19, (2, 3), True, (2, 3), (3, 0, 1, 4)),
-        (1, 3, 4, (1, 1), False, 2, 0),
+        (3, 3, 4, (1, 1), False, 2, 0),
+        (1, 2 * some, some + 2, (3, 3), True, 2, 1),
     ]:
         x = normal(draw, images, *image_size(draw), channels)
         shape = (*patches(x, size, stride, padding).shape[1:3], filters)
