@@ -26,7 +26,9 @@ def fully_connected(size: Size) -> Workload:
         "onnxruntime": node_peer("Gemm", [x], [weights, bias], transB=1),
     }
     args = x, pc.constant(weights), bias
-    return Workload(pc.fully_connected, args, peers, out=out, agree=CLOSE, flops=2 * rows * weights.size)
+    return Workload(
+        pc.fully_connected, args, peers, out=out, agree=CLOSE, flops=2 * rows * weights.size
+    )
 
 
 @benchmark("fully connected gradient", [(128, 1024, 512)])
@@ -77,7 +79,9 @@ def deconv2d(size: Size) -> Workload:
 @benchmark("locally connected 3x3", [(1, 16, 32, 32), (32, 16, 32, 32)])
 def locally_connected(size: Size) -> Workload:
     images, side, channels, filters = size
-    x, weights = arrays((images, side + 2, side + 2, channels), (side, side, filters, 3, 3, channels))
+    x, weights = arrays(
+        (images, side + 2, side + 2, channels), (side, side, filters, 3, 3, channels)
+    )
     windows = torch.from_numpy(x).unfold(1, 3, 1).unfold(2, 3, 1).permute(1, 2, 0, 4, 5, 3)
     matrices = torch.from_numpy(weights).reshape(side**2, filters, -1).mT
 

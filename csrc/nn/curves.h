@@ -4,5 +4,6 @@
 #define EACH_CURVE(X)                                                                              \
   X(LEAKY_RELU)                                                                                    \
   X(SIGMOID)                                                                                       \
-  X(TANH) X(SOFTPLUS) X(SOFTSIGN) X(ELU) X(GELU) X(SILU) X(HARD_SIGMOID) X(HARD_SWISH) X(ABS)      \
-      X(SQUARE) X(SQRT) X(LINEAR)
+  X(TANH)                                                                                          \
+  X(SOFTPLUS) X(SOFTSIGN) X(ELU) X(GELU) X(SILU) X(HARD_SIGMOID) X(HARD_SWISH) X(ABS) X(SQUARE)    \
+      X(SQRT) X(LINEAR)

@@ -104,7 +104,12 @@ def fully_connected_gradient(gradient, x, weights, *, alpha=1):
 @case(pc.fully_connected_gradient, fully_connected_gradient)
 def gradients(draw):
     rows, outputs, terms = min(draw.height, 60), min(draw.width, 150), draw.choice([7, 70])
-    for leading, batch, alpha in [((rows,), (), 1), ((2, rows), (2,), 0.5), ((3, 2), (), -1), ((), (), 1)]:
+    for leading, batch, alpha in [
+        ((rows,), (), 1),
+        ((2, rows), (2,), 0.5),
+        ((3, 2), (), -1),
+        ((), (), 1),
+    ]:
         shapes = (*leading, outputs), (*leading, terms), (*batch, outputs, terms)
         arrays = [normal(draw, *shape) for shape in shapes]
         yield summing(rows + outputs, *arrays, alpha=alpha).in_any_order()

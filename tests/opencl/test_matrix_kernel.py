@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pyopencl.array import Array
 
 import pycompute as pc
-from support.matrix_layers import LAYERS, check_layer
 from support.arrays import upside_down
 from support.device import queue, to_device, to_host
+from support.matrix_layers import LAYERS, check_layer
 
 rng = np.random.default_rng(0)
 

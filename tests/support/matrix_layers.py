@@ -34,7 +34,9 @@ def check_layer(name, *, batched, there=np.asarray, back=lambda out: out):
     singly = [direct(index) for index in range(BATCH)[RANGE]]
     first, *others = map(np.stack, zip(*singly, strict=True)) if batched else direct(RANGE)
     expected = [np.full((BATCH, 10, 12), 7, np.float32)]
-    expected += [np.full((BATCH,) * batched + each.shape[batched:], 7, np.float32) for each in others]
+    expected += [
+        np.full((BATCH,) * batched + each.shape[batched:], 7, np.float32) for each in others
+    ]
     outs = tuple(there(each.copy()) for each in expected)
     expected[0][RANGE, 4:, 3 : 3 + first.shape[2]] = first
     for whole, part in zip(expected[1:], others, strict=True):

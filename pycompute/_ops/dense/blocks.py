@@ -94,7 +94,9 @@ class Blocks:
         given = operation._signature.bind(*inputs, **options).arguments
         self._operation, self._names = operation, operation._positional_names(0)
         self._arrays = {
-            name: _view(name, given[name]) for name in self._names if given.get(name) is not None and name not in OPTIONS
+            name: _view(name, given[name])
+            for name in self._names
+            if given.get(name) is not None and name not in OPTIONS
         }
         self._addends = [name for name in self._names[2:] if name in ADDENDS]
         self._options = {name: value for name, value in given.items() if name not in self._arrays}
@@ -133,7 +135,9 @@ class Blocks:
         if len(self._outputs) == 1:
             return {"out": out}
         if not isinstance(out, tuple | list) or len(out) != len(self._outputs):
-            raise TypeError(f"out must be a tuple of {len(self._outputs)} arrays, one for each result")
+            raise TypeError(
+                f"out must be a tuple of {len(self._outputs)} arrays, one for each result"
+            )
         return dict(zip(self._outputs, out, strict=True))
 
     def swapped(self, inputs: Sequence[Any], named: dict[str, Any]) -> "Blocks":
@@ -192,7 +196,9 @@ class Blocks:
                 f"{name} must have {axes} axes, or one batch axis more; got shape {array.shape}"
             )
         return (
-            array.shape[0] if array.ndim > axes and (array.shape[0] != 1 or name in OUTPUTS) else None
+            array.shape[0]
+            if array.ndim > axes and (array.shape[0] != 1 or name in OUTPUTS)
+            else None
         )
 
     def _batch_lengths(self) -> list[int]:

@@ -94,7 +94,7 @@ def locally_connected(
     shape = (images.shape[0], *geometry.output_size(images.shape), filters.shape[2])
     if filters.shape[:2] != shape[1:3]:
         raise ValueError(
-            f"weights must start with (oh, ow) = {shape[1:3]}, the size of the result for x of shape"
+            f"weights must start with (oh, ow) = {shape[1:3]}, the result's size for x of shape"
             f" {images.shape}; got {filters.shape}"
         )
     reads = [read_nhwc(images), Read(filters, layout=Layout.PIXELS)]
