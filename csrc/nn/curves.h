@@ -5,5 +5,6 @@
   X(LEAKY_RELU)                                                                                    \
   X(SIGMOID)                                                                                       \
   X(TANH)                                                                                          \
-  X(SOFTPLUS) X(SOFTSIGN) X(ELU) X(GELU) X(SILU) X(HARD_SIGMOID) X(HARD_SWISH) X(ABS) X(SQUARE)    \
-      X(SQRT) X(LINEAR)
+  X(SOFTPLUS)                                                                                      \
+  X(SOFTSIGN) X(ELU) X(GELU) X(SILU) X(HARD_SIGMOID) X(HARD_SWISH) X(ABS) X(SQUARE) X(SQRT)        \
+      X(LINEAR)

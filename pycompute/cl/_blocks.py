@@ -12,7 +12,7 @@ from pycompute.cl._memory import allocate
 from pycompute.cl._view import View
 
 
-def sliced(array: Any, index: tuple[slice, ...]) -> Array:
+def sliced(array: Any, index: tuple[int | slice, ...]) -> Array:
     """A view that shares the array's events. pyopencl's own slicing refuses empty ranges."""
     part = View(array.base_data, array.offset, array.shape, array.strides, array.dtype)[index]
     return Array(
@@ -31,7 +31,12 @@ def zeros(shape: Shape, dtype: DType, beside: Sequence[Operand]) -> Array:
     array: Any = allocate(shape, dtype, beside)
     if array.size:
         queue = array.queue or cl.CommandQueue(array.context)
-        array.fill(0, queue)
+        # pyopencl's own fill would build a kernel, and warn of the driver's log.
+        memory, size = array.base_data, array.nbytes
+        if hasattr(memory, "svm_ptr"):
+            array.add_event(cl.enqueue_svm_memfill(queue, memory, b"\0", size))
+        else:
+            array.add_event(cl.enqueue_fill_buffer(queue, memory, b"\0", 0, size))
         queue.flush()
     made: Array = array
     return made

@@ -160,6 +160,7 @@ kernel void echo(global long *out, global char *t, T sx, T px, T sy, T py, T off
 """
 
 
+@pytest.mark.filterwarnings("ignore::pyopencl.CompilerWarning")  # NVIDIA logs every build
 @pytest.mark.parametrize("integer", ["long", "int"])
 def test_the_arguments_of_a_tensor(integer):
     program = cl.Program(queue().context, ECHO.replace("T ", f"{integer} "))

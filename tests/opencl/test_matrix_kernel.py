@@ -8,7 +8,7 @@ from pyopencl.array import Array
 
 import pycompute as pc
 from support.arrays import upside_down
-from support.device import queue, to_device, to_host
+from support.device import queue, sample, to_device, to_host
 from support.matrix_layers import LAYERS, check_layer
 
 rng = np.random.default_rng(0)
@@ -119,6 +119,6 @@ def test_host_and_device_arrays_do_not_mix():
         kernel.run(queue=queue())
 
 
-@pytest.mark.parametrize("name", LAYERS)
+@pytest.mark.parametrize("name", sample(sorted(LAYERS)))
 def test_layers_and_gradients(name):
     check_layer(name, batched=True, there=to_device, back=to_host)

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pycompute._core.operation import Operation
-from pycompute._core.tensor import DType, Shape
+from pycompute._core.tensor import DType, Shape, TensorInfo
+from pycompute._ops.dense.each_matrix import EachMatrix
 from pycompute._pycompute import Constant, Kernel, OverlapError, find_arrays, is_device_array
 
 PRIMARY, SECONDARY, RESULT = range(3)
@@ -32,6 +33,9 @@ OPTIONS = ("function",)  # among the positional parameters
 OUTPUTS = ("out", "out[1]", "out[2]")
 # Further operands are a vector for each matrix, except for these.
 MATRICES = {"fully_connected_gradient": ("weights", "out[1]")}
+
+# These take one vector for all rows, so a batch of vectors needs a kernel for each matrix.
+PER_CHANNEL = ("activation_gradient", "batch_norm_gradient")
 
 
 class Placement(NamedTuple):
@@ -70,7 +74,7 @@ def _zeros(shape: Shape, dtype: DType, beside: Sequence[Any]) -> Any:
     return zeros(shape, dtype, on_device)
 
 
-def _sliced(array: Any, index: tuple[slice, ...]) -> Any:
+def _sliced(array: Any, index: tuple[int | slice, ...]) -> Any:
     on_device = None if isinstance(array, np.ndarray) else find_arrays(array)[0].device_array
     if on_device is None:
         as_view: Any = (*index, ...)  # even without axes
@@ -111,7 +115,7 @@ class Blocks:
         blocks = {
             name: self._cut(name, Placement()) for name in self._arrays if name not in self._addends
         }
-        results = operation.validate(**blocks, **self._options)
+        results = self._validate(blocks)
         result, *others = results if isinstance(results, tuple) else (results,)
         self._outputs = OUTPUTS[: 1 + len(others)]
         self._shapes.append(result.shape[-self.axes[RESULT] :])
@@ -130,6 +134,21 @@ class Blocks:
             out = type(results)(*made) if others else made[0]
         self.out = out
         self._arrays |= {name: _view(name, each) for name, each in self._named(out).items()}
+
+    def _goes_one_by_one(self, blocks: dict[str, Any]) -> bool:
+        further = [each for name, each in blocks.items() if self._role(name) is None]
+        return self._operation.__name__ in PER_CHANNEL and any(each.ndim > 1 for each in further)
+
+    def _validate(self, blocks: dict[str, Any]) -> Any:
+        if not self._goes_one_by_one(blocks):
+            return self._operation.validate(**blocks, **self._options)
+        single = {
+            name: TensorInfo(each.shape[-self._axes_of(name) :], each.dtype)
+            for name, each in blocks.items()
+        }
+        results = self._operation.validate(**single, **self._options)
+        count = min(self._batch_lengths(), default=1)
+        return type(results)(*(TensorInfo((count, *each.shape), each.dtype) for each in results))
 
     def _named(self, out: Any) -> dict[str, Any]:
         if len(self._outputs) == 1:
@@ -171,6 +190,25 @@ class Blocks:
 
     def kernel_at(self, placement: Placement, *, own_result: bool = False) -> Kernel:
         blocks = {name: self._cut(name, placement) for name in self._arrays}
+        if not self._goes_one_by_one(blocks):
+            return self._configure(blocks, own_result)
+        batched = [name for name, each in blocks.items() if each.ndim > self._axes_of(name)]
+        count = blocks["out"].shape[0]
+        for name in (*self._outputs, *batched):
+            lengths = (count,) if name in self._outputs else (1, count)
+            if name not in batched or blocks[name].shape[0] not in lengths:
+                raise ValueError(
+                    f"each matrix has its own vectors, so {name} must have a batch axis like"
+                    f" out's; got shape {self._arrays[name].shape}"
+                )
+        matrices = [
+            blocks | {name: _sliced(blocks[name], (i % blocks[name].shape[0],)) for name in batched}
+            for i in range(count)
+        ]
+        kernels = [self._configure(each, own_result) for each in matrices]
+        return EachMatrix(kernels, self._shapes[RESULT])
+
+    def _configure(self, blocks: dict[str, Any], own_result: bool) -> Kernel:
         outs = tuple(blocks.pop(name) for name in self._outputs)
         if not own_result:
             blocks["out"] = outs if len(outs) > 1 else outs[0]

@@ -12,6 +12,7 @@ from pycompute._ops.dense.common import Batched, launch_batched
 from pycompute._ops.dense.product import gemm
 from pycompute._ops.dense.reduction import reduce
 from pycompute._ops.nn.common import as_shaped
+from pycompute._ops.nn.copies import reshape
 from pycompute._ops.nn.functions import Activation, activation_params
 
 Array = TypeVar("Array")
