@@ -6,5 +6,5 @@
   X(SIGMOID)                                                                                       \
   X(TANH)                                                                                          \
   X(SOFTPLUS)                                                                                      \
-  X(SOFTSIGN) X(ELU) X(GELU) X(SILU) X(HARD_SIGMOID) X(HARD_SWISH) X(ABS) X(SQUARE) X(SQRT)        \
-      X(LINEAR)
+  X(SOFTSIGN)                                                                                      \
+  X(ELU) X(GELU) X(SILU) X(HARD_SIGMOID) X(HARD_SWISH) X(ABS) X(SQUARE) X(SQRT) X(LINEAR)

@@ -70,7 +70,7 @@ def fully_connected(
         cuts_core=True,
         forks=True,
         alpha=as_finite("alpha", alpha),
-        **activation_params("activation", activation),  # type: ignore[arg-type]
+        **activation_params("activation", activation),
     )[0]
 
 
