@@ -62,8 +62,8 @@ INLINE long2 bin_extent(float low, float high, long index, long bins, long lengt
     return 0;
   const long start = round(clamp(low, -far, far)), last = round(clamp(high, -far, far));
   const float bin = quotient(max(last - start + 1, 1L), bins);
-  return clamp(start + (long2)((long)floor(index * bin), (long)ceil((index + 1) * bin)), 0L,
-               length);
+  const long first = start + (long)floor(index * bin), stop = start + (long)ceil((index + 1) * bin);
+  return (long2)(clamp(first, 0L, length), clamp(stop, 0L, length));
 }
 
 kernel void roi_pool(ITEM_PARAMETERS, TENSOR4(in), TENSOR2(boxes), long batch, long in_height,
@@ -72,9 +72,9 @@ kernel void roi_pool(ITEM_PARAMETERS, TENSOR4(in), TENSOR2(boxes), long batch, l
   global const float *roi = ROW(float, boxes, n);
   const long2 down = bin_extent(roi[2] * scale, roi[4] * scale, y, height, in_height);
   const long2 across = bin_extent(roi[1] * scale, roi[3] * scale, x, width, in_width);
-  const long image = convert_long_sat(roi[0]);
+  const long image = roi[0] >= 0 && roi[0] < 0x1p62f ? (long)roi[0] : batch;
   floats most = 0;
-  if (roi[0] >= 0 && image < batch && down.x < down.y && across.x < across.y) {
+  if (image < batch && down.x < down.y && across.x < across.y) {
     most = -INFINITY;
     for (long i = down.x; i < down.y; i++)
       for (long j = across.x; j < across.y; j++)
