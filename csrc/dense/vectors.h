@@ -31,3 +31,15 @@ PC_INLINE void store_part(real *p, vreal a, int64_t count) {
   REAL(store)(lanes, a);
   copy_short(p, lanes, (count & (REAL_LANES - 1)) * sizeof(real));
 }
+
+// `count` reals, if that is less than a vector.
+PC_INLINE vreal load_up_to(const real *p, int64_t count) {
+  return count >= REAL_LANES ? REAL(load)(p) : load_part(p, count);
+}
+
+PC_INLINE void store_up_to(real *p, vreal a, int64_t count) {
+  if (count >= REAL_LANES)
+    REAL(store)(p, a);
+  else
+    store_part(p, a, count);
+}

@@ -23,7 +23,7 @@ static convolution convolution_of(const pc_job *job) {
   const conv_params *p = job->params;
   return (convolution){p,
                        job->in[X],
-                       job->in[WEIGHTS],
+                       job->in[FILTERS],
                        p->has_residual ? job->in[job->inputs - 1] : NULL,
                        job->out[0],
                        p->has_bias ? (const float *)job->in[BIAS]->data : NULL,

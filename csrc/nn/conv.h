@@ -3,16 +3,9 @@
 
 #include "nn/activate.h"
 #include "nn/geometry.h"
+#include "nn/products.h"
 
-// The GEMM driver's float32 build.
-#pragma push_macro("PC_TYPE")
-#undef PC_TYPE
-#define PC_TYPE _f32
-#include "dense/gemm.h"
-#include "dense/gemm_micro.h"
-#pragma pop_macro("PC_TYPE")
-
-enum { X, WEIGHTS, BIAS };
+enum { X, FILTERS, BIAS };
 
 typedef struct {
   GEOMETRY_MEMBERS;
@@ -40,18 +33,6 @@ typedef struct {
 
 extern const conv_method direct_method PC_SYMBOL(direct_method);
 extern const conv_method winograd_method PC_SYMBOL(winograd_method);
-
-// `count` floats, if that is less than a vector.
-PC_INLINE vf32 load_channels(const float *p, int64_t count) {
-  return count >= F32_LANES ? f32_load(p) : load_part(p, count);
-}
-
-PC_INLINE void store_channels(float *p, vf32 a, int64_t count) {
-  if (count >= F32_LANES)
-    f32_store(p, a);
-  else
-    store_part(p, a, count);
-}
 
 // Tasks are blocks of pixels, evenly many for each thread. Too few are also split by channels.
 typedef struct {

@@ -97,9 +97,9 @@ PC_FUNCTION(finish_convolution, const void *context, matrix piece) {
     float *out = element(piece, r, 0);
     const float *residual = e->residual ? e->residual + (out - e->out) : NULL;
     for (int64_t k = 0, left = piece.columns; left > 0; k += F32_LANES, left -= F32_LANES) {
-      const vf32 sum = load_channels(out + k, left);
-      const vf32 whole = residual ? f32_add(sum, load_channels(residual + k, left)) : sum;
-      store_channels(out + k, clamped(whole, low, high), left);
+      const vf32 sum = load_up_to(out + k, left);
+      const vf32 whole = residual ? f32_add(sum, load_up_to(residual + k, left)) : sum;
+      store_up_to(out + k, clamped(whole, low, high), left);
     }
     if (!only_clamps(e->function))
       activate_row(e->function, out, out, piece.columns);

@@ -33,7 +33,7 @@ PC_INLINE void pack_panel(const convolution *c, int64_t filter, float *packed, i
         UNROLLED_FOR (int x = 0; x < 3; x++)
           own[(x * side + y) * PANEL] =
               f < filters
-                  ? load_channels((float *)pixel_at(c->weights, filter + f, y, x) + first, count)
+                  ? load_up_to((float *)pixel_at(c->weights, filter + f, y, x) + first, count)
                   : VZERO;
         transform_weights(own + y * PANEL, side * PANEL, tile);
       }
@@ -86,7 +86,7 @@ PC_INLINE void transform_vector(const float *const *pixels, int64_t channel, int
   UNROLLED_FOR (int y = 0; y < side; y++) {
     UNROLLED_FOR (int x = 0; x < side; x++)
       v[y * side + x] = is_inside || pixels[y * side + x]
-                            ? load_channels(pixels[y * side + x] + channel, count)
+                            ? load_up_to(pixels[y * side + x] + channel, count)
                             : VZERO;
     transform_inputs(v + y * side, 1, tile);
   }
@@ -178,9 +178,9 @@ static float plain_sum(const convolution *c, corner at, int64_t filter) {
     const bool is_inside = y >= 0 && y < c->x->shape[1] && x >= 0 && x < c->x->shape[2];
     const float *weights = pixel_at(c->weights, filter, tap / 3, tap % 3);
     for (int64_t k = 0, left = c->x->shape[3]; left > 0; k += F32_LANES, left -= F32_LANES)
-      sum = f32_fma(is_inside ? load_channels((float *)pixel_at(c->x, at.image, y, x) + k, left)
-                              : VZERO,
-                    load_channels(weights + k, left), sum);
+      sum =
+          f32_fma(is_inside ? load_up_to((float *)pixel_at(c->x, at.image, y, x) + k, left) : VZERO,
+                  load_up_to(weights + k, left), sum);
   }
   return lane_sum(sum);
 }
@@ -213,7 +213,7 @@ PC_INLINE void finish_vector(const convolution *c, corner at, const float *produ
   if (__builtin_expect(v_any(v_not(f32_eq(f32_sub(check, check), VZERO))), 0))
     mend(c, at, channel, count, v);
   const bounds limits = bounds_of(ACTIVATION_OF(c->params));
-  const vf32 bias = c->bias ? load_channels(c->bias + channel, count) : VZERO;
+  const vf32 bias = c->bias ? load_up_to(c->bias + channel, count) : VZERO;
   const int64_t step = c->out->shape[3];
   for (int y = top; y < bottom; y++) {
     float *out = (float *)pixel_at(c->out, at.image, at.y + y, at.x) + channel;
@@ -222,9 +222,9 @@ PC_INLINE void finish_vector(const convolution *c, corner at, const float *produ
     for (int x = 0; x < columns; x++) {
       vf32 sum = f32_add(v[y * side + x], bias);
       if (residual)
-        sum = f32_add(sum, load_channels(residual + x * step, count));
-      store_channels(out + x * step, clamped(sum, f32_splat(limits.low), f32_splat(limits.high)),
-                     count);
+        sum = f32_add(sum, load_up_to(residual + x * step, count));
+      store_up_to(out + x * step, clamped(sum, f32_splat(limits.low), f32_splat(limits.high)),
+                  count);
     }
   }
 }

@@ -122,18 +122,6 @@ PC_INLINE void add_row(real *result, const real *values, const int32_t *columns,
     result[1] += im;
 }
 
-// `count` reals, if that is less than a vector.
-PC_INLINE vreal load_up_to(const real *p, int64_t count) {
-  return count >= REAL_LANES ? REAL(load)(p) : load_part(p, count);
-}
-
-PC_INLINE void store_up_to(real *p, vreal a, int64_t count) {
-  if (count >= REAL_LANES)
-    REAL(store)(p, a);
-  else
-    store_part(p, a, count);
-}
-
 // The factors of a product, as reals.
 typedef struct {
   real alpha[2], beta[2];
