@@ -9,23 +9,27 @@ def normal(*shape):
     return np.random.default_rng(shape).standard_normal(shape, np.float32)
 
 
-@pytest.mark.parametrize(("side", "bound"), [(2, 1e-6), (7, 2e-6), (14, 3e-5)])
-def test_each_method_keeps_its_error_bound(side, bound):
+@pytest.mark.parametrize(
+    ("side", "stride", "bound"), [(2, 1, 1e-6), (7, 1, 2e-6), (14, 1, 3e-5), (14, 2, 1e-5)]
+)
+def test_each_method_keeps_its_error_bound(side, stride, bound):
     x, weights = normal(1, side, side, 256), normal(40, 3, 3, 256)
-    exact = conv2d(x, weights, padding=1)
-    assert abs(pc.conv2d(x, weights, padding=1) - exact).max() < bound * abs(exact).max()
+    exact = conv2d(x, weights, padding=1, stride=stride)
+    found = pc.conv2d(x, weights, padding=1, stride=stride)
+    assert abs(found - exact).max() < bound * abs(exact).max()
 
 
-@pytest.mark.parametrize("side", [6, 16])
+@pytest.mark.parametrize(("side", "stride"), [(6, 1), (16, 1), (16, 2)])
 @pytest.mark.parametrize("value", [np.nan, np.inf])
-def test_a_value_that_is_not_finite_reaches_only_the_pixels_that_read_it(isa, side, value):
-    weights = normal(9, 3, 3, 8)
-    for y, column in np.ndindex(6, 6):
-        x = normal(1, side, side, 8)
+def test_a_value_that_is_not_finite_reaches_only_the_pixels_that_read_it(isa, side, stride, value):
+    weights = normal(25, 3, 3, 16)
+    for y, column in np.ndindex(4 * stride + 2, 4 * stride + 2):
+        x = normal(1, side, side, 16)
         x[0, y, column, 3] = value
         with np.errstate(invalid="ignore"):
-            expected = conv2d(x, weights, padding=1)
-        np.testing.assert_allclose(pc.conv2d(x, weights, padding=1), expected, atol=1e-3)
+            expected = conv2d(x, weights, padding=1, stride=stride)
+        found = pc.conv2d(x, weights, padding=1, stride=stride)
+        np.testing.assert_allclose(found, expected, atol=1e-3)
 
 
 def test_deep_patches_and_few_pixels_give_the_same_bytes_on_any_threads():

@@ -7,16 +7,22 @@ static const pc_field fields[] = {
     PC_FIELD(conv_params, has_residual), {0}};
 
 // Larger tiles need fewer products but more weights, which few pixels cannot pay for.
-static int winograd_tile(const conv_params *p, const pc_view *x, const pc_view *out) {
+static conv_form form_for(const conv_params *p, const pc_view *x, const pc_view *out) {
   for (int axis = 0; axis < 2; axis++)
-    if (p->size[axis] != 3 || p->stride[axis] != 1 || p->dilation[axis] != 1)
-      return 0;
-  if (p->groups != 1 || x->shape[3] < 8 || out->shape[3] < 8)
-    return 0;
+    if (p->size[axis] != 3 || p->stride[axis] != p->stride[0] || p->dilation[axis] != 1)
+      return DIRECT;
+  if (p->stride[0] > 2 || p->groups != 1 || x->shape[3] < 8 || out->shape[3] < 8)
+    return DIRECT;
   const int64_t images = out->shape[0], height = out->shape[1], width = out->shape[2];
   const int64_t large = images * pc_divide_up(height, 4) * pc_divide_up(width, 4);
   const int64_t small = images * pc_divide_up(height, 2) * pc_divide_up(width, 2);
-  return large >= 12 && 36 * large < 16 * small ? 4 : small >= 9 && height > 1 && width > 1 ? 2 : 0;
+  if (p->stride[0] == 2) {
+    const bool is_wide = x->shape[3] >= 16 && out->shape[3] >= 24;
+    return is_wide && large >= 4 && 12 * large <= images * height * width ? STRIDED_TILES : DIRECT;
+  }
+  if (large >= 12 && 36 * large < 16 * small)
+    return LARGE_TILES;
+  return small >= 9 && height > 1 && width > 1 ? SMALL_TILES : DIRECT;
 }
 
 static convolution convolution_of(const pc_job *job) {
@@ -28,18 +34,18 @@ static convolution convolution_of(const pc_job *job) {
                        job->out[0],
                        p->has_bias ? (const float *)job->in[BIAS]->data : NULL,
                        job->packed,
-                       .tile = winograd_tile(p, job->in[X], job->out[0])};
+                       .form = form_for(p, job->in[X], job->out[0])};
 }
 
 static const conv_method *method_of(const convolution *c) {
-  return c->tile ? &winograd_method : &direct_method;
+  return c->form == DIRECT ? &direct_method : &winograd_method;
 }
 
 static void prepare(const pc_job *job, pc_needs *needs) {
   const convolution c = convolution_of(job);
   const int64_t packed = method_of(&c)->packed_size(&c) * sizeof(float);
   needs->task_scratch = method_of(&c)->task_scratch(&c) * sizeof(float);
-  needs->packing = c.params->groups * 8 + c.tile;
+  needs->packing = c.params->groups * 8 + c.form;
   *(c.weights->constant ? &needs->packed : &needs->scratch) = packed;
 }
 

@@ -4,6 +4,7 @@
 #include "nn/activate.h"
 #include "nn/geometry.h"
 #include "nn/products.h"
+#include "nn/winograd.h"
 
 enum { X, FILTERS, BIAS };
 
@@ -19,7 +20,7 @@ typedef struct {
   const pc_view *x, *weights, *residual, *out;
   const float *bias, *packed;
   int64_t first_image, images, top, bottom;
-  int tile; // the side of Winograd's output tiles, or 0
+  conv_form form;
 } convolution;
 
 // A way of convolving. Its weights are packed in independent pieces, and sizes count floats.

@@ -1,18 +1,48 @@
 // The one-dimensional transforms of Winograd's F(2, 3) and F(4, 3), at the points 0, ±1 and ±2.
-// Each reads and writes vectors that lie `step` apart, and may work in place.
+// With a stride of 2, the even inputs take F(4, 2) with the outer taps, and the odd ones meet the
+// middle tap as they are. Each transform works in place, on vectors that lie `step` apart.
 #pragma once
 
 #include "simd/simd.h"
 
-enum { MOST_SIDE = 6 };
+typedef enum { DIRECT, SMALL_TILES, LARGE_TILES, STRIDED_TILES } conv_form;
+
+enum { MOST_SIDE = 9, MOST_TAPS = 6 };
+
+// Along one axis, a tile has this many outputs, inputs or terms, and distinct weights.
+PC_INLINE int tile_of(conv_form form) { return form == SMALL_TILES ? 2 : 4; }
+PC_INLINE int side_of(conv_form form) { return form == STRIDED_TILES ? 9 : tile_of(form) + 2; }
+PC_INLINE int taps_of(conv_form form) { return tile_of(form) + 2; }
+
+// The terms that a weight multiplies are every second one of a range.
+typedef struct {
+  int first, last;
+} term_range;
+
+PC_INLINE term_range terms_of_tap(conv_form form, int tap) {
+  if (form != STRIDED_TILES)
+    return (term_range){tap, tap};
+  return tap == 0 ? (term_range){1, 7} : (term_range){2 * tap - 2, 2 * tap - 2};
+}
 
 // a * factor + b
 PC_INLINE vf32 plus(vf32 a, float factor, vf32 b) { return f32_fma(a, f32_splat(factor), b); }
 
-// `tile` + 2 inputs to as many terms.
-PC_INLINE void transform_inputs(vf32 *v, int step, int tile) {
+PC_INLINE void transform_even_inputs(vf32 *v, int step) {
+  const vf32 d0 = v[0], d1 = v[step], d2 = v[2 * step], d3 = v[3 * step], d4 = v[4 * step];
+  const vf32 odd_gap = f32_sub(d3, d1), high_gap = f32_sub(d3, d2);
+  v[0] = plus(f32_sub(d0, d2), 2, odd_gap), v[step] = plus(d1, -2, high_gap);
+  v[2 * step] = plus(f32_sub(d1, d2), 2, high_gap), v[3 * step] = odd_gap;
+  v[4 * step] = plus(odd_gap, -2, f32_sub(d4, d2));
+}
+
+PC_INLINE void transform_inputs(vf32 *v, int step, conv_form form) {
+  if (form == STRIDED_TILES) {
+    transform_even_inputs(v, 2 * step);
+    return;
+  }
   const vf32 d0 = v[0], d1 = v[step], d2 = v[2 * step], d3 = v[3 * step];
-  if (tile == 2) {
+  if (form == SMALL_TILES) {
     v[0] = f32_sub(d0, d2), v[step] = f32_add(d1, d2);
     v[2 * step] = f32_sub(d2, d1), v[3 * step] = f32_sub(d1, d3);
     return;
@@ -26,23 +56,42 @@ PC_INLINE void transform_inputs(vf32 *v, int step, int tile) {
   v[5 * step] = plus(d1, 4, plus(d3, -5, d5));
 }
 
-// 3 weights to `tile` + 2 terms.
-PC_INLINE void transform_weights(vf32 *v, int step, int tile) {
+PC_INLINE void transform_weights(vf32 *v, int step, conv_form form) {
   const vf32 g0 = v[0], g1 = v[step], g2 = v[2 * step], ends = f32_add(g0, g2);
-  const vf32 scale = f32_splat(tile == 2 ? 0.5f : -1.0f / 6);
+  if (form == STRIDED_TILES) {
+    const vf32 sixth = f32_splat(1.0f / 6);
+    v[0] = g1, v[step] = f32_mul(g0, f32_splat(0.5f));
+    v[2 * step] = f32_mul(ends, f32_splat(-0.5f)), v[3 * step] = f32_mul(f32_sub(g2, g0), sixth);
+    v[4 * step] = f32_mul(plus(g2, 2, g0), sixth), v[5 * step] = g2;
+    return;
+  }
+  const vf32 scale = f32_splat(form == SMALL_TILES ? 0.5f : -1.0f / 6);
   v[step] = f32_mul(f32_add(ends, g1), scale), v[2 * step] = f32_mul(f32_sub(ends, g1), scale);
-  v[(tile + 1) * step] = g2;
-  if (tile == 2)
+  v[(taps_of(form) - 1) * step] = g2;
+  if (form == SMALL_TILES)
     return;
   const vf32 even = plus(g2, 4, g0), small = f32_splat(1.0f / 24);
   v[0] = f32_mul(g0, f32_splat(0.25f));
   v[3 * step] = f32_mul(plus(g1, 2, even), small), v[4 * step] = f32_mul(plus(g1, -2, even), small);
 }
 
-// `tile` + 2 products to `tile` outputs.
-PC_INLINE void transform_products(vf32 *v, int step, int tile) {
+PC_INLINE void transform_strided_products(vf32 *v, int step) {
+  const vf32 sum = f32_add(v[2 * step], v[4 * step]), gap = f32_sub(v[2 * step], v[4 * step]);
+  const vf32 far = v[6 * step];
+  v[0] = f32_add(f32_add(v[0], v[step]), f32_add(sum, far));
+  v[step] = f32_add(plus(far, 2, gap), v[3 * step]);
+  v[2 * step] = f32_add(plus(far, 4, sum), v[5 * step]);
+  v[3 * step] = f32_add(plus(far, 8, gap), f32_add(v[7 * step], v[8 * step]));
+}
+
+// Leaves the tile's outputs in the first places.
+PC_INLINE void transform_products(vf32 *v, int step, conv_form form) {
+  if (form == STRIDED_TILES) {
+    transform_strided_products(v, step);
+    return;
+  }
   const vf32 sum = f32_add(v[step], v[2 * step]), gap = f32_sub(v[step], v[2 * step]);
-  if (tile == 2) {
+  if (form == SMALL_TILES) {
     v[0] = f32_add(v[0], sum), v[step] = f32_sub(gap, v[3 * step]);
     return;
   }
