@@ -10,7 +10,8 @@ def normal(*shape):
 
 
 @pytest.mark.parametrize(
-    ("side", "stride", "bound"), [(2, 1, 1e-6), (7, 1, 2e-6), (14, 1, 3e-5), (14, 2, 1e-5)]
+    ("side", "stride", "bound"),
+    [(2, 1, 1e-6), (7, 1, 2e-6), (14, 1, 3e-5), (14, 2, 2e-6), (31, 2, 1e-5)],
 )
 def test_each_method_keeps_its_error_bound(side, stride, bound):
     x, weights = normal(1, side, side, 256), normal(40, 3, 3, 256)
@@ -19,7 +20,7 @@ def test_each_method_keeps_its_error_bound(side, stride, bound):
     assert abs(found - exact).max() < bound * abs(exact).max()
 
 
-@pytest.mark.parametrize(("side", "stride"), [(6, 1), (16, 1), (16, 2)])
+@pytest.mark.parametrize(("side", "stride"), [(6, 1), (16, 1), (12, 2), (32, 2)])
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 def test_a_value_that_is_not_finite_reaches_only_the_pixels_that_read_it(isa, side, stride, value):
     weights = normal(25, 3, 3, 16)

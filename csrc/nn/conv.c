@@ -17,8 +17,12 @@ static conv_form form_for(const conv_params *p, const pc_view *x, const pc_view 
   const int64_t large = images * pc_divide_up(height, 4) * pc_divide_up(width, 4);
   const int64_t small = images * pc_divide_up(height, 2) * pc_divide_up(width, 2);
   if (p->stride[0] == 2) {
-    const bool is_wide = x->shape[3] >= 16 && out->shape[3] >= 24;
-    return is_wide && large >= 4 && 12 * large <= images * height * width ? STRIDED_TILES : DIRECT;
+    const int64_t pixels = images * height * width;
+    if (x->shape[3] < 16 || out->shape[3] < 24 || small < 9)
+      return DIRECT;
+    return large >= 12 && 81 * large < 25 * small ? LARGE_STRIDED
+           : 25 * small < 9 * pixels              ? SMALL_STRIDED
+                                                  : DIRECT;
   }
   if (large >= 12 && 36 * large < 16 * small)
     return LARGE_TILES;

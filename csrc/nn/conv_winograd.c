@@ -5,14 +5,19 @@
 #define UNROLLED_FOR _Pragma("GCC unroll 9") for
 
 // Calls an inlined function with the form as a constant last argument.
-#define WITH_FORM(form, function, ...) \
-  (form == SMALL_TILES ? function(__VA_ARGS__, SMALL_TILES) : form == LARGE_TILES ? function(__VA_ARGS__, LARGE_TILES) : function(__VA_ARGS__, STRIDED_TILES))
+#define WITH_FORM(form, function, ...)                                                             \
+  (form == SMALL_TILES     ? function(__VA_ARGS__, SMALL_TILES)                                    \
+   : form == LARGE_TILES   ? function(__VA_ARGS__, LARGE_TILES)                                    \
+   : form == SMALL_STRIDED ? function(__VA_ARGS__, SMALL_STRIDED)                                  \
+                           : function(__VA_ARGS__, LARGE_STRIDED))
 
 enum { MOST_TILES = 30, CHUNK = 32, LINE = 16 };
 
 static int64_t terms_of(const convolution *c) { return side_of(c->form) * side_of(c->form); }
 static int64_t count_chunks(const convolution *c) { return pc_divide_up(c->out->shape[3], CHUNK); }
-static int64_t chunk_size(const convolution *c) { return taps_of(c->form) * taps_of(c->form) * CHUNK * c->x->shape[3]; }
+static int64_t chunk_size(const convolution *c) {
+  return taps_of(c->form) * taps_of(c->form) * CHUNK * c->x->shape[3];
+}
 static int64_t packed_size(const convolution *c) { return count_chunks(c) * chunk_size(c); }
 
 // An odd count of cache lines between terms keeps them out of each other's cache sets.
@@ -105,7 +110,8 @@ PC_INLINE void transform_tile(const convolution *c, corner at, float *terms, con
   bool is_inside = true;
   for (int i = 0; i < side; i++)
     for (int j = 0; j < side; j++) {
-      const uint64_t y = at.y * c->params->stride[0] + i - c->params->padding[0], x = at.x * c->params->stride[1] + j - c->params->padding[1];
+      const uint64_t y = at.y * c->params->stride[0] + i - c->params->padding[0],
+                     x = at.x * c->params->stride[1] + j - c->params->padding[1];
       pixels[i * side + j] = y < height && x < width ? pixel_at(c->x, at.image, y, x) : NULL;
       is_inside &= y < height && x < width;
     }
@@ -141,10 +147,12 @@ PC_INLINE void multiply_tiles(const float *a, int64_t step, const float *b, int6
       f32_store(out + r * CHUNK + v * F32_LANES, sums[r][v]);
 }
 
-PC_INLINE void multiply_term(const float *terms, int64_t step, int64_t tiles, int64_t groups, const float *b,
-                             int64_t depth, float *products, const char *coming, int64_t pace) {
+PC_INLINE void multiply_term(const float *terms, int64_t step, int64_t tiles, int64_t groups,
+                             const float *b, int64_t depth, float *products, const char *coming,
+                             int64_t pace) {
   const int64_t fewer = tiles / groups;
-  for (int64_t group = 0, row = 0, rows; group < groups; group++, row += rows, coming += depth * pace) {
+  for (int64_t group = 0, row = 0, rows; group < groups;
+       group++, row += rows, coming += depth * pace) {
     const float *a = terms + row * step;
     float *out = products + row * CHUNK;
     rows = fewer + (row + fewer * (groups - group) < tiles);
@@ -208,7 +216,8 @@ static void mend(const convolution *c, corner at, int64_t channel, int64_t count
 
 // Writes the rows from `top` to `bottom` and the first `columns` of a tile, for one vector.
 PC_INLINE void finish_vector(const convolution *c, corner at, const float *products,
-                             int64_t channel, int64_t count, int top, int bottom, int columns, conv_form form) {
+                             int64_t channel, int64_t count, int top, int bottom, int columns,
+                             conv_form form) {
   const int side = side_of(form), tile = tile_of(form);
   vf32 v[MOST_SIDE * MOST_SIDE], check = VZERO;
   UNROLLED_FOR (int x = 0; x < side; x++) {
@@ -219,7 +228,7 @@ PC_INLINE void finish_vector(const convolution *c, corner at, const float *produ
   UNROLLED_FOR (int y = 0; y < tile; y++) {
     transform_products(v + y * side, 1, form);
     // Without a stride, the first and the last hold every term.
-    UNROLLED_FOR (int x = 0; x < tile; x += form == STRIDED_TILES ? 1 : tile - 1)
+    UNROLLED_FOR (int x = 0; x < tile; x += is_strided(form) ? 1 : tile - 1)
       check = f32_add(check, v[y * side + x]);
   }
   if (__builtin_expect(v_any(v_not(f32_eq(f32_sub(check, check), VZERO))), 0))
@@ -251,7 +260,8 @@ PC_FUNCTION(winograd_outputs, const convolution *c, corner at, const float *prod
     if (c->form == LARGE_TILES && lanes == F32_LANES && columns == 4)
       finish_vector(c, at, products + k, first + k, F32_LANES, top, bottom, 4, LARGE_TILES);
     else
-      WITH_FORM(c->form, finish_vector, c, at, products + k, first + k, lanes, top, bottom, columns);
+      WITH_FORM(c->form, finish_vector, c, at, products + k, first + k, lanes, top, bottom,
+                columns);
   }
   for (int y = top; y < bottom && !only_clamps(ACTIVATION_OF(c->params)); y++)
     for (int x = 0; x < columns; x++) {
@@ -284,7 +294,7 @@ static void convolve(const pc_job *job, const convolution *c) {
             pc_divide_up(c->out->shape[2], tile)};
   w.tiles = c->images * w.rows * w.columns;
   // Strided tiles have over twice the terms, which must stay in the cache.
-  const int64_t most = c->form == STRIDED_TILES ? 18 : MOST_TILES;
+  const int64_t most = c->form == LARGE_STRIDED ? 18 : MOST_TILES;
   w.grid = grid_for(w.tiles, most, count_chunks(c), job->threads);
   pc_fork(job, w.grid.blocks * w.grid.splits, convolve_block, &w);
 }

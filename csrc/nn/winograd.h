@@ -1,17 +1,23 @@
 // The one-dimensional transforms of Winograd's F(2, 3) and F(4, 3), at the points 0, ±1 and ±2.
-// With a stride of 2, the even inputs take F(4, 2) with the outer taps, and the odd ones meet the
-// middle tap as they are. Each transform works in place, on vectors that lie `step` apart.
+// With a stride of 2, the even inputs take F(2, 2) or F(4, 2) with the outer taps, and the odd ones
+// meet the middle tap as they are. Each transform works in place, on vectors that lie `step` apart.
 #pragma once
 
 #include "simd/simd.h"
 
-typedef enum { DIRECT, SMALL_TILES, LARGE_TILES, STRIDED_TILES } conv_form;
+typedef enum { DIRECT, SMALL_TILES, LARGE_TILES, SMALL_STRIDED, LARGE_STRIDED } conv_form;
 
 enum { MOST_SIDE = 9, MOST_TAPS = 6 };
 
+PC_INLINE bool is_strided(conv_form form) { return form >= SMALL_STRIDED; }
+
 // Along one axis, a tile has this many outputs, inputs or terms, and distinct weights.
-PC_INLINE int tile_of(conv_form form) { return form == SMALL_TILES ? 2 : 4; }
-PC_INLINE int side_of(conv_form form) { return form == STRIDED_TILES ? 9 : tile_of(form) + 2; }
+PC_INLINE int tile_of(conv_form form) {
+  return form == SMALL_TILES || form == SMALL_STRIDED ? 2 : 4;
+}
+PC_INLINE int side_of(conv_form form) {
+  return tile_of(form) + (is_strided(form) ? tile_of(form) + 1 : 2);
+}
 PC_INLINE int taps_of(conv_form form) { return tile_of(form) + 2; }
 
 // The terms that a weight multiplies are every second one of a range.
@@ -20,9 +26,9 @@ typedef struct {
 } term_range;
 
 PC_INLINE term_range terms_of_tap(conv_form form, int tap) {
-  if (form != STRIDED_TILES)
+  if (!is_strided(form))
     return (term_range){tap, tap};
-  return tap == 0 ? (term_range){1, 7} : (term_range){2 * tap - 2, 2 * tap - 2};
+  return tap == 0 ? (term_range){1, side_of(form) - 2} : (term_range){2 * tap - 2, 2 * tap - 2};
 }
 
 // a * factor + b
@@ -37,8 +43,12 @@ PC_INLINE void transform_even_inputs(vf32 *v, int step) {
 }
 
 PC_INLINE void transform_inputs(vf32 *v, int step, conv_form form) {
-  if (form == STRIDED_TILES) {
+  if (form == LARGE_STRIDED) {
     transform_even_inputs(v, 2 * step);
+    return;
+  }
+  if (form == SMALL_STRIDED) {
+    v[0] = f32_sub(v[0], v[2 * step]), v[4 * step] = f32_sub(v[4 * step], v[2 * step]);
     return;
   }
   const vf32 d0 = v[0], d1 = v[step], d2 = v[2 * step], d3 = v[3 * step];
@@ -58,11 +68,15 @@ PC_INLINE void transform_inputs(vf32 *v, int step, conv_form form) {
 
 PC_INLINE void transform_weights(vf32 *v, int step, conv_form form) {
   const vf32 g0 = v[0], g1 = v[step], g2 = v[2 * step], ends = f32_add(g0, g2);
-  if (form == STRIDED_TILES) {
+  if (form == LARGE_STRIDED) {
     const vf32 sixth = f32_splat(1.0f / 6);
     v[0] = g1, v[step] = f32_mul(g0, f32_splat(0.5f));
     v[2 * step] = f32_mul(ends, f32_splat(-0.5f)), v[3 * step] = f32_mul(f32_sub(g2, g0), sixth);
     v[4 * step] = f32_mul(plus(g2, 2, g0), sixth), v[5 * step] = g2;
+    return;
+  }
+  if (form == SMALL_STRIDED) {
+    v[0] = g1, v[step] = g0, v[2 * step] = ends, v[3 * step] = g2;
     return;
   }
   const vf32 scale = f32_splat(form == SMALL_TILES ? 0.5f : -1.0f / 6);
@@ -86,8 +100,13 @@ PC_INLINE void transform_strided_products(vf32 *v, int step) {
 
 // Leaves the tile's outputs in the first places.
 PC_INLINE void transform_products(vf32 *v, int step, conv_form form) {
-  if (form == STRIDED_TILES) {
+  if (form == LARGE_STRIDED) {
     transform_strided_products(v, step);
+    return;
+  }
+  if (form == SMALL_STRIDED) {
+    v[0] = f32_add(f32_add(v[0], v[step]), v[2 * step]);
+    v[step] = f32_add(f32_add(v[4 * step], v[3 * step]), v[2 * step]);
     return;
   }
   const vf32 sum = f32_add(v[step], v[2 * step]), gap = f32_sub(v[step], v[2 * step]);

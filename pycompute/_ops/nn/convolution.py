@@ -9,6 +9,8 @@ from pycompute._core.graph import Layout, Read, launch
 from pycompute._core.operation import operation
 from pycompute._core.tensor import F32, Input, Output, Tensor, as_tensor
 from pycompute._ops.nn.common import Geometry, as_nhwc, as_shaped, mismatch, read_nhwc, write_nhwc
+from pycompute._ops.nn.copies import permute, reshape
+from pycompute._ops.nn.depthwise import depthwise_conv2d
 from pycompute._ops.nn.functions import Activation, activation_params
 from pycompute._pycompute import as_integer
 
@@ -48,6 +50,18 @@ def conv2d(
         reads.append(Read(as_shaped("bias", bias, shape[3:], "one for each output channel")))
     if residual is not None:
         reads.append(read_nhwc(as_shaped("residual", residual, shape, "that of the result")))
+    elif count == images.shape[3] == shape[3] > 1:
+        taps = reshape(permute(filters, (1, 2, 0, 3)), (*filters.shape[1:3], count))
+        result: Tensor = depthwise_conv2d(
+            images,
+            taps,
+            bias,
+            stride=stride,
+            padding=padding,
+            dilation=dilation,
+            activation=activation,
+        )
+        return result
     return launch(
         "conv2d",
         reads,
