@@ -75,6 +75,20 @@ def test_quantize_saturates_and_rounds_half_to_even(isa):
     same(pc.dequantize(pc.quantize(2.0, 0.5, 3), 0.5, 3), np.float32(2))
 
 
+@pytest.mark.parametrize("scale", [0.02, 1 / 3, 1.9999999, 1e-37, 1e35])
+@pytest.mark.parametrize("zero_point", [np.uint8(0), np.uint8(255), np.int8(-3)])
+def test_quantize_rounds_the_true_quotient_near_ties(isa, scale, zero_point):
+    scale = np.float32(scale)
+    ties = np.arange(-257.5, 258, dtype=np.float32) * scale
+    near = (ties.view(np.int32)[:, None] + np.arange(-12, 13, dtype=np.int32)).view(np.float32)
+    values = np.append(near, np.float32([np.inf, -np.inf, np.nan, 3e9, -3e9]))
+    x = np.zeros((values.size, 33), np.float32)  # so that no value shares a vector with another
+    x[:, 0] = values
+    with np.errstate(over="ignore"):
+        expected = reference.quantize(x, scale, zero_point, dtype=zero_point.dtype)
+    same(pc.quantize(x, scale, zero_point, dtype=zero_point.dtype), expected)
+
+
 @pytest.mark.parametrize("x", [[], [0, 0], [1, np.nan]], ids=str)
 def test_ranges_that_are_empty_or_nan(isa, x):
     values, scale, zero_point = pc.dynamic_quantize(np.float32(x))

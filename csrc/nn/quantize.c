@@ -112,6 +112,37 @@ PC_INLINE void convert_step(const run *r, conversion kind, bool varies, int64_t 
               count);
 }
 
+// Quantizes whole vectors that share a scale, and returns how many elements that was. A product
+// with the reciprocal gives levels with 16 bits of fraction, less than MARGIN from the quotient's
+// where they do not saturate, so only those near a tie need the division. NaN and lanes that
+// overflow to INT32_MIN have no fraction, and pass for ties.
+PC_INLINE int64_t quantize_by_reciprocal(const run *r, int64_t length) {
+  enum { ONE = 1 << 16, MARGIN = 8 };
+  const float reciprocal = ONE / *(const float *)r->wide;
+  if (!isnormal(reciprocal))
+    return 0;
+  const vf32 factor = f32_splat(reciprocal),
+             bias = f32_from_i32(i32_add(i32_shl(r->same_zero, 16), i32_splat(ONE / 2 + MARGIN)));
+  int64_t start = 0;
+  for (; start + U8_LANES <= length; start += U8_LANES) {
+    vint levels[4], least = i32_splat(-1);
+    for (int i = 0; i < 4; i++) {
+      const char *from = r->from + 4 * start + i * VECTOR_BYTES;
+      if (i * VECTOR_BYTES % 64 == 0)
+        __builtin_prefetch(from + 2048);
+      const vf32 x = f32_load(from);
+      const vint fixed = i32_round_f32(f32_add(f32_mul(x, factor), bias));
+      levels[i] = i32_shr(fixed, 16), least = u16_min(least, fixed);
+    }
+    if (__builtin_expect(v_any(i32_eq(v_and(least, i32_splat(ONE - 2 * MARGIN)), v_zero())), 0))
+      convert_step(r, QUANTIZE, false, start, U8_LANES);
+    else
+      v_store(r->to + start,
+              v_xor(u8_from_i32(levels[0], levels[1], levels[2], levels[3]), u8_splat(r->flip)));
+  }
+  return start;
+}
+
 PC_INLINE void convert(const pc_job *job, const pc_window *window, conversion kind) {
   const quantize_params *p = job->params;
   const pc_view *x = job->in[X], *out = job->out[0];
@@ -141,6 +172,8 @@ PC_INLINE void convert(const pc_job *job, const pc_window *window, conversion ki
       r.zeros = entry_of(job->in[ZERO], channel);
       r.same_zero = i32_splat((uint8_t)*r.zeros ^ r.flip);
     }
+    if (kind == QUANTIZE && !varies && all.length >= U8_LANES)
+      i = quantize_by_reciprocal(&r, all.length);
     for (; varies && i + U8_LANES <= all.length; i += U8_LANES)
       convert_step(&r, kind, true, i, U8_LANES);
     for (; i + U8_LANES <= all.length; i += U8_LANES)
