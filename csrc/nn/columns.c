@@ -39,10 +39,13 @@ PC_FUNCTION(im2col, const pc_job *job, const pc_window *window) {
       }
 }
 
-PC_INLINE void add_run(float *to, const float *from, int64_t length) {
+// The processor does not foresee the jumps between runs, so this asks for one `ahead` bytes on.
+PC_INLINE void add_run(float *to, const float *from, int64_t length, int64_t ahead) {
   int64_t at = 0;
-  for (; at + F32_LANES <= length; at += F32_LANES)
+  for (; at + F32_LANES <= length; at += F32_LANES) {
+    __builtin_prefetch((const char *)(from + at) + ahead);
     f32_store(to + at, f32_add(f32_load(to + at), f32_load(from + at)));
+  }
   for (; at < length; at++)
     to[at] += from[at];
 }
@@ -63,7 +66,7 @@ PC_FUNCTION(col2im, const pc_job *job, const pc_window *window) {
           const float *patch = pixel_at(in, image, y, x);
           if (o.length > 0)
             add_run(to + o.in_image, patch + (padded - y * p->stride[0]) * run + o.in_patch,
-                    o.length);
+                    o.length, 4 * in->stride[2]);
         }
     }
 }

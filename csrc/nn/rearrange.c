@@ -5,7 +5,7 @@ typedef struct {
   int64_t length, from, to; // the last two are strides
 } axis;
 
-enum { TILE_BYTES = 64 };
+enum { TILE_BYTES = 64, LINE_BYTES = 64, AHEAD_BYTES = 1024 };
 
 // The first block from `p`, and the second, if there is one, from `apart` bytes further on.
 PC_INLINE vint load_blocks(const char *p, int64_t apart) {
@@ -161,6 +161,18 @@ static void join(const pc_job *job, const pc_window *window) {
   }
 }
 
+// A `copy_run` that asks for the lines that the next few will write.
+PC_INLINE void append_run(char *to, const char *from, int64_t bytes) {
+  int64_t at = 0;
+  for (; bytes <= AHEAD_BYTES && at + LINE_BYTES <= bytes; at += LINE_BYTES) {
+    __builtin_prefetch(to + at + AHEAD_BYTES, 1);
+    for (int i = 0; i < LINE_BYTES; i += VECTOR_BYTES)
+      v_store(to + at + i, v_load(from + at + i));
+  }
+  if (at < bytes)
+    copy_run(to + at, from + at, bytes - at);
+}
+
 // Joins whole last axes in the order of the output, which the prefetcher follows best.
 static void interleave(const pc_job *job, const pc_window *window, int depth, char *to,
                        const char *const *starts) {
@@ -179,7 +191,7 @@ static void interleave(const pc_job *job, const pc_window *window, int depth, ch
       interleave(job, window, depth + 1, to, from);
     for (int64_t k = 0, at = 0; k < inputs; at += bytes[k], from[k] += steps[k], k++)
       if (depth + 1 == last)
-        copy_run(to + at, from[k], bytes[k]);
+        append_run(to + at, from[k], bytes[k]);
   }
 }
 
