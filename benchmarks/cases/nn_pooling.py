@@ -65,6 +65,67 @@ def pool(size: Size, kind: str) -> Workload:
     )
 
 
+@benchmark("pool global average", [(8, 7, 7, 2048)])
+def global_pool(size: Size) -> Workload:
+    x = random(*size)
+    return layer(
+        pc.pool,
+        (x, "average"),
+        {},
+        torch=partial(functional.adaptive_avg_pool2d, channels_last(x), 1),
+        onnxruntime=node_peer("GlobalAveragePool", [nchw(x)]),
+    )
+
+
+@benchmark("roi_pool 64 boxes to 7x7", [(1, 38, 50, 256)])
+def roi_pool(size: Size) -> Workload:
+    x, corners = random(*size), np.random.default_rng(0).integers(0, 19, (2, 64, 2))
+    boxes = np.hstack([np.zeros((64, 1)), corners[0], corners.sum(0)]).astype(np.float32)
+    peer = node_peer("MaxRoiPool", [nchw(x), boxes], pooled_shape=[7, 7])
+    return layer(pc.roi_pool, (x, boxes, 7), {}, onnxruntime=peer)
+
+
+@benchmark("im2col 3x3", [(1, 56, 56, 64)])
+def im2col(size: Size) -> Workload:
+    x = random(*size)
+    out = np.empty((*size[:3], 9 * size[3]), np.float32)
+    patches = torch.from_numpy(out).view(*size[:3], 3, 3, -1)
+
+    def peer() -> torch.Tensor:
+        """Faster than `functional.unfold`, and in our layout."""
+        padded = functional.pad(torch.from_numpy(x), (0, 0, 1, 1, 1, 1))
+        return patches.copy_(padded.unfold(1, 3, 1).unfold(2, 3, 1).movedim(3, -1))
+
+    return Workload(pc.im2col, (x, 3), {"torch": peer}, {"padding": 1}, out=out)
+
+
+@benchmark("col2im 3x3", [(1, 56, 56, 64)])
+def col2im(size: Size) -> Workload:
+    batch, height, width, channels = size
+    columns = random(batch, height, width, 9 * channels)
+    planes = nchw(columns.reshape(batch, -1, 9, channels).swapaxes(1, 2))
+    planes = planes.reshape(batch, 9 * channels, -1)
+    extents = [np.array([height, width]), np.array([3, 3])]
+    return layer(
+        pc.col2im,
+        (columns, size, 3),
+        {"padding": 1},
+        torch=partial(functional.fold, torch.from_numpy(planes), (height, width), 3, padding=1),
+        onnxruntime=node_peer("Col2Im", [planes], extents, pads=[1] * 4),
+    )
+
+
+@benchmark("reshape", [(1, 56, 56, 64)])
+def reshape(size: Size) -> Workload:
+    x = random(*size)
+    out = x.reshape(-1, size[3]).copy()
+    peers: dict[str, Callable[[], Any]] = {
+        "torch": partial(torch.from_numpy(out).copy_, torch.from_numpy(x).view(out.shape)),
+        "onnxruntime": node_peer("Reshape", [x], [np.array(out.shape)]),
+    }
+    return Workload(pc.reshape, (x, out.shape), peers, out=out)
+
+
 @benchmark("permute NCHW to NHWC", [(1, 64, 112, 112), (1, 3, 224, 224)])
 def permute(size: Size) -> Workload:
     x, axes = random(*size), (0, 2, 3, 1)
