@@ -1,11 +1,11 @@
 // permute and concatenate: both copy boxes of any dtype between two sets of strides.
-#include "nn/channels.h"
+#include "nn/append.h"
 
 typedef struct {
   int64_t length, from, to; // the last two are strides
 } axis;
 
-enum { TILE_BYTES = 64, LINE_BYTES = 64, AHEAD_BYTES = 1024 };
+enum { TILE_BYTES = 64 };
 
 // The first block from `p`, and the second, if there is one, from `apart` bytes further on.
 PC_INLINE vint load_blocks(const char *p, int64_t apart) {
@@ -159,18 +159,6 @@ static void join(const pc_job *job, const pc_window *window) {
     if (!is_empty)
       copy_box(out->data + to, in->data + from, axes, out->ndim, out->itemsize);
   }
-}
-
-// A `copy_run` that asks for the lines that the next few will write.
-PC_INLINE void append_run(char *to, const char *from, int64_t bytes) {
-  int64_t at = 0;
-  for (; bytes <= AHEAD_BYTES && at + LINE_BYTES <= bytes; at += LINE_BYTES) {
-    __builtin_prefetch(to + at + AHEAD_BYTES, 1);
-    for (int i = 0; i < LINE_BYTES; i += VECTOR_BYTES)
-      v_store(to + at + i, v_load(from + at + i));
-  }
-  if (at < bytes)
-    copy_run(to + at, from + at, bytes - at);
 }
 
 // Joins whole last axes in the order of the output, which the prefetcher follows best.

@@ -1,5 +1,5 @@
 // Copies elements in order between two shapes, in runs that are dense on both sides.
-#include "simd/simd.h"
+#include "nn/append.h"
 
 // The address of an element by its place in C order, and how many lie densely from there on.
 static char *locate(const pc_view *view, int64_t place, int64_t *run) {
@@ -30,7 +30,7 @@ PC_FUNCTION(reshape, const pc_job *job, const pc_window *window) {
     const char *from = locate(in, place, &readable);
     char *to = locate(out, place, &writable);
     const int64_t count = pc_min(pc_min(readable, writable), stop - place);
-    memcpy(to, from, count * in->itemsize);
+    append_run(to, from, count * in->itemsize);
     place += count;
   }
 }
