@@ -15,6 +15,7 @@ from pycompute._ops.dense import *
 from pycompute._ops.dense.matrix_kernel import MatrixBinaryKernel as MatrixBinaryKernel
 from pycompute._ops.dense.vectors import *
 from pycompute._ops.elementwise import *
+from pycompute._ops.features import *
 from pycompute._ops.filters import *
 from pycompute._ops.geometry import *
 from pycompute._ops.nn import *

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, ParamSpec
 from pycompute._core.describe import describe
 from pycompute._core.plan import Plan
 from pycompute._core.schedule import make_plan
-from pycompute._core.tensor import TensorInfo
+from pycompute._core.tensor import TensorInfo, refuse_unlimited
 from pycompute._core.trace import Trace, rebuild, shape_of
 from pycompute._pycompute import Kernel, Operand, OperationBase, find_arrays
 
@@ -44,6 +44,7 @@ class Operation(OperationBase, Generic[P]):
             each for value in (*args, *options.values(), out) for each in find_arrays(value)
         ]
         trace = self._trace(args, options, out, operands, validating=True)
+        refuse_unlimited(trace.outputs)
         infos = [TensorInfo(tensor.shape, tensor.dtype) for tensor in trace.outputs]
         return rebuild(shape_of(trace.result), infos)
 

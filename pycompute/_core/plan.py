@@ -51,6 +51,7 @@ class Plan:
     border_size: BorderSize
     assemble: Callable[[Sequence[Any]], Any] | None  # the result from the outputs, unless just one
     lists: tuple[tuple[int, int], ...]  # pairs of outputs: a list, and the total of its rows
+    unlimited: str | None  # the option that leaves a list without a limit, as only a call may
     copied_argument: str | None  # a list among the caller's inputs, whose values are in the plan
     guards: tuple[Callable[[], None], ...]  # each may refuse a run, before anything is written
     reusable: bool

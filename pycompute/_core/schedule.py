@@ -8,7 +8,7 @@ from pycompute._core.memory import place_temporaries
 from pycompute._core.placement import is_on_device
 from pycompute._core.plan import Pass, Plan, Slot
 from pycompute._core.reach import border_size, in_place_pairs, shared_axes, window_steps
-from pycompute._core.tensor import Tensor
+from pycompute._core.tensor import Tensor, refuse_unlimited
 from pycompute._core.trace import Trace
 
 MAX_SLOTS = 10_000
@@ -72,6 +72,7 @@ def make_plan(trace: Trace) -> Plan:
         border_size=border_size(launches, outputs),
         assemble=trace.assemble,
         lists=_lists(trace.outputs),
+        unlimited=_unlimited(launches, outputs, cut=not (on_device or trace.given_outputs)),
         copied_argument=trace.copied_argument(captured),
         guards=tuple(tensor.guard for tensor in captured if tensor.guard),
         reusable=trace.is_reusable(captured),
@@ -104,6 +105,13 @@ def _lists(outputs: Sequence[Tensor]) -> tuple[tuple[int, int], ...]:
     position: dict[Tensor | None, int] = {tensor: index for index, tensor in enumerate(outputs)}
     totals = enumerate(tensor.total for tensor in outputs)
     return tuple((index, position[total]) for index, total in totals if total in position)
+
+
+def _unlimited(launches: Sequence[Launch], outputs: Sequence[Tensor], *, cut: bool) -> str | None:
+    """The spare rows of a list without a limit are never written, so nothing may see them."""
+    refuse_unlimited(read.tensor for step in launches for read in step.reads)
+    refuse_unlimited(each for each in outputs if not (cut and each.total in set(outputs)))
+    return next((each.unlimited for each in outputs if each.unlimited), None)
 
 
 def _number_passes(

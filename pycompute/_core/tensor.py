@@ -75,6 +75,7 @@ class Tensor(Symbol):
         self.copy_of: object = None
         self.guard: Callable[[], None] | None = None  # of a captured array: checks each run
         self.total: Tensor | None = None  # of a list: the 0-d count of its valid rows
+        self.unlimited: str | None = None  # of a list that a call must cut short: the option
 
     @property
     def ndim(self) -> int:
@@ -140,6 +141,15 @@ def broadcast_shapes(shapes: Collection[Shape]) -> Shape | None:
     padded = [(1,) * (ndim - len(shape)) + shape for shape in shapes]
     lengths = [set(axis) - {1} or {1} for axis in zip(*padded, strict=True)]
     return None if any(len(axis) > 1 for axis in lengths) else tuple(axis.pop() for axis in lengths)
+
+
+def refuse_unlimited(tensors: Iterable[Tensor]) -> None:
+    for tensor in tensors:
+        if tensor.unlimited:
+            raise ValueError(
+                f"{tensor.unlimited} must be a number here; got None, which only a call on host"
+                " arrays takes, without out and with the whole list as its result"
+            )
 
 
 def list_dtypes(dtypes: Collection[DType]) -> str:

@@ -22,6 +22,11 @@ cdef Binding make_binding(Program program, list arguments, previous):
             f"{program.plan.copied_argument} is not an array, and a Kernel never copies;"
             " pass np.asarray(...) of it"
         )
+    if program.plan.unlimited:
+        raise ValueError(
+            f"{program.plan.unlimited} must be a number, since a Kernel's lists have a fixed"
+            " capacity; got None"
+        )
     binding.program = program
     binding.operands = program.complete(arguments)
     for slot, operand in enumerate(binding.operands):

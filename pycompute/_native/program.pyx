@@ -169,6 +169,8 @@ cdef class Program:
         arrays = [(<Operand>each).source for each in operands[self.first_output:]]
         for index, total in self.lists:
             arrays[index] = arrays[index][:arrays[total]]
+            if self.plan.unlimited:  # or it would keep room for every pixel
+                arrays[index] = arrays[index].copy()
         return self.assemble(arrays)
 
     cdef str name(self, int slot):
