@@ -23,3 +23,11 @@ def photo(
     tiled = np.pad(pixels, [(0, size[0]), (0, size[1]), (0, 0)], "symmetric")
     chosen = 1 if channels == 1 else [0, 1, 2, 1][:channels]
     return np.array(tiled[: size[0], : size[1], chosen], dtype, order="C")
+
+
+def flat(size: Size) -> np.ndarray:
+    return np.full(size, 77, np.uint8)
+
+
+def noise(size: Size) -> np.ndarray:
+    return np.random.default_rng(0).integers(0, 256, size, np.uint8)

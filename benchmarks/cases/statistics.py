@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 import pycompute as pc
-from benchmarks.images import SIZES, USUAL, photo
+from benchmarks.images import SIZES, USUAL, flat, noise, photo
 from benchmarks.workload import Size, Workload, benchmark
 
 Picture = Callable[[Size], np.ndarray]
@@ -14,14 +14,6 @@ Picture = Callable[[Size], np.ndarray]
 rgb = partial(photo, channels=3)
 floats = partial(photo, dtype="float32")
 rgb_floats = partial(photo, channels=3, dtype="float32")
-
-
-def flat(size: Size) -> np.ndarray:
-    return np.full(size, 77, np.uint8)
-
-
-def noise(size: Size) -> np.ndarray:
-    return np.random.default_rng(0).integers(0, 256, size, np.uint8)
 
 
 def speckled(size: Size) -> np.ndarray:

@@ -72,7 +72,7 @@ def make_plan(trace: Trace) -> Plan:
         border_size=border_size(launches, outputs),
         assemble=trace.assemble,
         lists=_lists(trace.outputs),
-        unlimited=_unlimited(launches, outputs, cut=not (on_device or trace.given_outputs)),
+        unlimited=_unlimited(launches, outputs, cut=not on_device),
         copied_argument=trace.copied_argument(captured),
         guards=tuple(tensor.guard for tensor in captured if tensor.guard),
         reusable=trace.is_reusable(captured),

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from pycompute._core.tensor import Tensor, TensorInfo, stand_in
+from pycompute._core.tensor import Tensor, TensorInfo, refuse_unlimited, stand_in
 from pycompute._pycompute import Operand, tracing_threads
 
 MAX_NESTING = 32
@@ -76,6 +76,7 @@ class Trace:
         return value
 
     def _check_out(self) -> None:
+        refuse_unlimited(self.outputs)
         given = list(_leaves(self._out))
         if len(given) != len(self.outputs):
             count = len(self.outputs)

@@ -67,6 +67,12 @@ class Job:
         """Whether kernels see `NVIDIA` as 1, so that they may use inline PTX and warps."""
         return self.device.has_ptx and self.target is GPUTarget.NVIDIA
 
+    @property
+    def folding_items(self) -> int:
+        """The size of a group that works together as statistics/groups.cl does: a power of two."""
+        usual = 32 if self.target is GPUTarget.CPU else 256
+        return min(usual, 1 << self.max_group.bit_length() - 1)
+
     def choose(self, name: str, default: Choice, candidates: Iterable[Choice]) -> Choice:
         """A parameter that `tune` may search. Each candidate must be legal on this device."""
         key, legal = f"{self.kernel}.{name}", list(dict.fromkeys([default, *candidates]))

@@ -1,1 +1,3 @@
-__all__: list[str] = []
+from pycompute._ops.features.fast import fast_corners
+
+__all__ = ["fast_corners"]

@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
-from pycompute._core.graph import Layout, Read, Write, launch, typed
+import numpy as np
+
+from pycompute._core.graph import Layout, Read, Write, launch
 from pycompute._core.image import Image
-from pycompute._core.tensor import F32, I64, U8, Output, Tensor, as_tensor
+from pycompute._core.tensor import F32, I64, U8, DType, Output, Tensor, as_tensor
 from pycompute._pycompute import as_integer
 
 MAX_SIDE = 2**24  # float32 holds each coordinate exactly
@@ -57,6 +59,16 @@ class Limit(NamedTuple):
         return Points(points, scores, total)
 
 
+def _least_rank_over(level: float, dtype: DType) -> int:
+    """A float's rank is its bits, with the sign as a sign. A byte is its own."""
+    if dtype == U8:
+        return int(level) + 1
+    with np.errstate(over="ignore"):
+        nearest = np.float32(level)
+    bits = int(abs(nearest).view(np.int32))
+    return (-bits if nearest < 0 else bits) + (float(nearest) <= level)
+
+
 def list_above(scores: Tensor, level: float, limit: Limit, *, step: int = 1) -> Points:
     """The places of a uint8 or float32 map whose values are over a level, in raster order.
 
@@ -64,13 +76,13 @@ def list_above(scores: Tensor, level: float, limit: Limit, *, step: int = 1) -> 
     A uint8 map holds each score plus one.
     """
     outputs = launch(
-        typed("list_above", scores.dtype),
+        "list_above",
         [Read(scores, layout=Layout.ROWS)],
         limit.writes,
         cost=scores.nbytes * 0.06,
         cuts=None,
         forks=True,
-        level=level,
+        least=_least_rank_over(level, scores.dtype),
         step=step,
         unlimited=limit.unlimited,
     )

@@ -20,17 +20,12 @@ RECORD_WORDS = 3  # of a part's moments or extreme
 LEVELS = 256
 
 
-def _group_items(job: Job) -> int:
-    usual = 32 if job.target is GPUTarget.CPU else 256
-    return min(usual, 1 << job.max_group.bit_length() - 1)
-
-
 class _Parts:
     """An image as statistics/parts.cl cuts it, and the launches of one file's kernels for it."""
 
     def __init__(self, job: Job, file: str, src: View, parts: int, **defines: Define) -> None:
         height, width = src.shape[:2]
-        self._job, self._file, self._items = job, f"statistics/{file}.cl", _group_items(job)
+        self._job, self._file, self._items = job, f"statistics/{file}.cl", job.folding_items
         self._defines: dict[str, Any] = {"T": src.dtype, "CHANNELS": channels_of(src), **defines}
         packs = height * -(-width * src.dtype.itemsize // PACK_BYTES)
         steps = max(-(-packs // (parts * self._items)), LEAST_ITEM_PACKS)
@@ -84,7 +79,7 @@ def min_max_location(job: Job) -> None:
 
 @launcher("integral")
 def integral(job: Job) -> None:
-    src, out, items = as_rows(job.inputs[0]), as_rows(job.outputs[0]), _group_items(job)
+    src, out, items = as_rows(job.inputs[0]), as_rows(job.outputs[0]), job.folding_items
     if not out.size:
         return
     height, length = src.shape

@@ -1,0 +1,27 @@
+"""FAST. OpenCV's time includes making its Python list of key points, which users cannot avoid."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import cv2
+import numpy as np
+
+import pycompute as pc
+from benchmarks.images import SIZES, USUAL, flat, noise, photo
+from benchmarks.workload import Size, Workload, benchmark
+
+
+def agree(ours: Any, theirs: Any) -> bool:
+    return ours.points[: ours.total].tolist() == [list(each.pt) for each in theirs]
+
+
+@benchmark("FAST", SIZES, headline=True, picture=photo)
+@benchmark("FAST, noise", USUAL, picture=noise)
+@benchmark("FAST, flat", USUAL, picture=flat)
+def fast(size: Size, picture: Callable[[Size], np.ndarray]) -> Workload:
+    src = picture(size)
+    peer = partial(cv2.FastFeatureDetector.create(30).detect, src)
+    return Workload(
+        pc.fast_corners, (src, 30), {"OpenCV": peer}, {"max_corners": len(peer())}, agree=agree
+    )

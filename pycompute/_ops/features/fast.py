@@ -1,0 +1,45 @@
+"""FAST corners."""
+
+from __future__ import annotations
+
+from pycompute._core.graph import Span, launch
+from pycompute._core.image import Image
+from pycompute._core.operation import operation
+from pycompute._core.options import as_finite, as_flag
+from pycompute._core.tensor import Input, Output
+from pycompute._ops.features.common import Limit, Points, as_gray, list_above
+
+
+def _map(kernel: str, image: Image, reach: int, nanoseconds: float, threshold: int) -> Image:
+    reads, cost = [image.read(Span(2 * reach + 1, 1, -reach))], nanoseconds * image.tensor.size
+    return Image(
+        *launch(kernel, reads, [image.result()], cost=cost, cuts=(1,), threshold=threshold)
+    )
+
+
+@operation
+def fast_corners(
+    src: Input,
+    threshold: float,
+    *,
+    nonmax: bool = True,
+    max_corners: int | None = None,
+    out: Output = None,
+) -> Points:
+    """`(points, scores, total)` of the FAST 9 of 16 corners of a uint8 `(H, W)` image, as cv2.
+
+    They come in raster order. A score is the largest threshold at which the point is a corner.
+    `nonmax` keeps only those that score over all their neighbours.
+    """
+    image, level = as_gray("src", src), as_finite("threshold", threshold)
+    if level < 0:
+        raise ValueError(f"threshold must be at least 0; got {threshold!r}")
+    strengths, possible = (
+        _map("fast_strengths", image, 3, 0.25, min(int(level), 255)),
+        image.tensor.size,
+    )
+    if as_flag("nonmax", nonmax):
+        # A score of 0, which is a strength of 1, is no higher than a neighbour that is no corner.
+        strengths = _map("fast_peaks", strengths, 1, 0.05, 1)
+        possible = (image.height // 2) * (image.width // 2)
+    return list_above(strengths.tensor, 0, Limit.of("max_corners", max_corners, possible))
