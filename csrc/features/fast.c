@@ -24,8 +24,9 @@ PC_INLINE vint excess(vint centre, vint brightest, vint darkest) {
 
 // An arc of 9 holds one of any two opposite pixels.
 PC_INLINE bool may_have_corner(const uint8_t *top, int64_t stride, vint threshold) {
-  vint brightest = u8_splat(255), darkest = v_zero();
-  UNROLLED_FOR (int i = 0; i < CIRCLE / 2; i += 2) {
+  const vint below = on_circle(top, stride, 0), above = on_circle(top, stride, CIRCLE / 2);
+  vint brightest = u8_max(below, above), darkest = u8_min(below, above);
+  UNROLLED_FOR (int i = 2; i < CIRCLE / 2; i += 2) {
     const vint a = on_circle(top, stride, i), b = on_circle(top, stride, i + CIRCLE / 2);
     brightest = u8_min(brightest, u8_max(a, b)), darkest = u8_max(darkest, u8_min(a, b));
   }
@@ -53,40 +54,50 @@ PC_INLINE vint best_arc(const uint8_t *top, int64_t stride, bool is_bright) {
   return best;
 }
 
-// Makes `count` strengths, which fill at least a vector. Vectors that may have a corner are noted
+PC_INLINE vint most_around(const uint8_t *centres, int64_t stride) {
+  vint most = v_zero();
+  UNROLLED_FOR (int i = 0; i < 9; i++)
+    if (i != 4)
+      most = u8_max(most, v_load(centres + (i / 3 - 1) * stride + i % 3 - 1));
+  return most;
+}
+
+// Makes `count` values, which fill at least a vector: the strengths over `level`, or with `peaks`
+// those of a map that are also over all their neighbours. Vectors that may have one are noted
 // first, since a branch on each would often be mispredicted.
-PC_FUNCTION(fast_row, const uint8_t *top, int64_t stride, int64_t count, int level, uint8_t *out) {
+PC_INLINE void sparse_row(const uint8_t *top, int64_t stride, int64_t count, int level,
+                          uint8_t *out, bool peaks) {
   const vint threshold = u8_splat(level);
-  for (int64_t x = 0; x < count;) {
-    int64_t places[BATCH];
-    int noted = 0;
-    for (int i = 0; i < BATCH && x < count; i++, x += U8_LANES) {
-      const int64_t at = places[noted] = pc_min(x, count - U8_LANES);
-      noted += may_have_corner(top + at, stride, threshold);
+  const uint8_t *centres = top + RADIUS * stride;
+  const int64_t last = count - U8_LANES;
+  for (int64_t first = 0; first < count; first += BATCH * U8_LANES) {
+    uint64_t noted = 0;
+    for (int64_t x = first + (pc_min(pc_divide_up(count - first, U8_LANES), BATCH) - 1) * U8_LANES;
+         x >= first; x -= U8_LANES) {
+      const int64_t at = pc_min(x, last);
+      noted = 2 * noted +
+              (peaks ? v_any(v_load(centres + at)) : may_have_corner(top + at, stride, threshold));
       v_store(out + at, v_zero());
     }
-    for (int i = 0; i < noted; i++) {
-      const uint8_t *at = top + places[i];
-      const vint strength = excess(v_load(at + RADIUS * stride), best_arc(at, stride, true),
-                                   best_arc(at, stride, false));
-      v_store(out + places[i], v_and(strength, u8_gt(strength, threshold)));
+    for (; noted; noted &= noted - 1) {
+      const int64_t at = pc_min(first + __builtin_ctzll(noted) * U8_LANES, last);
+      const vint own = v_load(centres + at);
+      const vint strength =
+          peaks ? own
+                : excess(own, best_arc(top + at, stride, true), best_arc(top + at, stride, false));
+      const vint bar = peaks ? u8_max(threshold, most_around(centres + at, stride)) : threshold;
+      v_store(out + at, v_and(strength, u8_gt(strength, bar)));
     }
   }
 }
 
-// Keeps the strengths that are over `level` and over all their neighbours.
+PC_FUNCTION(fast_row, const uint8_t *top, int64_t stride, int64_t count, int level, uint8_t *out) {
+  sparse_row(top, stride, count, level, out, false);
+}
+
 PC_FUNCTION(fast_peaks_row, const uint8_t *top, int64_t stride, int64_t count, int level,
             uint8_t *out) {
-  for (int64_t x = 0; x < count; x += U8_LANES) {
-    const int64_t at = pc_min(x, count - U8_LANES);
-    const uint8_t *centres = top + RADIUS * stride + at;
-    vint most = u8_splat(level);
-    UNROLLED_FOR (int i = 0; i < 9; i++)
-      if (i != 4)
-        most = u8_max(most, v_load(centres + (i / 3 - 1) * stride + i % 3 - 1));
-    const vint own = v_load(centres);
-    v_store(out + at, v_and(own, u8_gt(own, most)));
-  }
+  sparse_row(top, stride, count, level, out, true);
 }
 
 typedef void row_function(const uint8_t *top, int64_t stride, int64_t count, int level,

@@ -15,6 +15,12 @@ static const pc_field fields[] = {PC_FIELD(list_params, least),
 
 enum { POINTS, SCORES, TOTAL, MOST_BANDS = 32, BINS = 256, RANK_OF_INFINITY = 0x7f800000 };
 
+#ifdef PC_NEON
+enum { BATCH = 1 }; // vectors whose mask bits fit one integer
+#else
+enum { BATCH = 64 / VECTOR_BYTES };
+#endif
+
 // Values as integers in the same order, from `low` to `high` inclusive.
 typedef struct {
   int64_t low, high;
@@ -71,18 +77,22 @@ PC_INLINE void scan(const search *s, int64_t index, action what, bool is_float) 
   int64_t count = 0;
   for (int64_t y = pc_share(map->shape[0], index, s->band_count); y < bottom; y++) {
     const uint8_t *row = pc_row(map, y);
-    for (int64_t at = 0; at < bytes; at += VECTOR_BYTES) {
-      const uint8_t *values = row + at;
-      uint8_t tail[VECTOR_BYTES];
-      if (__builtin_expect(at + VECTOR_BYTES > bytes, 0)) {
-        v_store(tail, u8_splat(is_float ? 0xff : 0)); // NaN and 0 are never listed
-        copy_short(tail, values, bytes - at);
+    for (int64_t first = 0; first < bytes; first += BATCH * VECTOR_BYTES) {
+      // Lanes are found for several vectors at once, which spares mispredicted branches.
+      const uint8_t *values = row + first;
+      uint8_t tail[BATCH * VECTOR_BYTES];
+      if (__builtin_expect(first + BATCH * VECTOR_BYTES > bytes, 0)) {
+        memset(tail, is_float ? 0xff : 0, sizeof tail); // NaN and 0 are never listed
+        copy_short(tail, values, bytes - first);
         values = tail;
       }
-      uint64_t found = lanes_within(v_load(values), wanted, is_float);
+      uint64_t found = 0;
+      for (int v = 0; v < BATCH; v++)
+        found |= lanes_within(v_load(values + v * VECTOR_BYTES), wanted, is_float)
+                 << v * VECTOR_BYTES;
       count += __builtin_popcountll(found);
       for (; what != COUNT && found; found &= found - 1)
-        take(s, own, row, (at + first_lane(found)) / size, y, what, is_float);
+        take(s, own, row, (first + first_lane(found)) / size, y, what, is_float);
     }
   }
   if (what == COUNT)

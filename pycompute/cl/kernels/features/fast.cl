@@ -35,9 +35,9 @@ kernel void fast_strengths(MAPS) {
   const long x = get_global_id(0), y = get_global_id(1);
   if (x < width && y < height)
     ROW(uchar, out, y)
-    [x] = has_circle(x, y, width, height)
-              ? strength_of(ROW(uchar, src, y) + x, src_stride_y, threshold)
-              : 0;
+  [x] = has_circle(x, y, width, height)
+            ? strength_of(ROW(uchar, src, y) + x, src_stride_y, threshold)
+            : 0;
 }
 
 kernel void fast_peaks(MAPS) {
