@@ -85,6 +85,18 @@ class Workload:
                 raise ValueError(f"{self.operation.__name__} differs from {name} by {error}")
 
 
+def beside_the_cpu(operation: Any, *args: Any, tolerance: float = 0, **options: Any) -> Workload:
+    """For work that no GPU peer does: our own kernel on all of the host's cores is the peer."""
+    on_cpu = operation.configure(*args, **options)
+
+    def peer() -> Any:
+        on_cpu.run()
+        return on_cpu.out
+
+    peers = {f"ours on {pc.get_num_threads()} CPU cores": peer}
+    return Workload(operation, args, peers, options, tolerance)
+
+
 @dataclass(frozen=True)
 class Benchmark:
     family: str

@@ -1,9 +1,9 @@
 import pycompute as pc
-from benchmarks.gpu.workload import Workload, benchmark
+from benchmarks.gpu.workload import Workload, benchmark, beside_the_cpu
 from benchmarks.images import UHD, photo
 from benchmarks.workload import Size
 
 
 @benchmark("FAST", [UHD])
 def fast(size: Size) -> Workload:
-    return Workload(pc.fast_corners, (photo(size), 30), {}, {"max_corners": 50_000})
+    return beside_the_cpu(pc.fast_corners, photo(size), 30, max_corners=50_000)
