@@ -42,9 +42,12 @@ def padded(array):
 def margins_intact(view):
     if view.base is None:
         return True
+    base = view.base
+    if view.dtype == bool:  # which would store any MARGIN as 1
+        view = view.view(np.uint8)
     kept = view.copy()
     view[...] = np.full(view.itemsize, MARGIN, np.uint8).view(view.dtype)[0]
-    intact = (view.base.view(np.uint8) == MARGIN).all()
+    intact = (base.view(np.uint8) == MARGIN).all()
     view[...] = kept
     return intact
 

@@ -1,0 +1,40 @@
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import cv2
+import numpy as np
+
+import pycompute as pc
+from benchmarks.cases.statistics import flat, noise
+from benchmarks.images import SIZES, USUAL, photo
+from benchmarks.workload import Size, Workload, benchmark
+
+MOTION = np.array([[1.001, -0.003, 5.3], [0.003, 1.001, -6.6]])
+
+
+def mostly_agree(ours: Any, theirs: Any) -> bool:
+    """A search that fails may end anywhere."""
+    points, found, _ = ours
+    close = (abs(points - theirs[0]) < 0.05).all(1) | ~found
+    return bool(np.mean(close & (found == theirs[1].ravel())) > 0.9)
+
+
+@benchmark("optical_flow of 1000 points", SIZES, headline=True)
+@benchmark("optical_flow of 1000 points, ready pyramids", USUAL, ready=True)
+@benchmark("optical_flow of 1000 points, window 9", USUAL, window=9)
+@benchmark("optical_flow of 1000 points, window 31", USUAL, window=31)
+@benchmark("optical_flow of 1000 points, noise", USUAL, picture=noise)
+@benchmark("optical_flow of 1000 points, flat", USUAL, picture=flat)
+def optical_flow(
+    size: Size, picture: Callable[[Size], np.ndarray] = photo, window: int = 21, ready: bool = False
+) -> Workload:
+    previous = picture(size)
+    current = pc.warp_affine(previous, MOTION, size, border="reflect101")
+    corners = cv2.goodFeaturesToTrack(photo(size), 1000, 0.001, 10)
+    points = np.resize(corners, (1000, 2))
+    peer = partial(cv2.calcOpticalFlowPyrLK, previous, current, points, None, winSize=(window,) * 2)
+    images = [pc.gaussian_pyramid(each, 4) if ready else each for each in (previous, current)]
+    return Workload(
+        pc.optical_flow, (*images, points), {"OpenCV": peer}, {"window": window}, agree=mostly_agree
+    )

@@ -1,0 +1,138 @@
+"""Following points from one image to the next."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pycompute._core.graph import SAME, Read, Write, launch
+from pycompute._core.image import Image, as_pair
+from pycompute._core.operation import operation
+from pycompute._core.options import as_finite
+from pycompute._core.tensor import BOOL, F32, Input, Output, Shape, Tensor, as_tensor
+from pycompute._ops.features.common import as_gray
+from pycompute._ops.filters.gaussian import MAX_LEVELS, gaussian_pyramid
+from pycompute._pycompute import as_integer
+
+MIN_WINDOW, MAX_WINDOW = 3, 255
+MAX_ITERATIONS = 1000
+MAX_EPSILON = 1000
+# OpenCV's default minEigThreshold, for each pixel of the window, in the units of the kernel's sums.
+LEAST_TEXTURE = 1e-4 * 2**20
+
+
+class Flow(NamedTuple):
+    """Where points went. One that is not found stays where it was, with an error of 0."""
+
+    points: Output
+    found: Output
+    error: Output
+
+
+def _halved(shape: Shape) -> Shape:
+    return tuple((side + 1) // 2 for side in shape)
+
+
+def _given_levels(name: str, value: Input | Sequence[Input]) -> list[Image]:
+    """An image is a pyramid of one level."""
+    if not (isinstance(value, tuple | list) and value and getattr(value[0], "ndim", 0) >= 2):
+        return [as_gray(name, value)]
+    images = [as_gray(f"{name}[{level}]", each) for level, each in enumerate(value)]
+    for level, image in enumerate(images[1:], 1):
+        expected = _halved(images[level - 1].tensor.shape)
+        if image.tensor.shape != expected:
+            raise ValueError(
+                f"{name}[{level}] must have shape {expected}, as from gaussian_pyramid;"
+                f" got {image.tensor.shape}"
+            )
+    return images
+
+
+def _pyramid(given: list[Image], levels: int) -> list[Image]:
+    *larger, last = given[:levels]
+    missing = levels - len(given)
+    smaller = gaussian_pyramid(last.tensor, missing + 1)[1:] if missing > 0 else ()
+    return [*larger, last, *map(Image, smaller)]
+
+
+def _useful_levels(levels: int, shape: Shape, window: Shape) -> int:
+    for level in range(1, levels):
+        shape = _halved(shape)
+        if shape[0] <= window[0] or shape[1] <= window[1]:
+            return level
+    return levels
+
+
+def _as_points(name: str, value: object) -> Tensor:
+    points = as_tensor(name, value, (F32,), prefer=F32)
+    if points.shape[1:] not in ((2,), (1, 2)) and points.shape != (0,):
+        raise ValueError(f"{name} must have shape (n, 2) or (n, 1, 2); got {points.shape}")
+    return points
+
+
+def _as_count(name: str, value: object, least: int, most: int) -> int:
+    count = as_integer(name, value)
+    if not least <= count <= most:
+        raise ValueError(f"{name} must be from {least} to {most}; got {count}")
+    return count
+
+
+@operation
+def optical_flow(
+    previous: Input | Sequence[Input],
+    current: Input | Sequence[Input],
+    points: Input,
+    *,
+    window: int | tuple[int, int] = 21,
+    levels: int = 4,
+    iterations: int = 30,
+    epsilon: float = 0.01,
+    initial: Input | None = None,
+    out: Output = None,
+) -> Flow:
+    """Follow float32 (x, y) points by pyramidal Lucas-Kanade, as `cv2.calcOpticalFlowPyrLK`.
+
+    Each of `previous` and `current` is an image or its `gaussian_pyramid`. `levels` counts the full
+    size: a pyramid's missing levels are built, and spare ones ignored, as are those no larger than
+    the window. The search starts at `initial`, or else at the points. On each level it ends after
+    `iterations` steps, or one of at most `epsilon` pixels.
+
+    Returns `(points, found, error)`; the error is the mean absolute difference of the two windows.
+    A point that is NaN, outside the image or on a flat patch is not found.
+    """
+    before, after = _given_levels("previous", previous), _given_levels("current", current)
+    size = before[0].tensor.shape
+    if after[0].tensor.shape != size:
+        raise ValueError(f"current must have previous's shape {size}; got {after[0].tensor.shape}")
+    starts = _as_points("points", points)
+    guesses = starts if initial is None else _as_points("initial", initial)
+    count = len(starts)
+    if len(guesses) != count:
+        raise ValueError(f"initial must have a row for each of {count} points; got {guesses.shape}")
+    sides = tuple(
+        _as_count("window", side, MIN_WINDOW, MAX_WINDOW) for side in as_pair("window", window)
+    )
+    depth = _useful_levels(_as_count("levels", levels, 1, MAX_LEVELS), size, sides)
+    steps = _as_count("iterations", iterations, 0, MAX_ITERATIONS)
+    least_step = as_finite("epsilon", epsilon)
+    if not 0 <= least_step <= MAX_EPSILON:
+        raise ValueError(f"epsilon must be from 0 to {MAX_EPSILON}; got {epsilon!r}")
+
+    area = sides[0] * sides[1]
+    before, after = _pyramid(before, depth), _pyramid(after, depth)
+    writes = [Write((count, 2), F32), Write((count,), BOOL), Write((count,), F32)]
+    for level in reversed(range(depth)):
+        guesses, *verdict = launch(
+            "flow_level",
+            [before[level].read(), after[level].read(), Read(starts, SAME), Read(guesses, SAME)],
+            writes[:1] if level else writes,
+            cost=count * (200 + area),
+            cuts=(1,),
+            level=level,
+            iterations=steps,
+            size=size,
+            window=sides,
+            least_texture=LEAST_TEXTURE * area,
+            settled=least_step**2,
+        )
+    return Flow(guesses, *verdict)
