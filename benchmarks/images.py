@@ -31,3 +31,17 @@ def flat(size: Size) -> np.ndarray:
 
 def noise(size: Size) -> np.ndarray:
     return np.random.default_rng(0).integers(0, 256, size, np.uint8)
+
+
+def spiral(size: Size) -> np.ndarray:
+    """One faint wall that winds from the top left to the middle, and is bright at its start.
+
+    Its outline is a weak edge between Canny's thresholds of 50 and 150, with one strong place.
+    """
+    image, wall, pitch = np.zeros(size, np.uint8), 3, 7
+    for inset in range(2, min(size) // 2 - pitch, pitch):
+        turn = image[inset:-inset, inset:-inset]
+        turn[:wall] = turn[:, -wall:] = turn[-wall:] = turn[pitch:, :wall] = 20
+        turn[pitch : pitch + wall, :pitch] = 20
+    image[2 : 2 + wall, 2] = 60
+    return image
