@@ -40,6 +40,21 @@ def test_the_camera_finds_edges_and_only_the_patch_moving(tmp_path):
     assert not motion[400:].any()
 
 
+def test_tracking_follows_the_corners_to_where_the_motion_took_them(tmp_path):
+    done = run_example("tracking.py", "--output", tmp_path)
+    assert done.returncode == 0, done.stderr
+    followed, corners = map(int, re.search(r"followed (\d+) of (\d+)", done.stdout).groups())
+    assert followed > 0.9 * corners > 100
+    assert float(re.search(r"median error ([0-9.]+)", done.stdout)[1]) < 0.1
+    assert (np.array(Image.open(tmp_path / "tracking.png")) == (0, 255, 0)).all(2).sum() > 1000
+
+
+def test_tracking_says_when_a_photo_has_no_corners(tmp_path):
+    Image.new("L", (9, 9)).save(tmp_path / "flat.png")
+    done = run_example("tracking.py", tmp_path / "flat.png", "--output", tmp_path)
+    assert done.stderr.endswith("has no corner that can be followed\n")
+
+
 def test_the_kalman_filters_agree_with_numpy_and_beat_their_sensor():
     done = run_example("kalman.py", "--filters", "50" if EMULATED else "3000")
     assert "agree with NumPy" in done.stdout, done.stderr

@@ -23,7 +23,11 @@ typedef struct {
   int64_t left, top;        // of the patch in the current image
 } tracker;
 
-enum { TRACKER_ARRAYS = 6, CACHED_PIXELS = 1 << 18, NOWHERE = -(1 << 30) };
+enum {
+  TRACKER_ARRAYS = 6,
+  CACHED_PIXELS = 1 << 18, // in a larger image, the next point's patches are prefetched
+  NOWHERE = -(1 << 30),
+};
 static const float LEAST_SWING = 0.01f;
 
 PC_INLINE patch_shape shape_of(const flow_params *params) {
@@ -74,9 +78,9 @@ PC_FUNCTION(flow_take_window, tracker *t, const pc_view *image, point corner) {
       const vint y = v_and(scharr(i16_sub(falling, rising), down), v_load(mask + i));
       v_store(gx + i, x);
       v_store(gy + i, y);
-      run_xx = i32_add(run_xx, i16_dot(x, x));
-      run_xy = i32_add(run_xy, i16_dot(x, y));
-      run_yy = i32_add(run_yy, i16_dot(y, y));
+      run_xx = add_products(run_xx, x, x);
+      run_xy = add_products(run_xy, x, y);
+      run_yy = add_products(run_yy, y, y);
     }
     xx = add_lanes(xx, run_xx), xy = add_lanes(xy, run_xy), yy = add_lanes(yy, run_yy);
   }
@@ -109,8 +113,8 @@ PC_INLINE point mismatch(tracker *t, const pc_view *image, point corner) {
     vint run_x = v_zero(), run_y = v_zero();
     for (const int64_t stop = pc_min(i + EXACT_RUN, length); i < stop; i += I16_LANES) {
       const vint change = i16_sub(interpolate(patch + i, pitch, weights), v_load(pixels + i));
-      run_x = i32_add(run_x, i16_dot(change, v_load(t->gx + i)));
-      run_y = i32_add(run_y, i16_dot(change, v_load(t->gy + i)));
+      run_x = add_products(run_x, change, v_load(t->gx + i));
+      run_y = add_products(run_y, change, v_load(t->gy + i));
     }
     x = add_lanes(x, run_x), y = add_lanes(y, run_y);
   }

@@ -100,6 +100,16 @@ PC_INLINE vint scharr(vint outer_sum, vint middle) {
                  i16_mul_q15(middle, i16_splat(10 << 10)));
 }
 
+// Adds two products to each lane of the sums; which two depends on the ISA.
+PC_INLINE vint add_products(vint sums, vint a, vint b) {
+#ifdef PC_NEON
+  const int32x4_t low = vmlal_s16(S32(sums), vget_low_s16(S16(a)), vget_low_s16(S16(b)));
+  return (vint)vmlal_high_s16(low, S16(a), S16(b));
+#else
+  return i32_add(sums, i16_dot(a, b));
+#endif
+}
+
 // Doubles hold these integers exactly, so the order of the lanes does not matter.
 PC_INLINE vf64 add_lanes(vf64 sums, vint run) {
   return f64_add(sums, f64_add(f64_from_i32_low(run), f64_from_i32_high(run)));

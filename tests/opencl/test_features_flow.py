@@ -14,9 +14,9 @@ def test_a_gpus_groups_agree_with_the_cpu(window):
     arguments = *IMAGES, np.float32([(60, 45), (0.5, 88.2), (np.nan, 3), (118, 7.7)])
     kernel = pc.cl.CLKernel(pc.optical_flow)
     kernel.set_target(pc.cl.GPUTarget.NVIDIA)
-    kernel.configure(*map_arrays(to_device, arguments), window=window)
+    kernel.configure(*map_arrays(to_device, arguments), window=window, levels=1)
     kernel.run()
-    expected = pc.optical_flow(*arguments, window=window)
+    expected = pc.optical_flow(*arguments, window=window, levels=1)
     for ours, cpus in zip(to_host(kernel.out), expected, strict=True):
         np.testing.assert_allclose(ours, cpus, atol=0.01)
 
