@@ -16,7 +16,7 @@ PHOTO = photo()
 
 
 @pytest.mark.parametrize("size", [3, 5, 7])
-@pytest.mark.parametrize("block", [1, 2, 3, 4, 5, 9, 10, 31, 255])
+@pytest.mark.parametrize("block", [1, 2, 3, 4, 5, 7, 9, 10, 16, 17, 255])
 def test_scores_match_opencv_with_the_same_bytes_on_every_isa(block, size):
     for src in (PHOTO[180:220], PHOTO[200:203, 300:305]):
         expected, results = cv2.cornerHarris(src, block, size, 0.05), []

@@ -9,7 +9,7 @@ typedef struct {
   int64_t squared_distance, unlimited;
 } peaks_params;
 
-enum { MAX_PARTS = 64, PARTS_PER_THREAD = 4, DIGITS = 3, DIGIT_BITS = 11, BINS = 1 << DIGIT_BITS };
+enum { MAX_PARTS = 64, PARTS_PER_THREAD = 4, DIGITS = 4, DIGIT_BITS = 8, BINS = 1 << DIGIT_BITS };
 
 typedef struct {
   int32_t score;
@@ -61,17 +61,21 @@ PC_INLINE vint largest_of_three(const int32_t *centre) {
   return i32_max(i32_max(v_load(centre - 1), v_load(centre + 1)), v_load(centre));
 }
 
-// Lists the peaks over the level in one vector of the middle row.
-PC_INLINE peak *take_vector(const int32_t *const rows[3], int64_t x, int64_t place, vint level,
-                            int skipped_lanes, peak *list) {
+// 255 in the lanes of the middle row that are peaks over the level.
+PC_INLINE vint peaks_at(const int32_t *const rows[3], int64_t x, vint level) {
   const vint own = v_load(rows[1] + x);
   const vint around = i32_max(i32_max(largest_of_three(rows[0] + x), largest_of_three(rows[2] + x)),
                               largest_of_three(rows[1] + x));
-  const vint peaks = v_and(i32_eq(own, around), i32_gt(own, level));
-  for (uint64_t bits = u8_mask_bits(v_and(peaks, i32_splat(255))); bits; bits &= bits - 1) {
-    const int lane = first_lane(bits) / 4;
+  return u32_shr(v_and(i32_eq(own, around), i32_gt(own, level)), 24);
+}
+
+// Lists the true lanes of a mask of bytes, from `skipped_lanes` on.
+PC_INLINE peak *append(peak *list, vint mask, int skipped_lanes, const int32_t *scores,
+                       int64_t place) {
+  for (uint64_t bits = u8_mask_bits(mask); bits; bits &= bits - 1) {
+    const int lane = first_lane(bits);
     if (lane >= skipped_lanes)
-      *list++ = (peak){rows[1][x + lane], place + x + lane};
+      *list++ = (peak){scores[lane], place + lane};
   }
   return list;
 }
@@ -102,8 +106,11 @@ PC_FUNCTION(find_peaks, void *context, int64_t index, void *scratch) {
       if (!v_any(i32_gt(most, level)))
         continue;
       best = i32_max(best, most);
+      vint found[4];
       for (int i = 0; i < 4; i++)
-        list = take_vector(rows, x + i * I32_LANES, y * width, level, 0, list);
+        found[i] = peaks_at(rows, x + i * I32_LANES, level);
+      const vint mask = u8_from_i32(found[0], found[1], found[2], found[3]);
+      list = append(list, mask, 0, row + x, y * width + x);
     }
     int32_t narrow[3][I32_LANES + 2];
     for (int i = 0; i < 3 && width < I32_LANES + 2; i++)
@@ -111,7 +118,8 @@ PC_FUNCTION(find_peaks, void *context, int64_t index, void *scratch) {
     for (; x < width - 1; x += I32_LANES) {
       const int64_t from = pc_max(pc_min(x, width - 1 - I32_LANES), 1);
       best = i32_max(best, v_load(rows[1] + from));
-      list = take_vector(rows, from, y * width, level, x - from, list);
+      const vint mask = u8_from_i32(peaks_at(rows, from, level), v_zero(), v_zero(), v_zero());
+      list = append(list, mask, x - from, row + from, y * width + from);
     }
     if (list > first && list[-1].place == (y + 1) * width - 1) // the edge of a narrow row
       list--;

@@ -100,7 +100,7 @@ kernel GROUP(ITEMS, 1, 1) void elect(LIST, long round) {
     for (int y = -AROUND; y <= AROUND; y++) {
       UNROLLED_FOR (int x = -AROUND; x <= AROUND; x++) {
         const int2 corner = (int2)(x, y) * list.side - within;
-        const int2 nearest = min(max(corner, 0), corner + list.side - 1);
+        const int2 nearest = min(max(corner, (int2)0), corner + list.side - 1);
         best &= (leader[y * columns + x] >= i) | !is_near(&list, nearest);
       }
     }
