@@ -8,7 +8,7 @@ typedef struct {
 } harris_params;
 
 enum {
-  TILE = 1024, // columns, so that the working lines stay in the cache
+  TILE = 1024,     // columns, so that the working lines stay in the cache
   SHORT_BLOCK = 9, // longer ones keep exact running sums down the columns, and add fours across
   EXACT_ROWS = 16, // float32 holds this many products of size 3 exactly
   MARGIN = 16,     // floats on each side of a line, for borders and whole vectors
@@ -153,7 +153,8 @@ PC_INLINE void score_tile(const pc_job *job, range rows, range columns, lines wo
     next = slot == block ? 0 : slot + 1;
     float *entering = ring_row(work, slot), *leaving = ring_row(work, next);
     harris_gradients(src, pc_border_index(y + (block - 1) / 2, src->shape[0], PC_REFLECT101), made,
-                     &(sobel_lines){work.smooth, work.slope, entering, entering + work.pitch}, size);
+                     &(sobel_lines){work.smooth, work.slope, entering, entering + work.pitch},
+                     size);
     if (slides && size > 3)
       slide_down(work, entering, leaving, made_count, sums);
     else if (slides && block > EXACT_ROWS)

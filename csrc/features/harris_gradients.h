@@ -93,7 +93,8 @@ PC_INLINE void sobel_row(const pc_view *src, int64_t y, range columns, sobel_lin
   }
 }
 
-PC_FUNCTION(harris_gradients, const pc_view *src, int64_t y, range columns, const sobel_lines *work, int size) {
+PC_FUNCTION(harris_gradients, const pc_view *src, int64_t y, range columns, const sobel_lines *work,
+            int size) {
   if (size == 3)
     sobel_row(src, y, columns, *work, 1);
   else if (size == 5)
@@ -101,4 +102,3 @@ PC_FUNCTION(harris_gradients, const pc_view *src, int64_t y, range columns, cons
   else
     sobel_row(src, y, columns, *work, 3);
 }
-
