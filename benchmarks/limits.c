@@ -4,7 +4,9 @@
 #include <stdint.h>
 #include <time.h>
 
-#if defined(__AVX2__)
+#if defined(__AVX512F__)
+enum { VECTOR = 64 };
+#elif defined(__AVX2__)
 enum { VECTOR = 32 };
 #else
 enum { VECTOR = 16 };

@@ -1,6 +1,6 @@
 # Sets `isas`, slowest first, and each one's compiler flags.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  set(possible_isas scalar sse4 avx2)
+  set(possible_isas scalar sse4 avx2 avx512)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   set(possible_isas scalar neon)
 else()
@@ -35,4 +35,25 @@ endif()
 set(scalar_flags -Os) # inlining its emulated vectors takes longer than compiling all the rest
 set(sse4_flags ${tuning} -msse4.1)
 set(avx2_flags ${tuning} -mavx2 -mfma -mno-avx256-split-unaligned-load -mno-avx256-split-unaligned-store)
+set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi -mavx512vnni)
 set(neon_flags ${tuning})
+
+# Whether each family's AVX-512 build has vectors of 64 bytes. The others keep AVX2's 32, and gain
+# the registers and instructions. Files that share a driver must agree.
+set(color_is_wide OFF)
+
+set(dense_is_wide OFF)
+
+set(elementwise_is_wide OFF)
+
+set(features_is_wide OFF)
+
+set(filters_is_wide OFF)
+
+set(geometry_is_wide OFF)
+
+set(nn_is_wide OFF)
+
+set(sparse_is_wide OFF)
+
+set(statistics_is_wide OFF)

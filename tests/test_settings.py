@@ -11,7 +11,7 @@ REPORT = "import pycompute as pc; print(pc.isa(), pc.get_num_threads())"
 
 
 def test_import_picks_the_best_isa():
-    known = {"x86_64": ["scalar", "sse4", "avx2"], "aarch64": ["scalar", "neon"]}
+    known = {"x86_64": ["scalar", "sse4", "avx2", "avx512"], "aarch64": ["scalar", "neon"]}
     available = list(pc.available_isas())
     assert available == [name for name in known[platform.machine()] if name in available]
     assert (

@@ -18,7 +18,7 @@ from support.effort import EMULATED, ISAS
 from support.words import DOMAINS, MEMORY_WORDS, REFERENCES, TOLERANCES
 
 CSRC = Path(__file__).parents[1] / "csrc"
-FLAGS = {"sse4": ["-msse4.1"], "avx2": ["-mavx2", "-mfma"]}
+FLAGS = {"sse4": ["-msse4.1"], "avx2": ["-mavx2", "-mfma"], "avx512": ["-march=icelake-client"]}
 ROUNDS = 8 if EMULATED else 24
 
 
@@ -78,7 +78,14 @@ def test_every_word_has_a_reference():
 
 
 @pytest.mark.parametrize(
-    "headers", [("sse4.h", "x86.h"), ("avx2.h", "x86.h"), ("neon.h",)], ids=str
+    "headers",
+    [
+        ("sse4.h", "x86_blends.h", "x86.h"),
+        ("avx2.h", "x86_blends.h", "x86.h"),
+        ("avx512.h", "x86.h"),
+        ("neon.h",),
+    ],
+    ids=str,
 )
 def test_every_isa_has_the_same_words(headers):
     assert words_in(*headers) == words_in("scalar.h")

@@ -20,6 +20,7 @@ WORD vint i32_load_u16(const void *p) { return _mm256_cvtepu16_epi32(_mm_loadu_s
 WORD vint i32_load_i16(const void *p) { return _mm256_cvtepi16_epi32(_mm_loadu_si128(p)); }
 
 WORD vint v_order(vint a) { return _mm256_permute4x64_epi64(a, 0xD8); }
+WORD vint v_spread(vint a) { return v_order(a); }
 WORD vint u8_from_i32(vint a, vint b, vint c, vint d) {
   const vint bytes = _mm256_packus_epi16(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d));
   return _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
@@ -47,5 +48,7 @@ WORD vf64 f64_from_f32_high(vf32 a) { return _mm256_cvtps_pd(_mm256_extractf128_
 WORD vint i32_round_f64(vf64 a, vf64 b) {
   return _mm256_set_m128i(_mm256_cvtpd_epi32(b), _mm256_cvtpd_epi32(a));
 }
+
+#include "simd/x86_blends.h"
 
 #include "simd/x86.h"

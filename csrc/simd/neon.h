@@ -167,6 +167,7 @@ WORD vint u8_from_i32(vint a, vint b, vint c, vint d) {
 WORD vint u8_pack_masks(vint a, vint b) { return vuzp1q_u8(a, b); }
 WORD vint u8_lookup(vint table, vint index) { return vqtbl1q_u8(table, index); }
 WORD vint v_order(vint a) { return a; }
+WORD vint v_spread(vint a) { return a; }
 
 WORD vf32 f32_add(vf32 a, vf32 b) { return vaddq_f32(a, b); }
 WORD vf32 f32_sub(vf32 a, vf32 b) { return vsubq_f32(a, b); }

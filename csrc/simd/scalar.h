@@ -188,6 +188,7 @@ WORD vint u8_lookup(vint table, vint index) {
 }
 // The first halves of all blocks, then their second halves.
 WORD vint v_order(vint a) { return a; }
+WORD vint v_spread(vint a) { return a; } // its inverse
 
 // Floats. `min` and `max` give NaN if either lane is one, and put -0 below 0.
 WORD vf32 f32_add(vf32 a, vf32 b) { return LANES(f32, a.f32[i] + b.f32[i]); }

@@ -5,8 +5,11 @@
 // `vf32` and `vf64` hold floats. A word starts with its lane type, or `v_` if any will do.
 //
 // Lanes are in memory order. The zip, pack, widen and lookup words work within each 16-byte block,
-// which is free on every ISA: a pack undoes a zip, and `v_order` restores memory order when only
-// one of the two is used.
+// which is free on every ISA: a pack undoes a zip, and memory order is kept by `v_order` after a
+// pack alone, or `v_spread` before a zip alone.
+//
+// The AVX-512 build defines PC_AVX512 for all files, and PC_AVX2 too for those that keep 32-byte
+// vectors.
 #pragma once
 
 #include <string.h>
@@ -15,6 +18,8 @@
 
 #if defined(PC_AVX2)
 #include "simd/avx2.h"
+#elif defined(PC_AVX512)
+#include "simd/avx512.h"
 #elif defined(PC_SSE4)
 #include "simd/sse4.h"
 #elif defined(PC_NEON)

@@ -24,6 +24,7 @@ WORD vint i32_load_u8(const void *p) {
 }
 
 WORD vint v_order(vint a) { return a; }
+WORD vint v_spread(vint a) { return a; }
 WORD vint u8_from_i32(vint a, vint b, vint c, vint d) {
   return _mm_packus_epi16(_mm_packs_epi32(a, b), _mm_packs_epi32(c, d));
 }
@@ -48,5 +49,7 @@ WORD vf64 f64_from_f32_high(vf32 a) { return _mm_cvtps_pd(_mm_movehl_ps(a, a)); 
 WORD vint i32_round_f64(vf64 a, vf64 b) {
   return _mm_unpacklo_epi64(_mm_cvtpd_epi32(a), _mm_cvtpd_epi32(b));
 }
+
+#include "simd/x86_blends.h"
 
 #include "simd/x86.h"

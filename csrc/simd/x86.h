@@ -1,4 +1,4 @@
-// The words that SSE4 and AVX2 spell alike. X86(name) and X86_BITS(name) give the intrinsic for
+// The words that all x86 widths spell alike. X86(name) and X86_BITS(name) give the intrinsic for
 // the vector's width.
 #pragma once
 
@@ -21,8 +21,6 @@ WORD vint v_and(vint a, vint b) { return X86_BITS (and)(a, b); }
 WORD vint v_or(vint a, vint b) { return X86_BITS(or)(a, b); }
 WORD vint v_xor(vint a, vint b) { return X86_BITS(xor)(a, b); }
 WORD vint v_clear(vint a, vint b) { return X86_BITS(andnot)(b, a); }
-WORD vint v_select(vint mask, vint a, vint b) { return X86(blendv_epi8)(b, a, mask); }
-WORD bool v_any(vint a) { return !X86_BITS(testz)(a, a); }
 WORD vint f32_bits(vf32 a) { return (vint)a; }
 WORD vint f64_bits(vf64 a) { return (vint)a; }
 WORD vf32 f32_from_bits(vint a) { return (vf32)a; }
@@ -35,10 +33,6 @@ WORD vint u8_sub_sat(vint a, vint b) { return X86(subs_epu8)(a, b); }
 WORD vint u8_min(vint a, vint b) { return X86(min_epu8)(a, b); }
 WORD vint u8_max(vint a, vint b) { return X86(max_epu8)(a, b); }
 WORD vint u8_absdiff(vint a, vint b) { return u8_sub(u8_max(a, b), u8_min(a, b)); }
-WORD vint u8_eq(vint a, vint b) { return X86(cmpeq_epi8)(a, b); }
-WORD vint u8_gt(vint a, vint b) {
-  return X86(cmpgt_epi8)(v_xor(a, u8_splat(128)), v_xor(b, u8_splat(128)));
-}
 
 WORD vint i16_add(vint a, vint b) { return X86(add_epi16)(a, b); }
 WORD vint i16_sub(vint a, vint b) { return X86(sub_epi16)(a, b); }
@@ -54,8 +48,6 @@ WORD vint i16_max(vint a, vint b) { return X86(max_epi16)(a, b); }
 WORD vint u16_min(vint a, vint b) { return X86(min_epu16)(a, b); }
 WORD vint u16_max(vint a, vint b) { return X86(max_epu16)(a, b); }
 WORD vint i16_abs(vint a) { return X86(abs_epi16)(a); }
-WORD vint i16_eq(vint a, vint b) { return X86(cmpeq_epi16)(a, b); }
-WORD vint i16_gt(vint a, vint b) { return X86(cmpgt_epi16)(a, b); }
 WORD vint i16_shl(vint a, int count) { return X86(slli_epi16)(a, count); }
 WORD vint i16_shr(vint a, int count) { return X86(srai_epi16)(a, count); }
 WORD vint u16_shr(vint a, int count) { return X86(srli_epi16)(a, count); }
@@ -67,8 +59,6 @@ WORD vint i32_min(vint a, vint b) { return X86(min_epi32)(a, b); }
 WORD vint i32_max(vint a, vint b) { return X86(max_epi32)(a, b); }
 WORD vint u32_min(vint a, vint b) { return X86(min_epu32)(a, b); }
 WORD vint i32_abs(vint a) { return X86(abs_epi32)(a); }
-WORD vint i32_eq(vint a, vint b) { return X86(cmpeq_epi32)(a, b); }
-WORD vint i32_gt(vint a, vint b) { return X86(cmpgt_epi32)(a, b); }
 WORD vint i32_shl(vint a, int count) { return X86(slli_epi32)(a, count); }
 WORD vint i32_shr(vint a, int count) { return X86(srai_epi32)(a, count); }
 WORD vint u32_shr(vint a, int count) { return X86(srli_epi32)(a, count); }
@@ -76,7 +66,7 @@ WORD vint u32_shr(vint a, int count) { return X86(srli_epi32)(a, count); }
 // Where the sign of `overflow` is set, the limit on a's side.
 PC_INLINE vint saturate_where(vint overflow, vint a, vint wrapped) {
   const vint limit = v_xor(i32_shr(a, 31), i32_splat(INT32_MAX));
-  return (vint)X86(blendv_ps)((vf32)wrapped, (vf32)limit, (vf32)overflow);
+  return select_by_sign(overflow, limit, wrapped);
 }
 WORD vint i32_add_sat(vint a, vint b) {
   const vint sum = i32_add(a, b);
@@ -88,9 +78,7 @@ WORD vint i32_sub_sat(vint a, vint b) {
 }
 
 PC_INLINE vint odd_lanes(vint a) { return X86(srli_epi64)(a, 32); }
-PC_INLINE vint high_halves(vint even, vint odd) {
-  return X86(blend_epi16)(odd_lanes(even), odd, 0xCC);
-}
+PC_INLINE vint high_halves(vint even, vint odd) { return evens_and_odds(odd_lanes(even), odd); }
 WORD vint i32_mulhi(vint a, vint b) {
   return high_halves(X86(mul_epi32)(a, b), X86(mul_epi32)(odd_lanes(a), odd_lanes(b)));
 }
@@ -144,21 +132,6 @@ WORD vint u8_mix(vint a, vint b, vint weight) {
                         i16_add(X86(maddubs_epi16)(u8_zip1(weight, rest), u8_zip1(x, y)), bias));
 }
 
-// The shuffle reads the low four bits and the top one; blends choose by the other three.
-WORD vint u8_translate(const void *table, vint a) {
-  const char *rows = table;
-  vint found[8];
-#pragma GCC unroll 8
-  for (int k = 0; k < 8; k++)
-    found[k] = v_or(u8_lookup(v_load_block(rows + 16 * k), a),
-                    u8_lookup(v_load_block(rows + 128 + 16 * k), v_xor(a, u8_splat(128))));
-  for (int k = 0; k < 4; k++)
-    found[k] = X86(blendv_epi8)(found[k], found[k + 4], i16_shl(a, 1));
-  for (int k = 0; k < 2; k++)
-    found[k] = X86(blendv_epi8)(found[k], found[k + 2], i16_shl(a, 2));
-  return X86(blendv_epi8)(found[0], found[1], i16_shl(a, 3));
-}
-
 // The instructions return their second operand for a NaN or two zeros, so ask both ways round.
 WORD vf32 f32_min(vf32 a, vf32 b) { return X86(or_ps)(X86(min_ps)(a, b), X86(min_ps)(b, a)); }
 WORD vf64 f64_min(vf64 a, vf64 b) { return X86(or_pd)(X86(min_pd)(a, b), X86(min_pd)(b, a)); }
@@ -175,10 +148,6 @@ WORD vf32 f32_mul(vf32 a, vf32 b) { return X86(mul_ps)(a, b); }
 WORD vf32 f32_div(vf32 a, vf32 b) { return X86(div_ps)(a, b); }
 WORD vf32 f32_sqrt(vf32 a) { return X86(sqrt_ps)(a); }
 WORD vf32 f32_abs(vf32 a) { return X86(andnot_ps)(f32_splat(-0.f), a); }
-WORD vf32 f32_floor(vf32 a) { return X86(floor_ps)(a); }
-WORD vf32 f32_trunc(vf32 a) { return X86(round_ps)(a, _MM_FROUND_TRUNC); }
-WORD vf32 f32_round(vf32 a) { return X86(round_ps)(a, _MM_FROUND_NINT); }
-WORD vf32 f32_rsqrt_estimate(vf32 a) { return X86(rsqrt_ps)(a); }
 
 WORD vf64 f64_add(vf64 a, vf64 b) { return X86(add_pd)(a, b); }
 WORD vf64 f64_sub(vf64 a, vf64 b) { return X86(sub_pd)(a, b); }
@@ -186,9 +155,6 @@ WORD vf64 f64_mul(vf64 a, vf64 b) { return X86(mul_pd)(a, b); }
 WORD vf64 f64_div(vf64 a, vf64 b) { return X86(div_pd)(a, b); }
 WORD vf64 f64_sqrt(vf64 a) { return X86(sqrt_pd)(a); }
 WORD vf64 f64_abs(vf64 a) { return X86(andnot_pd)(f64_splat(-0.), a); }
-WORD vf64 f64_floor(vf64 a) { return X86(floor_pd)(a); }
-WORD vf64 f64_trunc(vf64 a) { return X86(round_pd)(a, _MM_FROUND_TRUNC); }
-WORD vf64 f64_round(vf64 a) { return X86(round_pd)(a, _MM_FROUND_NINT); }
 
 WORD vf32 f32_from_i32(vint a) { return X86(cvtepi32_ps)(a); }
 WORD vint i32_round_f32(vf32 a) { return X86(cvtps_epi32)(a); }

@@ -110,7 +110,7 @@ REFERENCES = {
     for name in names.split()
 } | {
     "v_load": ("u1", "u1", same),
-    "v_load_block": ("u1", "u1", lambda a: np.tile(a[:16], 2)),
+    "v_load_block": ("u1", "u1", lambda a: np.tile(a[:16], 4)),
     "i16_load_u8": ("u1", "i2", same),
     "i32_load_u8": ("u1", "i4", same),
     "i32_load_u16": ("u2", "i4", same),
@@ -124,6 +124,7 @@ REFERENCES = {
     "v_select": ("u1", "u1", np.where),
     "v_any": ("u1", "?", np.any),
     "v_order": ("u1", "u1", lambda a: np.concatenate([half(a, 0, 16), half(a, 1, 16)])),
+    "v_spread": ("u1", "u1", lambda a: a.reshape(2, -1, 8).swapaxes(0, 1).ravel()),
     "u8_mix": ("u1", "u1", lambda a, b, weight: np.rint((a * weight + b * (255 - weight)) / 255)),
     "u8_translate": ("u1", "u1", op.getitem),
     "u8_sum_pairs": ("u1", "i2", lambda a: a[::2] + a[1::2]),
