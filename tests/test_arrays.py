@@ -175,3 +175,26 @@ def test_a_repeated_tiny_call_is_still_checked():
     ]:
         with pytest.raises(error):
             repeated(first, b, scale=2, out=wrong)
+
+
+def test_a_repeated_tiny_call_allocates_new_results():
+    results = [pc.add(np.full(8, n, np.uint8), 1) for n in range(5)]
+    assert [each[0] for each in results] == [1, 2, 3, 4, 5]
+    listed = pc.pipeline(lambda a: [pc.add(a, 1), pc.add(a, 2)])
+    assert [listed(each)[1][0] for each in results] == [3, 4, 5, 6, 7]
+
+
+def test_a_repeated_tiny_call_checks_each_of_several_outputs():
+    src = np.arange(20, dtype=np.uint8).reshape(4, 5)
+    expected = pc.sobel(src)
+    gx, gy = np.zeros((2, 4, 5), np.int16)
+    for _ in range(4):
+        result = pc.sobel(src, out=(gx, gy))
+    assert result.gx is gx
+    assert result.gy is gy
+    np.testing.assert_array_equal(result, expected)
+    for wrong in [(gx, gx), (gx,), (gx, gy[:3]), (gx, gy, gy.copy()), (gx, None)]:
+        for _ in range(3):
+            pc.sobel(src, out=(gx, gy))
+        with pytest.raises((TypeError, ValueError), match="out"):
+            pc.sobel(src, out=wrong)

@@ -8,8 +8,6 @@ cdef class OperationBase:
     cdef dict programs
     cdef Arguments last_arguments  # only their key
     cdef Program last_program
-    cdef Repeat repeat
-    cdef Program considered  # the last program that `repeat_of` was asked about
 
     def __cinit__(self):
         self.programs = {}
@@ -38,10 +36,11 @@ cdef class OperationBase:
         # Naming `out` in the signature would copy the keywords on every call.
         out = options.get("out")
         cdef int isa = current_isa
-        cdef Repeat repeat = self.repeat
-        if repeat is not None and repeat.program.isa == isa and not len(tracing):
-            if repeat.run(args, options, out):
-                return out
+        cdef Program program = self.last_program
+        if program is not None and program.repeat is not None and program.isa == isa:
+            result = None if len(tracing) else program.repeat.run(program, args, options, out)
+            if result is not None:
+                return result
         cdef Arguments arguments = collect_inputs(
             args, options if len(options) > (out is not None) else None, isa
         )
@@ -49,12 +48,10 @@ cdef class OperationBase:
             return self._inline(args, without_out(options), out)
         if out is not None:
             arguments.add_outputs(out)
-        cdef Program program = self.program_for(arguments, args, options, out, isa)
+        program = self.program_for(arguments, args, options, out, isa)
         cdef list operands = program.complete(arguments.operands)
         if out is not None:
             program.check_overlap(operands)
-            if program is self.last_program and program is not self.considered:
-                self.repeat, self.considered = repeat_of(program, args, options), program
         program.check_guards()
         if program.on_device is not None:
             program.on_device.call(program, operands, program.unusable(operands))
@@ -68,7 +65,11 @@ cdef class OperationBase:
             program.execute(operands, program.pack(operands), NULL)
         if program.c.temporaries:
             pc_trim_thread_scratch()
-        return program.trimmed_result(operands) if out is None else program.result(operands)
+        result = program.trimmed_result(operands) if out is None else program.result(operands)
+        if program is self.last_program and not program.repeat_considered:
+            program.repeat = repeat_of(program, operands, args, options, out, result)
+            program.repeat_considered = True
+        return result
 
 
 cdef dict without_out(dict options):

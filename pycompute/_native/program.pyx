@@ -62,6 +62,12 @@ cdef int fill_pass(pc_pass *target, source) except -1:
     return 0
 
 
+cdef tuple constant_inputs(plan, int index):
+    inputs = plan.passes[index].inputs
+    positions = [position for position, slot in enumerate(inputs) if plan.slots[slot].constant]
+    return tuple(positions), [inputs[position] for position in positions]
+
+
 cdef void list_views(const pc_view **views, list operands) noexcept:
     cdef Py_ssize_t slot
     for slot in range(len(operands)):
@@ -80,10 +86,12 @@ cdef class Program:
     cdef int *layouts
     cdef list captured
     cdef bint captures
-    cdef list packing_passes
+    cdef list packing_passes  # each one's index, and the positions and slots of its constants
     cdef tuple output_types
     cdef Window window
     cdef double cost
+    cdef Repeat repeat
+    cdef bint repeat_considered
 
     def __cinit__(self, plan, int isa):
         self.plan, self.isa, self.assemble = plan, isa, plan.assemble
@@ -118,7 +126,8 @@ cdef class Program:
             return
         pc_prepare(&self.c)
         self.packing_passes = [
-            index for index in range(self.c.pass_count) if self.c.passes[index].needs.packed
+            (index, *constant_inputs(plan, index))
+            for index in range(self.c.pass_count) if self.c.passes[index].needs.packed
         ] or None
 
     def __dealloc__(self):
@@ -217,21 +226,17 @@ cdef class Program:
         if self.packing_passes is None:
             return None
         packings = [None] * self.c.pass_count
-        for index in self.packing_passes:
-            packings[index] = self.pack_pass(index, operands)
+        for index, positions, slots in self.packing_passes:
+            packings[index] = self.pack_pass(index, positions, slots, operands)
         return packings
 
-    cdef Packing pack_pass(self, int index, list operands):
+    cdef Packing pack_pass(self, int index, tuple positions, list slots, list operands):
         cdef pc_pass *step = &self.c.passes[index]
-        constants = {
-            position: (<Operand>operands[slot]).source
-            for position, slot in enumerate(self.plan.passes[index].inputs)
-            if self.c.slots[slot].view.constant
-        }
-        owner, *partners = constants.values()
-        cdef dict kept = (<Constant?>owner).packings
-        kind = <uintptr_t>step.kernel, step.needs.packed, step.needs.packing
-        key = *kind, *constants, *map(id, partners)
+        cdef list partners = [(<Operand>operands[slot]).source for slot in slots]
+        cdef dict kept = (<Constant?>partners.pop(0)).packings
+        key = <uintptr_t>step.kernel, step.needs.packed, step.needs.packing, positions
+        for partner in partners:
+            key = key, <uintptr_t><void *>partner
         cdef Packing packing = kept.get(key)
         if packing is not None:
             return packing
@@ -249,10 +254,15 @@ cdef class Program:
 
     cdef int execute(self, list operands, list packings, const pc_window *window) except -1:
         cdef const pc_view **views = <const pc_view **>alloca(len(operands) * sizeof(void *))
+        list_views(views, operands)
+        return self.execute_views(views, packings, window)
+
+    cdef int execute_views(
+        self, const pc_view **views, list packings, const pc_window *window
+    ) except -1:
         cdef const void **packed = NULL
         cdef bint done
         cdef int index
-        list_views(views, operands)
         if packings is not None:
             packed = <const void **>alloca(self.c.pass_count * sizeof(void *))
             for index in range(self.c.pass_count):
