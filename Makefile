@@ -50,6 +50,20 @@ format: $(VENV)/group-lint
 	$(BIN)/ruff format --quiet
 	@$(BIN)/clang-format -i $(C_FILES)
 
+.PHONY: wheels reference
+# On x86-64 Debian 12 with gcc-aarch64-linux-gnu. Nothing is kept from an earlier build.
+wheels: $(VENV)/group-build $(VENV)/group-wheels
+	rm -rf dist build/x86_64 build/aarch64/cmake
+	$(BIN)/pip wheel --quiet --no-build-isolation --no-deps -w build/x86_64/dist -Cbuild-dir=build/x86_64 .
+	.ci/aarch64-wheel build/aarch64
+	for wheel in build/x86_64/dist/*.whl build/aarch64/dist/*.whl; do \
+	  $(BIN)/auditwheel repair --wheel-dir dist $$wheel || exit; done
+	@wc -c dist/*.whl
+	@test $$(cat dist/*x86_64.whl | wc -c) -lt 5000000 || { echo "the x86-64 wheel must stay under 5 MB"; exit 1; }
+
+reference: install $(VENV)/group-test
+	$(BIN)/python docs/make_reference.py
+
 install: $(VENV)/installed
 
 # Editable, incremental, and with the symbols that a profiler needs.
