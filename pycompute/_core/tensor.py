@@ -46,6 +46,7 @@ class TensorInfo:
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self.shape)
 
 

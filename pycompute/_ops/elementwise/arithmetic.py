@@ -61,7 +61,11 @@ def add(
     dtype: DTypeLike | None = None,
     out: Output = None,
 ) -> Tensor:
-    """a + b, wrapped or saturated. `dtype=int16` widens uint8 operands."""
+    """a + b, broadcast. Integers saturate, or wrap with `overflow="wrap"`.
+
+    Both are uint8, uint16, int16, int32, float32 or float64 alike, or uint8 and int16. One may be
+    a number, which counts at its true value. `dtype=int16` widens uint8 operands.
+    """
     first, second, natural = as_terms(("a", "b"), a, b, NUMBERS)
     return _sum(first, 1, second, widened(natural, dtype, out), wraps(overflow))
 
@@ -75,14 +79,14 @@ def subtract(
     dtype: DTypeLike | None = None,
     out: Output = None,
 ) -> Tensor:
-    """a - b, wrapped or saturated. `dtype=int16` widens uint8 operands."""
+    """a - b, broadcast, and saturated or wrapped. Operands and options are as for `add`."""
     first, second, natural = as_terms(("a", "b"), a, b, NUMBERS)
     return _sum(first, -1, second, widened(natural, dtype, out), wraps(overflow))
 
 
 @operation
 def absdiff(a: Input, b: Input, *, dtype: DTypeLike | None = None, out: Output = None) -> Tensor:
-    """|a - b|, saturated. `dtype=int16` widens uint8 operands."""
+    """|a - b|, broadcast and saturated. Operands and `dtype` are as for `add`."""
     first, second, natural = as_terms(("a", "b"), a, b, NUMBERS)
     result = widened(natural, dtype, out)
     first, second = _simplest(first, result, False), _simplest(second, result, False)

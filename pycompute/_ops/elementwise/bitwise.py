@@ -19,24 +19,27 @@ def _combine(kernel: str, a: Input, b: Input) -> Tensor:
 
 @operation
 def bitwise_and(a: Input, b: Input, *, out: Output = None) -> Tensor:
-    """a & b. Of a Python integer, the low bits of its two's complement count."""
+    """a & b, broadcast, for uint8, uint16, int16 or int32.
+
+    Of a Python integer, the low bits of its two's complement count.
+    """
     return _combine("bitwise_and", a, b)
 
 
 @operation
 def bitwise_or(a: Input, b: Input, *, out: Output = None) -> Tensor:
-    """a | b. Of a Python integer, the low bits of its two's complement count."""
+    """a | b, with operands as for `bitwise_and`."""
     return _combine("bitwise_or", a, b)
 
 
 @operation
 def bitwise_xor(a: Input, b: Input, *, out: Output = None) -> Tensor:
-    """a ^ b. Of a Python integer, the low bits of its two's complement count."""
+    """a ^ b, with operands as for `bitwise_and`."""
     return _combine("bitwise_xor", a, b)
 
 
 @operation
 def bitwise_not(a: Input, *, out: Output = None) -> Tensor:
-    """~a."""
+    """~a, for uint8, uint16, int16 or int32."""
     source = as_tensor("a", a, INTEGERS)
     return map_elements("bitwise_not", [source], source.dtype)

@@ -45,7 +45,7 @@ def multiply(
     """a·b·scale, rounded once and then wrapped or saturated.
 
     The scales 1/255 and 1/2ⁿ are exact on integers; any other positive one goes through float64.
-    Floats give `(a * b) * scale` in their own type. `dtype=int16` widens uint8 operands.
+    Floats give `(a * b) * scale` in their own type. Operands and `dtype` are as for `add`.
     """
     first, second, natural = as_terms(("a", "b"), a, b, NUMBERS)
     result = widened(natural, dtype, out)

@@ -55,10 +55,11 @@ def gaussian_blur(
     border_value: float = 0,
     out: Output = None,
 ) -> Tensor:
-    """Blur with `cv2.getGaussianKernel`'s taps, of an odd size or (height, width).
+    """Blur a uint8 or float32 image with `cv2.getGaussianKernel`'s taps.
 
-    No size means 5, or with a sigma the size that OpenCV picks. For uint8, sizes 3 and 5 without a
-    sigma are exact, with ties rounded up; the others are within 1 of exact.
+    `size` is odd, or (height, width). No size means 5, or with a sigma the size that OpenCV picks.
+    For uint8, sizes 3 and 5 without a sigma are exact, with ties rounded up; the others are within
+    1 of exact.
     """
     image = as_image("src", src)
     params = as_border(border, border_value, image.dtype)
@@ -86,7 +87,7 @@ def _halve(image: Image, params: dict[str, Parameter]) -> Tensor:
 def pyramid_down(
     src: Input, *, border: str = "reflect101", border_value: float = 0, out: Output = None
 ) -> Tensor:
-    """The even rows and columns of the 5×5 Gaussian blur, as `cv2.pyrDown`."""
+    """The even rows and columns of an image's 5×5 `gaussian_blur`, as `cv2.pyrDown`."""
     image = as_image("src", src)
     return _halve(image, as_border(border, border_value, image.dtype))
 

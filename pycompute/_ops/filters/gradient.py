@@ -37,7 +37,10 @@ def sobel(
     border_value: float = 0,
     out: Output = None,
 ) -> Gradient:
-    """`(gx, gy)` by Sobel's taps of size 3, 5 or 7. uint8 gives int16, or int32 for size 7."""
+    """`(gx, gy)` of a uint8 or float32 image, by Sobel's taps of size 3, 5 or 7.
+
+    uint8 gives int16, or int32 for size 7. `border` is a `BorderMode`.
+    """
     side = as_integer("size", size)
     if side not in (3, 5, 7):
         raise ValueError(f"size must be 3, 5 or 7; got {side}")
@@ -48,7 +51,7 @@ def sobel(
 def scharr(
     src: Input, *, border: str = "reflect101", border_value: float = 0, out: Output = None
 ) -> Gradient:
-    """`(gx, gy)` by [-1 0 1], smoothed across by [3 10 3]. uint8 gives int16."""
+    """As `sobel` of size 3, but by [-1 0 1] smoothed across by [3 10 3]."""
     return _gradient("scharr", 3, src, border, border_value)
 
 
@@ -56,5 +59,5 @@ def scharr(
 def derivative(
     src: Input, *, border: str = "reflect101", border_value: float = 0, out: Output = None
 ) -> Gradient:
-    """`(gx, gy)` by [-1 0 1] alone. uint8 gives int16."""
+    """As `sobel` of size 3, but by [-1 0 1] alone."""
     return _gradient("derivative", 3, src, border, border_value)

@@ -35,7 +35,10 @@ def box_blur(
     border_value: float = 0,
     out: Output = None,
 ) -> Tensor:
-    """The mean of a rectangle with odd sides. uint8 is rounded exactly."""
+    """The mean of a rectangle around each pixel of a uint8 or float32 image.
+
+    `size` is odd, or (height, width) of odd sides. uint8 is rounded exactly.
+    """
     image, sides = as_image("src", src), as_size(size)
     narrow = image.dtype != U8 or _divides_in_16_bits(math.prod(sides))
     kernel = "box" if narrow else "box_large" if 255 * sides[1] < 2**16 else "box_wide"
@@ -49,11 +52,14 @@ def _extreme(kernel: str, src: Input, size: int | tuple[int, int]) -> Tensor:
 
 @operation
 def erode(src: Input, *, size: int | tuple[int, int] = 3, out: Output = None) -> Tensor:
-    """The minimum of the part of a rectangle that is inside the image, anchored at `size // 2`."""
+    """The minimum of a rectangle around each pixel of a uint8 or float32 image.
+
+    `size` may be (height, width), and the anchor is `size // 2`. What lies outside is ignored.
+    """
     return _extreme("erode", src, size)
 
 
 @operation
 def dilate(src: Input, *, size: int | tuple[int, int] = 3, out: Output = None) -> Tensor:
-    """The maximum of the part of a rectangle that is inside the image, anchored at `size // 2`."""
+    """As `erode`, but the maximum."""
     return _extreme("dilate", src, size)

@@ -40,7 +40,7 @@ def resize(
     interpolation: Interpolation | str = "bilinear",
     out: Output = None,
 ) -> Tensor:
-    """The image at the size `shape`, which is (height, width).
+    """A uint8 or float32 image at the size `shape`, which is (height, width).
 
     From n to m pixels, `nearest` reads pixel (2i + 1)·n // (2m). `bilinear` aligns centres,
     replicates edges and does not antialias. `area` is the mean weighted by overlap, also when

@@ -61,7 +61,7 @@ def remap(
     border_value: float = 0,
     out: Output = None,
 ) -> Tensor:
-    """The image read at (map_x[i, j], map_y[i, j]) for each pixel of the float32 maps.
+    """A uint8 or float32 image read at (map_x[i, j], map_y[i, j]), for float32 maps.
 
     Whole coordinates are pixel centres, and `nearest` rounds half to even. uint8 is within 1 of
     exact. NaN and infinite coordinates give `border_value`, whatever the border mode. Maps that

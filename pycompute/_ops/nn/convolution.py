@@ -34,6 +34,8 @@ def conv2d(
     """activation(correlation + bias + residual), for float32 `(N, H, W, C)`.
 
     `weights` is `(out, kh, kw, C / groups)`. Pass it as a `constant` to have it packed only once.
+    `bias` is `(out,)`, and `residual` has the result's shape. `stride` and `dilation` are an
+    integer or (h, w); `padding`, which is zeros, may also be (top, left, bottom, right).
     """
     images, filters = as_nhwc("x", x), as_tensor("weights", weights, (F32,), prefer=F32)
     count = as_integer("groups", groups)

@@ -80,11 +80,13 @@ class SparseMatrix(Composite):
 
     @property
     def shape(self) -> tuple[int, int]:
+        """(rows, columns)."""
         csr = self._storage.csr
         return (csr.columns, csr.rows) if self._transposed else (csr.rows, csr.columns)
 
     @property
     def dtype(self) -> DType:
+        """float32, float64, complex64 or complex128."""
         dtype: DType = self._storage.csr.values.dtype
         return dtype
 
