@@ -43,6 +43,7 @@ set(neon_flags ${tuning})
 set(color_is_wide OFF)
 
 set(dense_is_wide OFF)
+set(dense_narrow_files "small|lanes|rows|gemv|reduce") # short rows would leave lanes empty
 
 set(elementwise_is_wide OFF)
 

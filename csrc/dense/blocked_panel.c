@@ -15,6 +15,8 @@ PC_INLINE vreal greater(vreal a, vreal b) { return REAL(select)(REAL(gt)(a, b), 
 PC_INLINE int first_lane(vint mask) {
 #if defined(PC_AVX2)
   return __builtin_ctz(_mm256_movemask_epi8(mask)) / sizeof(real);
+#elif defined(PC_AVX512)
+  return __builtin_ctzll(_mm512_movepi8_mask(mask)) / sizeof(real);
 #else
   uint64_t halves[2];
   v_store(halves, mask);
@@ -77,7 +79,8 @@ PC_INLINE void eliminate_group(matrix panel, int64_t first, int64_t j, int count
       factors[c][k] = REAL(splat)(-tops[c][k]);
     }
   }
-  for (int64_t i = (symmetric ? j : first + GROUP) & -REAL_LANES; i < panel.rows; i += REAL_LANES) {
+  const int64_t top = symmetric ? j & -REAL_LANES : pc_max((first + GROUP) & -REAL_LANES, first);
+  for (int64_t i = top; i < panel.rows; i += REAL_LANES) {
     vreal multipliers[GROUP];
     for (int k = 0; k < GROUP; k++)
       multipliers[k] = REAL(load)(group + k * step + i);

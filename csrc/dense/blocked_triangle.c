@@ -8,7 +8,8 @@ enum {
   ROWS = 4,  // of a tile of sums, which has enough of them to keep the adders busy
   VECTORS = 2,
   WIDTH = VECTORS * REAL_LANES,
-  STRIDE = 8, // unknowns of a single vector that are found between two products
+  // Unknowns of a single vector that are found between two products.
+  STRIDE = REAL_LANES > 8 ? REAL_LANES : 8,
 };
 
 // An upper triangle is a lower one with the rows and the columns in reverse.
@@ -127,10 +128,10 @@ PC_INLINE void subtract_columns(real *y, matrix m, const real *x) {
 PC_INLINE void substitute(triangle t, real *x) {
   const matrix lower = as_lower(t.m, t.upper);
   real found[STRIDE];
-#pragma GCC unroll 8
+#pragma GCC unroll 16
   for (int i = 0; i < t.m.rows; i++) {
     real *unknown = x + (t.upper ? t.m.rows - 1 - i : i), rest = *unknown;
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (int k = 0; k < i; k++)
       rest -= *element(lower, i, k) * found[k];
     *unknown = found[i] = t.unit ? rest : rest / *element(lower, i, i);

@@ -12,6 +12,7 @@ enum {
   SMALL = (32 << 10) / sizeof(real), // a b of this many elements is used where it lies
   SLICED_ROWS = 16,                  // more rows of a pay for packing b
   COPY_STEP = DEPTH + LINE,
+  LONG_ROW = VECTOR_BYTES < 32 ? 16 * PANEL : 16 * LINE,
   DOT_COLUMNS = 4,
   DOT_ROWS = 3,
 };
@@ -33,7 +34,7 @@ void gemm_choose(product *p) {
   const bool few_rows = rows <= TILE_ROWS && p->b.column_step == 1 && p->out.column_step == 1;
   if (suits_dots(p->a, p->b) || suits_dots(transposed(p->b), transposed(p->a)))
     p->method = GEMM_DOTS, p->depth = 4 * DEEPEST;
-  else if (few_rows && inner * columns > BLOCK && columns >= 16 * PANEL)
+  else if (few_rows && inner * columns > BLOCK && columns >= LONG_ROW)
     p->method = GEMM_STREAMED, p->depth = SLICE;
   else if (p->a.column_step != 1)
     p->method = GEMM_TILES, p->depth = DEPTH;
@@ -55,7 +56,7 @@ product gemm_piece(const product *p, int64_t row, int64_t column, int64_t rows, 
 
 int64_t gemm_packed_size(matrix b) { return b.rows * pc_round_up(b.columns, PANEL); }
 
-void gemm_pack(real *packed, matrix b) { pack_panels(packed, b); }
+void gemm_pack(real *packed, matrix b) { pack_panels(packed, b, PANEL); }
 
 // Stores sums that lie in a buffer, PANEL apart, with the arithmetic of a whole tile.
 static void finish_sums(const real *sums, matrix out, matrix addend, real alpha, real beta) {
@@ -92,7 +93,8 @@ typedef struct {
   matrix a, out, addend;
   real alpha, beta;
   const real *panels, *last; // the latter is a partial panel, always packed
-  int64_t b_step, panel_step;
+  int64_t b_step, last_step, panel_step;
+  bool streams;
 } block;
 
 // Such rows share their sets of the level 1 cache, so few of them can stay there.
@@ -114,16 +116,30 @@ static void multiply_block(const block *b) {
   const int64_t columns = b->out.columns, whole = columns / PANEL;
   const bool direct = b->out.column_step == 1 && (!b->addend.data || b->addend.column_step == 1);
   const int64_t usual = columns <= REAL_LANES ? TALL_ROWS : TILE_ROWS;
-  strip s = {NULL,      b->panels,     b->a.row_step,   b->a.column_step,
-             b->b_step, b->panel_step, b->a.columns,    direct ? whole : 0,
-             NULL,      NULL,          b->out.row_step, b->addend.row_step,
-             b->alpha,  b->beta};
-  real sums[TALL_ROWS * PANEL];
-  strip edge = {
-      NULL, NULL, b->a.row_step, b->a.column_step, 0, 0, b->a.columns, 1, sums, NULL, PANEL, 0, 1};
-  s.source_step = edge.source_step = b->a.row_step;
-  const bool copies =
-      s.panels >= 8 && s.a_step == 1 && s.depth >= 64 && s.depth <= DEPTH && rows_collide(b->a);
+  strip s = {.b = b->panels,
+             .a_row_step = b->a.row_step,
+             .a_step = b->a.column_step,
+             .b_step = b->b_step,
+             .panel_step = b->panel_step,
+             .depth = b->a.columns,
+             .panels = direct ? whole : 0,
+             .last_lanes = REAL_LANES,
+             .streams = b->streams,
+             .out_step = b->out.row_step,
+             .addend_step = b->addend.row_step,
+             .alpha = b->alpha,
+             .beta = b->beta,
+             .source_step = b->a.row_step};
+  _Alignas(64) real sums[TALL_ROWS * PANEL];
+  const bool buffers = !direct || (!HAS_MASKS && columns % REAL_LANES);
+  strip edge = s;
+  edge.panels = 1;
+  if (buffers)
+    edge.out = sums, edge.out_step = PANEL, edge.alpha = 1;
+  else
+    edge.last_lanes = (columns - 1) % REAL_LANES + 1;
+  const bool copies = s.panels * PANEL >= 8 * LINE && s.a_step == 1 && s.depth >= 64 &&
+                      s.depth <= DEPTH && rows_collide(b->a);
   _Alignas(64) real copy[TILE_ROWS * COPY_STEP];
   for (int64_t row = 0, rows; row < b->out.rows; row += rows) {
     // Two middling tiles keep the adders busier than a full one and a sliver.
@@ -140,14 +156,18 @@ static void multiply_block(const block *b) {
       s.a = copy, s.a_row_step = COPY_STEP;
     }
     if (s.panels)
-      gemm_tiles(&s, rows);
+      gemm_tiles(&s, rows, TILE_VECTORS);
     for (int64_t panel = s.panels; panel * PANEL < columns; panel++) {
       const int64_t first = panel * PANEL, width = pc_min(columns - first, PANEL);
       edge.b = panel < whole ? b->panels + panel * b->panel_step : b->last;
-      edge.b_step = panel < whole ? b->b_step : PANEL;
-      (width <= REAL_LANES ? gemm_narrow_tile : gemm_tiles)(&edge, rows);
-      finish_sums(sums, block_of(b->out, row, first, rows, width),
-                  part_of(b->addend, row, first, rows, width), b->alpha, b->beta);
+      edge.b_step = panel < whole ? b->b_step : b->last_step;
+      edge.streams = panel < whole && b->streams;
+      if (!buffers)
+        edge.out = s.out + first, edge.addend = s.addend ? s.addend + first : NULL;
+      gemm_tiles(&edge, rows, pc_divide_up(width, REAL_LANES));
+      if (buffers)
+        finish_sums(sums, block_of(b->out, row, first, rows, width),
+                    part_of(b->addend, row, first, rows, width), b->alpha, b->beta);
     }
   }
 }
@@ -208,14 +228,16 @@ PC_FUNCTION(gemm_dots, block *job, matrix b, real *scratch) {
 static void find_panels(block *job, const product *p, matrix b, const real *packed, real *scratch) {
   const int64_t whole = b.columns / PANEL * PANEL;
   const bool small = b.rows * pc_max(b.row_step, -b.row_step) <= SMALL || p->a.rows <= TILE_ROWS;
+  job->last_step = packed ? PANEL : pc_round_up(b.columns - whole, REAL_LANES);
   if (!packed && b.column_step == 1 && (small || p->method == GEMM_STREAMED)) {
     job->panels = b.data, job->b_step = b.row_step, job->panel_step = PANEL, job->last = scratch;
+    job->streams = p->b.rows * p->b.columns > SMALL;
     if (whole < b.columns)
-      pack_panels(scratch, block_of(b, 0, whole, b.rows, b.columns - whole));
+      pack_panels(scratch, block_of(b, 0, whole, b.rows, b.columns - whole), job->last_step);
     return;
   }
   if (!packed)
-    pack_panels(scratch, b);
+    pack_panels(scratch, b, job->last_step);
   job->panels = packed ? packed : scratch;
   job->b_step = PANEL;
   job->panel_step = PANEL * (packed ? p->b.rows : b.rows);
@@ -248,7 +270,7 @@ static void multiply_gathered(const block *whole, real *gathered) {
 // A transposed a would use one element of each cache line for each tile, so it is gathered.
 static void multiply_in_pieces(const block *whole, const product *p, bool last, real *gathered) {
   const bool gathers = whole->a.column_step != 1 && whole->a.rows * whole->a.columns > SMALL;
-  const bool by_tiles = gathers && whole->a.row_step == 1 && whole->out.columns >= 4 * PANEL;
+  const bool by_tiles = gathers && whole->a.row_step == 1 && whole->out.columns >= 4 * LINE;
   const int64_t unit = by_tiles ? TILE_ROWS : REAL_LANES;
   const int64_t most = gathers ? pc_min(GATHERED_ROWS, GATHERED / whole->a.columns / unit * unit)
                        : p->finish ? GATHERED_ROWS
@@ -307,7 +329,7 @@ static bool suits_slices(const product *p) {
   const bool dense = p->b.column_step == 1 && p->out.column_step == 1 &&
                      (!p->addend.data || p->addend.column_step == 1);
   return p->a.rows > TILE_ROWS && p->a.rows <= SLICED_ROWS && p->method == GEMM_TILES &&
-         !p->packed && dense && p->b.columns >= 16 * PANEL &&
+         !p->packed && dense && p->b.columns >= LONG_ROW &&
          p->b.rows * p->b.columns >=
              (p->a.rows <= 2 * TILE_ROWS && rows_collide(p->b) ? 4 : 30) * BLOCK;
 }
@@ -325,9 +347,9 @@ static void multiply_upright(const product *p, real *scratch) {
   const int64_t inner = p->a.columns, columns = p->out.columns;
   const int64_t blocks = pc_max(pc_divide_up(inner, p->depth ? p->depth : DEPTH), 1);
   const int64_t depth = pc_divide_up(inner, blocks);
-  const int64_t widest = slices                       ? BLOCK / 2 / p->a.rows / PANEL * PANEL
-                         : p->method == GEMM_STREAMED ? 2048
-                                                      : BLOCK / pc_max(depth, 64) / PANEL * PANEL;
+  const int64_t widest = slices                    ? BLOCK / 2 / p->a.rows / PANEL * PANEL
+                         : p->method != GEMM_TILES ? 2048
+                                                   : BLOCK / pc_max(depth, 64) / PANEL * PANEL;
   const int64_t width = pc_round_up(pc_divide_up(columns, pc_divide_up(columns, widest)), PANEL);
   for (int64_t column = 0; column < columns; column += width)
     for (int64_t k = 0; k < inner || k == 0; k += pc_max(depth, 1)) {

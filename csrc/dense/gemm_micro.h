@@ -5,6 +5,8 @@
 
 #if defined(PC_AVX2)
 #include "dense/gemm_avx2.h"
+#elif defined(PC_AVX512)
+#include "dense/gemm_avx512.h"
 #elif defined(PC_SSE4)
 #include "dense/gemm_sse4.h"
 #elif defined(PC_NEON)

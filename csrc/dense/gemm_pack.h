@@ -44,7 +44,8 @@ PC_INLINE void pack_panel(real *panel, matrix m, int64_t width) {
     }
 }
 
-PC_FUNCTION(pack_panels, real *panels, matrix b) {
+// A partial panel is `last_width` wide.
+PC_FUNCTION(pack_panels, real *panels, matrix b, int64_t last_width) {
   int64_t column = 0;
   // Dense rows are read in order, a few at a time, which the prefetcher follows.
   if (b.column_step == 1) {
@@ -53,12 +54,14 @@ PC_FUNCTION(pack_panels, real *panels, matrix b) {
       for (int64_t j = 0; j < column; j += PANEL)
         for (int64_t row = k; row < pc_min(k + 4, b.rows); row++) {
           const real *from = b.data + row * b.row_step + j;
-          fetch(from, 4 * b.row_step);
+          for (int v = 0; v < PANEL; v += LINE)
+            fetch(from, 4 * b.row_step + v);
           for (int v = 0; v < PANEL; v += REAL_LANES)
             REAL(store)(panels + j * b.rows + row * PANEL + v, REAL(load)(from + v));
         }
   }
   for (; column < b.columns; column += PANEL)
     pack_panel(panels + column * b.rows,
-               block_of(b, 0, column, b.rows, pc_min(PANEL, b.columns - column)), PANEL);
+               block_of(b, 0, column, b.rows, pc_min(PANEL, b.columns - column)),
+               column + PANEL <= b.columns ? PANEL : last_width);
 }

@@ -31,8 +31,8 @@ PC_INLINE void continue_tile(const slice *s, real *kept, const real *a, const re
       if (copies)
         REAL(store)(copy + k * PANEL + v * REAL_LANES, line[v]);
     }
-    if (copies)
-      fetch_later(b + k * b_step, 4 * LINE);
+    for (int j = 0; copies && j < PANEL; j += LINE)
+      fetch_later(b + k * b_step, 4 * LINE + j);
 #pragma GCC unroll 8
     for (int r = 0; r < rows; r++)
       add_row(sums[r], a + r * SLICE + k, line, TILE_VECTORS);

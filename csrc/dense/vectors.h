@@ -11,13 +11,15 @@
 //   lane_sum(a): in a fixed order
 #if defined(PC_AVX2)
 #include "dense/vectors_avx2.h"
+#elif defined(PC_AVX512)
+#include "dense/vectors_avx512.h"
 #else
 #include "dense/vectors_128.h"
 #endif
 
 // Fewer than a vector of elements; the other lanes are 0.
 PC_INLINE vreal load_part(const real *p, int64_t count) {
-#if defined(PC_AVX2)
+#if defined(PC_AVX2) || defined(PC_AVX512)
   return load_masked(p, count);
 #else
   real lanes[REAL_LANES] = {0};
@@ -27,17 +29,29 @@ PC_INLINE vreal load_part(const real *p, int64_t count) {
 }
 
 PC_INLINE void store_part(real *p, vreal a, int64_t count) {
+#if defined(PC_AVX512)
+  store_masked(p, a, count);
+#else
   real lanes[REAL_LANES];
   REAL(store)(lanes, a);
   copy_short(p, lanes, (count & (REAL_LANES - 1)) * sizeof(real));
+#endif
 }
 
 // `count` reals, if that is less than a vector.
 PC_INLINE vreal load_up_to(const real *p, int64_t count) {
+#if defined(PC_AVX512)
+  if (!__builtin_constant_p(count))
+    return load_masked(p, pc_min(count, REAL_LANES));
+#endif
   return count >= REAL_LANES ? REAL(load)(p) : load_part(p, count);
 }
 
 PC_INLINE void store_up_to(real *p, vreal a, int64_t count) {
+#if defined(PC_AVX512)
+  if (!__builtin_constant_p(count))
+    return store_masked(p, a, pc_min(count, REAL_LANES));
+#endif
   if (count >= REAL_LANES)
     REAL(store)(p, a);
   else

@@ -50,8 +50,18 @@ PC_INLINE real lane_sum(vreal a) {
 #endif
 }
 
-// Lanes that are masked off are not read, and cannot fault.
+// Lanes that are masked off are not touched, and cannot fault.
+#if defined(PC_AVX512)
+PC_INLINE vreal load_masked(const real *p, int64_t count) {
+  return (vreal)_mm256_maskz_loadu_ps((1u << count * sizeof(real) / 4) - 1, p);
+}
+
+PC_INLINE void store_masked(real *p, vreal a, int64_t count) {
+  _mm256_mask_storeu_ps(p, (1u << count * sizeof(real) / 4) - 1, (vf32)a);
+}
+#else
 PC_INLINE vreal load_masked(const real *p, int64_t count) {
   static const int32_t masks[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
   return (vreal)_mm256_maskload_ps((const float *)p, v_load(masks + 8 - count * (8 / REAL_LANES)));
 }
+#endif
