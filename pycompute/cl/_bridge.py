@@ -10,11 +10,11 @@ from pyopencl.array import Array
 from pycompute._core.graph import Layout, copy
 from pycompute._core.operation import Operation
 from pycompute._core.plan import Plan
-from pycompute._core.tensor import Tensor
+from pycompute._core.tensor import DType, Tensor
 from pycompute._pycompute import Operand, Program, find_arrays
 from pycompute.cl import _store
 from pycompute.cl._binding import Binding
-from pycompute.cl._device import Device
+from pycompute.cl._device import Device, quiet_builds
 from pycompute.cl._identity import config_id
 from pycompute.cl._job import Recipe
 from pycompute.cl._memory import allocate, locate, outline
@@ -32,6 +32,14 @@ copy_any_layout: Operation[...] = Operation(_copy)
 
 def snapshot(array: Array) -> Array:
     made: Array = copy_any_layout(array)
+    return made
+
+
+def promoted(array: Array, dtype: DType) -> Array:
+    """pyopencl's own conversion builds a kernel, and takes only dense arrays."""
+    dense: Any = array if array.flags.c_contiguous else snapshot(array)
+    with quiet_builds():
+        made: Array = dense.astype(dtype)
     return made
 
 

@@ -21,6 +21,11 @@ MOST_KEPT_SCRATCH = 256 << 20
 lock = threading.RLock()
 
 
+def quiet_builds() -> contextlib.AbstractContextManager[None]:
+    """Some drivers log every build, and pyopencl makes a warning of that."""
+    return warnings.catch_warnings(action="ignore", category=cl.CompilerWarning)
+
+
 class Compiled(NamedTuple):
     program: cl.Program
     name: str
@@ -70,8 +75,7 @@ class Device:
 
     def _build(self, source: str) -> cl.Program:
         no_cache: Any = False  # drivers have their own, and pyopencl's raises when it is damaged
-        # Some drivers log every build, and pyopencl makes a warning of that.
-        with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+        with quiet_builds():
             program = cl.Program(self.context, source)
             program.build(self._options, [self.handle], no_cache)
         return program

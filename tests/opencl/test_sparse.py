@@ -9,6 +9,7 @@ import pycompute.cl
 from support.arrays import assert_identical
 from support.calls import uneven_tiling
 from support.device import queue, sample, to_device, to_host
+from support.sparse import grid
 
 DTYPES = ["f8", "c8", "f4", "c16"]
 LOWER = pc.MatrixDescriptor(matrix_type="triangular", fill_mode="lower")
@@ -112,11 +113,24 @@ def test_a_bidiagonal_matrix_takes_one_launch():
     assert len(kernel._on_device.recipe().launches) == 1
 
 
-@pytest.mark.filterwarnings("ignore::pyopencl.CompilerWarning")  # from PyOpenCL's own `astype`
 def test_matmul_promotes_either_side():
     for own, other in ("f4", "f8"), ("f8", "f4"), ("f8", "i4"), ("f4", "c8"):
         matrix, x = sparse.csr_array(numbers(own, 5, 4)), np.arange(4).astype(other)
         assert_close(moved(matrix) @ to_device(x), matrix @ x)
+
+
+@pytest.mark.parametrize("hold", [lambda x: x, pc.constant], ids=["plain", "constant"])
+def test_matmul_promotes_a_vector_with_gaps(hold):
+    matrix, x = sparse.csr_array(numbers("f8", 5, 4)), numbers("f4", 8)[1::2]
+    assert_close(moved(matrix) @ hold(to_device(x)), matrix @ x)
+
+
+def test_incomplete_factors_stay_on_the_device():
+    host, b = pc.SparseMatrix.from_scipy(grid(5, 4)), numbers("f8", 20)
+    device = host.to_device(queue())
+    factors = [(pc.ic0(a), *pc.ilu0(a)) for a in (device, host)]
+    for ours, theirs in zip(*factors, strict=True):
+        assert_close(pc.spsv(ours, to_device(b)), pc.spsv(theirs, b))
 
 
 def test_kernels_see_new_values_and_a_singular_matrix_writes_nothing():

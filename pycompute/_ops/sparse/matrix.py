@@ -10,7 +10,7 @@ from pycompute._ops.sparse.csr import VALUE_TYPES, Csr, as_values, checked, desc
 from pycompute._ops.sparse.descriptor import FillMode, MatrixDescriptor, MatrixType
 from pycompute._ops.sparse.layouts import Builder, Layout
 from pycompute._ops.sparse.storage import Storage
-from pycompute._pycompute import Composite, Constant, is_device_array, refuse_masked
+from pycompute._pycompute import Composite, Constant, find_arrays, is_device_array, refuse_masked
 
 
 def _as_descriptor(descriptor: object) -> MatrixDescriptor:
@@ -23,6 +23,15 @@ def _view(storage: Storage, transposed: bool, conjugated: bool) -> "SparseMatrix
     matrix = SparseMatrix.__new__(SparseMatrix)
     matrix._adopt(storage, transposed, conjugated)
     return matrix
+
+
+def _promoted(x: Any, dtype: DType) -> Any:
+    on_device = next((operand.device_array for operand in find_arrays(x)), None)
+    if on_device is None:
+        return np.asarray(x).astype(dtype)
+    from pycompute.cl._bridge import promoted
+
+    return promoted(on_device, dtype)
 
 
 class SparseMatrix(Composite):
@@ -135,7 +144,7 @@ class SparseMatrix(Composite):
         if dtype != self.dtype and dtype in VALUE_TYPES:
             matrix = self._relative(dtype, self._transposed, self._conjugated)
         if x.dtype != dtype and x.dtype.kind in "biufc" and not isinstance(x, Tensor):
-            x = (np.asarray(x) if isinstance(x, Constant) else x).astype(dtype)
+            x = _promoted(x, dtype)
         if isinstance(x, np.ndarray) and x.shape[1:] == (1,):
             return spmv(matrix, x[:, 0])[:, None]
         return (spmv if x.ndim == 1 else spmm)(matrix, x)
