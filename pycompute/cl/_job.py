@@ -63,6 +63,10 @@ class Job:
         return self.settings.target or self.device.target
 
     @property
+    def on_cpu(self) -> bool:
+        return self.target is GPUTarget.CPU
+
+    @property
     def has_ptx(self) -> bool:
         """Whether kernels see `NVIDIA` as 1, so that they may use inline PTX and warps."""
         return self.device.has_ptx and self.target is GPUTarget.NVIDIA
@@ -70,8 +74,11 @@ class Job:
     @property
     def folding_items(self) -> int:
         """The size of a group that works together as statistics/groups.cl does: a power of two."""
-        usual = 32 if self.target is GPUTarget.CPU else 256
-        return min(usual, 1 << self.max_group.bit_length() - 1)
+        return self.group_up_to(32 if self.on_cpu else 256)
+
+    def group_up_to(self, wanted: int) -> int:
+        """The largest power of two that is neither more work-items than wanted nor than allowed."""
+        return 1 << min(wanted, self.max_group, self.device.max_items[0]).bit_length() - 1
 
     def choose(self, name: str, default: Choice, candidates: Iterable[Choice]) -> Choice:
         """A parameter that `tune` may search. Each candidate must be legal on this device."""

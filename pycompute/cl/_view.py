@@ -83,10 +83,19 @@ class View:
                 strides.append(kept.step * stride)
         return self.laid_out(shape, strides, moved=moved)
 
+    def permuted(self, order: Sequence[int]) -> "View":
+        return self.laid_out([self.shape[i] for i in order], [self.strides[i] for i in order])
+
     def transposed(self) -> "View":
         """With the last two axes exchanged."""
-        order = [*range(self.ndim - 2), -1, -2]
-        return self.laid_out([self.shape[i] for i in order], [self.strides[i] for i in order])
+        return self.permuted([*range(self.ndim - 2), -1, -2])
+
+    def moved_last(self, axis: int) -> "View":
+        return self.permuted([*range(axis), *range(axis + 1, self.ndim), axis])
+
+    def with_last_axis(self, stride: int = 0) -> "View":
+        """With one more axis, of length 1."""
+        return self.laid_out((*self.shape, 1), (*self.strides, stride))
 
     def broadcast_to(self, shape: Shape) -> "View":
         own = [s if n != 1 else 0 for n, s in zip(self.shape, self.strides, strict=True)]

@@ -8,7 +8,7 @@ import pytest
 
 import pycompute as pc
 from pycompute.cl import RowWiseReductionParameters
-from pycompute.cl._launchers import dense_gemm
+from pycompute.cl._launchers import dense_gemm, dense_tiles
 from support.arrays import assert_identical, fortran, padded
 from support.device import THOROUGH, on_device, queue, sample, to_device, to_host
 
@@ -38,7 +38,7 @@ def test_a_gpus_tiles_read_any_layout(left, right, dtype):
     np.testing.assert_array_equal(result_of(kernel), a @ b + 2 * c)
 
 
-@pytest.mark.parametrize("tile", sample(dense_gemm.TILES), ids=str)
+@pytest.mark.parametrize("tile", sample(dense_tiles.TILES), ids=str)
 def test_every_tile_gives_the_same_bytes(tile):
     rng = np.random.default_rng(0)
     a, b = (to_device(rng.standard_normal(shape, np.float32)) for shape in [(150, 36), (36, 140)])

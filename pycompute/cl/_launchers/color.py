@@ -9,7 +9,6 @@ from pycompute._ops.color.planes import MAX_PLANES, Plane, Storage
 from pycompute.cl._job import Job
 from pycompute.cl._launchers import launcher
 from pycompute.cl._source import Define
-from pycompute.cl._target import GPUTarget
 from pycompute.cl._view import View
 
 TARGET_PLANES = 3
@@ -40,8 +39,7 @@ def _in_row_pairs(plane: Plane, operands: Sequence[View], left: int) -> View:
 
 def _block_shape(job: Job, target: Sequence[Plane], rows: int) -> tuple[int, int, int]:
     """The pixels across of a work-item, and the work-items across and down of a group."""
-    on_cpu = job.target is GPUTarget.CPU
-    (width,) = job.choose("bytes", (8 if on_cpu else 16,), [(8,), (16,), (32,)])
+    (width,) = job.choose("bytes", (8 if job.on_cpu else 16,), [(8,), (16,), (32,)])
     pixels, across = width // job.outputs[0].dtype.itemsize, min(ACROSS, job.max_group)
     staged = sum(each.pair_bytes * pixels // 2 * (rows >> each.halved) for each in target)
     (down,) = job.choose("rows", (4,), [(2,), (8,), (1,)])

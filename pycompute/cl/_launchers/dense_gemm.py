@@ -1,18 +1,18 @@
 """Matrix products."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from pycompute._core.tensor import DType
 from pycompute.cl._axes import in_few_axes
 from pycompute.cl._job import Job
 from pycompute.cl._launchers import launcher
-from pycompute.cl._launchers.dense_rows import add_sums, moved_last
+from pycompute.cl._launchers._numbers import cast
+from pycompute.cl._launchers.dense_rows import add_sums
+from pycompute.cl._launchers.dense_tiles import Tile, choose_tile
 from pycompute.cl._launchers.elementwise import copy_view
 from pycompute.cl._source import Define
-from pycompute.cl._target import GPUTarget
 from pycompute.cl._view import View
 
 LARGEST_UNTILED = 16 * 16  # results of one matrix
@@ -22,75 +22,6 @@ RESULTS_TO_FILL = 1 << 22  # a large GPU
 LEAST_COPIED_SIDE = 1536  # from here on, aligned loads repay a copy of a factor
 LEAST_DEPTH = 256  # of a part of the terms
 DEPTH_STEP = 32
-
-
-class Tile(NamedTuple):
-    """The sizes in `gemm_tile.cl`."""
-
-    m: int
-    n: int
-    k: int
-    item_m: int
-    item_n: int
-
-    @property
-    def items(self) -> int:
-        return self.m // self.item_m * (self.n // self.item_n)
-
-    @property
-    def defines(self) -> dict[str, Define]:
-        return dict(zip(("TILE_M", "TILE_N", "TILE_K", "ITEM_M", "ITEM_N"), self, strict=True))
-
-    def needed_for(self, rows: int, columns: int) -> int:
-        return -(-rows // self.m) * -(-columns // self.n)
-
-    def fits(self, job: Job, dtype: DType) -> bool:
-        local_bytes = 2 * self.k * (self.m + self.n + 8) * dtype.itemsize
-        most_items = min(job.max_group, job.device.max_items[0])
-        return self.items <= most_items and local_bytes <= job.device.local_bytes
-
-
-# Each with its speed beside the first, when there are enough of them and they are full.
-TILES = {
-    Tile(64, 128, 8, 8, 8): 1.0,
-    Tile(128, 128, 8, 16, 8): 0.99,  # the fastest only if both factors load in quads
-    Tile(128, 128, 8, 8, 8): 0.95,
-    Tile(64, 64, 8, 8, 8): 0.9,
-    Tile(128, 64, 8, 8, 8): 0.88,
-    Tile(64, 64, 16, 8, 4): 0.85,
-    Tile(64, 64, 8, 4, 4): 0.68,
-    Tile(32, 32, 16, 4, 4): 0.62,
-    Tile(128, 16, 16, 4, 4): 0.45,
-    Tile(16, 128, 16, 4, 4): 0.45,
-    Tile(64, 8, 32, 4, 4): 0.3,
-    Tile(8, 128, 16, 4, 4): 0.3,
-    Tile(16, 32, 4, 4, 4): 0.25,
-}
-CPU_TILE = Tile(16, 32, 4, 4, 4)
-
-
-def choose_tile(job: Job, dtype: DType, batch: int, rows: int, columns: int) -> Tile | None:
-    """None if the device is too small for any."""
-    most_sum_bytes = 512 if job.target is GPUTarget.NVIDIA else 256
-
-    def cost(tile: Tile) -> float:
-        if job.target is GPUTarget.CPU and tile == CPU_TILE:
-            return 0
-        # A compute unit is busy from about 256 work-items on.
-        rounds = max(
-            -(-batch * tile.needed_for(rows, columns) // job.device.units), 256 / tile.items
-        )
-        return rounds * tile.m * tile.n / TILES[tile]
-
-    legal = [
-        tile
-        for tile in sorted(TILES, key=cost)
-        if tile.fits(job, dtype) and tile.item_m * tile.item_n * dtype.itemsize <= most_sum_bytes
-    ]
-    if not legal:
-        return None
-    # The products of one pass share a choice only if they share a default.
-    return Tile(*job.choose(f"tile_{legal[0].m}x{legal[0].n}", legal[0], legal))
 
 
 def _runs(factor: View) -> tuple[View, bool]:
@@ -106,7 +37,7 @@ def _in_quads(runs: View) -> bool:
 
 def _loads(job: Job, name: str, factor: View) -> dict[str, Define]:
     """How to read a factor whose last axis is k. A CPU gains less than more programs cost."""
-    if job.target is GPUTarget.CPU:
+    if job.on_cpu:
         return {f"{name}_ALONG_K": name == "A", f"{name}_WIDTH": 1}
     runs, along_k = _runs(factor)
     return {f"{name}_ALONG_K": along_k, f"{name}_WIDTH": 4 if _in_quads(runs) else 1}
@@ -126,11 +57,6 @@ def _padded_to_quads(job: Job, factor: View, zero: float) -> View:
     return copy if along_k else copy.transposed()
 
 
-def _scales(dtype: DType, alpha: float, beta: float) -> np.ndarray[Any, Any]:
-    with np.errstate(over="ignore"):
-        return np.array([alpha, beta], dtype)
-
-
 def _add_tiled(
     job: Job,
     tile: Tile,
@@ -144,11 +70,7 @@ def _add_tiled(
 ) -> None:
     """`out` has one more axis in front, for the sums of equal parts of the terms."""
     (parts, batch, rows, columns), terms = out.shape, a.shape[2]
-    if (
-        may_copy
-        and job.target is not GPUTarget.CPU
-        and min(rows, columns, terms) >= LEAST_COPIED_SIDE
-    ):
+    if may_copy and not job.on_cpu and min(rows, columns, terms) >= LEAST_COPIED_SIDE:
         a, b = _padded_to_quads(job, a, -0.0), _padded_to_quads(job, b.transposed(), 0).transposed()
     depth = -(-terms // (parts * DEPTH_STEP)) * DEPTH_STEP
     job.launch(
@@ -206,7 +128,7 @@ def add_product(
         return
     batch, rows, columns = out.shape
     a, b = (view.broadcast_to((batch, *view.shape[1:])) for view in (a, b))
-    scales = _scales(out.dtype, alpha, 0 if addend is None else beta)
+    scales = cast([alpha, 0 if addend is None else beta], out.dtype)
     c = addend.broadcast_to(out.shape) if addend is not None and beta else out
     if min(rows, columns) > 1 and abs(out.strides[1]) < abs(out.strides[2]):
         a, b, c, out = (view.transposed() for view in (b, a, c, out))
@@ -230,8 +152,8 @@ def _sum_parts(job: Job, a: View, b: View, parts: int) -> View | None:
     if tile is None:
         return None
     sums = job.scratch((parts, batch, rows, columns), a.dtype)
-    _add_tiled(job, tile, a, b, sums[0], sums, _scales(a.dtype, 1, 0))
-    return moved_last(sums, 0)
+    _add_tiled(job, tile, a, b, sums[0], sums, cast([1, 0], a.dtype))
+    return sums.moved_last(0)
 
 
 def add_window_of_product(

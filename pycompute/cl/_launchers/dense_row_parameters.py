@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from pycompute.cl._job import Job
+from pycompute.cl._launchers._numbers import power_of_two_from
 from pycompute.cl._settings import MAX_GROUPS, Choice, FetchPolicy, RowWiseReductionParameters
-from pycompute.cl._target import GPUTarget
 
 POLICIES: list[str] = list(FetchPolicy)
 GROUP = 256
@@ -25,14 +25,9 @@ class Lines(NamedTuple):
     partial_bytes: int  # of what one work-item has found
 
 
-def _power_of_two_from(n: int) -> int:
-    return 1 << max(n - 1, 0).bit_length()
-
-
 def span_of(job: Job, lines: Lines, simd_width: int, lanes: int) -> int:
     """The length of a segment: short enough to fill the device, and to keep sums accurate."""
-    is_cpu = job.target is GPUTarget.CPU
-    wanted = job.device.units * (ITEMS_FOR_EACH_CPU_UNIT if is_cpu else ITEMS_FOR_EACH_GPU_UNIT)
+    wanted = job.device.units * (ITEMS_FOR_EACH_CPU_UNIT if job.on_cpu else ITEMS_FOR_EACH_GPU_UNIT)
     packs = -(-lines.length // (simd_width * lanes))
     segments = max(wanted // max(lines.total * lanes, 1), -(-packs // MOST_PACKS), 1)
     if packs < 2 * LEAST_PACKS:
@@ -73,18 +68,18 @@ def _decoded(job: Job, lines: Lines, choice: Choice) -> RowWiseReductionParamete
 
 
 def _default(job: Job, lines: Lines) -> Choice:
-    group = min(GROUP, 1 << min(job.max_group, *job.device.max_items[:2]).bit_length() - 1)
-    if job.target is GPUTarget.CPU:
+    group = job.group_up_to(min(GROUP, job.device.max_items[1]))
+    if job.on_cpu:
         return 4, min(group, 16), 1, 0, 0
     widest = LOAD_BYTES // lines.itemsize
     if lines.across:
         rows = min(max(lines.total, 1), 64, group)
-        lanes = min(_power_of_two_from(lines.length // 32), group // _power_of_two_from(rows))
+        lanes = min(power_of_two_from(lines.length // 32), group // power_of_two_from(rows))
         simd_width = widest if rows >= 32 and lines.length >= LONG else 1
         return simd_width, rows if rows < 64 else group // lanes, lanes, 0, 0
     simd_width = next(n for n in (widest, 2, 1) if lines.length % n == 0 or lines.length > LONG)
     packs_each = 4 if simd_width == widest and lines.length <= LONG else 8
-    lanes = min(_power_of_two_from(-(-lines.length // (simd_width * packs_each))), group)
+    lanes = min(power_of_two_from(-(-lines.length // (simd_width * packs_each))), group)
     return simd_width, group // lanes, lanes, 0, 0
 
 

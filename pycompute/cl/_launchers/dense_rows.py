@@ -10,6 +10,7 @@ from pycompute._core.tensor import I64
 from pycompute.cl._axes import in_few_axes
 from pycompute.cl._job import Job
 from pycompute.cl._launchers import launcher
+from pycompute.cl._launchers._numbers import cast
 from pycompute.cl._launchers.dense_row_parameters import (
     POLICIES,
     Lines,
@@ -19,7 +20,6 @@ from pycompute.cl._launchers.dense_row_parameters import (
     span_of,
 )
 from pycompute.cl._settings import RowWiseReductionParameters
-from pycompute.cl._target import GPUTarget
 from pycompute.cl._view import View
 
 SCATTERED, DENSE, ALIGNED = range(3)
@@ -70,7 +70,7 @@ def _layout(job: Job, view: View | None, simd_width: int) -> int:
     if view is None or view.strides[2] != view.dtype.itemsize:
         return SCATTERED
     aligned = view.alignment % (simd_width * view.dtype.itemsize) == 0
-    return ALIGNED if aligned and job.target is not GPUTarget.CPU else DENSE
+    return ALIGNED if aligned and not job.on_cpu else DENSE
 
 
 def _unroll(job: Job, lines: Lines, p: RowWiseReductionParameters) -> int:
@@ -78,7 +78,7 @@ def _unroll(job: Job, lines: Lines, p: RowWiseReductionParameters) -> int:
     packs = -(-lines.length // (p.simd_width * p.local_size_1))
     while unroll > 1 and (
         local_bytes(lines, p, unroll) > job.device.local_bytes
-        or (unroll >= 2 * packs and job.target is not GPUTarget.CPU)
+        or (unroll >= 2 * packs and not job.on_cpu)
     ):
         unroll //= 2
     return unroll
@@ -91,8 +91,7 @@ def _launch(job: Job, f: Folding, lines: Lines, p: RowWiseReductionParameters, s
     group = (p.local_size_0, p.local_size_1)[:: 1 if lines.across else -1]
     views = [view or f.a for view in (f.a, f.weights, f.addend, f.origins, f.out, f.places)]
     flags = np.array([span, f.out is not None, f.origins is not None], np.int32)
-    with np.errstate(over="ignore"):
-        numbers = np.array([f.alpha, f.beta, f.divisor], f.a.dtype)
+    numbers = cast([f.alpha, f.beta, f.divisor], f.a.dtype)
     job.launch(
         "dense/rows.cl",
         "fold_lines",
@@ -107,7 +106,7 @@ def _launch(job: Job, f: Folding, lines: Lines, p: RowWiseReductionParameters, s
         POLICY=POLICIES.index(p.fetch_policy),
         UNROLL=_unroll(job, lines, p),
         ACROSS=lines.across,
-        PLAIN=count == rows and job.target is not GPUTarget.CPU,
+        PLAIN=count == rows and not job.on_cpu,
         A_LAYOUT=_layout(job, f.a, p.simd_width),
         WEIGHTS_LAYOUT=_layout(job, f.weights, p.simd_width),
     )
@@ -139,15 +138,6 @@ def _lines(a: View, out: View, fold: Fold, *, across: bool) -> Lines:
     return Lines(out.size, a.shape[-1], size, across, size * (2 if fold is Fold.PLACE else 1))
 
 
-def _as_column(view: View) -> View:
-    return view.laid_out((*view.shape, 1), (*view.strides, 0))
-
-
-def moved_last(view: View, axis: int) -> View:
-    order = [*range(axis), *range(axis + 1, view.ndim), axis]
-    return view.laid_out([view.shape[i] for i in order], [view.strides[i] for i in order])
-
-
 def _dense_axis(view: View) -> int:
     """Only a transposed view changes it, so that all other layouts round alike."""
     last = max((axis for axis, length in enumerate(view.shape) if length > 1), default=0)
@@ -161,7 +151,9 @@ def add_sums(
 ) -> None:
     """out = alpha·Σ terms + beta·addend, for a window of `total` sums over a last, distant axis."""
     lines = Lines(total, terms.shape[-1], out.dtype.itemsize, True, out.dtype.itemsize)
-    for a, c, sums in in_few_axes([terms, _as_column(addend), _as_column(out)], out.ndim, 2):
+    for a, c, sums in in_few_axes(
+        [terms, addend.with_last_axis(), out.with_last_axis()], out.ndim, 2
+    ):
         folding = Folding(Fold.SUM, a, sums, addend=c, alpha=alpha, beta=beta)
         _add_folding(job, folding, lines, default_parameters(job, lines))
 
@@ -177,9 +169,9 @@ def gemv(job: Job) -> None:
         return
     views = [
         a.broadcast_to(shape),
-        _as_column(x).transposed().broadcast_to(shape),
-        _as_column((addends[0] if beta else out).broadcast_to(out.shape)),
-        _as_column(out),
+        x.with_last_axis().transposed().broadcast_to(shape),
+        (addends[0] if beta else out).broadcast_to(out.shape).with_last_axis(),
+        out.with_last_axis(),
     ]
     for a, x, y, out in in_few_axes([view[job.window] for view in views], len(shape) - 1, 2):
         folding = Folding(Fold.DOT, a, out, None, x, y, alpha=job.params["alpha"], beta=beta)
@@ -190,14 +182,14 @@ def gemv(job: Job) -> None:
 def reduce(job: Job) -> None:
     (x,), out, axis = job.inputs, job.outputs[0], job.params["axis"]
     (fold, sign), dense_axis = REDUCTIONS[job.params["op"]], _dense_axis(x)
-    a = moved_last(x, axis)
+    a = x.moved_last(axis)
     lines = _lines(a, out, fold, across=dense_axis != axis)
     parameters = choose_parameters(job, lines)
     if not out.size:
         return
-    views = [view[job.window[: out.ndim]] for view in (a, _as_column(out))]
+    views = [view[job.window[: out.ndim]] for view in (a, out.with_last_axis())]
     if lines.across:  # the lines must be numbered along the dense axis
-        moved = [moved_last(view, dense_axis - (dense_axis > axis)) for view in views]
+        moved = [view.moved_last(dense_axis - (dense_axis > axis)) for view in views]
         views = [view.transposed() for view in moved]
     divisor = lines.length if job.params["op"] == MEAN else 1
     for a, results in in_few_axes(views, out.ndim, 2):

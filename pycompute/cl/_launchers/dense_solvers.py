@@ -41,7 +41,7 @@ def _batches(job: Job) -> Iterator[list[View]]:
 
 def _as_columns(sides: View, *, turned: bool = False) -> View:
     if sides.ndim == 2:
-        return sides.laid_out((*sides.shape, 1), (*sides.strides, sides.dtype.itemsize))
+        return sides.with_last_axis(sides.dtype.itemsize)
     return sides.transposed() if turned else sides
 
 

@@ -4,7 +4,7 @@ from pycompute._core.tensor import F32, I32
 from pycompute.cl._job import Job
 from pycompute.cl._launchers.dense_gemm import add_product
 from pycompute.cl._launchers.dense_solvers_small import in_teams
-from pycompute.cl._launchers.dense_solvers_systems import Step, Systems, group_of
+from pycompute.cl._launchers.dense_solvers_systems import Step, Systems
 from pycompute.cl._target import GPUTarget
 from pycompute.cl._view import View
 
@@ -37,7 +37,7 @@ def _move_rows(job: Job, systems: Systems) -> None:
 
 
 def _check(job: Job, systems: Systems) -> None:
-    items = group_of(job, GROUP)
+    items = job.group_up_to(GROUP)
     size = (systems.matrices * items,)
     job.launch(
         "dense/solver_moves.cl", "check", systems.arguments(), size, (items,), T=systems.x.dtype
@@ -70,7 +70,7 @@ def _substitute(job: Job, a: View, x: View, steps: Step) -> None:
         return
     if Step.UPPER in steps:  # read backwards, it is a lower one
         a, x = a[:, ::-1, ::-1], x[:, ::-1]
-    items = group_of(job, GROUP if sides > GROUP else GROUP // 2)
+    items = job.group_up_to(GROUP if sides > GROUP else GROUP // 2)
     chunks = -(-sides // items)
     job.launch(
         "dense/solver_leaf.cl",
@@ -87,11 +87,10 @@ def _substitute(job: Job, a: View, x: View, steps: Step) -> None:
 def unchecked_lu(job: Job, a: View, pivots: View) -> View:
     """The factors, in scratch memory. A failure leaves 0 or NaN on their diagonal."""
     work, (matrices, order, _) = _working_copy(job, a), a.shape
-    on_cpu = job.target is GPUTarget.CPU
     panel = 32 if job.target is GPUTarget.NVIDIA and a.dtype == F32 else 16
-    wanted = 32 if on_cpu else 64 if order <= 128 else 256 if order <= 512 else 512
-    sizes = [(group_of(job, each),) for each in (wanted, 128, 256, 512)]
-    (items,), across = job.choose("panel_items", sizes[0], sizes), group_of(job, 64)
+    wanted = 32 if job.on_cpu else 64 if order <= 128 else 256 if order <= 512 else 512
+    sizes = [(job.group_up_to(each),) for each in (wanted, 128, 256, 512)]
+    (items,), across = job.choose("panel_items", sizes[0], sizes), job.group_up_to(64)
     turned = job.scratch((matrices, panel, -(-order // 32) * 32), a.dtype)
 
     def launch(name: str, args: list[View | int], groups: int, group: int) -> None:

@@ -6,7 +6,7 @@ import pyopencl as cl
 
 from pycompute._core.tensor import F32, I32, DType
 from pycompute.cl._job import Job
-from pycompute.cl._launchers.dense_solvers_systems import Step, Systems, group_of
+from pycompute.cl._launchers.dense_solvers_systems import Step, Systems
 from pycompute.cl._target import GPUTarget
 
 LARGEST_TEAM_ORDER = 64
@@ -22,7 +22,7 @@ def _local_bytes(job: Job) -> int:
 def fits_registers(job: Job, order: int, dtype: DType) -> bool:
     if job.target is GPUTarget.NVIDIA:
         return 0 < order <= (12 if dtype == F32 else 8)
-    return 0 < order <= (4 if job.target is GPUTarget.CPU or dtype != F32 else 6)
+    return 0 < order <= (4 if job.on_cpu or dtype != F32 else 6)
 
 
 def _chunks(systems: Systems, most_lanes: int) -> tuple[int, int]:
@@ -35,7 +35,7 @@ def _chunks(systems: Systems, most_lanes: int) -> tuple[int, int]:
 def _in_registers(job: Job, name: str, systems: Systems) -> None:
     order, dtype = systems.order, systems.x.dtype
     room = _local_bytes(job) // ((order * order | 1) * dtype.itemsize)
-    sizes = [(group_of(job, min(wanted, room)),) for wanted in (64, 128, 32, 256)]
+    sizes = [(job.group_up_to(min(wanted, room)),) for wanted in (64, 128, 32, 256)]
     (items,) = job.choose("items", sizes[0], sizes)
     lanes, chunks = _chunks(systems, items) if name == "solve" else (1, 1)
     groups = -(-systems.matrices // (items // lanes)) * chunks
@@ -68,7 +68,7 @@ def in_teams(job: Job, name: str, systems: Systems) -> None:
     """Launch `lu`, `cholesky` or `solve`. The shape of a team changes no result."""
     order, dtype = systems.order, systems.x.dtype
     rows, lanes, chunks = max(order, 1), 0, 1
-    sizes = [(group_of(job, wanted),) for wanted in (128, 64, 32, 256)]
+    sizes = [(job.group_up_to(wanted),) for wanted in (128, 64, 32, 256)]
     is_narrow = order > 48 and (name != "solve" or systems.sides == 1)
     (items,) = job.choose("team_items", sizes[is_narrow], sizes)
     if name == "solve":

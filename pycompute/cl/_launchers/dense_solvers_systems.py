@@ -4,7 +4,6 @@ from enum import IntFlag, auto
 from typing import Any, NamedTuple
 
 from pycompute._core.tensor import I64
-from pycompute.cl._job import Job
 from pycompute.cl._view import View
 
 
@@ -55,8 +54,3 @@ class Systems(NamedTuple):
         steps = int(self.steps) | Step.WIDE_PIVOTS.value * (pivots.dtype == I64)
         alpha = self.x.dtype.type(self.alpha)
         return [self.a, self.b, self.x, pivots, status, *self.x.shape, steps, alpha]
-
-
-def group_of(job: Job, wanted: int) -> int:
-    """The largest power of two that is neither more than wanted nor more than allowed."""
-    return 1 << min(wanted, job.max_group, job.device.max_items[0]).bit_length() - 1

@@ -9,8 +9,8 @@ from pycompute._core.tensor import F32, F64, I32, I64, U8, U32, DType
 from pycompute.cl._axes import in_few_axes
 from pycompute.cl._job import Job
 from pycompute.cl._launchers import launcher, untyped
+from pycompute.cl._launchers._numbers import cast, power_of_two_from
 from pycompute.cl._source import Define
-from pycompute.cl._target import GPUTarget
 from pycompute.cl._view import View
 
 MOVES_BY_CHANNEL, MOVES_BY_PIXEL, DENSE = 1, 2, 4
@@ -34,8 +34,7 @@ def _as_pixels(views: list[View]) -> list[list[View]]:
     if 1 < out.shape[3] <= MOST_CHANNELS and out.shape[2] > 1 and _moves(out) & DENSE:
         return pieces
     return [
-        [view.laid_out((*view.shape, 1), (*view.strides, 0)) for view in piece]
-        for piece in in_few_axes(views, views[0].ndim, 3)
+        [view.with_last_axis() for view in piece] for piece in in_few_axes(views, views[0].ndim, 3)
     ]
 
 
@@ -45,7 +44,7 @@ def _work_of_an_item(job: Job, piece: Sequence[View]) -> tuple[int, int]:
     if not _moves(out) & DENSE:
         return 1, 1
     *inputs, size = (view.dtype.itemsize * bool(_moves(view) & DENSE) for view in piece)
-    if job.target is GPUTarget.CPU or out.shape[3] > 1:
+    if job.on_cpu or out.shape[3] > 1:
         default = 16, 1
     else:  # wide stores are best kept to one word of 16 bytes
         default = (16, 4) if size > max(inputs) else (32, 1)
@@ -69,8 +68,8 @@ def _map(
         ends_in_words = all(
             view.laid_out(view.shape[:3], view.strides[:3]).alignment >= 4 for view in piece
         )
-        across = min(1 << (items - 1).bit_length(), GROUP) if rows > 1 else GROUP
-        if job.target is GPUTarget.CPU:  # whose drivers compile again for each size of group
+        across = min(power_of_two_from(items), GROUP) if rows > 1 else GROUP
+        if job.on_cpu:  # whose drivers compile again for each size of group
             across = GROUP if items > 64 else 8
         operands: dict[str, Define] = {"B": piece[0].dtype}
         for name, view in zip("ABC", piece[:-1], strict=False):
@@ -88,7 +87,7 @@ def _map(
             NUMBER=numbers.dtype,
             PIXELS=pixels,
             PACKS=packs,
-            IS_FLAT=rows == planes == 1 and job.target is not GPUTarget.CPU,
+            IS_FLAT=rows == planes == 1 and not job.on_cpu,
             CHANNELS=channels,
             **operands,
             **defines,
@@ -102,10 +101,9 @@ def _compute(job: Job, function: str, working: DType, numbers: np.ndarray[Any, A
     _map(job, function, views, numbers, T=working, WRAP=wrap, ROUNDING=rounding)
 
 
-def _scale_and_offset(job: Job, dtype: DType) -> np.ndarray[Any, Any]:
+def _scale_and_offset(job: Job, dtype: DType) -> Any:
     """Adding -0 changes nothing, not even the sign of a zero."""
-    with np.errstate(over="ignore"):
-        return np.array([job.params.get("scale", 1), job.params.get("offset") or -0.0], dtype)
+    return cast([job.params.get("scale", 1), job.params.get("offset") or -0.0], dtype)
 
 
 def _own_type(job: Job) -> DType:

@@ -5,7 +5,6 @@ import numpy as np
 from pycompute._core.tensor import U32
 from pycompute.cl._job import Job
 from pycompute.cl._launchers import launcher
-from pycompute.cl._target import GPUTarget
 
 FILE = "features/canny.cl"
 TILE_WIDTH, TILE_HEIGHT = 62, 14  # with their neighbours, 64 by 16
@@ -18,7 +17,7 @@ def canny(job: Job) -> None:
     if src.size > MAX_PIXELS:
         raise ValueError(f"src has {src.size} pixels; the most on a device is {MAX_PIXELS}")
     height, width = src.shape
-    items = min(32 if job.target is GPUTarget.CPU else 256, 1 << job.max_group.bit_length() - 1)
+    items = job.folding_items
     defines = {"SIZE": job.params["size"], "ITEMS": items}
     defines |= {"TILE_WIDTH": TILE_WIDTH, "TILE_HEIGHT": TILE_HEIGHT}
     shared = [out, job.scratch((src.size + 1,), U32), width, height]

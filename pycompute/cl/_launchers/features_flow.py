@@ -5,7 +5,6 @@ import numpy as np
 from pycompute._core.tensor import I16
 from pycompute.cl._job import Job
 from pycompute.cl._launchers import launcher
-from pycompute.cl._target import GPUTarget
 
 MARGIN, ARRAYS = 3, 4  # as in the kernel
 SUM_BYTES = 32  # of local memory, for each work-item
@@ -21,7 +20,7 @@ def flow_level(job: Job) -> None:
     found, error = verdict or [ends[:, 0]] * 2  # which only level 0 writes
     count, (height, width) = ends.shape[0], params["window"]
 
-    usual = 1 if job.target is GPUTarget.CPU else 64
+    usual = 1 if job.on_cpu else 64
     legal = [(n,) for n in (usual, 32, 128, 16, 1) if n <= job.max_group]
     (items,) = job.choose("items", legal[0], legal)
     # A window that is too large for local memory gets global memory, and fewer groups share it.
@@ -31,17 +30,7 @@ def flow_level(job: Job) -> None:
     spilled = job.scratch((groups * length * spills,), I16)
 
     limits = np.float32(params["least_texture"]), np.float32(params["settled"])
-    args = [
-        previous,
-        current,
-        *previous.shape,
-        *params["size"],
-        points,
-        guesses,
-        ends,
-        found,
-        error,
-    ]
-    args += [spilled, count, params["level"], params["iterations"], *limits]
+    args = [previous, current, *previous.shape, *params["size"], points, guesses, ends, found]
+    args += [error, spilled, count, params["level"], params["iterations"], *limits]
     defines = {"HEIGHT": height, "WIDTH": width, "ITEMS": items, "SPILLS": spills}
     job.launch("features/flow.cl", "track", args, (groups * items,), (items,), **defines)

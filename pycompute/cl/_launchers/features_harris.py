@@ -8,17 +8,12 @@ import numpy as np
 from pycompute._core.tensor import I16, I32, I64, U8, U32
 from pycompute.cl._job import Job
 from pycompute.cl._launchers import launcher
-from pycompute.cl._target import GPUTarget
 
 SHORT_BLOCK = 9  # as on the CPU, since longer ones are rounded differently
 LINE = 512  # the column sums that a group holds, at least twice the longest block
 MERGED_RUNS = 8
 ROUNDS = 10
 AROUND = 2  # the cells on each side of its own in which a peak has neighbours
-
-
-def _group_items(job: Job, most: int) -> int:
-    return min(32 if job.target is GPUTarget.CPU else most, 1 << job.max_group.bit_length() - 1)
 
 
 @launcher("harris_score")
@@ -33,8 +28,8 @@ def harris_score(job: Job) -> None:
     )
     rows, columns = bottom - top, right - left
     slopes = job.scratch((rows, 2 * columns), I32 if size == 7 else I16)
-    file, items = "features/harris.cl", _group_items(job, 128)
-    each = 2 if job.target is GPUTarget.CPU else 8
+    file, items = "features/harris.cl", min(job.folding_items, 128)
+    each = 2 if job.on_cpu else 8
     defines: dict[str, Any] = {"SIZE": size, "SLIDES": block > SHORT_BLOCK}
     defines |= {"ROWS": each, "ITEMS": items, "LINE": LINE}
     args = [src, width, height, slopes, left, top, columns, rows]
@@ -52,8 +47,8 @@ def harris_score(job: Job) -> None:
 def spaced_peaks(job: Job) -> None:
     (height, width), pixels = job.inputs[0].shape, job.inputs[0].size
     scores = job.inputs[0].laid_out([pixels], [4])  # a temporary, so it is dense
-    items, capacity = _group_items(job, 256), max(height - 2, 0) * max(width - 2, 0)
-    groups = min(pixels // (8 * items) + 1, 16 if job.target is GPUTarget.CPU else 1024)
+    items, capacity = job.folding_items, max(height - 2, 0) * max(width - 2, 0)
+    groups = min(pixels // (8 * items) + 1, 16 if job.on_cpu else 1024)
 
     def launch(name: str, *args: Any, groups: int = groups) -> None:
         file = "features/spaced_peaks.cl"

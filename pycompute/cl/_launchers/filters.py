@@ -7,9 +7,9 @@ import numpy as np
 from pycompute._core.tensor import F32, F64, I16, I32, I64, U8, DType
 from pycompute.cl._job import Job
 from pycompute.cl._launchers import launcher, untyped
+from pycompute.cl._launchers._numbers import cast
 from pycompute.cl._launchers.filters_stencil import Operands, launch_stencil, operands_of
 from pycompute.cl._source import Define
-from pycompute.cl._target import GPUTarget
 from pycompute.cl._view import View
 
 GROUP = (64, 4)
@@ -34,7 +34,7 @@ GRADIENTS = {
 
 def _is_small(job: Job, operands: Operands) -> bool:
     """Each small size is a program of its own, which only pays on a CPU for the smallest."""
-    return max(operands.size) <= (5 if job.target is GPUTarget.CPU else LONGEST_TILED)
+    return max(operands.size) <= (5 if job.on_cpu else LONGEST_TILED)
 
 
 def _working_type(operands: Operands) -> DType:
@@ -42,7 +42,7 @@ def _working_type(operands: Operands) -> DType:
 
 
 def _rows_for_each_item(job: Job, on_gpus: int) -> int:
-    default = 2 if job.target is GPUTarget.CPU else on_gpus
+    default = 2 if job.on_cpu else on_gpus
     return job.choose("rows", (default,), [(4,), (8,), (16,)])[0]
 
 
@@ -149,8 +149,7 @@ def filter2d(job: Job) -> None:
     may_overflow = is_exact and _may_overflow_floats(taps)
     needs_wide = is_exact and not (divisor.is_integer() and abs(divisor) < EXACT_IN_FLOATS)
     if taps.values is not None and not is_exact:  # so that float64 taps need no float64
-        with np.errstate(over="ignore"):
-            taps = job.table(taps.values.astype(F64).astype(F32))
+        taps = job.table(cast(taps.values.astype(F64), F32))
     defines: dict[str, Any] = {"ROUNDING": job.params["rounding"], "DIVIDES": divisor != 1}
     is_plain = not needs_wide and PLAIN_DIVISORS[0] < abs(divisor) < PLAIN_DIVISORS[1]
     lanes = I32 if is_exact and job.has_ptx and _fit_signed_bytes(taps) else F32
@@ -165,8 +164,7 @@ def filter2d(job: Job) -> None:
             return
     value = _wide_type(job, divisor) if may_overflow or needs_wide else F32
     (rows, columns), each = operands.extent, _rows_for_each_item(job, 8)
-    with np.errstate(over="ignore"):
-        numbers = [*map(np.int32, (*operands.size, operands.channels)), value.type(divisor)]
+    numbers = [*map(np.int32, (*operands.size, operands.channels)), cast(divisor, value)]
     job.launch(
         "filters/correlation_large.cl",
         "correlate",

@@ -8,6 +8,7 @@ import numpy as np
 
 from pycompute._core.tensor import U8, DType
 from pycompute.cl._job import Job
+from pycompute.cl._launchers._numbers import cast
 from pycompute.cl._source import Define
 from pycompute.cl._target import GPUTarget
 from pycompute.cl._view import View
@@ -46,8 +47,7 @@ def operands_of(job: Job, seen_as: DType | None = None) -> Operands:
         )
         for view in (job.inputs[0], *job.outputs)
     )
-    with np.errstate(over="ignore"):
-        outside = source.dtype.type(job.params["border_value"])
+    outside = cast(job.params["border_value"], source.dtype)
     rows, columns = job.window[:2]
     return Operands(
         source,
@@ -75,7 +75,7 @@ def _is_aligned(operands: Operands, tiling: Tiling) -> bool:
 def _realigns(job: Job, operands: Operands, tiling: Tiling) -> bool:
     """Whether items trade results, because a GPU is slow to write vectors in pieces."""
     can_trade = tiling.lanes * operands.outputs[0].dtype.itemsize in (8, 16) and tiling.across > 1
-    return job.target is not GPUTarget.CPU and can_trade and not _is_aligned(operands, tiling)
+    return not job.on_cpu and can_trade and not _is_aligned(operands, tiling)
 
 
 def _local_bytes(job: Job, operands: Operands, tiling: Tiling, step: int) -> int:
@@ -92,7 +92,7 @@ def _tilings(job: Job, operands: Operands, step: int) -> list[Tiling]:
     fewest = 4 // operands.source.dtype.itemsize
     full = VECTOR_BYTES // operands.outputs[0].dtype.itemsize
     half = max(full // 2, fewest)
-    if job.target is GPUTarget.CPU:
+    if job.on_cpu:
         shapes = [(fewest, 16, 32, 1, 1), (full, 16, 32, 1, 1), (fewest, 32, 16, 1, 1)]
     elif max(operands.size) > 7:
         shapes = [(fewest, 16, 64, 2, 4), (half, 8, 32, 4, 2), (fewest, 16, 64, 2, 1)]
@@ -165,7 +165,7 @@ def launch_stencil(
         ACROSS=tiling.across,
         DOWN=tiling.down,
         REALIGNS=realigns,
-        IS_ALIGNED=realigns or (job.target is not GPUTarget.CPU and _is_aligned(operands, tiling)),
+        IS_ALIGNED=realigns or (not job.on_cpu and _is_aligned(operands, tiling)),
         UNROLL=0 if job.device.target is GPUTarget.CPU else tiling.unrolled,
         **operands.types,
         **defines,

@@ -6,14 +6,14 @@ from pycompute._core.tensor import F64
 from pycompute.cl._job import Job
 from pycompute.cl._launchers import launcher
 from pycompute.cl._launchers._images import as_rows, channels_of
+from pycompute.cl._launchers._numbers import cast
 from pycompute.cl._launchers.elementwise import copy_view
 from pycompute.cl._view import View
 
 
 def _sample(job: Job, xs: View, ys: View, *, affine: bool) -> None:
     src, (rows, columns) = job.inputs[0], job.window[:2]
-    with np.errstate(over="ignore"):
-        blank = src.dtype.type(job.params["border_value"])
+    blank = cast(job.params["border_value"], src.dtype)
     views = as_rows(src), xs, ys, as_rows(job.outputs[0])
     box = columns.start, rows.start, columns.stop, rows.stop
     job.launch(

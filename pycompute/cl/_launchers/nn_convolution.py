@@ -10,9 +10,9 @@ import numpy as np
 from pycompute._core.tensor import F32
 from pycompute.cl._job import Job
 from pycompute.cl._launchers import launcher
-from pycompute.cl._launchers.dense_gemm import Tile, choose_tile
+from pycompute.cl._launchers._numbers import activation_numbers
+from pycompute.cl._launchers.dense_tiles import Tile, choose_tile
 from pycompute.cl._launchers.elementwise import copy_view
-from pycompute.cl._target import GPUTarget
 from pycompute.cl._view import View
 
 ONE_ITEM = Tile(4, 4, 4, 4, 4)
@@ -64,12 +64,10 @@ def _convolve(
     loads_quads = math.gcd(x.alignment, weights.alignment, 4 * channels, *by_place) % 16 == 0
     stores_quads = math.gcd(4 * filters, *(each.alignment for each in (out, *addends))) % 16 == 0
     # A CPU gains less than another program costs.
-    width = 4 if loads_quads and job.target is not GPUTarget.CPU else 1
+    width = 4 if loads_quads and not job.on_cpu else 1
     counts = [*block, places[1], groups, filters, terms]
     counts += [*_divisor(channels), *_divisor(weights.shape[2])]
     counts += [bias is not None, residual is not None, stores_quads]
-    with np.errstate(over="ignore"):
-        numbers = np.array(job.params.get("activation_ab", (0, 0)), F32)
     job.launch(
         "nn/convolve.cl",
         "convolve",
@@ -78,7 +76,7 @@ def _convolve(
             *(*x.shape[1:3], down.before, across.before, rows, *by_place),
             *np.array([down.stride, across.stride, down.dilation, across.dilation], np.int32),
             *np.array(counts, np.uint32),
-            *numbers,
+            *activation_numbers(job),
         ],
         (layers * tile.needed_for(rows, filters) * tile.items,),
         (tile.items,),

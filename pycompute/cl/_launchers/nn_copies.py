@@ -21,10 +21,6 @@ def reshape(job: Job) -> None:
     copy_view(job, reshaped[job.window], out[job.window])
 
 
-def _reordered(view: View, order: list[int]) -> View:
-    return view.laid_out([view.shape[i] for i in order], [view.strides[i] for i in order])
-
-
 def _transpose(job: Job, source: View, target: View) -> None:
     """The source is dense along the last axis, and the target along the one before."""
     rows = min(job.max_group // TILE, 8)
@@ -37,7 +33,7 @@ def _transpose(job: Job, source: View, target: View) -> None:
 
 @launcher("permute")
 def permute(job: Job) -> None:
-    views = _reordered(job.inputs[0], job.params["axes"])[job.window], job.outputs[0][job.window]
+    views = job.inputs[0].permuted(job.params["axes"])[job.window], job.outputs[0][job.window]
     if not views[1].size:
         return
     dtype = views[1].dtype
@@ -47,7 +43,7 @@ def permute(job: Job) -> None:
         is_wide = dense and min(source.shape[dense[0]], source.shape[last]) >= TILE // 4
         if is_wide and dtype.itemsize == dtype.alignment <= 8 and job.max_group >= TILE:
             order = [*(i for i in range(last) if i != dense[0]), last, dense[0]]
-            _transpose(job, _reordered(source, order), _reordered(target, order))
+            _transpose(job, source.permuted(order), target.permuted(order))
         else:
             copy_view(job, source, target)
 

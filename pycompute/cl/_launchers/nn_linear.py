@@ -1,18 +1,15 @@
 """The fully connected layer."""
 
-import numpy as np
-
 from pycompute.cl._axes import in_few_axes
 from pycompute.cl._job import Job
 from pycompute.cl._launchers import launcher
+from pycompute.cl._launchers._numbers import activation_numbers
 from pycompute.cl._launchers.dense_gemm import add_window_of_product
 from pycompute.cl._view import View
 
 
 def _as_row(vector: View) -> View:
-    return vector.laid_out(
-        (*vector.shape[:-1], 1, vector.shape[-1]), (*vector.strides[:-1], 0, vector.strides[-1])
-    )
+    return vector.with_last_axis().transposed()
 
 
 @launcher("fully_connected")
@@ -24,13 +21,11 @@ def fully_connected(job: Job) -> None:
     add_window_of_product(job, x, weights.transposed(), bias, out, window, job.params["alpha"], 1)
     if not job.params["activation"] or not out[window].size:
         return
-    with np.errstate(over="ignore"):
-        numbers = np.array(job.params["activation_ab"], np.float32)
     for (part,) in in_few_axes([out[window]], out.ndim - 2, 1):
         job.launch(
             "nn/activate_rows.cl",
             "activate_rows",
-            [part, part.shape[2], part.shape[1], part.size, *numbers],
+            [part, part.shape[2], part.shape[1], part.size, *activation_numbers(job)],
             (part.size,),
             (256,),
             any_group=True,

@@ -5,14 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
-
 from pycompute._core.tensor import F32, Shape
 from pycompute.cl._axes import in_few_axes
 from pycompute.cl._job import Job
 from pycompute.cl._launchers import launcher
+from pycompute.cl._launchers._numbers import activation_numbers, cast, power_of_two_from
 from pycompute.cl._launchers.elementwise import copy_view
-from pycompute.cl._target import GPUTarget
 from pycompute.cl._view import View
 
 GROUP = 256
@@ -21,24 +19,11 @@ MOST_PACKS = 8
 MOST_BANDS, LEAST_BAND_ROWS = 1024, 16
 
 
-def _power_above(count: int) -> int:
-    return 1 << max(count - 1, 0).bit_length()
-
-
-def _group_limit(job: Job) -> int:
-    return 1 << job.max_group.bit_length() - 1
-
-
 def _plane_group(job: Job, items: int, rows: int) -> Shape:
     """CPU drivers compile again for each size of group, so they get only one."""
-    size = min(GROUP, _group_limit(job))
-    across = min(_power_above(items), size) if rows > 1 else size
-    return (min(16, size), 1) if job.target is GPUTarget.CPU else (across, size // across)
-
-
-def _floats(*numbers: float) -> np.ndarray[Any, Any]:
-    with np.errstate(over="ignore"):
-        return np.array(numbers, F32)
+    size = job.group_up_to(GROUP)
+    across = min(power_of_two_from(items), size) if rows > 1 else size
+    return (min(16, size), 1) if job.on_cpu else (across, size // across)
 
 
 def _aligned(views: Sequence[View]) -> int:
@@ -49,7 +34,7 @@ def _map(job: Job, piece: list[View], numbers: list[View], each: Shape, *more: A
     """A work-item takes `each` (columns, rows)."""
     planes, rows, width = piece[0].shape
     size = -(-width // each[0]), -(-rows // each[1])
-    function = _floats(*job.params["activation_ab"])
+    function = activation_numbers(job)
     job.launch(
         "nn/channelwise.cl",
         job.kernel,
@@ -70,7 +55,7 @@ def activation(job: Job) -> None:
     for piece in in_few_axes(views, views[0].ndim, 3):
         if piece[0].shape[2] > 1 and any(view.strides[2] != F32.itemsize for view in piece):
             # A window of one column has lost its contiguous axis.
-            columns = [view.laid_out((*view.shape, 1), (*view.strides, 4)) for view in piece]
+            columns = [view.with_last_axis(F32.itemsize) for view in piece]
             for part in in_few_axes(columns, 3, 2):
                 _map(job, part, [], (8, 1))
         else:
@@ -83,35 +68,30 @@ def batch_norm(job: Job) -> None:
     given = job.params["has_gamma"], job.params["has_beta"]
     numbers = [mean, variance, job.inputs[3] if given[0] else mean, job.inputs[-1]]
     for piece in in_few_axes(_windowed(job, x), x.ndim - 1, 2):
-        _map(job, piece, numbers, (4, 4), *given, *_floats(job.params["epsilon"]))
+        _map(job, piece, numbers, (4, 4), *given, cast(job.params["epsilon"]))
 
 
 def _teams(job: Job, length: int, side_by_side: bool) -> tuple[int, int, int]:
     """The work-items of a line, the lines of a group, and the packs that a work-item keeps."""
-    limit = _group_limit(job)
-    size = min(GROUP, limit)
-    if job.target is GPUTarget.CPU:
-        return 1, min(8, limit), 0
+    size = job.group_up_to(GROUP)
+    if job.on_cpu:
+        return 1, min(8, size), 0
     if side_by_side:
-        team = min(_power_above(length // 16), 8, size)
+        team = min(power_of_two_from(length // 16), 8, size)
         return team, size // team, 0
     packs = -(-length // 4)
-    team = max(min(_power_above(packs // 2), 32), _power_above(-(-packs // 4)))
-    team = min(team, limit)
+    team = max(min(power_of_two_from(packs // 2), 32), power_of_two_from(-(-packs // 4)))
+    team = job.group_up_to(team)
     kept = -(-packs // team)
     # The padding of a pack is infinite, and a beta of 0 would make that NaN.
-    can_keep = kept <= MOST_PACKS and _floats(job.params["number"])[0] != 0
+    can_keep = kept <= MOST_PACKS and cast(job.params["number"]) != 0
     return team, max(size // team, 1), kept if can_keep else 0
 
 
 @launcher(*LINE_OPS)
 def rescale_lines(job: Job) -> None:
     axis, ndim = job.params["axis"], job.outputs[0].ndim
-    order = [*range(axis), *range(axis + 1, ndim), axis]
-    views = [
-        view.laid_out([view.shape[i] for i in order], [view.strides[i] for i in order])
-        for view in _windowed(job, job.inputs[0], job.inputs[-1])
-    ]
+    views = [view.moved_last(axis) for view in _windowed(job, job.inputs[0], job.inputs[-1])]
     if not views[0].size:
         return
     length, side_by_side = views[0].shape[-1], axis < ndim - 1
@@ -122,7 +102,7 @@ def rescale_lines(job: Job) -> None:
         job.launch(
             "nn/lines.cl",
             "rescale_lines",
-            [*piece, length, lines, aligned, *_floats(job.params["number"])],
+            [*piece, length, lines, aligned, cast(job.params["number"])],
             (-(-lines // teams) * teams * team, planes),
             (teams * team, 1),
             OP=LINE_OPS.index(job.kernel),
@@ -138,7 +118,7 @@ def local_response_norm(job: Job) -> None:
     x, out, params = job.inputs[0][job.window[0]], job.outputs[0][job.window], job.params
     images, rows, width, channels = out.shape
     reach = *params["before"], *params["after"]
-    numbers = _floats(params["scale"], params["beta"], params["bias"])
+    numbers = cast([params["scale"], params["beta"], params["bias"]])
     job.launch(
         "nn/response.cl",
         job.kernel,
@@ -172,7 +152,7 @@ def channel_gradients(job: Job) -> None:
     band_rows = max(-(-rows // MOST_BANDS), LEAST_BAND_ROWS)
     bands = -(-rows // band_rows)
     sums = [job.scratch((bands, channels), F32) for _ in totals]
-    number, a, b = _floats(job.params["number"], *job.params["activation_ab"])
+    number, (a, b) = cast(job.params["number"]), activation_numbers(job)
 
     def run(name: str, height: int, *args: Any) -> None:
         group = _plane_group(job, channels, height)

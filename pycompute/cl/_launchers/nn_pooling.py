@@ -9,6 +9,7 @@ import numpy as np
 from pycompute._core.tensor import U8
 from pycompute.cl._job import Job
 from pycompute.cl._launchers import launcher
+from pycompute.cl._launchers._numbers import activation_numbers
 from pycompute.cl._source import Define
 from pycompute.cl._view import View
 
@@ -68,9 +69,7 @@ def roi_pool(job: Job) -> None:
 def depthwise_conv2d(job: Job) -> None:
     x, weights, *bias = job.inputs
     vectors = [x[job.window[0]], weights, bias[0] if bias else weights[0, 0]]
-    with np.errstate(over="ignore"):
-        numbers = np.array(job.params["activation_ab"], np.float32)
-    args = [*x.shape[1:3], *_geometry(job), len(bias), *numbers]
+    args = [*x.shape[1:3], *_geometry(job), len(bias), *activation_numbers(job)]
     _for_each_pack(job, "depthwise", vectors, args, ACTIVATION=job.params["activation"])
 
 

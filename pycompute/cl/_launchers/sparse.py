@@ -8,7 +8,7 @@ from pycompute._core.tensor import I64, DType
 from pycompute._ops.sparse.csr import Array
 from pycompute.cl._job import Job
 from pycompute.cl._launchers import launcher
-from pycompute.cl._target import GPUTarget
+from pycompute.cl._launchers._numbers import cast
 from pycompute.cl._view import View
 
 MULTIPLY = "sparse/multiply.cl"
@@ -23,23 +23,16 @@ def _types(dtype: DType) -> dict[str, Any]:
 
 def _factor(job: Job, name: str) -> Any:
     dtype, (real, imaginary) = job.outputs[0].dtype, job.params[name]
-    with np.errstate(over="ignore"):
-        return dtype.type(complex(real, imaginary) if dtype.kind == "c" else real)
+    return cast(complex(real, imaginary) if dtype.kind == "c" else real, dtype)
 
 
 def _as_columns(view: View) -> View:
-    if view.ndim == 2:
-        return view
-    return view.laid_out((*view.shape, 1), (*view.strides, view.dtype.itemsize))
+    return view if view.ndim == 2 else view.with_last_axis(view.dtype.itemsize)
 
 
 def _on_host(view: View) -> Array:
     assert view.values is not None
     return view.values
-
-
-def _widest_group(job: Job, wanted: int) -> int:
-    return min(wanted, 1 << job.max_group.bit_length() - 1)
 
 
 def _pointers_of(lengths: Array) -> Array:
@@ -82,7 +75,7 @@ def _rounds(pointers: Array) -> list[_Round]:
 def _multiply_vector(job: Job, args: list[Any], starts: Array) -> None:
     dtype = job.outputs[0].dtype
     most_terms = job.device.local_bytes * 3 // 4 // dtype.itemsize
-    shapes = [(_widest_group(job, width), items) for width, items in BLOCKS]
+    shapes = [(job.group_up_to(width), items) for width, items in BLOCKS]
     shapes = [(width, max(items, 2 * SEGMENT // width)) for width, items in shapes]
     legal = [(width, items) for width, items in shapes if width * items <= most_terms]
     width, items = job.choose("block", legal[0], legal)
@@ -121,7 +114,7 @@ def multiply(job: Job) -> None:
         args = [*source, out, y, *scaling, partials, *targets]
         if index:
             _sum_segments(job, "add_partials", args, each.starts, columns)
-        elif columns == 1 and job.target is not GPUTarget.CPU:
+        elif columns == 1 and not job.on_cpu:
             _multiply_vector(job, args, each.starts)
         else:
             _sum_segments(job, "multiply_columns", args, each.starts, columns)
@@ -136,7 +129,7 @@ def solve(job: Job) -> None:
     if not x.size:
         return
     lengths = np.diff(_on_host(pointers))
-    width = _widest_group(job, 32 if job.target is GPUTarget.CPU else 256)
+    width = job.folding_items
     team = min(TEAM, width)
     defines: dict[str, Any] = _types(x.dtype) | {
         "WIDTH": width,

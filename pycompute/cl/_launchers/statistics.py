@@ -9,7 +9,6 @@ from pycompute.cl._job import Job
 from pycompute.cl._launchers import launcher
 from pycompute.cl._launchers._images import as_rows, channels_of
 from pycompute.cl._source import Define
-from pycompute.cl._target import GPUTarget
 from pycompute.cl._view import View
 
 PACK_BYTES = 16  # of each channel
@@ -46,7 +45,7 @@ class _Parts:
 
 @launcher("histogram")
 def histogram(job: Job) -> None:
-    usual = 1 if job.target is GPUTarget.CPU else 16
+    usual = 1 if job.on_cpu else 16
     fitting = [(n,) for n in (usual, 8, 32, 4, 1) if n * LEVELS * 4 < job.device.local_bytes]
     (copies,) = job.choose("copies", fitting[0], fitting)
     parts = _Parts(job, "histogram", as_rows(job.inputs[0]), USUAL_PARTS, COPIES=copies)
