@@ -51,7 +51,7 @@ set(features_is_wide OFF)
 
 set(filters_is_wide OFF)
 
-set(geometry_is_wide OFF)
+set(geometry_is_wide ON)
 
 set(nn_is_wide OFF)
 

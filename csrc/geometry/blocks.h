@@ -20,6 +20,8 @@ PC_INLINE uint64_t load64(const char *from) {
   return bits;
 }
 
+enum { BYTES_AHEAD = 1536 }; // along a row, to where prefetching pays
+
 // The address may lie outside any operand, since a prefetch reads nothing.
 PC_INLINE void prefetch(const void *base, int64_t offset) {
   __builtin_prefetch((void *)((uintptr_t)base + offset));
@@ -49,6 +51,8 @@ PC_INLINE void store_block(char *to, block32 block, int bytes) {
 
 #if defined(PC_AVX2)
 #include "geometry/blocks_avx2.h"
+#elif defined(PC_AVX512)
+#include "geometry/blocks_avx512.h"
 #else
 #include "geometry/blocks_single.h"
 #endif

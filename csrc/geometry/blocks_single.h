@@ -35,7 +35,7 @@ PC_INLINE void store_halves(char *first, char *second, vint a) {
   memcpy(second, &(uint64_t){halves[1]}, 8);
 }
 
-// Stores 16 lanes of 32 bits as saturated bytes.
+// Stores 16 lanes of 32 bits as bytes, which they fit.
 PC_INLINE void store_as_bytes(char *to, const vint *lanes) {
   v_store(to, u8_from_i32(lanes[0], lanes[1], lanes[2], lanes[3]));
 }

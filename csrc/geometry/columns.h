@@ -1,8 +1,8 @@
 // The horizontal half of a resize, as a table. A row is made in pieces of a few values. Each term
-// of a piece loads one block of the source row, and a lookup puts its taps in their lanes.
+// of a piece loads PIECE bytes of the source row, and a lookup puts its taps in their lanes.
 #pragma once
 
-#include "geometry/blocks.h"
+#include "geometry/pieces.h"
 #include "geometry/taps.h"
 
 // The inputs are the source and a constant, which keeps the packed table alive.
@@ -21,21 +21,21 @@ typedef struct {
   int taps_per_term; // two for uint8, whose lanes hold pairs of 16-bit values
   int terms;         // for each piece
   int piece;         // how many values it makes
-  int64_t vectors;   // in a row; each has a piece in each block
+  int64_t vectors;   // in a row, of PIECES pieces each
 } column_plan;
 
 // Each array has an entry for each term of each vector.
 typedef struct {
   uint8_t (*lookups)[VECTOR_BYTES];
   char (*weights)[VECTOR_BYTES]; // none for NEAREST
-  int32_t (*offsets)[BLOCKS];
+  int32_t (*offsets)[PIECES];
 } column_table;
 
 column_plan plan_columns(const pc_job *job) PC_SYMBOL(plan_columns);
 void pack_columns(const pc_job *job, void *packed) PC_SYMBOL(pack_columns);
 
 PC_INLINE int64_t table_size(const column_plan *plan) {
-  const int64_t entry = VECTOR_BYTES * (plan->axis.kind == NEAREST ? 1 : 2) + 4 * BLOCKS;
+  const int64_t entry = VECTOR_BYTES * (plan->axis.kind == NEAREST ? 1 : 2) + 4 * PIECES;
   return plan->vectors * plan->terms * entry;
 }
 
@@ -43,16 +43,16 @@ PC_INLINE int64_t table_size(const column_plan *plan) {
 PC_INLINE column_table open_table(const column_plan *plan, const void *packed, int64_t vector) {
   const int64_t entries = plan->vectors * plan->terms, skipped = vector * plan->terms;
   char (*vectors)[VECTOR_BYTES] = (void *)packed;
-  int32_t (*offsets)[BLOCKS] = (void *)(vectors + entries * (plan->axis.kind == NEAREST ? 1 : 2));
+  int32_t (*offsets)[PIECES] = (void *)(vectors + entries * (plan->axis.kind == NEAREST ? 1 : 2));
   return (column_table){(void *)(vectors + skipped),
                         plan->axis.kind == NEAREST ? NULL : vectors + entries + skipped,
                         offsets + skipped};
 }
 
-// A row of which a whole block can be loaded. A shorter one is copied to `spare`.
-PC_INLINE const char *loadable_row(const pc_view *source, int64_t y, char spare[BLOCK]) {
+// A row of which a whole piece can be loaded. A shorter one is copied to `spare`.
+PC_INLINE const char *loadable_row(const pc_view *source, int64_t y, char spare[PIECE]) {
   const int64_t bytes = source->shape[1] * pc_pixel_size(source);
-  if (bytes >= BLOCK)
+  if (bytes >= PIECE)
     return pc_row(source, y);
   copy_short(spare, pc_row(source, y), bytes);
   return spare;

@@ -20,7 +20,7 @@ PC_INLINE void nearest(char *out, const char *source, const int32_t *offsets, in
     scatter_blocks(out, 4 * size, close_gaps(gather32(source, offsets), size), 4 * size);
     return;
   }
-#pragma GCC unroll 8
+#pragma GCC unroll 16
   for (int k = 0; k < I32_LANES; k++)
     memcpy(out + k * size, source + offsets[k], size);
 }
@@ -62,7 +62,6 @@ PC_INLINE void gray_group(char *out, const char *source, const char *below, cons
                           int64_t start, split how) {
   const int32_t *offsets = run->offset + start;
   if (how == SPLIT_NEAREST) {
-
     char __attribute__((vector_size(GROUP))) pixels = {0};
 #pragma GCC unroll 16
     for (int i = 0; i < GROUP; i++)

@@ -24,14 +24,11 @@ PC_INLINE void fill(char *out, const char *value, int size, int64_t bytes) {
 }
 
 // Columns `start` to `stop` of the source row, all on one side of it.
-PC_INLINE void pad_side(const pc_job *job, char *out, const char *row, int64_t start, int64_t stop,
-                        int size) {
+PC_INLINE void copy_side(const pc_job *job, char *out, const char *row, int64_t start, int64_t stop,
+                         int size) {
   const pc_border border = ((const pad_params *)job->params)->border;
-  const pc_view *value = job->in[BORDER_VALUE];
   const int64_t last = job->in[SOURCE]->shape[1] - 1, count = stop - start;
-  if (border == PC_CONSTANT) {
-    fill(out, value->data, value->itemsize, count * size);
-  } else if (border == PC_REPLICATE || !last) {
+  if (border == PC_REPLICATE || !last) {
     fill(out, row + (start < 0 ? 0 : last * size), size, count * size);
   } else {
     int64_t x = pc_border_index(start, last + 1, border);
@@ -47,25 +44,58 @@ PC_INLINE void pad_side(const pc_job *job, char *out, const char *row, int64_t s
   }
 }
 
+// The value fills whole blocks, since every dtype's size divides theirs.
+PC_INLINE void fill_with(char *out, const char value[BLOCK], int64_t bytes) {
+  int64_t at = 0;
+  for (const vint repeated = v_load_block(value); at + VECTOR_BYTES <= bytes; at += VECTOR_BYTES)
+    v_store(out + at, repeated);
+  for (; at < bytes; at += BLOCK)
+    copy_short(out + at, value, pc_min(bytes - at, BLOCK));
+}
+
+PC_INLINE void pad_side(const pc_job *job, char *out, const char *row, const char value[BLOCK],
+                        int64_t start, int64_t stop, int size) {
+  if (((const pad_params *)job->params)->border == PC_CONSTANT)
+    fill_with(out, value, (stop - start) * size);
+  else
+    copy_side(job, out, row, start, stop, size);
+}
+
+// Unlike memcpy, it starts at once, and its stores are aligned.
+PC_INLINE void copy_row(char *out, const char *row, int64_t bytes) {
+  if (bytes < VECTOR_BYTES) {
+    copy_short(out, row, bytes);
+    return;
+  }
+  v_store(out, v_load(row));
+  for (int64_t at = -(uintptr_t)out % VECTOR_BYTES; at < bytes - VECTOR_BYTES; at += VECTOR_BYTES) {
+    prefetch(out, at + BYTES_AHEAD);
+    v_store(out + at, v_load(row + at));
+  }
+  v_store(out + bytes - VECTOR_BYTES, v_load(row + bytes - VECTOR_BYTES));
+}
+
 PC_INLINE void pad_rows(const pc_job *job, const pc_window *window, int size) {
   const pad_params *params = job->params;
-  const pc_view *source = job->in[SOURCE], *value = job->in[BORDER_VALUE];
+  const pc_view *source = job->in[SOURCE];
+  char value[BLOCK];
+  fill(value, job->in[BORDER_VALUE]->data, source->itemsize, BLOCK);
   const int64_t start = window->start[1] - params->left, stop = window->stop[1] - params->left;
   const int64_t first = pc_clamp(0, start, stop), end = pc_clamp(source->shape[1], start, stop);
   for (int64_t y = window->start[0]; y < window->stop[0] && start < stop; y++) {
     char *out = (char *)pc_row(job->out[0], y) + window->start[1] * size;
     const int64_t from = pc_border_index(y - params->top, source->shape[0], params->border);
     if (from < 0) {
-      fill(out, value->data, value->itemsize, (stop - start) * size);
+      fill_with(out, value, (stop - start) * size);
       continue;
     }
     const char *row = pc_row(source, from);
-    if (first < end)
-      memcpy(out + (first - start) * size, row + first * size, (end - first) * size);
     if (start < first)
-      pad_side(job, out, row, start, first, size);
+      pad_side(job, out, row, value, start, first, size);
+    if (first < end)
+      copy_row(out + (first - start) * size, row + first * size, (end - first) * size);
     if (end < stop)
-      pad_side(job, out + (end - start) * size, row, end, stop, size);
+      pad_side(job, out + (end - start) * size, row, value, end, stop, size);
   }
 }
 

@@ -31,7 +31,7 @@ PC_INLINE const float *map_group(const float *row, int64_t x, int64_t width, flo
 
 // Like `i32_round_f32`, but NaN lands far outside on every ISA.
 PC_INLINE vint round_outwards(vf32 at) {
-#if defined(PC_AVX2) || defined(PC_SSE4)
+#if defined(PC_AVX512) || defined(PC_AVX2) || defined(PC_SSE4)
   return i32_round_f32(at);
 #else
   return v_select(f32_eq(at, at), i32_round_f32(at), i32_splat(INT32_MIN));
@@ -108,6 +108,7 @@ static void remap(const pc_job *job, const pc_window *window) {
 
 static void prepare_maps(const pc_job *job, pc_needs *needs) {
   const pc_view *map_x = job->in[MAP_X];
+  prepare_sampling(job, needs);
   if (map_x->constant && job->in[MAP_Y]->constant && split_of(job) != SPLIT_REAL) {
     needs->packed = map_x->shape[0] * groups_in_row(job) * sizeof(packed_group);
     needs->packing = split_of(job);

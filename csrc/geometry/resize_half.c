@@ -29,7 +29,8 @@ PC_INLINE vint halve_vector(const char *upper, const char *lower, int size, bool
     return u8_from_i16(mean_u8(upper, lower, size),
                        mean_u8(upper + VECTOR_BYTES, lower + VECTOR_BYTES, size));
   if (size > 4) {
-    const int32_t left[] = {0, 2 * size}, right[] = {size, 3 * size};
+    const int32_t left[] = {0, 2 * size, 4 * size, 6 * size};
+    const int32_t right[] = {size, 3 * size, 5 * size, 7 * size};
     return f32_bits(
         f32_add(quarters(gather_blocks(upper, left, 1), gather_blocks(lower, left, 1)),
                 quarters(gather_blocks(upper, right, 1), gather_blocks(lower, right, 1))));
@@ -42,14 +43,19 @@ PC_INLINE vint halve_vector(const char *upper, const char *lower, int size, bool
 PC_INLINE void halve_rows(const pc_job *job, const pc_window *window, int size, bool real) {
   const int64_t start = window->start[1] * size, bytes = window->stop[1] * size - start;
   const int made = made_by_block(size), step = BLOCKS * made;
+  const int64_t next_pair = 2 * job->in[0]->stride[0];
   for (int64_t y = window->start[0]; y < window->stop[0]; y++) {
     const char *upper = (char *)pc_row(job->in[0], 2 * y) + 2 * start;
     const char *lower = (char *)pc_row(job->in[0], 2 * y + 1) + 2 * start;
     char *out = (char *)pc_row(job->out[0], y) + start;
     int64_t at = 0;
-    for (; at <= bytes - (step - made + BLOCK); at += step)
+    for (; at <= bytes - (step - made + BLOCK); at += step) {
+      // The next two rows as one stream, which memory serves faster than two.
+      for (int line = 0; size > 4 && line < 4 * step; line += 64)
+        prefetch(upper, next_pair + 4 * at + line);
       scatter_blocks(out + at, made, halve_vector(upper + 2 * at, lower + 2 * at, size, real),
-                     BLOCK);
+                     BLOCKS > 1 && __builtin_constant_p(made) ? made : BLOCK);
+    }
     for (; at < bytes; at += step) {
       const int64_t left = pc_min(bytes - at, step);
       char spare[2][2 * VECTOR_BYTES] = {0}, tail[VECTOR_BYTES];
@@ -63,7 +69,9 @@ PC_INLINE void halve_rows(const pc_job *job, const pc_window *window, int size, 
 
 PC_FUNCTION(resize_half, const pc_job *job, const pc_window *window) {
   const int size = pc_pixel_size(job->in[0]);
-  if (size > 4)
+  if (size == 12)
+    halve_rows(job, window, 12, true);
+  else if (size > 4)
     halve_rows(job, window, size, true);
   else if (job->in[0]->dtype == PC_F32)
     halve_rows(job, window, 4, true);

@@ -3,14 +3,16 @@
 
 PC_INLINE void pick_vector(char *out, const char *row, column_table table, int64_t vector,
                            int64_t piece_size) {
-  const vint blocks = gather_blocks(row, table.offsets[vector], 1);
-  scatter_blocks(out, piece_size, u8_lookup(blocks, v_load(table.lookups[vector])), BLOCK);
+  prefetch(row, table.offsets[vector][0] + BYTES_AHEAD);
+  prefetch(out, BYTES_AHEAD);
+  store_pieces(out, piece_size,
+               pick_pieces(row, table.offsets[vector], v_load(table.lookups[vector])));
 }
 
 // Writes bytes `start` to `stop` of a row. Vectors that would store beyond them take a detour.
 PC_INLINE void pick_row(char *out, const char *row, column_table table, int64_t start, int64_t stop,
                         int64_t piece_size) {
-  const int64_t step = BLOCKS * piece_size, stored = step - piece_size + BLOCK;
+  const int64_t step = PIECES * piece_size, stored = step - piece_size + PIECE;
   int64_t vector = start / step, at = vector * step;
   while (at < stop) {
     if (at < start || at + stored > stop) {
@@ -32,14 +34,14 @@ PC_FUNCTION(resize_nearest, const pc_job *job, const pc_window *window) {
   const column_table table = open_table(&plan, job->packed, 0);
   const int size = pc_pixel_size(source), piece_size = plan.piece * plan.itemsize;
   const int64_t start = window->start[1] * size, stop = window->stop[1] * size;
-  char spare[BLOCK] = {0};
+  char spare[PIECE] = {0};
   for (int64_t y = window->start[0], previous = -1; y < window->stop[0]; y++) {
     const int64_t from = taps_at(axis_of(job, 0, NEAREST), y).first;
     char *out = pc_row(result, y);
     if (from == previous)
       memcpy(out + start, (char *)pc_row(result, y - 1) + start, stop - start);
-    else if (piece_size == BLOCK)
-      pick_row(out, loadable_row(source, from, spare), table, start, stop, BLOCK);
+    else if (piece_size == PIECE)
+      pick_row(out, loadable_row(source, from, spare), table, start, stop, PIECE);
     else
       pick_row(out, loadable_row(source, from, spare), table, start, stop, piece_size);
     previous = from;

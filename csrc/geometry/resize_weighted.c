@@ -9,7 +9,7 @@ PC_INLINE int ring_itemsize(const column_plan *plan) { return plan->itemsize == 
 
 // Leaves room for whole vectors to be stored and loaded at the end.
 PC_INLINE int64_t ring_stride(const column_plan *plan) {
-  const int64_t bytes = plan->vectors * BLOCKS * plan->piece * ring_itemsize(plan);
+  const int64_t bytes = plan->vectors * PIECES * plan->piece * ring_itemsize(plan);
   return pc_round_up(bytes + 2 * VECTOR_BYTES, PC_ALIGNMENT);
 }
 
@@ -28,7 +28,7 @@ PC_INLINE void add_terms(vint sums[2], const char *const rows[2], column_table t
                          bool first, bool real) {
   const vint lookup = v_load(table.lookups[entry]), weights = v_load(table.weights[entry]);
   for (int k = 0; k < 2; k++) {
-    const vint values = u8_lookup(gather_blocks(rows[k], table.offsets[entry], 1), lookup);
+    const vint values = pick_pieces(rows[k], table.offsets[entry], lookup);
     sums[k] = add_term(sums[k], values, weights, first, real);
   }
 }
@@ -40,8 +40,8 @@ PC_INLINE void across_vectors(char *const targets[2], const char *const sources[
   char *const out[2] = {targets[0], targets[1]};
   const int64_t distance = piece * (real ? 4 : 2);
   for (int64_t entry = 0, at = 0; entry < vectors * terms;
-       entry += terms, at += BLOCKS * distance) {
-    if (real)
+       entry += terms, at += PIECES * distance) {
+    if (real || PIECES == 1)
       for (int k = 0; k < 2; k++)
         prefetch(rows[k], ahead + table.offsets[entry][0]);
     vint sums[2] = {v_zero(), v_zero()};
@@ -50,12 +50,12 @@ PC_INLINE void across_vectors(char *const targets[2], const char *const sources[
       add_terms(sums, rows, table, entry + term, false, real);
     if (real) {
       for (int k = 0; k < 2; k++)
-        scatter_blocks(out[k] + at, distance, sums[k], BLOCK);
+        store_pieces(out[k] + at, distance, sums[k]);
       continue;
     }
     for (int k = 0; k < 2; k++)
       sums[k] = i32_shr(sums[k], WEIGHT_BITS - RING_BITS);
-    if (piece == 4)
+    if (PIECES == 1 || piece == PIECE / 4)
       store_halves(out[0] + at, out[1] + at, i16_from_i32(sums[0], sums[1]));
     else
       for (int k = 0; k < 2; k++)
@@ -66,8 +66,8 @@ PC_INLINE void across_vectors(char *const targets[2], const char *const sources[
 PC_INLINE void across_typed(char *const out[2], const char *const rows[2], column_table table,
                             int64_t vectors, int64_t ahead, const column_plan *plan, bool real) {
   const int usual = real ? 2 : 1; // the terms of two taps
-  if (plan->terms == usual && plan->piece == 4)
-    across_vectors(out, rows, table, vectors, ahead, usual, 4, real);
+  if (plan->terms == usual && plan->piece == PIECE / 4)
+    across_vectors(out, rows, table, vectors, ahead, usual, PIECE / 4, real);
   else if (plan->terms == usual)
     across_vectors(out, rows, table, vectors, ahead, usual, plan->piece, real);
   else
@@ -108,8 +108,10 @@ PC_INLINE vint down_vector(const row_tap *rows, int count, int64_t at, bool real
 PC_INLINE void down_vectors(char *restrict out, int64_t bytes, const row_tap *restrict rows,
                             int count, bool real) {
   int64_t at = 0;
-  for (; at <= bytes - VECTOR_BYTES; at += VECTOR_BYTES)
+  for (; at <= bytes - VECTOR_BYTES; at += VECTOR_BYTES) {
+    prefetch(out, at + bytes); // the next row, if they are dense
     v_store(out + at, down_vector(rows, count, at, real));
+  }
   if (at < bytes) {
     const vint tail = down_vector(rows, count, at, real);
     copy_short(out + at, &tail, bytes - at);
@@ -134,13 +136,13 @@ static void resize_weighted(const pc_job *job, const pc_window *window) {
   const resized_axis vertical = axis_of(job, 0, plan.axis.kind);
   const bool real = source->dtype == PC_F32;
   const int64_t start = window->start[1] * plan.channels, stop = window->stop[1] * plan.channels;
-  const int64_t step = BLOCKS * plan.piece, first = start / step;
+  const int64_t step = PIECES * plan.piece, first = start / step;
   const int64_t vectors = pc_divide_up(stop, step) - first, stride = ring_stride(&plan);
   const int64_t skipped = start % step * ring_itemsize(&plan);
   const column_table table = open_table(&plan, job->packed, first);
   const taps bottom = taps_at(vertical, window->stop[0] - 1);
   const int64_t last_row = bottom.first + bottom.count - 1;
-  char *ring = job->scratch, spare[2][BLOCK] = {0};
+  char *ring = job->scratch, spare[2][PIECE] = {0};
   const int slots = ring_rows(job);
   const int64_t ahead =
       pc_max(2, vertical.from / vertical.to) * source->stride[0]; // to the next pair

@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+#include "geometry/frame.h"
+
 enum { MAX_PIXEL_SIZE = 16, OUTSIDE = -1 };
 
 // Working down tiles keeps a turned source in the cache, as long as it is fetched in time.
@@ -17,6 +19,9 @@ typedef struct {
   pc_border border;
   int pixel_size;
   int32_t length[2];
+  const char *origin; // the first pixel of the source, or of its framed copy
+  int64_t stride;
+  bool framed;
   char blank[VECTOR_BYTES]; // the border value, repeated
 } sampler;
 
@@ -26,7 +31,7 @@ typedef struct {
 } neighbours;
 
 static interior interior_of(const sampler *self) {
-  const int64_t stride = self->source->stride[0], size = self->pixel_size;
+  const int64_t stride = self->stride, size = self->pixel_size;
   const int64_t width = self->length[0], height = self->length[1];
   // Without an interior, every point goes through a patch, and so through 64-bit offsets.
   const bool fits = pc_max(stride, -stride) <= (INT32_MAX - width * size) / pc_max(height, 1);
@@ -177,6 +182,18 @@ PC_FUNCTION(sample_edge, const sampler *self, char *out, points *run, int start,
   self->interpolate(out, (char *)patch, sizeof *patch, run, start, start + GROUP, size);
 }
 
+// Points beyond the frame read the same border value on it.
+PC_INLINE void move_onto_frame(const sampler *self, points *run, int start) {
+  for (int i = start; i < start + GROUP; i += I32_LANES) {
+    vint at[2];
+    for (int axis = 0; axis < 2; axis++)
+      at[axis] = i32_min(i32_max(v_load(run->index[axis] + i), i32_splat(-FRAME)),
+                         i32_splat(self->length[axis]));
+    v_store(run->offset + i, i32_add(i32_mul(at[0], i32_splat(self->pixel_size)),
+                                     i32_mul(at[1], i32_splat(self->stride))));
+  }
+}
+
 // The first pixel after `start` whose group lies in another kind of place.
 PC_INLINE int end_of_stretch(const points *run, unsigned start, unsigned count) {
   const uint64_t same = run->place[start / GROUP] * UINT64_C(0x0101010101010101);
@@ -194,9 +211,10 @@ PC_FUNCTION(sample_run, const sampler *self, char *out, points *run, int64_t x, 
   for (int start = 0, stop; start < count; start = stop) {
     const uint8_t place = run->place[start / GROUP];
     stop = place == AT_EDGE ? start + GROUP : end_of_stretch(run, start, count);
-    if (place == INTERIOR) {
-      self->interpolate(out, pc_row(self->source, 0), self->source->stride[0], run, start, stop,
-                        size);
+    if (place == INTERIOR || (place == AT_EDGE && self->framed)) {
+      if (place == AT_EDGE)
+        move_onto_frame(self, run, start);
+      self->interpolate(out, self->origin, self->stride, run, start, stop, size);
     } else if (place == BLANK ||
                (self->border == PC_CONSTANT && wholly_outside(self, run, start))) {
       for (int at = start * size; at < stop * size; at += BLOCK)
@@ -217,7 +235,7 @@ static int64_t bytes_ahead(const sampler *self, int64_t x, int64_t y, int64_t he
                       where->coordinate(where->context, x, y, axis);
     moved[axis] = fabs(by) < self->length[axis] ? by + copysign(0.5, by) : 0;
   }
-  return moved[0] * self->pixel_size + moved[1] * self->source->stride[0];
+  return moved[0] * self->pixel_size + moved[1] * self->stride;
 }
 
 void sample_window(const pc_job *job, const pc_window *window, const locator *where) {
@@ -231,12 +249,19 @@ void sample_window(const pc_job *job, const pc_window *window, const locator *wh
                   how,
                   params->border,
                   size,
-                  {source->shape[1], source->shape[0]}};
+                  {source->shape[1], source->shape[0]},
+                  pc_row(source, 0),
+                  source->stride[0]};
   const vint blank = source->dtype == PC_U8 ? u8_splat(params->border_value)
                                             : f32_bits(f32_splat(params->border_value));
   v_store(self.blank, blank);
-  const interior inner = interior_of(&self);
   const int64_t left = window->start[1], right = window->stop[1];
+  self.framed = frame_pays(job, (right - left) * (window->stop[0] - window->start[0]));
+  if (self.framed) {
+    self.origin = copy_into_frame(job, blank);
+    self.stride = frame_stride(source);
+  }
+  const interior inner = interior_of(&self);
   points run;
   memset(run.place, BLANK, sizeof run.place);
   run.out_ahead = OUTPUT_ROWS_AHEAD * job->out[0]->stride[0];
@@ -256,3 +281,5 @@ void sample_window(const pc_job *job, const pc_window *window, const locator *wh
       }
     }
 }
+
+void prepare_sampling(const pc_job *job, pc_needs *needs) { needs->scratch = frame_bytes(job); }

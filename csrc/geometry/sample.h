@@ -106,6 +106,8 @@ typedef struct {
 void sample_window(const pc_job *job, const pc_window *window, const locator *where)
     PC_SYMBOL(sample_window);
 
+void prepare_sampling(const pc_job *job, pc_needs *needs) PC_SYMBOL(prepare_sampling);
+
 // Writes pixels `start` to `stop` of a run, given the source's first byte and row stride.
 typedef void interpolator(char *out, const char *source, int64_t stride, const points *run,
                           int start, int stop, int pixel_size);

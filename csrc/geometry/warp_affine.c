@@ -100,7 +100,7 @@ PC_INLINE coordinates project(vf64 per_x, vf64 row, const vf64 xs[2], split how)
 // Groups `start` to `stop` of the run from column x, wherever they lie.
 PC_INLINE void project_anywhere(const warp *self, points *run, int64_t x, const double row[2],
                                 int start, int stop, interior inner, split how) {
-  static const double lanes[] = {0, 1, 2, 3, 4, 5, 6, 7};
+  static const double lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   vf64 per_x[2], rows[2], xs[2];
   for (int k = 0; k < 2; k++) {
     per_x[k] = f64_splat(self->inverse[k].per_x * scale_of(how));
@@ -120,12 +120,14 @@ PC_INLINE void project_anywhere(const warp *self, points *run, int64_t x, const 
 }
 
 static void make_table(warp *self, int64_t x, int count) {
-  static const double lanes[2][8] = {{0, 1, 2, 3}, {0, 1, 4, 5, 2, 3, 6, 7}};
+  static const double lanes[3][16] = {{0, 1, 2, 3},
+                                      {0, 1, 4, 5, 2, 3, 6, 7},
+                                      {0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15}};
   self->tabled = x;
   for (int axis = 0; axis < 2; axis++)
     for (int i = 0; i < count; i += F64_LANES) {
       const vf64 xs =
-          f64_add(f64_splat(x + i - i % I32_LANES), f64_load(lanes[BLOCKS - 1] + i % I32_LANES));
+          f64_add(f64_splat(x + i - i % I32_LANES), f64_load(lanes[BLOCKS / 2] + i % I32_LANES));
       f64_store(self->table[axis] + i, f64_mul(f64_splat(self->inverse[axis].per_x), xs));
     }
 }
@@ -211,4 +213,5 @@ static void warp_affine(const pc_job *job, const pc_window *window) {
   sample_window(job, window, &(locator){&self, locate_by_matrix, projected_coordinate});
 }
 
-PC_KERNELS({"warp_affine", warp_affine, NULL, sample_fields, sizeof(sample_params)});
+PC_KERNELS({"warp_affine", warp_affine, NULL, sample_fields, sizeof(sample_params),
+            prepare_sampling});
