@@ -15,7 +15,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-collect_ignore = ["opencl"] if EMULATED else []  # a device's code does not depend on the host's CPU
+# Neither a device's code nor a task graph depends on the host's CPU.
+collect_ignore = ["opencl", "dask"] if EMULATED else []
 
 
 def pytest_addoption(parser):

@@ -1,13 +1,33 @@
 """What follows from the rows and columns that each launch reads."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from pycompute._core.graph import Launch, Span
+from pycompute._core.graph import Launch, Read, Span
 from pycompute._core.options import BorderSize
 from pycompute._core.tensor import Shape, Tensor
 
 NO_BORDER = BorderSize(0, 0, 0, 0)
+
+
+class LocalRead(Read):
+    """A read that `local` has declared."""
+
+    axes: tuple[int | None, ...]
+    granules: Shape
+
+
+def local(read: Read, axes: Iterable[int | None] | None = None, granules: Shape = ()) -> Read:
+    """Declare that the operation, called on a part of this input, gives that part of its results.
+
+    `axes` has, for each leading axis of the input, the axis of the first output that it follows or
+    broadcasts to, or None if it is needed whole. By default they align at the end, as in NumPy.
+    A part starts at a multiple of `granules`, and includes what `rows` and `columns` reach.
+    """
+    declared = LocalRead(*read)
+    declared.axes = tuple(range(-read.tensor.ndim, 0) if axes is None else axes)
+    declared.granules = granules + (1,) * (read.tensor.ndim - len(granules))
+    return declared
 
 
 def shared_axes(launches: Sequence[Launch], outputs: Sequence[Tensor]) -> int | None:

@@ -15,6 +15,7 @@ from pycompute._core.graph import (
     Write,
     launch,
 )
+from pycompute._core.reach import local
 from pycompute._core.tensor import Shape, Tensor
 
 MAX_PLANES = 4
@@ -75,6 +76,21 @@ def _reads(tensors: Sequence[Tensor], source: Frame, by_rows: bool) -> list[Read
     return reads
 
 
+def _per_pixel(reads: list[Read], source: Frame, target: Frame) -> list[Read]:
+    """Declare the reads local, if each array has one entry for each pixel."""
+    frames = source, target
+    sizes = {shape[each.is_layered :][:2] for each in frames for shape in each.shapes}
+    if sizes != {target.size} or any(plane.halved for each in frames for plane in each.planes):
+        return reads
+    # Two channels may be 4:2:2, whose pixels come in pairs.
+    paired = any(
+        shape[2:] == (2,) and not each.is_layered for each in frames for shape in each.shapes
+    )
+    axes = (None,) * source.is_layered + ((1, 2) if target.is_layered else (0, 1))
+    granules = (1,) * source.is_layered + (1, 1 + paired)
+    return [local(read, axes, granules) for read in reads]
+
+
 def launch_planes(
     kernel: str,
     tensors: Sequence[Tensor],
@@ -97,9 +113,10 @@ def launch_planes(
     columns = zip(*source.planes, *unused, *target.planes, strict=True)
     for name, column in zip(Plane._fields, columns, strict=True):
         params[name] = tuple(map(int, column))
+    reads = _reads(tensors, source, by_rows=not forks and not target.is_layered)
     return launch(
         kernel,
-        _reads(tensors, source, by_rows=not forks and not target.is_layered),
+        _per_pixel(reads, source, target),
         writes,
         cost=math.prod(target.size) * (moved * NANOSECONDS_PER_BYTE + work),
         cuts=cuts,

@@ -14,6 +14,7 @@ from pycompute._core.graph import (
     launch,
     typed,
 )
+from pycompute._core.reach import local
 from pycompute._core.tensor import F32, F64, DType, Shape, Tensor, as_tensor, broadcast_shapes
 
 REALS = (F32, F64)
@@ -27,6 +28,7 @@ class Batched(NamedTuple):
     tensor: Tensor
     axes: int
     in_place: bool = False
+    follows: tuple[int | None, ...] = ()  # the result's axis, from its end, for each of those
 
     @property
     def batch(self) -> Shape:
@@ -58,13 +60,18 @@ def as_reals(**values: object) -> list[Tensor]:
 
 
 def as_matrices(
-    name: str, tensor: Tensor, *, square: bool = False, in_place: bool = False
+    name: str,
+    tensor: Tensor,
+    *,
+    square: bool = False,
+    in_place: bool = False,
+    follows: tuple[int | None, ...] = (),
 ) -> Batched:
     if tensor.ndim < 2 or (square and tensor.shape[-1] != tensor.shape[-2]):
         raise ValueError(
             f"{name} must have shape (..., {'n' if square else 'm'}, n); got {tensor.shape}"
         )
-    return Batched(name, tensor, 2, in_place)
+    return Batched(name, tensor, 2, in_place, follows)
 
 
 def batch_of(operands: Sequence[Batched]) -> Shape:
@@ -95,11 +102,14 @@ def launch_batched(
     """
     batch, dtype = batch_of(inputs), inputs[0].tensor.dtype
     reads = [
-        Read(
-            each.tensor,
-            *following(each.batch, batch),
-            _layout(each.tensor.ndim, each.axes),
-            each.in_place,
+        local(
+            Read(
+                each.tensor,
+                *following(each.batch, batch),
+                _layout(each.tensor.ndim, each.axes),
+                each.in_place,
+            ),
+            (*range(len(batch) - len(each.batch), len(batch)), *each.follows),
         )
         for each in inputs
     ]
@@ -126,7 +136,8 @@ def launch_batched(
 
 def as_addend(name: str, tensor: Tensor, core: Shape) -> Batched:
     """What a product adds: it broadcasts to the result, and the result may overwrite it."""
-    addend = Batched(name, tensor, min(tensor.ndim, len(core)), in_place=True)
+    axes = min(tensor.ndim, len(core))
+    addend = Batched(name, tensor, axes, in_place=True, follows=tuple(range(-axes, 0)))
     if broadcast_shapes([addend.core, core]) != core:
         raise ValueError(
             f"{name} must broadcast to the result's (..., {str(core)[1:]}; got {tensor.shape}"

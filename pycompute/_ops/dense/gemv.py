@@ -25,7 +25,7 @@ def gemv(
     `beta=0` its values are not read.
     """
     tensors = as_reals(a=a, x=x, **({} if y is None else {"y": y}))
-    inputs = [as_matrices("a", tensors[0]), Batched("x", tensors[1], 1)]
+    inputs = [as_matrices("a", tensors[0], follows=(-1, None)), Batched("x", tensors[1], 1)]
     rows, columns = inputs[0].core
     if tensors[1].shape[-1:] != (columns,):
         raise ValueError(

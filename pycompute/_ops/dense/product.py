@@ -24,7 +24,10 @@ def gemm(
     `c` broadcasts to the result, and may be `out`. With `beta=0` its values are not read.
     """
     tensors = as_reals(a=a, b=b, **({} if c is None else {"c": c}))
-    inputs = [as_matrices("a", tensors[0]), as_matrices("b", tensors[1])]
+    inputs = [
+        as_matrices("a", tensors[0], follows=(-2, None)),
+        as_matrices("b", tensors[1], follows=(None, -1)),
+    ]
     (rows, inner), (other, columns) = inputs[0].core, inputs[1].core
     if inner != other:
         raise ValueError(

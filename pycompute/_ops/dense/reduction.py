@@ -17,6 +17,7 @@ from pycompute._core.graph import (
 )
 from pycompute._core.operation import operation
 from pycompute._core.options import as_choice, code_of
+from pycompute._core.reach import local
 from pycompute._core.tensor import I64, Input, Output, Tensor
 from pycompute._ops.dense.common import as_reals
 
@@ -69,11 +70,16 @@ def reduce(x: Input, op: ReduceOp | str, *, axis: int = -1, out: Output = None) 
             f"x must have at least one element along axis {axis} for {op.value!r};"
             f" got shape {source.shape}"
         )
-    rows, columns = (SAME if kept < axis else WHOLE for kept in range(2))
+    rows, columns = (SAME if each < axis else WHOLE for each in range(2))
+    kept = [None if each == axis else each - (each > axis) for each in range(source.ndim)]
     readings = 2 if op in PLACES else 1
     return launch(
         typed("reduce", source.dtype),
-        [Read(source, rows, columns, Layout.ROWS_OR_COLUMNS if shape else Layout.ROWS)],
+        [
+            local(
+                Read(source, rows, columns, Layout.ROWS_OR_COLUMNS if shape else Layout.ROWS), kept
+            )
+        ],
         [Write(shape, I64 if op in PLACES else source.dtype)],
         cost=readings * source.nbytes * NANOSECONDS_PER_BYTE
         + source.size / max(length, 1) * NANOSECONDS_PER_RESULT,

@@ -16,6 +16,7 @@ from pycompute._core.graph import (
     launch,
 )
 from pycompute._core.options import result_dtype, to_float
+from pycompute._core.reach import local
 from pycompute._core.tensor import (
     F32,
     F64,
@@ -125,7 +126,7 @@ def map_elements(
     """
     shape = broadcast(inputs)
     reads = [
-        Read(each, *following(each.shape, shape), Layout.ROWS_OR_BROADCAST, in_place=True)
+        local(Read(each, *following(each.shape, shape), Layout.ROWS_OR_BROADCAST, in_place=True))
         for each in inputs
     ]
     result = Tensor(shape, dtype)

@@ -8,6 +8,7 @@ from pycompute._core.graph import Read, Span, launch
 from pycompute._core.image import Image
 from pycompute._core.operation import operation
 from pycompute._core.options import as_finite
+from pycompute._core.reach import local
 from pycompute._core.tensor import F32, Input, Output, Tensor
 from pycompute._ops.features.common import Limit, Points, as_gray
 from pycompute._pycompute import as_integer
@@ -28,7 +29,7 @@ def _score(image: Image, block: object, size: object, k: object) -> Tensor:
     span = Span(2 * reach + 1, 1, -reach)
     return launch(
         "harris_score",
-        [image.read(span, span)],
+        [local(image.read(span, span))],
         [image.result(F32)],
         cost=image.tensor.size * 0.1 * (min(side, 16) + taps),
         cuts=(1, 1),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from pycompute._core.graph import NANOSECONDS_PER_BYTE, Layout, Parameter, Read, Span, launch
 from pycompute._core.image import Image, as_pair
+from pycompute._core.reach import local
 from pycompute._core.tensor import DType, Tensor
 
 MAX_SIZE = 1023
@@ -33,7 +34,7 @@ def apply_stencil(
     shape = -(-image.height // step), -(-image.width // step)
     writes = [image.result(dtype, shape) for dtype in results or [image.dtype]]
     cost = image.tensor.nbytes * NANOSECONDS_PER_BYTE * (work or height + width) / step
-    reads = [source, *(Read(each, layout=Layout.ANY) for each in taps)]
+    reads = [local(source, (0, 1)), *(Read(each, layout=Layout.ANY) for each in taps)]
     return launch(
         kernel,
         reads,

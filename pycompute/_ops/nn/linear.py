@@ -34,7 +34,8 @@ def _as_factors(x: Input, weights: Input) -> tuple[Batched, Batched]:
             f"x of shape {source.shape} and weights of shape {filters.shape} do not match;"
             " x must be (..., in) and weights (out, in)"
         )
-    return Batched("x", source, min(source.ndim, 2)), Batched("weights", filters, 2)
+    rows = (-2, None) if source.ndim > 1 else ()
+    return Batched("x", source, min(source.ndim, 2), follows=rows), Batched("weights", filters, 2)
 
 
 @operation

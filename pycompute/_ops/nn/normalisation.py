@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pycompute._core.graph import NANOSECONDS_PER_BYTE, SAME, WHOLE, Parameter, Read, Write, launch
 from pycompute._core.operation import operation
 from pycompute._core.options import as_choice, as_finite
+from pycompute._core.reach import local
 from pycompute._core.tensor import F32, Input, Output, Tensor, as_tensor
 from pycompute._ops.dense.reduction import as_axis
 from pycompute._ops.nn.common import MAX_EXTENT, as_nhwc, as_shaped, read_nhwc, write_nhwc
@@ -115,7 +116,7 @@ def activation(x: Input, function: Activation | str, *, out: Output = None) -> T
     source, params = _as_floats("x", x), _function_params(function)
     return launch(
         "activation",
-        [_read_lines(source, None)],
+        [local(_read_lines(source, None))],
         [Write(source.shape, F32)],
         cost=_cost(source, 2, _exps_of(params)),
         cuts=(1,) * source.ndim,

@@ -1,0 +1,77 @@
+"""Worker processes on loopback."""
+
+import logging
+import os
+import re
+import signal
+
+import dask.array as da
+import numpy as np
+import pytest
+from distributed import Client, Event, LocalCluster, wait
+from PIL import Image
+
+import pycompute as pc
+from pycompute.dask import apply
+from support.arrays import assert_identical
+from support.chunks import computed, noise
+from support.process import run_example
+
+PATIENCE = 240  # seconds
+CHUNKS = (1, 60, 0, 37, 52, 50), (90, 3, 57)
+IMAGE = noise((200, 150))
+
+
+@pytest.fixture
+def client(tmp_path):
+    with (
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=2,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            local_directory=tmp_path,
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+def test_a_worker_that_is_killed_midway_changes_no_result(client):
+    taps = pc.constant(np.ones((3, 5), np.int8))
+
+    @pc.pipeline
+    def survey(gray):
+        soft = pc.filter2d(gray, taps, divisor=15)
+        small = pc.pyramid_down(soft)
+        return pc.sobel(soft), small, pc.histogram(small), pc.min_max_location(soft)
+
+    def read(block, block_id=None):
+        if block_id == (5, 2):
+            Event("last chunk").wait(PATIENCE)
+        return block
+
+    source = da.from_array(IMAGE, CHUNKS).map_blocks(read, meta=IMAGE[:0, :0])
+    lazy = client.persist(apply(survey, source))
+    first = client.futures_of(lazy[0].gx.blocks[0, 0].persist())
+    wait(first, PATIENCE)
+    assert not all(each.done() for each in client.futures_of(lazy[2]))
+    (holder, *_), *_ = client.who_has(first).values()
+    os.kill(client.run(os.getpid, workers=[holder])[holder], signal.SIGKILL)
+    Event("last chunk").set()
+    assert_identical(computed(lazy, client), survey(IMAGE))
+    assert holder not in client.nthreads()
+
+    a, b = noise((9, 4, 4), "float64"), noise((4, 3), "float64")
+    product = apply(pc.gemm, da.from_array(a, ((1, 5, 3), 3, 2)), pc.constant(b))
+    assert_identical(computed(product, client), a @ b)
+
+
+def test_the_example_agrees_with_a_call(tmp_path):
+    done = run_example("large_image.py", "--side", "2500", "--output", tmp_path)
+    assert "100% Completed" in done.stdout, done.stderr
+    assert "the same bytes" in done.stdout
+    assert 1 < float(re.search(r"([0-9.]+)% of the pixels", done.stdout)[1]) < 50
+    assert np.array(Image.open(tmp_path / "large_image.png")).shape == (625, 625)
