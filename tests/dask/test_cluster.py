@@ -8,12 +8,12 @@ import signal
 import dask.array as da
 import numpy as np
 import pytest
-from distributed import Client, Event, LocalCluster, wait
+from distributed import Client, Event, LocalCluster, futures_of, wait
 from PIL import Image
 
 import pycompute as pc
 from pycompute.dask import apply
-from support.arrays import assert_identical
+from support.arrays import arrays_in, assert_identical
 from support.chunks import computed, noise
 from support.process import run_example
 
@@ -54,10 +54,10 @@ def test_a_worker_that_is_killed_midway_changes_no_result(client):
         return block
 
     source = da.from_array(IMAGE, CHUNKS).map_blocks(read, meta=IMAGE[:0, :0])
-    lazy = client.persist(apply(survey, source))
-    first = client.futures_of(lazy[0].gx.blocks[0, 0].persist())
+    lazy = client.persist(arrays_in(apply(survey, source), da.Array))
+    first = [each for each in futures_of(lazy[0]) if each.key[1:] == (0, 0)]
     wait(first, PATIENCE)
-    assert not all(each.done() for each in client.futures_of(lazy[2]))
+    assert not all(each.done() for each in futures_of(lazy))
     (holder, *_), *_ = client.who_has(first).values()
     os.kill(client.run(os.getpid, workers=[holder])[holder], signal.SIGKILL)
     Event("last chunk").set()
