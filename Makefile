@@ -10,7 +10,7 @@ OP ?= multiply
 C_FILES = $(shell find csrc pycompute tests benchmarks -name '*.[ch]' -o -name '*.cl')
 SOURCES = CMakeLists.txt $(shell find cmake csrc pycompute/_native -type f)
 
-.PHONY: demo test test-device test-oracles bench profile annotate lint format install clean
+.PHONY: demo test test-device test-oracles bench profile annotate lint format reference wheels install clean
 .PRECIOUS: $(VENV)/group-%
 
 demo: install $(VENV)/group-demo
@@ -50,7 +50,6 @@ format: $(VENV)/group-lint
 	$(BIN)/ruff format --quiet
 	@$(BIN)/clang-format -i $(C_FILES)
 
-.PHONY: wheels reference
 # On x86-64 Debian 12 with gcc-aarch64-linux-gnu. Nothing is kept from an earlier build.
 wheels: $(VENV)/group-build $(VENV)/group-wheels
 	rm -rf dist build/x86_64 build/aarch64/cmake

@@ -1,4 +1,9 @@
-"""Compute kernels for NumPy arrays that are configured once and run on any window."""
+"""Compute kernels for NumPy arrays that are configured once and run on any window.
+
+`operations()` lists the operations. Each is called as `pc.add(a, b, out=None)`, checked without
+memory as `pc.add.validate(a, b)`, or made into a `Kernel` as `pc.add.configure(a, b)`. `pipeline`
+makes one operation of several. Import `pycompute.cl` for the classes of the OpenCL back end.
+"""
 
 import contextlib as _contextlib
 import pkgutil as _pkgutil

@@ -1,3 +1,4 @@
+import pydoc
 import re
 import runpy
 from pathlib import Path
@@ -29,6 +30,15 @@ def test_the_examples_run(page):
 def test_the_reference_is_current():
     script = runpy.run_path(str(ROOT / "docs/make_reference.py"))
     assert PAGES[ROOT / "docs/reference.md"] == script["reference"](), "run `make reference`"
+
+
+def test_help_shows_an_operations_signature():
+    assert "erode(src, *, size=3, out=None)" in pydoc.plain(pydoc.render_doc(pc.erode))
+
+
+def test_a_call_that_does_not_fit_the_signature_is_shown_it():
+    with pytest.raises(TypeError, match=r"usage: erode\(src, \*, size=3, out=None\)"):
+        pc.erode([[1]], 5)
 
 
 def anchors(text):

@@ -68,7 +68,7 @@ def test_a_cgroup_quota_limits_the_threads(tmp_path, monkeypatch, membership, fi
     for name, text in (files | {"proc/self/cgroup": membership}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    assert usable_cpus(tmp_path) == expected
+    assert usable_cpus(str(tmp_path)) == expected
 
 
 def test_the_command_reports_what_runs():

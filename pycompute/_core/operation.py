@@ -4,7 +4,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Self
 
 from pycompute._core.describe import describe
 from pycompute._core.plan import Plan
@@ -57,6 +57,16 @@ class Operation(OperationBase, Generic[P]):
     def __repr__(self) -> str:
         return f"<operation {self.__name__}>"
 
+    def __get__(self, instance: object, owner: type | None = None) -> Self:
+        """Makes `help` take it for a function, and show its signature."""
+        return self
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        """Without the annotations, which describe traced arrays and not the caller's."""
+        parameters = self._signature.parameters.values()
+        return inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
+
     def __reduce__(self) -> str | tuple[Any, ...]:
         if getattr(sys.modules.get(self.__module__), self.__qualname__, None) is self:
             return str(self.__qualname__)
@@ -89,16 +99,28 @@ class Operation(OperationBase, Generic[P]):
     ) -> Trace:
         names = self._positional_names(len(args))
         takes_out = "out" in self._signature.parameters
-        return Trace(
-            self._planner,
-            names,
-            args,
-            options,
-            out,
-            operands,
-            takes_out=takes_out,
-            validating=validating,
-        )
+        try:
+            return Trace(
+                self._planner,
+                names,
+                args,
+                options,
+                out,
+                operands,
+                takes_out=takes_out,
+                validating=validating,
+            )
+        except TypeError as error:
+            if not self._fits_signature(args, options):
+                error.add_note(f"usage: {self.__name__}{self.__signature__}")
+            raise
+
+    def _fits_signature(self, args: Sequence[object], options: dict[str, object]) -> bool:
+        try:
+            self._signature.bind(*args, **options)
+        except TypeError:
+            return False
+        return True
 
     def _plan(
         self,

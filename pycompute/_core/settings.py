@@ -1,9 +1,9 @@
 """The instruction set and thread count that a process starts with."""
 
+import itertools
 import math
 import os
 from collections.abc import Iterator
-from pathlib import Path
 
 from pycompute import _pycompute as native
 
@@ -31,29 +31,30 @@ def _requested_threads() -> int | None:
     return min(int(outermost), native.MAX_THREADS) if outermost.isdecimal() else None
 
 
-def usable_cpus(root: Path = Path("/")) -> int:
+def usable_cpus(root: str = "/") -> int:
     """The CPUs that this process may run on, or fewer if a cgroup limits its time."""
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min([cpus or 1, *_cgroup_quotas(root)])
 
 
-def _cgroup_quotas(root: Path) -> Iterator[int]:
-    for line in _read(root / "proc/self/cgroup").splitlines():
+def _cgroup_quotas(root: str) -> Iterator[int]:
+    """Paths are strings, since importing pathlib takes milliseconds."""
+    for line in _read(f"{root}/proc/self/cgroup").splitlines():
         _, controllers, group = line.split(":", 2)
         if controllers and "cpu" not in controllers.split(","):
             continue
         # A limit may sit on any ancestor, and a container sees its own group as the root.
-        own = Path(group.lstrip("/"))
-        for each in (own, *own.parents):
-            folder = root / "sys/fs/cgroup" / controllers / each
+        for ancestor in itertools.accumulate(f"/{name}" for name in group.split("/")):
+            folder = f"{root}/sys/fs/cgroup/{controllers}{ancestor}"
             files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
-            figures = [word for name in files for word in _read(folder / name).split()]
+            figures = [word for name in files for word in _read(f"{folder}/{name}").split()]
             if len(figures) == 2 and all(word.isdecimal() and int(word) for word in figures):
                 yield math.ceil(int(figures[0]) / int(figures[1]))
 
 
-def _read(path: Path) -> str:
+def _read(path: str) -> str:
     try:
-        return path.read_text(errors="replace")
+        with open(path, errors="replace") as file:
+            return file.read()
     except OSError:
         return ""

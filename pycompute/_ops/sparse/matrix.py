@@ -193,7 +193,8 @@ class SparseMatrix(Composite):
 
 def as_matrix(a: object) -> SparseMatrix:
     if not isinstance(a, SparseMatrix):
+        found = repr(a) if isinstance(a, Tensor) else type(a).__name__
         raise TypeError(
-            f"a must be a SparseMatrix, such as SparseMatrix.from_scipy(m); got {type(a).__name__}"
+            f"a must be a SparseMatrix, such as SparseMatrix.from_scipy(m); got {found}"
         )
     return a
