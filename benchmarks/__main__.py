@@ -34,7 +34,7 @@ def main() -> None:
         progress.write(markdown(rows[-1]))
     if arguments.write or not (arguments.filter or arguments.usual):
         write_report(rows, threads)
-        subprocess.run([sys.executable, "-m", "benchmarks.memory", "--write"], check=True)
+        subprocess.run([sys.executable, "-m", "benchmarks.growth", "--write"], check=True)
         print("wrote docs/performance.md and docs/performance.svg")
 
 

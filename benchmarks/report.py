@@ -2,6 +2,7 @@
 
 import platform
 import re
+import statistics
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -57,12 +58,29 @@ def describe_machine(threads: int) -> str:
     )
 
 
+def summarise(table: dict[Benchmark, Row]) -> list[str]:
+    header = ["Family", "Usual rows", "Mean ratio", "All cores", "All rows", "Under 0.95"]
+    lines = [markdown(header), "|---" + "|--:" * 5 + "|"]
+    for family in [*sorted({each.family for each in table}), "all"]:
+        ratios = {
+            each: (float(row[4]), float(row[7]))
+            for each, row in table.items()
+            if family in (each.family, "all")
+        }
+        usual = [pair for each, pair in ratios.items() if each.usual]
+        means = [f"{statistics.geometric_mean(each):.2f}" for each in zip(*usual, strict=True)]
+        losses = sum(min(pair) < 0.95 for pair in ratios.values())
+        lines.append(markdown([family, str(len(usual)), *means, str(len(ratios)), str(losses)]))
+    return lines
+
+
 def write_report(fresh: Sequence[Row], threads: int) -> None:
     """Rows that were not measured this time keep their figures."""
     rows = read_rows("timings") | {(row[0], row[1]): row for row in fresh}
     ordered = sorted(BENCHMARKS, key=lambda each: (each.family, each.name))
     table = {each: rows[key] for each in ordered if (key := (each.name, each.size_label)) in rows}
     lines = [describe_machine(threads)]
+    lines += ["", *summarise(table)]
     for family in sorted({each.family for each in table}):
         lines += ["", f"### {family}", "", markdown(HEADER), "|---|---|---" + "|--:" * 7 + "|"]
         lines += [markdown(row) for each, row in table.items() if each.family == family]

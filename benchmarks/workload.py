@@ -55,9 +55,16 @@ class Benchmark:
     family: str
     name: str
     size: Size
-    make: Callable[[], Workload]
+    make_sized: Callable[[Size], Workload]
     usual: bool
     headline: bool
+    power: int
+
+    def make(self) -> Workload:
+        return self.make_sized(self.size)
+
+    def make_tenfold(self) -> Workload:
+        return self.make_sized((round(self.size[0] * 10 ** (1 / self.power)), *self.size[1:]))
 
     @property
     def size_label(self) -> str:
@@ -74,19 +81,23 @@ Maker = Callable[..., Workload]
 
 
 def benchmark(
-    name: str, sizes: Iterable[Size], *, headline: bool = False, **fixed: Any
+    name: str, sizes: Iterable[Size], *, headline: bool = False, power: int = 1, **fixed: Any
 ) -> Callable[[Maker], Maker]:
     """Register a function from a size to a workload. The first size is the usual one.
 
-    A headline's usual size goes into the chart.
+    A headline's usual size goes into the chart. The work grows with this `power` of a size's first
+    number.
     """
 
     def register(make: Maker) -> Maker:
         family = make.__module__.rpartition(".")[2].partition("_")[0]
         for index, size in enumerate(sizes):
             usual = index == 0
-            sized = partial(make, size, **fixed)
-            BENCHMARKS.append(Benchmark(family, name, size, sized, usual, usual and headline))
+            BENCHMARKS.append(
+                Benchmark(
+                    family, name, size, partial(make, **fixed), usual, usual and headline, power
+                )
+            )
         return make
 
     return register

@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 
 import pycompute as pc
-from benchmarks.cases.statistics import flat, noise
-from benchmarks.images import SIZES, USUAL, photo
+from benchmarks.images import SIZES, USUAL, flat, noise, photo
 from benchmarks.workload import Size, Workload, benchmark
 
 OpenCVHog: Any = getattr(cv2, "HOGDescriptor")  # noqa: B009  (the stubs lack contrib's classes)

@@ -108,4 +108,4 @@ for form in ("gray", "RGB"):
     add(f"resize {form} to 2/7, area", resize, form=form, factor=2 / 7, interpolation="area")
     add(f"resize {form} to 1/30, area", resize, form=form, factor=1 / 30, interpolation="area")
     add(f"pad {form}, reflected", pad, form=form, border="reflect101")
-    add(f"pad {form}, constant", pad, form=form, border="constant")
+    benchmark(f"pad {form}, constant", SIZES, form=form, border="constant")(pad)

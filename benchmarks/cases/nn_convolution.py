@@ -12,7 +12,9 @@ from benchmarks.onnx_peer import node_peer
 from benchmarks.workload import Size, Workload, benchmark
 
 
-@benchmark("conv2d 3x3", [(56, 64, 64), (14, 256, 256), (7, 512, 512)], headline=True, side=3)
+@benchmark(
+    "conv2d 3x3", [(56, 64, 64), (14, 256, 256), (7, 512, 512)], headline=True, power=2, side=3
+)
 @benchmark("conv2d 3x3, stride 2", [(56, 64, 128), (14, 256, 512)], side=3, stride=2)
 @benchmark("conv2d 7x7, stride 2", [(224, 3, 64)], side=7, stride=2)
 @benchmark("conv2d 1x1", [(56, 64, 256), (14, 1024, 256)], side=1)

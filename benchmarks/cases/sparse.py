@@ -51,4 +51,6 @@ for label, (points, sizes) in MATRICES.items():
         ("spsv", pc.spsv, "triangular", ()),
     ]:
         fixed = {"points": points, "operation": operation, "kind": kind, "sides": sides}
-        benchmark(f"{name}, {label}", sizes, headline=points == 7, **fixed)(workload)
+        benchmark(
+            f"{name}, {label}", sizes, headline=points == 7, power=3 if points else 1, **fixed
+        )(workload)

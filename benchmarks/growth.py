@@ -1,0 +1,85 @@
+"""Time and working memory of each operation, at its usual size and at ten times the work."""
+
+import ctypes
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from benchmarks.cases import select
+from benchmarks.limits import limit_seconds
+from benchmarks.native import build_library
+from benchmarks.tables import Row, markdown, write_section
+from benchmarks.timing import best_of_burst, use_threads
+from benchmarks.workload import Benchmark, Workload
+
+HEADER = ["Work", "Size", "Time grows", "Limit grows", "First run", "At ten times", "Later", "Call"]
+
+
+def allocated_by(call: Callable[[], Any]) -> int:
+    counter = ctypes.c_size_t.in_dll(ctypes.CDLL(None), "allocated")
+    readings = []
+    for each in (tuple, call):  # reading the counter allocates too
+        before = counter.value
+        each()
+        readings.append(counter.value - before)
+    return readings[1] - readings[0]
+
+
+def allocations(workload: Workload) -> list[int]:
+    """Of the first run, a later one, and a call."""
+    time.sleep(0.01)  # until the main thread, whose allocations would count, is waiting
+    first, later = allocated_by(workload.kernel.run), allocated_by(workload.kernel.run)
+    for _ in range(3):  # until the call has its plan, and its short cut
+        workload.call()
+    return [first, later, allocated_by(workload.call)]
+
+
+def make_row(benchmark: Benchmark, usual: Workload) -> Row:
+    pair, counts = [usual, benchmark.make_tenfold()], []
+    for workload in pair:
+        with ThreadPoolExecutor(1) as fresh_thread:  # whose scratch starts empty
+            counts.append(fresh_thread.submit(allocations, workload).result())
+    rounds = [[best_of_burst(workload.call) for workload in pair] for _ in range(3)]
+    times = [min(each) for each in zip(*rounds, strict=True)]
+    limits = [limit_seconds(workload, 1) for workload in pair]
+    first, later, call = zip(*counts, strict=True)
+    return [
+        benchmark.name,
+        benchmark.size_label,
+        *(f"{large / small:.1f}" for small, large in (times, limits)),
+        *(f"{count:,}" for count in (*first, max(later), max(call))),
+    ]
+
+
+def first_of_each_operation() -> Iterator[tuple[Benchmark, Workload]]:
+    """Its headline, or else the work with the plainest name."""
+    seen, usual = set(), [each for each in select("") if each.usual]
+    for benchmark in sorted(
+        usual, key=lambda each: (each.family, not each.headline, len(each.name))
+    ):
+        workload = benchmark.make()
+        if workload.operation.__name__ not in seen:
+            seen.add(workload.operation.__name__)
+            yield benchmark, workload
+
+
+def main() -> None:
+    library = str(build_library("allocations")) if "LD_PRELOAD" not in os.environ else None
+    if library:
+        counting = os.environ | {"LD_PRELOAD": library, "PYTHONMALLOC": "malloc"}
+        os.execve(sys.executable, [sys.executable, "-m", __spec__.name, *sys.argv[1:]], counting)
+    lines = [markdown(HEADER), "|---|---" + "|--:" * 6 + "|"]
+    print(*lines, sep="\n")
+    for benchmark, usual in first_of_each_operation():
+        use_threads(1)
+        lines.append(markdown(make_row(benchmark, usual)))
+        print(lines[-1], flush=True)
+    if "--write" in sys.argv:
+        write_section("growth", "\n".join(lines))
+
+
+if __name__ == "__main__":
+    main()
