@@ -49,7 +49,7 @@ set(elementwise_is_wide OFF)
 
 set(features_is_wide OFF)
 
-set(filters_is_wide OFF)
+set(filters_is_wide ON)
 
 set(geometry_is_wide ON)
 

@@ -55,8 +55,35 @@ def test_edges_are_fused(isa):
     kernel = check_against_steps(edges, photo(), level=60)
     assert kernel.border_size() == (3, 3, 3, 3)
     report = repr(kernel)
-    assert re.search(r"fused:\n +gaussian5_u8 .* in strips\n +sobel3_u8 .* in strips\n", report)
+    assert re.search(r"fused:\n +gaussian5_u8 .* in strips\n +sobel3_threshold_square_u8 ", report)
     assert re.search(r"scratch: \d+ KiB for each thread, and 0 KiB of temporaries", report)
+
+
+@pytest.mark.parametrize("norm", ["l1", "l2"])
+@pytest.mark.parametrize("level", [-32768, -1, 0, 32766, 32767])
+def test_a_merged_threshold_takes_any_level(norm, level):
+    def mask(gray):
+        gx, gy = pc.scharr(gray)
+        return pc.threshold(pc.magnitude(gy, gx, norm=norm), level)
+
+    assert "scharr_threshold" in repr(check_against_steps(mask, photo()[:80, :90]))
+
+
+@pytest.mark.parametrize(
+    ("rest", "channels", "merges"),
+    [
+        (lambda gx, gy: pc.magnitude(gx, gy), 1, True),
+        (lambda gx, gy: pc.convert(pc.magnitude(gx, gy), "uint8"), 3, True),
+        (lambda gx, gy: pc.magnitude(gx, gy), 3, False),
+        (lambda gx, gy: (pc.magnitude(gx, gy), gx), 1, False),
+        (lambda gx, gy: (pc.magnitude(gx, gy), pc.phase(gx, gy)), 1, False),
+        (lambda gx, gy: pc.magnitude(gx, gx), 1, False),
+        (lambda gx, gy: pc.magnitude(gx, pc.add(gy, 1)), 1, False),
+    ],
+)
+def test_a_gradient_merges_with_its_only_reader(rest, channels, merges):
+    kernel = check_against_steps(lambda image: rest(*pc.sobel(image)), photo(channels)[:80, :90])
+    assert ("sobel3_magnitude_l2_u8" in repr(kernel)) == merges
 
 
 def test_small_images_are_not_fused():

@@ -1,3 +1,4 @@
+#include "elementwise/magnitude.h"
 #include "elementwise/map.h"
 
 // Compares vector k of the step.
@@ -62,7 +63,19 @@ MAP_ROW(threshold_square_i16) {
   }
 }
 
-PC_KERNELS(MAP_KERNEL(threshold_square_i16, PC_I16, PC_U8), MAP_KERNEL(threshold_u8, PC_U8, PC_U8),
+// |gx| + |gy| > offset, with the sum saturated.
+MAP_ROW(threshold_sum_i16) {
+  const vint level = i16_splat(row->params->offset);
+  MAP_STEPS (at, 2 * VECTOR_BYTES, VECTOR_BYTES) {
+    vint masks[2];
+    for (int k = 0; k < 2; k++)
+      masks[k] = i16_gt(i16_length_l1(load(&at, 0, k), load(&at, 1, k)), level);
+    map_store(&at, 0, v_order(u8_pack_masks(masks[0], masks[1])));
+  }
+}
+
+PC_KERNELS(MAP_KERNEL(threshold_sum_i16, PC_I16, PC_U8),
+           MAP_KERNEL(threshold_square_i16, PC_I16, PC_U8), MAP_KERNEL(threshold_u8, PC_U8, PC_U8),
            MAP_KERNEL(threshold_u16, PC_U16, PC_U8), MAP_KERNEL(threshold_i16, PC_I16, PC_U8),
            MAP_KERNEL(threshold_i32, PC_I32, PC_U8), MAP_KERNEL(threshold_f32, PC_F32, PC_U8),
            MAP_KERNEL(threshold_f64, PC_F64, PC_U8));

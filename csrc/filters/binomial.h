@@ -1,26 +1,15 @@
-// The exact uint8 blurs [1 2 1] and [1 4 6 4 1], which round ties up.
+// The horizontal sums of bytes under [1 2 1] and [1 4 6 4 1], and the rounding of their blurs.
 #pragma once
 
-#include "filters/stencil.h"
-
-// The vertical sum, divided and rounded. `newest` goes into the ring.
-PC_INLINE vint binomial_column(char *const ring[], int64_t offset, vint newest, int size) {
-  const vint outer = i16_add(v_load(ring[0] + offset), newest), second = v_load(ring[1] + offset);
-  if (size == 3)
-    return i16_mul_q15(i16_add(i16_add(outer, second), second), i16_splat(32768 / 16));
-  const vint centre = v_load(ring[2] + offset);
-  const vint inner = i16_shl(i16_add(second, v_load(ring[3] + offset)), 2);
-  const vint sum = i16_add(i16_add(outer, inner), i16_mul(centre, i16_splat(6)));
-  return u16_shr(i16_add(sum, i16_splat(128)), 8);
-}
+#include "filters/walk.h"
 
 // With one channel on x86, neighbouring bytes can be weighed where they lie, without zips. The
 // sums are then those of the even pixels and of the odd ones.
-PC_INLINE bool weighs_in_place(const stencil_row *row, int size) {
-#if defined(PC_AVX2) || defined(PC_SSE4)
-  return size == 5 && row->channels == 1;
+PC_INLINE bool weighs_in_place(const stencil_band *band) {
+#if defined(PC_AVX512) || defined(PC_AVX2) || defined(PC_SSE4)
+  return band->channels == 1;
 #else
-  return (void)row, (void)size, false;
+  return (void)band, false;
 #endif
 }
 
@@ -36,48 +25,21 @@ PC_INLINE vint odd_sums(const char *source) {
   return i16_add(pairs, u16_shr(v_load(source), 8));
 }
 
-PC_INLINE vint zipped_sums(const vint taps[], int size, vint weigh(vint, vint, int, int),
-                           vint widen(vint)) {
-  if (size == 3)
-    return i16_add(weigh(taps[0], taps[1], 1, 2), widen(taps[2]));
-  return i16_add(i16_add(weigh(taps[0], taps[1], 1, 4), weigh(taps[2], taps[3], 6, 4)),
-                 widen(taps[4]));
-}
-
-PC_INLINE void binomial_steps(const stencil_row *row, char *out, int64_t count, int size,
-                              bool in_place, bool emits) {
-  char *ring[5];
+// For the first or second half of each block.
+PC_INLINE vint zipped_sums(const char *source, int64_t channels, int size, int half) {
+  vint taps[5];
   for (int k = 0; k < size; k++)
-    ring[k] = ring_at(row, k, 0, 0, 2);
-  const char *source = row->source;
-  const int64_t channels = row->channels;
-  const uintptr_t next = row->next.source, next_out = out == row->out[0] ? row->next.out[0] : next;
-  for (int64_t i = 0; i < count; i += VECTOR_BYTES) {
-    fetch(next, i, 1);
-    vint taps[5];
-    for (int k = 0; k < size; k++)
-      taps[k] = v_load(source + i + k * channels);
-    const vint first =
-        in_place ? even_sums(source + i) : zipped_sums(taps, size, u8_weigh0, u8_widen0);
-    const vint second =
-        in_place ? odd_sums(source + i) : zipped_sums(taps, size, u8_weigh1, u8_widen1);
-    if (emits) {
-      fetch(next_out, i, 1);
-      const vint low = binomial_column(ring, 2 * i, first, size),
-                 high = binomial_column(ring, 2 * i + VECTOR_BYTES, second, size);
-      v_store(out + i, in_place ? v_or(low, i16_shl(high, 8)) : u8_pack_i16(low, high));
-    }
-    v_store(ring[0] + 2 * i, first);
-    v_store(ring[0] + 2 * i + VECTOR_BYTES, second);
-  }
+    taps[k] = v_load(source + k * channels);
+  const vint last = widen_half(half, taps[size - 1]);
+  if (size == 3)
+    return i16_add(weigh_half(half, taps[0], taps[1], 1, 2), last);
+  return i16_add(
+      i16_add(weigh_half(half, taps[0], taps[1], 1, 4), weigh_half(half, taps[2], taps[3], 6, 4)),
+      last);
 }
 
-// The ring holds horizontal sums, and the newest take the place of the oldest.
-PC_INLINE void binomial_row(const stencil_row *row, char *out, int64_t count, int size) {
-  if (!out)
-    binomial_steps(row, out, count, size, weighs_in_place(row, size), false);
-  else if (weighs_in_place(row, size))
-    binomial_steps(row, out, count, size, true, true);
-  else
-    binomial_steps(row, out, count, size, false, true);
+// Ties round up.
+PC_INLINE vint binomial_mean(vint sum, int size) {
+  return size == 3 ? i16_mul_q15(sum, i16_splat(32768 / 16))
+                   : u16_shr(i16_add(sum, i16_splat(128)), 8);
 }

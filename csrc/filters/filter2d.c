@@ -1,6 +1,6 @@
 // Correlation with any taps. Their values choose the narrowest lanes that keep integers exact.
 #include "elementwise/map.h"
-#include "filters/lanes.h"
+#include "filters/correlate.h"
 
 typedef struct {
   union {
@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
   const tap *taps;
   int64_t count;
+  const vint *weights; // instead of those, for bands
   pc_dtype result;
   double divisor;
   map_params narrowing;
@@ -27,8 +28,8 @@ PC_INLINE void correlate(const stencil_row *row, pc_dtype lanes, pc_dtype pixels
   const int64_t at = row->at * lane_size(lanes);
   for (int64_t i = start; i < stop; i += vectors * VECTOR_BYTES) {
     if (pixels == PC_F32) {
-      fetch(row->next.source, i, vectors * VECTOR_BYTES);
-      fetch(row->next.out[0], i, vectors * VECTOR_BYTES);
+      fetch(row->next_source, i, vectors * VECTOR_BYTES);
+      fetch(row->next_out, i, vectors * VECTOR_BYTES);
     }
     vint block[MOST_VECTORS];
     for (int v = 0; v < vectors; v++)
@@ -59,43 +60,120 @@ PC_INLINE void divide(char *quotients, const char *sums, pc_dtype lanes, int64_t
     }
 }
 
+// Divides and narrows a row of sums, which it may overwrite. `spare` has room for as many floats.
+static void finish(const filter *by, char *out, char *sums, char *spare, pc_dtype lanes,
+                   int64_t count) {
+  if (by->divisor != 1) {
+    const pc_dtype type = lanes == PC_I16 ? PC_F32 : lanes;
+    char *quotients = type == by->result ? out : type == lanes ? sums : spare;
+    divide(quotients, sums, lanes, count, by->divisor);
+    sums = quotients, lanes = type;
+  }
+  if (sums != out)
+    convert_row(&(map_row){
+        {sums}, {-1}, out, out + count * lane_size(by->result), &by->narrowing, lanes, by->result});
+}
+
 PC_INLINE void filter_row(const stencil_row *row, pc_dtype lanes, pc_dtype pixels) {
   const filter *by = row->context;
   const int size = lane_size(lanes);
   widen_source(row, lanes, pixels, ring_at(row, row->height - 1, 0, 0, size), 0);
-  char *out = row->out[0];
-  if (!out)
+  if (!row->out)
     return;
-  const bool divides = by->divisor != 1;
-  const pc_dtype type = divides && lanes == PC_I16 ? PC_F32 : lanes;
-  char *results = type == by->result ? out : row->work;
-  char *sums = type == lanes ? results : row->work + 4 * row->count;
+  char *sums = lanes == by->result && by->divisor == 1 ? row->out : row->work;
   const int64_t bytes = row->count * size, bulk = bytes & -(MOST_VECTORS * VECTOR_BYTES);
   correlate(row, lanes, pixels, MOST_VECTORS, sums, 0, bulk);
   correlate(row, lanes, pixels, size, sums, bulk, bytes);
-  if (divides)
-    divide(results, sums, lanes, row->count, by->divisor);
-  if (results != out)
-    convert_row(&(map_row){{results},
-                           {-1},
-                           out,
-                           out + row->count * lane_size(by->result),
-                           &by->narrowing,
-                           type,
-                           by->result});
+  finish(by, row->out, sums, row->work + 4 * row->count, lanes, row->count);
 }
 
-STENCIL_ROW(filter2d_small_u8) { filter_row(row, PC_I16, PC_U8); }
-STENCIL_ROW(filter2d_u8) { filter_row(row, PC_F32, PC_U8); }
-STENCIL_ROW(filter2d_large_u8) { filter_row(row, PC_F64, PC_U8); }
-STENCIL_ROW(filter2d_f32) { filter_row(row, PC_F32, PC_F32); }
+ROW_FILTER(filter2d_small_u8) { filter_row(row, PC_I16, PC_U8); }
+ROW_FILTER(filter2d_u8) { filter_row(row, PC_F32, PC_U8); }
+ROW_FILTER(filter2d_large_u8) { filter_row(row, PC_F64, PC_U8); }
+ROW_FILTER(filter2d_f32) { filter_row(row, PC_F32, PC_F32); }
 
-static stencil stencil_for(pc_dtype lanes, pc_dtype pixels) {
-  return (stencil){pixels == PC_F32  ? filter2d_f32
-                   : lanes == PC_I16 ? filter2d_small_u8
-                   : lanes == PC_F32 ? filter2d_u8
-                                     : filter2d_large_u8,
-                   1, lane_size(lanes), 8};
+#define WEIGHTS ((const filter *)band->context)->weights
+
+BAND_FILTER(filter2d_narrow_u8) {
+  const float divisor = ((const filter *)band->context)->divisor;
+  if (band->height == 3)
+    correlate_to_u8(band, WEIGHTS, 3, divisor);
+  else
+    correlate_to_u8(band, WEIGHTS, 5, divisor);
+}
+
+BAND_FILTER(filter2d_sums_i16) {
+  if (band->height == 3)
+    correlate_to_i16(band, WEIGHTS, 3);
+  else
+    correlate_to_i16(band, WEIGHTS, 5);
+}
+
+PC_INLINE void float_sums(const stencil_band *band, pc_dtype pixels) {
+  if (band->height == 3 && band->width == 3)
+    correlate_to_f32(band, WEIGHTS, pixels, 3, 3);
+  else if (band->height == 5)
+    correlate_to_f32(band, WEIGHTS, pixels, 5, band->width);
+  else if (band->height == 7)
+    correlate_to_f32(band, WEIGHTS, pixels, 7, band->width);
+  else
+    correlate_to_f32(band, WEIGHTS, pixels, 9, band->width);
+}
+
+BAND_FILTER(filter2d_sums_u8) { float_sums(band, PC_U8); }
+BAND_FILTER(filter2d_sums_f32) { float_sums(band, PC_F32); }
+
+PC_INLINE void filter_band(const stencil_band *band, pc_dtype lanes, pc_dtype pixels,
+                           void sum(const stencil_band *)) {
+  const filter *by = band->context;
+  if (lanes == by->result && by->divisor == 1)
+    return sum(band);
+  enum { COUNT = 256 };
+  _Alignas(PC_ALIGNMENT) char work[STENCIL_BAND + 1][4 * COUNT + PC_ALIGNMENT];
+  const char *sources[STENCIL_BAND];
+  const int size = lane_size(by->result);
+  for (int64_t at = 0; at < band->count; at += COUNT) {
+    stencil_band part = into_work(band, sources, at, 1, lane_size(pixels),
+                                  (band->height - 1) * lane_size(lanes), work[0], sizeof work[0]);
+    part.count = pc_min(COUNT, band->count - at);
+    sum(&part);
+    for (int64_t r = 0; r < band->rows; r++) {
+      char *out = band->out[0] + r * band->out_stride[0] + at * size;
+      fetch((uintptr_t)out, band->out_ahead[0], COUNT * size);
+      finish(by, out, work[r], work[STENCIL_BAND], lanes, part.count);
+    }
+  }
+}
+
+BAND_FILTER(filter2d_small_bands_u8) { filter_band(band, PC_I16, PC_U8, filter2d_sums_i16); }
+BAND_FILTER(filter2d_bands_u8) { filter_band(band, PC_F32, PC_U8, filter2d_sums_u8); }
+BAND_FILTER(filter2d_bands_f32) { filter_band(band, PC_F32, PC_F32, filter2d_sums_f32); }
+
+static stencil by_rows(pc_dtype lanes, pc_dtype pixels) {
+  return (stencil)BY_ROWS(pixels == PC_F32  ? filter2d_f32
+                          : lanes == PC_I16 ? filter2d_small_u8
+                          : lanes == PC_F32 ? filter2d_u8
+                                            : filter2d_large_u8,
+                          1, lane_size(lanes), 8);
+}
+
+static stencil by_bands(const pc_job *job, pc_dtype lanes) {
+  const stencil_params *params = job->params;
+  const bool narrows =
+      job->out[0]->dtype == PC_U8 && (params->divisor == 1 || params->rounding == PC_NEAREST_EVEN);
+  return (stencil)BY_BANDS(job->in[0]->dtype == PC_F32 ? filter2d_bands_f32
+                           : lanes == PC_F32           ? filter2d_bands_u8
+                           : narrows                   ? filter2d_narrow_u8
+                                                       : filter2d_small_bands_u8,
+                           (params->height - 1) * lane_size(lanes));
+}
+
+static bool takes_bands(const stencil_params *params, pc_dtype lanes) {
+  const int64_t height = params->height, width = params->width;
+  if (lanes == PC_I16)
+    return height == width && (height == 3 || height == 5);
+  return lanes == PC_F32 && height % 2 && height >= 3 && height <= TALLEST_BAND_TAPS &&
+         (height == 3 ? width == 3 : width <= 2 * TALLEST_BAND_TAPS);
 }
 
 static double tap_at(const pc_view *taps, int64_t y, int64_t x) {
@@ -134,43 +212,65 @@ static pc_dtype choose_lanes(const pc_job *job, double largest, double divisor) 
     return PC_F32;
   if (largest >= 1 << 22 || __builtin_fabs(divisor) >= 1 << 22 || divisor != (int32_t)divisor)
     return PC_F64;
-  return largest <= INT16_MAX ? PC_I16 : PC_F32;
+  return largest <= 255 * INT8_MAX ? PC_I16 : PC_F32;
 }
 
 static int64_t table_size(const pc_job *job) {
-  return pc_round_up(pc_size(job->in[1]) * sizeof(tap), PC_ALIGNMENT);
+  const int64_t each = takes_bands(job->params, PC_F32) ? sizeof(vint) : sizeof(tap);
+  return pc_round_up(pc_size(job->in[1]) * each, PC_ALIGNMENT);
 }
 
 static void prepare(const pc_job *job, pc_needs *needs) {
-  const stencil widest = stencil_for(is_exact(job) ? PC_F64 : PC_F32, job->in[0]->dtype);
-  needs->scratch = table_size(job) + stencil_scratch(job, &widest);
+  const stencil rows = by_rows(is_exact(job) ? PC_F64 : PC_F32, job->in[0]->dtype);
+  const stencil bands = by_bands(job, PC_F32);
+  needs->scratch =
+      table_size(job) + pc_max(stencil_scratch(job, &rows), stencil_scratch(job, &bands));
+}
+
+static int64_t list_taps(const pc_job *job, pc_dtype lanes, tap *taps) {
+  const pc_view *given = job->in[1];
+  tap *each = taps;
+  for (int y = 0; y < given->shape[0]; y++)
+    for (int x = 0; x < given->shape[1]; x++) {
+      const double value = tap_at(given, y, x);
+      // A zero still has to pass a NaN on.
+      if (value == 0 && job->in[0]->dtype != PC_F32)
+        continue;
+      *each = (tap){{.f64 = value}, y, x * pc_channels(job->in[0]) * lane_size(lanes)};
+      if (lanes == PC_I16)
+        each->value.i16 = (int16_t)value;
+      else if (lanes == PC_F32)
+        each->value.f32 = (float)value;
+      each++;
+    }
+  return each - taps;
+}
+
+static void list_weights(const pc_view *taps, pc_dtype lanes, vint *weights) {
+  const int64_t width = taps->shape[1];
+  for (int x = 0; x < width; x += lanes == PC_I16 ? TAPS_IN_LANE : 1)
+    for (int y = 0; y < taps->shape[0]; y++)
+      *weights++ = lanes == PC_I16
+                       ? splat_taps(tap_at(taps, y, x), x + 1 < width ? tap_at(taps, y, x + 1) : 0)
+                       : f32_bits(f32_splat(tap_at(taps, y, x)));
 }
 
 static void run(const pc_job *job, const pc_window *window) {
   const stencil_params *params = job->params;
-  const pc_dtype pixels = job->in[0]->dtype;
-  tap *taps = job->scratch;
-  filter by = {
-      taps, 0, job->out[0]->dtype, params->divisor, {.rounding = params->rounding, .scale = 1}};
+  filter by = {job->scratch,    0,
+               job->scratch,    job->out[0]->dtype,
+               params->divisor, {.rounding = params->rounding, .scale = 1}};
   double largest = 0;
   for (int y = 0; y < params->height; y++)
-    for (int x = 0; x < params->width; x++) {
-      const double value = tap_at(job->in[1], y, x);
-      largest += 255 * __builtin_fabs(value);
-      // A zero still has to pass a NaN on.
-      if (value != 0 || pixels == PC_F32)
-        taps[by.count++] = (tap){{.f64 = value}, y, x * pc_channels(job->in[0])};
-    }
+    for (int x = 0; x < params->width; x++)
+      largest += 255 * __builtin_fabs(tap_at(job->in[1], y, x));
   const pc_dtype lanes = choose_lanes(job, largest, params->divisor);
-  for (tap *each = taps; each < taps + by.count; each++) {
-    const double value = each->value.f64;
-    each->offset *= lane_size(lanes);
-    if (lanes == PC_I16)
-      each->value.i16 = (int16_t)value;
-    else if (lanes == PC_F32)
-      each->value.f32 = (float)value;
-  }
-  const stencil chosen = stencil_for(lanes, pixels);
+  const bool bands = takes_bands(params, lanes);
+  if (bands)
+    list_weights(job->in[1], lanes, job->scratch);
+  else
+    by.count = list_taps(job, lanes, job->scratch);
+  const stencil chosen = bands ? by_bands(job, lanes) : by_rows(lanes, job->in[0]->dtype);
   stencil_apply(job, window, &chosen, &by, (char *)job->scratch + table_size(job));
 }
 

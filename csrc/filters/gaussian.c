@@ -1,29 +1,117 @@
 #include "filters/binomial.h"
 #include "filters/separable.h"
 
-STENCIL_ROW(gaussian3_u8) { binomial_row(row, row->out[0], row->count, 3); }
-STENCIL_ROW(gaussian5_u8) { binomial_row(row, row->out[0], row->count, 5); }
-
-PC_INLINE void blur(const stencil_row *row, pc_dtype lanes, pc_dtype pixels) {
-  const int64_t size = row->height == row->width ? row->width : 0;
-  if (size == 3)
-    separable_row(row, lanes, pixels, row->out[0], row->count, 3, 3);
-  else if (size == 5)
-    separable_row(row, lanes, pixels, row->out[0], row->count, 5, 5);
-  else if (size == 7)
-    separable_row(row, lanes, pixels, row->out[0], row->count, 7, 7);
-  else
-    separable_row(row, lanes, pixels, row->out[0], row->count, row->height, row->width);
+PC_INLINE void binomial_zipped(const stencil_band *band, int size) {
+  const column shape = {VECTOR_BYTES, VECTOR_BYTES, 2 * (size - 1), 1, 1};
+  WALK(band, shape, at, {
+    vint means[2];
+    UNROLLED (half, 2) {
+      const vint sums = zipped_sums(at.source, at.channels, size, half);
+      means[half] =
+          binomial_mean(add_neighbours(PC_I16, at.kept + half * (size - 1), size - 1, sums), size);
+    }
+    at.results[0] = u8_pack_i16(means[0], means[1]);
+  });
 }
 
-STENCIL_ROW(gaussian_u8) { blur(row, PC_I16, PC_U8); }
-STENCIL_ROW(gaussian_f32) { blur(row, PC_F32, PC_F32); }
+BAND_FILTER(gaussian3_u8) { binomial_zipped(band, 3); }
 
+BAND_FILTER(gaussian5_u8) {
+  if (!weighs_in_place(band))
+    return binomial_zipped(band, 5);
+  const column shape = {VECTOR_BYTES, VECTOR_BYTES, 8, 1, 1};
+  WALK(band, shape, at, {
+    const vint even = add_neighbours(PC_I16, at.kept, 4, even_sums(at.source));
+    const vint odd = add_neighbours(PC_I16, at.kept + 4, 4, odd_sums(at.source));
+    at.results[0] =
+        v_or(binomial_mean(even, 5), v_and(i16_add(odd, i16_splat(128)), i16_splat(-256)));
+  });
+}
+
+enum { LARGEST_RADIUS = 3 }; // of the blurs that take bands
+
+typedef struct {
+  vint down[LARGEST_RADIUS + 1], across[LARGEST_RADIUS + 1];
+} weights;
+
+PC_INLINE weights load_weights(const pc_job *job, pc_dtype lanes, int radius) {
+  weights taps;
+  for (int k = 0; k <= radius; k++) {
+    taps.down[k] = lanes_splat(lanes, job->in[1]->data + k * lane_size(lanes));
+    taps.across[k] = lanes_splat(lanes, job->in[2]->data + k * lane_size(lanes));
+  }
+  return taps;
+}
+
+PC_INLINE vint fold_line(pc_dtype lanes, const vint line[], const vint taps[], int radius) {
+  vint sum = weighed(lanes, line[radius], taps[0]);
+  for (int k = 1; k <= radius; k++)
+    sum = add_weighed(lanes, lanes, sum, lanes_add(lanes, line[radius - k], line[radius + k]),
+                      taps[k]);
+  return sum;
+}
+
+PC_INLINE void blur_floats(const stencil_band *band, int size) {
+  const weights taps = load_weights(band->context, PC_F32, size / 2);
+  const int vectors = vectors_keeping(size - 1);
+  const column shape = {vectors * F32_LANES, vectors * VECTOR_BYTES, vectors * (size - 1), vectors,
+                        1};
+  WALK(band, shape, at, {
+    UNROLLED (v, vectors) {
+    vint line[2 * LARGEST_RADIUS + 1];
+    for (int k = 0; k < size; k++)
+      line[k] = v_load(at.source + 4 * k * at.channels + v * VECTOR_BYTES);
+    remember(line, at.kept + v * (size - 1), size, fold_line(PC_F32, line, taps.across, size / 2));
+    at.results[v] = fold_line(PC_F32, line, taps.down, size / 2);
+}
+});
+}
+
+// Half of each block of bytes, with their fraction bits.
+PC_INLINE vint fold_bytes(const walker *at, const vint taps[], int radius, int half) {
+  const char *centre = at->source + radius * at->channels;
+  const int one = 1 << FRACTION_BITS;
+  vint sum =
+      weighed(PC_I16, weigh_half(half, v_load(centre), v_load(centre), one / 2, one / 2), taps[0]);
+  for (int k = 1; k <= radius; k++) {
+    const vint pair = weigh_half(half, v_load(centre - k * at->channels),
+                                 v_load(centre + k * at->channels), one, one);
+    sum = add_weighed(PC_I16, PC_U8, sum, pair, taps[k]);
+  }
+  return sum;
+}
+
+PC_INLINE void blur_bytes(const stencil_band *band, int size) {
+  const weights taps = load_weights(band->context, PC_I16, size / 2);
+  const column shape = {VECTOR_BYTES, VECTOR_BYTES, 2 * (size - 1), 1, 1, .long_steps = size > 3};
+  WALK(band, shape, at, {
+    vint line[2 * LARGEST_RADIUS + 1], levels[2];
+    UNROLLED (half, 2) {
+      remember(line, at.kept + half * (size - 1), size,
+               fold_bytes(&at, taps.across, size / 2, half));
+      levels[half] = without_fraction(fold_line(PC_I16, line, taps.down, size / 2));
+    }
+    at.results[0] = u8_pack_i16(levels[0], levels[1]);
+  });
+}
+
+BAND_FILTER(gaussian3_q15) { blur_bytes(band, 3); }
+BAND_FILTER(gaussian5_q15) { blur_bytes(band, 5); }
+BAND_FILTER(gaussian7_q15) { blur_bytes(band, 7); }
+BAND_FILTER(gaussian3_f32) { blur_floats(band, 3); }
+BAND_FILTER(gaussian5_f32) { blur_floats(band, 5); }
+BAND_FILTER(gaussian7_f32) { blur_floats(band, 7); }
+
+ROW_FILTER(gaussian_u8) { separable_row(row, PC_I16, PC_U8); }
+ROW_FILTER(gaussian_f32) { separable_row(row, PC_F32, PC_F32); }
 // For so many taps that the errors of int16 lanes could add up to half a level.
-STENCIL_ROW(gaussian_wide_u8) {
-  separable_row(row, PC_F32, PC_U8, row->out[0], row->count, row->height, row->width);
-}
+ROW_FILTER(gaussian_wide_u8) { separable_row(row, PC_F32, PC_U8); }
 
-PC_KERNELS(STENCIL_KERNEL(gaussian3_u8, 1, 2, .reuses = true),
-           STENCIL_KERNEL(gaussian5_u8, 1, 2, .reuses = true), STENCIL_KERNEL(gaussian_u8, 1, 2, 2),
-           STENCIL_KERNEL(gaussian_f32, 1, 4), STENCIL_KERNEL(gaussian_wide_u8, 1, 4, 4));
+PC_KERNELS(BAND_KERNEL(gaussian3_u8, 4), BAND_KERNEL(gaussian5_u8, 8),
+           STENCIL_KERNEL(gaussian_u8, BY_BANDS(gaussian3_q15, 4, .side = 3),
+                          BY_BANDS(gaussian5_q15, 8, .side = 5),
+                          BY_BANDS(gaussian7_q15, 12, .side = 7), BY_ROWS(gaussian_u8, 1, 2, 2)),
+           STENCIL_KERNEL(gaussian_f32, BY_BANDS(gaussian3_f32, 8, .side = 3),
+                          BY_BANDS(gaussian5_f32, 16, .side = 5),
+                          BY_BANDS(gaussian7_f32, 24, .side = 7), BY_ROWS(gaussian_f32, 1, 4)),
+           STENCIL_KERNEL(gaussian_wide_u8, BY_ROWS(gaussian_wide_u8, 1, 4, 4)));

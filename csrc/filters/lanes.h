@@ -43,6 +43,12 @@ PC_INLINE vint lanes_splat(pc_dtype lanes, const void *value) {
                            : i32_splat(*(const int32_t *)value);
 }
 
+// Of the first or second half of each block of bytes.
+PC_INLINE vint weigh_half(int half, vint a, vint b, int wa, int wb) {
+  return half ? u8_weigh1(a, b, wa, wb) : u8_weigh0(a, b, wa, wb);
+}
+PC_INLINE vint widen_half(int half, vint a) { return half ? u8_widen1(a) : u8_widen0(a); }
+
 // One vector of lanes from element i of a row, which is unsigned or already of the lanes' type.
 PC_INLINE vint lanes_load(pc_dtype lanes, pc_dtype from, const char *row, int64_t i) {
   if (from == lanes)
@@ -58,11 +64,6 @@ PC_INLINE vint lanes_load(pc_dtype lanes, pc_dtype from, const char *row, int64_
   }
   return lanes == PC_I32 ? i32_load_u8(row + i) : f32_bits(f32_from_i32(i32_load_u8(row + i)));
 }
-
-// Walks i over at least `step` elements. The last step overlaps the one before it.
-#define OVERLAPPING_STEPS(i, count, step)                                                          \
-  for (int64_t i = 0, i##_last = (count) - (step); i <= i##_last;                                  \
-       i = i < i##_last ? pc_min(i + (step), i##_last) : INT64_MAX)
 
 PC_INLINE int64_t source_count(const stencil_row *row) {
   return row->count + (row->width - 1) * row->channels;

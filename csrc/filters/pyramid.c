@@ -1,6 +1,89 @@
 // The blur [1 4 6 4 1], at every second row and column.
 #include "filters/binomial.h"
-#include "filters/separable.h"
+
+// Takes in the horizontal sums of the last two rows under an output row. Two vectors are kept.
+PC_INLINE vint halve_integers(vint kept[], vint odd, vint even) {
+  const vint inner = i16_shl(odd, 2), sum = i16_add(i16_add(kept[0], inner), even);
+  kept[0] = i16_add(i16_add(kept[1], inner), i16_mul(even, i16_splat(6)));
+  kept[1] = even;
+  return binomial_mean(sum, 5);
+}
+
+PC_INLINE vint add_sixteenths(vint sum, vint value, int count) {
+  return lanes_mul_add(PC_F32, PC_F32, value, f32_bits(f32_splat(count / 16.f)), sum);
+}
+
+PC_INLINE vint sixteenth(vint value) {
+  return lanes_mul(PC_F32, value, f32_bits(f32_splat(1 / 16.f)));
+}
+
+PC_INLINE vint halve_floats(vint kept[], vint odd, vint even) {
+  const vint mean = add_sixteenths(add_sixteenths(kept[0], odd, 4), even, 1);
+  kept[0] = add_sixteenths(add_sixteenths(kept[1], odd, 4), even, 6);
+  kept[1] = sixteenth(even);
+  return mean;
+}
+
+PC_INLINE vint float_mean(const vint taps[]) {
+  const vint outer = sixteenth(lanes_add(PC_F32, taps[0], taps[4]));
+  return add_sixteenths(add_sixteenths(outer, taps[2], 6), lanes_add(PC_F32, taps[1], taps[3]), 4);
+}
+
+// With one channel, the horizontal sums of just the even pixels need no shuffle.
+BAND_FILTER(pyramid_gray_u8) {
+  const column shape = {VECTOR_BYTES,   2 * VECTOR_BYTES,  4, 1, 1,
+                        .halves = true, .long_steps = true};
+  WALK(band, shape, at, {
+    vint means[2];
+    for (int v = 0; v < 2; v++)
+      means[v] = halve_integers(at.kept + 2 * v, even_sums(at.source + v * VECTOR_BYTES),
+                                even_sums(at.second + v * VECTOR_BYTES));
+    at.results[0] = u8_from_i16(means[0], means[1]);
+  });
+}
+
+PC_INLINE vint even_means(const char *source) {
+  vint taps[6];
+  for (int k = 0; k < 6; k += 2) {
+    const vint first = v_load(source + 4 * k), second = v_load(source + 4 * k + VECTOR_BYTES);
+    taps[k] = i32_evens(first, second);
+    taps[k + 1] = i32_odds(first, second);
+  }
+  return float_mean(taps);
+}
+
+BAND_FILTER(pyramid_gray_f32) {
+  const column shape = {F32_LANES, 2 * VECTOR_BYTES, 2, 1, 1, .halves = true, .long_steps = true};
+  WALK(band, shape, at,
+       at.results[0] =
+           v_order(halve_floats(at.kept, even_means(at.source), even_means(at.second))));
+}
+
+// With more channels, every column is blurred, and the odd pixels are dropped afterwards.
+BAND_FILTER(halve_rows_u8) {
+  const column shape = {VECTOR_BYTES, VECTOR_BYTES, 4, 1, 1, .halves = true, .long_steps = true};
+  WALK(band, shape, at, {
+    vint means[2];
+    UNROLLED (half, 2)
+      means[half] = halve_integers(at.kept + 2 * half, zipped_sums(at.source, at.channels, 5, half),
+                                   zipped_sums(at.second, at.channels, 5, half));
+    at.results[0] = u8_pack_i16(means[0], means[1]);
+  });
+}
+
+PC_INLINE vint all_means(const char *source, int64_t channels) {
+  vint taps[5];
+  for (int k = 0; k < 5; k++)
+    taps[k] = v_load(source + 4 * k * channels);
+  return float_mean(taps);
+}
+
+BAND_FILTER(halve_rows_f32) {
+  const column shape = {F32_LANES, VECTOR_BYTES, 2, 1, 1, .halves = true, .long_steps = true};
+  WALK(band, shape, at,
+       at.results[0] = halve_floats(at.kept, all_means(at.source, at.channels),
+                                    all_means(at.second, at.channels)));
+}
 
 // Byte i of a block of kept pixels lies at this offset in the source, for each size of pixel.
 #define KEPT(size, i) ((i) / (size) * 2 * (size) + (i) % (size))
@@ -9,19 +92,16 @@
 static const uint8_t KEPT_BYTES[17][16] = {KEPT16(2), KEPT16(3),  KEPT16(4),
                                            KEPT16(8), KEPT16(12), KEPT16(16)};
 
-// Copies every second pixel of the work row out.
-PC_INLINE void keep_even_pixels(const stencil_row *row, int itemsize) {
-  const int64_t pixel = row->channels * itemsize, bytes = row->count * itemsize;
+// Copies every second pixel of `work`, which it spoils, until `out` has `bytes`.
+PC_INLINE void keep_even_pixels(char *out, char *work, int64_t bytes, int64_t pixel) {
   const int64_t kept = pixel % 3 ? 16 : pixel == 3 ? 15 : 12;
   const vint index = v_load_block(KEPT_BYTES[pixel]), beyond = u8_gt(index, u8_splat(15));
   const vint early = v_or(index, beyond), late = v_or(v_and(index, u8_splat(15)), v_not(beyond));
-  char *work = row->work, *out = row->out[0];
-
   for (int64_t at = 0; at < bytes; at += kept) {
     const vint pixels = v_or(u8_lookup(v_load_block(work + 2 * at), early),
                              u8_lookup(v_load_block(work + 2 * at + 16), late));
     if (at + 16 > bytes) {
-      v_store(work, pixels);
+      v_store_block(work, pixels);
       copy_short(out + at, work, bytes - at);
       return;
     }
@@ -29,74 +109,27 @@ PC_INLINE void keep_even_pixels(const stencil_row *row, int itemsize) {
   }
 }
 
-// With one channel, the horizontal sums of just the even pixels need no shuffle.
-PC_INLINE void pyramid_gray(const stencil_row *row, char *out) {
-  char *ring[5];
-  for (int k = 0; k < 5; k++)
-    ring[k] = ring_at(row, k, 0, 0, 1);
-  const char *source = row->source;
-  const int64_t count = row->count;
-  for (int64_t i = 0; i < 2 * count; i += 2 * VECTOR_BYTES) {
-    fetch(row->next.source, i, 1);
-    const vint sums[2] = {even_sums(source + i), even_sums(source + i + VECTOR_BYTES)};
-    if (out)
-      v_store(out + i / 2, u8_from_i16(binomial_column(ring, i, sums[0], 5),
-                                       binomial_column(ring, i + VECTOR_BYTES, sums[1], 5)));
-    v_store(ring[4] + i, sums[0]);
-    v_store(ring[4] + i + VECTOR_BYTES, sums[1]);
+PC_INLINE void halve_pixels(const stencil_band *band, int itemsize, int state_size,
+                            void halve_rows(const stencil_band *)) {
+  enum { BYTES = 768 }; // whole vectors, and whole pixels of any size
+  _Alignas(PC_ALIGNMENT) char work[STENCIL_BAND][2 * BYTES + PC_ALIGNMENT];
+  const char *sources[2 * STENCIL_BAND];
+  for (int64_t at = 0; at < band->count * itemsize; at += BYTES) {
+    const int64_t bytes = pc_min(BYTES, band->count * itemsize - at);
+    stencil_band part = into_work(band, sources, at / itemsize, 2, 2 * itemsize, state_size,
+                                  work[0], sizeof work[0]);
+    part.count = 2 * bytes / itemsize;
+    halve_rows(&part);
+    for (int64_t r = 0; r < band->rows; r++)
+      keep_even_pixels(band->out[0] + r * band->out_stride[0] + at, work[r], bytes,
+                       band->channels * itemsize);
   }
 }
 
-STENCIL_ROW(pyramid_gray_u8) {
-  if (row->out[0])
-    pyramid_gray(row, row->out[0]);
-  else
-    pyramid_gray(row, NULL);
-}
+BAND_FILTER(pyramid_u8) { halve_pixels(band, 1, 8, halve_rows_u8); }
+BAND_FILTER(pyramid_f32) { halve_pixels(band, 4, 16, halve_rows_f32); }
 
-PC_INLINE vf32 binomial_f32(vint a, vint b, vint c, vint d, vint e) {
-  const vf32 outer = f32_mul(f32_add(f32_from_bits(a), f32_from_bits(e)), f32_splat(1 / 16.f));
-  const vf32 inner = f32_add(f32_from_bits(b), f32_from_bits(d));
-  return f32_fma(inner, f32_splat(4 / 16.f), f32_fma(f32_from_bits(c), f32_splat(6 / 16.f), outer));
-}
-
-STENCIL_ROW(pyramid_gray_f32) {
-  char *ring[5], *out = row->out[0];
-  for (int k = 0; k < 5; k++)
-    ring[k] = ring_at(row, k, 0, 0, 2);
-  const char *source = row->source;
-  const int64_t bytes = 4 * row->count;
-  for (int64_t i = 0; i < bytes; i += VECTOR_BYTES) {
-    fetch(row->next.source, 2 * i, 1);
-    vint taps[6];
-    for (int k = 0; k < 6; k += 2) {
-      const vint first = v_load(source + 2 * i + 4 * k),
-                 second = v_load(source + 2 * i + 4 * k + VECTOR_BYTES);
-      taps[k] = i32_evens(first, second);
-      taps[k + 1] = i32_odds(first, second);
-    }
-    const vint sum = f32_bits(binomial_f32(taps[0], taps[1], taps[2], taps[3], taps[4]));
-    if (out)
-      v_store(out + i,
-              v_order(f32_bits(binomial_f32(v_load(ring[0] + i), v_load(ring[1] + i),
-                                            v_load(ring[2] + i), v_load(ring[3] + i), sum))));
-    v_store(ring[4] + i, sum);
-  }
-}
-
-STENCIL_ROW(pyramid_u8) {
-  binomial_row(row, row->out[0] ? row->work : NULL, 2 * row->count, 5);
-  if (row->out[0])
-    keep_even_pixels(row, 1);
-}
-
-STENCIL_ROW(pyramid_f32) {
-  separable_row(row, PC_F32, PC_F32, row->out[0] ? row->work : NULL, 2 * row->count, 5, 5);
-  if (row->out[0])
-    keep_even_pixels(row, 4);
-}
-
-PC_KERNELS(STENCIL_KERNEL(pyramid_gray_f32, 1, 2, .reuses = true, .halves = true),
-           STENCIL_KERNEL(pyramid_gray_u8, 1, 1, .reuses = true, .halves = true),
-           STENCIL_KERNEL(pyramid_u8, 1, 2, 1, .reuses = true, .halves = true),
-           STENCIL_KERNEL(pyramid_f32, 1, 4, 4, .halves = true));
+PC_KERNELS(BAND_KERNEL(pyramid_gray_u8, 4, .halves = true),
+           BAND_KERNEL(pyramid_gray_f32, 8, .halves = true),
+           BAND_KERNEL(pyramid_u8, 8, .halves = true),
+           BAND_KERNEL(pyramid_f32, 16, .halves = true));

@@ -1,6 +1,6 @@
 // The minimum, maximum or mean of a rectangle. Along a long side, runs of about its square root
 // are combined first, and each serves several outputs.
-#include "filters/lanes.h"
+#include "filters/walk.h"
 
 typedef enum { MINIMUM, MAXIMUM, MEAN } reduction;
 
@@ -35,14 +35,18 @@ PC_INLINE bool has_keys(method by) { return by.pixels == PC_F32 && by.kind != ME
 // Its own inverse.
 PC_INLINE vint sortable(vint bits) { return v_xor(bits, u32_shr(i32_sign(bits), 1)); }
 
+// NaNs sort beyond both infinities. Adding their number wraps those that would lose round.
+PC_INLINE vint key_offset(method by) {
+  return i32_splat(by.kind == MINIMUM ? 0x7FFFFF : -0x7FFFFF);
+}
+PC_INLINE vint to_key(method by, vint bits) { return i32_add(sortable(bits), key_offset(by)); }
+PC_INLINE vint from_key(method by, vint key) { return sortable(i32_sub(key, key_offset(by))); }
+
 PC_INLINE void make_keys(const stencil_row *row, method by, char *keys) {
   const char *source = row->source;
   OVERLAPPING_STEPS (i, 4 * source_count(row), 4 * VECTOR_BYTES)
-    for (int64_t at = i; at < i + 4 * VECTOR_BYTES; at += VECTOR_BYTES) {
-      const vf32 value = f32_load(source + at);
-      const vint winner = i32_splat(by.kind == MINIMUM ? INT32_MIN : INT32_MAX);
-      v_store(keys + at, v_select(f32_eq(value, value), sortable(f32_bits(value)), winner));
-    }
+    for (int64_t at = i; at < i + 4 * VECTOR_BYTES; at += VECTOR_BYTES)
+      v_store(keys + at, to_key(by, v_load(source + at)));
 }
 
 // The source as the reduction reads it. Runs take the start of the work row, and keys follow.
@@ -79,14 +83,17 @@ PC_INLINE divider make_divider(pc_dtype lanes, int64_t area) {
                          : (divider){i32_splat(area / 2), i32_splat((int32_t)factor), shift};
 }
 
+PC_INLINE vint divided(pc_dtype lanes, vint sum, divider area) {
+  return lanes == PC_F32   ? AS_F32(f32_div, sum, area.factor)
+         : lanes == PC_I16 ? u16_shr(u16_mulhi(i16_add(sum, area.half), area.factor), area.shift)
+                           : u32_shr(u32_mulhi(i32_add(sum, area.half), area.factor), area.shift);
+}
+
 PC_INLINE void finish(method by, char *out, int64_t i, vint values[], const divider *area) {
   for (int v = 0; v < by.vectors && by.kind == MEAN; v++)
-    values[v] = by.lanes == PC_F32 ? AS_F32(f32_div, values[v], area->factor)
-                : by.lanes == PC_I16
-                    ? u16_shr(u16_mulhi(i16_add(values[v], area->half), area->factor), area->shift)
-                    : u32_shr(u32_mulhi(i32_add(values[v], area->half), area->factor), area->shift);
+    values[v] = divided(by.lanes, values[v], *area);
   for (int v = 0; v < by.vectors && has_keys(by); v++)
-    values[v] = sortable(values[v]);
+    values[v] = from_key(by, values[v]);
   if (by.lanes == by.pixels)
     put(by, out, i, values);
   else if (by.lanes == PC_I16)
@@ -106,10 +113,10 @@ PC_INLINE void add_to_totals(const stencil_row *row, method across, int64_t i,
     take(by, sums, false, by.lanes, row->totals, at);
   take(by, kept, true, across.lanes, row->ring[0], at);
   for (int v = 0; v < by.vectors; v++)
-    kept[v] = row->out[0] ? lanes_sub(by.lanes, sums[v], kept[v]) : sums[v];
+    kept[v] = row->out ? lanes_sub(by.lanes, sums[v], kept[v]) : sums[v];
   put(by, row->totals, at, kept);
-  if (row->out[0])
-    finish(by, row->out[0], i, sums, area);
+  if (row->out)
+    finish(by, row->out, i, sums, area);
 }
 
 // The ring's first plane has each row's horizontal result, and its second the run that ends there.
@@ -119,12 +126,12 @@ PC_INLINE void reduce_steps(const stencil_row *row, method by, side down, side a
   const int64_t channels = row->channels, at = row->at, second = at + row->plane / size;
   const char *source = line_of(row, by), *runs = row->work;
   char *const *restrict ring = row->ring;
-  char *out = row->out[0], *newest = ring[down.length - 1];
+  char *out = row->out, *newest = ring[down.length - 1];
   const divider area = make_divider(by.totals, down.length * across.length);
   for (int64_t i = start; i < stop; i += by.vectors * VECTOR_BYTES / size) {
     const int bytes = by.vectors * VECTOR_BYTES / size * lane_size(by.pixels);
-    fetch(row->next.source, i * lane_size(by.pixels), bytes);
-    fetch(row->next.out[0], i * lane_size(by.pixels), bytes);
+    fetch(row->next_source, i * lane_size(by.pixels), bytes);
+    fetch(row->next_out, i * lane_size(by.pixels), bytes);
     vint values[4];
     take(by, values, true, across.runs ? by.lanes : by.pixels, across.runs ? runs : source, i);
     for (int64_t k = 1; k < across.runs; k++)
@@ -174,15 +181,8 @@ PC_INLINE void reduce_any(const stencil_row *row, method by, int64_t start, int6
 PC_INLINE void reduce_row(const stencil_row *row, reduction kind, pc_dtype lanes, pc_dtype pixels,
                           pc_dtype totals) {
   const method by = {kind, lanes, pixels, lane_size(lanes), totals};
-  const int64_t size = row->height == row->width && totals != PC_I32 ? row->width : 0;
   if (has_keys(by))
     make_keys(row, by, line_of(row, by));
-  if (size == 7 && lanes == PC_U8)
-    return reduce_steps(row, by, (side){7, 1}, (side){7, 1}, 0, row->count);
-  if (size == 3)
-    return reduce_steps(row, by, (side){3, 1}, (side){3, 1}, 0, row->count);
-  if (size == 5)
-    return reduce_steps(row, by, (side){5, 1}, (side){5, 1}, 0, row->count);
   // A block of bytes is one vector: too little to pay for the loops around it.
   const int64_t bulk = lanes == PC_U8 ? row->count & -(4 * VECTOR_BYTES) : 0;
   if (bulk)
@@ -191,18 +191,89 @@ PC_INLINE void reduce_row(const stencil_row *row, reduction kind, pc_dtype lanes
     reduce_any(row, by, bulk, row->count);
 }
 
-STENCIL_ROW(erode_u8) { reduce_row(row, MINIMUM, PC_U8, PC_U8, PC_U8); }
-STENCIL_ROW(erode_f32) { reduce_row(row, MINIMUM, PC_F32, PC_F32, PC_F32); }
-STENCIL_ROW(dilate_u8) { reduce_row(row, MAXIMUM, PC_U8, PC_U8, PC_U8); }
-STENCIL_ROW(dilate_f32) { reduce_row(row, MAXIMUM, PC_F32, PC_F32, PC_F32); }
-STENCIL_ROW(box_f32) { reduce_row(row, MEAN, PC_F32, PC_F32, PC_F32); }
+ROW_FILTER(erode_u8) { reduce_row(row, MINIMUM, PC_U8, PC_U8, PC_U8); }
+ROW_FILTER(erode_f32) { reduce_row(row, MINIMUM, PC_F32, PC_F32, PC_F32); }
+ROW_FILTER(dilate_u8) { reduce_row(row, MAXIMUM, PC_U8, PC_U8, PC_U8); }
+ROW_FILTER(dilate_f32) { reduce_row(row, MAXIMUM, PC_F32, PC_F32, PC_F32); }
+ROW_FILTER(box_f32) { reduce_row(row, MEAN, PC_F32, PC_F32, PC_F32); }
 // The area is odd and at least 3; the planner checks that 16 bits divide by it exactly.
-STENCIL_ROW(box_u8) { reduce_row(row, MEAN, PC_I16, PC_U8, PC_I16); }
+ROW_FILTER(box_u8) { reduce_row(row, MEAN, PC_I16, PC_U8, PC_I16); }
 // Up to a width of 257, the sum of a row still fits 16 bits.
-STENCIL_ROW(box_large_u8) { reduce_row(row, MEAN, PC_I16, PC_U8, PC_I32); }
-STENCIL_ROW(box_wide_u8) { reduce_row(row, MEAN, PC_I32, PC_U8, PC_I32); }
+ROW_FILTER(box_large_u8) { reduce_row(row, MEAN, PC_I16, PC_U8, PC_I32); }
+ROW_FILTER(box_wide_u8) { reduce_row(row, MEAN, PC_I32, PC_U8, PC_I32); }
 
-PC_KERNELS(STENCIL_KERNEL(erode_u8, 2, 1, 1), STENCIL_KERNEL(erode_f32, 2, 4, 8),
-           STENCIL_KERNEL(dilate_u8, 2, 1, 1), STENCIL_KERNEL(dilate_f32, 2, 4, 8),
-           STENCIL_KERNEL(box_f32, 2, 4, 4), STENCIL_KERNEL(box_u8, 1, 2, 2),
-           STENCIL_KERNEL(box_large_u8, 1, 4, 2), STENCIL_KERNEL(box_wide_u8, 1, 4, 4));
+// Each kept vector has taken in one row fewer than the one before it.
+PC_INLINE vint reduce_down(method by, vint kept[], int size, vint newest) {
+  const vint result = combine(by, kept[0], newest);
+  for (int k = 0; k < size - 1; k++)
+    kept[k] = k < size - 2 ? combine(by, kept[k + 1], newest) : newest;
+  return result;
+}
+
+PC_INLINE void reduce_square(const stencil_band *band, reduction kind, pc_dtype pixels, int size) {
+  const method by = {kind, pixels, pixels};
+  const int vectors = pixels == PC_F32 ? vectors_keeping(size - 1) : 1,
+            bytes = vectors * VECTOR_BYTES;
+  const column shape = {bytes / lane_size(pixels), bytes, vectors * (size - 1), vectors, 1,
+                        .long_steps = has_keys(by)};
+  const vint area = f32_bits(f32_splat(size * size));
+  WALK(band, shape, at, {
+   UNROLLED (v, vectors) {
+    vint value;
+    UNROLLED (k, size) {
+    vint tap = v_load(at.source + k * at.channels * lane_size(pixels) + v * VECTOR_BYTES);
+    tap = has_keys(by) ? to_key(by, tap) : tap;
+    value = k ? combine(by, value, tap) : tap;
+    }
+    value = reduce_down(by, at.kept + v * (size - 1), size, value);
+    at.results[v] = has_keys(by)   ? from_key(by, value)
+                    : kind == MEAN ? AS_F32(f32_div, value, area)
+                                   : value;
+}
+});
+}
+
+PC_INLINE void average_bytes(const stencil_band *band, int size) {
+  const method by = {MEAN, PC_I16, PC_U8};
+  const column shape = {VECTOR_BYTES, VECTOR_BYTES, 2 * (size - 1), 1, 1, .long_steps = size > 3};
+  WALK(band, shape, at, {
+    const vint first = v_load(at.source);
+    vint sums[2] = {u8_widen0(first), u8_widen1(first)};
+    for (int k = 1; k < size; k += 2) {
+      const vint a = v_load(at.source + k * at.channels);
+      const vint b = v_load(at.source + (k + 1) * at.channels);
+      sums[0] = i16_add(sums[0], u8_weigh0(a, b, 1, 1));
+      sums[1] = i16_add(sums[1], u8_weigh1(a, b, 1, 1));
+    }
+    UNROLLED (half, 2) {
+      const vint sum = reduce_down(by, at.kept + half * (size - 1), size, sums[half]);
+      // Only for an area of 9 is a reciprocal in 15 bits exact.
+      sums[half] = size == 3 ? i16_mul_q15(sum, i16_splat(3641))
+                             : divided(PC_I16, sum, make_divider(PC_I16, size * size));
+    }
+    at.results[0] = u8_pack_i16(sums[0], sums[1]);
+  });
+}
+
+#define SQUARES(size)                                                                              \
+  BAND_FILTER(erode##size##_u8) { reduce_square(band, MINIMUM, PC_U8, size); }                     \
+  BAND_FILTER(erode##size##_f32) { reduce_square(band, MINIMUM, PC_F32, size); }                   \
+  BAND_FILTER(dilate##size##_u8) { reduce_square(band, MAXIMUM, PC_U8, size); }                    \
+  BAND_FILTER(dilate##size##_f32) { reduce_square(band, MAXIMUM, PC_F32, size); }                  \
+  BAND_FILTER(box##size##_u8) { average_bytes(band, size); }                                       \
+  BAND_FILTER(box##size##_f32) { reduce_square(band, MEAN, PC_F32, size); }
+
+SQUARES(3)
+SQUARES(5)
+SQUARES(7)
+
+#define SQUARE(name, size, type, lane) BY_BANDS(name##size##type, (size - 1) * lane, .side = size)
+#define RECTANGLE_KERNEL(name, type, lane, planes, work_size)                                      \
+  STENCIL_KERNEL(name##type, SQUARE(name, 3, type, lane), SQUARE(name, 5, type, lane),             \
+                 SQUARE(name, 7, type, lane), BY_ROWS(name##type, planes, lane, work_size))
+
+PC_KERNELS(RECTANGLE_KERNEL(erode, _u8, 1, 2, 1), RECTANGLE_KERNEL(erode, _f32, 4, 2, 8),
+           RECTANGLE_KERNEL(dilate, _u8, 1, 2, 1), RECTANGLE_KERNEL(dilate, _f32, 4, 2, 8),
+           RECTANGLE_KERNEL(box, _u8, 2, 1, 2), RECTANGLE_KERNEL(box, _f32, 4, 2, 4),
+           STENCIL_KERNEL(box_large_u8, BY_ROWS(box_large_u8, 1, 4, 2)),
+           STENCIL_KERNEL(box_wide_u8, BY_ROWS(box_wide_u8, 1, 4, 4)));

@@ -10,6 +10,15 @@ PC_INLINE vint weighed(pc_dtype lanes, vint value, vint tap) {
   return lanes == PC_I16 ? i16_mul_q15(value, tap) : lanes_mul(lanes, value, tap);
 }
 
+PC_INLINE vint add_weighed(pc_dtype lanes, pc_dtype pixels, vint sum, vint value, vint tap) {
+  return lanes == PC_I16 ? i16_add(sum, weighed(lanes, value, tap))
+                         : lanes_mul_add(lanes, pixels, value, tap, sum);
+}
+
+PC_INLINE vint without_fraction(vint a) {
+  return i16_mul_q15(a, i16_splat(32768 >> FRACTION_BITS));
+}
+
 // Tap k of a block lies at ring[k] + offset, or without a ring at line + k * offset.
 PC_INLINE void fold_block(pc_dtype lanes, pc_dtype pixels, vint sums[], const char *taps,
                           int64_t radius, char *const *ring, const char *line, int64_t offset) {
@@ -24,8 +33,7 @@ PC_INLINE void fold_block(pc_dtype lanes, pc_dtype pixels, vint sums[], const ch
     for (int v = 0; v < size; v++) {
       const vint pair =
           lanes_add(lanes, v_load(before + v * VECTOR_BYTES), v_load(after + v * VECTOR_BYTES));
-      sums[v] = lanes == PC_I16 ? i16_add(sums[v], weighed(lanes, pair, tap))
-                                : lanes_mul_add(lanes, pixels, pair, tap, sums[v]);
+      sums[v] = add_weighed(lanes, pixels, sums[v], pair, tap);
     }
   }
 }
@@ -37,14 +45,14 @@ PC_INLINE void store_blurred(pc_dtype lanes, pc_dtype pixels, char *out, vint su
     return;
   }
   for (int v = 0; v < lane_size(lanes); v++)
-    sums[v] = lanes == PC_I16 ? i16_mul_q15(sums[v], i16_splat(32768 >> FRACTION_BITS))
-                              : i32_round_f32(f32_from_bits(sums[v]));
+    sums[v] = lanes == PC_I16 ? without_fraction(sums[v]) : i32_round_f32(f32_from_bits(sums[v]));
   v_store(out, lanes == PC_I16 ? u8_from_i16(sums[0], sums[1])
                                : u8_from_i32(sums[0], sums[1], sums[2], sums[3]));
 }
 
-PC_INLINE void separable_row(const stencil_row *row, pc_dtype lanes, pc_dtype pixels, char *out,
-                             int64_t count, int64_t height, int64_t width) {
+PC_INLINE void separable_row(const stencil_row *row, pc_dtype lanes, pc_dtype pixels) {
+  const int64_t count = row->count, height = row->height, width = row->width;
+  char *out = row->out;
   const pc_job *job = row->context;
   const char *vertical = job->in[1]->data, *horizontal = job->in[2]->data, *line = row->source;
   const int size = lane_size(lanes);
@@ -56,9 +64,8 @@ PC_INLINE void separable_row(const stencil_row *row, pc_dtype lanes, pc_dtype pi
   const int64_t start = row->at * size, apart = row->channels * size;
   char *newest = ring[height - 1] + start;
   for (int64_t i = 0; i < count; i += STENCIL_BLOCK) {
-    fetch(row->next.source, i * lane_size(pixels), STENCIL_BLOCK * lane_size(pixels));
-    if (out == row->out[0])
-      fetch(row->next.out[0], i * lane_size(pixels), STENCIL_BLOCK * lane_size(pixels));
+    fetch(row->next_source, i * lane_size(pixels), STENCIL_BLOCK * lane_size(pixels));
+    fetch(row->next_out, i * lane_size(pixels), STENCIL_BLOCK * lane_size(pixels));
     vint sums[4];
     fold_block(lanes, pixels, sums, horizontal, width / 2, NULL, line + i * size, apart);
     for (int v = 0; v < size; v++)

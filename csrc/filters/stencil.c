@@ -1,23 +1,23 @@
-#include "filters/stencil.h"
+#include "filters/patches.h"
 
 const pc_field stencil_fields[] = {
-    PC_FIELD(stencil_params, height),
-    PC_FIELD(stencil_params, width),
-    PC_FIELD(stencil_params, border),
-    PC_FIELD(stencil_params, rounding),
-    PC_FIELD(stencil_params, border_value),
-    PC_FIELD(stencil_params, divisor),
-    {0},
+    PC_FIELD(stencil_params, height),       PC_FIELD(stencil_params, width),
+    PC_FIELD(stencil_params, border),       PC_FIELD(stencil_params, rounding),
+    PC_FIELD(stencil_params, border_value), PC_FIELD(stencil_params, divisor),
+    PC_FIELD(stencil_params, offset),       {0},
 };
 
-// Wide images go in column tiles, so that the ring stays in the cache.
-enum { TILE_ELEMENTS = 4096, LARGEST_OUTPUT_ITEM = 4, BATCH = 8 };
+enum {
+  TILE_ELEMENTS = 4096, // wide images go in column tiles, so that the ring stays in the cache
+  LARGEST_OUTPUT_ITEM = 4,
+  LEAST_ALIGNED_BYTES = 4096, // aligning the stores may cost one more block
+};
 
 // The bytes of each part of the scratch, and the pixels of a tile.
 typedef struct {
   int64_t tile, step;
   int64_t gap; // pixels between the pieces' parts of the ring, for functions that keep their halo
-  int64_t pointers, plane, work, constant, patch, outside, tail;
+  int64_t ring_rows, pointers, plane, work, constant, patch, outside, spill;
 } sizes;
 
 static int64_t padded(int64_t bytes) { return pc_round_up(bytes + VECTOR_BYTES, PC_ALIGNMENT); }
@@ -29,168 +29,186 @@ static sizes find_sizes(const pc_job *job, const stencil *filter) {
   const int64_t widest = pc_max(TILE_ELEMENTS / channels / step, 4 * params->width);
   const int64_t tile =
       pc_round_up(pc_divide_up(width, pc_divide_up(pc_max(width, 1), widest)), STENCIL_BLOCK);
-  const int64_t span = tile * step + params->width, edge = params->width + 3 * STENCIL_BLOCK;
-  const int64_t gap = pc_round_up(params->width - 1, STENCIL_BLOCK);
+  const int64_t span = tile * step + params->width;
+  const int64_t edge = pc_min(params->width + 3 * STENCIL_BLOCK, tile);
+  const int64_t gap = filter->row ? pc_round_up(params->width - 1, STENCIL_BLOCK) : 0;
+  const int64_t kept = (tile + 3 * gap + 2 * STENCIL_BLOCK) * channels;
+  const int64_t ring_rows = filter->row ? params->height : 0;
   return (sizes){
       .tile = tile,
       .step = step,
       .gap = gap,
-      .pointers = padded(2 * params->height * sizeof(char *)),
+      .ring_rows = ring_rows,
+      .pointers = padded(2 * ring_rows * sizeof(char *)),
       // An odd number of cache lines keeps the rows out of each other's cache sets.
-      .plane = padded((span + 2 * gap) * channels * filter->ring_size) | PC_ALIGNMENT,
+      .plane = padded(kept * (filter->ring_size + filter->state_size)) | PC_ALIGNMENT,
       .work = padded(span * channels * filter->work_size),
       .constant = padded(span * pixel),
-      .patch = padded((edge * step + params->width) * pixel),
+      .patch = STENCIL_BAND * step * padded((edge * step + params->width) * pixel),
       .outside = padded(2 * params->width * sizeof(int64_t)),
-      .tail = padded(edge * channels * LARGEST_OUTPUT_ITEM),
+      .spill = padded(pc_max(tile, STENCIL_BAND * edge) * channels * LARGEST_OUTPUT_ITEM),
   };
 }
 
 int64_t stencil_scratch(const pc_job *job, const stencil *filter) {
   const sizes size = find_sizes(job, filter);
-  const int64_t planes = ((const stencil_params *)job->params)->height * filter->planes + 1;
-  return size.pointers + planes * size.plane + size.work + size.constant +
-         2 * (BATCH * size.patch + size.outside + size.tail);
+  return size.pointers + (size.ring_rows * filter->planes + 1) * size.plane + size.work +
+         size.constant + 2 * (size.patch + size.outside) + job->outputs * size.spill;
 }
 
-// Output pixels of a tile that the row function makes in one call.
+// Output pixels of a tile that the filter makes in one call.
 typedef struct {
-  int64_t start, padded, valid; // in pixels; `start` counts from the tile's
-  int64_t ring_start;
-  int64_t first; // the source column of its first tap
-  // A piece at an edge reads a patch, one for each row of a batch: a copy of its source pixels
-  // between borders.
-  char *patch;
-  int64_t before, inside, after; // pixels of the patch
-  int64_t *outside;              // for each border pixel, the offset in a row that it stands for
+  int64_t start, padded, valid; // in pixels
+  int64_t kept_at;              // the element where its part of the state or ring starts
+  int64_t offset;               // bytes from the start of a source row to its first tap inside
+  patch patch;                  // which a piece at an edge reads
+  const char *sources[2 * STENCIL_BAND];
 } piece;
 
 typedef struct {
   const pc_job *job;
   const stencil_params *params;
-  void (*function)(const stencil_row *row);
+  const stencil *filter;
   sizes size;
-  int64_t pixel, ring_rows, x;
-  char **pointers, *constant, *tails[2];
+  int64_t band_rows;
+  vint border_value;
+  char **pointers, *state, *constant;
+  char *spills[2]; // for results that are not wanted, or only in part
   piece middle, edges[2];
+  stencil_band band;
   stencil_row row;
 } driver;
 
-static void fill_border(const driver *d, char *target, int64_t pixels) {
-  const int64_t count = pixels * d->row.channels;
-  if (d->job->in[0]->dtype == PC_U8)
-    memset(target, (int)d->params->border_value, count);
-  else
-    for (int64_t i = 0; i < count; i++)
-      ((float *)target)[i] = d->params->border_value;
-}
-
-static void place_piece(const driver *d, piece *p, int64_t start, int64_t stop) {
+static void place_piece(const driver *d, piece *p, int64_t start, int64_t pixels, int64_t *kept) {
+  const pc_view *image = d->job->in[0];
+  const int64_t step = d->size.step, width = d->params->width, first = start * step - width / 2;
   p->start = start;
-  p->valid = stop - start;
-  p->padded = pc_round_up(p->valid, STENCIL_BLOCK);
-  p->first = (d->x + start) * d->size.step - d->params->width / 2;
-  if (!p->patch || !p->valid)
+  p->valid = pixels;
+  p->padded = pc_round_up(pixels, STENCIL_BLOCK);
+  p->offset = pc_max(first, 0) * pc_pixel_size(image);
+  p->kept_at = *kept;
+  *kept += (p->padded + d->size.gap) * d->band.channels;
+  if (p == &d->middle || !pixels)
     return;
-  const int64_t width = d->job->in[0]->shape[1];
-  const int64_t needed = (p->valid - 1) * d->size.step + d->params->width;
-  p->before = pc_max(-p->first, 0);
-  p->after = pc_max(p->first + needed - width, 0);
-  p->inside = needed - p->before - p->after;
-  for (int i = 0; i < BATCH; i++)
-    fill_border(d, p->patch + i * d->size.patch, p->padded * d->size.step + d->params->width - 1);
-  for (int64_t k = 0; k < p->before + p->after; k++) {
-    const int64_t column = p->first + (k < p->before ? k : k + p->inside);
-    p->outside[k] = pc_border_index(column, width, d->params->border) * d->pixel;
-  }
+  patch *own = &p->patch;
+  own->stride = pc_round_up((p->padded * step + width - 1) * own->pixel, VECTOR_BYTES);
+  place_patch(own, first, (pixels - 1) * step + width, image->shape[1], d->params->border);
+  for (int64_t r = 0; r < d->band_rows * step; r++)
+    p->sources[r] = own->data + r * own->stride;
+  if (d->params->border == PC_CONSTANT || p->valid != p->padded)
+    fill_vectors(own->data, d->band_rows * step * own->stride, d->border_value);
 }
 
-// The middle piece is the whole blocks whose taps all lie inside the image.
-static void cut_tile(driver *d, int64_t pixels) {
-  const int64_t step = d->size.step, anchor = d->params->width / 2;
-  const int64_t last = d->job->in[0]->shape[1] + anchor - (d->params->width - 1);
-  int64_t start = pc_round_up(pc_max(pc_divide_up(anchor, step) - d->x, 0), STENCIL_BLOCK);
-  int64_t stop = pc_clamp(last / step - d->x, 0, pixels) & -STENCIL_BLOCK;
-  if (stop <= start)
-    start = stop = 0;
-  place_piece(d, &d->edges[0], 0, start);
-  place_piece(d, &d->middle, start, stop);
-  place_piece(d, &d->edges[1], stop, pixels);
-  d->middle.ring_start = start * step + d->size.gap;
-  d->edges[1].ring_start = stop * step + 2 * d->size.gap;
+// The first column from `x` on whose results are aligned in every row, or else `x`.
+static int64_t aligned_column(const pc_view *out, int64_t x) {
+  for (int64_t k = x; k < x + STENCIL_BLOCK && out->stride[0] % VECTOR_BYTES == 0; k++)
+    if (((uintptr_t)out->data + k * pc_pixel_size(out)) % VECTOR_BYTES == 0)
+      return k;
+  return x;
 }
 
-PC_INLINE void fill_patch(const piece *p, const char *source, int64_t pixel, bool constant) {
-  copy_short(p->patch + p->before * pixel, source + (p->first + p->before) * pixel,
-             p->inside * pixel);
-  for (int64_t k = 0; k < p->before + p->after && !constant; k++)
-    copy_short(p->patch + (k < p->before ? k : k + p->inside) * pixel, source + p->outside[k],
-               pixel);
+// The middle piece is whole blocks whose taps all lie inside the image. The edges are whole blocks
+// too, and overlap it. A tile without a middle is one padded piece.
+static void cut_tile(driver *d, int64_t left, int64_t right) {
+  const int64_t halves = d->filter->halves, anchor = d->params->width / 2;
+  const int64_t first = pc_max((anchor + halves) >> halves, left);
+  const int64_t last =
+      pc_min((d->job->in[0]->shape[1] + anchor - (d->params->width - 1)) >> halves, right);
+  const int64_t start = (right - left) * pc_pixel_size(d->job->out[0]) >= LEAST_ALIGNED_BYTES
+                            ? aligned_column(d->job->out[0], first)
+                            : left + pc_round_up(first - left, STENCIL_BLOCK);
+  const int64_t middle = pc_max(last - start, 0) & -STENCIL_BLOCK;
+  const int64_t before = middle ? pc_round_up(start - left, STENCIL_BLOCK) : 0;
+  const int64_t after = middle ? pc_round_up(right - start - middle, STENCIL_BLOCK) : right - left;
+  int64_t kept = 0;
+  place_piece(d, &d->edges[0], left, before, &kept);
+  place_piece(d, &d->middle, start, middle, &kept);
+  place_piece(d, &d->edges[1], right - after, after, &kept);
 }
 
-// A source row, and the output rows that it completes, if any.
-typedef struct {
-  const char *source; // NULL for a row of the border value
-  char *out[2];
-} line;
-
-PC_INLINE void run_piece(driver *d, const piece *p, const line *lines, int count, int64_t pushed,
-                         bool patched) {
+static void run_rows(driver *d, const piece *p, bool emits) {
+  const stencil_band *band = &d->band;
   stencil_row *row = &d->row;
-  const int64_t pixel = row->channels * d->job->out[0]->itemsize,
-                offset = (d->x + p->start) * pixel;
-  const bool partial = patched && p->valid != p->padded;
-  row->at = p->ring_start * row->channels;
-  row->count = p->padded * row->channels;
-  // A patch is read a few rows after its many small stores, so that nothing waits for them.
-  piece each = *p;
-  for (int i = 0; i < count && patched; i++, each.patch += d->size.patch)
-    if (lines[i].source)
-      fill_patch(&each, lines[i].source, d->pixel, d->params->border == PC_CONSTANT);
-  for (int64_t i = 0, phase = pushed % d->ring_rows; i < count; i++) {
-    const line *at = &lines[i];
-    row->source = !at->source ? d->constant
-                  : patched   ? p->patch + i * d->size.patch
-                              : at->source + p->first * d->pixel;
+  row->at = p->kept_at;
+  row->count = band->count;
+  for (int64_t r = 0, phase = band->pushed % row->height; r < band->rows; r++) {
+    row->source = band->sources[r];
+    row->out = emits ? band->out[0] + r * band->out_stride[0] : NULL;
     row->ring = d->pointers + phase;
-    row->pushed = pushed + i;
-    phase = phase + 1 == d->ring_rows ? 0 : phase + 1;
-    for (int k = 0; k < 2; k++)
-      row->out[k] = !at->out[k] ? NULL : partial ? d->tails[k] : at->out[k] + offset;
-    if (!patched) {
-      row->next.source = (uintptr_t)row->source + d->job->in[0]->stride[0];
-      for (int k = 0; k < 2 && at->out[k]; k++)
-        row->next.out[k] = (uintptr_t)row->out[k] + d->job->out[k]->stride[0];
-    }
-    d->function(row);
-    for (int k = 0; k < 2 && partial && at->out[k]; k++)
-      copy_short(at->out[k] + offset, d->tails[k], p->valid * pixel);
+    row->pushed = band->pushed + r;
+    row->next_source = (uintptr_t)row->source + (p == &d->middle ? d->job->in[0]->stride[0] : 0);
+    row->next_out = (uintptr_t)band->out[0] + (r + 1) * band->out_stride[0];
+    phase = phase + 1 == row->height ? 0 : phase + 1;
+    d->filter->row(row);
   }
 }
 
-// The pieces have their own parts of the ring, so each can take several rows in one go.
+// The band's results belong to the rows from `y` on, or to none if that is negative.
+static void run_piece(driver *d, const piece *p, int64_t y) {
+  if (!p->valid)
+    return;
+  const pc_job *job = d->job;
+  stencil_band *band = &d->band;
+  const int64_t pixel = band->channels * job->out[0]->itemsize;
+  const bool spills = y < 0 || p->valid != p->padded;
+  band->sources = p->sources;
+  band->count = p->padded * band->channels;
+  band->state = d->state + p->kept_at * d->filter->state_size;
+  band->source_ahead = p == &d->middle ? band->rows * d->size.step * job->in[0]->stride[0] : 0;
+  for (int k = 0; k < job->outputs; k++) {
+    band->out[k] = spills ? d->spills[k] : (char *)pc_row(job->out[k], y) + p->start * pixel;
+    band->out_stride[k] = y < 0 ? 0 : spills ? p->padded * pixel : job->out[k]->stride[0];
+    band->out_ahead[k] = spills ? 0 : band->rows * band->out_stride[k];
+  }
+  if (d->filter->band)
+    d->filter->band(band);
+  else
+    run_rows(d, p, y >= 0);
+  for (int k = 0; k < job->outputs && spills && y >= 0; k++) {
+    char *target = (char *)pc_row(job->out[k], y) + p->start * pixel;
+    const int64_t stride = job->out[k]->stride[0];
+    for (int64_t r = 0; r < band->rows; r++)
+      copy_short(target + r * stride, d->spills[k] + r * p->padded * pixel, p->valid * pixel);
+  }
+}
+
+// `lines` has NULL for a row of the border value.
+static void read_piece(const driver *d, piece *p, const char *const lines[], int64_t count) {
+  if (!p->valid)
+    return;
+  const char *inside[2 * STENCIL_BAND], **sources = p == &d->middle ? p->sources : inside;
+  const char *constant = d->constant;
+  const int64_t offset = p->offset;
+  for (int64_t r = 0; r < count; r++)
+    sources[r] = lines[r] ? lines[r] + offset : constant;
+  if (p != &d->middle)
+    fill_patch(&p->patch, inside, count, count * d->job->in[0]->stride[0],
+               d->params->border == PC_CONSTANT);
+}
+
 static void run_tile(driver *d, int64_t top, int64_t bottom) {
   const pc_view *image = d->job->in[0];
-  const int64_t height = d->params->height, step = d->size.step;
-  int64_t missing = height; // rows still to push before the next output
-  for (int64_t y = top, pushed = 0; y < bottom; pushed += BATCH) {
-    line lines[BATCH];
-    int count = 0;
-    for (; count < BATCH && y < bottom; count++) {
-      const int64_t index = pc_border_index(top * step - height / 2 + pushed + count,
-                                            image->shape[0], d->params->border);
-      lines[count] = (line){index < 0 ? NULL : pc_row(image, index)};
-      if (--missing)
-        continue;
-      for (int k = 0; k < d->job->outputs; k++)
-        lines[count].out[k] = pc_row(d->job->out[k], y);
-      missing = step, y++;
+  const int64_t step = d->size.step, lead = (d->params->height - 1) >> d->filter->halves;
+  const int64_t first = top * step - d->params->height / 2, height = image->shape[0];
+  const pc_border border = d->params->border;
+  stencil_band *band = &d->band;
+  for (band->pushed = 0; band->pushed < lead + bottom - top; band->pushed += band->rows) {
+    const int64_t y = band->pushed < lead ? -1 : top + band->pushed - lead;
+    band->rows = pc_min(y < 0 ? lead - band->pushed : bottom - y, d->band_rows);
+    // A filter that halves gets its very first row twice, to make pairs.
+    const int64_t count = band->rows * step, from = first + band->pushed * step - (step - 1);
+    const char *lines[2 * STENCIL_BAND];
+    for (int64_t r = 0; r < count; r++) {
+      const int64_t index = pc_border_index(pc_max(from + r, first), height, border);
+      lines[r] = index < 0 ? NULL : pc_row(image, index);
     }
-    if (d->middle.valid)
-      run_piece(d, &d->middle, lines, count, pushed, false);
-    for (int k = 0; k < 2; k++)
-      if (d->edges[k].valid)
-        run_piece(d, &d->edges[k], lines, count, pushed, true);
+    // Other work follows a patch's many small stores, so that nothing waits for them.
+    read_piece(d, &d->edges[0], lines, count);
+    read_piece(d, &d->middle, lines, count);
+    run_piece(d, &d->middle, y);
+    read_piece(d, &d->edges[1], lines, count);
+    run_piece(d, &d->edges[0], y);
+    run_piece(d, &d->edges[1], y);
   }
 }
 
@@ -199,45 +217,63 @@ static void *take(char **scratch, int64_t bytes) {
   return *scratch - bytes;
 }
 
+// Taller bands save and load the state less often, but have more rows to fetch at once.
+static int64_t rows_of_band(const pc_job *job, int64_t step) {
+  return job->in[0]->dtype == PC_U8 && step == 1 ? STENCIL_BAND : STENCIL_BAND / 2;
+}
+
 void stencil_apply(const pc_job *job, const pc_window *window, const stencil *filter,
                    const void *context, char *scratch) {
   const stencil_params *params = job->params;
   const sizes size = find_sizes(job, filter);
-  driver d = {job,
-              params,
-              filter->function,
-              size,
-              pc_pixel_size(job->in[0]),
-              params->height - filter->reuses};
+  const int64_t channels = pc_channels(job->in[0]);
+  driver d; // not cleared, which would take a good part of a small image's time
+  d.job = job, d.params = params, d.filter = filter, d.size = size;
+  d.band_rows = rows_of_band(job, size.step);
+  d.border_value = job->in[0]->dtype == PC_U8 ? u8_splat((uint8_t)params->border_value)
+                                              : f32_bits(f32_splat(params->border_value));
+  d.state = take(&scratch, size.plane);
+  d.band = (stencil_band){
+      .channels = channels, .height = params->height, .width = params->width, .context = context};
   d.row = (stencil_row){.plane = size.plane,
-                        .channels = pc_channels(job->in[0]),
+                        .channels = channels,
                         .height = params->height,
                         .width = params->width,
-                        .totals = take(&scratch, size.plane),
+                        .totals = d.state,
                         .work = take(&scratch, size.work),
                         .context = context};
   // The pointers are listed twice, so that turning the ring only moves where the list starts.
   d.pointers = take(&scratch, size.pointers);
-  for (int64_t k = 0; k < d.ring_rows; k++)
-    d.pointers[k] = d.pointers[k + d.ring_rows] = take(&scratch, filter->planes * size.plane);
+  for (int64_t k = 0; k < size.ring_rows; k++)
+    d.pointers[k] = d.pointers[k + size.ring_rows] = take(&scratch, filter->planes * size.plane);
   d.constant = take(&scratch, size.constant);
   if (params->border == PC_CONSTANT)
-    fill_border(&d, d.constant, size.tile * size.step + params->width);
+    fill_vectors(d.constant, size.constant, d.border_value);
   for (int k = 0; k < 2; k++) {
-    d.edges[k].patch = take(&scratch, BATCH * size.patch);
-    d.edges[k].outside = take(&scratch, size.outside);
-    d.tails[k] = take(&scratch, size.tail);
+    d.edges[k].patch.pixel = pc_pixel_size(job->in[0]);
+    d.edges[k].patch.data = take(&scratch, size.patch);
+    d.edges[k].patch.outside = take(&scratch, size.outside);
   }
-  for (d.x = window->start[1]; d.x < window->stop[1]; d.x += size.tile) {
-    cut_tile(&d, pc_min(size.tile, window->stop[1] - d.x));
+  for (int k = 0; k < job->outputs; k++)
+    d.spills[k] = take(&scratch, size.spill);
+  for (int64_t x = window->start[1]; x < window->stop[1]; x += size.tile) {
+    cut_tile(&d, x, pc_min(x + size.tile, window->stop[1]));
     run_tile(&d, window->start[0], window->stop[0]);
   }
 }
 
+static const stencil *choose(const pc_job *job) {
+  const stencil_params *params = job->params;
+  const stencil *filter = job->variant;
+  while (filter->side && (filter->side != params->height || filter->side != params->width))
+    filter++;
+  return filter;
+}
+
 void stencil_prepare(const pc_job *job, pc_needs *needs) {
-  needs->scratch = stencil_scratch(job, job->variant);
+  needs->scratch = stencil_scratch(job, choose(job));
 }
 
 void stencil_run(const pc_job *job, const pc_window *window) {
-  stencil_apply(job, window, job->variant, job, job->scratch);
+  stencil_apply(job, window, choose(job), job, job->scratch);
 }

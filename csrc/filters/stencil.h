@@ -1,48 +1,67 @@
-// The stencil driver. It feeds a row function the source rows from top to bottom, with their
-// borders, and keeps a ring of whatever the function made of the earlier ones.
+// The stencil driver. It feeds a filter the source rows from top to bottom, with their borders, and
+// keeps whatever the filter made of the earlier ones.
 #pragma once
 
 #include "image.h"
 #include "simd/simd.h"
 
-enum { STENCIL_BLOCK = VECTOR_BYTES }; // a row function makes a multiple of this many elements
+enum {
+  STENCIL_BLOCK = VECTOR_BYTES, // a filter makes a multiple of this many pixels
+  STENCIL_BAND = 16,            // and at most this many rows at a time
+};
 
 typedef struct {
   int64_t height, width; // anchored at half of each
   int64_t border, rounding;
   double border_value, divisor;
+  double offset; // the level of a threshold that is merged into the filter
 } stencil_params;
 
-// Where the same piece lies in the rows that come next. These may be outside the arrays.
+// The same piece of several rows. Each output row takes in one more source row, or two if the
+// filter halves; those before the window's first go to a dummy.
 typedef struct {
-  uintptr_t source, out[2];
-} stencil_next;
+  const char *const *sources; // each holds count * step + (width - 1) * channels elements
+  char *out[2];
+  int64_t out_stride[2];
+  int64_t rows, count; // of output elements
+  int64_t channels, height, width;
+  int64_t pushed; // how many rows came before these
+  char *state;    // what the filter keeps from one band to the next
+  // Bytes to the same place in the next band, which may be outside the arrays.
+  int64_t source_ahead, out_ahead[2];
+  const void *context;
+} stencil_band;
 
 // A piece of one source row.
 typedef struct {
-  const char *source; // holds count * step + (width - 1) * channels elements
+  const char *source; // holds count + (width - 1) * channels elements
   char *const *ring;  // `height` rows, oldest first; the last is the one to fill
-  int64_t at;         // where the piece starts in them, in source elements
+  int64_t at;         // where the piece starts in them, in elements
   int64_t plane;      // bytes between the planes of a ring row
-  char *out[2];       // NULL unless this source row completes an output row
+  char *out;          // NULL unless this source row completes an output row
   int64_t count;      // of output elements
   int64_t channels, height, width;
   int64_t pushed; // how many rows came before this one
   char *totals;   // one more plane, which does not turn with the ring
   char *work;     // free for the function's own use
   const void *context;
-  stencil_next next;
+  uintptr_t next_source, next_out; // the same piece of the next row, maybe outside the arrays
 } stencil_row;
 
+// A small filter takes bands, and a large one rows.
 typedef struct {
-  void (*function)(const stencil_row *row);
+  void (*band)(const stencil_band *band);
+  int state_size; // bytes for each output element
+  int side;       // the only height and width that it serves, or 0
+  bool halves;    // the step between output pixels is 2
+  void (*row)(const stencil_row *row);
   int planes;    // of each ring row
-  int ring_size; // bytes for each source element, in a plane
+  int ring_size; // bytes for each element, in a plane
   int work_size; // and in `work`
-  bool reuses; // the function reads the oldest ring row before it fills the newest, so they can be
-               // one
-  bool halves; // the step between output pixels is 2
 } stencil;
+
+#define BY_BANDS(function, ...) {.band = function, __VA_ARGS__}
+#define BY_ROWS(function, ...) {.row = function, __VA_ARGS__}
 
 extern const pc_field stencil_fields[] PC_SYMBOL(stencil_fields);
 
@@ -50,27 +69,37 @@ int64_t stencil_scratch(const pc_job *job, const stencil *filter) PC_SYMBOL(sten
 void stencil_apply(const pc_job *job, const pc_window *window, const stencil *filter,
                    const void *context, char *scratch) PC_SYMBOL(stencil_apply);
 
-// For a kernel whose variant is its stencil. The row function's context is the job.
+// For a kernel whose variant lists stencils: it takes the first that serves the size. The
+// filter's context is the job.
 void stencil_prepare(const pc_job *job, pc_needs *needs) PC_SYMBOL(stencil_prepare);
 void stencil_run(const pc_job *job, const pc_window *window) PC_SYMBOL(stencil_run);
 
-#define STENCIL_ROW(name) PC_FUNCTION(name, const stencil_row *restrict row)
+#define BAND_FILTER(name) PC_FUNCTION(name, const stencil_band *restrict band)
+#define ROW_FILTER(name) PC_FUNCTION(name, const stencil_row *restrict row)
 
 #define STENCIL_KERNEL(name, ...)                                                                  \
   {#name,                                                                                          \
    stencil_run,                                                                                    \
-   &(const stencil){name, __VA_ARGS__},                                                            \
+   (const stencil[]){__VA_ARGS__},                                                                 \
    stencil_fields,                                                                                 \
    sizeof(stencil_params),                                                                         \
    stencil_prepare}
+
+// A kernel that is one band filter.
+#define BAND_KERNEL(name, ...) STENCIL_KERNEL(name, BY_BANDS(name, __VA_ARGS__))
 
 // Element i of the piece in ring row k, for elements of `size` bytes.
 PC_INLINE char *ring_at(const stencil_row *row, int64_t k, int plane, int64_t i, int size) {
   return row->ring[k] + plane * row->plane + (row->at + i) * size;
 }
 
-// A row function's arithmetic hides the wait for the next rows, if it asks for them as it goes.
+// A filter's arithmetic hides the wait for the next rows, if it asks for them as it goes.
 PC_INLINE void fetch(uintptr_t next, int64_t offset, int bytes) {
   for (int line = 0; line < bytes; line += 64)
     __builtin_prefetch((const void *)(next + offset + line), 0, 2);
 }
+
+// Walks i over at least `step` elements. The last step overlaps the one before it.
+#define OVERLAPPING_STEPS(i, count, step)                                                          \
+  for (int64_t i = 0, i##_last = (count) - (step); i <= i##_last;                                  \
+       i = i < i##_last ? pc_min(i + (step), i##_last) : INT64_MAX)

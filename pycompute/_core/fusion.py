@@ -11,6 +11,10 @@ from pycompute._core.tensor import Tensor
 LEAST_FUSED_BYTES = 128 << 10
 LEAST_FUSED_ROWS = 16
 
+# For a kernel and an element-wise one that reads all its results in any order, the kernel that does
+# both in one loop and takes the parameters of both. Planners add to it.
+MERGED: dict[tuple[str, str], str] = {}
+
 
 class Stage(NamedTuple):
     launches: list[Launch]
@@ -23,6 +27,27 @@ def _readers(launches: Sequence[Launch]) -> dict[Launch | None, list[tuple[Launc
         for read in step.reads:
             readers[read.tensor.producer].append((step, read))
     return readers
+
+
+def merge_neighbours(launches: Sequence[Launch], outputs: Sequence[Tensor]) -> None:
+    """Let a launch take over the work of the one before it, if nothing else needs those results."""
+    readers = _readers(launches)
+    final = {tensor.producer for tensor in outputs}
+    for first in launches:
+        if first in final or len({reader for reader, _ in readers[first]}) != 1:
+            continue
+        second = readers[first][0][0]
+        kernel = MERGED.get((first.kernel, second.kernel))
+        if not kernel or {read.tensor for read in second.reads} != set(first.outputs):
+            continue
+        # The caller may give an element-wise output another layout, and cut it along more axes.
+        layout = first.writes[0].layout
+        if second in final and layout != second.writes[0].layout:
+            continue
+        second.kernel, second.reads, second.cuts = kernel, first.reads, first.cuts
+        second.writes = [write._replace(layout=layout) for write in second.writes]
+        second.params = first.params | second.params
+        second.cost = max(first.cost, second.cost)
 
 
 def separate_outputs(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pycompute._core.fusion import Stage, make_stages, separate_outputs
+from pycompute._core.fusion import Stage, make_stages, merge_neighbours, separate_outputs
 from pycompute._core.graph import Launch, Layout
 from pycompute._core.memory import place_temporaries
 from pycompute._core.placement import is_on_device
@@ -27,6 +27,7 @@ def launches_behind(outputs: Sequence[Tensor]) -> list[Launch]:
 
 
 def make_plan(trace: Trace) -> Plan:
+    merge_neighbours(launches_behind(trace.outputs), trace.outputs)
     inputs, launches = trace.inputs, launches_behind(trace.outputs)
     windowed = shared_axes(launches, trace.outputs) is not None
     outputs = separate_outputs(launches, trace.outputs, windowed=windowed)

@@ -21,15 +21,43 @@ def relightings(draw):
     yield Call(draw.array("uint8", (*draw.shape, 3)), draw.array("uint8"))
 
 
+def longer(ops, gradient, level, norm):
+    length = ops.magnitude(*gradient, norm=norm)
+    return length if level is None else ops.threshold(length, level)
+
+
 @pc.pipeline
-def strong(gx, gy, *, level):
-    return pc.threshold(pc.magnitude(gx, gy), level)
+def strong(gx, gy, *, level, norm):
+    return longer(pc, (gx, gy), level, norm)
 
 
-@case(strong, lambda gx, gy, *, level: plain.threshold(plain.magnitude(gx, gy), level))
+@case(strong, lambda gx, gy, **options: longer(plain, (gx, gy), **options))
 def strong_gradients(draw):
     for level in (-1, 0, 1, 80.5, 5000, 32766, 32767):
-        yield Call(draw.array("int16"), draw.array("int16"), level=level)
+        for norm in ("l1", "l2"):
+            yield Call(draw.array("int16"), draw.array("int16"), level=level, norm=norm)
+
+
+SMOOTHING = {"sobel": [1, 2, 1], "scharr": [3, 10, 3], "derivative": [0, 1, 0]}
+
+
+@pc.pipeline
+def outlined(image, *, taps, level, norm, **border):
+    return longer(pc, getattr(pc, taps)(image, **border), level, norm)
+
+
+def outline(image, *, taps, level, norm, **border):
+    gradient = filters.gradient(SMOOTHING[taps], [-1, 0, 1], image, **border)
+    return longer(plain, gradient, level, norm)
+
+
+@case(outlined, outline)
+def outlines(draw):
+    for taps, smoothing in SMOOTHING.items():
+        for norm in ("l1", "l2"):
+            for level in (None, 90 * sum(smoothing)):
+                border = draw.choice(filters.BORDERS)
+                yield Call(draw.array("uint8"), taps=taps, level=level, norm=norm, **border)
 
 
 def soften(ops, gray, blur, gradient):

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from pycompute._core.graph import typed
+from pycompute._core.graph import Launch, typed
 from pycompute._core.operation import operation
 from pycompute._core.tensor import F64, I16, U8, DType, Input, Output, Tensor, as_tensor
 from pycompute._ops.elementwise.common import (
@@ -19,6 +19,8 @@ from pycompute._ops.elementwise.common import (
     map_elements,
     number_among,
 )
+
+MAGNITUDES = ("magnitude_l1_i16", "magnitude_l2_i16")
 
 
 def _as_levels(name: str, value: Input) -> Tensor:
@@ -48,8 +50,11 @@ def _whole_level(level: Term, dtype: DType) -> Term:
     return top if not level < top else level if level == -math.inf else math.floor(level)
 
 
-def _longer_than(gradient: list[Tensor], level: int) -> Tensor:
+def _longer_than(magnitude: Launch, level: int) -> Tensor:
     """Thresholding a magnitude needs no root: it rounds above k once its square exceeds k² + k."""
+    gradient = [read.tensor for read in magnitude.reads]
+    if magnitude.kernel == "magnitude_l1_i16":
+        return map_elements("threshold_sum_i16", gradient, U8, offset=max(level, -1))
     square = -1 if level < 0 else 2**31 if level == np.iinfo(I16).max else level * level + level
     return map_elements("threshold_square_i16", gradient, U8, offset=square)
 
@@ -70,7 +75,7 @@ def threshold(x: Input, level: Input, *, out: Output = None) -> Tensor:
     if number is not None and dtype.kind != "f" and not fits(number, dtype):
         dtype = F64
     source = values.producer if isinstance(values, Tensor) else None
-    if source and source.kernel == "magnitude_l2_i16" and dtype == I16 and isinstance(bound, int):
-        return _longer_than([read.tensor for read in source.reads], bound)
+    if source and source.kernel in MAGNITUDES and dtype == I16 and isinstance(bound, int):
+        return _longer_than(source, bound)
     inputs = [in_dtype(values, dtype), in_dtype(bound, dtype)]
     return map_elements(typed("threshold", dtype), inputs, U8)

@@ -76,11 +76,8 @@ def gaussian_blur(
 
 
 def _halve(image: Image, params: dict[str, Parameter]) -> Tensor:
-    taps = [_taps(5, None, F32)] * 2 if image.dtype == F32 and image.channels > 1 else []
     kernel = "pyramid_gray" if image.channels == 1 else "pyramid"
-    return apply_stencil(
-        typed(kernel, image.dtype), image, (5, 5), params, taps=taps, step=2, work=6
-    )[0]
+    return apply_stencil(typed(kernel, image.dtype), image, (5, 5), params, step=2, work=6)[0]
 
 
 @operation

@@ -115,7 +115,7 @@ def _own_type(job: Job) -> DType:
 @launcher("add", "subtract", "absdiff", "threshold", "threshold_square", "blend", "floor")
 @launcher("multiply", "multiply_div255", "multiply_shift", "multiply_scaled")
 @launcher("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_not")
-@launcher("magnitude_l1", "magnitude_l2", "phase_signed", "phase_unsigned")
+@launcher("threshold_sum", "magnitude_l1", "magnitude_l2", "phase_signed", "phase_unsigned")
 def arithmetic(job: Job) -> None:
     function, own = untyped(job.kernel), _own_type(job)
     if own.kind == "f":

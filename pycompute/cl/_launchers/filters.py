@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from pycompute._core.fusion import MERGED
 from pycompute._core.tensor import F32, F64, I16, I32, I64, U8, DType
 from pycompute.cl._job import Job
 from pycompute.cl._launchers import launcher, untyped
@@ -113,15 +114,22 @@ def extreme(job: Job) -> None:
     _fold(job, operands, "MINIMUM" if untyped(job.kernel) == "erode" else "MAXIMUM")
 
 
-@launcher(*GRADIENTS)
+@launcher(*GRADIENTS, *(untyped(kernel) for kernel in MERGED.values()))
 def gradient(job: Job) -> None:
-    operands = operands_of(job)
-    taps: dict[str, Any] = {
+    operands, (own, _, reader) = operands_of(job), untyped(job.kernel).partition("_")
+    defines: dict[str, Any] = {
         f"{name}{distance}": tap
-        for name, half in zip(("SMOOTH", "DIFFER"), GRADIENTS[untyped(job.kernel)], strict=True)
+        for name, half in zip(("SMOOTH", "DIFFER"), GRADIENTS[own], strict=True)
         for distance, tap in enumerate(half)
     }
-    launch_stencil(job, "gradient.cl", operands, VALUE=_working_type(operands), **taps)
+    if reader:
+        defines["READER"] = reader
+    # No 3x3 gradient of bytes has a square near the end of int32.
+    level = np.int32(min(job.params.get("offset", 0), 2**31 - 1))
+    taps = job.table(level.reshape(1, 1)) if "offset" in job.params else None
+    launch_stencil(
+        job, "gradient.cl", operands, taps=taps, VALUE=_working_type(operands), **defines
+    )
 
 
 def _may_overflow_floats(taps: View) -> bool:

@@ -50,6 +50,10 @@ INLINE natural square_of(T x, T y) { return (natural)(x * x) + (natural)(y * y);
 
 INLINE OUT threshold_square(T x, T y, numbers n) { return square_of(x, y) > n.offset ? 255 : 0; }
 
+INLINE OUT threshold_sum(T x, T y, numbers n) {
+  return min((int)(abs(x) + abs(y)), SHRT_MAX) > n.offset ? 255 : 0;
+}
+
 INLINE OUT magnitude_l1(T x, T y, numbers n) { return finish(abs(x) + abs(y)); }
 
 // The root rounds above r once the square exceeds r^2 + r.

@@ -22,6 +22,19 @@ INLINE VALUE differ(const VALUE *line) {
   return sum;
 }
 
+// The element-wise READERs that may be merged in. The only tap is a threshold's level.
+INLINE int magnitude_l1(int x, int y, int level) { return abs(x) + abs(y); }
+INLINE int threshold_sum(int x, int y, int level) {
+  return magnitude_l1(x, y, 0) > level ? 255 : 0;
+}
+INLINE int threshold_square(int x, int y, int level) { return x * x + y * y > level ? 255 : 0; }
+
+// The root rounds above r once the square exceeds r^2 + r.
+INLINE int magnitude_l2(int x, int y, int level) {
+  const int square = x * x + y * y, root = sqrt((float)square);
+  return root + (square - root * root > root);
+}
+
 INLINE PIXEL encoded(PIXEL pixel) { return pixel; }
 
 INLINE partial across(const VALUE *values, partial above, const VALUE *taps) {
@@ -33,8 +46,12 @@ INLINE void down(const partial *rows, const VALUE *taps, float2 by, OUT *out) {
   VALUE differences[HEIGHT], sums[HEIGHT];
   UNROLLED_FOR (int k = 0; k < HEIGHT; k++)
     differences[k] = rows[k].difference, sums[k] = rows[k].sum;
+#ifdef READER
+  out[0] = READER(smooth(differences), differ(sums), taps[0]);
+#else
   out[0] = smooth(differences);
   out[1] = differ(sums);
+#endif
 }
 
 INLINE bool declines(const VALUE *taps) { return false; }

@@ -1,0 +1,51 @@
+// The 3x3 gradients, merged with their magnitude, or with a threshold of that.
+#include "elementwise/magnitude.h"
+#include "filters/gradient.h"
+
+PC_INLINE void lengths(const stencil_band *band, const taps *by, vint length(vint, vint)) {
+  const column shape = {VECTOR_BYTES, VECTOR_BYTES, 2 * kept_for(by), 2, 1, .long_steps = true};
+  WALK(band, shape, at, {
+    UNROLLED (v, 2) {
+      const gradient g = next_gradient(&at, v, PC_I16, PC_U8, by);
+      at.results[v] = length(g.x, g.y);
+}
+});
+}
+
+// Negative where the gradient is above the level. These are too small to overflow either norm.
+PC_INLINE vint margin(gradient g, bool squares, vint level) {
+  if (!squares)
+    return i16_sub(level, i16_add(i16_abs(g.x), i16_abs(g.y)));
+  const vint first = i16_zip0(g.x, g.y), second = i16_zip1(g.x, g.y);
+  return i16_pack_i32(i32_sub(level, i16_dot(first, first)),
+                      i32_sub(level, i16_dot(second, second)));
+}
+
+PC_INLINE void masks(const stencil_band *band, const taps *by, bool squares) {
+  const pc_job *job = band->context;
+  const int64_t offset = ((const stencil_params *)job->params)->offset;
+  const vint level = squares ? i32_splat(pc_min(offset, INT32_MAX)) : i16_splat(offset);
+  const column shape = {VECTOR_BYTES, VECTOR_BYTES, 2 * kept_for(by), 1, 1};
+  WALK(band, shape, at, {
+    vint signs[2];
+    UNROLLED (v, 2)
+      signs[v] = i16_sign(margin(next_gradient(&at, v, PC_I16, PC_U8, by), squares, level));
+    at.results[0] = v_order(u8_pack_masks(signs[0], signs[1]));
+  });
+}
+
+#define MERGED_WITH(name, by)                                                                      \
+  BAND_FILTER(name##_magnitude_l1_u8) { lengths(band, &by, i16_length_l1); }                       \
+  BAND_FILTER(name##_magnitude_l2_u8) { lengths(band, &by, i16_length_l2); }                       \
+  BAND_FILTER(name##_threshold_sum_u8) { masks(band, &by, false); }                                \
+  BAND_FILTER(name##_threshold_square_u8) { masks(band, &by, true); }
+
+MERGED_WITH(derivative, DERIVATIVE)
+MERGED_WITH(scharr, SCHARR)
+MERGED_WITH(sobel3, SOBEL3)
+
+#define MERGED_KERNELS(name)                                                                       \
+  BAND_KERNEL(name##_magnitude_l1_u8, 8), BAND_KERNEL(name##_magnitude_l2_u8, 8),                  \
+      BAND_KERNEL(name##_threshold_sum_u8, 8), BAND_KERNEL(name##_threshold_square_u8, 8)
+
+PC_KERNELS(MERGED_KERNELS(derivative), MERGED_KERNELS(scharr), MERGED_KERNELS(sobel3));
