@@ -42,7 +42,7 @@ set(neon_flags ${tuning})
 # the registers and instructions. Files that share a driver must agree.
 set(color_is_wide OFF)
 
-set(dense_is_wide OFF)
+set(dense_is_wide ON)
 set(dense_narrow_files "small|lanes|rows|gemv|reduce") # short rows would leave lanes empty
 
 set(elementwise_is_wide OFF)
@@ -53,7 +53,7 @@ set(filters_is_wide ON)
 
 set(geometry_is_wide ON)
 
-set(nn_is_wide OFF)
+set(nn_is_wide ON)
 
 set(sparse_is_wide OFF)
 

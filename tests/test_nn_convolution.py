@@ -10,21 +10,43 @@ def normal(*shape):
 
 
 @pytest.mark.parametrize(
-    ("side", "stride", "bound"),
-    [(2, 1, 1e-6), (7, 1, 2e-6), (14, 1, 3e-5), (14, 2, 2e-6), (31, 2, 1e-5)],
+    ("side", "size", "stride", "bound"),
+    [
+        (2, 3, 1, 1e-6),
+        (7, 3, 1, 2e-6),
+        (14, 3, 1, 3e-5),
+        (14, 3, 2, 2e-6),
+        (31, 3, 2, 1e-5),
+        (24, 4, 2, 2e-6),
+        (33, 5, 2, 3e-5),
+        (27, 7, 2, 3e-5),
+    ],
 )
-def test_each_method_keeps_its_error_bound(side, stride, bound):
-    x, weights = normal(1, side, side, 256), normal(40, 3, 3, 256)
+def test_each_method_keeps_its_error_bound(side, size, stride, bound):
+    x, weights = normal(1, side, side, 256), normal(40, size, size, 256)
     exact = conv2d(x, weights, padding=1, stride=stride)
     found = pc.conv2d(x, weights, padding=1, stride=stride)
     assert abs(found - exact).max() < bound * abs(exact).max()
 
 
-@pytest.mark.parametrize(("side", "stride"), [(6, 1), (16, 1), (12, 2), (32, 2)])
+@pytest.mark.parametrize("size", [4, 5, 6, 7, 8])
+@pytest.mark.parametrize("channels", [3, 8, 21])
+def test_larger_filters_with_a_stride(isa, size, channels):
+    x, weights, bias = normal(2, 29, 32, channels), normal(35, size, size, channels), normal(35)
+    options = {"stride": 2, "padding": (3, size // 2, 2, 1), "activation": "relu"}
+    expected = conv2d(x, weights, bias, **options)
+    np.testing.assert_allclose(pc.conv2d(x, weights, bias, **options), expected, atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("side", "size", "stride"), [(6, 3, 1), (16, 3, 1), (12, 3, 2), (32, 3, 2), (27, 7, 2)]
+)
 @pytest.mark.parametrize("value", [np.nan, np.inf])
-def test_a_value_that_is_not_finite_reaches_only_the_pixels_that_read_it(isa, side, stride, value):
-    weights = normal(25, 3, 3, 16)
-    for y, column in np.ndindex(4 * stride + 2, 4 * stride + 2):
+def test_a_value_that_is_not_finite_reaches_only_the_pixels_that_read_it(
+    isa, side, size, stride, value
+):
+    weights = normal(25, size, size, 16)
+    for y, column in np.ndindex(4 * stride + 2, 4 * stride + 2 if size == 3 else 1):
         x = normal(1, side, side, 16)
         x[0, y, column, 3] = value
         with np.errstate(invalid="ignore"):

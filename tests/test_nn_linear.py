@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pycompute as pc
+from cases.nn_linear import deconv2d
 
 
 def normal(*shape):
@@ -40,6 +41,18 @@ def test_deconv2d_is_the_adjoint_of_conv2d():
     y = pc.conv2d(x, weights, **options)
     back = pc.deconv2d(y, weights.transpose(3, 1, 2, 0), **options)
     assert_allclose(np.vdot(back, x.astype(float)), np.vdot(y, y.astype(float)), rtol=1e-5)
+
+
+@pytest.mark.parametrize(("stride", "padding"), [(2, 1), (2, (0, 3, 2, 0)), (3, 2)])
+def test_deconv2d_by_winograd_in_windows_and_beside_a_nan(isa, stride, padding):
+    x, weights = normal(2, 8, 11, 19), normal(37, 2 * stride, 2 * stride, 19)
+    x[1, 2, 3, 4] = np.nan
+    options = {"stride": stride, "padding": padding, "output_padding": (1, 0)}
+    expected = deconv2d(x, weights, normal(37), **options)
+    kernel = pc.deconv2d.configure(x, weights, normal(37), **options)
+    for window in kernel.window().split(5):
+        kernel.run(window)
+    assert_allclose(kernel.out, expected, atol=2e-6 * np.nanmax(abs(expected)))
 
 
 def test_local_filters_may_be_a_crop():

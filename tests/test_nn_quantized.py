@@ -82,7 +82,7 @@ def test_quantize_rounds_the_true_quotient_near_ties(isa, scale, zero_point):
     ties = np.arange(-257.5, 258, dtype=np.float32) * scale
     near = (ties.view(np.int32)[:, None] + np.arange(-12, 13, dtype=np.int32)).view(np.float32)
     values = np.append(near, np.float32([np.inf, -np.inf, np.nan, 3e9, -3e9]))
-    x = np.zeros((values.size, 33), np.float32)  # so that no value shares a vector with another
+    x = np.zeros((values.size, 65), np.float32)  # so that no value shares a vector with another
     x[:, 0] = values
     with np.errstate(over="ignore"):
         expected = reference.quantize(x, scale, zero_point, dtype=zero_point.dtype)

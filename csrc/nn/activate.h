@@ -60,7 +60,7 @@ PC_INLINE bounds bounds_of(activation f) {
 
 // NaN stays NaN.
 PC_INLINE vf32 clamped(vf32 x, vf32 low, vf32 high) {
-#if defined(PC_AVX2) || defined(PC_SSE4)
+#if defined(X86)
   return X86(min_ps)(high, X86(max_ps)(low, x));
 #else
   return f32_min(f32_max(x, low), high);

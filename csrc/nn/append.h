@@ -1,7 +1,7 @@
 // Copies for an output that is written from its start to its end.
 #pragma once
 
-#include "nn/channels.h"
+#include "nn/partial.h"
 
 // Asks for the lines that it will write next. It avoids memcpy, whose string instruction crawls on
 // some processors at some distances between the two arrays.

@@ -101,7 +101,7 @@ static vf32 total_of(const sweep *s, int which, int64_t column) {
 #define EACH_VECTOR_OF(run)                                                                        \
   for (int64_t y = 0; y < (run).rows; y++)                                                         \
     for (int64_t c = 0, left = (run).width; left > 0; c += F32_LANES, left -= F32_LANES)
-#define LOAD(operand) load_some(row_of(&run, operand, y) + c, left)
+#define LOAD(operand) load_up_to(row_of(&run, operand, y) + c, left)
 
 PC_INLINE void add_to(float *sums, vf32 x) { f32_store(sums, f32_add(f32_load(sums), x)); }
 
@@ -112,7 +112,7 @@ PC_INLINE void chain(activation_kind kind, float a, float b, float alpha, const 
     const vf32 slope = slope_of(kind, z, f32_splat(a), f32_splat(b));
     const vf32 inner = f32_mul(LOAD(0), f32_from_bits(v_or(f32_bits(slope), v_not(f32_eq(z, z)))));
     add_to(sums + c, inner);
-    store_some(row_of(&run, 2, y) + c, f32_times(inner, alpha), left);
+    store_up_to(row_of(&run, 2, y) + c, f32_times(inner, alpha), left);
   }
 }
 
@@ -140,7 +140,7 @@ PC_FUNCTION(activation_gradient, const pc_job *job, const pc_window *window) {
     memcpy(s.factors, pc_row(job->in[2], 0), s.channels * sizeof(float));
   sweep_all(&s, chain_tile);
   for (int64_t c = 0; c < s.channels; c += F32_LANES)
-    store_some((float *)pc_row(job->out[1], 0) + c, total_of(&s, 0, c), s.channels - c);
+    store_up_to((float *)pc_row(job->out[1], 0) + c, total_of(&s, 0, c), s.channels - c);
 }
 
 static void sum_moments(const sweep *s, row_run run, int64_t column, tile_sums sums) {
@@ -148,7 +148,7 @@ static void sum_moments(const sweep *s, row_run run, int64_t column, tile_sums s
   EACH_VECTOR_OF(run) {
     const vf32 gradient = LOAD(0);
     add_to(sums[0] + c, gradient);
-    add_to(sums[1] + c, f32_mul(gradient, f32_sub(LOAD(1), load_some(mean + c, left))));
+    add_to(sums[1] + c, f32_mul(gradient, f32_sub(LOAD(1), load_up_to(mean + c, left))));
   }
 }
 
@@ -157,9 +157,9 @@ static void remove_moments(const sweep *s, row_run run, int64_t column, tile_sum
   const float *mean = (const float *)pc_row(s->job->in[2], 0) + column;
   const float *scale = s->factors + column, *level = scale + s->pitch, *tilt = level + s->pitch;
   EACH_VECTOR_OF(run) {
-    const vf32 centred = f32_sub(LOAD(1), load_some(mean + c, left));
+    const vf32 centred = f32_sub(LOAD(1), load_up_to(mean + c, left));
     const vf32 rest = f32_sub(LOAD(0), f32_fma(centred, f32_load(tilt + c), f32_load(level + c)));
-    store_some(row_of(&run, 2, y) + c, f32_mul(rest, f32_load(scale + c)), left);
+    store_up_to(row_of(&run, 2, y) + c, f32_mul(rest, f32_load(scale + c)), left);
   }
 }
 
@@ -173,11 +173,12 @@ PC_FUNCTION(batch_norm_gradient, const pc_job *job, const pc_window *window) {
   sweep_all(&s, sum_moments);
   for (int64_t c = 0; c < s.channels; c += F32_LANES) {
     const int64_t left = s.channels - c;
-    const vf32 deviation = f32_sqrt(f32_plus(load_some(variance + c, left), p->number));
+    const vf32 deviation = f32_sqrt(f32_plus(load_up_to(variance + c, left), p->number));
     const vf32 of_beta = total_of(&s, 0, c), of_gamma = f32_div(total_of(&s, 1, c), deviation);
-    store_some((float *)pc_row(job->out[1], 0) + c, of_gamma, left);
-    store_some((float *)pc_row(job->out[2], 0) + c, of_beta, left);
-    f32_store(s.factors + c, f32_div(gamma ? load_some(gamma + c, left) : f32_splat(1), deviation));
+    store_up_to((float *)pc_row(job->out[1], 0) + c, of_gamma, left);
+    store_up_to((float *)pc_row(job->out[2], 0) + c, of_beta, left);
+    f32_store(s.factors + c,
+              f32_div(gamma ? load_up_to(gamma + c, left) : f32_splat(1), deviation));
     f32_store(s.factors + s.pitch + c, f32_div(of_beta, f32_splat(s.rows)));
     f32_store(s.factors + 2 * s.pitch + c, f32_div(of_gamma, f32_times(deviation, s.rows)));
   }

@@ -50,10 +50,10 @@ static channel_tables fill_tables(const pc_job *job, int64_t channels, int64_t l
   const float *beta = p->has_beta ? pc_row(job->in[job->inputs - 1], 0) : NULL;
   for (int64_t c = 0; c < channels; c += F32_LANES) {
     const int64_t left = channels - c;
-    const vf32 deviation = f32_sqrt(f32_add(load_some(variance + c, left), f32_splat(p->epsilon)));
-    f32_store(t.mean + c, load_some(mean + c, left));
-    f32_store(t.scale + c, f32_div(gamma ? load_some(gamma + c, left) : f32_splat(1), deviation));
-    f32_store(t.shift + c, beta ? load_some(beta + c, left) : VZERO);
+    const vf32 deviation = f32_sqrt(f32_add(load_up_to(variance + c, left), f32_splat(p->epsilon)));
+    f32_store(t.mean + c, load_up_to(mean + c, left));
+    f32_store(t.scale + c, f32_div(gamma ? load_up_to(gamma + c, left) : f32_splat(1), deviation));
+    f32_store(t.shift + c, beta ? load_up_to(beta + c, left) : VZERO);
   }
   for (float *table = memory; table <= t.shift; table += pitch)
     for (int64_t done = channels; done < length; done *= 2)
@@ -63,9 +63,9 @@ static channel_tables fill_tables(const pc_job *job, int64_t channels, int64_t l
 
 PC_INLINE void normalise(channel_tables t, bounds b, const float *from, float *to, int64_t i,
                          int64_t left) {
-  const vf32 centred = f32_sub(load_some(from + i, left), f32_load(t.mean + i));
+  const vf32 centred = f32_sub(load_up_to(from + i, left), f32_load(t.mean + i));
   const vf32 y = f32_fma(centred, f32_load(t.scale + i), f32_load(t.shift + i));
-  store_some(to + i, clamped(y, f32_splat(b.low), f32_splat(b.high)), left);
+  store_up_to(to + i, clamped(y, f32_splat(b.low), f32_splat(b.high)), left);
 }
 
 PC_FUNCTION(run_batch_norm, const pc_job *job, const pc_window *window) {

@@ -1,6 +1,6 @@
 // im2col and its adjoint. A row of a patch is one dense run of the image.
-#include "nn/channels.h"
 #include "nn/geometry.h"
+#include "nn/partial.h"
 
 typedef struct {
   GEOMETRY_MEMBERS;

@@ -1,8 +1,8 @@
-// What the two ways of convolving share.
+// What the ways of convolving share.
 #pragma once
 
 #include "nn/activate.h"
-#include "nn/geometry.h"
+#include "nn/patches.h"
 #include "nn/products.h"
 #include "nn/winograd.h"
 
@@ -21,6 +21,7 @@ typedef struct {
   const float *bias, *packed;
   int64_t first_image, images, top, bottom;
   conv_form form;
+  bool is_transposed;
 } convolution;
 
 // A way of convolving. Its weights are packed in independent pieces, and sizes count floats.
@@ -33,6 +34,7 @@ typedef struct {
 } conv_method;
 
 extern const conv_method direct_method PC_SYMBOL(direct_method);
+extern const conv_method transposed_method PC_SYMBOL(transposed_method);
 extern const conv_method winograd_method PC_SYMBOL(winograd_method);
 
 // Tasks are blocks of pixels, evenly many for each thread. Too few are also split by channels.

@@ -33,55 +33,14 @@ static void pack_panel(const convolution *c, int64_t panel, float *packed) {
                        w->stride[0] / (int64_t)sizeof(float)});
 }
 
-typedef struct {
-  int64_t image, y, x;
-} place;
-
-// Pixels count along the run's rows.
-static place place_of(const convolution *c, int64_t pixel) {
-  const int64_t width = c->out->shape[2], rows = c->bottom - c->top, row = pixel / width;
-  return (place){c->first_image + row / rows, c->top + row % rows, pixel % width};
+static raster pixels_of(const convolution *c) {
+  return (raster){c->first_image, c->top, c->bottom, c->out->shape[2]};
 }
 
-PC_INLINE void copy_floats(float *to, const float *from, int64_t count) {
-  if (count < F32_LANES) {
-    copy_short(to, from, count * sizeof(float));
-    return;
-  }
-  for (int64_t k = 0; k < count - F32_LANES; k += F32_LANES)
-    f32_store(to + k, f32_load(from + k));
-  f32_store(to + count - F32_LANES, f32_load(from + count - F32_LANES));
-}
-
-PC_FUNCTION(gather_patches, const convolution *c, place at, int64_t count, int64_t group,
-            float *to) {
-  const conv_params p = *c->params;
-  const int64_t height = c->x->shape[1], width = c->x->shape[2], channels = c->weights->shape[3];
-  const int64_t run = p.size[1] * channels, pixel_step = c->x->shape[3], columns = c->out->shape[2];
-  const int64_t row_stride = c->x->stride[1];
-  const bool has_runs = p.dilation[1] == 1 && p.groups == 1;
-  for (; count > 0; count--) {
-    const char *image = pc_row(c->x, at.image);
-    const int64_t left = at.x * p.stride[1] - p.padding[1];
-    const bool is_run = has_runs && left >= 0 && left + p.size[1] <= width;
-    for (int64_t i = 0, y = at.y * p.stride[0] - p.padding[0]; i < p.size[0];
-         i++, y += p.dilation[0], to += run) {
-      if (y < 0 || y >= height) {
-        memset(to, 0, run * sizeof(float));
-        continue;
-      }
-      const float *row = (const float *)(image + y * row_stride) + group * channels;
-      if (is_run)
-        copy_floats(to, row + left * pixel_step, run);
-      for (int64_t j = 0, x = left; !is_run && j < p.size[1]; j++, x += p.dilation[1])
-        if (x < 0 || x >= width)
-          memset(to + j * channels, 0, channels * sizeof(float));
-        else
-          copy_floats(to + j * channels, row + x * pixel_step, channels);
-    }
-    if (++at.x == columns && (at.x = 0, ++at.y == c->bottom))
-      at.y = c->top, at.image++;
-  }
+static void gather(const convolution *c, place at, int64_t count, int64_t group, float *to) {
+  const int64_t depth = c->weights->shape[3] * sizeof(float), bytes = patch_size(c) * sizeof(float);
+  const patch_source source = {c->x, GEOMETRY_OF(c->params), pixels_of(c), group * depth, depth};
+  gather_patches(&source, at, count, 0, bytes, to, bytes);
 }
 
 typedef struct {
@@ -137,7 +96,8 @@ PC_FUNCTION(convolve_block, void *context, int64_t task, void *scratch) {
   const int64_t first = pc_share(tiles, block, w->grid.blocks) * TILE_ROWS;
   const int64_t count =
       pc_min(pc_share(tiles, block + 1, w->grid.blocks) * TILE_ROWS, w->stretch) - first;
-  const place at = place_of(c, task / w->grid.splits / w->grid.blocks * w->stretch + first);
+  const place at =
+      place_of(pixels_of(c), task / w->grid.splits / w->grid.blocks * w->stretch + first);
   float *patches = (float *)((char *)scratch + GEMM_SCRATCH);
   const int64_t stop = pc_share(count_panels(c), split + 1, w->grid.splits);
   for (int64_t panel = pc_share(count_panels(c), split, w->grid.splits), next; panel < stop;
@@ -147,7 +107,7 @@ PC_FUNCTION(convolve_block, void *context, int64_t task, void *scratch) {
     const int64_t columns = pc_min((next - panel) * PANEL, group_outputs(c) - column);
     const int64_t channel = group * group_outputs(c) + column;
     if (!w->is_pointwise)
-      gather_patches(c, at, count, group, patches);
+      gather(c, at, count, group, patches);
     const float *packed = c->packed + panel * PANEL * depth;
     product p = {w->is_pointwise ? channels_at(c->x, at, count, group * depth, depth)
                                  : (matrix){patches, count, depth, depth, 1},

@@ -1,19 +1,11 @@
 // Transposed convolution. An input pixel times one row of the filters is a run of output pixels, so
 // a product makes the runs of many pixels, and each is then added where it belongs.
-#include "nn/geometry.h"
-#include "nn/products.h"
+#include "nn/conv.h"
 
-enum { X, FILTERS, BIAS };
 enum { FEWEST_PIXELS = 48, MOST_PIXELS = 192, CHUNK = 48 << 10 }; // the last in floats
 
 typedef struct {
-  GEOMETRY_MEMBERS;
-} parameters;
-
-typedef struct {
-  const pc_job *job;
-  const pc_window *window;
-  const float *packed;
+  const convolution *c;
   int64_t tasks;
 } work;
 
@@ -24,8 +16,8 @@ typedef struct {
 } target;
 
 // The second factor for one row of the filters. Its columns are (tap, filter).
-static matrix factor_of(const pc_job *job) {
-  const int64_t *shape = job->in[FILTERS]->shape;
+static matrix factor_of(const convolution *c) {
+  const int64_t *shape = c->weights->shape;
   return (matrix){NULL, shape[3], shape[2] * shape[0], 1, shape[3]};
 }
 
@@ -34,9 +26,9 @@ static int64_t chunk_of(matrix b) {
   return pc_clamp(CHUNK / (b.rows + b.columns + 1) / 12 * 12, FEWEST_PIXELS, MOST_PIXELS);
 }
 
-static void pack_filter_row(const pc_job *job, int64_t i, float *packed) {
-  const pc_view *weights = job->in[FILTERS];
-  const matrix b = factor_of(job);
+static void pack_filter_row(const convolution *c, int64_t i, float *packed) {
+  const pc_view *weights = c->weights;
+  const matrix b = factor_of(c);
   const int64_t filters = weights->shape[0];
   packed += i * gemm_packed_size(b);
   for (int64_t first = 0; first < b.columns; first += PANEL, packed += PANEL * b.rows) {
@@ -54,40 +46,40 @@ static void pack_filter_row(const pc_job *job, int64_t i, float *packed) {
   }
 }
 
-static void pack(const pc_job *job, void *packed) {
-  for (int64_t i = 0; i < job->in[FILTERS]->shape[1]; i++)
-    pack_filter_row(job, i, packed);
+static int64_t count_filter_rows(const convolution *c) { return c->weights->shape[1]; }
+
+static int64_t packed_size(const convolution *c) {
+  return count_filter_rows(c) * gemm_packed_size(factor_of(c));
 }
 
-static void pack_share(void *context, int64_t index, void *scratch) {
-  const pc_job *job = ((const work *)context)->job;
-  (void)scratch;
-  pack_filter_row(job, index, job->scratch);
+static int64_t task_scratch(const convolution *c) {
+  const matrix b = factor_of(c);
+  return GEMM_SCRATCH / sizeof(float) + chunk_of(b) * (b.rows + b.columns);
 }
 
 PC_INLINE void add_run(float *to, const float *from, int64_t count) {
   int64_t i = 0;
-  for (; i + REAL_LANES <= count; i += REAL_LANES)
+  for (; i + F32_LANES <= count; i += F32_LANES)
     f32_store(to + i, f32_add(f32_load(to + i), f32_load(from + i)));
   for (; i < count; i++)
     to[i] += from[i];
 }
 
-static void start_row(const pc_job *job, float *row) {
-  const int64_t filters = job->out[0]->shape[3], length = job->out[0]->shape[2] * filters;
-  if (job->inputs <= BIAS) {
+static void start_row(const convolution *c, float *row) {
+  const int64_t filters = c->out->shape[3], length = c->out->shape[2] * filters;
+  if (!c->bias) {
     memset(row, 0, length * sizeof(float));
     return;
   }
-  memcpy(row, job->in[BIAS]->data, filters * sizeof(float));
+  memcpy(row, c->bias, filters * sizeof(float));
   for (int64_t done = filters; done < length; done *= 2)
     memcpy(row + done, row, pc_min(done, length - done) * sizeof(float));
 }
 
-static void spread(const pc_job *job, product *p, const target *targets, int64_t count,
+static void spread(const convolution *c, product *p, const target *targets, int64_t count,
                    void *scratch) {
-  const int64_t width = job->out[0]->shape[2], filters = job->out[0]->shape[3];
-  const int64_t taps = job->in[FILTERS]->shape[2];
+  const int64_t width = c->out->shape[2], filters = c->out->shape[3];
+  const int64_t taps = c->weights->shape[2];
   p->a.rows = p->out.rows = count;
   gemm_serial(p, scratch);
   for (int64_t n = 0; n < count; n++) {
@@ -101,16 +93,15 @@ static void spread(const pc_job *job, product *p, const target *targets, int64_t
 // A task has some rows of the output, counted through the images.
 static void make_rows(void *context, int64_t index, void *scratch) {
   const work *w = context;
-  const pc_job *job = w->job;
-  const parameters *params = job->params;
-  const pc_view *x = job->in[X], *out = job->out[0];
-  const int64_t *start = w->window->start, *stop = w->window->stop, height = stop[1] - start[1];
-  const int64_t rows = (stop[0] - start[0]) * height;
+  const convolution *c = w->c;
+  const conv_params *params = c->params;
+  const pc_view *x = c->x, *out = c->out;
+  const int64_t height = c->bottom - c->top, rows = c->images * height;
   const int64_t first = pc_share(rows, index, w->tasks), last = pc_share(rows, index + 1, w->tasks);
   for (int64_t row = first; row < last; row++)
-    start_row(job, pixel_at(out, start[0] + row / height, start[1] + row % height, 0));
+    start_row(c, pixel_at(out, c->first_image + row / height, c->top + row % height, 0));
 
-  const matrix b = factor_of(job);
+  const matrix b = factor_of(c);
   const int64_t chunk = chunk_of(b);
   float *runs = (float *)((char *)scratch + GEMM_SCRATCH), *pixels = runs + chunk * b.columns;
   product p = {.a = {pixels, chunk, b.rows, b.rows, 1},
@@ -119,10 +110,10 @@ static void make_rows(void *context, int64_t index, void *scratch) {
                .alpha = 1};
   target targets[MOST_PIXELS];
   for (int64_t i = 0; i < params->size[0] && b.rows; i++) {
-    p.packed = w->packed + i * gemm_packed_size(b);
+    p.packed = c->packed + i * gemm_packed_size(b);
     int64_t count = 0;
     for (int64_t row = first; row < last; row++) {
-      const int64_t image = start[0] + row / height, y = start[1] + row % height;
+      const int64_t image = c->first_image + row / height, y = c->top + row % height;
       const int64_t spaced = y + params->padding[0] - i, source = spaced / params->stride[0];
       if (spaced < 0 || spaced % params->stride[0] || source >= x->shape[1])
         continue;
@@ -134,35 +125,21 @@ static void make_rows(void *context, int64_t index, void *scratch) {
         for (const int64_t end = column + taken; column < end; column++)
           targets[count++] = (target){to, column * params->stride[1] - params->padding[1]};
         if (count == chunk)
-          spread(job, &p, targets, count, scratch), count = 0;
+          spread(c, &p, targets, count, scratch), count = 0;
       }
     }
-    spread(job, &p, targets, count, scratch);
+    spread(c, &p, targets, count, scratch);
   }
 }
 
-PC_FUNCTION(deconv2d, const pc_job *job, const pc_window *window) {
-  const parameters *params = job->params;
-  const int64_t rows = (window->stop[0] - window->start[0]) * (window->stop[1] - window->start[1]);
-  if (!pc_size(job->out[0]))
-    return;
+static void convolve(const pc_job *job, const convolution *c) {
+  const int64_t rows = c->images * (c->bottom - c->top);
   // Small tasks keep their output in the cache, but each must fill a few products.
-  const int64_t pixels = rows / params->stride[0] * job->in[X]->shape[2];
+  const int64_t pixels = rows / c->params->stride[0] * c->x->shape[2];
   const int64_t rounds = pc_max(pixels / (2 * MOST_PIXELS) / job->threads, 1);
-  work w = {job, window, job->packed ? job->packed : job->scratch,
-            pc_min(rounds * job->threads, rows)};
-  if (!job->packed)
-    pc_fork(job, params->size[0], pack_share, &w);
+  work w = {c, pc_min(rounds * job->threads, rows)};
   pc_fork(job, w.tasks, make_rows, &w);
 }
 
-static void prepare(const pc_job *job, pc_needs *needs) {
-  const matrix b = factor_of(job);
-  const int64_t packed = job->in[FILTERS]->shape[1] * gemm_packed_size(b) * sizeof(float);
-  *(job->in[FILTERS]->constant ? &needs->packed : &needs->scratch) = packed;
-  needs->task_scratch = GEMM_SCRATCH + chunk_of(b) * (b.rows + b.columns) * sizeof(float);
-}
-
-static const pc_field fields[] = {GEOMETRY_FIELDS(parameters), {0}};
-
-PC_KERNELS({"deconv2d", deconv2d, NULL, fields, sizeof(parameters), prepare, pack});
+const conv_method transposed_method = {packed_size, task_scratch, count_filter_rows,
+                                       pack_filter_row, convolve};

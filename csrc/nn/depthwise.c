@@ -1,7 +1,8 @@
 // Depthwise convolution. Every path adds the taps in the same order, and skips the padding.
+#include "dense/vectors.h"
 #include "nn/activate.h"
-#include "nn/channels.h"
 #include "nn/geometry.h"
+#include "nn/partial.h"
 
 typedef struct {
   GEOMETRY_MEMBERS;
@@ -19,7 +20,7 @@ typedef struct {
 } line;
 
 PC_INLINE vf32 bias_at(const line *l, int64_t at, int64_t count) {
-  return l->bias ? load_channels(l->bias + at, count) : f32_splat(0);
+  return l->bias ? load_up_to((const float *)(l->bias + at), count) : f32_splat(0);
 }
 
 PC_INLINE vf32 finished(const line *l, vf32 sum) {
@@ -48,11 +49,11 @@ PC_INLINE void some_channels(const line *l, taps t, int64_t dilation, char *to, 
       const char *in = l->in + i * l->in_stride + (t.origin + j * dilation) * l->pixel_bytes + at;
       const char *weights = l->weights + i * l->weights_stride + j * l->pixel_bytes + at;
       for (int v = 0; v < vectors; v++)
-        sums[v] = f32_fma(load_channels(in + v * VECTOR_BYTES, count),
-                          load_channels(weights + v * VECTOR_BYTES, count), sums[v]);
+        sums[v] = f32_fma(load_up_to((const float *)in + v * F32_LANES, count),
+                          load_up_to((const float *)weights + v * F32_LANES, count), sums[v]);
     }
   for (int v = 0; v < vectors; v++)
-    store_channels(to + at + v * VECTOR_BYTES, finished(l, sums[v]), count);
+    store_up_to((float *)(to + at) + v * F32_LANES, finished(l, sums[v]), count);
 }
 
 PC_FUNCTION(depthwise_pixel, const line *shared, taps t, int64_t dilation, char *to) {
@@ -71,18 +72,20 @@ PC_FUNCTION(depthwise_pixel, const line *shared, taps t, int64_t dilation, char 
 // SUMS neighbours whose taps all lie inside the row, so that each input is loaded once.
 PC_INLINE void neighbours(const line *shared, int64_t origin, char *to, int size, int stride) {
   const line l = *shared;
+  const int64_t bytes = HAS_MASKS ? pc_min(l.pixel_bytes, VECTOR_BYTES) : VECTOR_BYTES;
   for (int64_t next = 0; next < l.pixel_bytes; next += VECTOR_BYTES) {
-    const int64_t at = pc_min(next, l.pixel_bytes - VECTOR_BYTES);
+    const int64_t at = pc_min(next, l.pixel_bytes - bytes);
     vf32 sums[SUMS], weights[5];
     for (int s = 0; s < SUMS; s++)
-      sums[s] = bias_at(&l, at, F32_LANES);
+      sums[s] = bias_at(&l, at, bytes / 4);
     for (int64_t i = 0; i < l.rows; i++) {
       const char *in = l.in + i * l.in_stride + origin * l.pixel_bytes + at;
       for (int j = 0; j < size; j++)
-        weights[j] = f32_load(l.weights + i * l.weights_stride + j * l.pixel_bytes + at);
+        weights[j] = load_up_to(
+            (const float *)(l.weights + i * l.weights_stride + j * l.pixel_bytes + at), bytes / 4);
 #pragma GCC unroll 16
       for (int x = 0; x < (SUMS - 1) * stride + size; x++, in += l.pixel_bytes) {
-        const vf32 value = f32_load(in);
+        const vf32 value = load_up_to((const float *)in, bytes / 4);
         __asm__("" : "+r"(in)); // or the compiler keeps an offset for each pixel, and spills them
 #pragma GCC unroll 8
         for (int s = 0; s < SUMS; s++)
@@ -91,7 +94,7 @@ PC_INLINE void neighbours(const line *shared, int64_t origin, char *to, int size
       }
     }
     for (int s = 0; s < SUMS; s++)
-      f32_store(to + s * l.pixel_bytes + at, finished(&l, sums[s]));
+      store_up_to((float *)(to + s * l.pixel_bytes + at), finished(&l, sums[s]), bytes / 4);
   }
 }
 
@@ -99,7 +102,7 @@ PC_FUNCTION(depthwise_row, const depthwise_params *p, const line *l, int64_t in_
             int64_t width) {
   const int64_t size = p->size[1], stride = p->stride[1];
   const bool is_usual = (size == 3 || size == 5) && stride <= 2 && p->dilation[1] == 1 &&
-                        l->pixel_bytes >= VECTOR_BYTES;
+                        (HAS_MASKS || l->pixel_bytes >= VECTOR_BYTES);
   const int64_t first = pc_divide_up(p->padding[1], stride);
   const int64_t stop = (in_width + p->padding[1] - size + stride) / stride;
   for (int64_t x = 0; x < width; x++) {

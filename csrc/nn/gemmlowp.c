@@ -5,14 +5,22 @@ enum { A, B, A_ZERO, B_ZERO };
 
 static int64_t top_of(const lowp *p) { return ((const pc_window *)p->context)->start[0]; }
 
-static void fetch_row(const lowp *p, int64_t group, int64_t row, int64_t first, int64_t count,
-                      uint8_t *to) {
+static void fetch_rows(const lowp *p, int64_t group, int64_t row, int64_t rows, int64_t first,
+                       int64_t count, uint8_t *to, int64_t step) {
   (void)group;
-  memcpy(to, (const uint8_t *)pc_row(p->a, top_of(p) + row) + first, count);
+  for (int64_t r = 0; r < rows; r++)
+    copy_run(to + r * step, (const uint8_t *)pc_row(p->a, top_of(p) + row + r) + first, count);
 }
 
-static void store(const lowp *p, int64_t row, int64_t column, int64_t count, const int32_t *sums) {
-  memcpy((int32_t *)pc_row(p->job->out[0], top_of(p) + row) + column, sums, count * sizeof *sums);
+PC_FUNCTION(store_sums, const lowp *p, lowp_block b) {
+  for (int64_t r = 0; r < b.rows; r++) {
+    int32_t *to = (int32_t *)pc_row(p->job->out[0], top_of(p) + b.row + r) + b.column;
+    int64_t j = 0;
+    for (; j + I32_LANES <= b.columns; j += I32_LANES)
+      v_store(to + j, results_at(&b, r, j));
+    if (j < b.columns)
+      store_bytes(to + j, results_at(&b, r, j), 4 * (b.columns - j));
+  }
 }
 
 static lowp product_of(const pc_job *job) {
@@ -24,8 +32,8 @@ static lowp product_of(const pc_job *job) {
                 .groups = 1,
                 .terms = job->in[B]->shape[0],
                 .columns = job->in[B]->shape[1],
-                .fetch_row = fetch_row,
-                .store = store};
+                .fetch_row = fetch_rows,
+                .store = store_sums};
 }
 
 PC_FUNCTION(gemmlowp, const pc_job *job, const pc_window *window) {

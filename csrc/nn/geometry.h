@@ -8,6 +8,10 @@
 #define GEOMETRY_FIELDS(type)                                                                      \
   PC_FIELD(type, size), PC_FIELD(type, stride), PC_FIELD(type, padding), PC_FIELD(type, dilation)
 
+typedef struct {
+  int64_t image, y, x;
+} place;
+
 PC_INLINE void *pixel_at(const pc_view *view, int64_t image, int64_t y, int64_t x) {
   return (char *)pc_row(view, image) + y * view->stride[1] + x * view->stride[2];
 }

@@ -1,5 +1,6 @@
 // Layers that sum a term along each line of one axis, and then rescale the line by that sum.
 #include "nn/math.h"
+#include "nn/partial.h"
 #include "nn/walk.h"
 
 typedef enum { SOFTMAX, L2_NORMALIZE, SOFTMAX_GRADIENT } line_op;
@@ -31,12 +32,12 @@ PC_INLINE vf32 oriented(line_rule r, vf32 x) {
 // What one vector adds to the sum. Softmax keeps it in the output.
 PC_INLINE vf32 term(line_rule r, const float *a, const float *b, float *out, vf32 peak,
                     int64_t left) {
-  const vf32 x = load_some(a, left);
+  const vf32 x = load_up_to(a, left);
   if (r.op != SOFTMAX)
-    return f32_mul(x, r.op == L2_NORMALIZE ? x : load_some(b, left));
+    return f32_mul(x, r.op == L2_NORMALIZE ? x : load_up_to(b, left));
   const vf32 below = f32_sub(oriented(r, x), peak);
   const vf32 e = f32_exp_to_64(r.is_plain ? below : f32_mul(below, r.size));
-  store_some(out, e, left);
+  store_up_to(out, e, left);
   return e;
 }
 
@@ -48,12 +49,12 @@ PC_INLINE vf32 summary_of(line_rule r, vf32 sum) {
 
 PC_INLINE void finish(line_rule r, const float *a, const float *b, float *out, vf32 summary,
                       int64_t left) {
-  const vf32 x = load_some(r.op == SOFTMAX ? out : a, left);
-  store_some(out,
-             r.op == SOFTMAX_GRADIENT
-                 ? f32_mul(f32_sub(x, summary), f32_mul(load_some(b, left), r.number))
-                 : f32_mul(x, summary),
-             left);
+  const vf32 x = load_up_to(r.op == SOFTMAX ? out : a, left);
+  store_up_to(out,
+              r.op == SOFTMAX_GRADIENT
+                  ? f32_mul(f32_sub(x, summary), f32_mul(load_up_to(b, left), r.number))
+                  : f32_mul(x, summary),
+              left);
 }
 
 typedef struct {
@@ -78,7 +79,7 @@ PC_INLINE void down_columns(line_rule r, row_run lines, int64_t x, int vectors, 
     total[v] = (wide_sum){f64_splat(0), f64_splat(0)};
   }
   for (int64_t y = 0; r.op == SOFTMAX && y < lines.rows; y++)
-    EACH_VECTOR(v, vectors) { peak[v] = at_least(oriented(r, load_some(AT(0), left)), peak[v]); }
+    EACH_VECTOR(v, vectors) { peak[v] = at_least(oriented(r, load_up_to(AT(0), left)), peak[v]); }
   for (int64_t y = 0; y < lines.rows;) {
     EACH_VECTOR(v, vectors) { sum[v] = VZERO; }
     for (const int64_t stop = pc_min(y + BLOCK, lines.rows); y < stop; y++)
@@ -95,7 +96,7 @@ PC_INLINE void down_columns(line_rule r, row_run lines, int64_t x, int vectors, 
 #undef AT
 }
 
-#define EACH_LANE(k) _Pragma("GCC unroll 8") for (int k = 0; k < F32_LANES; k++)
+#define EACH_LANE(k) _Pragma("GCC unroll 16") for (int k = 0; k < F32_LANES; k++)
 
 // Row k of those from y goes to lane k; the last row fills any lanes that are left.
 PC_INLINE void turn_in(vf32 *columns, const row_run *run, int operand, int64_t y, int64_t rows) {
@@ -105,7 +106,7 @@ PC_INLINE void turn_in(vf32 *columns, const row_run *run, int operand, int64_t y
       load_transposed(square, row_of(run, operand, y) + x, run->step[operand] / 4);
     } else {
       EACH_LANE(k) {
-        square[k] = load_some(row_of(run, operand, y + pc_min(k, rows - 1)) + x, run->width - x);
+        square[k] = load_up_to(row_of(run, operand, y + pc_min(k, rows - 1)) + x, run->width - x);
       }
       transpose(square);
     }
@@ -121,7 +122,7 @@ PC_INLINE void turn_out(const vf32 *columns, row_run run, int64_t y, int64_t row
       EACH_LANE(k) { f32_store(row_of(&run, 2, y + k) + x, square[k]); }
     else
       for (int k = 0; k < rows; k++)
-        store_some(row_of(&run, 2, y + k) + x, square[k], run.width - x);
+        store_up_to(row_of(&run, 2, y + k) + x, square[k], run.width - x);
   }
 }
 
@@ -149,7 +150,9 @@ PC_INLINE void along_short_rows(line_rule r, row_run run) {
 
 PC_INLINE vf32 peak_of_row(line_rule r, const float *row, int64_t count) {
   vf32 peak[WIDE];
-  EACH_VECTOR(v, WIDE) { peak[v] = oriented(r, f32_load(row + count - (v + 1) * F32_LANES)); }
+  EACH_VECTOR(v, WIDE) {
+    peak[v] = oriented(r, f32_load(row + pc_max(count - (v + 1) * F32_LANES, 0)));
+  }
   for (int64_t x = 0; x + WIDE * F32_LANES < count; x += WIDE * F32_LANES)
     EACH_VECTOR(v, WIDE) {
       peak[v] = at_least(oriented(r, f32_load(row + x + v * F32_LANES)), peak[v]);
@@ -164,7 +167,6 @@ PC_INLINE vf32 peak_of_row(line_rule r, const float *row, int64_t count) {
 // `next` is the distance to a row that is fetched meanwhile.
 PC_INLINE void along_row(line_rule r, const float *a, const float *b, float *out, int64_t count,
                          const int64_t next[WALKED]) {
-  static const int32_t places[] = {0, 1, 2, 3, 4, 5, 6, 7};
   const int64_t left = count % F32_LANES, whole = count - left;
   const vf32 peak = r.op == SOFTMAX ? peak_of_row(r, a, count) : VZERO;
   wide_sum total = {f64_splat(0), f64_splat(0)};
@@ -182,7 +184,7 @@ PC_INLINE void along_row(line_rule r, const float *a, const float *b, float *out
     total = plus(total, sum);
   }
   if (left)
-    total = plus(total, f32_where(i32_gt(i32_splat(left), v_load(places)),
+    total = plus(total, f32_where(i32_gt(i32_splat(left), lane_numbers()),
                                   term(r, a + whole, b + whole, out + whole, peak, left)));
   const vf32 summary = summary_of(r, f32_splat(lane_sum(f32_from_f64(total.low, total.high))));
 #pragma GCC unroll 2

@@ -2,14 +2,17 @@
 #include "nn/lowp_tile.h"
 
 enum {
-  BLOCK_ROWS = 16 * TILE_ROWS,
+  BLOCK_ROWS = 96,
   TERM_BYTES = 4 / GROUP_TERMS,
-  PACKED_TOGETHER = 64 / PANEL_COLUMNS, // panels, which share the cache lines of a matrix
+  FETCHED_AT = (TERM_BYTES - 1) * BLOCK_TERMS, // in a row, so that it can widen in place
+  PACKED_TOGETHER = 64 / PANEL_COLUMNS,        // panels, which share the cache lines of a matrix
 };
+
+typedef uint8_t packed_line[ROW_BYTES];
 
 typedef struct {
   int32_t sums[BLOCK_ROWS][SUMS_STEP];
-  uint8_t rows[BLOCK_ROWS][ROW_BYTES];
+  packed_line rows[BLOCK_ROWS];
   uint32_t row_sums[BLOCK_ROWS];
 } workspace;
 
@@ -29,51 +32,55 @@ static int64_t count_groups(int64_t terms) { return pc_divide_up(terms, GROUP_TE
 static int64_t panel_bytes(const lowp *p) { return (count_groups(p->terms) + 1) * GROUP_BYTES; }
 
 static int64_t column_bytes(const lowp *p) {
-  return pc_round_up(p->groups * count_panels(p) * GROUP_BYTES, PC_ALIGNMENT);
+  return pc_round_up(p->groups * count_panels(p) * GROUP_BYTES + 4 * U8_LANES, PC_ALIGNMENT);
 }
 
 static uint8_t *panel_at(const work *w, int64_t group, int64_t panel) {
   return w->panels + (group * count_panels(w->p) + panel) * panel_bytes(w->p);
 }
 
-// Packs up to BLOCK_TERMS of a row or column, followed by zeros, and returns their sum.
-static uint32_t pack_line(const lowp *p, lowp_fetch *fetch, uint8_t flip, int64_t group,
-                          int64_t line, int64_t first, int64_t count, uint8_t *to) {
-  uint8_t bytes[BLOCK_TERMS + VECTOR_BYTES];
-  fetch(p, group, line, first, count, bytes);
-  v_store(bytes + count, u8_splat(flip));
-  vint sums = v_zero();
-  for (int64_t k = 0; k < count; k += U8_LANES) {
-    const vint terms = v_xor(v_load(bytes + k), u8_splat(flip));
-    store_terms(to + k * TERM_BYTES, terms);
-    sums = i16_add(sums, u8_sum_pairs(terms));
+static uint8_t b_flip(const lowp *p) { return flip_of(p->b) ^ B_OFFSET; }
+
+// Packs up to BLOCK_TERMS of some rows or columns, followed by zeros, and adds up each.
+PC_FUNCTION(lowp_pack_lines, const lowp *p, lowp_fetch *fetch, uint8_t flip, int64_t group,
+            int64_t line, int64_t lines, int64_t first, int64_t count, packed_line *to,
+            uint32_t *totals) {
+  fetch(p, group, line, lines, first, count, *to + FETCHED_AT, ROW_BYTES);
+  for (int64_t r = 0; r < lines && count % U8_LANES; r++)
+    v_store(to[r] + FETCHED_AT + count, u8_splat(flip));
+  for (int64_t r = 0; r < lines; r++) {
+    vint sums = v_zero();
+    for (int64_t k = 0; k < count; k += U8_LANES) {
+      const vint terms = v_xor(v_load(to[r] + FETCHED_AT + k), u8_splat(flip));
+      if (flip || TERM_BYTES > 1)
+        store_terms(to[r] + k * TERM_BYTES, terms);
+      sums = i16_add(sums, u8_sum_pairs(terms));
+    }
+    totals[r] += i32_lane_sum(i16_sum_pairs(sums));
   }
-  uint32_t lanes[I32_LANES], sum = 0;
-  v_store(lanes, i16_sum_pairs(sums));
-  for (int i = 0; i < I32_LANES; i++)
-    sum += lanes[i];
-  return sum;
 }
 
 static void pack_columns(const work *w, int64_t group, int64_t panel) {
   const lowp *p = w->p;
-  uint8_t *to = panel_at(w, group, panel), line[ROW_BYTES];
+  uint8_t *to = panel_at(w, group, panel);
+  packed_line lines[PANEL_COLUMNS];
+  uint32_t unused[PANEL_COLUMNS] = {0};
   const int64_t column = panel * PANEL_COLUMNS, width = pc_min(p->columns - column, PANEL_COLUMNS);
   if (width < PANEL_COLUMNS)
     memset(to, 0, panel_bytes(p));
-  for (int64_t j = 0; j < width; j++)
-    for (int64_t k = 0; k < p->terms; k += BLOCK_TERMS) {
-      const int64_t count = pc_min(p->terms - k, BLOCK_TERMS);
-      pack_line(p, p->fetch_column, flip_of(p->b), group, column + j, k, count, line);
-      for (int64_t g = 0; g < count_groups(count); g++)
-        memcpy(to + (k / GROUP_TERMS + g) * GROUP_BYTES + 4 * j, line + 4 * g, 4);
-    }
+  for (int64_t k = 0; k < p->terms; k += BLOCK_TERMS) {
+    const int64_t count = pc_min(p->terms - k, BLOCK_TERMS);
+    lowp_pack_lines(p, p->fetch_column, b_flip(p), group, column, width, k, count, lines, unused);
+    for (int64_t g = 0; g < count_groups(count); g++, to += GROUP_BYTES)
+      for (int64_t j = 0; j < width; j++)
+        memcpy(to + 4 * j, lines[j] + 4 * g, 4);
+  }
 }
 
 static void pack_matrix(const work *w, int64_t first, int64_t stop) {
   const lowp *p = w->p;
   const pc_view b = *p->b;
-  const uint8_t flip = flip_of(&b);
+  const uint8_t flip = b_flip(p);
   const int64_t step = panel_bytes(p), terms = p->terms, columns = p->columns;
   uint8_t *to = panel_at(w, 0, first);
   for (int64_t k = 0; k < terms; k += GROUP_TERMS, to += GROUP_BYTES)
@@ -135,7 +142,7 @@ static void describe_columns(const work *w) {
         const int64_t column =
                           group * p->columns + pc_min(panel * PANEL_COLUMNS + j, p->columns - 1),
                       at = (group * count_panels(p) + panel) * PANEL_COLUMNS + j;
-        const uint32_t zero = zero_of(p->b_zero, column, p->b),
+        const uint32_t zero = zero_of(p->b_zero, column, p->b) - B_OFFSET,
                        bias = p->bias ? *(const uint32_t *)entry_of(p->bias, column) : 0;
         w->zeros[at] = zero;
         w->constants[at] = bias - a_zero * (sums[j] - (uint32_t)p->terms * zero);
@@ -143,20 +150,7 @@ static void describe_columns(const work *w) {
     }
 }
 
-static void finish_row(const work *w, int64_t group, int64_t row, int64_t first, int64_t stop,
-                       int32_t *sums, uint32_t row_sum) {
-  const lowp *p = w->p;
-  const int64_t at = group * count_panels(p) * PANEL_COLUMNS + first;
-  const int32_t *zeros = w->zeros + at, *constants = w->constants + at;
-  for (int64_t j = 0; j < stop - first; j += I32_LANES)
-    v_store(sums + j, i32_sub(i32_add(v_load(sums + j), v_load(constants + j)),
-                              i32_mul(v_load(zeros + j), i32_splat(row_sum))));
-  const int64_t start = pc_max(first, p->first_column);
-  p->store(p, row, group * p->columns + start, pc_min(stop, p->stop_column) - start,
-           sums + (start - first));
-}
-
-PC_FUNCTION(lowp_block, void *context, int64_t index, void *scratch) {
+PC_FUNCTION(lowp_multiply_block, void *context, int64_t index, void *scratch) {
   const work *w = context;
   const lowp *p = w->p;
   workspace *space = scratch;
@@ -173,22 +167,25 @@ PC_FUNCTION(lowp_block, void *context, int64_t index, void *scratch) {
                 step = pc_round_up(pc_divide_up(terms, pc_divide_up(terms, BLOCK_TERMS)), U8_LANES);
   for (int64_t k = 0; k < terms; k += step) {
     const int64_t count = pc_min(p->terms - k, step), groups = count_groups(count);
-    for (int64_t r = 0; r < rows && count; r++)
-      space->row_sums[r] +=
-          pack_line(p, p->fetch_row, flip_of(p->a), group, top + r, k, count, space->rows[r]);
+    if (count)
+      lowp_pack_lines(p, p->fetch_row, flip_of(p->a), group, top, rows, k, count, space->rows,
+                      space->row_sums);
     for (int64_t panel = first; panel < stop; panel++) {
       const uint8_t *b = panel_at(w, group, panel) + k / GROUP_TERMS * GROUP_BYTES;
       for (int64_t r = 0; r < rows;) {
-        const bool full = rows - r >= TILE_ROWS;
+        const bool full = rows - r >= TILE_ROWS / 2; // whatever lies in the rows beyond
         (full ? w->tiles.full : w->tiles.single)(
             space->rows[r], b, groups, space->sums[r] + (panel - first) * PANEL_COLUMNS, k > 0);
         r += full ? TILE_ROWS : 1;
       }
     }
   }
-  for (int64_t r = 0; r < rows; r++)
-    finish_row(w, group, top + r, first * PANEL_COLUMNS, stop * PANEL_COLUMNS, space->sums[r],
-               space->row_sums[r]);
+  const int64_t start = pc_max(first * PANEL_COLUMNS, p->first_column),
+                at = group * count_panels(p) * PANEL_COLUMNS + start;
+  p->store(p, (lowp_block){top, rows, group * p->columns + start,
+                           pc_min(stop * PANEL_COLUMNS, p->stop_column) - start,
+                           *space->sums + start - first * PANEL_COLUMNS, w->zeros + at,
+                           w->constants + at, space->row_sums, SUMS_STEP});
 }
 
 void lowp_prepare(const lowp *p, pc_needs *needs) {
@@ -231,5 +228,5 @@ void lowp_multiply(const lowp *p, void *scratch) {
     w.row_blocks = pc_round_up(w.row_blocks, job->threads);
   else
     w.column_blocks = pc_min(pc_round_up(w.column_blocks, job->threads), panels);
-  pc_fork(job, p->groups * w.row_blocks * w.column_blocks, lowp_block, &w);
+  pc_fork(job, p->groups * w.row_blocks * w.column_blocks, lowp_multiply_block, &w);
 }

@@ -9,9 +9,25 @@
 
 typedef struct lowp lowp;
 
-// Copies `count` terms of a row of a, or of a column of b, from term `first` of group `group`.
-typedef void lowp_fetch(const lowp *p, int64_t group, int64_t line, int64_t first, int64_t count,
-                        uint8_t *to);
+// Copies `count` terms from term `first`, of some rows of a or columns of b in one group. The
+// copies lie `step` apart.
+typedef void lowp_fetch(const lowp *p, int64_t group, int64_t line, int64_t lines, int64_t first,
+                        int64_t count, uint8_t *to, int64_t step);
+
+// A block of the result, before the zero points are taken off.
+typedef struct {
+  int64_t row, rows, column, columns;
+  const int32_t *sums, *zeros, *constants;
+  const uint32_t *row_sums;
+  int64_t sums_step;
+} lowp_block;
+
+// Whole vectors of bytes' worth of columns may be read.
+PC_INLINE vint results_at(const lowp_block *b, int64_t row, int64_t column) {
+  return i32_sub(
+      i32_add(v_load(b->sums + row * b->sums_step + column), v_load(b->constants + column)),
+      i32_mul(v_load(b->zeros + column), i32_splat(b->row_sums[row])));
+}
 
 // There is one product for each group. Columns are counted through all groups, for `b_zero`, `bias`
 // and `store`.
@@ -22,8 +38,7 @@ struct lowp {
   int64_t first_column, stop_column; // to make, of each group
   lowp_fetch *fetch_row;
   lowp_fetch *fetch_column; // NULL if b is a matrix of (terms, columns)
-  // Takes part of a row of the result. Whole vectors of bytes' worth of `sums` may be read.
-  void (*store)(const lowp *p, int64_t row, int64_t column, int64_t count, const int32_t *sums);
+  void (*store)(const lowp *p, lowp_block block);
   const void *context;
 };
 

@@ -2,7 +2,7 @@
 // top bit is flipped, so the kernels flip values and zero points alike and know only uint8.
 #pragma once
 
-#include "simd/simd.h"
+#include "nn/partial.h"
 
 PC_INLINE uint8_t flip_of(const pc_view *view) { return view->dtype == PC_I8 ? 0x80 : 0; }
 
@@ -20,32 +20,47 @@ PC_INLINE uint32_t zero_of(const pc_view *zero, int64_t index, const pc_view *va
   return given + flip_of(values);
 }
 
+#if VECTOR_BYTES == 64
+PC_INLINE vint load_tail(const void *p, int size, int64_t count) {
+  const vint bytes = load_bytes(p, count * size);
+  return size == 1 ? _mm512_cvtepu8_epi32(_mm512_castsi512_si128(bytes)) : bytes;
+}
+#else
 static __attribute__((noinline, unused)) vint load_tail(const void *p, int size, int64_t count) {
   uint8_t buffer[VECTOR_BYTES] = {0};
-  copy_short(buffer, p, pc_max(count, 0) * size);
+  copy_short(buffer, p, count * size);
   return size == 1 ? i32_load_u8(buffer) : v_load(buffer);
 }
+#endif
 
 // Up to a vector of elements of 1 or 4 bytes, and zeros after `count` of them.
 PC_INLINE vint load_lanes(const void *p, int size, int64_t count) {
   return count < I32_LANES ? load_tail(p, size, count) : size == 1 ? i32_load_u8(p) : v_load(p);
 }
 
-PC_INLINE void store_bytes(void *p, vint a, int64_t bytes) {
-  uint8_t buffer[VECTOR_BYTES];
-  if (bytes >= VECTOR_BYTES) {
-    v_store(p, a);
-  } else if (bytes > 0) {
-    v_store(buffer, a);
-    copy_short(p, buffer, bytes);
-  }
+PC_INLINE uint32_t i32_lane_sum(vint a) {
+#if VECTOR_BYTES == 64
+  return _mm512_reduce_add_epi32(a);
+#else
+  uint32_t lanes[I32_LANES], sum = 0;
+  v_store(lanes, a);
+  for (int i = 0; i < I32_LANES; i++)
+    sum += lanes[i];
+  return sum;
+#endif
 }
 
 // The level nearest to `steps` from a zero point of 0 to 255, for `u8_from_i32` to saturate.
 PC_INLINE vint level_of(vf32 steps, vint zero) {
+#if VECTOR_BYTES == 64
+  const vf32 capped =
+      _mm512_maskz_min_ps(_mm512_cmpord_ps_mask(steps, steps), steps, f32_splat(256));
+#else
   const vint number = v_and(f32_bits(steps), f32_eq(steps, steps));
-  const vint capped = i32_min(number, f32_bits(f32_splat(256))); // positive floats sort as integers
-  return i32_add(i32_round_f32(f32_from_bits(capped)), zero);
+  // Positive floats sort as integers.
+  const vf32 capped = f32_from_bits(i32_min(number, f32_bits(f32_splat(256))));
+#endif
+  return i32_add(i32_round_f32(capped), zero);
 }
 
 // (a * b + 2^30) >> 31, for b from 0 up.
@@ -55,7 +70,7 @@ PC_INLINE vint i32_mul_q31(vint a, int32_t b) {
 #elif defined(PC_SCALAR)
   return LANES(i32, ((int64_t)a.i32[i] * b + (1 << 30)) >> 31);
 #else
-  const vint half = X86(set1_epi64x)(1 << 30);
+  const vint half = odd_lanes(i32_splat(1 << 30));
   const vint even = X86(add_epi64)(X86(mul_epi32)(a, i32_splat(b)), half),
              odd = X86(add_epi64)(X86(mul_epi32)(odd_lanes(a), i32_splat(b)), half);
   return high_halves(X86(add_epi64)(even, even), X86(add_epi64)(odd, odd));
@@ -64,7 +79,9 @@ PC_INLINE vint i32_mul_q31(vint a, int32_t b) {
 
 // Left to itself, the compiler makes all the products first, or adds into the wrong register.
 PC_INLINE vint add_pairs(vint sum, vint a, vint b) {
-#if defined(PC_AVX2)
+#if defined(PC_AVX512)
+  __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "vm"(b));
+#elif defined(PC_AVX2)
   __asm__ volatile("vpaddd %1, %0, %0" : "+x"(sum) : "x"(i16_dot(a, b)));
 #elif defined(PC_SSE4)
   __asm__ volatile("paddd %1, %0" : "+x"(sum) : "x"(i16_dot(a, b)));

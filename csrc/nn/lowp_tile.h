@@ -1,5 +1,5 @@
 // The innermost loop of 8-bit products. Each 32-bit lane holds a group of neighbouring terms: two
-// widened ones for `i16_dot`, or four bytes on NEON. No step saturates.
+// widened ones for `i16_dot`, or four bytes on NEON and VNNI. No step saturates.
 #pragma once
 
 #include "nn/lowp_lanes.h"
@@ -7,11 +7,12 @@
 enum {
   PANEL_COLUMNS = 2 * I32_LANES,
   GROUP_BYTES = PANEL_COLUMNS * 4, // of a panel
-  TILE_ROWS = 6,
+  TILE_ROWS = VECTOR_BYTES == 64 ? 8 : 6,
   BLOCK_TERMS = 640,
   BLOCK_COLUMNS = 512,
-  ROW_BYTES = 2 * BLOCK_TERMS + 64,   // of packed rows; the odd cache line spreads them over sets
-  SUMS_STEP = BLOCK_COLUMNS + 16 * 3, // likewise, and room to read whole vectors
+  // Of packed rows. The odd cache line spreads them over the sets.
+  ROW_BYTES = (VECTOR_BYTES == 64 ? 1 : 2) * BLOCK_TERMS + 64,
+  SUMS_STEP = BLOCK_COLUMNS + 16 * 5, // likewise, and room to read whole vectors
 };
 
 // Multiplies packed rows by a panel, and sets the sums or adds to them.
@@ -33,24 +34,27 @@ PC_INLINE vint splat_group(const uint8_t *p) {
     type tile[rows][2] = {0};                                                                      \
     _Pragma("GCC unroll 2") for (int64_t g = 0; g < groups; g++, a += 4, b += GROUP_BYTES) {       \
       const vint left = v_load(b), right = v_load(b + VECTOR_BYTES);                               \
-      _Pragma("GCC unroll 6") for (int r = 0; r < rows; r++) {                                     \
+      _Pragma("GCC unroll 8") for (int r = 0; r < rows; r++) {                                     \
         const vint terms = splat_group(a + r * ROW_BYTES);                                         \
         tile[r][0] = step(tile[r][0], terms, left);                                                \
         tile[r][1] = step(tile[r][1], terms, right);                                               \
       }                                                                                            \
     }                                                                                              \
-    _Pragma("GCC unroll 12") for (int i = 0; i < 2 * rows; i++) {                                  \
+    _Pragma("GCC unroll 16") for (int i = 0; i < 2 * rows; i++) {                                  \
       int32_t *to = sums + i / 2 * SUMS_STEP + i % 2 * I32_LANES;                                  \
       const vint sum = total(tile[i / 2][i % 2]);                                                  \
       v_store(to, add ? i32_add(sum, v_load(to)) : sum);                                           \
     }                                                                                              \
   }
 
-#ifdef PC_NEON
+// A packed b is B_OFFSET less than its unsigned levels.
+#if defined(PC_NEON)
 #include "nn/lowp_tile_neon.h"
+#elif VECTOR_BYTES == 64
+#include "nn/lowp_tile_vnni.h"
 #else
 
-enum { GROUP_TERMS = 2 };
+enum { GROUP_TERMS = 2, B_OFFSET = 0 };
 
 LOWP_TILE(lowp_tile_full, TILE_ROWS, vint, add_pairs, )
 LOWP_TILE(lowp_tile_single, 1, vint, add_pairs, )
@@ -59,14 +63,14 @@ static lowp_tiles choose_tiles(void) { return (lowp_tiles){lowp_tile_full, lowp_
 
 // Stores a vector of bytes as terms of a packed row.
 PC_INLINE void store_terms(uint8_t *to, vint bytes) {
-  v_store(to, u8_widen0(v_order(bytes)));
-  v_store(to + VECTOR_BYTES, u8_widen1(v_order(bytes)));
+  v_store(to, u8_widen0(v_spread(bytes)));
+  v_store(to + VECTOR_BYTES, u8_widen1(v_spread(bytes)));
 }
 
 // Stores a group of a panel, from PANEL_COLUMNS bytes of each of its rows.
 PC_INLINE void store_group(uint8_t *to, const uint8_t *const *rows, uint8_t flip) {
-  const vint even = v_order(v_xor(i16_load_u8(rows[0]), i16_splat(flip))),
-             odd = v_order(v_xor(i16_load_u8(rows[1]), i16_splat(flip)));
+  const vint even = v_spread(v_xor(i16_load_u8(rows[0]), i16_splat(flip))),
+             odd = v_spread(v_xor(i16_load_u8(rows[1]), i16_splat(flip)));
   v_store(to, i16_zip0(even, odd));
   v_store(to + VECTOR_BYTES, i16_zip1(even, odd));
 }

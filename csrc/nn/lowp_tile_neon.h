@@ -6,7 +6,7 @@
 #include <sys/auxv.h>
 #endif
 
-enum { GROUP_TERMS = 4 };
+enum { GROUP_TERMS = 4, B_OFFSET = 0 };
 
 typedef struct {
   uint32x4_t low, high; // two lanes for each column

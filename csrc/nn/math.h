@@ -8,7 +8,7 @@
 #define INFINITE __builtin_inff()
 
 // These give `x` if it is NaN, and cost one instruction.
-#if defined(PC_AVX2) || defined(PC_SSE4)
+#if defined(X86)
 WORD vf32 at_least(vf32 x, vf32 low) { return X86(max_ps)(low, x); }
 WORD vf32 at_most(vf32 x, vf32 high) { return X86(min_ps)(high, x); }
 #else

@@ -7,9 +7,14 @@ typedef struct {
 
 enum { TILE_BYTES = 64 };
 
-// The first block from `p`, and the second, if there is one, from `apart` bytes further on.
+// A block from each of the places that lie `apart` bytes from one another.
 PC_INLINE vint load_blocks(const char *p, int64_t apart) {
-#ifdef PC_AVX2
+#if VECTOR_BYTES == 64
+  const __m256i low = _mm256_loadu2_m128i((const void *)(p + apart), (const void *)p),
+                high = _mm256_loadu2_m128i((const void *)(p + 3 * apart),
+                                           (const void *)(p + 2 * apart));
+  return _mm512_inserti32x8(_mm512_castsi256_si512(low), high, 1);
+#elif VECTOR_BYTES == 32
   return _mm256_loadu2_m128i((const void *)(p + apart), (const void *)p);
 #else
   (void)apart;

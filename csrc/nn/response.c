@@ -39,7 +39,7 @@ static void prepare(const pc_job *job, pc_needs *needs) {
 PC_INLINE void add_squares(segments s, const float *row, float *squares, bool is_first) {
   for (int64_t k = 0; k < s.count; k++, row += s.length, squares += s.pitch)
     for (int64_t i = 0; i < s.length; i += F32_LANES) {
-      const vf32 x = load_some(row + i, s.length - i);
+      const vf32 x = load_up_to(row + i, s.length - i);
       f32_store(squares + i, f32_fma(x, x, is_first ? VZERO : f32_load(squares + i)));
     }
 }
@@ -53,14 +53,14 @@ PC_INLINE void divide_row(response_params p, segments s, const float *squares, c
       for (int64_t tap = 1; tap < s.taps; tap++)
         sum = f32_add(sum, f32_load(squares + i + tap * s.tap_step));
       const vf32 base = f32_fma(sum, scale, bias);
-      vf32 x = load_some(from + i, s.length - i);
+      vf32 x = load_up_to(from + i, s.length - i);
       if (p.beta == 0.75) {
         const vf32 root = f32_sqrt(base);
         x = f32_div(x, f32_mul(root, f32_sqrt(root)));
       } else if (p.beta != 0) {
         x = f32_mul(x, f32_exp(f32_mul(power, f32_log(base))));
       }
-      store_some(to + i, x, s.length - i);
+      store_up_to(to + i, x, s.length - i);
     }
 }
 

@@ -71,15 +71,3 @@ static inline row_run run_at(const row_walk *walk, int64_t index) {
       run.at[k] += index % walk->length[axis] * walk->stride[axis][k];
   return run;
 }
-
-// A vector, or as much of one as is `left`.
-PC_INLINE vf32 load_some(const float *p, int64_t left) {
-  return __builtin_expect(left >= F32_LANES, 1) ? f32_load(p) : load_part(p, left);
-}
-
-PC_INLINE void store_some(float *p, vf32 a, int64_t left) {
-  if (__builtin_expect(left >= F32_LANES, 1))
-    f32_store(p, a);
-  else
-    store_part(p, a, left);
-}

@@ -1,24 +1,38 @@
-// The one-dimensional transforms of Winograd's F(2, 3) and F(4, 3), at the points 0, ±1 and ±2.
+// The one-dimensional transforms of Winograd's F(2, 3) and F(3, 2) at the points 0 and ±1, and of
+// F(4, 3) and F(3, 4) with ±2 as well.
+//
 // With a stride of 2, the even inputs take F(2, 2) or F(4, 2) with the outer taps, and the odd ones
 // meet the middle tap as they are. Each transform works in place, on vectors that lie `step` apart.
 #pragma once
 
 #include "simd/simd.h"
 
-typedef enum { DIRECT, SMALL_TILES, LARGE_TILES, SMALL_STRIDED, LARGE_STRIDED } conv_form;
+typedef enum {
+  DIRECT,
+  SMALL_TILES,
+  LARGE_TILES,
+  TWO_TAPS,
+  FOUR_TAPS,
+  SMALL_STRIDED,
+  LARGE_STRIDED
+} conv_form;
 
-enum { MOST_SIDE = 9, MOST_TAPS = 6 };
+enum { MOST_TILE = 4, MOST_SIDE = 9, MOST_TAPS = 6 };
 
 PC_INLINE bool is_strided(conv_form form) { return form >= SMALL_STRIDED; }
 
-// Along one axis, a tile has this many outputs, inputs or terms, and distinct weights.
+// Along one axis, a tile has this many outputs, weights as given, distinct transformed weights, and
+// inputs or terms.
 PC_INLINE int tile_of(conv_form form) {
-  return form == SMALL_TILES || form == SMALL_STRIDED ? 2 : 4;
+  return form == SMALL_TILES || form == SMALL_STRIDED ? 2
+         : form == TWO_TAPS || form == FOUR_TAPS      ? 3
+                                                      : 4;
 }
+PC_INLINE int size_of(conv_form form) { return form == TWO_TAPS ? 2 : form == FOUR_TAPS ? 4 : 3; }
+PC_INLINE int taps_of(conv_form form) { return tile_of(form) + size_of(form) - 1; }
 PC_INLINE int side_of(conv_form form) {
-  return tile_of(form) + (is_strided(form) ? tile_of(form) + 1 : 2);
+  return is_strided(form) ? 2 * tile_of(form) + 1 : taps_of(form);
 }
-PC_INLINE int taps_of(conv_form form) { return tile_of(form) + 2; }
 
 // The terms that a weight multiplies are every second one of a range.
 typedef struct {
@@ -52,7 +66,7 @@ PC_INLINE void transform_inputs(vf32 *v, int step, conv_form form) {
     return;
   }
   const vf32 d0 = v[0], d1 = v[step], d2 = v[2 * step], d3 = v[3 * step];
-  if (form == SMALL_TILES) {
+  if (side_of(form) == 4) {
     v[0] = f32_sub(d0, d2), v[step] = f32_add(d1, d2);
     v[2 * step] = f32_sub(d2, d1), v[3 * step] = f32_sub(d1, d3);
     return;
@@ -67,7 +81,9 @@ PC_INLINE void transform_inputs(vf32 *v, int step, conv_form form) {
 }
 
 PC_INLINE void transform_weights(vf32 *v, int step, conv_form form) {
-  const vf32 g0 = v[0], g1 = v[step], g2 = v[2 * step], ends = f32_add(g0, g2);
+  const int size = size_of(form);
+  const vf32 g0 = v[0], g1 = v[step], g2 = size > 2 ? v[2 * step] : g1, last = v[(size - 1) * step];
+  const vf32 ends = size > 2 ? f32_add(g0, g2) : g0;
   if (form == LARGE_STRIDED) {
     const vf32 sixth = f32_splat(1.0f / 6);
     v[0] = g1, v[step] = f32_mul(g0, f32_splat(0.5f));
@@ -79,14 +95,17 @@ PC_INLINE void transform_weights(vf32 *v, int step, conv_form form) {
     v[0] = g1, v[step] = g0, v[2 * step] = ends, v[3 * step] = g2;
     return;
   }
-  const vf32 scale = f32_splat(form == SMALL_TILES ? 0.5f : -1.0f / 6);
-  v[step] = f32_mul(f32_add(ends, g1), scale), v[2 * step] = f32_mul(f32_sub(ends, g1), scale);
-  v[(taps_of(form) - 1) * step] = g2;
-  if (form == SMALL_TILES)
+  const vf32 scale = f32_splat(taps_of(form) == 4 ? 0.5f : -1.0f / 6);
+  const vf32 odd = size == 4 ? f32_add(g1, last) : g1;
+  v[step] = f32_mul(f32_add(ends, odd), scale), v[2 * step] = f32_mul(f32_sub(ends, odd), scale);
+  v[(taps_of(form) - 1) * step] = last;
+  if (taps_of(form) == 4)
     return;
-  const vf32 even = plus(g2, 4, g0), small = f32_splat(1.0f / 24);
+  const vf32 far_even = plus(g2, 4, g0), far_odd = size == 4 ? plus(last, 4, g1) : g1;
+  const vf32 small = f32_splat(1.0f / 24);
   v[0] = f32_mul(g0, f32_splat(0.25f));
-  v[3 * step] = f32_mul(plus(g1, 2, even), small), v[4 * step] = f32_mul(plus(g1, -2, even), small);
+  v[3 * step] = f32_mul(plus(far_odd, 2, far_even), small);
+  v[4 * step] = f32_mul(plus(far_odd, -2, far_even), small);
 }
 
 PC_INLINE void transform_strided_products(vf32 *v, int step) {
@@ -114,8 +133,13 @@ PC_INLINE void transform_products(vf32 *v, int step, conv_form form) {
     v[0] = f32_add(v[0], sum), v[step] = f32_sub(gap, v[3 * step]);
     return;
   }
+  if (form == TWO_TAPS) {
+    v[0] = f32_add(v[0], sum), v[step] = gap, v[2 * step] = f32_sub(sum, v[3 * step]);
+    return;
+  }
   const vf32 far_sum = f32_add(v[3 * step], v[4 * step]),
              far_gap = f32_sub(v[3 * step], v[4 * step]);
   v[0] = f32_add(f32_add(v[0], sum), far_sum), v[step] = plus(far_gap, 2, gap);
-  v[2 * step] = plus(far_sum, 4, sum), v[3 * step] = f32_add(plus(far_gap, 8, gap), v[5 * step]);
+  v[2 * step] = plus(far_sum, 4, sum), v[3 * step] = plus(far_gap, 8, gap);
+  v[(tile_of(form) - 1) * step] = f32_add(v[(tile_of(form) - 1) * step], v[5 * step]);
 }
