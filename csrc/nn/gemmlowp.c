@@ -19,7 +19,7 @@ PC_FUNCTION(store_sums, const lowp *p, lowp_block b) {
     for (; j + I32_LANES <= b.columns; j += I32_LANES)
       v_store(to + j, results_at(&b, r, j));
     if (j < b.columns)
-      store_bytes(to + j, results_at(&b, r, j), 4 * (b.columns - j));
+      store_some(to + j, results_at(&b, r, j), 4 * (b.columns - j));
   }
 }
 

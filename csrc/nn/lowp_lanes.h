@@ -22,7 +22,7 @@ PC_INLINE uint32_t zero_of(const pc_view *zero, int64_t index, const pc_view *va
 
 #if VECTOR_BYTES == 64
 PC_INLINE vint load_tail(const void *p, int size, int64_t count) {
-  const vint bytes = load_bytes(p, count * size);
+  const vint bytes = load_some(p, count * size);
   return size == 1 ? _mm512_cvtepu8_epi32(_mm512_castsi512_si128(bytes)) : bytes;
 }
 #else

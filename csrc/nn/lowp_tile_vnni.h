@@ -17,9 +17,9 @@ static lowp_tiles choose_tiles(void) { return (lowp_tiles){lowp_tile_full, lowp_
 PC_INLINE void store_terms(uint8_t *to, vint bytes) { v_store(to, bytes); }
 
 PC_INLINE void store_group(uint8_t *to, const uint8_t *const *rows, uint8_t flip) {
-  const vint upper = _mm512_inserti32x8(load_bytes(rows[0], PANEL_COLUMNS),
+  const vint upper = _mm512_inserti32x8(load_some(rows[0], PANEL_COLUMNS),
                                         _mm256_loadu_si256((const void *)rows[1]), 1),
-             lower = _mm512_inserti32x8(load_bytes(rows[2], PANEL_COLUMNS),
+             lower = _mm512_inserti32x8(load_some(rows[2], PANEL_COLUMNS),
                                         _mm256_loadu_si256((const void *)rows[3]), 1);
   for (int half = 0; half < 2; half++) {
     const vint columns = i32_add(lane_numbers(), i32_splat(half * I32_LANES));

@@ -11,13 +11,13 @@ PC_INLINE __mmask64 first_bytes(int64_t bytes) {
 }
 
 // Up to a vector, with zeros after the bytes.
-PC_INLINE vint load_bytes(const void *from, int64_t bytes) {
+PC_INLINE vint load_some(const void *from, int64_t bytes) {
   return __builtin_constant_p(bytes) && bytes >= VECTOR_BYTES
              ? v_load(from)
              : _mm512_maskz_loadu_epi8(first_bytes(bytes), from);
 }
 
-PC_INLINE void store_bytes(void *to, vint value, int64_t bytes) {
+PC_INLINE void store_some(void *to, vint value, int64_t bytes) {
   if (__builtin_constant_p(bytes) && bytes >= VECTOR_BYTES)
     v_store(to, value);
   else
@@ -26,7 +26,7 @@ PC_INLINE void store_bytes(void *to, vint value, int64_t bytes) {
 #else
 enum { HAS_MASKS = false };
 
-PC_INLINE vint load_bytes(const void *from, int64_t bytes) {
+PC_INLINE vint load_some(const void *from, int64_t bytes) {
   if (bytes >= VECTOR_BYTES)
     return v_load(from);
   char lanes[VECTOR_BYTES] = {0};
@@ -34,7 +34,7 @@ PC_INLINE vint load_bytes(const void *from, int64_t bytes) {
   return v_load(lanes);
 }
 
-PC_INLINE void store_bytes(void *to, vint value, int64_t bytes) {
+PC_INLINE void store_some(void *to, vint value, int64_t bytes) {
   if (bytes >= VECTOR_BYTES) {
     v_store(to, value);
     return;
@@ -59,7 +59,7 @@ PC_INLINE int64_t bytes_to_boundary(const void *p) {
 PC_INLINE void copy_run(void *to, const void *from, int64_t bytes) {
   if (bytes < VECTOR_BYTES) {
     if (HAS_MASKS)
-      store_bytes(to, load_bytes(from, bytes), bytes);
+      store_some(to, load_some(from, bytes), bytes);
     else
       copy_short(to, from, bytes);
   } else if (bytes > 1024) {

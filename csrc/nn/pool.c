@@ -38,13 +38,13 @@ PC_INLINE void fold_vectors(fold kind, const box *b, char *to, int64_t at, int v
     folded[v] = f32_splat(kind == MAX ? -INFINITY : 0);
   FOR_EACH_PIXEL(pixel, b, at) {
     for (int v = 0; v < vectors; v++)
-      folded[v] = step(kind, folded[v], f32_from_bits(load_bytes(pixel + v * VECTOR_BYTES, bytes)));
+      folded[v] = step(kind, folded[v], f32_from_bits(load_some(pixel + v * VECTOR_BYTES, bytes)));
   }
   for (int v = 0; v < vectors; v++) {
     if (kind == AVERAGE || kind == RMS)
       folded[v] = f32_div(folded[v], f32_splat(b->divisor));
-    store_bytes(to + at + v * VECTOR_BYTES, f32_bits(kind == RMS ? f32_sqrt(folded[v]) : folded[v]),
-                bytes);
+    store_some(to + at + v * VECTOR_BYTES, f32_bits(kind == RMS ? f32_sqrt(folded[v]) : folded[v]),
+               bytes);
   }
 }
 
@@ -84,7 +84,7 @@ static void wide_mean(fold kind, const box *b, char *to, int64_t channels) {
       if (size == 1 && count < F32_LANES)
         copy_short(bytes, pixel, count);
       const vf32 x = size == 1 ? f32_from_i32(i32_load_u8(count < F32_LANES ? bytes : pixel))
-                               : f32_from_bits(load_bytes(pixel, 4 * count));
+                               : f32_from_bits(load_some(pixel, 4 * count));
       const vf64 halves[2] = {f64_from_f32_low(x), f64_from_f32_high(x)};
       for (int h = 0; h < 2; h++)
         sums[h] = f64_add(sums[h], kind == RMS ? f64_mul(halves[h], halves[h]) : halves[h]);
@@ -95,9 +95,9 @@ static void wide_mean(fold kind, const box *b, char *to, int64_t channels) {
     }
     if (size == 1) {
       const vint mean = i32_from_f64(sums[0], sums[1]);
-      store_bytes(to + c, u8_from_i32(mean, mean, mean, mean), count);
+      store_some(to + c, u8_from_i32(mean, mean, mean, mean), count);
     } else {
-      store_bytes(to + 4 * c, f32_bits(f32_from_f64(sums[0], sums[1])), 4 * count);
+      store_some(to + 4 * c, f32_bits(f32_from_f64(sums[0], sums[1])), 4 * count);
     }
   }
 }

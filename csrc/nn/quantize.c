@@ -97,7 +97,7 @@ PC_INLINE void convert_step(const run *r, conversion kind, bool varies, int64_t 
       levels[i] = level_of(f32_div(f32_from_bits(x), f32_from_bits(wide)), zero);
     } else if (kind == DEQUANTIZE) {
       const vf32 steps = f32_from_i32(i32_sub(v_xor(x, flip), zero));
-      store_bytes(r->to + at * 4, f32_bits(f32_mul(steps, f32_from_bits(wide))), left * 4);
+      store_some(r->to + at * 4, f32_bits(f32_mul(steps, f32_from_bits(wide))), left * 4);
     } else {
       levels[i] =
           kind == DOWN_FIXED ? down_fixed(r, i32_add(x, wide)) : down_plain(r, i32_add(x, wide));
@@ -106,10 +106,10 @@ PC_INLINE void convert_step(const run *r, conversion kind, bool varies, int64_t 
   if (kind == DEQUANTIZE)
     return;
   const vint bytes = u8_from_i32(levels[0], levels[1], levels[2], levels[3]);
-  store_bytes(r->to + start,
-              kind == QUANTIZE ? v_xor(bytes, u8_splat(r->flip))
-                               : u8_min(u8_max(bytes, u8_splat(r->min)), u8_splat(r->max)),
-              count);
+  store_some(r->to + start,
+             kind == QUANTIZE ? v_xor(bytes, u8_splat(r->flip))
+                              : u8_min(u8_max(bytes, u8_splat(r->min)), u8_splat(r->max)),
+             count);
 }
 
 // Quantizes whole vectors that share a scale, and returns how many elements that was. A product

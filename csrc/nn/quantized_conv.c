@@ -43,7 +43,7 @@ PC_FUNCTION(store_levels, const lowp *p, lowp_block b) {
           levels[i] =
               rescale(&c, results_at(&b, r, j + i * I32_LANES), b.column + j + i * I32_LANES);
         const vint bytes = u8_from_i32(levels[0], levels[1], levels[2], levels[3]);
-        store_bytes(to + j, v_xor(bytes, u8_splat(c.y_flip)), b.columns - j);
+        store_some(to + j, v_xor(bytes, u8_splat(c.y_flip)), b.columns - j);
       }
   }
 }

@@ -53,14 +53,14 @@ PC_INLINE void depthwise_step(const work *w, const uint8_t *const *sources, int6
   for (int i = 0; i < 4; i++)
     sums[i] = v_load(w->constants + channel + i * I32_LANES);
   for (int64_t t = 0; t < pairs; t++, weights += 2 * U8_LANES) {
-    const vint a = v_xor(load_bytes(sources[2 * t] + moved + channel, count), u8_splat(flip)),
-               b = v_xor(load_bytes(sources[2 * t + 1] + moved + channel, count), u8_splat(flip));
+    const vint a = v_xor(load_some(sources[2 * t] + moved + channel, count), u8_splat(flip)),
+               b = v_xor(load_some(sources[2 * t + 1] + moved + channel, count), u8_splat(flip));
     for (int i = 0; i < vectors; i++)
       sums[i] = add_pairs(sums[i], paired(a, b, i), v_load(weights + i * I16_LANES));
   }
   for (int i = 0; i < vectors; i++)
     sums[i] = rescale(&w->c, sums[i], channel + i * I32_LANES);
-  store_bytes(to + channel, v_xor(levels_of(sums), u8_splat(w->c.y_flip)), count);
+  store_some(to + channel, v_xor(levels_of(sums), u8_splat(w->c.y_flip)), count);
 }
 
 static void find_taps(const work *w, place at, const uint8_t **sources) {
