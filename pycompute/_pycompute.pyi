@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import EllipsisType
 from typing import Any, SupportsIndex, final
 
@@ -11,7 +11,6 @@ from pycompute._core.plan import Plan
 DTYPES: tuple[np.dtype[Any], ...]
 MAX_DIMS: int
 MAX_THREADS: int
-tracing_threads: list[int]
 
 def available_isas() -> tuple[str, ...]: ...
 def isa() -> str: ...
@@ -23,6 +22,13 @@ def refuse_masked(array: object) -> None: ...
 def constant(array: ArrayLike) -> Constant: ...
 def is_device_array(value: object) -> bool: ...
 def find_arrays(value: object) -> list[Operand]: ...
+def call_tracing(
+    traces: bool,
+    function: Callable[..., Any],
+    args: Sequence[object],
+    options: Mapping[str, object],
+) -> Any: ...
+def forget_other_threads() -> None: ...
 
 @final
 class Window:

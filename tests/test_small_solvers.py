@@ -10,6 +10,7 @@ import pycompute as pc
 from cases import dense_solvers as reference
 from cases.dense_solvers import turned
 from support.arrays import assert_identical, scribbled
+from support.calls import uneven_tiling
 
 COUNT = 19  # whole groups of lanes and a partial one, on every instruction set
 each_dtype = pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -205,6 +206,13 @@ def test_every_kind_of_triangular_solve(isa, flags):
         np.testing.assert_allclose(pc.solve_triangular(a, b, **options), expected, atol=1e-11)
 
 
+def test_one_singular_matrix_among_identities(isa):
+    a = np.array([np.eye(3), np.diag([1, 1, 0]), np.eye(3)])
+    x, status = pc.solve(a, [1, 2, 3])
+    assert status.tolist() == [0, 3, 0]
+    np.testing.assert_array_equal(x, [[1, 2, 3], [np.nan] * 3, [1, 2, 3]])
+
+
 def test_triangles_by_hand():
     assert list(pc.solve_triangular(np.tri(3, k=-1) * 2, np.ones(3), unit=True)) == [1, -1, 1]
     assert list(pc.solve_triangular([[2, 9], [1, 2]], [2, 3])) == [1, 1]
@@ -217,6 +225,10 @@ def test_empty_systems_still_get_a_status(count, order, sides):
     for operation, args in [(pc.lu, [a]), (pc.cholesky, [a]), (pc.solve, [a, b])]:
         out = tuple(map(scribbled, operation(*args)))
         assert list(operation(*args, out=out).status) == [min(order, 1)] * count
+        kernel = operation.configure(*args, out=tuple(map(scribbled, out)))
+        for window in uneven_tiling(kernel.window(), np.random.default_rng(0)):
+            kernel.run(window)
+        assert list(kernel.out.status) == [min(order, 1)] * count
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,19 @@ def test_new_values_reach_views_promoted_products_and_kernels(dtype):
     assert_identical(results(*old), results(*uses(pc.SparseMatrix.from_scipy(m, LOWER))))
 
 
+def test_an_update_that_runs_out_of_memory_changes_nothing(monkeypatch):
+    def exhausted(*args, **options):
+        raise MemoryError
+
+    a = pc.SparseMatrix([1, 2], [0, 1], [0, 1, 2], (2, 2))
+    assert (a.T @ np.ones(2)).tolist() == [1, 2]
+    with monkeypatch.context() as patch:
+        patch.setattr("pycompute._ops.sparse.csr._analysis", exhausted)
+        with pytest.raises(MemoryError):
+            a.update_values([3, 4])
+    assert (a @ np.ones(2)).tolist() == (a.T @ np.ones(2)).tolist() == [1, 2]
+
+
 def test_a_diagonal_that_becomes_zero_stops_a_kernel_until_it_is_mended():
     a = pc.SparseMatrix([2, 1, 2], [0, 0, 1], [0, 1, 3], (2, 2), LOWER)
     b, out = np.array([2.0, 3]), np.zeros(2)

@@ -1,4 +1,7 @@
+import contextlib
+import itertools
 import os
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -6,6 +9,7 @@ import numpy as np
 import pytest
 
 import pycompute as pc
+from support.effort import EMULATED
 from support.process import run_python
 
 SHAPE = (600, 2048)
@@ -66,7 +70,7 @@ workers = tasks() - before
 def ticks(): return [open(f"/proc/self/task/{t}/stat").read().split()[13:15] for t in workers]
 time.sleep(0.5)
 settled = ticks()
-time.sleep(0.5)
+time.sleep(1)
 print(len(workers), ticks() == settled)
 """
     assert run_python(PRELUDE + code, PYCOMPUTE_NUM_THREADS="3") == "2 True"
@@ -82,6 +86,59 @@ if child == 0:
 print(os.waitpid(child, 0)[1], pc.add(a, a).min())
 """
     assert run_python(PRELUDE + code, PYCOMPUTE_NUM_THREADS="2") == "0 2"
+
+
+@pytest.mark.parametrize(
+    ("patch", "work"),
+    [
+        ("pycompute._ops.filters.rectangle.as_size", "pc.erode(a)"),
+        ("inspect.signature", "pc.dilate(a)"),
+        (
+            "pycompute._ops.sparse.storage.described",
+            "(pc.SparseMatrix([2.0], [0], [0, 1], (1, 1)) @ [0.5])",
+        ),
+    ],
+    ids=["planner", "signature", "sparse"],
+)
+def test_a_fork_in_the_middle_of_another_threads_call_leaves_the_child_whole(patch, work):
+    module, name = patch.rsplit(".", 1)
+    code = f"""
+import signal, threading, concurrent.futures as futures, {module} as module
+inside, real = threading.Event(), module.{name}
+def slow(*args, **options):
+    module.{name} = real
+    inside.set(), time.sleep(0.2)
+    return real(*args, **options)
+def work(): return {work}.max()
+module.{name} = slow
+threading.Thread(target=work).start()
+inside.wait()
+if os.fork() == 0:
+    signal.alarm(100)
+    os._exit(int(work() + futures.ThreadPoolExecutor().submit(work).result()))
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert run_python(PRELUDE + code) == "2"
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # in a finaliser
+def test_an_interrupt_anywhere_in_a_call_leaves_the_thread_whole():
+    a = np.ones(3)
+    for moment in itertools.count(step=7 if EMULATED else 1):
+        events = itertools.count()
+
+        def interrupt(*_, moment=moment, events=events):
+            if next(events) == moment:
+                raise KeyboardInterrupt
+
+        passed_on = pc.pipeline(lambda x: x)
+        with contextlib.suppress(KeyboardInterrupt):
+            sys.setprofile(interrupt)
+            passed_on(a)
+            sys.setprofile(None)
+        assert passed_on(a).tolist() == [1, 1, 1]
+        if next(events) <= moment:
+            break
 
 
 def test_one_allowed_cpu_means_one_thread():

@@ -115,10 +115,10 @@ static void *work(void *argument) {
 static void forget_workers(void) {
   pool.open = (tickets){0};
   pool.busy = false;
-  pool.started = 0;
   // Another thread of the parent may have been resizing one of these.
-  for (worker *each = workers; each < workers + PC_MAX_THREADS - 1 && each->scratch.size; each++)
-    each->scratch = (pc_arena){0};
+  for (int index = 0; index <= pool.started && index < PC_MAX_THREADS - 1; index++)
+    workers[index].scratch = (pc_arena){0};
+  pool.started = 0;
 }
 
 __attribute__((constructor)) static void watch_forks(void) {
@@ -182,6 +182,8 @@ void pc_pool_run(int threads, int64_t count, pc_task *task, void *context, void 
       relax();
     else
       sched_yield();
+  for (int index = 0; index < helpers; index++)
+    pc_arena_trim(&workers[index].scratch);
   pool.busy = false;
 }
 

@@ -5,6 +5,13 @@
 
 static const int64_t MOST_KEPT = 256 << 20;
 
+// Room to spare would hide an overrun from the sanitizer.
+#ifdef __SANITIZE_ADDRESS__
+static const bool IS_EXACT = true;
+#else
+static const bool IS_EXACT = false;
+#endif
+
 static _Thread_local pc_arena own;
 static pthread_key_t cleanup;
 static pthread_once_t cleanup_once = PTHREAD_ONCE_INIT;
@@ -20,12 +27,17 @@ static void release(void *memory) {
 }
 
 bool pc_arena_reserve(pc_arena *arena, int64_t size) {
-  if (!arena->data || arena->size < size) {
+  if (!arena->data || arena->size < size || (IS_EXACT && arena->size > size)) {
     release(arena);
     arena->data = pc_allocate(size);
     arena->size = arena->data ? size : 0;
   }
   return arena->data != NULL;
+}
+
+void pc_arena_trim(pc_arena *arena) {
+  if (arena->size > MOST_KEPT)
+    release(arena);
 }
 
 static void create_cleanup(void) { pthread_key_create(&cleanup, release); }
@@ -38,7 +50,4 @@ char *pc_thread_scratch(int64_t size) {
   return pc_arena_reserve(&own, size) ? own.data : NULL;
 }
 
-void pc_trim_thread_scratch(void) {
-  if (own.size > MOST_KEPT)
-    release(&own);
-}
+void pc_trim_thread_scratch(void) { pc_arena_trim(&own); }

@@ -14,8 +14,11 @@ void *pc_allocate(int64_t size);
 // Grows the arena, without keeping its contents. False if memory ran out.
 bool pc_arena_reserve(pc_arena *arena, int64_t size);
 
+// Frees the arena if it is too much to keep for a run that may never come.
+void pc_arena_trim(pc_arena *arena);
+
 // The calling thread's own memory, freed when the thread ends. NULL if memory ran out.
 char *pc_thread_scratch(int64_t size);
 
-// Frees the calling thread's memory if it is too much to keep for a run that may never come.
+// Trims the calling thread's memory.
 void pc_trim_thread_scratch(void);

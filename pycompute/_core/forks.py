@@ -1,14 +1,43 @@
-"""Noticing that a process was forked while an OpenCL driver was running."""
+"""What a forked child must not inherit: other threads' locks and marks, and an OpenCL driver."""
 
 import contextlib
 import os
 import re
 import sys
+import threading
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+from pycompute._pycompute import forget_other_threads
+
+Value = TypeVar("Value")
 
 _DRIVERS = re.compile(rb"lib(pocl|nvidia-opencl|amdocl|igdrcl|intelocl|mali|\w+OpenCL)", re.I)
 
 opencl_used = False  # by this package
 opencl_lost = False  # a driver's threads stay in the parent, so the child would wait for ever
+
+
+def fork_safe_lock() -> contextlib.AbstractContextManager[bool]:
+    """A fork waits for it, so the child finds it free, and what it guards complete."""
+    lock = threading.RLock()
+    os.register_at_fork(
+        before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
+    )
+    return lock
+
+
+class fork_safe_cached_property(Generic[Value]):
+    """That of Python 3.11 holds a lock, which a fork could leave taken."""
+
+    def __init__(self, compute: Callable[[Any], Value]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: object, owner: type | None = None) -> Value:
+        if instance is None:
+            raise AttributeError(self._compute.__name__)
+        value = vars(instance)[self._compute.__name__] = self._compute(instance)
+        return value
 
 
 def _driver_is_loaded() -> bool:
@@ -19,6 +48,7 @@ def _driver_is_loaded() -> bool:
 
 def _after_fork() -> None:
     global opencl_lost
+    forget_other_threads()
     opencl_lost = opencl_used or ("pyopencl" in sys.modules and _driver_is_loaded())
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Self
 
 from pycompute._core.describe import describe
+from pycompute._core.forks import fork_safe_cached_property
 from pycompute._core.plan import Plan
 from pycompute._core.schedule import make_plan
 from pycompute._core.tensor import TensorInfo, refuse_unlimited
@@ -72,11 +73,11 @@ class Operation(OperationBase, Generic[P]):
             return str(self.__qualname__)
         return type(self), (self._planner,)
 
-    @functools.cached_property
+    @fork_safe_cached_property
     def _signature(self) -> inspect.Signature:
         return inspect.signature(self._planner)
 
-    @functools.cached_property
+    @fork_safe_cached_property
     def _positional(self) -> tuple[tuple[str, ...], str | None]:
         spec = inspect.getfullargspec(inspect.unwrap(self._planner))
         return tuple(spec.args), spec.varargs

@@ -43,6 +43,8 @@ def shared_axes(launches: Sequence[Launch], outputs: Sequence[Tensor]) -> int | 
 
 
 def window_steps(outputs: Sequence[Tensor], shared: int) -> Shape:
+    if not outputs[0].size and any(tensor.size for tensor in outputs):
+        shared = 0  # any part would be an empty window, and so leave the others unwritten
     steps = [tensor.producer.steps for tensor in outputs if tensor.producer]
     return tuple(
         min(math.lcm(*(each[axis] for each in steps)) if axis < shared else length, length) or 1

@@ -200,7 +200,7 @@ def as_tensor(
         tensor = capture(name, value)
         found = tensor.dtype
     else:
-        array = _to_array(name, value)
+        array = to_array(name, value)
         if not hasattr(value, "dtype"):
             fallbacks = [] if array.dtype in dtypes else [I32, F32]
             choices = [each for each in [prefer, *fallbacks] if each is not None and each in dtypes]
@@ -217,11 +217,13 @@ def as_tensor(
     return tensor
 
 
-def _to_array(name: str, value: object) -> np.ndarray[Any, Any]:
+def to_array(name: str, value: object) -> np.ndarray[Any, Any]:
     try:
         return np.asarray(_with_real_arrays(value, MAX_DIMS))
     except ValueError as error:
         raise ValueError(f"{name} is not a regular array: {error}") from None
+    except TypeError as error:
+        raise TypeError(f"{name} must be an array of numbers: {error}") from None
 
 
 def _with_real_arrays(value: object, depth: int) -> object:

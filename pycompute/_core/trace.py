@@ -1,14 +1,12 @@
 """Calling a planner on stand-ins for the caller's arrays."""
 
-import contextlib
-import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from pycompute._core.tensor import Tensor, TensorInfo, refuse_unlimited, stand_in
-from pycompute._pycompute import Operand, tracing_threads
+from pycompute._pycompute import Operand, call_tracing
 
 MAX_NESTING = 32
 
@@ -44,11 +42,9 @@ class Trace:
         del self.inputs[input_count:]
         if out is not None and takes_out:
             traced_options["out"] = self._out
-        tracing_threads.append(threading.get_ident())
         try:
-            self.result = planner(*traced_args, **traced_options)
+            self.result = call_tracing(True, planner, traced_args, traced_options)
         finally:
-            tracing_threads.remove(threading.get_ident())
             # Tensors and launches form cycles, which must not keep the caller's arrays alive.
             for tensor in (*self.inputs, *self.given_outputs):
                 tensor.source = None
@@ -100,19 +96,6 @@ class Trace:
     def is_reusable(self, captured: Sequence[Tensor]) -> bool:
         """False if the plan holds a copy of the caller's arrays, made from a list of them."""
         return not any(self._lists.get(id(tensor.copy_of), ("", False))[1] for tensor in captured)
-
-
-@contextlib.contextmanager
-def untraced() -> Iterator[None]:
-    """Let a planner run operations for real, on values that it owns."""
-    thread = threading.get_ident()
-    depth = tracing_threads.count(thread)
-    for _ in range(depth):
-        tracing_threads.remove(thread)
-    try:
-        yield
-    finally:
-        tracing_threads.extend([thread] * depth)
 
 
 def like(kind: type, items: list[Any]) -> Any:

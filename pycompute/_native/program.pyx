@@ -281,7 +281,7 @@ cdef class Program:
 
 cdef int remember(dict cache, key, value, Py_ssize_t capacity) except -1:
     """Adds to a cache, dropping its oldest entry when it is full."""
-    if len(cache) >= capacity:
+    while len(cache) >= capacity:  # threads that add at once may overfill it
         cache.pop(next(iter(cache)), None)
     cache[key] = value
     return 0

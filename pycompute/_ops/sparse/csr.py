@@ -7,10 +7,21 @@ import numpy as np
 
 from pycompute._core.graph import Read, Write, launch
 from pycompute._core.operation import Operation
-from pycompute._core.tensor import C64, C128, F32, F64, I32, I64, DType, Shape, Tensor, list_dtypes
-from pycompute._core.trace import untraced
+from pycompute._core.tensor import (
+    C64,
+    C128,
+    F32,
+    F64,
+    I32,
+    I64,
+    DType,
+    Shape,
+    Tensor,
+    list_dtypes,
+    to_array,
+)
 from pycompute._ops.sparse.descriptor import DiagType, FillMode, MatrixDescriptor, MatrixType
-from pycompute._pycompute import as_integer, is_device_array, refuse_masked
+from pycompute._pycompute import as_integer, call_tracing, is_device_array, refuse_masked
 
 Array: TypeAlias = np.ndarray[Any, Any]
 
@@ -49,8 +60,7 @@ def analyse(
     kernel: str, inputs: Sequence[Array], writes: Sequence[tuple[Shape, DType]], **params: int
 ) -> tuple[Array, ...]:
     """Run a C kernel now, into new arrays. These kernels trust their inputs, so are not public."""
-    with untraced():
-        results: tuple[Array, ...] = _analysis(kernel, inputs, writes, **params)
+    results: tuple[Array, ...] = call_tracing(False, _analysis, (kernel, inputs, writes), params)
     return results
 
 
@@ -58,7 +68,7 @@ def _as_vector(name: str, value: Any) -> Array:
     if is_device_array(value):
         raise TypeError(f"{name} must be on the host; move the matrix with to_device(queue)")
     refuse_masked(value)
-    array = np.asarray(value)
+    array = to_array(name, value)
     if array.ndim != 1:
         raise ValueError(f"{name} must have one axis; got shape {array.shape}")
     return array

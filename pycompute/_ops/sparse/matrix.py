@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pycompute._core.tensor import DType, Tensor
+from pycompute._core.tensor import DType, Tensor, to_array
 from pycompute._ops.sparse.csr import VALUE_TYPES, Csr, as_values, checked, described, tidy
 from pycompute._ops.sparse.descriptor import FillMode, MatrixDescriptor, MatrixType
 from pycompute._ops.sparse.layouts import Builder, Layout
@@ -138,7 +138,7 @@ class SparseMatrix(Composite):
             return NotImplemented
         if not (isinstance(x, Tensor | Constant) or is_device_array(x)):
             refuse_masked(x)
-            x = np.asarray(x)
+            x = to_array("x", x)
         dtype = np.promote_types(self.dtype, x.dtype) if x.dtype.kind in "biufc" else self.dtype
         matrix = self
         if dtype != self.dtype and dtype in VALUE_TYPES:

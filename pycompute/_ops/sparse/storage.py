@@ -1,8 +1,12 @@
 """The entries that a matrix shares with its transposes, and the layouts that were made of them."""
 
-import threading
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
+import numpy as np
+
+from pycompute._core.forks import fork_safe_lock
 from pycompute._core.tensor import DType
 from pycompute._ops.sparse.csr import Array, Csr, checked, described
 from pycompute._ops.sparse.descriptor import MatrixDescriptor
@@ -10,7 +14,7 @@ from pycompute._ops.sparse.layouts import Builder, Layout
 from pycompute._pycompute import constant
 
 # Stored values are never changed in place except by `update`, which holds this.
-_lock = threading.RLock()
+_lock = fork_safe_lock()
 
 
 class Storage:
@@ -40,7 +44,7 @@ class Storage:
     def layout(self, build: Builder, transposed: bool) -> Layout:
         with _lock:
             if (build, transposed) not in self._layouts:
-                layout = self._build(build, transposed)
+                layout = build(described(self.csr, self.descriptor, transposed=transposed))
                 if self.queue is not None:
                     layout.values, *structure = map(
                         self._upload, (layout.values, *layout.structure)
@@ -53,21 +57,26 @@ class Storage:
             return self._layouts[build, transposed]
 
     def update(self, values: Array) -> None:
-        """In place, since plans hold the layouts' arrays."""
+        """In place, since plans hold the layouts' arrays, and only once nothing can fail."""
         with _lock:
-            self.csr.values[...] = values
-            for (build, transposed), layout in self._layouts.items():
-                fresh = self._build(build, transposed)
-                layout.singular_row = fresh.singular_row
-                if self.queue is None:
-                    layout.values[...] = fresh.values
-                elif layout.values.size:
-                    layout.values.set(fresh.values)
-            for other in self._promoted.values():
-                other.update(self.csr.values)
+            for commit in list(self._replacements(values)):
+                commit()
 
-    def _build(self, build: Builder, transposed: bool) -> Layout:
-        return build(described(self.csr, self.descriptor, transposed=transposed))
+    def _replacements(self, values: Array) -> Iterator[Callable[[], None]]:
+        csr = self.csr._replace(values=values.astype(self.csr.values.dtype, copy=False))
+        yield partial(np.copyto, self.csr.values, csr.values)
+        for (build, transposed), layout in self._layouts.items():
+            fresh = build(described(csr, self.descriptor, transposed=transposed))
+            yield partial(self._refill, layout, fresh.values, fresh.singular_row)
+        for other in self._promoted.values():
+            yield from other._replacements(csr.values)
+
+    def _refill(self, layout: Layout, values: Array, singular_row: int | None) -> None:
+        layout.singular_row = singular_row
+        if self.queue is None:
+            layout.values[...] = values
+        elif values.size:
+            layout.values.set(values)
 
     def _upload(self, array: Array) -> Any:
         from pycompute.cl._memory import upload

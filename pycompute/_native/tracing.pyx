@@ -1,0 +1,25 @@
+# Marking the threads that are running a planner. It is done here since compiled code sees no
+# KeyboardInterrupt, which could leave a thread marked for ever.
+
+cdef int mark(thread, bint traces) except -1:
+    if thread in tracing:
+        tracing.remove(thread)
+    if traces:
+        tracing.append(thread)
+    return 0
+
+
+def call_tracing(bint traces, function, args, options):
+    """Call a function, inside which operations are traced, or else run for real."""
+    thread = threading.get_ident()
+    cdef bint traced_before = thread in tracing
+    mark(thread, traces)
+    try:
+        return function(*args, **options)
+    finally:
+        mark(thread, traced_before)
+
+
+def forget_other_threads():
+    """After a fork, new threads may get their ids."""
+    tracing[:] = [threading.get_ident()] if is_tracing() else []
