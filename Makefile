@@ -7,10 +7,11 @@ export PATH := $(BIN):$(PATH)
 
 EXAMPLE ?= camera
 OP ?= multiply
+SECONDS ?= 60
 C_FILES = $(shell find csrc pycompute tests benchmarks -name '*.[ch]' -o -name '*.cl')
 SOURCES = CMakeLists.txt $(shell find cmake csrc pycompute/_native -type f)
 
-.PHONY: demo test test-device test-oracles bench profile annotate lint format reference wheels install clean
+.PHONY: demo test test-device test-oracles fuzz soak bench profile annotate lint format reference wheels install clean
 .PRECIOUS: $(VENV)/group-%
 
 demo: install $(VENV)/group-demo
@@ -26,6 +27,13 @@ test-device: install $(VENV)/group-test
 # Comparisons with torch and ONNX's own cases, and the examples that need them or a download.
 test-oracles: install $(VENV)/group-test $(VENV)/group-oracles
 	$(BIN)/python -m pytest -n auto tests/oracles $(ARGS)
+
+fuzz: install $(VENV)/group-test
+	PYTHONPATH=tests $(BIN)/python -m stress.fuzz --seconds $(SECONDS) $(ARGS)
+
+soak: install $(VENV)/group-test
+	PYTHONPATH=tests $(BIN)/python -m stress.soak --seconds $(SECONDS)
+	PYTHONPATH=tests $(BIN)/python -m stress.memory_cap --every-operation
 
 bench: install $(VENV)/group-bench
 	$(BIN)/python -m benchmarks $(if $(FILTER),--filter "$(FILTER)") $(ARGS)

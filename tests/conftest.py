@@ -15,8 +15,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# Neither a device's code nor a task graph depends on the host's CPU.
-collect_ignore = ["opencl", "dask"] if EMULATED else []
+# None of these depends on the host's CPU, and an emulator has memory of its own.
+collect_ignore = ["opencl", "dask", "test_fuzz.py", "test_soak.py"] if EMULATED else []
 
 
 def pytest_addoption(parser):

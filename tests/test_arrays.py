@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 import pycompute as pc
+from support.arrays import backwards, byte_swapped, every_other, record_field
 
 
 class Wrapped:
@@ -74,10 +75,24 @@ def test_other_dtypes_are_type_errors(dtype):
         pc.add(np.zeros(3, dtype), 1)
 
 
+def test_a_list_that_numpy_cannot_read_is_named():
+    with pytest.raises(TypeError, match="b must be an array of numbers"):
+        pc.add(np.ones(2), [pc.constant(1), 0.5])
+
+
 def test_a_mask_is_never_ignored():
     assert pc.add(np.ma.array([1.0, 2.0]), 1).tolist() == [2, 3]
     with pytest.raises(TypeError, match="filled"):
         pc.add(np.ma.array([1.0, 2.0], mask=[0, 1]), 1)
+
+
+@pytest.mark.parametrize("layout", [every_other, backwards, record_field, byte_swapped])
+@pytest.mark.parametrize("dtype", ["float32", "uint16"])
+def test_a_vector_in_any_layout_is_read_and_written_where_it_lies(layout, dtype):
+    values = np.arange(37, dtype=dtype)
+    a, out = layout(values), layout(np.zeros_like(values))
+    assert pc.add(a, a, out=out) is out
+    assert_array_equal(out, 2 * values)
 
 
 def test_the_stride_of_a_single_element_means_nothing():
@@ -143,6 +158,29 @@ def test_overlap_is_refused(views):
     with pytest.raises(ValueError, match="overlap"):
         pc.add(source, np.ones(out.shape, np.uint8), out=out)
     assert_array_equal(memory, np.arange(64))
+
+
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        lambda a: pc.add(a[0, :-1], a[0, :-1], out=a[0, 1:]),
+        lambda a: pc.gemm(a, a, out=a),
+        lambda a: pc.gaussian_blur(a[:-1], out=a[1:]),
+        lambda a: pc.gaussian_blur(a, out=a),
+    ],
+)
+def test_a_result_that_would_overwrite_what_it_needs_is_refused(attempt):
+    a = np.arange(64, dtype=np.float32).reshape(8, 8)
+    with pytest.raises(ValueError, match="overlaps"):
+        attempt(a)
+    assert_array_equal(a.ravel(), np.arange(64))
+
+
+def test_an_out_that_is_one_column_short_is_refused():
+    a, out = np.ones((5, 37), np.uint8), np.zeros((5, 37), np.uint8)
+    with pytest.raises(ValueError, match=r"out must have shape \(5, 37\); got \(5, 36\)"):
+        pc.add(a, a, out=out[:, :-1])
+    assert not out.any()
 
 
 def test_tiles_side_by_side_do_not_overlap():

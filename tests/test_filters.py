@@ -10,6 +10,7 @@ from cases import Draw
 from cases import filters as reference
 from support.acl import acl_cases
 from support.arrays import assert_identical
+from support.calls import uneven_tiling
 from support.photo import photo
 
 BORDERS = {
@@ -102,9 +103,12 @@ def test_images_wider_than_a_tile(isa, channels):
 def test_no_seams_between_windows(isa, size):
     src, taps = Draw(65, 67).array("uint8"), Draw(size, size).array("int8")
     kernel = pc.filter2d.configure(src, taps, divisor=300)
-    for window in reversed(kernel.window().split(200)):
-        kernel.run(window)
-    assert_identical(kernel.out, reference.filter2d(src, taps, divisor=300))
+    whole, expected = kernel.window(), reference.filter2d(src, taps, divisor=300)
+    for windows in (whole.split(200)[::-1], uneven_tiling(whole, np.random.default_rng(size))):
+        kernel.out[...] = ~expected
+        for window in windows:
+            kernel.run(window)
+        assert_identical(kernel.out, expected)
 
 
 def test_taps_are_read_at_each_run():

@@ -69,6 +69,12 @@ def test_powers_over_the_whole_range(isa, beta):
     np.testing.assert_allclose(pc.local_response_norm(x, **options), wanted, 2e-5, 1e-44)
 
 
+def test_exponentials_far_from_zero(isa):
+    assert 0 <= pc.activation(floats(-110), "sigmoid") < 1e-37
+    assert pc.activation(floats(50), "tanh") == 1
+    assert pc.softmax(floats(1000, 1000, -INF)).tolist() == [0.5, 0.5, 0]
+
+
 @pytest.mark.parametrize("length", [3, 16, 48, 49, 131])
 def test_softmax_of_extremes(isa, length):
     x = np.full((4 + length, length), -INF, np.float32)

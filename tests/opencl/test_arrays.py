@@ -7,7 +7,7 @@ from pyopencl.array import Array
 
 import pycompute as pc
 from pycompute.cl._device import device_of
-from support.arrays import byte_swapped, unaligned
+from support.arrays import byte_swapped, fortran, unaligned
 from support.device import on_device, queue, to_device, to_host
 from support.process import run_python
 
@@ -88,6 +88,10 @@ def test_faulty_arrays_are_refused():
         pc.add(to_device(byte_swapped(words)), 1)
     with pytest.raises(ValueError, match="never copies"):
         pc.add.configure(a[:, ::2], 1)
+
+
+def test_a_c_order_array_plus_a_fortran_order_one():
+    np.testing.assert_array_equal(on_device(pc.add)(A, fortran(A // 2)), pc.add(A, A // 2))
 
 
 def test_every_offset_and_length_of_a_row():

@@ -89,6 +89,12 @@ def test_a_version_1_store_is_used(store):
     assert group_of(doubling()) == (32, 1, 1)
 
 
+def test_a_stored_size_of_128_gives_way_on_a_device_that_takes_32(store, monkeypatch):
+    monkeypatch.setattr(device_of(queue().context, queue()), "max_group", 32)
+    write(store, {"add_u8.map_group": [128, 1, 1]})
+    assert np.prod(group_of(doubling())) <= 32
+
+
 @pytest.mark.parametrize("value", [[1 << 20, 1, 1], "1) + evil(", [[32], {}], [32.5], None])
 def test_a_stored_value_that_is_not_a_candidate_is_ignored(store, value):
     default = group_of(doubling())
