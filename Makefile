@@ -6,6 +6,7 @@ BUILD := $(VENV)/cmake
 export PATH := $(BIN):$(PATH)
 
 EXAMPLE ?= camera
+LIGHT_EXAMPLES = camera kalman spotlight tracking
 OP ?= multiply
 SECONDS ?= 60
 C_FILES = $(shell find csrc pycompute tests benchmarks -name '*.[ch]' -o -name '*.cl')
@@ -14,7 +15,7 @@ SOURCES = CMakeLists.txt $(shell find cmake csrc pycompute/_native -type f)
 .PHONY: demo test test-device test-oracles fuzz soak bench profile annotate lint format reference wheels install clean
 .PRECIOUS: $(VENV)/group-%
 
-demo: install $(VENV)/group-demo
+demo: install $(VENV)/group-$(if $(filter $(EXAMPLE),$(LIGHT_EXAMPLES)),demo,examples)
 	$(BIN)/python examples/$(EXAMPLE).py $(if $(IMAGE),"$(IMAGE)")
 
 test: install $(VENV)/group-test
