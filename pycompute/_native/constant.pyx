@@ -38,6 +38,8 @@ cdef class Constant:
     def __array__(self, dtype=None, copy=None):
         if type(self.array) is not ndarray:
             raise TypeError("the constant is on a device, and nothing is transferred implicitly")
+        if copy is None:  # which NumPy 1 does not take
+            return np.asarray(self.array.view(), dtype)
         return np.array(self.array.view(), dtype=dtype, copy=copy)
 
     def __reduce__(self):

@@ -32,7 +32,9 @@ def cholesky(a, *, upper=False):
 
 
 def solution(a, b):
-    x = np.linalg.solve(a.astype(np.float64), b if b.ndim > 1 else b[:, None])
+    # NumPy 1 takes sides that have one axis fewer than `a` for vectors.
+    sides = np.array(b if b.ndim > 1 else b[:, None], ndmin=a.ndim)
+    x = np.linalg.solve(a.astype(np.float64), sides)
     return x if b.ndim > 1 else x[..., 0]
 
 

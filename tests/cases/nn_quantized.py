@@ -167,7 +167,7 @@ def convolution(draw, dtypes, shape, filters, *, each=True, **options):
         draw.array(dtypes[1], filters),
         *([draw.array("int32", channels) >> 18] if each else []),
         x_scale=scales(draw),
-        x_zero_point=draw.array(dtypes[0], (), special=False) // 2,
+        x_zero_point=draw.array(dtypes[0], (), special=False) // np.array(2, dtypes[0]),
         w_scale=scales(draw, *channels),
         w_zero_point=draw.array(dtypes[1], channels, special=False),
         y_scale=float(spread),
