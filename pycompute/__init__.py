@@ -17,8 +17,6 @@ from pycompute._core import settings as _settings
 from pycompute._core.public import *
 from pycompute._ops.color import *
 from pycompute._ops.dense import *
-from pycompute._ops.dense.matrix_kernel import MatrixBinaryKernel as MatrixBinaryKernel
-from pycompute._ops.dense.vectors import *
 from pycompute._ops.elementwise import *
 from pycompute._ops.features import *
 from pycompute._ops.filters import *

@@ -6,10 +6,10 @@ from scipy import sparse
 
 import pycompute as pc
 import pycompute.cl
+from support import sparse as samples
 from support.arrays import assert_identical
 from support.calls import uneven_tiling
 from support.device import queue, sample, to_device, to_host
-from support.sparse import grid
 
 DTYPES = ["f8", "c8", "f4", "c16"]
 LOWER = pc.MatrixDescriptor(matrix_type="triangular", fill_mode="lower")
@@ -17,8 +17,7 @@ each_dtype = pytest.mark.parametrize("dtype", DTYPES[:2] + sample(DTYPES[1:])[1:
 
 
 def numbers(dtype, *shape):
-    real, imaginary = np.random.default_rng(shape).uniform(-1, 1, (2, *shape))
-    return (real + 1j * imaginary if np.dtype(dtype).kind == "c" else real).astype(dtype)
+    return samples.numbers(np.random.default_rng(shape), dtype, shape)
 
 
 def with_lengths(lengths, limits, dtype):
@@ -126,7 +125,7 @@ def test_matmul_promotes_a_vector_with_gaps(hold):
 
 
 def test_incomplete_factors_stay_on_the_device():
-    host, b = pc.SparseMatrix.from_scipy(grid(5, 4)), numbers("f8", 20)
+    host, b = pc.SparseMatrix.from_scipy(samples.grid(5, 4)), numbers("f8", 20)
     device = host.to_device(queue())
     factors = [(pc.ic0(a), *pc.ilu0(a)) for a in (device, host)]
     for ours, theirs in zip(*factors, strict=True):

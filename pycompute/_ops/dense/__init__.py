@@ -1,4 +1,7 @@
+from pycompute._ops.dense.gemv import gemv
+from pycompute._ops.dense.matrix_kernel import MatrixBinaryKernel
 from pycompute._ops.dense.product import gemm
+from pycompute._ops.dense.reduction import ReduceOp, reduce
 from pycompute._ops.dense.solvers import (
     cholesky,
     lu,
@@ -8,4 +11,16 @@ from pycompute._ops.dense.solvers import (
     solve_triangular,
 )
 
-__all__ = ["cholesky", "gemm", "lu", "solve", "solve_cholesky", "solve_lu", "solve_triangular"]
+__all__ = [
+    "MatrixBinaryKernel",
+    "ReduceOp",
+    "cholesky",
+    "gemm",
+    "gemv",
+    "lu",
+    "reduce",
+    "solve",
+    "solve_cholesky",
+    "solve_lu",
+    "solve_triangular",
+]
