@@ -28,14 +28,15 @@ def edges(gray: Any) -> Any:
 
 def read_part(photo: NDArray[np.uint8], rows: Any, columns: Any) -> NDArray[np.uint8]:
     """Stands for a file: the photo, repeated without end."""
-    return photo.take(columns, 1, mode="wrap").take(rows, 0, mode="wrap")
+    height, width = photo.shape
+    return photo.take(columns % width, axis=1)[rows % height]
 
 
 def open_image(photo: NDArray[np.uint8], side: int) -> da.Array:
     """A program of your own would have `da.from_zarr` here."""
     places = da.arange(side, chunks=CHUNK)
-    shared = dask.delayed(photo)
-    return da.blockwise(read_part, "yx", shared, None, places, "y", places, "x", meta=photo[:0, :0])
+    inputs = dask.delayed(photo), None, places, "y", places, "x"
+    return da.blockwise(read_part, "yx", *inputs, meta=photo[:0, :0], align_arrays=False)
 
 
 def peak_mib() -> float:
@@ -55,7 +56,7 @@ def main() -> None:
     image = open_image(photo, options.side)
     preview = found = apply(edges, image)
     while len(preview) > PREVIEW:
-        preview = apply(pc.pyramid_down, preview)
+        preview = apply(pc.pyramid_down, preview).rechunk(PREVIEW)
     counts = apply(pc.histogram, found, bins=2)
     around = np.arange(CHUNK - SAMPLE, CHUNK + SAMPLE)  # where four chunks meet
     inner = slice(CHUNK - SAMPLE + 3, CHUNK + SAMPLE - 3)
@@ -75,7 +76,7 @@ def main() -> None:
     with cluster, Client(cluster) as client:
         start = time.perf_counter()
         futures = client.compute([preview, counts, found[inner, inner]])
-        progress(futures)
+        progress(futures, interval=0.5)
         preview, counts, sample = client.gather(futures)
         seconds = time.perf_counter() - start
         peak = max(client.run(peak_mib).values())

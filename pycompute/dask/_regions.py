@@ -1,10 +1,12 @@
 """Tasks that put any box of a Dask array together from its chunks."""
 
 import itertools
+import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from dask.array.core import Array
@@ -31,59 +33,79 @@ def slices_of(box: Box) -> tuple[Any, ...]:
     return *itertools.starmap(slice, box), ...
 
 
-class Regions:
-    """Adds its tasks to `tasks`, under keys that start with `name`."""
+class Piece(NamedTuple):
+    """The share that one chunk has in a region."""
 
-    def __init__(self, array: Array, name: str, tasks: Tasks) -> None:
-        self._array, self._name, self._tasks = array, name, tasks
-        self._edges = [edges_of(chunks) for chunks in array.chunks]
-
-    def key_of(self, box: Box) -> Key:
-        key = f"region-{self._name}", *itertools.chain(*box)
-        if key not in self._tasks:
-            parts = list(itertools.product(*map(_overlaps, self._edges, box)))
-            places = [tuple(part for _, part in each) for each in parts]
-            pieces = [self._piece(each) for each in parts]
-            join = partial(_join, box, self._array.dtype.newbyteorder("="), places)
-            self._tasks[key] = join, *pieces
-        return key
-
-    def _piece(self, parts: Sequence[tuple[int, tuple[int, int]]]) -> Key:
-        """A halo is cut off where its chunk lies, so that the rest neither travels nor stays."""
-        block = self._array.name, *(index for index, _ in parts)
-        own = tuple((each[i], each[i + 1]) for each, (i, _) in zip(self._edges, parts, strict=True))
-        box = tuple(part for _, part in parts)
-        if box == own:
-            return block
-        key = f"piece-{self._name}", *itertools.chain(*box)
-        self._tasks[key] = partial(_cut, _within(box, own)), block
-        return key
+    chunk: Shape  # its index
+    source: Box  # in the chunk
+    target: Box  # in the region
 
 
-def _overlaps(edges: list[int], span: tuple[int, int]) -> list[tuple[int, tuple[int, int]]]:
-    """The chunks that meet a span, each with its share."""
+def gather(array: Array, boxes: Iterable[Box], name: str, tasks: Tasks) -> dict[Box, Key]:
+    """Add a task for each box to `tasks`, and return their keys, which contain `name`."""
+    edges = [edges_of(chunks) for chunks in array.chunks]
+    regions = {box: _pieces(edges, box) for box in dict.fromkeys(boxes)}
+    shares: dict[Shape, dict[Box, None]] = defaultdict(dict)
+    for piece in itertools.chain(*regions.values()):
+        shares[piece.chunk][piece.source] = None
+
+    # Shares are cut off where their chunk lies, so that the rest neither travels nor stays.
+    holders: dict[tuple[Shape, Box], Key] = {}
+    for chunk, own in shares.items():
+        whole = tuple((0, each[index]) for each, index in zip(array.chunks, chunk, strict=True))
+        holders[chunk, whole] = array.name, *chunk
+        parts = [box for box in own if box != whole]
+        are_halos = 0 < 2 * sum(map(_size, parts)) <= _size(whole)  # not worth a task each
+        for number, bundle in enumerate([parts] if are_halos else [[box] for box in parts]):
+            key = f"pieces-{name}", *chunk, number
+            tasks[key] = partial(_cut, bundle), holders[chunk, whole]
+            holders |= {(chunk, box): key for box in bundle}
+
+    keys = {box: (f"region-{name}", number) for number, box in enumerate(regions)}
+    for box, pieces in regions.items():
+        join = partial(_join, _lengths(box), array.dtype, pieces)
+        tasks[keys[box]] = join, *(holders[piece.chunk, piece.source] for piece in pieces)
+    return keys
+
+
+def _lengths(box: Box) -> Shape:
+    return tuple(stop - start for start, stop in box)
+
+
+def _size(box: Box) -> int:
+    return math.prod(_lengths(box))
+
+
+def _pieces(edges: Sequence[list[int]], box: Box) -> list[Piece]:
+    meetings = itertools.product(*map(_overlaps, edges, box))
+    return [Piece(*zip(*each, strict=True)) if each else Piece((), (), ()) for each in meetings]
+
+
+def _overlaps(edges: list[int], span: tuple[int, int]) -> Iterator[tuple[Any, ...]]:
+    """The fields of a piece along one axis, for each chunk that meets the span."""
     start, stop = span
-    near = range(bisect_right(edges, start) - 1, bisect_left(edges, stop))
-    shares = ((i, (max(start, edges[i]), min(stop, edges[i + 1]))) for i in near)
-    return [(index, share) for index, share in shares if share[0] < share[1]]
+    for index in range(bisect_right(edges, start) - 1, bisect_left(edges, stop)):
+        origin = edges[index]
+        first, last = max(start, origin), min(stop, edges[index + 1])
+        if first < last:
+            yield index, (first - origin, last - origin), (first - start, last - start)
 
 
-def _within(box: Box, outer: Box) -> Box:
-    return tuple((a - first, b - first) for (a, b), (first, _) in zip(box, outer, strict=True))
+def _cut(boxes: Sequence[Box], chunk: Any) -> dict[Box, Any]:
+    return {box: chunk[slices_of(box)].copy() for box in boxes}
 
 
-def _cut(box: Box, block: Any) -> Any:
-    return block[slices_of(box)].copy()
-
-
-def _join(box: Box, dtype: DType, places: Sequence[Box], *pieces: Any) -> NDArray[Any]:
-    for piece in pieces:
-        refuse_masked(piece)
-    if len(pieces) == 1:
-        return np.asarray(pieces[0], dtype)
-    region = np.empty([stop - start for start, stop in box], dtype)
-    for place, piece in zip(places, pieces, strict=True):
-        region[slices_of(_within(place, box))] = piece
+def _join(shape: Shape, dtype: DType, pieces: Sequence[Piece], *holders: Any) -> NDArray[Any]:
+    """A holder is a whole chunk, or what was cut from one."""
+    pairs = zip(pieces, holders, strict=True)
+    arrays = [each[piece.source] if isinstance(each, dict) else each for piece, each in pairs]
+    for array in arrays:
+        refuse_masked(array)
+    if len(arrays) == 1:
+        return np.asarray(arrays[0], dtype)
+    region = np.empty(shape, dtype)
+    for piece, array in zip(pieces, arrays, strict=True):
+        region[slices_of(piece.target)] = array
     return region
 
 

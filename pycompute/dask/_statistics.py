@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pycompute._core.tensor import Shape
 from pycompute._ops.statistics import histogram, mean_stddev, min_max_location
 from pycompute.dask._recording import Step
-from pycompute.dask._regions import Regions, Tasks, edges_of, lazy_results
+from pycompute.dask._regions import Tasks, edges_of, gather, lazy_results
 
 FAN_IN = 16
 
@@ -125,15 +125,14 @@ def run_statistic(step: Step, image: Array) -> list[Array]:
     statistic = STATISTICS[step.function](options, [tensor.shape for tensor in step.outputs])
     token = tokenize(step.name, options, image.name, image.chunks)
     tasks: Tasks = {}
-    regions = Regions(image, token, tasks)
     edges = [sorted(set(edges_of(chunks))) for chunks in image.chunks[:2]]
     spans = [list(itertools.pairwise(each)) or [(0, 0)] for each in edges]
-    channels = [(0, length) for length in image.shape[2:]]
+    boxes = itertools.product(*spans, *([(0, length)] for length in image.shape[2:]))
     keys = []
-    for rows, columns in itertools.product(*spans):
+    for (rows, columns, *_), region in gather(image, boxes, token, tasks).items():
         keys.append((f"{step.name}-{token}", rows[0], columns[0]))
         summarise = partial(statistic.summarise, (rows[0], columns[0]))
-        tasks[keys[-1]] = summarise, regions.key_of((rows, columns, *channels))
+        tasks[keys[-1]] = summarise, region
     while len(keys) > 1:
         groups = [keys[start : start + FAN_IN] for start in range(0, len(keys), FAN_IN)]
         keys = [(f"merge-{token}", len(groups), index) for index in range(len(groups))]

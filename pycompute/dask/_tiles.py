@@ -14,7 +14,7 @@ from pycompute._pycompute import constant
 from pycompute.dask._axes import Axis, Cut, Side
 from pycompute.dask._program import Program
 from pycompute.dask._recording import Step
-from pycompute.dask._regions import Box, Key, Regions, Tasks, edges_of, lazy_results, slices_of
+from pycompute.dask._regions import Box, Key, Tasks, edges_of, gather, lazy_results, slices_of
 
 _from_array: Callable[..., Array] = from_array
 
@@ -119,11 +119,19 @@ def run_in_tiles(
     token = tokenize(label, program, [(each.name, each.chunks) for each in lazy.values()])
     name, program_key = f"{label}-{token}", f"program-{token}"
     tasks: Tasks = {program_key: program}
-    regions = {each: Regions(lazy[each], f"{i}-{token}", tasks) for i, each in enumerate(lazy)}
+    tiles = grid.tiles()
+    regions = {
+        tensor: gather(array, (grid.read(tensor, tile) for tile in tiles), f"{i}-{token}", tasks)
+        for i, (tensor, array) in enumerate(lazy.items())
+    }
     makers: dict[Tensor, dict[Key, Key]] = {tensor: {} for tensor in outputs}
-    for number, tile in enumerate(grid.tiles()):
+    for number, tile in enumerate(tiles):
         kept = [grid.kept(tensor, tile) for tensor in outputs]
-        parts = [source.key_of(grid.read(tensor, tile)) for tensor, source in regions.items()]
+        parts = [keys[grid.read(tensor, tile)] for tensor, keys in regions.items()]
+        # A region that no other tile reads is put together in this task, and never stored.
+        for place, keys in enumerate(regions.values()):
+            if len(keys) == len(tiles):
+                parts[place] = tasks.pop(parts[place])
         tasks[name, number] = partial(_run_tile, kept), program_key, *parts
         for tensor in outputs:
             makers[tensor][grid.index(tensor, tile)] = name, number
