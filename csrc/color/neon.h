@@ -72,8 +72,8 @@ WORD void u8_store_apart(uint8_t *even, uint8_t *odd, vint a) {
 }
 
 WORD vint u8_weave_i16(vint even, vint odd) {
-  const uint8x8_t a = vqmovun_s16(S16(even)), b = vqmovun_s16(S16(odd));
-  return vzip1q_u8(vcombine_u8(a, a), vcombine_u8(b, b));
+  const vint in_turn = {0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15};
+  return u8_lookup(u8_pack_i16(even, odd), in_turn);
 }
 WORD vint u8_average(vint a, vint b) { return vrhaddq_u8(a, b); }
 

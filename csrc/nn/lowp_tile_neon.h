@@ -28,12 +28,49 @@ LOWP_TILE(lowp_tile_single, 1, halves, add_widened, join_halves)
 #else
 #define WITH_DOT __attribute__((target("arch=armv8.2-a+dotprod")))
 #endif
-#define ADD_DOT(sum, a, b) (vint) vdotq_u32((uint32x4_t)(sum), (uint8x16_t)(a), (uint8x16_t)(b))
+
+// Adds the products of group `lane`, a literal, of each row's terms.
+#define ADD_GROUP(lane)                                                                            \
+  _Pragma("GCC unroll 12") for (int i = 0; i < 2 * rows; i++) tile[i] = vdotq_laneq_u32(           \
+      tile[i], v_load(b + lane * GROUP_BYTES + i % 2 * VECTOR_BYTES), terms[i / 2], lane)
+
+WITH_DOT PC_INLINE void dot_tile(const uint8_t *a, const uint8_t *b, int64_t groups, int32_t *sums,
+                                 bool add, int rows) {
+  uint32x4_t tile[2 * TILE_ROWS];
+  vint terms[TILE_ROWS];
+#pragma GCC unroll 12
+  for (int i = 0; i < 2 * rows; i++)
+    tile[i] = U32(add ? v_load(sums + i / 2 * SUMS_STEP + i % 2 * I32_LANES) : v_zero());
+  for (; groups >= 4; groups -= 4, a += VECTOR_BYTES, b += 4 * GROUP_BYTES) {
+#pragma GCC unroll 6
+    for (int r = 0; r < rows; r++)
+      terms[r] = v_load(a + r * ROW_BYTES);
+    ADD_GROUP(0);
+    ADD_GROUP(1);
+    ADD_GROUP(2);
+    ADD_GROUP(3);
+  }
+  for (; groups; groups--, a += GROUP_TERMS, b += GROUP_BYTES) {
+#pragma GCC unroll 6
+    for (int r = 0; r < rows; r++)
+      terms[r] = splat_group(a + r * ROW_BYTES);
+    ADD_GROUP(0);
+  }
+#pragma GCC unroll 12
+  for (int i = 0; i < 2 * rows; i++)
+    v_store(sums + i / 2 * SUMS_STEP + i % 2 * I32_LANES, (vint)tile[i]);
+}
 
 WITH_DOT static lowp_tile lowp_dot_full PC_SYMBOL(lowp_dot_full);
 WITH_DOT static lowp_tile lowp_dot_single PC_SYMBOL(lowp_dot_single);
-LOWP_TILE(lowp_dot_full, TILE_ROWS, vint, ADD_DOT, )
-LOWP_TILE(lowp_dot_single, 1, vint, ADD_DOT, )
+static void lowp_dot_full(const uint8_t *a, const uint8_t *b, int64_t groups, int32_t *sums,
+                          bool add) {
+  dot_tile(a, b, groups, sums, add, TILE_ROWS);
+}
+static void lowp_dot_single(const uint8_t *a, const uint8_t *b, int64_t groups, int32_t *sums,
+                            bool add) {
+  dot_tile(a, b, groups, sums, add, 1);
+}
 
 static bool has_dot(void) {
 #if defined(__ARM_FEATURE_DOTPROD)

@@ -10,6 +10,19 @@ typedef uint8x16_t vint;
 typedef float32x4_t vf32;
 typedef float64x2_t vf64;
 
+// GCC takes these to read memory, since they read the rounding mode. It then stores a loop's array
+// of sums at every step.
+#if __has_builtin(__builtin_aarch64_fmav4sf) && __has_builtin(__builtin_aarch64_fmax_nanv4sf)
+#define READS_NO_MEMORY(name)                                                                      \
+  __attribute__((const)) __typeof__(__builtin_aarch64_##name) __builtin_aarch64_##name
+READS_NO_MEMORY(fmav4sf);
+READS_NO_MEMORY(fmav2df);
+READS_NO_MEMORY(fmax_nanv4sf);
+READS_NO_MEMORY(fmax_nanv2df);
+READS_NO_MEMORY(fmin_nanv4sf);
+READS_NO_MEMORY(fmin_nanv2df);
+#endif
+
 #define U16(a) vreinterpretq_u16_u8(a)
 #define S16(a) vreinterpretq_s16_u8(a)
 #define U32(a) vreinterpretq_u32_u8(a)
@@ -23,9 +36,12 @@ WORD vint i16_load_u8(const void *p) { return (vint)vmovl_u8(vld1_u8(p)); }
 WORD vint i32_load_u16(const void *p) { return (vint)vmovl_u16(vld1_u16(p)); }
 WORD vint i32_load_i16(const void *p) { return (vint)vmovl_s16(vld1_s16(p)); }
 WORD vint i32_load_u8(const void *p) {
-  uint32_t bytes;
+  const uint32x4_t places = {0xffffff00, 0xffffff01, 0xffffff02, 0xffffff03};
+  float bytes;
   memcpy(&bytes, p, 4);
-  return (vint)vmovl_u16(vget_low_u16(vmovl_u8((uint8x8_t)vdup_n_u32(bytes))));
+  vint lanes; // an intrinsic would fill the table's other lanes first
+  __asm__("tbl %0.16b, {%1.16b}, %2.16b" : "=w"(lanes) : "w"(bytes), "w"(places));
+  return lanes;
 }
 WORD void v_store(void *p, vint a) { vst1q_u8(p, a); }
 WORD void v_store_block(void *p, vint a) { vst1q_u8(p, a); }
@@ -46,7 +62,7 @@ WORD vint v_or(vint a, vint b) { return vorrq_u8(a, b); }
 WORD vint v_xor(vint a, vint b) { return veorq_u8(a, b); }
 WORD vint v_clear(vint a, vint b) { return vbicq_u8(a, b); }
 WORD vint v_select(vint mask, vint a, vint b) { return vbslq_u8(mask, a, b); }
-WORD bool v_any(vint a) { return vmaxvq_u32(U32(a)) != 0; }
+WORD bool v_any(vint a) { return vgetq_lane_u64((uint64x2_t)vpmaxq_u32(U32(a), U32(a)), 0); }
 WORD vint f32_bits(vf32 a) { return (vint)a; }
 WORD vint f64_bits(vf64 a) { return (vint)a; }
 WORD vf32 f32_from_bits(vint a) { return (vf32)a; }
@@ -128,8 +144,11 @@ WORD vint i32_evens(vint a, vint b) { return (vint)vuzp1q_u32(U32(a), U32(b)); }
 WORD vint i32_odds(vint a, vint b) { return (vint)vuzp2q_u32(U32(a), U32(b)); }
 WORD vint u8_mul_wide0(vint a, vint b) { return (vint)vmull_u8(vget_low_u8(a), vget_low_u8(b)); }
 WORD vint u8_mul_wide1(vint a, vint b) { return (vint)vmull_high_u8(a, b); }
+// The odd byte's share of the first product is taken off again, which saves masking it.
 WORD vint u8_weigh_pairs(vint a, int even, int odd) {
-  return (vint)vmlaq_n_u16(vmulq_n_u16(U16(a) & 255, even), U16(a) >> 8, odd);
+  if (__builtin_constant_p(even * odd) && even * odd == 1)
+    return (vint)vpaddlq_u8(a);
+  return (vint)(U16(a) * (uint16_t)even + (U16(a) >> 8) * (uint16_t)(odd - 256 * even));
 }
 WORD vint u8_sum_pairs(vint a) { return (vint)vpaddlq_u8(a); }
 WORD vint i16_sum_pairs(vint a) { return (vint)vpaddlq_s16(S16(a)); }

@@ -3,7 +3,11 @@
 
 #include "sparse/numbers.h"
 
+#ifdef PC_NEON
+enum { SIDE_VECTORS = 8 };
+#else
 enum { SIDE_VECTORS = 4 };
+#endif
 
 // Entry k is values[k * step * parts] in column columns[k * column_step].
 typedef struct {
@@ -21,7 +25,8 @@ PC_INLINE void weigh_rows(vreal *results, entries row, const char *x, int64_t st
   for (int64_t k = 0; k < row.count; k++) {
     const real *value = row.values + k * row.step * parts;
     const real *side = (const real *)(x + row.columns[k * row.column_step] * stride);
-#pragma GCC unroll 4
+    __asm__("" : "+r"(side)); // or the compiler spends a register on each vector's offset
+#pragma GCC unroll 8
     for (int v = 0; v < vectors; v++) {
       const vreal part = load_up_to(side + v * REAL_LANES, width);
       by_real[v] = REAL(fma)(REAL(splat)(value[0]), part, by_real[v]);
@@ -29,7 +34,7 @@ PC_INLINE void weigh_rows(vreal *results, entries row, const char *x, int64_t st
         by_imaginary[v] = REAL(fma)(REAL(splat)(value[1]), part, by_imaginary[v]);
     }
   }
-#pragma GCC unroll 4
+#pragma GCC unroll 8
   for (int v = 0; v < vectors; v++)
     results[v] = parts == 1
                      ? by_real[v]
@@ -45,15 +50,17 @@ PC_INLINE void multiply_sides(entries row, const char *x, int64_t stride, int64_
   int64_t at = 0;
   for (; at + SIDE_VECTORS * REAL_LANES <= width; at += SIDE_VECTORS * REAL_LANES) {
     weigh_rows(results, row, x + at * sizeof(real), stride, SIDE_VECTORS, REAL_LANES, sign, parts);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (int v = 0; v < SIDE_VECTORS; v++)
       finish(context, results[v], at + v * REAL_LANES, REAL_LANES, parts);
   }
-  if (at + 2 * REAL_LANES <= width) {
-    weigh_rows(results, row, x + at * sizeof(real), stride, 2, REAL_LANES, sign, parts);
-    for (int v = 0; v < 2; v++, at += REAL_LANES)
-      finish(context, results[v], at, REAL_LANES, parts);
-  }
+#pragma GCC unroll 2
+  for (int vectors = SIDE_VECTORS / 2; vectors > 1; vectors -= 2)
+    if (at + vectors * REAL_LANES <= width) {
+      weigh_rows(results, row, x + at * sizeof(real), stride, vectors, REAL_LANES, sign, parts);
+      for (int v = 0; v < vectors; v++, at += REAL_LANES)
+        finish(context, results[v], at, REAL_LANES, parts);
+    }
   for (; at < width; at += REAL_LANES) {
     weigh_rows(results, row, x + at * sizeof(real), stride, 1, width - at, sign, parts);
     finish(context, results[0], at, width - at, parts);

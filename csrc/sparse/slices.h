@@ -6,8 +6,7 @@
 //   words are each diagonal's first column, and then a byte for each that says which rows have it.
 //   The others have the value 0.
 // GATHERED: `count` entries of each of any 8 rows. The words are the rows, a byte each, and then
-// the
-//   columns, side by side as the values are. Rows are sorted by length, so that little is left
+//   the columns, side by side as the values are. Rows are sorted by length, so that little is left
 //   over.
 // REST: `count` more entries of one row.
 #pragma once
