@@ -47,7 +47,8 @@ set(dense_narrow_files "small|lanes|rows|gemv|reduce") # short rows would leave 
 
 set(elementwise_is_wide OFF)
 
-set(features_is_wide OFF)
+set(features_is_wide ON)
+set(features_narrow_files "fast|flow|hog|list") # wider ones are skipped, or filled, less often
 
 set(filters_is_wide ON)
 

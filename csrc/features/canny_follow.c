@@ -11,6 +11,12 @@ WORD vint spread_across(vint a) {
   const vint after = _mm256_alignr_epi8(_mm256_permute2x128_si256(a, a, 0x81), a, 2);
   return v_or(v_or(a, after), before);
 }
+#elif defined(PC_AVX512)
+WORD vint spread_across(vint a) {
+  const vint before = _mm512_alignr_epi8(a, _mm512_alignr_epi64(a, v_zero(), 6), 14);
+  const vint after = _mm512_alignr_epi8(_mm512_alignr_epi64(v_zero(), a, 2), a, 2);
+  return v_or(v_or(a, after), before);
+}
 #elif defined(PC_SSE4)
 WORD vint spread_across(vint a) {
   return v_or(v_or(a, _mm_slli_si128(a, 2)), _mm_srli_si128(a, 2));

@@ -1,8 +1,8 @@
 // Sobel's gradient, its magnitude, and the suppression of all but its ridges, in rolling rows.
 #include "features/canny.h"
+#include "features/sobel.h"
 
 enum {
-  MOST_TAPS = 7,
   TAN_22_5 = 27146, // in 16 fractional bits; OpenCV's value, which has 15
   ROW_UNITS = 12,   // 16-bit rows in `rolling_rows`
 };
@@ -17,29 +17,6 @@ int64_t canny_ridges_scratch(int64_t width) {
   return PC_ALIGNMENT + ROW_UNITS * padded_columns(width) * sizeof(int16_t);
 }
 
-PC_INLINE vint times(vint a, int factor) { return i16_mul(a, i16_splat(factor)); }
-
-// Each takes the taps' values by their distance from the middle one.
-PC_INLINE vint sum_at(const vint *v, int k) { return i16_add(v[k], v[-k]); }
-PC_INLINE vint rise_at(const vint *v, int k) { return i16_sub(v[k], v[-k]); }
-
-PC_INLINE vint smooth(int size, const vint *v) {
-  if (size == 3)
-    return i16_add(sum_at(v, 1), i16_add(v[0], v[0]));
-  if (size == 5)
-    return i16_add(i16_add(sum_at(v, 2), i16_shl(sum_at(v, 1), 2)), times(v[0], 6));
-  return i16_add(i16_add(sum_at(v, 3), times(sum_at(v, 2), 6)),
-                 i16_add(times(sum_at(v, 1), 15), times(v[0], 20)));
-}
-
-PC_INLINE vint differentiate(int size, const vint *v) {
-  if (size == 3)
-    return rise_at(v, 1);
-  if (size == 5)
-    return i16_add(rise_at(v, 2), i16_add(rise_at(v, 1), rise_at(v, 1)));
-  return i16_add(i16_add(rise_at(v, 3), i16_shl(rise_at(v, 2), 2)), times(rise_at(v, 1), 5));
-}
-
 // A sum divided by 16 and rounded half to even. It has wrapped, but an estimate of the quotient
 // that is within 2047 restores its top bits.
 PC_INLINE vint sixteenth(vint wrapped, vint estimate) {
@@ -48,32 +25,14 @@ PC_INLINE vint sixteenth(vint wrapped, vint estimate) {
   return i16_add(estimate, i16_shr(i16_add(i16_add(rest, odd), i16_splat(7)), 4));
 }
 
-PC_INLINE void filter_columns_at(int size, const uint8_t *const *lines, int64_t x,
-                                 int16_t *smoothed, int16_t *differenced) {
-  vint taps[MOST_TAPS];
+PC_INLINE void filter_down(int size, const pc_view *src, int64_t y, int16_t *smoothed,
+                           int16_t *differenced) {
+  const int64_t width = src->shape[1];
+  const uint8_t *lines[MOST_TAPS];
 #pragma GCC unroll 7
   for (int k = 0; k < size; k++)
-    taps[k] = i16_load_u8(lines[k] + x);
-  v_store(smoothed + x, smooth(size, taps + size / 2));
-  v_store(differenced + x, differentiate(size, taps + size / 2));
-}
-
-PC_INLINE void filter_columns(int size, const pc_view *src, int64_t y, int16_t *smoothed,
-                              int16_t *differenced) {
-  const int64_t width = src->shape[1], last = pc_max(width - I16_LANES, 0);
-  const uint8_t *lines[MOST_TAPS];
-  uint8_t narrow[MOST_TAPS][I16_LANES];
-#pragma GCC unroll 7
-  for (int k = 0; k < size; k++) {
     lines[k] = pc_row(src, pc_clamp(y + k - size / 2, 0, src->shape[0] - 1));
-    if (width < I16_LANES) {
-      memset(narrow[k], 0, I16_LANES);
-      lines[k] = memcpy(narrow[k], lines[k], width);
-    }
-  }
-  for (int64_t x = 0; x < last; x += I16_LANES)
-    filter_columns_at(size, lines, x, smoothed, differenced);
-  filter_columns_at(size, lines, last, smoothed, differenced);
+  filter_columns(size, lines, width, smoothed, differenced);
   for (int k = 1; k <= size / 2; k++) {
     smoothed[-k] = smoothed[0], smoothed[width - 1 + k] = smoothed[width - 1];
     differenced[-k] = differenced[0], differenced[width - 1 + k] = differenced[width - 1];
@@ -83,15 +42,11 @@ PC_INLINE void filter_columns(int size, const pc_view *src, int64_t y, int16_t *
 // Makes the gradient and magnitudes of row y, as the last of the rolling rows.
 PC_INLINE void measure(int size, bool squared, const pc_view *src, int64_t y, rolling_rows rows) {
   const int64_t width = src->shape[1];
-  filter_columns(size, src, y, rows.smoothed, rows.differenced);
+  filter_down(size, src, y, rows.smoothed, rows.differenced);
   for (int64_t x = 0; x < width; x += I16_LANES) {
     vint smoothed[MOST_TAPS], differenced[MOST_TAPS];
-#pragma GCC unroll 7
-    for (int k = 0; k < size; k++) {
-      smoothed[k] = v_load(rows.smoothed + x + k - size / 2);
-      differenced[k] = v_load(rows.differenced + x + k - size / 2);
-    }
-    const vint *s = smoothed + size / 2, *d = differenced + size / 2;
+    const vint *s = load_taps(size, smoothed, rows.smoothed + x);
+    const vint *d = load_taps(size, differenced, rows.differenced + x);
     vint gx = differentiate(size, s), gy = smooth(size, d);
     if (size == 7) {
       gx = sixteenth(gx, i16_shr(i16_add(rise_at(s, 2), rise_at(s, 1)), 2));
@@ -100,7 +55,7 @@ PC_INLINE void measure(int size, bool squared, const pc_view *src, int64_t y, ro
     v_store(rows.gx[1] + x, gx);
     v_store(rows.gy[1] + x, gy);
     if (squared) {
-      const vint a = i16_zip0(v_order(gx), v_order(gy)), b = i16_zip1(v_order(gx), v_order(gy));
+      const vint a = i16_zip0(v_spread(gx), v_spread(gy)), b = i16_zip1(v_spread(gx), v_spread(gy));
       v_store(rows.magnitudes[2] + 4 * x, i16_dot(a, a));
       v_store(rows.magnitudes[2] + 4 * x + VECTOR_BYTES, i16_dot(b, b));
     } else {
@@ -125,7 +80,7 @@ PC_INLINE directions directions_of(vint gx, vint gy) {
 }
 
 PC_INLINE vint widened(vint mask, int half) {
-  return half ? i16_zip1(v_order(mask), v_order(mask)) : i16_zip0(v_order(mask), v_order(mask));
+  return half ? i16_zip1(v_spread(mask), v_spread(mask)) : i16_zip0(v_spread(mask), v_spread(mask));
 }
 
 PC_INLINE vint larger(bool wide, vint a, vint b) { return wide ? i32_max(a, b) : i16_max(a, b); }

@@ -15,20 +15,20 @@ enum {
   PRODUCTS = 3,    // gx * gx, gx * gy and gy * gy
 };
 
-// Working lines, `pitch` apart.
+// Working lines, `pitch` elements apart.
 typedef struct {
   int64_t pitch;
-  float *smooth, *slope; // of the source, down its columns
-  float *sums;           // PRODUCTS lines, down the block's columns
-  float *ring;           // gx and gy of the last `block + 1` rows
-  float *fours;          // PRODUCTS lines
-  double *running;       // PRODUCTS lines
+  int16_t *smooth, *slope; // of the source, down its columns
+  float *sums;             // PRODUCTS lines, down the block's columns
+  float *ring;             // gx and gy of the last `block + 1` rows
+  float *fours;            // PRODUCTS lines
+  double *running;         // PRODUCTS lines
 } lines;
 
 static int64_t pitch_of(const pc_job *job, int64_t block) {
   return pc_round_up(pc_min(job->in[0]->shape[1], TILE) + block, MARGIN) + 2 * MARGIN;
 }
-static int64_t lines_of(int64_t block) { return 2 + 4 * PRODUCTS + 2 * (block + 1); }
+static int64_t lines_of(int64_t block) { return 1 + 4 * PRODUCTS + 2 * (block + 1); }
 
 PC_INLINE float *ring_row(lines work, int64_t slot) { return work.ring + 2 * work.pitch * slot; }
 
@@ -58,12 +58,14 @@ PC_INLINE void slide_small(lines work, const float *entering, const float *leavi
   for (int64_t x = 0; x < count; x += F32_LANES) {
     const vf32 in[] = {f32_load(entering + x), f32_load(entering + work.pitch + x)};
     const vf32 out[] = {f32_load(leaving + x), f32_load(leaving + work.pitch + x)};
+    const vf32 negated[] = {f32_sub(f32_splat(0), out[0]), f32_sub(f32_splat(0), out[1])};
     for (int p = 0; p < PRODUCTS; p++) {
-      const vf32 change = f32_sub(f32_mul(in[p / 2], in[p > 0]), f32_mul(out[p / 2], out[p > 0]));
       const int64_t at = p * work.pitch + x;
       if (exact) {
-        f32_store(sums + at, f32_add(f32_load(sums + at), change));
+        const vf32 kept = f32_fma(negated[p / 2], out[p > 0], f32_load(sums + at));
+        f32_store(sums + at, f32_fma(in[p / 2], in[p > 0], kept));
       } else {
+        const vf32 change = f32_fma(in[p / 2], in[p > 0], f32_mul(negated[p / 2], out[p > 0]));
         const vint total = i32_add(v_load((int32_t *)work.running + at), i32_round_f32(change));
         v_store((int32_t *)work.running + at, total);
         f32_store(sums + at, f32_from_i32(total));
@@ -147,7 +149,7 @@ PC_INLINE void score_tile(const pc_job *job, range rows, range columns, lines wo
   const bool slides = is_long || (size == 3 && block > 2);
   float *sums = work.sums + made.start - wanted.start;
   // This also keeps subnormal numbers, which are slow, out of spare lanes.
-  const int64_t cleared = slides ? lines_of(block) : 2 + PRODUCTS;
+  const int64_t cleared = slides ? lines_of(block) : 1 + PRODUCTS;
   memset(job->scratch, 0, cleared * work.pitch * sizeof(float));
   for (int64_t y = rows.start - (block - 1), slot = 0, next; y < rows.stop; y++, slot = next) {
     next = slot == block ? 0 : slot + 1;
@@ -166,7 +168,7 @@ PC_INLINE void score_tile(const pc_job *job, range rows, range columns, lines wo
     if (y < rows.start)
       continue;
     for (int p = 0; p < PRODUCTS; p++)
-      reflect(work.sums + p * work.pitch, wanted, src->shape[1]);
+      reflect(work.sums + p * work.pitch, sizeof(float), wanted, src->shape[1]);
     if (is_long)
       add_fours(work, count + grouped - 4);
     respond(job, work, (float *)pc_row(job->out[0], y) + columns.start, count, block, grouped);
@@ -178,7 +180,7 @@ PC_FUNCTION(harris_score, const pc_job *job, const pc_window *window) {
   const int64_t pitch = pitch_of(job, block);
   lines work = {pitch, job->scratch};
   work.slope = work.smooth + pitch;
-  work.sums = work.slope + pitch;
+  work.sums = (float *)(work.slope + pitch);
   work.ring = work.sums + PRODUCTS * pitch;
   work.fours = ring_row(work, block + 1);
   work.running = (double *)(work.fours + PRODUCTS * pitch);

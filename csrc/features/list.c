@@ -15,12 +15,6 @@ static const pc_field fields[] = {PC_FIELD(list_params, least),
 
 enum { POINTS, SCORES, TOTAL, MOST_BANDS = 32, BINS = 256, RANK_OF_INFINITY = 0x7f800000 };
 
-#ifdef PC_NEON
-enum { BATCH = 1 }; // vectors whose mask bits fit one integer
-#else
-enum { BATCH = 64 / VECTOR_BYTES };
-#endif
-
 // Values as integers in the same order, from `low` to `high` inclusive.
 typedef struct {
   int64_t low, high;
@@ -42,14 +36,14 @@ typedef struct {
 
 typedef enum { COUNT, TALLY, WRITE } action;
 
-PC_INLINE uint64_t lanes_within(vint values, ranks wanted, bool is_float) {
+// True in the first byte of each such value.
+PC_INLINE vint lanes_within(vint values, ranks wanted, bool is_float) {
   if (!is_float)
-    return u8_mask_bits(
-        u8_eq(values, u8_min(u8_max(values, u8_splat(wanted.low)), u8_splat(wanted.high))));
+    return u8_eq(values, u8_min(u8_max(values, u8_splat(wanted.low)), u8_splat(wanted.high)));
   const vint rank = i32_rank_f32(values);
   const vint outside =
       v_or(i32_gt(i32_splat(wanted.low), rank), i32_gt(rank, i32_splat(wanted.high)));
-  return u8_mask_bits(v_clear(i32_splat(0xff), outside));
+  return v_clear(i32_splat(0xff), outside);
 }
 
 PC_INLINE void take(const search *s, band *own, const uint8_t *row, int64_t x, int64_t y,
@@ -77,22 +71,22 @@ PC_INLINE void scan(const search *s, int64_t index, action what, bool is_float) 
   int64_t count = 0;
   for (int64_t y = pc_share(map->shape[0], index, s->band_count); y < bottom; y++) {
     const uint8_t *row = pc_row(map, y);
-    for (int64_t first = 0; first < bytes; first += BATCH * VECTOR_BYTES) {
+    for (int64_t first = 0; first < bytes; first += MASK_BYTES) {
       // Lanes are found for several vectors at once, which spares mispredicted branches.
       const uint8_t *values = row + first;
-      uint8_t tail[BATCH * VECTOR_BYTES];
-      if (__builtin_expect(first + BATCH * VECTOR_BYTES > bytes, 0)) {
+      uint8_t tail[MASK_BYTES];
+      if (__builtin_expect(first + MASK_BYTES > bytes, 0)) {
         memset(tail, is_float ? 0xff : 0, sizeof tail); // NaN and 0 are never listed
         copy_short(tail, values, bytes - first);
         values = tail;
       }
-      uint64_t found = 0;
-      for (int v = 0; v < BATCH; v++)
-        found |= lanes_within(v_load(values + v * VECTOR_BYTES), wanted, is_float)
-                 << v * VECTOR_BYTES;
+      vint masks[MASK_VECTORS];
+      for (int v = 0; v < MASK_VECTORS; v++)
+        masks[v] = lanes_within(v_load(values + v * VECTOR_BYTES), wanted, is_float);
+      uint64_t found = mask_bits(masks);
       count += __builtin_popcountll(found);
       for (; what != COUNT && found; found &= found - 1)
-        take(s, own, row, (first + first_lane(found)) / size, y, what, is_float);
+        take(s, own, row, (first + __builtin_ctzll(found)) / size, y, what, is_float);
     }
   }
   if (what == COUNT)

@@ -72,8 +72,8 @@ PC_INLINE vint peaks_at(const int32_t *const rows[3], int64_t x, vint level) {
 // Lists the true lanes of a mask of bytes, from `skipped_lanes` on.
 PC_INLINE peak *append(peak *list, vint mask, int skipped_lanes, const int32_t *scores,
                        int64_t place) {
-  for (uint64_t bits = u8_mask_bits(mask); bits; bits &= bits - 1) {
-    const int lane = first_lane(bits);
+  for (uint64_t bits = mask_bits((vint[MASK_VECTORS]){mask}); bits; bits &= bits - 1) {
+    const int lane = __builtin_ctzll(bits);
     if (lane >= skipped_lanes)
       *list++ = (peak){scores[lane], place + lane};
   }

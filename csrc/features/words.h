@@ -3,29 +3,30 @@
 
 #include "simd/simd.h"
 
-// A mask of bytes as an integer, with one bit set for each true lane. NEON's are four bits apart.
-#if defined(PC_AVX2)
-WORD uint64_t u8_mask_bits(vint mask) { return (uint32_t)_mm256_movemask_epi8(mask); }
-#elif defined(PC_SSE4)
-WORD uint64_t u8_mask_bits(vint mask) { return _mm_movemask_epi8(mask); }
-#elif defined(PC_NEON)
-WORD uint64_t u8_mask_bits(vint mask) {
-  return (uint64_t)vshrn_n_u16((uint16x8_t)mask, 4) & 0x1111111111111111;
+enum { MASK_BYTES = 64, MASK_VECTORS = MASK_BYTES / VECTOR_BYTES };
+
+// Masks of bytes as an integer, with a bit for each.
+#if defined(PC_NEON)
+WORD uint64_t mask_bits(const vint masks[MASK_VECTORS]) {
+  const vint bit = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+  const vint fours = vpaddq_u8(vpaddq_u8(masks[0] & bit, masks[1] & bit),
+                               vpaddq_u8(masks[2] & bit, masks[3] & bit));
+  return vgetq_lane_u64((uint64x2_t)vpaddq_u8(fours, fours), 0);
 }
-#else
-WORD uint64_t u8_mask_bits(vint mask) {
+#elif defined(PC_SCALAR)
+WORD uint64_t mask_bits(const vint masks[MASK_VECTORS]) {
   uint64_t bits = 0;
-  for (int lane = 0; lane < U8_LANES; lane++)
-    bits |= (uint64_t)(mask.u8[lane] & 1) << lane;
+  for (int lane = 0; lane < MASK_BYTES; lane++)
+    bits |= (uint64_t)(masks[lane / U8_LANES].u8[lane % U8_LANES] & 1) << lane;
+  return bits;
+}
+#elif VECTOR_BYTES == 64
+WORD uint64_t mask_bits(const vint masks[MASK_VECTORS]) { return _mm512_movepi8_mask(masks[0]); }
+#else
+WORD uint64_t mask_bits(const vint masks[MASK_VECTORS]) {
+  uint64_t bits = 0;
+  for (int v = 0; v < MASK_VECTORS; v++)
+    bits |= (uint64_t)(uint32_t)X86(movemask_epi8)(masks[v]) << v * VECTOR_BYTES;
   return bits;
 }
 #endif
-
-// The first true lane of such bits, which are not all zero.
-WORD int first_lane(uint64_t bits) {
-#ifdef PC_NEON
-  return __builtin_ctzll(bits) / 4;
-#else
-  return __builtin_ctzll(bits);
-#endif
-}
