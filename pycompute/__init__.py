@@ -5,7 +5,6 @@ memory as `pc.add.validate(a, b)`, or made into a `Kernel` as `pc.add.configure(
 makes one operation of several. Import `pycompute.cl` for the classes of the OpenCL back end.
 """
 
-import contextlib as _contextlib
 import pkgutil as _pkgutil
 import typing as _typing
 
@@ -14,6 +13,7 @@ __path__ = _pkgutil.extend_path(__path__, __name__)
 
 from pycompute._core import forks as _forks  # noqa: F401
 from pycompute._core import settings as _settings
+from pycompute._core import threadpool as _threadpool
 from pycompute._core.public import *
 from pycompute._ops.color import *
 from pycompute._ops.dense import *
@@ -31,5 +31,4 @@ if not _typing.TYPE_CHECKING:  # type checkers follow the imports above instead
     __all__ = [name for name in dir() if not name.startswith("_")]
 
 _settings.apply_environment()
-with _contextlib.suppress(ImportError):
-    from pycompute._core import threadpool as _threadpool  # noqa: F401
+_threadpool.register_when_imported()

@@ -71,6 +71,17 @@ def test_a_cgroup_quota_limits_the_threads(tmp_path, monkeypatch, membership, fi
     assert usable_cpus(str(tmp_path)) == expected
 
 
+def test_the_import_loads_no_other_package_than_numpy():
+    code = """
+        import sys, numpy
+        before = set(sys.modules)
+        import pycompute
+        added = {name.partition(".")[0] for name in set(sys.modules) - before}
+        print(*sorted(name for name in added - sys.stdlib_module_names if "cython" not in name))
+    """
+    assert set(run_python(code).split()) <= {"numpy", "pycompute"}
+
+
 def test_the_command_reports_what_runs():
     report = run_python("import runpy; runpy.run_module('pycompute', run_name='__main__')")
     for part in (pc.__version__, *pc.available_isas(), "threads", "NumPy", "same result"):
