@@ -54,6 +54,8 @@ class Read(NamedTuple):
     columns: Span = WHOLE
     layout: Layout = Layout.ROWS
     in_place: bool = False  # the first output may be the very same view
+    axes: tuple[int | None, ...] | None = None  # with `granules`, what `reach.local` declares
+    granules: Shape = ()
 
 
 class Write(NamedTuple):
@@ -115,7 +117,7 @@ def copy(tensor: Tensor, new_axes: int = 0, layout: Layout = Layout.ROWS) -> Ten
     cost = 2 * tensor.nbytes * NANOSECONDS_PER_BYTE
     return launch(
         "copy",
-        [Read(tensor, rows, columns, layout)],
+        [Read(tensor, rows, columns, layout, axes=tuple(range(tensor.ndim)))],
         [write],
         cost=cost,
         cuts=(1,) * len(write.shape),

@@ -4,6 +4,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Self
 
 from pycompute._core.describe import describe
@@ -17,6 +18,9 @@ from pycompute._pycompute import Kernel, Operand, OperationBase, find_arrays
 P = ParamSpec("P")
 
 _built_in: dict[str, "Operation[...]"] = {}
+
+# While it is set, it gets each traced call, as (operation, args, options), in place of the planner.
+recorder: ContextVar[Callable[..., object] | None] = ContextVar("recorder", default=None)
 
 
 class Operation(OperationBase, Generic[P]):
@@ -139,7 +143,8 @@ class Operation(OperationBase, Generic[P]):
         """A call on traced arrays adds its passes to the plan that is being made."""
         if out is not None:
             raise TypeError("out cannot be given inside a pipeline; return the result instead")
-        return self._planner(*args, **options)
+        record = recorder.get()
+        return record(self, args, options) if record else self._planner(*args, **options)
 
 
 def operation(planner: Callable[P, object]) -> Operation[P]:

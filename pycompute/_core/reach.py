@@ -10,13 +10,6 @@ from pycompute._core.tensor import Shape, Tensor
 NO_BORDER = BorderSize(0, 0, 0, 0)
 
 
-class LocalRead(Read):
-    """A read that `local` has declared."""
-
-    axes: tuple[int | None, ...]
-    granules: Shape
-
-
 def local(read: Read, axes: Iterable[int | None] | None = None, granules: Shape = ()) -> Read:
     """Declare that the operation, called on a part of this input, gives that part of its results.
 
@@ -24,10 +17,8 @@ def local(read: Read, axes: Iterable[int | None] | None = None, granules: Shape 
     broadcasts to, or None if it is needed whole. By default they align at the end, as in NumPy.
     A part starts at a multiple of `granules`, and includes what `rows` and `columns` reach.
     """
-    declared = LocalRead(*read)
-    declared.axes = tuple(range(-read.tensor.ndim, 0) if axes is None else axes)
-    declared.granules = granules + (1,) * (read.tensor.ndim - len(granules))
-    return declared
+    followed = range(-read.tensor.ndim, 0) if axes is None else axes
+    return read._replace(axes=tuple(followed), granules=granules)
 
 
 def shared_axes(launches: Sequence[Launch], outputs: Sequence[Tensor]) -> int | None:

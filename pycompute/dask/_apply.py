@@ -86,7 +86,11 @@ class Stages:
         pending = list(tensors)
         while pending:
             tensor = pending.pop()
-            if tensor not in self.arrays and (step := self._makers[tensor]) not in found:
+            if tensor in self.arrays:
+                continue
+            if tensor not in self._makers:
+                raise ValueError("an array that was traced in one call cannot be used in another")
+            if (step := self._makers[tensor]) not in found:
                 found.add(step)
                 pending += step.inputs
         return sorted(found, key=self._order.__getitem__)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from pycompute._core.graph import SAME, Launch, Read, Span
-from pycompute._core.reach import LocalRead, local
 from pycompute._core.tensor import Tensor
 from pycompute.dask._recording import Step
 
@@ -36,24 +35,15 @@ class Link(NamedTuple):
     granule: int
 
 
-def _reads(launch: Launch) -> Sequence[Read]:
-    if launch.kernel == "copy":
-        return [local(read, range(read.tensor.ndim)) for read in launch.reads]
-    return launch.reads
-
-
 def _links(launch: Launch, read: Read) -> Iterator[Link]:
-    if not isinstance(read, LocalRead):
-        return
     shape, spans = launch.outputs[0].shape, (read.rows, read.columns)
-    for own, axis in enumerate(read.axes):
+    for own, axis in enumerate(read.axes or ()):
         span = spans[own] if own < 2 and spans[own].size else SAME
+        granule = read.granules[own] if own < len(read.granules) else 1
         # The lengths differ where an axis is broadcast.
         if axis is not None and -(-read.tensor.shape[own] // span.step) == shape[axis]:
             for output in launch.outputs:
-                yield Link(
-                    (read.tensor, own), (output, axis % len(shape)), span, read.granules[own]
-                )
+                yield Link((read.tensor, own), (output, axis % len(shape)), span, granule)
 
 
 def _strided(step: Step) -> set[Tensor]:
@@ -69,7 +59,7 @@ def is_local(step: Step) -> bool:
     """Whether parts of the step's inputs give parts of its results."""
     behind: dict[Tensor, set[Tensor]] = {}
     for launch in step.launches:
-        if not any(isinstance(read, LocalRead) for read in _reads(launch)):
+        if all(read.axes is None for read in launch.reads):
             return False
         read = {each.tensor for each in launch.reads}
         read.update(*(behind.get(tensor, ()) for tensor in read))
@@ -90,7 +80,7 @@ def _survey(steps: Sequence[Step]) -> tuple[list[Link], set[Side]]:
     for step in steps:
         for launch in step.launches:
             followed: set[Side] = set()
-            for read in _reads(launch):
+            for read in launch.reads:
                 own = list(_links(launch, read))
                 links += own
                 followed.update(link.result for link in own)

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from dask.base import tokenize
 
+from pycompute._core.forks import fork_safe_cached_property
 from pycompute._core.operation import Operation
 from pycompute._core.tensor import Tensor
 from pycompute._core.trace import flatten
@@ -50,7 +50,7 @@ class Program:
     def run(self, *parts: Any) -> Any:
         return self._pipeline(*parts, *self._fixed)
 
-    @cached_property
+    @fork_safe_cached_property
     def _pipeline(self) -> Operation[...]:
         """It keeps a plan for each shape of tile."""
         return Operation(self._replay)

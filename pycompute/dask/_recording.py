@@ -5,7 +5,7 @@ pickle, and whatever it derives from shapes holds for the whole arrays.
 """
 
 from collections.abc import Callable, Sequence
-from contextvars import ContextVar
+from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,12 +14,12 @@ from dask.array.core import Array
 from dask.base import is_dask_collection
 
 from pycompute._core.graph import Launch
-from pycompute._core.operation import Operation, operations
+from pycompute._core.operation import Operation, operations, recorder
 from pycompute._core.schedule import launches_behind
 from pycompute._core.tensor import Tensor, TensorInfo, stand_in
-from pycompute._core.trace import MAX_NESTING, Trace, flatten, like
+from pycompute._core.trace import MAX_NESTING, flatten, like
 from pycompute._ops.filters import gaussian_pyramid, pyramid_down
-from pycompute._pycompute import find_arrays
+from pycompute._pycompute import call_tracing, find_arrays
 
 Options = dict[str, Any]
 
@@ -55,6 +55,14 @@ def add_axes(tensor: Tensor, count: int) -> Tensor:
     return tensor[(..., *[None] * count)]
 
 
+def _traced(
+    record: Callable[..., Any] | None, function: Callable[..., Any], args: Any, options: Options
+) -> Any:
+    context = copy_context()  # so that not even an interrupt leaves the recorder set
+    context.run(recorder.set, record)
+    return context.run(call_tracing, True, function, args, options)
+
+
 class Recording:
     """`sources` has the array, lazy or not, behind each tensor that no step makes."""
 
@@ -65,14 +73,8 @@ class Recording:
         names = [*op._positional_names(len(args)), *["an input"] * len(args)]
         args = [replace(self._stand_in, *each, 1) for each in zip(args, names, strict=False)]
         options = replace(self._stand_in, options)
-        token = _current.set(self)
-        try:
-            trace = Trace(
-                lambda: self.call(op, args, options), (), (), {}, None, (), takes_out=False
-            )
-        finally:
-            _current.reset(token)
-        self.result, self.outputs = trace.result, trace.outputs
+        self.result = _traced(self.call, self.call, (op, args, options), {})
+        self.outputs = list(flatten(self.result))
         for tensor in self.outputs:
             self._adopt("the result", tensor)
 
@@ -80,11 +82,7 @@ class Recording:
         if op not in self._built_in:
             return op._planner(*args, **options)
         args, options = replace(self._adopt, tuple(args)), replace(self._adopt, options)
-        token = _current.set(None)  # what a planner calls is part of its step
-        try:
-            result: Any = op._planner(*args, **options)
-        finally:
-            _current.reset(token)
+        result = _traced(None, op._planner, args, options)  # what it calls is part of its step
         if op is not gaussian_pyramid:
             self._record(op, args, options, list(flatten(result)))
             return result
@@ -149,20 +147,4 @@ class Recording:
         elif value.producer and value.producer.kernel == "copy":
             source = self._adopt(name, value.producer.reads[0].tensor)
             self._record(add_axes, (source, value.ndim - source.ndim), {}, [value])
-        else:
-            raise ValueError("an array that was traced in one call cannot be used in another")
         return value
-
-
-_current: ContextVar[Recording | None] = ContextVar("recording", default=None)
-_inline = Operation._inline
-
-
-def _inline_or_record(self: Operation[...], args: Any, options: Any, out: object) -> object:
-    recording = _current.get()
-    if recording is None or out is not None:
-        return _inline(self, args, options, out)
-    return recording.call(self, args, options)
-
-
-Operation._inline = _inline_or_record  # type: ignore[method-assign]

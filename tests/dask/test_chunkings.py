@@ -115,6 +115,7 @@ def test_a_pipeline_may_return_inputs_and_repeats():
         return x, y, inverse, inverse, y[..., None]
 
     check(echo, da.from_array(IMAGE, 10), IMAGE[0])
+    check(echo, da.from_array(IMAGE, 10), np.array(3.0))
 
 
 def test_a_pipeline_may_use_statistics():

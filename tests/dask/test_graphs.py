@@ -64,6 +64,19 @@ def test_errors_are_raised_at_once(error, message, op, args, options):
     assert isinstance(edges(IMAGE), np.ndarray)
 
 
+def test_a_pipeline_may_validate_but_not_keep_traced_arrays():
+    kept = []
+
+    @pc.pipeline
+    def hoarding(gray):
+        kept.append(pc.convert(gray, edges.validate(pc.TensorInfo(gray.shape, "uint8")).dtype))
+        return pc.add(kept[0], gray)
+
+    assert_identical(computed(apply(hoarding, LAZY)), pc.add(IMAGE, IMAGE))
+    with pytest.raises(ValueError, match="traced in one call"):
+        apply(hoarding, LAZY)
+
+
 def test_a_mask_is_not_ignored():
     with pytest.raises(TypeError, match="mask would be ignored"):
         computed(apply(pc.box_blur, da.ma.masked_less(LAZY, 99)))
