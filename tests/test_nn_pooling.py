@@ -41,6 +41,15 @@ def test_permute_takes_any_dtype(dtype, isa):
         np.testing.assert_array_equal(pc.permute(x, axes), x.transpose(axes), strict=True)
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8"])
+@pytest.mark.parametrize("planes", [2, 3, 4, 5, 17])
+def test_permute_between_planes_and_pixels(dtype, planes, isa):
+    x = np.arange(planes * 1031).reshape(planes, -1).astype(dtype)
+    pixels = pc.permute(x, (1, 0))
+    assert np.array_equal(pixels, x.T)
+    assert np.array_equal(pc.permute(pixels, (1, 0)), x)
+
+
 def test_empty_arrays():
     assert pc.pool(X[:0], "max").shape == (0, 1, 1, 3)
     assert pc.roi_pool(X, np.zeros((0, 5), np.float32), 2).shape == (0, 2, 2, 3)

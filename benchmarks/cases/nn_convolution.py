@@ -17,7 +17,7 @@ from benchmarks.workload import Size, Workload, benchmark
 )
 @benchmark("conv2d 3x3, stride 2", [(56, 64, 128), (14, 256, 512)], side=3, stride=2)
 @benchmark("conv2d 7x7, stride 2", [(224, 3, 64)], side=7, stride=2)
-@benchmark("conv2d 1x1", [(56, 64, 256), (14, 1024, 256)], side=1)
+@benchmark("conv2d 1x1", [(56, 64, 256), (14, 1024, 256), (4, 16, 16), (176, 64, 256)], side=1)
 def convolution(size: Size, side: int, stride: int = 1) -> Workload:
     length, channels, filters = size
     x, bias = normal("f4", 1, length, length, channels), normal("f4", filters)

@@ -16,7 +16,7 @@ def arrays(*shapes: Size) -> list[np.ndarray]:
     return [normal("float32", *shape, seed=seed) for seed, shape in enumerate(shapes)]
 
 
-@benchmark("fully connected", [(64, 1024, 1024), (1, 512, 1000)])
+@benchmark("fully connected", [(64, 1024, 1024), (1, 512, 1000), (4, 32, 16), (640, 1024, 1024)])
 def fully_connected(size: Size) -> Workload:
     rows, terms, outputs = size
     x, weights, bias, out = arrays((rows, terms), (outputs, terms), (outputs,), (rows, outputs))
@@ -31,7 +31,7 @@ def fully_connected(size: Size) -> Workload:
     )
 
 
-@benchmark("fully connected gradient", [(128, 1024, 512)])
+@benchmark("fully connected gradient", [(128, 1024, 512), (4, 32, 16), (1280, 1024, 512)])
 def fully_connected_gradient(size: Size) -> Workload:
     rows, terms, outputs = size
     args = arrays((rows, outputs), (rows, terms), (outputs, terms))
@@ -55,7 +55,10 @@ def fully_connected_gradient(size: Size) -> Workload:
     )
 
 
-@benchmark("deconv2d 4x4, stride 2", [(1, 32, 128, 64), (8, 8, 256, 128)])
+@benchmark(
+    "deconv2d 4x4, stride 2",
+    [(1, 32, 128, 64), (8, 8, 256, 128), (1, 4, 16, 16), (10, 32, 128, 64)],
+)
 def deconv2d(size: Size) -> Workload:
     images, side, channels, filters = size
     x, weights, bias = arrays((images, side, side, channels), (filters, 4, 4, channels), (filters,))
@@ -76,7 +79,7 @@ def deconv2d(size: Size) -> Workload:
     )
 
 
-@benchmark("locally connected 3x3", [(1, 16, 32, 32), (32, 16, 32, 32)])
+@benchmark("locally connected 3x3", [(1, 16, 32, 32), (32, 16, 32, 32), (1, 4, 8, 8)])
 def locally_connected(size: Size) -> Workload:
     images, side, channels, filters = size
     x, weights = arrays(

@@ -12,6 +12,8 @@ from benchmarks.workload import Size, Workload, benchmark
 aten, functional = torch.ops.aten, torch.nn.functional
 MAPS = [(1, 56, 56, 64)]
 MATRICES = [(256, 1024)]
+ALL_MAPS = [*MAPS, (1, 8, 8, 16), (10, 56, 56, 64)]
+ALL_MATRICES = [*MATRICES, (8, 64), (2560, 1024)]
 
 
 def arrays(count: int, *shape: int) -> list[np.ndarray]:
@@ -27,7 +29,7 @@ def layer(operation: Any, args: Any, peers: Any, **more: Any) -> Workload:
 
 
 @benchmark("relu", MAPS, name_and_peer=("relu", partial(torch.clamp_min, min=0)))
-@benchmark("sigmoid", MAPS, name_and_peer=("sigmoid", torch.sigmoid))
+@benchmark("sigmoid", ALL_MAPS, name_and_peer=("sigmoid", torch.sigmoid))
 @benchmark("tanh", MAPS, name_and_peer=("tanh", torch.tanh))
 @benchmark("gelu", MAPS, name_and_peer=("gelu", aten.gelu.out))
 def activation(size: Size, name_and_peer: tuple[str, Any]) -> Workload:
@@ -39,7 +41,7 @@ def activation(size: Size, name_and_peer: tuple[str, Any]) -> Workload:
     return layer(pc.activation, (x, name), peers, out=out)
 
 
-@benchmark("softmax", [(100_000, 16), (256, 1000)])
+@benchmark("softmax", [(100_000, 16), (256, 1000), (8, 10), (2560, 1000)])
 def softmax(size: Size) -> Workload:
     x, out = arrays(2, *size)
     peers = {
@@ -49,7 +51,7 @@ def softmax(size: Size) -> Workload:
     return layer(pc.softmax, (x,), peers, out=out)
 
 
-@benchmark("l2_normalize", MATRICES)
+@benchmark("l2_normalize", ALL_MATRICES)
 def l2_normalize(size: Size) -> Workload:
     x, out = arrays(2, *size)
     peers = {
@@ -67,7 +69,7 @@ def agrees_channels_first(ours: np.ndarray, theirs: Any) -> bool:
     return np.allclose(channels_first(ours), np.asarray(theirs), atol=1e-3)
 
 
-@benchmark("batch_norm", MAPS)
+@benchmark("batch_norm", ALL_MAPS)
 def batch_norm(size: Size) -> Workload:
     x, numbers = normal("f4", *size), [abs(each) + 1 for each in arrays(4, size[-1])]
     peers = {
@@ -79,7 +81,7 @@ def batch_norm(size: Size) -> Workload:
     return layer(pc.batch_norm, (x, *numbers), peers, agree=agrees_channels_first)
 
 
-@benchmark("local_response_norm", MAPS)
+@benchmark("local_response_norm", ALL_MAPS)
 def local_response_norm(size: Size) -> Workload:
     x = normal("f4", *size)
     peers = {
@@ -89,7 +91,7 @@ def local_response_norm(size: Size) -> Workload:
     return layer(pc.local_response_norm, (x,), peers, agree=agrees_channels_first)
 
 
-@benchmark("activation_gradient, relu", MATRICES, function="relu")
+@benchmark("activation_gradient, relu", ALL_MATRICES, function="relu")
 @benchmark("activation_gradient, gelu", MATRICES, function="gelu")
 def activation_gradient(size: Size, function: str) -> Workload:
     args = arrays(3, *size)
@@ -105,7 +107,7 @@ def activation_gradient(size: Size, function: str) -> Workload:
     return layer(pc.activation_gradient, (*args[:2], function), {"torch": peer})
 
 
-@benchmark("softmax_gradient", MATRICES)
+@benchmark("softmax_gradient", ALL_MATRICES)
 def softmax_gradient(size: Size) -> Workload:
     gradient, x, out = arrays(3, *size)
     args = gradient, pc.softmax(x)
@@ -114,7 +116,7 @@ def softmax_gradient(size: Size) -> Workload:
     return layer(pc.softmax_gradient, args, {"torch": peer}, out=out)
 
 
-@benchmark("batch_norm_gradient", MATRICES)
+@benchmark("batch_norm_gradient", ALL_MATRICES)
 def batch_norm_gradient(size: Size) -> Workload:
     gradient, x = arrays(2, *size)
     args = gradient, x, x.mean(0), x.var(0), normal("f4", size[-1])

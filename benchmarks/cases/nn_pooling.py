@@ -12,6 +12,8 @@ import pycompute as pc
 from benchmarks.onnx_peer import node_peer
 from benchmarks.workload import Size, Workload, benchmark
 
+MAPS = [(1, 56, 56, 64), (1, 8, 8, 16), (10, 56, 56, 64)]
+
 
 def random(*shape: int) -> np.ndarray:
     return np.random.default_rng(0).standard_normal(shape, np.float32)
@@ -34,7 +36,7 @@ def layer(
     return Workload(operation, args, peers, options, agree=agree)
 
 
-@benchmark("depthwise_conv2d 3x3", [(1, 56, 56, 128)])
+@benchmark("depthwise_conv2d 3x3", [(1, 56, 56, 128), (1, 8, 8, 16), (10, 56, 56, 128)])
 def depthwise(size: Size) -> Workload:
     channels = size[3]
     x, weights, bias = random(*size), random(3, 3, channels), random(channels)
@@ -49,7 +51,9 @@ def depthwise(size: Size) -> Workload:
     )
 
 
-@benchmark("pool max 3x3, stride 2", [(1, 112, 112, 64)], kind="max")
+@benchmark(
+    "pool max 3x3, stride 2", [(1, 112, 112, 64), (1, 8, 8, 16), (10, 112, 112, 64)], kind="max"
+)
 @benchmark("pool average 3x3, stride 2", [(1, 112, 112, 64)], kind="average")
 def pool(size: Size, kind: str) -> Workload:
     x = random(*size)
@@ -77,7 +81,7 @@ def global_pool(size: Size) -> Workload:
     )
 
 
-@benchmark("roi_pool 64 boxes to 7x7", [(1, 38, 50, 256)])
+@benchmark("roi_pool 64 boxes to 7x7", [(1, 38, 50, 256), (1, 38, 50, 8), (1, 38, 50, 2560)])
 def roi_pool(size: Size) -> Workload:
     x, corners = random(*size), np.random.default_rng(0).integers(0, 19, (2, 64, 2))
     boxes = np.hstack([np.zeros((64, 1)), corners[0], corners.sum(0)]).astype(np.float32)
@@ -85,7 +89,7 @@ def roi_pool(size: Size) -> Workload:
     return layer(pc.roi_pool, (x, boxes, 7), {}, onnxruntime=peer)
 
 
-@benchmark("im2col 3x3", [(1, 56, 56, 64)])
+@benchmark("im2col 3x3", MAPS)
 def im2col(size: Size) -> Workload:
     x = random(*size)
     out = np.empty((*size[:3], 9 * size[3]), np.float32)
@@ -99,7 +103,7 @@ def im2col(size: Size) -> Workload:
     return Workload(pc.im2col, (x, 3), {"torch": peer}, {"padding": 1}, out=out)
 
 
-@benchmark("col2im 3x3", [(1, 56, 56, 64)])
+@benchmark("col2im 3x3", MAPS)
 def col2im(size: Size) -> Workload:
     batch, height, width, channels = size
     columns = random(batch, height, width, 9 * channels)
@@ -115,7 +119,7 @@ def col2im(size: Size) -> Workload:
     )
 
 
-@benchmark("reshape", [(1, 56, 56, 64)])
+@benchmark("reshape", MAPS)
 def reshape(size: Size) -> Workload:
     x = random(*size)
     out = x.reshape(-1, size[3]).copy()
@@ -126,7 +130,9 @@ def reshape(size: Size) -> Workload:
     return Workload(pc.reshape, (x, out.shape), peers, out=out)
 
 
-@benchmark("permute NCHW to NHWC", [(1, 64, 112, 112), (1, 3, 224, 224)])
+@benchmark(
+    "permute NCHW to NHWC", [(1, 64, 112, 112), (1, 3, 224, 224), (1, 16, 8, 8), (10, 64, 112, 112)]
+)
 def permute(size: Size) -> Workload:
     x, axes = random(*size), (0, 2, 3, 1)
     out = x.transpose(axes).copy()
@@ -137,7 +143,7 @@ def permute(size: Size) -> Workload:
     return Workload(pc.permute, (x, axes), peers, out=out)
 
 
-@benchmark("concatenate channels", [(1, 56, 56, 64)])
+@benchmark("concatenate channels", MAPS)
 def concatenate(size: Size) -> Workload:
     arrays = [random(*size) + index for index in range(3)]
     out, tensors = np.concatenate(arrays, -1), [torch.from_numpy(each) for each in arrays]

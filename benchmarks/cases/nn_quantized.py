@@ -8,7 +8,7 @@ from benchmarks.matrices import normal
 from benchmarks.onnx_peer import node_peer
 from benchmarks.workload import Size, Workload, benchmark
 
-ACTIVATIONS = [(1, 112, 112, 64)]
+ACTIVATIONS = [(1, 112, 112, 64), (1, 8, 8, 16), (10, 112, 112, 64)]
 SCALE, ZERO = np.array(0.02, np.float32), np.array(120, np.uint8)
 
 
@@ -28,7 +28,7 @@ def within_one(ours: np.ndarray, theirs: np.ndarray | torch.Tensor) -> bool:
     return bool(abs(ours.astype(int) - other).max() <= 1)
 
 
-@benchmark("gemmlowp", [(1024, 1024, 1024), (64, 1024, 1024)])
+@benchmark("gemmlowp", [(1024, 1024, 1024), (64, 1024, 1024), (16, 64, 32), (4096, 1024, 1024)])
 def gemmlowp(size: Size) -> Workload:
     a, b = levels(*size[:2]), levels(*size[1:])
     peers = {"onnxruntime": node_peer("MatMulInteger", [a], [b, ZERO, ZERO])}
@@ -36,7 +36,7 @@ def gemmlowp(size: Size) -> Workload:
     return Workload(pc.gemmlowp, (a, pc.constant(b)), peers, options)
 
 
-@benchmark("8-bit 3x3 convolution", [(1, 56, 56, 64)], groups=1)
+@benchmark("8-bit 3x3 convolution", [(1, 56, 56, 64), (1, 8, 8, 16), (10, 56, 56, 64)], groups=1)
 @benchmark("8-bit 3x3 depthwise convolution", [(1, 56, 56, 128)], groups=128)
 def convolution(size: Size, groups: int) -> Workload:
     # torch's sums of two products saturate unless the weights are small.

@@ -3,6 +3,8 @@
 #include "nn/curves.h"
 #include "nn/math.h"
 
+enum { TOGETHER = VECTOR_BYTES == 64 ? 4 : 2 }; // vectors, to hide each other's latency
+
 PC_INLINE vf32 between(vf32 x, float low, float high) {
   return clamped(x, f32_splat(low), f32_splat(high));
 }
@@ -23,10 +25,9 @@ PC_INLINE vf32 activated(activation_kind kind, vf32 x, vf32 a, vf32 b) {
     return f32_div(x, f32_plus(f32_abs(x), 1));
   case ELU:
     return f32_fma(a, f32_expm1_of_negative(at_most(x, zero)), at_least(x, zero));
-  case GELU: // here and below, a bound keeps an infinity from meeting a zero
-    return f32_fma(at_least(f32_minus_abs(x), f32_splat(-16)), f32_normal_tail(x),
-                   at_least(x, zero));
-  case SILU:
+  case GELU:
+    return f32_gelu(x, false);
+  case SILU: // here and below, a bound keeps an infinity from meeting a zero
     return f32_mul(at_least(x, f32_splat(-128)), f32_sigmoid(x));
   case HARD_SIGMOID:
     return between(f32_fma(a, x, b), 0, 1);
@@ -46,23 +47,34 @@ PC_INLINE vf32 activated(activation_kind kind, vf32 x, vf32 a, vf32 b) {
   }
 }
 
-// The last vector overlaps the one before, so it is read before anything is written.
+// The first and last vectors overlap the aligned ones between them, so they are read before
+// anything is written.
 PC_INLINE void map_row(activation_kind kind, vf32 a, vf32 b, const float *from, float *to,
                        int64_t count) {
   const int64_t last = count - F32_LANES;
-  const vf32 end = f32_load(from + last);
-#pragma GCC unroll 2
-  for (int64_t i = 0; i < last; i += F32_LANES)
+  const vf32 ends[] = {f32_load(from), f32_load(from + last)};
+  const int64_t first = count < 16 * F32_LANES ? 0 : bytes_to_boundary(to) / sizeof *to;
+  int64_t i = first;
+  for (; i + (TOGETHER - 1) * F32_LANES <= last; i += TOGETHER * F32_LANES) {
+    vf32 y[TOGETHER];
+    UNROLLED_FOR (int v = 0; v < TOGETHER; v++)
+      y[v] = activated(kind, f32_load(from + i + v * F32_LANES), a, b);
+    UNROLLED_FOR (int v = 0; v < TOGETHER; v++)
+      f32_store(to + i + v * F32_LANES, y[v]);
+  }
+  for (; i < last; i += F32_LANES)
     f32_store(to + i, activated(kind, f32_load(from + i), a, b));
-  f32_store(to + last, activated(kind, end, a, b));
+#pragma GCC unroll 1
+  for (int end = !first; end < 2; end++)
+    f32_store(to + end * last, activated(kind, ends[end], a, b));
 }
 
 void activate_row(activation function, const float *from, float *to, int64_t count) {
   if (count < F32_LANES) {
-    float padded[F32_LANES] = {0};
-    copy_short(padded, from, count * sizeof *from);
+    float padded[F32_LANES];
+    v_store(padded, load_some(from, count * sizeof *from));
     activate_row(function, padded, padded, F32_LANES);
-    copy_short(to, padded, count * sizeof *to);
+    store_some(to, v_load(padded), count * sizeof *to);
     return;
   }
   if (function.kind == TANH && function.a == 1 && function.b == 1) { // two products fewer

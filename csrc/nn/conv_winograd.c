@@ -48,10 +48,11 @@ typedef struct {
 
 PC_INLINE void multiply_group(strip_product p, int rows) {
   vf32 sums[GROUP_TILES][STRIP_VECTORS];
-  for (int r = 0; r < rows; r++)
+  UNROLLED_FOR (int r = 0; r < rows; r++)
     for (int v = 0; v < STRIP_VECTORS; v++)
       sums[r][v] = VZERO;
-#pragma GCC unroll 2
+  enum { UNROLLED = VECTOR_BYTES == 64 ? 1 : 2 };
+#pragma GCC unroll UNROLLED
   for (const float *stop = p.a + p.depth; p.a < stop; p.a++, p.b += STRIP, p.coming += p.pace) {
     vf32 line[STRIP_VECTORS];
     for (int v = 0; v < STRIP_VECTORS; v++)
@@ -66,8 +67,8 @@ PC_INLINE void multiply_group(strip_product p, int rows) {
 }
 
 // The groups have `fewer` tiles, or one more.
-PC_FUNCTION(winograd_products, const strip_product *whole, int64_t tiles, int64_t groups,
-            int64_t fewer) {
+__attribute__((noinline)) PC_FUNCTION(winograd_products, const strip_product *whole, int64_t tiles,
+                                      int64_t groups, int64_t fewer) {
   strip_product p = *whole;
   for (int64_t rows; tiles; tiles -= rows, groups--, p.coming += p.depth * p.pace) {
     rows = fewer + (fewer * groups < tiles);

@@ -5,8 +5,7 @@
 #pragma once
 
 #include "nn/conv.h"
-
-#define UNROLLED_FOR _Pragma("GCC unroll 9") for
+#include "nn/partial.h"
 
 // Calls an inlined function with the form as a constant last argument.
 #define WITH_FORM(form, function, ...)                                                             \

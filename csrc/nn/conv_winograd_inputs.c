@@ -1,5 +1,4 @@
 #include "nn/conv_winograd.h"
-#include "nn/partial.h"
 
 // A tile's pixels of one phase. Those outside the ranges of rows and columns are 0.
 typedef struct {
@@ -16,7 +15,7 @@ PC_INLINE void transform_vector(grid g, bool is_whole, int64_t count, float *ter
     const char *pixel = g.corner;
     UNROLLED_FOR (int x = 0; x < side; x++, pixel += g.pixel_stride) {
       const bool is_inside = is_whole || (y >= g.top && y < g.bottom && x >= g.left && x < g.right);
-      __asm__("" : "+r"(pixel)); // or the compiler keeps an offset for each pixel, and spills them
+      OPAQUE(pixel);
       v[y * side + x] = is_inside ? load_up_to((const float *)pixel, count) : VZERO;
     }
     transform_inputs(v + y * side, 1, form);
@@ -24,7 +23,7 @@ PC_INLINE void transform_vector(grid g, bool is_whole, int64_t count, float *ter
   UNROLLED_FOR (int x = 0; x < side; x++) {
     transform_inputs(v + x, side, form);
     UNROLLED_FOR (int y = 0; y < side; y++, terms += step) {
-      __asm__("" : "+r"(terms));
+      OPAQUE(terms);
       f32_store(terms, v[y * side + x]);
     }
   }

@@ -5,6 +5,7 @@ typedef struct {
   char *out;
   const char *residual;
   int64_t out_stride, residual_stride, pixel_stride;
+  int64_t ahead; // to results that will be stored soon
   int top, bottom, left, right;
   const float *bias;
   bounds limits;
@@ -38,27 +39,35 @@ static void mend(const scheme *s, const chunk *k, place at, int64_t first, vf32 
     }
 }
 
-PC_INLINE vf32 bias_at(const target *t, int64_t first, int64_t count) {
-  return t->bias ? load_up_to(t->bias + first, count) : VZERO;
+// Stores the wanted `results`, whose rows are `step` apart, for up to a vector of filters.
+PC_INLINE void store_results(target t, int64_t first, int64_t count, const vf32 *results,
+                             int step) {
+  const vf32 bias = t.bias ? load_up_to(t.bias + first, count) : VZERO;
+  const vf32 low = f32_splat(t.limits.low), high = f32_splat(t.limits.high);
+  char *out = t.out + t.top * t.out_stride;
+  const char *residual = t.residual + t.top * t.residual_stride;
+  UNROLLED_FOR (int y = 0; y < MOST_TILE; y++) {
+    if (y < t.top || y >= t.bottom)
+      continue;
+    int64_t at = t.left * t.pixel_stride + first * sizeof(float);
+    UNROLLED_FOR (int x = 0; x < MOST_TILE; x++) {
+      if (x < t.left || x >= t.right)
+        continue;
+      OPAQUE(at);
+      vf32 sum = f32_add(results[y * step + x], bias);
+      if (t.residual)
+        sum = f32_add(sum, load_up_to((const float *)(residual + at), count));
+      store_up_to((float *)(out + at), clamped(sum, low, high), count);
+      __builtin_prefetch(out + at + t.ahead);
+      at += t.pixel_stride;
+    }
+    out += t.out_stride, residual += t.residual_stride;
+  }
 }
 
-PC_INLINE void store_result(const target *t, int y, int x, int64_t first, int64_t count, vf32 sum,
-                            bool has_residual) {
-  const int64_t at = x * t->pixel_stride + first * sizeof(float);
-  if (has_residual)
-    sum =
-        f32_add(sum, load_up_to((const float *)(t->residual + y * t->residual_stride + at), count));
-  store_up_to((float *)(t->out + y * t->out_stride + at),
-              clamped(sum, f32_splat(t->limits.low), f32_splat(t->limits.high)), count);
-}
-
-static __attribute__((noinline)) void store_wanted(const target *shared, int64_t first,
-                                                   int64_t count, const vf32 *results, int tile) {
-  const target t = *shared;
-  const vf32 bias = bias_at(&t, first, count);
-  for (int y = t.top; y < t.bottom; y++)
-    for (int x = t.left; x < t.right; x++)
-      store_result(&t, y, x, first, count, f32_add(results[y * tile + x], bias), t.residual);
+static __attribute__((noinline)) void
+store_part_of_tile(const target *t, int64_t first, int64_t count, const vf32 *results, int tile) {
+  store_results(*t, first, count, results, tile);
 }
 
 // One vector of filters, from the chunk's `first`.
@@ -79,12 +88,10 @@ PC_INLINE void finish_vector(const scheme *s, const chunk *k, place at, const ta
   }
   const bool is_finite = !v_any(v_not(f32_eq(f32_sub(check, check), VZERO)));
   const int64_t count = k->filters - first;
-  const target t = *shared;
+  target t = *shared;
   if (is_finite && count >= F32_LANES && t.bottom - t.top == tile && t.right - t.left == tile) {
-    const vf32 bias = bias_at(&t, first, F32_LANES);
-    UNROLLED_FOR (int y = 0; y < tile; y++)
-      UNROLLED_FOR (int x = 0; x < tile; x++)
-        store_result(&t, y, x, first, F32_LANES, f32_add(v[y * side + x], bias), t.residual);
+    t.top = t.left = 0, t.bottom = t.right = tile;
+    store_results(t, first, F32_LANES, v, side);
     return;
   }
   vf32 results[MOST_TILE * MOST_TILE];
@@ -93,14 +100,14 @@ PC_INLINE void finish_vector(const scheme *s, const chunk *k, place at, const ta
       results[y * tile + x] = v[y * side + x];
   if (!is_finite)
     mend(s, k, at, first, results);
-  store_wanted(shared, first, count, results, tile);
+  store_part_of_tile(shared, first, count, results, tile);
 }
 
-void winograd_outputs(const scheme *s, chunk k, const place *tiles, int64_t count,
-                      const float *products) {
+PC_INLINE void finish_tiles(const scheme *s, chunk k, const place *tiles, int64_t count,
+                            const float *products, conv_form form) {
   const convolution *c = &s->c;
   const activation function = ACTIVATION_OF(c->params);
-  const int64_t spread = s->spread, tile = tile_of(c->form);
+  const int64_t spread = s->spread, tile = tile_of(form);
   const int64_t above = s->crop[0] - k.phase[0], before = s->crop[1] - k.phase[1];
   const int64_t top = pc_divide_up(c->top + above, spread),
                 bottom = pc_divide_up(c->bottom + above, spread);
@@ -111,6 +118,7 @@ void winograd_outputs(const scheme *s, chunk k, const place *tiles, int64_t coun
               .pixel_stride = spread * c->out->shape[3] * sizeof(float),
               .bias = c->bias ? c->bias + k.filter : NULL,
               .limits = bounds_of(function)};
+  t.ahead = 2 * tile * t.pixel_stride + 48; // which need not be aligned
   for (const place *at = tiles; at < tiles + count; at++, products += CHUNK) {
     const int64_t row = at->y * spread - above, column = at->x * spread - before;
     t.out = (char *)((float *)pixel_at(c->out, at->image, row, column) + k.filter);
@@ -119,11 +127,16 @@ void winograd_outputs(const scheme *s, chunk k, const place *tiles, int64_t coun
     t.top = pc_clamp(top - at->y, 0, tile), t.bottom = pc_clamp(bottom - at->y, 0, tile);
     t.left = pc_clamp(left - at->x, 0, tile), t.right = pc_clamp(right - at->x, 0, tile);
     for (int64_t first = 0; first < k.filters; first += F32_LANES)
-      WITH_FORM(c->form, finish_vector, s, &k, *at, &t, products, first);
+      finish_vector(s, &k, *at, &t, products, first, form);
     for (int y = t.top; y < t.bottom && !only_clamps(function); y++)
       for (int x = t.left; x < t.right; x++) {
         float *out = (float *)(t.out + y * t.out_stride + x * t.pixel_stride);
         activate_row(function, out, out, k.filters);
       }
   }
+}
+
+void winograd_outputs(const scheme *s, chunk k, const place *tiles, int64_t count,
+                      const float *products) {
+  WITH_FORM(s->c.form, finish_tiles, s, k, tiles, count, products);
 }

@@ -9,7 +9,7 @@ typedef struct {
   ACTIVATION_MEMBERS;
 } depthwise_params;
 
-enum { SUMS = 6, VECTORS = 4 };
+enum { SUMS = VECTOR_BYTES == 64 ? 8 : 6, VECTORS = 4 };
 
 // What the pixels of one output row share. Only the filter's rows that meet the image are here.
 typedef struct {
@@ -76,25 +76,33 @@ PC_INLINE void neighbours(const line *shared, int64_t origin, char *to, int size
   for (int64_t next = 0; next < l.pixel_bytes; next += VECTOR_BYTES) {
     const int64_t at = pc_min(next, l.pixel_bytes - bytes);
     vf32 sums[SUMS], weights[5];
-    for (int s = 0; s < SUMS; s++)
-      sums[s] = bias_at(&l, at, bytes / 4);
+    // The processor cannot foresee this order, so the next neighbours' new rows are asked for.
+    for (int64_t i = pc_max(l.rows - stride, 0); i < l.rows; i++)
+      fetch_bytes(l.in + i * l.in_stride + (origin + SUMS * stride + size) * l.pixel_bytes +
+                      next * SUMS * stride,
+                  SUMS * stride * VECTOR_BYTES);
+    fetch_bytes(to + SUMS * (l.pixel_bytes + next), SUMS * VECTOR_BYTES);
+    const vf32 bias = bias_at(&l, at, bytes / 4);
+    UNROLLED_FOR (int s = 0; s < SUMS; s++)
+      sums[s] = bias;
     for (int64_t i = 0; i < l.rows; i++) {
       const char *in = l.in + i * l.in_stride + origin * l.pixel_bytes + at;
-      for (int j = 0; j < size; j++)
+      UNROLLED_FOR (int j = 0; j < size; j++)
         weights[j] = load_up_to(
             (const float *)(l.weights + i * l.weights_stride + j * l.pixel_bytes + at), bytes / 4);
-#pragma GCC unroll 16
-      for (int x = 0; x < (SUMS - 1) * stride + size; x++, in += l.pixel_bytes) {
+      UNROLLED_FOR (int x = 0; x < (SUMS - 1) * stride + size; x++, in += l.pixel_bytes) {
         const vf32 value = load_up_to((const float *)in, bytes / 4);
-        __asm__("" : "+r"(in)); // or the compiler keeps an offset for each pixel, and spills them
-#pragma GCC unroll 8
-        for (int s = 0; s < SUMS; s++)
+        OPAQUE(in);
+        UNROLLED_FOR (int s = 0; s < SUMS; s++)
           if (x >= s * stride && x < s * stride + size)
             sums[s] = f32_fma(value, weights[x - s * stride], sums[s]);
       }
     }
-    for (int s = 0; s < SUMS; s++)
-      store_up_to((float *)(to + s * l.pixel_bytes + at), finished(&l, sums[s]), bytes / 4);
+    char *out = to + at;
+    UNROLLED_FOR (int s = 0; s < SUMS; s++, out += l.pixel_bytes) {
+      OPAQUE(out);
+      store_up_to((float *)out, finished(&l, sums[s]), bytes / 4);
+    }
   }
 }
 

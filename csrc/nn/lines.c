@@ -29,16 +29,29 @@ PC_INLINE vf32 oriented(line_rule r, vf32 x) {
   return r.is_plain ? x : f32_from_bits(v_xor(f32_bits(x), r.sign));
 }
 
-// What one vector adds to the sum. Softmax keeps it in the output.
-PC_INLINE vf32 term(line_rule r, const float *a, const float *b, float *out, vf32 peak,
-                    int64_t left) {
+// What one vector adds to the sum.
+PC_INLINE vf32 term(line_rule r, const float *a, const float *b, vf32 peak, int64_t left) {
   const vf32 x = load_up_to(a, left);
   if (r.op != SOFTMAX)
     return f32_mul(x, r.op == L2_NORMALIZE ? x : load_up_to(b, left));
   const vf32 below = f32_sub(oriented(r, x), peak);
-  const vf32 e = f32_exp_to_64(r.is_plain ? below : f32_mul(below, r.size));
-  store_up_to(out, e, left);
-  return e;
+  return f32_exp_to_64(r.is_plain ? below : f32_mul(below, r.size));
+}
+
+#define EACH_VECTOR(v, count) UNROLLED_FOR (int v = 0; v < (count); v++)
+
+// Adds the terms of some neighbouring vectors to their sums. Softmax keeps them in the output.
+PC_INLINE void add_terms(line_rule r, const float *a, const float *b, float *out, const vf32 *peak,
+                         vf32 *sum, int vectors, int64_t left) {
+  vf32 terms[WIDE];
+  EACH_VECTOR(v, vectors) {
+    terms[v] = term(r, a + v * F32_LANES, b + v * F32_LANES, peak[v], left);
+  }
+  EACH_VECTOR(v, vectors) {
+    sum[v] = f32_add(sum[v], terms[v]);
+    if (r.op == SOFTMAX)
+      store_up_to(out + v * F32_LANES, terms[v], left);
+  }
 }
 
 PC_INLINE vf32 summary_of(line_rule r, vf32 sum) {
@@ -65,8 +78,6 @@ PC_INLINE wide_sum plus(wide_sum sum, vf32 x) {
   return (wide_sum){f64_add(sum.low, f64_from_f32_low(x)), f64_add(sum.high, f64_from_f32_high(x))};
 }
 
-#define EACH_VECTOR(v, count) _Pragma("GCC unroll 4") for (int v = 0; v < (count); v++)
-
 // Each lane of some vectors has a line of its own, down the rows from column x. Meanwhile as
 // much is fetched from row `next` of the `run`, if there is one.
 PC_INLINE void down_columns(line_rule r, row_run lines, int64_t x, int vectors, int64_t left,
@@ -82,12 +93,12 @@ PC_INLINE void down_columns(line_rule r, row_run lines, int64_t x, int vectors, 
     EACH_VECTOR(v, vectors) { peak[v] = at_least(oriented(r, load_up_to(AT(0), left)), peak[v]); }
   for (int64_t y = 0; y < lines.rows;) {
     EACH_VECTOR(v, vectors) { sum[v] = VZERO; }
-    for (const int64_t stop = pc_min(y + BLOCK, lines.rows); y < stop; y++)
-      EACH_VECTOR(v, vectors) {
-        if (run)
-          __builtin_prefetch(row_of(run, v % 2 * 2, next) + (y * WIDE + v / 2 * 2) * F32_LANES);
-        sum[v] = f32_add(sum[v], term(r, AT(0), AT(1), AT(2), peak[v], left));
-      }
+    for (const int64_t stop = pc_min(y + BLOCK, lines.rows); y < stop; y++) {
+      for (int operand = 0; run && operand < WALKED; operand += 2)
+        fetch_bytes(row_of(run, operand, next) + y * WIDE * F32_LANES, WIDE * VECTOR_BYTES);
+      add_terms(r, row_of(&lines, 0, y) + x, row_of(&lines, 1, y) + x, row_of(&lines, 2, y) + x,
+                peak, sum, vectors, left);
+    }
     EACH_VECTOR(v, vectors) { total[v] = plus(total[v], sum[v]); }
   }
   EACH_VECTOR(v, vectors) { sum[v] = summary_of(r, f32_from_f64(total[v].low, total[v].high)); }
@@ -96,17 +107,20 @@ PC_INLINE void down_columns(line_rule r, row_run lines, int64_t x, int vectors, 
 #undef AT
 }
 
-#define EACH_LANE(k) _Pragma("GCC unroll 16") for (int k = 0; k < F32_LANES; k++)
+#define EACH_LANE(k) UNROLLED_FOR (int k = 0; k < F32_LANES; k++)
 
 // Row k of those from y goes to lane k; the last row fills any lanes that are left.
 PC_INLINE void turn_in(vf32 *columns, const row_run *run, int operand, int64_t y, int64_t rows) {
   for (int64_t x = 0; x < run->width; x += F32_LANES) {
     vf32 square[F32_LANES];
-    if (rows == F32_LANES && x + F32_LANES <= run->width) {
+    if (!HAS_MASKS && rows == F32_LANES && x + F32_LANES <= run->width) {
       load_transposed(square, row_of(run, operand, y) + x, run->step[operand] / 4);
     } else {
+      const char *row = (const char *)(row_of(run, operand, y) + x);
       EACH_LANE(k) {
-        square[k] = load_up_to(row_of(run, operand, y + pc_min(k, rows - 1)) + x, run->width - x);
+        OPAQUE(row);
+        square[k] = load_up_to((const float *)row, run->width - x);
+        row += k + 1 < rows ? run->step[operand] : 0;
       }
       transpose(square);
     }
@@ -118,8 +132,13 @@ PC_INLINE void turn_out(const vf32 *columns, row_run run, int64_t y, int64_t row
   for (int64_t x = 0; x < run.width; x += F32_LANES) {
     vf32 square[F32_LANES];
     load_transposed(square, (const float *)(columns + x * WIDE), WIDE * F32_LANES);
-    if (rows == F32_LANES && x + F32_LANES <= run.width)
-      EACH_LANE(k) { f32_store(row_of(&run, 2, y + k) + x, square[k]); }
+    char *row = (char *)(row_of(&run, 2, y) + x);
+    if (rows == F32_LANES && (HAS_MASKS || x + F32_LANES <= run.width))
+      EACH_LANE(k) {
+        OPAQUE(row);
+        store_up_to((float *)row, square[k], HAS_MASKS ? run.width - x : F32_LANES);
+        row += run.step[2];
+      }
     else
       for (int k = 0; k < rows; k++)
         store_up_to(row_of(&run, 2, y + k) + x, square[k], run.width - x);
@@ -157,11 +176,16 @@ PC_INLINE vf32 peak_of_row(line_rule r, const float *row, int64_t count) {
     EACH_VECTOR(v, WIDE) {
       peak[v] = at_least(oriented(r, f32_load(row + x + v * F32_LANES)), peak[v]);
     }
+  const vf32 all = at_least(at_least(peak[0], peak[1]), at_least(peak[2], peak[3]));
+#if VECTOR_BYTES == 64
+  return f32_splat(_mm512_reduce_max_ps(all));
+#else
   float lanes[F32_LANES];
-  f32_store(lanes, at_least(at_least(peak[0], peak[1]), at_least(peak[2], peak[3])));
+  f32_store(lanes, all);
   float most = lanes[0];
   EACH_LANE(k) { most = lanes[k] > most ? lanes[k] : most; }
   return f32_splat(most);
+#endif
 }
 
 // `next` is the distance to a row that is fetched meanwhile.
@@ -169,23 +193,27 @@ PC_INLINE void along_row(line_rule r, const float *a, const float *b, float *out
                          const int64_t next[WALKED]) {
   const int64_t left = count % F32_LANES, whole = count - left;
   const vf32 peak = r.op == SOFTMAX ? peak_of_row(r, a, count) : VZERO;
+  const vf32 peaks[WIDE] = {peak, peak, peak, peak};
   wide_sum total = {f64_splat(0), f64_splat(0)};
   for (int64_t x = 0; x < whole;) {
-    vf32 sum = VZERO;
-    const int64_t stop = pc_min(x + BLOCK * F32_LANES, whole);
-#pragma GCC unroll 2
-    for (; x < stop; x += F32_LANES) {
+    vf32 sum[WIDE] = {VZERO, VZERO, VZERO, VZERO};
+    const int64_t stop = pc_min(x + BLOCK * WIDE * F32_LANES, whole);
+    for (; x + WIDE * F32_LANES <= stop; x += WIDE * F32_LANES) {
       if (r.op == SOFTMAX) {
-        __builtin_prefetch((const char *)(a + x) + next[0], 0, 2);
-        __builtin_prefetch((const char *)(out + x) + next[2], 0, 2);
+        fetch_bytes((const char *)(a + x) + next[0], WIDE * VECTOR_BYTES);
+        fetch_bytes((const char *)(out + x) + next[2], WIDE * VECTOR_BYTES);
       }
-      sum = f32_add(sum, term(r, a + x, b + x, out + x, peak, F32_LANES));
+      add_terms(r, a + x, b + x, out + x, peaks, sum, WIDE, F32_LANES);
     }
-    total = plus(total, sum);
+    for (; x < stop; x += F32_LANES)
+      add_terms(r, a + x, b + x, out + x, peaks, sum, 1, F32_LANES);
+    total = plus(total, f32_add(f32_add(sum[0], sum[1]), f32_add(sum[2], sum[3])));
   }
-  if (left)
-    total = plus(total, f32_where(i32_gt(i32_splat(left), lane_numbers()),
-                                  term(r, a + whole, b + whole, out + whole, peak, left)));
+  if (left) {
+    vf32 last = VZERO;
+    add_terms(r, a + whole, b + whole, out + whole, peaks, &last, 1, left);
+    total = plus(total, f32_where(i32_gt(i32_splat(left), lane_numbers()), last));
+  }
   const vf32 summary = summary_of(r, f32_splat(lane_sum(f32_from_f64(total.low, total.high))));
 #pragma GCC unroll 2
   for (int64_t x = 0; x < whole; x += F32_LANES)

@@ -51,16 +51,13 @@ PC_INLINE uint32_t i32_lane_sum(vint a) {
 }
 
 // The level nearest to `steps` from a zero point of 0 to 255, for `u8_from_i32` to saturate.
+PC_INLINE vint level_of_number(vf32 steps, vint zero) {
+  const vint capped = i32_min(f32_bits(steps), f32_bits(f32_splat(256))); // as floats sort
+  return i32_add(i32_round_f32(f32_from_bits(capped)), zero);
+}
+
 PC_INLINE vint level_of(vf32 steps, vint zero) {
-#if VECTOR_BYTES == 64
-  const vf32 capped =
-      _mm512_maskz_min_ps(_mm512_cmpord_ps_mask(steps, steps), steps, f32_splat(256));
-#else
-  const vint number = v_and(f32_bits(steps), f32_eq(steps, steps));
-  // Positive floats sort as integers.
-  const vf32 capped = f32_from_bits(i32_min(number, f32_bits(f32_splat(256))));
-#endif
-  return i32_add(i32_round_f32(capped), zero);
+  return level_of_number(f32_from_bits(v_and(f32_bits(steps), f32_eq(steps, steps))), zero);
 }
 
 // (a * b + 2^30) >> 31, for b from 0 up.

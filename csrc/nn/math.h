@@ -1,9 +1,13 @@
-// Vector exp, log, tanh and erfc. They keep NaN, and take infinities and denormals; docs/nn.md has
-// the error bounds of the layers that are built on them. The polynomials are fits at Chebyshev
-// nodes.
+// Vector exp, log, tanh and erfc. They keep NaN, and take infinities and denormals;
+// docs/accuracy.md has the error bounds of the layers that are built on them. The polynomials are
+// fits at Chebyshev nodes.
 #pragma once
 
-#include "simd/simd.h"
+#include "nn/partial.h"
+
+#if VECTOR_BYTES == 64
+#include "nn/math_avx512.h"
+#endif
 
 #define INFINITE __builtin_inff()
 
@@ -51,10 +55,27 @@ WORD exp_parts split_exponent(vf32 x, int shift) {
 // For x up to 64. The shift lets one multiplication round to a denormal, and spares very low
 // arguments the processor's slow underflow.
 WORD vf32 f32_exp_to_64(vf32 x) {
+  x = at_least(x, f32_splat(-110.9f));
+#if VECTOR_BYTES == 64
+  static const float series[] = {0.5f, 1.0000147f, 1};
+  const vf32 rounder = f32_splat(0x1.8p23f + 32 * 33);
+  const vf32 biased = f32_fma(x, f32_splat(32 * 1.44269504f), rounder),
+             n = f32_sub(biased, rounder);
+  const vf32 rough = f32_fma(n, f32_splat(-0.693147182f / 32), x);
+  const vf32 rest = f32_fma(n, f32_splat(1.9046543e-9f / 32), rough);
+  // The bits that chose the entry move into its fraction, so the table has them taken off.
+  const vint low = i32_sub(v_load(POWERS), i32_shl(lane_numbers(), 18));
+  const vint high =
+      i32_sub(v_load(POWERS + 16), i32_shl(i32_add(lane_numbers(), i32_splat(16)), 18));
+  const vint power = i32_add(_mm512_permutex2var_epi32(low, f32_bits(biased), high),
+                             i32_shl(f32_bits(biased), 18));
+  return f32_mul(polynomial(rest, series, 3, 0x1p-33f), f32_from_bits(power));
+#else
   static const float series[] = {0.008290281f, 0.041898098f, 0.16667637f,
                                  0.49999148f,  0.9999997f,   1};
-  const exp_parts parts = split_exponent(at_least(x, f32_splat(-110.9f)), 33);
+  const exp_parts parts = split_exponent(x, 33);
   return f32_mul(polynomial(parts.rest, series, 6, 0x1p-33f), parts.power);
+#endif
 }
 
 WORD vf32 f32_exp(vf32 x) {
@@ -121,4 +142,34 @@ WORD vf32 f32_normal_tail(vf32 x) {
                                  0.035679094f, 0.10300327f,  0.09862714f, 0.09979061f};
   const vf32 t = f32_div(f32_splat(4), f32_plus(f32_abs(x), 4));
   return f32_mul(polynomial(t, series, 9, 1), f32_mul(t, f32_bell(x)));
+}
+
+// The bound keeps an infinity from meeting a zero.
+WORD vf32 gelu_anywhere(vf32 x) {
+  return f32_fma(at_least(f32_minus_abs(x), f32_splat(-16)), f32_normal_tail(x),
+                 at_least(x, f32_splat(0)));
+}
+
+WORD vf32 gelu_slope_anywhere(vf32 x) {
+  const vf32 tail = f32_normal_tail(x),
+             finite = at_most(at_least(x, f32_splat(-128)), f32_splat(128));
+  return f32_fma(f32_times(finite, 0.398942280f), f32_bell(x),
+                 f32_select(f32_is_negative(x), tail, f32_sub(f32_splat(1), tail)));
+}
+
+// Above the tables' reach the tail is too small to matter, but below it, it is all there is.
+WORD vf32 f32_gelu(vf32 x, bool as_slope) {
+#if VECTOR_BYTES == 64
+  const piecewise *pieces = as_slope ? &GELU_SLOPE_PIECES : &NORMAL_TAIL_PIECES;
+  const vf32 size = at_most(f32_abs(x), reach_of(pieces)), tail = piecewise_at(pieces, size);
+  const vf32 near =
+      as_slope ? _mm512_mask_sub_ps(tail, _mm512_cmple_ps_mask(f32_splat(0), x), f32_splat(1), tail)
+               : _mm512_fnmadd_ps(size, tail, at_least(x, f32_splat(0)));
+  const __mmask16 is_far = _mm512_cmplt_ps_mask(x, f32_minus_abs(reach_of(pieces)));
+  if (__builtin_expect(!is_far, 1))
+    return near;
+  return _mm512_mask_mov_ps(near, is_far, as_slope ? gelu_slope_anywhere(x) : gelu_anywhere(x));
+#else
+  return as_slope ? gelu_slope_anywhere(x) : gelu_anywhere(x);
+#endif
 }

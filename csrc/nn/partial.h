@@ -3,6 +3,12 @@
 
 #include "simd/simd.h"
 
+// The compiler does not unroll loops over 64-byte vectors early enough to keep them in registers.
+#define UNROLLED_FOR _Pragma("GCC unroll 19") for
+
+// Stops the compiler from keeping a pointer for each step of an unrolled loop, and spilling them.
+#define OPAQUE(pointer) __asm__("" : "+r"(pointer))
+
 #if VECTOR_BYTES == 64
 enum { HAS_MASKS = true }; // so part of a vector costs no more than the whole
 
@@ -53,6 +59,11 @@ PC_INLINE vint lane_numbers(void) {
 // From 1 to VECTOR_BYTES: how far the next aligned vector is.
 PC_INLINE int64_t bytes_to_boundary(const void *p) {
   return VECTOR_BYTES - (uintptr_t)p % VECTOR_BYTES;
+}
+
+PC_INLINE void fetch_bytes(const void *p, int bytes) {
+  UNROLLED_FOR (int at = 0; at < bytes; at += 64)
+    __builtin_prefetch((const char *)p + at);
 }
 
 // Calls nothing unless the bytes are many.

@@ -4,9 +4,9 @@
 #include "nn/lowp_lanes.h"
 
 enum { X, SCALE, ZERO }; // a bias takes the place of the scale
-enum { MAX_PARTS = 64 };
+enum { MAX_PARTS = 64, AHEAD_BYTES = 2048 };
 
-typedef enum { QUANTIZE, DEQUANTIZE, DOWN_FIXED, DOWN_PLAIN } conversion;
+typedef enum { QUANTIZE, DEQUANTIZE, DOWN_FIXED, DOWN_MODEST, DOWN_PLAIN } conversion;
 
 typedef struct {
   int64_t axis; // of the channels, or -1 if all share their scale, zero point and bias
@@ -69,8 +69,12 @@ PC_INLINE vint down_plain(const run *r, vint sum) {
   return v_or(i32_shl(i32_shl(high, 1), 31 - r->shift), u32_shr(low, r->shift));
 }
 
-PC_INLINE vint down_fixed(const run *r, vint sum) {
+PC_INLINE vint down_fixed(const run *r, vint sum, bool is_modest) {
   const vint t = i32_mul_q31(sum, r->multiplier), sign = i32_sign(t);
+  if (is_modest) { // so that nothing overflows with one bit of fraction
+    const vint halves = i32_shr(i32_add(t, sign), r->shift - 1);
+    return i32_shr(i32_add(halves, i32_splat(2 * r->offset + 1)), 1);
+  }
   const vint size = u32_shr(i32_add(i32_abs(t), i32_splat((1u << r->shift) / 2)), r->shift);
   const vint rounded = i32_sub(v_xor(size, sign), sign);
   const vint least = i32_splat(pc_min(-(int64_t)r->offset, INT32_MAX)),
@@ -84,10 +88,12 @@ PC_INLINE void convert_step(const run *r, conversion kind, bool varies, int64_t 
   const int size = kind == DEQUANTIZE ? 1 : 4;
   const vint flip = i32_splat(r->flip);
   vint levels[4] = {0};
-  for (int i = 0; i < 4; i++) {
+  UNROLLED_FOR (int i = 0; i < 4; i++) {
     const int64_t at = start + i * I32_LANES, left = count - i * I32_LANES;
     if (left <= 0)
       continue;
+    if (size == 4 && i * VECTOR_BYTES % 64 == 0)
+      __builtin_prefetch(r->from + at * size + AHEAD_BYTES);
     const vint x = load_lanes(r->from + at * size, size, left);
     const vint wide =
         varies && r->many_wides ? load_lanes(r->wide + at * 4, 4, left) : r->same_wide;
@@ -99,8 +105,8 @@ PC_INLINE void convert_step(const run *r, conversion kind, bool varies, int64_t 
       const vf32 steps = f32_from_i32(i32_sub(v_xor(x, flip), zero));
       store_some(r->to + at * 4, f32_bits(f32_mul(steps, f32_from_bits(wide))), left * 4);
     } else {
-      levels[i] =
-          kind == DOWN_FIXED ? down_fixed(r, i32_add(x, wide)) : down_plain(r, i32_add(x, wide));
+      levels[i] = kind == DOWN_PLAIN ? down_plain(r, i32_add(x, wide))
+                                     : down_fixed(r, i32_add(x, wide), kind == DOWN_MODEST);
     }
   }
   if (kind == DEQUANTIZE)
@@ -129,7 +135,7 @@ PC_INLINE int64_t quantize_by_reciprocal(const run *r, int64_t length) {
     for (int i = 0; i < 4; i++) {
       const char *from = r->from + 4 * start + i * VECTOR_BYTES;
       if (i * VECTOR_BYTES % 64 == 0)
-        __builtin_prefetch(from + 2048);
+        __builtin_prefetch(from + AHEAD_BYTES);
       const vf32 x = f32_load(from);
       const vint fixed = i32_round_f32(f32_add(f32_mul(x, factor), bias));
       levels[i] = i32_shr(fixed, 16), least = u16_min(least, fixed);
@@ -192,7 +198,10 @@ PC_FUNCTION(dequantize, const pc_job *job, const pc_window *window) {
 }
 
 PC_FUNCTION(quantize_down, const pc_job *job, const pc_window *window) {
-  if (((const quantize_params *)job->params)->fixed_point)
+  const quantize_params *p = job->params;
+  if (p->fixed_point && p->shift >= 2 && p->offset > -(1 << 28) && p->offset < 1 << 28)
+    convert(job, window, DOWN_MODEST);
+  else if (p->fixed_point)
     convert(job, window, DOWN_FIXED);
   else
     convert(job, window, DOWN_PLAIN);

@@ -39,7 +39,7 @@ PC_FUNCTION(store_levels, const lowp *p, lowp_block b) {
          r++, to += channels)
       for (int64_t j = 0; j < b.columns; j += U8_LANES) {
         vint levels[4];
-        for (int i = 0; i < 4; i++)
+        UNROLLED_FOR (int i = 0; i < 4; i++)
           levels[i] =
               rescale(&c, results_at(&b, r, j + i * I32_LANES), b.column + j + i * I32_LANES);
         const vint bytes = u8_from_i32(levels[0], levels[1], levels[2], levels[3]);
@@ -70,6 +70,11 @@ static float scale_of(const pc_view *view, int64_t channel) {
   return *(const float *)entry_of(view, channel);
 }
 
+// A scale that gives the same levels, and never NaN.
+static float tamed(float scale) {
+  return scale != scale ? 0 : scale > 256 ? 256 : scale < -256 ? -256 : scale;
+}
+
 PC_FUNCTION(quantized_conv2d, const pc_job *job, const pc_window *window) {
   const pc_view *out = job->out[0];
   const int64_t *start = window->start, *stop = window->stop, padded = padded_channels(job);
@@ -82,8 +87,8 @@ PC_FUNCTION(quantized_conv2d, const pc_job *job, const pc_window *window) {
                   .y_flip = flip_of(out),
                   .y_zero = zero_of(job->in[Y_ZERO], 0, out)};
   for (int64_t channel = 0; channel < out->shape[3]; channel++)
-    scales[channel] = scale_of(job->in[X_SCALE], 0) * scale_of(job->in[W_SCALE], channel) /
-                      scale_of(job->in[Y_SCALE], 0);
+    scales[channel] = tamed(scale_of(job->in[X_SCALE], 0) * scale_of(job->in[W_SCALE], channel) /
+                            scale_of(job->in[Y_SCALE], 0));
   if (is_depthwise(job)) {
     run_depthwise(&c, scales + padded);
     return;

@@ -30,7 +30,8 @@ PC_INLINE int64_t count_taps(const pc_job *job) {
 }
 
 PC_INLINE vint rescale(const conv *c, vint sums, int64_t channel) {
-  return level_of(f32_mul(f32_from_i32(sums), f32_load(c->scales + channel)), i32_splat(c->y_zero));
+  return level_of_number(f32_mul(f32_from_i32(sums), f32_load(c->scales + channel)),
+                         i32_splat(c->y_zero));
 }
 
 void prepare_depthwise(const pc_job *job, pc_needs *needs) PC_SYMBOL(prepare_quantized_depthwise);

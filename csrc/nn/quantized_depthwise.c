@@ -11,17 +11,6 @@ typedef struct {
 
 // `paired` gives vector i of the four that hold two taps' channels side by side, where a channel
 // has the lane that `lane_of` says. `levels_of` brings them back in order.
-#if VECTOR_BYTES == 64
-PC_INLINE vint paired(vint a, vint b, int i) {
-  const vint channels = i32_add(lane_numbers(), i32_splat(i * I32_LANES));
-  const vint order = i32_add(i32_mul(channels, i32_splat(0x10001)), i32_splat(U8_LANES << 16));
-  return _mm512_maskz_permutex2var_epi8(0x5555555555555555, a, order, b);
-}
-
-static int64_t lane_of(int64_t channel) { return channel; }
-
-PC_INLINE vint levels_of(const vint *v) { return u8_from_i32(v[0], v[1], v[2], v[3]); }
-#else
 PC_INLINE vint paired(vint a, vint b, int i) {
   const vint both = i < 2 ? u8_zip0(a, b) : u8_zip1(a, b);
   return i % 2 ? u8_widen1(both) : u8_widen0(both);
@@ -35,7 +24,6 @@ static int64_t lane_of(int64_t channel) {
 PC_INLINE vint levels_of(const vint *v) {
   return u8_pack_i16(i16_pack_i32(v[0], v[1]), i16_pack_i32(v[2], v[3]));
 }
-#endif
 
 static int64_t count_pairs(const pc_job *job) { return pc_divide_up(count_taps(job), 2); }
 
@@ -46,8 +34,8 @@ static int64_t padding_bytes(const pc_job *job) {
 
 // Up to U8_LANES channels of one pixel, whose taps lie `moved` bytes past the `sources`.
 PC_INLINE void depthwise_step(const work *w, const uint8_t *const *sources, int64_t moved,
-                              int64_t pairs, int64_t channel, int64_t count, int vectors,
-                              uint8_t flip, uint8_t *to) {
+                              int64_t pairs, int64_t channel, int64_t count, uint8_t flip,
+                              uint8_t *to) {
   const int16_t *weights = w->weights + 2 * channel * pairs;
   vint sums[4];
   for (int i = 0; i < 4; i++)
@@ -55,10 +43,10 @@ PC_INLINE void depthwise_step(const work *w, const uint8_t *const *sources, int6
   for (int64_t t = 0; t < pairs; t++, weights += 2 * U8_LANES) {
     const vint a = v_xor(load_some(sources[2 * t] + moved + channel, count), u8_splat(flip)),
                b = v_xor(load_some(sources[2 * t + 1] + moved + channel, count), u8_splat(flip));
-    for (int i = 0; i < vectors; i++)
+    for (int i = 0; i < 4; i++)
       sums[i] = add_pairs(sums[i], paired(a, b, i), v_load(weights + i * I16_LANES));
   }
-  for (int i = 0; i < vectors; i++)
+  for (int i = 0; i < 4; i++)
     sums[i] = rescale(&w->c, sums[i], channel + i * I32_LANES);
   store_some(to + channel, v_xor(levels_of(sums), u8_splat(w->c.y_flip)), count);
 }
@@ -96,13 +84,11 @@ PC_FUNCTION(quantized_depthwise, void *context, int64_t index, void *scratch) {
         find_taps(context, at, sources), moved = 0;
       int64_t channel = 0;
       for (; pairs == 5 && !flip && channel + U8_LANES <= channels; channel += U8_LANES)
-        depthwise_step(&w, sources, moved, 5, channel, U8_LANES, 4, 0, to); // 3x3, unrolled
+        depthwise_step(&w, sources, moved, 5, channel, U8_LANES, 0, to); // 3x3, unrolled
       for (; channel + U8_LANES <= channels; channel += U8_LANES)
-        depthwise_step(&w, sources, moved, pairs, channel, U8_LANES, 4, flip, to);
-      if (channels - channel > (HAS_MASKS ? U8_LANES / 2 : 0))
-        depthwise_step(&w, sources, moved, pairs, channel, channels - channel, 4, flip, to);
-      else if (channel < channels)
-        depthwise_step(&w, sources, moved, pairs, channel, channels - channel, 2, flip, to);
+        depthwise_step(&w, sources, moved, pairs, channel, U8_LANES, flip, to);
+      if (channel < channels)
+        depthwise_step(&w, sources, moved, pairs, channel, channels - channel, flip, to);
     }
   }
 }

@@ -22,14 +22,16 @@ PC_INLINE vint load_blocks(const char *p, int64_t apart) {
 #endif
 }
 
-// Transposes a vector's worth of rows of 16 bytes, by repeated perfect shuffles.
+// Transposes a vector's worth of rows of 16 bytes, or only a square of them, by repeated perfect
+// shuffles.
 PC_INLINE void transpose_block(char *to, int64_t to_stride, const char *from, int64_t from_stride,
-                               int size) {
+                               int size, bool is_square) {
   const int n = 16 / size, half = n / 2;
   vint rows[16], next[16];
 #pragma GCC unroll 16
   for (int i = 0; i < n; i++)
-    rows[i] = load_blocks(from + i * from_stride, n * from_stride);
+    rows[i] = is_square ? v_load_block(from + i * from_stride)
+                        : load_blocks(from + i * from_stride, n * from_stride);
 #pragma GCC unroll 4
   for (int round = 0; round < __builtin_ctz(n); round++) {
 #pragma GCC unroll 8
@@ -48,20 +50,68 @@ PC_INLINE void transpose_block(char *to, int64_t to_stride, const char *from, in
   }
 #pragma GCC unroll 16
   for (int i = 0; i < n; i++)
-    v_store(to + i * to_stride, rows[i]);
+    is_square ? v_store_block(to + i * to_stride, rows[i]) : v_store(to + i * to_stride, rows[i]);
 }
 
-// The source is dense along `a`, and the target along `b`. A last block overlaps the one before.
+// A last block overlaps the one before.
+PC_INLINE void transpose_blocks(char *to, const char *from, axis a, axis b, int size,
+                                bool are_squares) {
+  const int64_t tile = TILE_BYTES / size, down = 16 / size,
+                across = are_squares ? down : VECTOR_BYTES / size;
+  for (int64_t top = 0; top < a.length; top += tile)
+    for (int64_t left = 0; left < b.length; left += across) {
+      const int64_t j = pc_min(left, b.length - across);
+      for (int64_t k = 0; k < across && b.from > TILE_BYTES; k++)
+        __builtin_prefetch(from + (j + k) * b.from + top * size + 2 * TILE_BYTES);
+      for (int64_t row = top; row < pc_min(top + tile, a.length); row += down) {
+        const int64_t i = pc_min(row, a.length - down);
+        transpose_block(to + i * a.to + j * size, a.to, from + j * b.from + i * size, b.from, size,
+                        are_squares);
+      }
+    }
+}
+
+// Up to four planes to or from dense pixels, as one shuffle of a vector of each plane.
+static bool shuffle_planes(char *to, const char *from, axis a, axis b, int size) {
+#if VECTOR_BYTES == 64
+  const bool joins = b.length < a.length;
+  const axis planes = joins ? b : a, pixels = joins ? a : b;
+  const int count = planes.length, lanes = VECTOR_BYTES / size;
+  if (planes.length > 4 || (joins ? a.to : b.from) != count * size || pixels.length < 16 * lanes)
+    return false;
+  uint8_t order[4 * VECTOR_BYTES];
+  for (int lane = 0, woven = 0; lane < VECTOR_BYTES; lane += size)
+    for (int plane = 0; plane < count; plane++)
+      for (int byte = 0; byte < size; byte++, woven++) {
+        const int apart = plane * VECTOR_BYTES + lane + byte;
+        order[joins ? woven : apart] = joins ? apart : woven;
+      }
+  const int64_t from_step = joins ? planes.from : VECTOR_BYTES,
+                to_step = joins ? VECTOR_BYTES : planes.to;
+  for (int64_t next = 0; next < pixels.length; next += lanes) {
+    const int64_t i = pc_min(next, pixels.length - lanes);
+    vint vectors[4];
+    for (int k = 0; k < 4; k++)
+      vectors[k] = k < count ? v_load(from + i * pixels.from + k * from_step) : v_zero();
+    for (int k = 0; k < count; k++)
+      v_store(to + i * pixels.to + k * to_step,
+              u8_translate(vectors, v_load(order + k * VECTOR_BYTES)));
+  }
+  return true;
+#else
+  (void)to, (void)from, (void)a, (void)b, (void)size;
+  return false;
+#endif
+}
+
+// The source is dense along `a`, and the target along `b`.
 PC_INLINE void transpose(char *to, const char *from, axis a, axis b, int size) {
-  const int64_t tile = TILE_BYTES / size, down = 16 / size, across = VECTOR_BYTES / size;
-  if (size <= 4 && a.length >= down && b.length >= across) {
-    for (int64_t top = 0; top < a.length; top += tile)
-      for (int64_t left = 0; left < b.length; left += across)
-        for (int64_t row = top; row < pc_min(top + tile, a.length); row += down) {
-          const int64_t i = pc_min(row, a.length - down), j = pc_min(left, b.length - across);
-          transpose_block(to + i * a.to + j * size, a.to, from + j * b.from + i * size, b.from,
-                          size);
-        }
+  const int64_t tile = TILE_BYTES / size;
+  if (size <= 4 && a.length * size >= 16 && b.length * size >= 16) {
+    if (b.length * size >= VECTOR_BYTES)
+      transpose_blocks(to, from, a, b, size, false);
+    else
+      transpose_blocks(to, from, a, b, size, true);
     return;
   }
   const axis longer = a.length > b.length ? a : b, shorter = a.length > b.length ? b : a;
@@ -84,6 +134,8 @@ static void copy_axes(char *to, const char *from, const axis *axes, int count, i
   else if (b.from == size)
     for (int64_t i = 0; i < a.length; i++)
       copy_run(to + i * a.to, from + i * a.from, b.length * size);
+  else if (shuffle_planes(to, from, a, b, size))
+    return;
   else if (size == 1)
     transpose(to, from, a, b, 1);
   else if (size == 2)

@@ -12,6 +12,8 @@ static const pc_field fields[] = {
     PC_FIELD(response_params, scale),  PC_FIELD(response_params, beta),
     PC_FIELD(response_params, bias),   {0}};
 
+enum { TOGETHER = 4 }; // vectors, to hide each other's latency
+
 // A row's squares lie in segments with zeros between them: one for each pixel if sums run across
 // channels, and otherwise just one.
 typedef struct {
@@ -44,24 +46,57 @@ PC_INLINE void add_squares(segments s, const float *row, float *squares, bool is
     }
 }
 
+// x^-0.75 from two estimates, which fail only for denormals, zero and infinity.
+PC_INLINE void to_minus_three_quarters(vf32 *x, int vectors) {
+  vf32 refined[TOGETHER], excess[TOGETHER], all = VZERO;
+  UNROLLED_FOR (int v = 0; v < vectors; v++) {
+    const vf32 half = f32_rsqrt_estimate(x[v]), quarter = f32_mul(half, f32_rsqrt_estimate(half));
+    const vf32 rough = f32_mul(f32_mul(quarter, quarter), quarter);
+    excess[v] = f32_fma(f32_mul(x[v], quarter), rough, f32_splat(-1));
+    const vf32 slope = f32_fma(excess[v], f32_splat(21.f / 32), f32_splat(-0.75f));
+    refined[v] = f32_fma(f32_mul(rough, excess[v]), slope, rough);
+    all = f32_add(all, f32_abs(excess[v]));
+  }
+  if (__builtin_expect(v_any(v_not(f32_gt(f32_splat(0.05f), all))), 0))
+    UNROLLED_FOR (int v = 0; v < vectors; v++) {
+      const vf32 root = f32_sqrt(x[v]),
+                 exact = f32_div(f32_splat(1), f32_mul(root, f32_sqrt(root)));
+      refined[v] = f32_select(f32_gt(f32_splat(0.05f), f32_abs(excess[v])), refined[v], exact);
+    }
+  UNROLLED_FOR (int v = 0; v < vectors; v++)
+    x[v] = refined[v];
+}
+
+PC_INLINE void divide(response_params p, segments s, const float *squares, const float *from,
+                      float *to, int vectors, int64_t left) {
+  vf32 factors[TOGETHER];
+  UNROLLED_FOR (int v = 0; v < vectors; v++)
+    factors[v] = f32_load(squares + v * F32_LANES);
+  for (int64_t tap = 1; tap < s.taps; tap++)
+    UNROLLED_FOR (int v = 0; v < vectors; v++)
+      factors[v] = f32_add(factors[v], f32_load(squares + tap * s.tap_step + v * F32_LANES));
+  UNROLLED_FOR (int v = 0; v < vectors; v++)
+    factors[v] = f32_fma(factors[v], f32_splat(p.scale), f32_splat(p.bias));
+  if (p.beta == 0.75)
+    to_minus_three_quarters(factors, vectors);
+  else
+    UNROLLED_FOR (int v = 0; v < vectors; v++)
+      factors[v] = p.beta ? f32_exp(f32_times(f32_log(factors[v]), -p.beta)) : f32_splat(1);
+  fetch_bytes(from + s.count * s.length, vectors * VECTOR_BYTES); // the next row
+  UNROLLED_FOR (int v = 0; v < vectors; v++)
+    store_up_to(to + v * F32_LANES, f32_mul(load_up_to(from + v * F32_LANES, left), factors[v]),
+                left);
+}
+
 PC_INLINE void divide_row(response_params p, segments s, const float *squares, const float *from,
                           float *to) {
-  const vf32 scale = f32_splat(p.scale), bias = f32_splat(p.bias), power = f32_splat(-p.beta);
-  for (int64_t k = 0; k < s.count; k++, from += s.length, to += s.length, squares += s.pitch)
-    for (int64_t i = 0; i < s.length; i += F32_LANES) {
-      vf32 sum = f32_load(squares + i);
-      for (int64_t tap = 1; tap < s.taps; tap++)
-        sum = f32_add(sum, f32_load(squares + i + tap * s.tap_step));
-      const vf32 base = f32_fma(sum, scale, bias);
-      vf32 x = load_up_to(from + i, s.length - i);
-      if (p.beta == 0.75) {
-        const vf32 root = f32_sqrt(base);
-        x = f32_div(x, f32_mul(root, f32_sqrt(root)));
-      } else if (p.beta != 0) {
-        x = f32_mul(x, f32_exp(f32_mul(power, f32_log(base))));
-      }
-      store_up_to(to + i, x, s.length - i);
-    }
+  for (int64_t k = 0; k < s.count; k++, from += s.length, to += s.length, squares += s.pitch) {
+    int64_t i = 0;
+    for (; i + TOGETHER * F32_LANES <= s.length; i += TOGETHER * F32_LANES)
+      divide(p, s, squares + i, from + i, to + i, TOGETHER, F32_LANES);
+    for (; i < s.length; i += F32_LANES)
+      divide(p, s, squares + i, from + i, to + i, 1, s.length - i);
+  }
 }
 
 PC_FUNCTION(local_response_norm, const pc_job *job, const pc_window *window) {

@@ -31,11 +31,8 @@ PC_INLINE vf32 slope_of(activation_kind kind, vf32 x, vf32 a, vf32 b) {
     return f32_div(one, f32_mul(x, x));
   case ELU:
     return f32_select(f32_gt(x, zero), one, f32_mul(a, f32_exp_to_64(at_most(x, zero))));
-  case GELU: {
-    const vf32 tail = f32_normal_tail(x);
-    return f32_fma(f32_times(finite, 0.398942280f), f32_bell(x),
-                   f32_select(f32_is_negative(x), tail, f32_sub(one, tail)));
-  }
+  case GELU:
+    return f32_gelu(x, true);
   case SILU:
     return f32_fma(finite, sigmoid_slope(x), f32_sigmoid(x));
   case HARD_SIGMOID:
