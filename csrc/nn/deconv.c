@@ -31,7 +31,7 @@ static void pack_filter_row(const convolution *c, int64_t i, float *packed) {
   const matrix b = factor_of(c);
   const int64_t filters = weights->shape[0];
   packed += i * gemm_packed_size(b);
-  for (int64_t first = 0; first < b.columns; first += PANEL, packed += PANEL * b.rows) {
+  for (int64_t first = 0; b.rows && first < b.columns; first += PANEL, packed += PANEL * b.rows) {
     if (first % filters + PANEL <= filters) {
       gemm_pack(packed, (matrix){pixel_at(weights, first % filters, i, first / filters), b.rows,
                                  PANEL, 1, weights->stride[0] / (int64_t)sizeof(float)});

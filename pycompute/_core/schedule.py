@@ -8,10 +8,8 @@ from pycompute._core.memory import place_temporaries
 from pycompute._core.placement import is_on_device
 from pycompute._core.plan import Pass, Plan, Slot
 from pycompute._core.reach import border_size, in_place_pairs, shared_axes, window_steps
-from pycompute._core.tensor import Tensor, refuse_unlimited
+from pycompute._core.tensor import Tensor, check_array_count, refuse_unlimited
 from pycompute._core.trace import Trace
-
-MAX_SLOTS = 10_000
 
 
 def launches_behind(outputs: Sequence[Tensor]) -> list[Launch]:
@@ -33,14 +31,13 @@ def make_plan(trace: Trace) -> Plan:
     outputs = separate_outputs(launches, trace.outputs, windowed=windowed)
     launches = launches_behind(outputs)
     captured = _captured(launches, inputs)
+    check_array_count(len(captured) + len(inputs) + sum(len(step.outputs) for step in launches))
     on_device = is_on_device([*inputs, *trace.given_outputs], captured)
     stages = make_stages(launches, outputs, fused=not on_device)
     launches = [step for stage in stages for step in stage.launches]
     operands = [*captured, *inputs, *outputs]
     offsets, temporary_bytes = place_temporaries(stages, set(outputs))
     index = {tensor: slot for slot, tensor in enumerate([*operands, *offsets])}
-    if len(index) > MAX_SLOTS:
-        raise ValueError(f"the operation involves {len(index)} arrays; the most is {MAX_SLOTS}")
 
     layouts = _layouts(launches)
     names = dict(zip(outputs, trace.output_names, strict=True))

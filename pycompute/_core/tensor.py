@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING, Any, NoReturn, SupportsIndex, TypeAlias
 
 import numpy as np
@@ -27,6 +28,21 @@ Shape: TypeAlias = tuple[int, ...]
 
 U8, U16, I16, I32, F32, F64, BOOL, I8, U32, I64, U64, F16, C64, C128 = DTYPES
 MAX_BYTES = 2**56
+MAX_ENTRIES = 64  # of a shape, as in NumPy
+MAX_ARRAYS = 10_000  # of one plan
+
+
+def as_integers(name: str, value: Any) -> Shape:
+    """One for each axis; a lone integer stands for one axis."""
+    entries = list(islice(value, MAX_ENTRIES + 1)) if np.iterable(value) else [value]
+    if len(entries) > MAX_ENTRIES:
+        raise ValueError(f"{name} must have one entry for each axis; got over {MAX_ENTRIES}")
+    return tuple(as_integer(f"each entry of {name}", entry) for entry in entries)
+
+
+def check_array_count(count: int) -> None:
+    if count > MAX_ARRAYS:
+        raise ValueError(f"the operation involves {count} arrays; the most is {MAX_ARRAYS}")
 
 
 @dataclass(frozen=True, init=False)
@@ -37,8 +53,7 @@ class TensorInfo:
     dtype: DType
 
     def __init__(self, shape: SupportsIndex | Iterable[SupportsIndex], dtype: DTypeLike) -> None:
-        entries = shape if isinstance(shape, Iterable) else (shape,)
-        lengths = tuple(as_integer("each length in shape", entry) for entry in entries)
+        lengths = as_integers("shape", shape)
         if any(length < 0 for length in lengths):
             raise ValueError(f"shape must have no negative length; got {lengths}")
         object.__setattr__(self, "shape", lengths)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from pycompute._core.tensor import Tensor, TensorInfo, refuse_unlimited, stand_in
+from pycompute._core.tensor import Tensor, TensorInfo, check_array_count, refuse_unlimited, stand_in
 from pycompute._pycompute import Operand, call_tracing
 
 MAX_NESTING = 32
@@ -29,6 +29,7 @@ class Trace:
         takes_out: bool,
         validating: bool = False,
     ) -> None:
+        check_array_count(len(operands))
         self._operands = deque(operands)
         self._validating = validating
         self._lists: dict[int, tuple[str, bool]] = {}  # by id: its name, and if it holds arrays

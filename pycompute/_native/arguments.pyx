@@ -32,16 +32,6 @@ cdef class Composite:
         self.serial, self.programs = composites, {}
 
 
-# One entry for each planner that is running. Inside one, even a call on real arrays is traced, so
-# that the plan reads them at each run.
-cdef list tracing = []
-tracing_threads = tracing
-
-
-cdef inline bint is_tracing() except -1:
-    return len(tracing) and threading.get_ident() in tracing
-
-
 @cython.final
 @cython.no_gc
 @cython.freelist(2)

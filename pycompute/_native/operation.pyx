@@ -63,7 +63,7 @@ cdef class OperationBase:
                 break
         else:
             program.execute(operands, program.pack(operands), NULL)
-        if program.c.temporaries:
+        if program.c.temporaries or program.c.scratch:
             pc_trim_thread_scratch()
         result = program.trimmed_result(operands) if out is None else program.result(operands)
         if program is self.last_program and not program.repeat_considered:

@@ -1,6 +1,14 @@
 # Marking the threads that are running a planner. It is done here since compiled code sees no
 # KeyboardInterrupt, which could leave a thread marked for ever.
 
+# Inside a planner, even a call on real arrays is traced, so that the plan reads them at each run.
+cdef list tracing = []
+
+
+cdef inline bint is_tracing() except -1:
+    return len(tracing) and threading.get_ident() in tracing
+
+
 cdef int mark(thread, bint traces) except -1:
     if thread in tracing:
         tracing.remove(thread)

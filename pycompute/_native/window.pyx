@@ -1,3 +1,7 @@
+cdef enum:
+    MOST_PARTS = 1 << 24  # of a split
+
+
 @cython.final
 cdef class Window:
     """An immutable half-open box: `Window((start, stop), ...)`, one pair for each axis.
@@ -71,6 +75,8 @@ cdef class Window:
             raise ValueError(f"n must be at least 1; got {count}")
         if 0 in self.shape:
             return [self]
+        if min(count, count_granules(self.bounds(), self.steps)) > MOST_PARTS:
+            raise ValueError(f"n must be at most 2**24 for a window this large; got {count}")
         return [
             window_with_steps(bounds, self.steps)
             for bounds in tile(self.bounds(), self.steps, count)
@@ -113,13 +119,20 @@ cpdef Window window_with_steps(list bounds, tuple steps):
     return window
 
 
+cdef count_granules(list bounds, tuple steps):
+    count = 1
+    for (start, stop), step in zip(bounds, steps):
+        count = count * ((stop - 1) // step + 1 - start // step)
+    return count
+
+
 cdef list tile(list bounds, tuple steps, count):
     """Cuts the first axis, and later ones only when it has too few granules."""
     if count == 1 or not bounds:
         return [bounds]
     (start, stop), step = bounds[0], steps[0]
     first = start // step
-    granules = (stop - 1) // step + 1 - first
+    granules = count_granules(bounds[:1], steps)
     pieces = min(count, granules)
     edges = [(first + granules * index // pieces) * step for index in range(1, pieces)]
     return [

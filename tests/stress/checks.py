@@ -113,6 +113,9 @@ def check(rng, operation, arguments, *, across_isas=True):
     for got, whole in zip(arrays_in(result), arrays_in(expected), strict=True):
         assert_identical(got, whole[: len(got)] if got.ndim else whole, "with and without out")
 
+    for _ in range(2):  # a tiny call that is repeated takes a short cut
+        again = apply(operation, operation, arguments, out=blank(rng, infos))
+        assert_identical(again, expected, "repeated")
     pc.set_num_threads(pick(rng, [1, 2, 3, 7]))
     _check_kernel(rng, operation, arguments, infos, expected)
     pick(rng, [_check_wrong_out, _check_in_place])(rng, operation, arguments, expected)

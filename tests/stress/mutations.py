@@ -124,6 +124,8 @@ def vast_lengths(rng, arguments, _):
         return untouched(shape, array.dtype) if fits and shape != array.shape else array
 
     _change_length(rng, arguments, pick(rng, VAST), fill)
+    if rng.random() < 0.3:  # an empty array must not be walked through
+        _change_length(rng, arguments, 0, fill)
 
 
 def one_shape(rng, arguments, _):

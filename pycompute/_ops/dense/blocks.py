@@ -36,6 +36,7 @@ MATRICES = {"fully_connected_gradient": ("weights", "out[1]")}
 
 # These take one vector for all rows, so a batch of vectors needs a kernel for each matrix.
 PER_CHANNEL = ("activation_gradient", "batch_norm_gradient")
+MAX_SEPARATE_KERNELS = 2**20
 
 
 class Placement(NamedTuple):
@@ -194,6 +195,8 @@ class Blocks:
             return self._configure(blocks, own_result)
         batched = [name for name, each in blocks.items() if each.ndim > self._axes_of(name)]
         count = blocks["out"].shape[0]
+        if count > MAX_SEPARATE_KERNELS:
+            raise ValueError(f"at most 2**20 matrices may have their own vectors; got {count}")
         for name in (*self._outputs, *batched):
             lengths = (count,) if name in self._outputs else (1, count)
             if name not in batched or blocks[name].shape[0] not in lengths:

@@ -1,19 +1,14 @@
 """Copies that rearrange arrays of any dtype."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from pycompute._core.graph import NANOSECONDS_PER_BYTE, SAME, WHOLE, Read, Write, copy, launch
 from pycompute._core.operation import operation
-from pycompute._core.tensor import Input, Output, Shape, Tensor, as_tensor
+from pycompute._core.tensor import Input, Output, Tensor, as_integers, as_tensor
 from pycompute._pycompute import as_integer
 
 MAX_INPUTS = 16  # of one pass
-
-
-def _as_integers(name: str, value: object) -> Shape:
-    entries = value if isinstance(value, Iterable) else (value,)
-    return tuple(as_integer(f"each entry of {name}", entry) for entry in entries)
 
 
 def _cost(*tensors: Tensor) -> float:
@@ -23,7 +18,7 @@ def _cost(*tensors: Tensor) -> float:
 @operation
 def reshape(x: Input, shape: int | Sequence[int], *, out: Output = None) -> Tensor:
     """A copy of the elements, in C order, in another shape. One length may be -1."""
-    source, lengths = as_tensor("x", x), _as_integers("shape", shape)
+    source, lengths = as_tensor("x", x), as_integers("shape", shape)
     known = math.prod(length for length in lengths if length != -1)
     if lengths.count(-1) == 1 and known > 0:
         lengths = tuple(source.size // known if length == -1 else length for length in lengths)
@@ -39,7 +34,7 @@ def reshape(x: Input, shape: int | Sequence[int], *, out: Output = None) -> Tens
 def permute(x: Input, axes: Sequence[int], *, out: Output = None) -> Tensor:
     """A copy with the axes in another order, as `np.transpose`: (0, 2, 3, 1) makes NCHW NHWC."""
     source = as_tensor("x", x)
-    order = tuple(axis + source.ndim * (axis < 0) for axis in _as_integers("axes", axes))
+    order = tuple(axis + source.ndim * (axis < 0) for axis in as_integers("axes", axes))
     if sorted(order) != list(range(source.ndim)):
         raise ValueError(
             f"axes must name each axis of x of shape {source.shape} once; got {axes!r}"
