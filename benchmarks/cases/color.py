@@ -94,7 +94,7 @@ def to_planar(size: Size) -> Workload:
     return Workload(pc.color_convert, (src, "rgb", "yuv444"), peers, options, out, tolerance=1)
 
 
-@benchmark("channel_extract of RGB", USUAL, channels=3)
+@benchmark("channel_extract of RGB", SIZES, channels=3)
 @benchmark("channel_extract of RGBA", USUAL, channels=4)
 @benchmark("channel_extract of RGB float32", USUAL, channels=3, dtype="float32")
 def extraction(size: Size, channels: int, dtype: str = "uint8") -> Workload:
@@ -104,7 +104,7 @@ def extraction(size: Size, channels: int, dtype: str = "uint8") -> Workload:
 
 
 @benchmark("channel_combine of two", USUAL, channels=2)
-@benchmark("channel_combine of RGB", USUAL, channels=3)
+@benchmark("channel_combine of RGB", SIZES, channels=3)
 @benchmark("channel_combine of RGBA", USUAL, channels=4)
 @benchmark("channel_combine of RGB float32", USUAL, channels=3, dtype="float32")
 def combination(size: Size, channels: int, dtype: str = "uint8") -> Workload:

@@ -1,12 +1,12 @@
 // The colour words that are just other words in a row, where those leave no shuffle to save.
 #pragma once
 
-// Stores three channels that `u8_weave_i16` has yet to make.
-WORD void store_woven(uint8_t *p, const vint *even, const vint *odd) {
-  vint channels[3];
+// Stores three channels that `u8_weave_i16` has yet to make, and 255 if `count` asks for a fourth.
+WORD void store_woven(uint8_t *p, const vint *even, const vint *odd, int count) {
+  vint channels[4] = {[3] = u8_splat(255)};
   for (int c = 0; c < 3; c++)
     channels[c] = u8_weave_i16(even[c], odd[c]);
-  store_channels(p, channels, 3, 1, false);
+  store_channels(p, channels, count, 1, false);
 }
 
 // Copies U8_LANES pixels of 3 or 4 bytes. `swaps` exchanges channels 0 and 2; a new alpha is 255.
@@ -19,8 +19,9 @@ WORD void copy_pixels(uint8_t *to, int to_count, const uint8_t *from, int from_c
 }
 
 // For U8_LANES pixels x of 3 or 4 bytes, `x[0] * w[0] + x[1] * w[1]` and `x[2] * w[2] + x[1] *
-// w[3]` in neighbouring 16-bit lanes. Vector k has quarter k of each block. Weights are from 0
-// to 64.
+// w[3]` in neighbouring 16-bit lanes. Weights are from 0 to 64. Once the results are packed to a
+// byte for each pixel, `order_weighed` puts them in memory order.
+WORD vint order_weighed(vint bytes) { return bytes; }
 WORD void weigh_pixels(vint *pairs, const uint8_t *p, int count, const uint8_t *w) {
   vint c[4];
   load_channels(c, p, count, 1);

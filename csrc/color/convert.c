@@ -33,8 +33,6 @@ PC_INLINE pixels from_yuv(arrangement from, arrangement to, const matrix *m, pix
                           pixels other) {
   if (to == GRAY)
     return (pixels){{scale_luma(m, p.c[0])}};
-  if (is_rgb(to))
-    return (pixels){{mix(m, 0, from, p), mix(m, 1, from, p), mix(m, 2, from, p), p.c[3]}};
   if (is_subsampled(from) && !is_subsampled(to))
     return (pixels){{p.c[0], repeat_chroma(p.c[1], EVEN), repeat_chroma(p.c[1], ODD)}};
   if (!is_subsampled(from) && is_subsampled(to))
@@ -44,14 +42,14 @@ PC_INLINE pixels from_yuv(arrangement from, arrangement to, const matrix *m, pix
   return p;
 }
 
-// The same as `from_yuv` and `write_pixels`, with fewer shuffles.
-PC_INLINE void write_as_rgb(arrangement from, const matrix *m, pixels p, uint8_t *to) {
+// Converting and writing in one saves shuffles.
+PC_INLINE void write_as_rgb(arrangement from, const matrix *m, pixels p, uint8_t *to, int bytes) {
   vint even[3], odd[3];
   for (int i = 0; i < 3; i++) {
     even[i] = mix_half(m, i, from, p, EVEN);
     odd[i] = mix_half(m, i, from, p, ODD);
   }
-  store_woven(to, even, odd);
+  store_woven(to, even, odd, bytes);
 }
 
 PC_INLINE void reorder_blocks(int from, int to, bool swaps, const plane_rows *rows, int64_t start,
@@ -93,8 +91,8 @@ PC_INLINE void convert_as(arrangement from, arrangement to, bool swaps,
 #pragma GCC unroll 2
     for (int row = 0; row <= two_rows; row++) {
       const pixels p = row ? lower : upper, other = is_420(to) ? lower : p;
-      if (is_yuv(from) && to == PACKED_RGB) {
-        write_as_rgb(from, &m, p, rows.at[TARGET][row][0] + 3 * x);
+      if (is_yuv(from) && is_rgb(to)) {
+        write_as_rgb(from, &m, p, rows.at[TARGET][row][0] + rgb_bytes(to) * x, rgb_bytes(to));
         continue;
       }
       const pixels result = from == GRAY   ? from_gray(to, &m, p)

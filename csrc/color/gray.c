@@ -29,8 +29,8 @@ PC_INLINE void weigh_blocks(int count, const gray_params *params, const plane_ro
     vint pairs[4];
     prefetch_block(from + count * x, count);
     weigh_pixels(pairs, from + count * x, count, inner);
-    v_store(to + x, u8_pack_i16(round_sums(pairs[0], pairs[1], outer),
-                                round_sums(pairs[2], pairs[3], outer)));
+    v_store(to + x, order_weighed(u8_pack_i16(round_sums(pairs[0], pairs[1], outer),
+                                              round_sums(pairs[2], pairs[3], outer))));
   }
 }
 

@@ -13,6 +13,8 @@ WORD void store_or_stream(void *p, vint a, bool streams) {
 
 #if defined(PC_AVX2)
 #include "color/avx2.h"
+#elif defined(PC_AVX512)
+#include "color/avx512.h"
 #elif defined(PC_SSE4)
 #include "color/sse4.h"
 #elif defined(PC_NEON)

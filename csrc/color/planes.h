@@ -43,7 +43,7 @@ typedef void block_loop(const void *params, const plane_rows *rows, int64_t star
 // Arithmetic fills the processor's queues, so it cannot run far enough ahead by itself.
 PC_INLINE void prefetch_block(const uint8_t *block, int pixel_bytes) {
   enum { AHEAD = 2048, LINE = 64 };
-  for (int at = 0; at < BLOCK * pixel_bytes; at += LINE)
+  for (int at = 0; VECTOR_BYTES < 64 && at < BLOCK * pixel_bytes; at += LINE)
     __builtin_prefetch((const void *)((uintptr_t)block + AHEAD + at));
 }
 

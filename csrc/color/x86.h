@@ -100,11 +100,14 @@ WORD vint weave_by(vint even, vint odd, byte_lanes shuffle) {
 WORD vint u8_weave_i16(vint even, vint odd) { return weave_by(even, odd, PLACE); }
 WORD vint u8_average(vint a, vint b) { return X86(avg_epu8)(a, b); }
 
-WORD void store_woven(uint8_t *p, const vint *even, const vint *odd) {
-  vint placed[3];
+WORD void store_woven(uint8_t *p, const vint *even, const vint *odd, int count) {
+  vint v[4] = {[3] = u8_splat(255)};
   for (int c = 0; c < 3; c++)
-    placed[c] = weave_by(even[c], odd[c], placing(1, c));
-  store_placed(p, placed, 1, false);
+    v[c] = weave_by(even[c], odd[c], count == 3 ? placing(1, c) : PLACE);
+  if (count == 3)
+    store_placed(p, v, 1, false);
+  else
+    store_channels(p, v, 4, 1, false);
 }
 
 // Shuffles quarter k of each block of pixels, as if it stood at the start of the block.
@@ -120,6 +123,8 @@ WORD void weigh_pixels(vint *pairs, const uint8_t *p, int count, const uint8_t *
     pairs[k] = X86(maddubs_epi16)(
         shuffle_quarter(p, count, k, PLACE / 4 * (uint8_t)count + channel), weights);
 }
+
+WORD vint order_weighed(vint bytes) { return bytes; }
 
 // The shuffle that makes four pixels of `to` bytes from four of `from` bytes. It turns the result
 // by `turn` bytes.
