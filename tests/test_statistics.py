@@ -85,6 +85,16 @@ def test_a_histogram_of_smooth_noisy_and_flat_stretches(isa):
     check(pc.histogram, np.vstack(stretches)[:, 1:])
 
 
+@pytest.mark.parametrize("width", [97, 130, 401, 3301])
+def test_regions_are_read_where_they_lie(isa, width):
+    draw = np.random.default_rng(0).integers(0, 256, (9, width + 6, 4), np.uint8)
+    for channels in range(1, 5):
+        check(pc.mean_stddev, draw[..., :channels].copy()[:, 1:-5], tolerance=1e-13)
+    gray = draw[..., 0].copy()
+    for src in gray, gray // 64, gray.astype(np.int16) - 99, (gray // 8 - np.float32(31)):
+        check(pc.min_max_location, src[:, 1:-5], max_locations=999)
+
+
 def test_huge_counts_and_sums_do_not_overflow():
     pc.set_num_threads(1)
     width, height = 12288 * 16, 99 if EMULATED else 21846  # natively, over 2**32 pixels

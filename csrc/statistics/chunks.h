@@ -45,5 +45,9 @@ PC_INLINE chunk_range chunks_of_part(const pc_view *image, int64_t part, int64_t
   return (chunk_range){pc_share(chunks, part, parts), pc_share(chunks, part + 1, parts)};
 }
 
+// Copies up to a chunk's worth from byte `start` of the pixels, and pads it as a chunk is padded.
+uint8_t *copy_padded(const pc_view *image, int64_t start, int64_t bytes, uint8_t *buffer)
+    PC_SYMBOL(copy_padded);
+
 // Copies into `buffer`, of CHUNK_BYTES, only what is not dense already or needs padding.
 chunk read_chunk(const pc_view *image, int64_t index, uint8_t *buffer) PC_SYMBOL(read_chunk);

@@ -1,7 +1,7 @@
 // Counts each of the 256 levels, and then adds the levels up into bins.
 //
 // Stores are the limit, so a large image is counted two pixels at a time, in a table of all pairs.
-// Neighbours in a photo are alike, so the part of that table in use stays in the cache.
+// Its counters are bytes, so that most of it stays in the first-level cache.
 #include <stdatomic.h>
 
 #include "statistics/chunks.h"
@@ -11,8 +11,8 @@ enum {
   TABLES = 8,          // equal neighbours would otherwise wait for each other's stores
   TABLE_SPACING = 272, // keeps the same level of two tables from being 4 KB apart
   RUN_BYTES = 128,
-  SAMPLES = 8,            // vectors that judge a chunk
-  LEAST_PAIR_CHUNKS = 24, // in a part, to pay for clearing and folding the pairs
+  SAMPLES = 8,           // vectors that judge a chunk
+  LEAST_PAIR_CHUNKS = 8, // in a part, to pay for clearing and folding the pairs
   MAX_PART_CHUNKS = UINT32_MAX / CHUNK_BYTES,
 };
 
@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
   uint8_t buffer[CHUNK_BYTES];
   uint32_t tables[TABLES][TABLE_SPACING];
-  uint32_t pairs[LEVELS * LEVELS];
+  uint8_t pairs[LEVELS * LEVELS]; // modulo 256, with the rest in the tables
 } workspace;
 
 typedef struct {
@@ -59,23 +59,27 @@ PC_INLINE void count_in_pairs(const uint8_t *run, workspace *own) {
     for (int place = 0; place < PLACES; place++)
       memcpy(&eight[place], run + place * SPACING + at, 8);
 #pragma GCC unroll 16
-    for (int k = 0; k < 4 * PLACES; k++)
-      own->pairs[(uint16_t)(eight[k % PLACES] >> 16 * (k / PLACES))]++;
+    for (int k = 0; k < 4 * PLACES; k++) {
+      const uint16_t pair = eight[k % PLACES] >> 16 * (k / PLACES);
+      if (__builtin_expect(++own->pairs[pair] == 0, 0)) {
+        own->tables[0][pair % LEVELS] += 256;
+        own->tables[1][pair / LEVELS] += 256;
+      }
+    }
   }
 }
 
-// Pairs lose where they often repeat, as in a mask, and where they are anything, as in noise.
+// Pairs lose where they often repeat, as in a mask.
 static bool suits_pairs(chunk pixels) {
   if (pixels.bytes < CHUNK_BYTES)
     return false;
-  vint repeats = v_zero(), jumps = v_zero();
+  vint repeats = v_zero();
   for (int at = 0; at < CHUNK_BYTES; at += CHUNK_BYTES / SAMPLES) {
     const vint here = v_load(pixels.data + at),
                next = v_load(pixels.data + at + 12); // same channel
     repeats = u8_sub(repeats, i16_eq(here, next));
-    jumps = u8_sub(jumps, u8_gt(u8_absdiff(here, next), u8_splat(32)));
   }
-  return pc_max(u8_total(repeats), u8_total(jumps)) < SAMPLES * VECTOR_BYTES / 2;
+  return u8_total(repeats) < SAMPLES * VECTOR_BYTES / 2;
 }
 
 PC_FUNCTION(count_levels, chunk pixels, bool in_pairs, workspace *own) {
@@ -95,7 +99,7 @@ PC_FUNCTION(fold_pairs, workspace *own) {
   for (int second = 0; second < LEVELS; second++) {
     vint total = v_zero();
     for (int first = 0; first < LEVELS; first += I32_LANES) {
-      const vint counts = v_load(&own->pairs[second * LEVELS + first]);
+      const vint counts = i32_load_u8(&own->pairs[second * LEVELS + first]);
       v_store(&own->tables[0][first], i32_add(v_load(&own->tables[0][first]), counts));
       total = i32_add(total, counts);
     }

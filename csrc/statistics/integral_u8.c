@@ -9,17 +9,16 @@ PC_INLINE vint add_sums(vint a, vint b) { return i32_add(a, b); }
 
 #include "statistics/integral.h"
 
-// In each lane, the sum of the SUM_LANES bytes that end at its own. Reads one block, which ends at
-// the last lane's byte.
-PC_INLINE vint window_sums(const source *in) {
+// In each lane, the sum of the SUM_LANES bytes that end at its own, where the last lane's byte is
+// the block's last.
+PC_INLINE vint window_sums(vint block) {
   static const uint8_t quads[] = {1, 2,  3,  4,  2,  3,  4,  5,  3,  4,  5,  6,  4,  5,  6,  7,
                                   5, 6,  7,  8,  6,  7,  8,  9,  7,  8,  9,  10, 8,  9,  10, 11,
                                   9, 10, 11, 12, 10, 11, 12, 13, 11, 12, 13, 14, 12, 13, 14, 15};
-  const vint bytes = v_load_block(in + SUM_LANES - BLOCK_BYTES);
   const uint8_t *nearest = quads + sizeof quads - VECTOR_BYTES;
-  vint pairs = u8_sum_pairs(u8_lookup(bytes, v_load(nearest)));
+  vint pairs = u8_sum_pairs(u8_lookup(block, v_load(nearest)));
   if (BLOCKS > 1)
-    pairs = i16_add(pairs, u8_sum_pairs(u8_lookup(bytes, v_load(quads))));
+    pairs = i16_add(pairs, u8_sum_pairs(u8_lookup(block, v_load(quads))));
   return i16_sum_pairs(pairs);
 }
 
@@ -27,18 +26,26 @@ PC_INLINE vint window_sums(const source *in) {
 // bytes between, so no carry has to cross the lanes.
 PC_INLINE void sum_gray_row(sum *out, const sum *above, const source *in, sum prefix,
                             int64_t length) {
-  const int64_t unaligned = -(uintptr_t)out % VECTOR_BYTES / sizeof(sum);
-  const int64_t head = pc_min(pc_max(BLOCK_BYTES - SUM_LANES, SUM_LANES) + unaligned, length);
+  enum { ALIGNED_ROW = 512 };
   int64_t x = 0;
-  for (; x < head; x++)
-    out[x] = above[x] + (prefix += in[x]);
-  if (x + SUM_LANES <= length) {
-    vint prefixes = i32_sub(v_load(out + x - SUM_LANES), v_load(above + x - SUM_LANES));
-#pragma GCC unroll 4
-    for (; x + SUM_LANES <= length; x += SUM_LANES) {
-      prefixes = i32_add(prefixes, window_sums(in + x));
+  if (length >= BLOCK_BYTES + SUM_LANES) {
+    vint prefixes = i32_splat(prefix);
+    for (; x < BLOCK_BYTES; x += SUM_LANES) {
+      const vint block = shifted(v_load_block(in), BLOCK_BYTES - SUM_LANES - x);
+      prefixes = i32_add(prefixes, window_sums(block));
       v_store(out + x, i32_add(prefixes, v_load(above + x)));
     }
+    if (length >= ALIGNED_ROW) {
+      x -= (uintptr_t)out % VECTOR_BYTES / sizeof(sum);
+      prefixes = i32_sub(v_load(out + x - SUM_LANES), v_load(above + x - SUM_LANES));
+    }
+#pragma GCC unroll 4
+    for (; x + SUM_LANES <= length; x += SUM_LANES) {
+      prefixes = i32_add(prefixes, window_sums(v_load_block(in + x + SUM_LANES - BLOCK_BYTES)));
+      v_store(out + x, i32_add(prefixes, v_load(above + x)));
+    }
+    if (x == length)
+      return;
     prefix = out[x - 1] - above[x - 1];
   }
   for (; x < length; x++)

@@ -39,7 +39,6 @@ PC_INLINE void sum_distances(chunk pixels, const double *pivots, double *sums, d
   for (int k = 0; k < CHAINS; k++)
     sum[k] = square[k] = f64_splat(0);
   for (const float *end = values + pixels.padded / 4; values < end; values += LANES_PER_STEP) {
-    prefetch_ahead(values, LANES_PER_STEP * sizeof *values);
     for (int k = 0; k < CHAINS; k++) {
       const vf64 pivot = f64_load(pivots + k * F64_LANES % PERIOD);
       const vf64 distance = f64_sub(f64_load_f32(values + k * F64_LANES), pivot);
@@ -53,19 +52,29 @@ PC_INLINE void sum_distances(chunk pixels, const double *pivots, double *sums, d
   }
 }
 
+// Leaves the sum of all periods in the first.
+PC_INLINE void fold_periods(double *lanes) {
+  typedef double four __attribute__((vector_size(32), aligned(8)));
+  for (int half = LANES_PER_STEP / 2; half >= PERIOD; half /= 2)
+    for (int i = 0; i < half; i += 4)
+      *(four *)(lanes + i) += *(four *)(lanes + half + i);
+}
+
 PC_INLINE void add_chunk(chunk pixels, int channels, moments *total) {
-  double pivots[LANES_PER_STEP], sums[LANES_PER_STEP], squares[LANES_PER_STEP];
+  double pivots[PERIOD + F64_LANES], sums[LANES_PER_STEP], squares[LANES_PER_STEP];
   for (int c = 0; c < channels; c++) {
     // An infinite pivot would turn an infinite mean into NaN.
     const float first = ((const float *)pixels.data)[c];
-    for (int i = c; i < LANES_PER_STEP; i += channels)
+    for (int i = c; i < PERIOD + F64_LANES; i += channels)
       pivots[i] = isfinite(first) ? first : 0;
   }
   sum_distances(pixels, pivots, sums, squares);
+  fold_periods(sums);
+  fold_periods(squares);
   const double count = pixels.bytes / (4 * channels);
   for (int c = 0; c < channels; c++) {
     double sum = 0, square = 0;
-    for (int i = c; i < LANES_PER_STEP; i += channels) {
+    for (int i = c; i < PERIOD; i += channels) {
       sum += sums[i];
       square += squares[i];
     }
@@ -77,8 +86,14 @@ PC_FUNCTION(mean_stddev_part_f32, void *context, int64_t part, void *buffer) {
   const survey *all = context;
   const chunk_range range = chunks_of_part(all->image, part, all->parts);
   moments total[MAX_CHANNELS] = {0};
-  for (int64_t index = range.first; index < range.stop; index++)
-    add_chunk(read_chunk(all->image, index, buffer), pc_channels(all->image), total);
+  const int channels = pc_channels(all->image);
+  for (int64_t index = range.first; index < range.stop; index++) {
+    const chunk pixels = read_chunk(all->image, index, buffer);
+    if (channels == 1)
+      add_chunk(pixels, 1, total);
+    else
+      add_chunk(pixels, channels, total);
+  }
   memcpy(all->of_part[part], total, sizeof total);
 }
 

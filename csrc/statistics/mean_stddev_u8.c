@@ -1,9 +1,9 @@
 // The mean and deviation of bytes, from exact sums of the values and of their squares.
 #include <math.h>
 
-#include "statistics/chunks.h"
+#include "statistics/runs.h"
 
-enum { SHORT_SUM_STEPS = 64 }; // 64 pairs of bytes fit an int16
+enum { RUNS_IN_LANES = 256 }; // so many keep a 32-bit lane from overflowing
 
 typedef struct {
   uint64_t values[MAX_CHANNELS], squares[MAX_CHANNELS];
@@ -15,84 +15,125 @@ typedef struct {
   sums *of_part;
 } survey;
 
-// Widen bytes so that 32-bit lane i holds two whose position is i modulo 4.
-#define Z 128
-static const uint8_t PAIRS[2][16] = {{0, Z, 4, Z, 1, Z, 5, Z, 2, Z, 6, Z, 3, Z, 7, Z},
-                                     {8, Z, 12, Z, 9, Z, 13, Z, 10, Z, 14, Z, 11, Z, 15, Z}};
-#undef Z
+// Lane i has the sums of bytes whose position is i modulo 4, or of any bytes if that is all one.
+typedef struct {
+  vint values, squares;
+  vint recent; // values of this run
+} lanes;
 
-static const uint8_t EVERY_THIRD[36] = {255, 0, 0, 255, 0, 0, 255, 0, 0, 255, 0, 0,
-                                        255, 0, 0, 255, 0, 0, 255, 0, 0, 255, 0, 0,
-                                        255, 0, 0, 255, 0, 0, 255, 0, 0, 255, 0, 0};
+#ifdef PC_AVX512
+// One factor is signed, so `squares` has x (x - 128) until the run ends.
+PC_INLINE void add_bytes(lanes *sum, vint bytes, bool by_position) {
+  static const uint8_t FOURS[] = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+  if (by_position)
+    bytes = u8_lookup(bytes, v_load_block(FOURS));
+  sum->recent = X86(dpbusd_epi32)(sum->recent, bytes, u8_splat(1));
+  sum->squares = X86(dpbusd_epi32)(sum->squares, bytes, v_xor(bytes, u8_splat(128)));
+}
+
+PC_INLINE void end_run(lanes *sum) {
+  *sum = (lanes){i32_add(sum->values, sum->recent), i32_add(sum->squares, i32_shl(sum->recent, 7)),
+                 v_zero()};
+}
+#else
+PC_INLINE void add_bytes(lanes *sum, vint bytes, bool by_position) {
+  enum { Z = 128 };
+  static const uint8_t PAIRS[2][16] = {{0, Z, 4, Z, 1, Z, 5, Z, 2, Z, 6, Z, 3, Z, 7, Z},
+                                       {8, Z, 12, Z, 9, Z, 13, Z, 10, Z, 14, Z, 11, Z, 15, Z}};
+  const vint a = by_position ? u8_lookup(bytes, v_load_block(PAIRS[0])) : u8_widen0(bytes);
+  const vint b = by_position ? u8_lookup(bytes, v_load_block(PAIRS[1])) : u8_widen1(bytes);
+  sum->recent = i16_add(sum->recent, i16_add(a, b));
+  sum->squares = i32_add(sum->squares, i32_add(i16_dot(a, a), i16_dot(b, b)));
+}
+
+PC_INLINE void end_run(lanes *sum) {
+  *sum = (lanes){i32_add(sum->values, i16_sum_pairs(sum->recent)), sum->squares, v_zero()};
+}
+#endif
 
 // The bytes of one channel, in any order, from three vectors of RGB. No vector's length divides by
 // three, so each position holds that channel in exactly one of them.
-PC_INLINE vint one_of_three(const uint8_t *pixels, int channel) {
-  vint found = v_load(pixels);
+PC_INLINE vint one_of_three(const vint *pixels, int channel) {
+#define SIX 255, 0, 0, 255, 0, 0
+  static const uint8_t EVERY_THIRD[] = {SIX, SIX, SIX, SIX, SIX, SIX, SIX, SIX, SIX, SIX, SIX};
+#undef SIX
+  vint found = pixels[0];
   for (int k = 1; k < 3; k++)
-    found = v_select(v_load(EVERY_THIRD + (k * VECTOR_BYTES - channel) % 3),
-                     v_load(pixels + k * VECTOR_BYTES), found);
+    found = v_select(v_load(EVERY_THIRD + (k * VECTOR_BYTES - channel) % 3), pixels[k], found);
   return found;
 }
 
-// With three planes, each is a channel. With one, lane i belongs to channel i modulo `channels`.
-PC_INLINE void add_planes(chunk pixels, int planes, int channels, sums *total) {
-  const vint first_pairs = v_load_block(PAIRS[0]), second_pairs = v_load_block(PAIRS[1]);
-  const int64_t step = planes * VECTOR_BYTES;
-  vint values[3], squares[3], short_sums[3];
-  for (int k = 0; k < planes; k++)
-    values[k] = squares[k] = v_zero();
-  for (int64_t at = 0; at < pixels.padded;) {
-    for (int k = 0; k < planes; k++)
-      short_sums[k] = v_zero();
-#pragma GCC unroll 2
-    for (const int64_t stop = pc_min(at + SHORT_SUM_STEPS * step, pixels.padded); at < stop;
-         at += step)
-      for (int k = 0; k < planes; k++) {
-        const vint bytes =
-            planes == 1 ? v_load(pixels.data + at) : one_of_three(pixels.data + at, k);
-        const vint a = u8_lookup(bytes, first_pairs), b = u8_lookup(bytes, second_pairs);
-        short_sums[k] = i16_add(short_sums[k], i16_add(a, b));
-        squares[k] = i32_add(squares[k], i32_add(i16_dot(a, a), i16_dot(b, b)));
-      }
-    for (int k = 0; k < planes; k++)
-      values[k] = i32_add(values[k], i16_sum_pairs(short_sums[k]));
-  }
-  for (int k = 0; k < planes; k++) {
-    uint32_t value_lanes[I32_LANES], square_lanes[I32_LANES];
-    v_store(value_lanes, values[k]);
-    v_store(square_lanes, squares[k]);
-    for (int i = 0; i < I32_LANES; i++) {
-      const int channel = planes == 1 ? i & (channels - 1) : k;
-      total->values[channel] += value_lanes[i];
-      total->squares[channel] += square_lanes[i];
-    }
+// With three channels, each of the three sums is one's own. Four stands for two as well.
+PC_INLINE void add_step(lanes *sum, const vint *pixels, int channels) {
+  for (int k = 0; k < 3; k++) {
+    add_bytes(&sum[k], channels == 3 ? one_of_three(pixels, k) : pixels[k], channels == 4);
+    sum[k].recent = v_settled(sum[k].recent), sum[k].squares = v_settled(sum[k].squares);
   }
 }
 
-static void remove_padding(chunk pixels, int channels, sums *total) {
-  const uint64_t copies = (pixels.padded - pixels.bytes) / channels;
-  for (int c = 0; c < channels; c++) {
-    total->values[c] -= copies * pixels.data[c];
-    total->squares[c] -= copies * pixels.data[c] * pixels.data[c];
+PC_INLINE void add_run(lanes *sum, run pixels, int channels) {
+  const int64_t last = pc_max(pixels.bytes - RUN_STEP, 0);
+  vint step[3];
+  int64_t at = 0;
+  for (; at + RUN_STEP <= pixels.bytes; at += RUN_STEP) {
+    for (int k = 0; k < 3; k++)
+      step[k] = v_load_once(pixels.data + at + k * VECTOR_BYTES);
+    add_step(sum, step, channels);
+  }
+  if (at < pixels.bytes) {
+    for (int k = 0; k < 3; k++) {
+      const int64_t start = last + k * VECTOR_BYTES;
+      const vint fresh = v_clear(bytes_before(pixels.bytes - start), bytes_before(at - start));
+      step[k] = v_and(v_load(pixels.data + start), fresh);
+    }
+    add_step(sum, step, channels);
+  }
+  for (int k = 0; k < 3; k++)
+    end_run(&sum[k]);
+}
+
+static void add_lanes(uint64_t *total, vint sum, int first, int channels) {
+  uint32_t lane[I32_LANES];
+  v_store(lane, sum);
+  uint64_t folded[4] = {0};
+#pragma GCC unroll 16
+  for (int i = 0; i < I32_LANES; i++)
+    folded[i % 4] += lane[i];
+  if (channels % 2)
+    total[first] += folded[0] + folded[1] + folded[2] + folded[3];
+  else
+    for (int i = 0; i < 4; i++)
+      total[i & (channels - 1)] += folded[i];
+}
+
+PC_INLINE void add_runs(run_reader from, int channels, sums *total) {
+  while (has_runs(&from)) {
+    lanes sum[3];
+    for (int k = 0; k < 3; k++)
+      sum[k] = (lanes){v_zero(), v_zero(), v_zero()};
+    for (int runs = 0; runs < RUNS_IN_LANES && has_runs(&from); runs++)
+      add_run(sum, next_run(&from), channels);
+    for (int k = 1; k < 3 && channels != 3; k++)
+      sum[0] =
+          (lanes){i32_add(sum[0].values, sum[k].values), i32_add(sum[0].squares, sum[k].squares)};
+    for (int k = 0; k < (channels == 3 ? 3 : 1); k++) {
+      add_lanes(total->values, sum[k].values, k, pc_channels(from.image));
+      add_lanes(total->squares, sum[k].squares, k, pc_channels(from.image));
+    }
   }
 }
 
 PC_FUNCTION(mean_stddev_part_u8, void *context, int64_t part, void *buffer) {
   const survey *all = context;
-  const int channels = pc_channels(all->image);
-  const chunk_range range = chunks_of_part(all->image, part, all->parts);
-  sums total = {0};
-  for (int64_t index = range.first; index < range.stop; index++) {
-    const chunk pixels = read_chunk(all->image, index, buffer);
-    if (channels == 3)
-      add_planes(pixels, 3, channels, &total);
-    else
-      add_planes(pixels, 1, channels, &total);
-    if (pixels.bytes < pixels.padded)
-      remove_padding(pixels, channels, &total);
-  }
-  all->of_part[part] = total;
+  const run_reader from = read_part(all->image, part, all->parts, buffer);
+  sums *total = &all->of_part[part];
+  *total = (sums){0};
+  if (pc_channels(all->image) == 1)
+    add_runs(from, 1, total);
+  else if (pc_channels(all->image) == 3)
+    add_runs(from, 3, total);
+  else
+    add_runs(from, 4, total);
 }
 
 PC_FUNCTION(mean_stddev_u8, const pc_job *job, const pc_window *window) {

@@ -1,16 +1,15 @@
 // Finds the extremes and counts them in one pass, and then looks for their places only where that
 // pass saw them.
-#include "statistics/chunks.h"
-#include "statistics/keys.h"
+#include "statistics/extremes.h"
 
-enum { LEAST, GREATEST, SIDES };
+enum { RUNS_IN_LANES = 1 << 16 }; // the bytes of so many fit an int32
 enum { VALUE_OUTPUTS = 0, POINT_OUTPUTS = 2, COUNT_OUTPUTS = 4 }; // each for both sides
-enum { STEP_VECTORS = STEP_BYTES / VECTOR_BYTES };
 
 // One side of one part of the image.
 typedef struct {
   int32_t key;
-  int64_t count, first_chunk;
+  int64_t count;
+  int64_t place;               // of the run that first has the key
   int64_t first_point, points; // its share of the output list
 } extreme;
 
@@ -25,107 +24,50 @@ PC_INLINE bool beats(int32_t key, int32_t other, int side) {
   return side == LEAST ? key < other : key > other;
 }
 
-// A bit for each step of a chunk.
-typedef uint32_t step_set;
-_Static_assert(CHUNK_BYTES / STEP_BYTES == 32, "a set has 32 bits");
-
-PC_INLINE step_set all_steps(chunk pixels) {
-  return UINT32_MAX >> (32 - pixels.padded / STEP_BYTES);
-}
-
-// Gives the chunk's extreme keys. Returns the steps that reach a known extreme, since no other can
-// hold a tie.
-PC_INLINE step_set skim(chunk pixels, const extreme *known, int32_t *keys, key_kind kind) {
-  vint best[SIDES], bound[SIDES];
+// Ties are counted in bytes, in the lanes of `tied`.
+PC_INLINE void add_run(run pixels, extreme *known, vint *tied, key_kind kind) {
+  vint found[SIDES];
+  bool reaches[SIDES];
+  skim(pixels, found, kind);
   for (int side = 0; side < SIDES; side++) {
-    best[side] = load_keys(pixels.data, kind);
-    bound[side] = keys_splat(known[side].key, kind);
-  }
-  step_set reaching = 0, bit = 1;
-  for (int64_t at = 0; at < pixels.padded; at += STEP_BYTES, bit <<= 1) {
-    prefetch_ahead(pixels.data + at, STEP_BYTES);
-    vint own[SIDES], reached = v_zero();
-#pragma GCC unroll 24
-    for (int k = 0; k < STEP_VECTORS; k++) {
-      const vint next = load_keys(pixels.data + at + k * VECTOR_BYTES, kind);
-      for (int side = 0; side < SIDES; side++)
-        own[side] = k ? keys_extreme(own[side], next, side, kind) : next;
+    const vint bound = keys_splat(known[side].key, kind);
+    const vint further = keys_extreme(found[side], bound, side, kind);
+    reaches[side] = v_any(keys_eq(further, found[side], kind));
+    if (reaches[side] && v_any(v_xor(further, bound))) {
+      known[side] = (extreme){extreme_lane(further, side, kind), 0, pixels.place};
+      tied[side] = v_zero();
     }
-    for (int side = 0; side < SIDES; side++) {
-      best[side] = keys_extreme(best[side], own[side], side, kind);
-      const vint further = keys_extreme(own[side], bound[side], side, kind);
-      reached = v_or(reached, keys_eq(further, own[side], kind));
-    }
-    reaching |= bit & -(step_set)v_any(reached);
   }
+  const int32_t keys[] = {known[LEAST].key, known[GREATEST].key};
+#pragma GCC unroll 2
   for (int side = 0; side < SIDES; side++)
-    keys[side] = extreme_lane(best[side], side, kind);
-  return reaching;
-}
-
-// Counts the pixels that tie with the known extremes, in some of the steps.
-PC_INLINE void count_ties(chunk pixels, const extreme *known, step_set steps, int64_t *ties,
-                          key_kind kind) {
-  vint wanted[SIDES], tied_bytes[SIDES];
-  for (int side = 0; side < SIDES; side++) {
-    wanted[side] = keys_splat(known[side].key, kind);
-    tied_bytes[side] = v_zero();
-  }
-  for (; steps; steps &= steps - 1) {
-    const uint8_t *step = pixels.data + __builtin_ctz(steps) * STEP_BYTES;
-    prefetch_ahead(step, STEP_BYTES);
-    vint own[SIDES] = {v_zero(), v_zero()};
-#pragma GCC unroll 24
-    for (int k = 0; k < STEP_VECTORS; k++) {
-      const vint next = load_keys(step + k * VECTOR_BYTES, kind);
-      for (int side = 0; side < SIDES; side++)
-        own[side] = u8_sub(own[side], keys_eq(next, wanted[side], kind));
-    }
-    for (int side = 0; side < SIDES; side++)
-      tied_bytes[side] = i16_add(tied_bytes[side], u8_sum_pairs(own[side]));
-  }
-  for (int side = 0; side < SIDES; side++) {
-    const bool pads = key_of(load_keys(pixels.data, kind), kind) == known[side].key;
-    const int64_t bytes = i32_total(i16_sum_pairs(tied_bytes[side]));
-    ties[side] = (bytes - pads * (pixels.padded - pixels.bytes)) / key_size(kind);
-  }
-}
-
-// A chunk that sets a record is left uncounted, since most records are broken again.
-PC_INLINE void add_chunk(chunk pixels, int64_t index, extreme *known, key_kind kind) {
-  int32_t keys[SIDES] = {known[LEAST].key, known[GREATEST].key};
-  int64_t ties[SIDES] = {0};
-  if (kind == U8_KEYS && keys[LEAST] == 0 && keys[GREATEST] == UINT8_MAX) {
-    count_ties(pixels, known, all_steps(pixels), ties, kind); // nothing is left to beat
-  } else {
-    const step_set reaching = skim(pixels, known, keys, kind);
     if (keys[LEAST] == keys[GREATEST])
-      ties[LEAST] = ties[GREATEST] = pixels.bytes / key_size(kind);
-    else if (keys[LEAST] == known[LEAST].key || keys[GREATEST] == known[GREATEST].key)
-      count_ties(pixels, known, reaching, ties, kind);
-  }
-  for (int side = 0; side < SIDES; side++)
-    if (beats(keys[side], known[side].key, side))
-      known[side] = (extreme){keys[side], 0, index};
-    else if (keys[side] == known[side].key)
-      known[side].count += ties[side];
+      known[side].count += pixels.bytes / key_size(kind);
+    else if (reaches[side])
+      count_ties(pixels, keys, tied, side, side, kind);
+}
+
+PC_INLINE bool is_unbeatable(const extreme *known, key_kind kind) {
+  return kind == U8_KEYS && known[LEAST].key == 0 && known[GREATEST].key == UINT8_MAX;
 }
 
 PC_INLINE void find_extremes(const search *all, int64_t part, uint8_t *buffer, key_kind kind) {
-  const pc_view *image = all->job->in[0];
-  const chunk_range range = chunks_of_part(image, part, all->parts);
-  extreme known[SIDES] = {{INT32_MAX, 0, range.first}, {INT32_MIN, 0, range.first}};
-  for (int64_t index = range.first; index < range.stop; index++)
-    add_chunk(read_chunk(image, index, buffer), index, known, kind);
-  int64_t ties[SIDES] = {0};
-  for (int side = 0; side < SIDES; side++) {
-    if (side == LEAST || known[LEAST].first_chunk != known[GREATEST].first_chunk) {
-      const chunk pixels = read_chunk(image, known[side].first_chunk, buffer);
-      count_ties(pixels, known, all_steps(pixels), ties, kind);
-    }
-    known[side].count += ties[side];
+  run_reader from = read_part(all->job->in[0], part, all->parts, buffer);
+  run_reader peek = from;
+  const extreme start = {key_of(load_keys(next_run(&peek).data, kind), kind), 0, from.place};
+  extreme known[SIDES] = {start, start};
+  while (has_runs(&from)) {
+    vint tied[SIDES] = {v_zero(), v_zero()};
+    int runs = 0;
+    for (; runs < RUNS_IN_LANES && has_runs(&from) && !is_unbeatable(known, kind); runs++)
+      add_run(next_run(&from), known, tied, kind);
+    for (; kind == U8_KEYS && runs < RUNS_IN_LANES && has_runs(&from); runs++)
+      count_ties(next_run(&from), (int32_t[]){0, UINT8_MAX}, tied, LEAST, GREATEST, kind);
+    for (int side = 0; side < SIDES; side++)
+      known[side].count += i32_total(tied[side]) / key_size(kind);
   }
-  memcpy(all->of_part[part], known, sizeof known);
+  for (int side = 0; side < SIDES; side++)
+    all->of_part[part][side] = known[side];
 }
 
 PC_FUNCTION(min_max_part, void *context, int64_t part, void *buffer) {
@@ -150,6 +92,22 @@ PC_INLINE int64_t capacity_of(const pc_view *points) {
   return points->ndim == 1 ? 1 : points->shape[0];
 }
 
+// The place of the first key from byte `at` on that is the wanted one, or one beyond the run.
+PC_INLINE int64_t find_key(run pixels, int64_t at, vint wanted, key_kind kind) {
+  const int64_t last = last_load(pixels);
+  for (; at < last; at += VECTOR_BYTES)
+    if (v_any(keys_eq(load_keys(pixels.data + at, kind), wanted, kind)))
+      break;
+  const int64_t start = pc_min(at, last);
+  const vint matches = keys_eq(load_keys(pixels.data + start, kind), wanted, kind);
+  uint64_t flags[VECTOR_BYTES / 8];
+  v_store(flags, v_clear(matches, bytes_before(at - start)));
+  for (int k = 0; k < VECTOR_BYTES / 8; k++)
+    if (flags[k])
+      return start + 8 * k + __builtin_ctzll(flags[k]) / 8;
+  return pixels.bytes;
+}
+
 // The value comes from the extreme's first pixel, which tells the zeros apart. So even an empty
 // list is worth one point.
 static void list_points(const search *all, int64_t part, int side, uint8_t *buffer) {
@@ -157,28 +115,21 @@ static void list_points(const search *all, int64_t part, int side, uint8_t *buff
   const extreme *own = &all->of_part[part][side];
   const vint wanted = keys_splat(own->key, all->kind);
   const int64_t size = image->itemsize, width = image->shape[1];
-  const int64_t stop = own->first_point + own->points;
-  const int64_t last_chunk = chunks_of_part(image, part, all->parts).stop - 1;
   int64_t found = own->first_point;
-  for (int64_t index = own->first_chunk; found < stop && index <= last_chunk; index++) {
-    const chunk pixels = read_chunk(image, index, buffer);
-    for (int64_t at = 0; at < pixels.bytes && found < stop; at += VECTOR_BYTES) {
-      const vint matches = keys_eq(load_keys(pixels.data + at, all->kind), wanted, all->kind);
-      if (!v_any(matches))
-        continue;
-      uint8_t flags[VECTOR_BYTES];
-      v_store(flags, matches);
-      for (int64_t i = 0; i < pc_min(VECTOR_BYTES, pixels.bytes - at) && found < stop; i += size) {
-        if (!flags[i])
-          continue;
-        if (found == 0)
-          memcpy(all->job->out[VALUE_OUTPUTS + side]->data, pixels.data + at + i, size);
-        const int64_t place = (index * CHUNK_BYTES + at + i) / size;
-        const int64_t point[] = {place % width, place / width};
-        if (found < capacity_of(list))
-          memcpy(pc_row(list, found), point, sizeof point);
-        found++;
-      }
+  const int64_t stop = found + own->points;
+  run_reader from = read_runs(image, own->place, count_bytes(image), buffer);
+  while (found < stop && has_runs(&from)) {
+    const run pixels = next_run(&from);
+    for (int64_t at = 0; found < stop; at += size, found++) {
+      at = find_key(pixels, at, wanted, all->kind);
+      if (at >= pixels.bytes)
+        break;
+      if (found == 0)
+        copy_short(all->job->out[VALUE_OUTPUTS + side]->data, pixels.data + at, size);
+      const int64_t place = (pixels.place + at) >> __builtin_ctz(size);
+      const int64_t point[] = {place % width, place / width};
+      if (found < capacity_of(list))
+        memcpy(pc_row(list, found), point, sizeof point);
     }
   }
 }
