@@ -40,12 +40,13 @@ set(neon_flags ${tuning})
 
 # Whether each family's AVX-512 build has vectors of 64 bytes. The others keep AVX2's 32, and gain
 # the registers and instructions. Files that share a driver must agree.
-set(color_is_wide OFF)
+set(color_is_wide ON)
 
 set(dense_is_wide ON)
 set(dense_narrow_files "small|lanes|rows|gemv|reduce") # short rows would leave lanes empty
 
-set(elementwise_is_wide OFF)
+set(elementwise_is_wide ON)
+set(elementwise_narrow_files "add|subtract|multiply$|absdiff|bitwise|floor") # they only stream
 
 set(features_is_wide ON)
 set(features_narrow_files "fast|flow|hog|list") # wider ones are skipped, or filled, less often
@@ -58,4 +59,5 @@ set(nn_is_wide ON)
 
 set(sparse_is_wide OFF)
 
-set(statistics_is_wide OFF)
+set(statistics_is_wide ON)
+set(statistics_narrow_files "integral|stddev_f32") # carries and widening cost more across blocks

@@ -29,7 +29,7 @@ def check_on_every_isa(name, *args, **options):
 
 
 @pytest.mark.parametrize(
-    "scale", [1 / 255, np.float32(1 / 255), 0.3, 3, *(2.0**-n for n in range(19))]
+    "scale", [1 / 255, np.float32(1 / 255), 0.3, 0.003, 3, *(2.0**-n for n in range(19))]
 )
 def test_multiply_all_uint8_pairs(scale):
     for policies, dtype in itertools.product(POLICIES, [None, "int16"]):
@@ -77,6 +77,24 @@ def test_scaling_to_bytes_is_right_near_ties(dtype, scale, offset):
     x = np.zeros((near_ties.size, 40), dtype)  # far apart, so that no tie hides behind another
     x[:, 0] = reference.convert(near_ties.ravel(), dtype)
     check_on_every_isa("convert", x, "uint8", scale=scale, offset=offset)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "int16", "float32"])
+def test_scaling_whole_numbers_to_bytes_keeps_the_ties_of_float64(dtype):
+    x = reference.convert(np.arange(-5000, 66000), dtype)
+    if dtype == "float32":
+        x[5000:60000:5000] = 0.5, 3e9, -3e9, np.inf, -np.inf, np.nan, -0.0, 1e38, -1e38, 2.5, 1e-40
+    for scale, offset in [(1.3, 5), (0.7, 0), (1.1, -255), (-0.003, 200.25), (255, 0), (0.1, 0.1)]:
+        check_on_every_isa("convert", x, "uint8", scale=scale, offset=offset)
+
+
+@pytest.mark.parametrize("channels", [2, 3, 4])
+def test_blend_by_a_mask_in_any_layout(channels):
+    a, b = np.random.default_rng(0).integers(0, 256, (2, 3, 1100, channels + 1), np.uint8)
+    mask = a[..., -1:].copy()
+    for first in a[..., :-1], a[..., :-1].copy():
+        for alpha in mask, mask[0], mask[:, :1], a[..., -1:]:
+            check_on_every_isa("blend", first, b[..., :-1].copy(), alpha)
 
 
 def test_magnitude_rounds_exactly():

@@ -30,8 +30,8 @@ def scaled_product(size: Size, scale: float, dtype: str = "uint8") -> Workload:
 @benchmark("subtract uint8", SIZES, function="subtract")
 @benchmark("absdiff uint8", SIZES, function="absdiff")
 @benchmark("bitwise_and uint8", SIZES, function="bitwise_and", numpy=True)
-@benchmark("bitwise_or uint8", [HD, UHD], function="bitwise_or", numpy=True)
-@benchmark("bitwise_xor uint8", [HD, UHD], function="bitwise_xor", numpy=True)
+@benchmark("bitwise_or uint8", SIZES, function="bitwise_or", numpy=True)
+@benchmark("bitwise_xor uint8", SIZES, function="bitwise_xor", numpy=True)
 @benchmark("add float32", [HD, UHD], function="add", dtype="float32", numpy=True)
 @benchmark("add float32, tiny", [(4, 4)], function="add", dtype="float32", numpy=True)
 @benchmark("multiply float32", SIZES, function="multiply", dtype="float32", numpy=True)
@@ -60,7 +60,7 @@ def sum_of_regions(size: Size) -> Workload:
     return Workload(pc.add, (a, b), {"OpenCV": partial(cv2.add, a, b, out)}, out=out)
 
 
-@benchmark("bitwise_not uint8", [HD, UHD])
+@benchmark("bitwise_not uint8", SIZES)
 def complement(size: Size) -> Workload:
     a, _, out = pair(size)
     peers = {"OpenCV": partial(cv2.bitwise_not, a, out), "NumPy": partial(np.invert, a, out=out)}
@@ -74,14 +74,14 @@ def threshold(size: Size) -> Workload:
     return Workload(pc.threshold, (a, 100), peers, out=out)
 
 
-@benchmark("floor float32", USUAL)
+@benchmark("floor float32", SIZES)
 def floor(size: Size) -> Workload:
     a, _, out = pair(size, "float32")
     a /= 7
     return Workload(pc.floor, (a,), {"NumPy": partial(np.floor, a, out=out)}, out=out)
 
 
-@benchmark("convert uint8 to float32", USUAL)
+@benchmark("convert uint8 to float32", SIZES)
 def to_float(size: Size) -> Workload:
     a, out, scale = photo(size), np.empty(size, np.float32), np.float32(1 / 255)
     peers = {"NumPy": partial(np.multiply, a, scale, out=out)}
@@ -90,8 +90,11 @@ def to_float(size: Size) -> Workload:
 
 @benchmark("convert float32 to uint8, scaled", USUAL, dtype="float32")
 @benchmark("convert uint8 to uint8, scaled", USUAL, dtype="uint8")
-def to_bytes(size: Size, dtype: str) -> Workload:
+@benchmark("convert float32 fractions to uint8, scaled", USUAL, dtype="float32", blurred=True)
+def to_bytes(size: Size, dtype: str, blurred: bool = False) -> Workload:
     a, out = photo(size, dtype=dtype), np.empty(size, np.uint8)
+    if blurred:
+        a = cv2.GaussianBlur(a, (0, 0), 1)
     peers = {"OpenCV": partial(cv2.convertScaleAbs, a, out, 1.3, 5)}
     return Workload(pc.convert, (a, "uint8"), peers, {"scale": 1.3, "offset": 5}, out, tolerance=1)
 

@@ -9,10 +9,11 @@ PC_INLINE vf32 f32_distance(vf32 a, vf32 b) { return f32_abs(f32_sub(a, b)); }
 PC_INLINE vf64 f64_distance(vf64 a, vf64 b) { return f64_abs(f64_sub(a, b)); }
 
 MAP_ROW(absdiff_u8) { map_integers(row, u8_absdiff); }
+MAP_ROW(absdiff_u8_to_i16) { map_widened(row, i16_distance); }
 MAP_ROW(absdiff_u16) { map_integers(row, u16_distance); }
 MAP_ROW(absdiff_i16) { map_integers(row, i16_distance); }
 MAP_ROW(absdiff_i32) { map_integers(row, i32_distance); }
 MAP_ROW(absdiff_f32) { map_f32(row, f32_distance); }
 MAP_ROW(absdiff_f64) { map_f64(row, f64_distance); }
 
-PC_KERNELS(MAP_KERNELS_FOR_EACH_TYPE(absdiff));
+PC_KERNELS(MAP_KERNELS_FOR_EACH_TYPE(absdiff, .from_bytes = absdiff_u8_to_i16));

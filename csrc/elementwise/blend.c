@@ -1,15 +1,68 @@
 #include "elementwise/map.h"
 
-enum { AHEAD = 2048 };
-
 MAP_ROW(blend_u8) {
-  MAP_VECTORS (at) {
-    // Spreading a mask over the channels pauses the streams, and the hardware is slow to resume.
-    __builtin_prefetch(at.in[0] + AHEAD);
-    __builtin_prefetch(at.in[1] + AHEAD);
-    __builtin_prefetch(at.out + AHEAD);
-    map_store(&at, 0, u8_mix(v_load(at.in[0]), v_load(at.in[1]), v_load(at.in[2])));
+  MAP_VECTORS (at)
+    map_store(&at, 0, u8_mix(v_load(at.in[0]), v_load(at.in[1]), map_load(&at, 2, 0)));
+}
+
+// Vector k of those that repeat each byte of a vector for each channel.
+PC_INLINE vint repeated(const char *bytes, uint8_t channels, int k) {
+#define EIGHT(n) n, n + 1, n + 2, n + 3, n + 4, n + 5, n + 6, n + 7
+  static const uint8_t __attribute__((vector_size(64))) PLACE = {
+      EIGHT(0), EIGHT(8), EIGHT(16), EIGHT(24), EIGHT(32), EIGHT(40), EIGHT(48), EIGHT(56)};
+#undef EIGHT
+  const uint8_t start = pc_min(k * VECTOR_BYTES / channels, VECTOR_BYTES - REACH);
+  const __auto_type index = (PLACE + (uint8_t)(k * VECTOR_BYTES)) / channels - start;
+  return shuffle_from(bytes + start, v_load(&index));
+}
+
+// An element is a whole pixel, with one alpha.
+PC_INLINE void blend_pixels(const map_row *row, int channels) {
+  const int step = channels * VECTOR_BYTES;
+  for (map_row at = map_start(row); at.out < at.end;) {
+#pragma GCC unroll 4
+    for (int k = 0; k < channels; k++)
+      map_store(&at, k,
+                u8_mix(map_load(&at, 0, k), map_load(&at, 1, k), repeated(at.in[2], channels, k)));
+    at.in[0] += step, at.in[1] += step, at.out += step;
+    at.in[2] += VECTOR_BYTES & at.moves[2];
   }
 }
 
-PC_KERNELS(MAP_KERNEL(blend_u8, PC_U8, PC_U8));
+MAP_ROW(blend_rgb) { blend_pixels(row, 3); }
+MAP_ROW(blend_rgba) { blend_pixels(row, 4); }
+
+// Whether the window has whole pixels of 3 or 4 bytes, each of which has one alpha.
+static bool has_mask(const pc_job *job, const pc_window *window) {
+  const pc_view *out = job->out[0], *alpha = job->in[2];
+  const int last = out->ndim - 1;
+  if (last < 1 || !alpha->ndim || alpha->shape[alpha->ndim - 1] != 1)
+    return false;
+  const int64_t channels = out->shape[last];
+  for (int k = 0; k < 2; k++)
+    if (job->in[k]->ndim != out->ndim || pc_size(job->in[k]) != pc_size(out) ||
+        job->in[k]->stride[last] != 1)
+      return false;
+  return (channels == 3 || channels == 4) && window->stop[last] - window->start[last] == channels;
+}
+
+static pc_view as_pixels(const pc_view *view) {
+  pc_view pixels = *view;
+  pixels.itemsize = pixels.shape[--pixels.ndim];
+  return pixels;
+}
+
+static void run_blend(const pc_job *job, const pc_window *window) {
+  if (!has_mask(job, window))
+    return map_as(job, window, &(map_variant){blend_u8, PC_U8, PC_U8});
+  const pc_view a = as_pixels(job->in[0]), b = as_pixels(job->in[1]), alpha = as_pixels(job->in[2]),
+                out = as_pixels(job->out[0]);
+  pc_job of_pixels = *job;
+  of_pixels.in[0] = &a, of_pixels.in[1] = &b, of_pixels.in[2] = &alpha, of_pixels.out[0] = &out;
+  pc_window box = *window;
+  box.ndim--;
+  map_as(&of_pixels, &box,
+         &(map_variant){out.itemsize == 3 ? blend_rgb : blend_rgba, PC_U8, PC_U8});
+}
+
+PC_KERNELS({"blend_u8", run_blend, NULL, map_fields, sizeof(map_params)});

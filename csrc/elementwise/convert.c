@@ -17,14 +17,6 @@ PC_INLINE int size_of(pc_dtype type) {
 
 PC_INLINE bool is_float(pc_dtype type) { return type == PC_F32 || type == PC_F64; }
 
-PC_INLINE bool is_unscaled(const map_params *params) {
-  return params->scale == 1 && params->offset == 0;
-}
-
-PC_INLINE bool is_nearest(const map_params *params) {
-  return params->rounding == PC_NEAREST_EVEN && !params->wrap;
-}
-
 // Adding -0 changes nothing, not even the sign of a zero.
 PC_INLINE double offset_of(const map_params *params) {
   return params->offset == 0 ? -0.0 : params->offset;
@@ -232,31 +224,3 @@ void convert_row(const map_row *row) {
   else
     convert_through_f64(row);
 }
-
-MAP_ROW(translate_u8) {
-  const void *table = row->table;
-  MAP_STEPS (at, VECTOR_BYTES, VECTOR_BYTES)
-    map_store(&at, 0, u8_translate(table, v_load(at.in[0])));
-}
-
-// Bytes have so few values that it pays to convert each one once.
-static void run_by_table(const pc_job *job, const pc_window *window) {
-  double values[256];
-  char table[256];
-  for (int value = 0; value < 256; value++)
-    values[value] = value;
-  convert_row(&(map_row){{(char *)values}, {-1}, table, table + 256, job->params, PC_F64, PC_U8});
-  map_as(job, window, &(map_variant){translate_u8, PC_U8, PC_U8, .table = table});
-}
-
-static void run_convert(const pc_job *job, const pc_window *window) {
-  const pc_dtype from = job->in[0]->dtype, to = job->out[0]->dtype;
-  int64_t count = 1;
-  for (int axis = 0; axis < window->ndim; axis++)
-    count *= window->stop[axis] - window->start[axis];
-  if (from == PC_U8 && to == PC_U8 && !is_unscaled(job->params) && count >= 2048)
-    return run_by_table(job, window);
-  map_as(job, window, &(map_variant){convert_row, from, to});
-}
-
-PC_KERNELS({"convert", run_convert, NULL, map_fields, sizeof(map_params)});

@@ -36,7 +36,7 @@ static void make_repeat_table(repeat_table *table, int copies, int itemsize) {
   table->copies = copies;
   int source = 0, copy = 0;
   for (int vector = 0; vector < copies; vector++) {
-    table->source[vector] = pc_min(source, VECTOR_BYTES - 16);
+    table->source[vector] = pc_min(source, VECTOR_BYTES - REACH);
     for (int byte = 0; byte < VECTOR_BYTES; byte++) {
       const int within = byte & (itemsize - 1);
       table->index[vector][byte] = source + within - table->source[vector];
@@ -50,7 +50,7 @@ PC_INLINE void repeat_vectors(char *restrict buffer, const char *source, int64_t
                               const repeat_table *restrict table, int copies) {
   for (; vectors > 0; vectors--, source += VECTOR_BYTES)
     for (int k = 0; k < copies; k++, buffer += VECTOR_BYTES)
-      v_store(buffer, u8_lookup(v_load_block(source + table->source[k]), v_load(table->index[k])));
+      v_store(buffer, shuffle_from(source + table->source[k], v_load(table->index[k])));
 }
 
 // Spreads a dense column over short rows, as a mask over channels.

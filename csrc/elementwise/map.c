@@ -11,7 +11,7 @@ enum {
   OPERANDS = MAP_INPUTS + 1, // the output comes first
   TILE = 2048,               // elements that pass through the buffers at a time
   LONG_ROW = 2 * MAP_BLOCK,  // shorter rows are gathered into tiles
-  ALIGNED_ROW = 4096,        // from here on it pays to align the output
+  ALIGNED_ROW = 1024,        // from here on it pays to align the widest operand
 };
 
 static const int itemsizes[] = {[PC_U8] = 1,  [PC_U16] = 2, [PC_I16] = 2,
@@ -148,7 +148,7 @@ PC_FUNCTION(map_tile_at, walk *w, int64_t y, int64_t x, int64_t rows, int64_t co
   const bool dense = is_dense(&out), converted = converts_output(w);
   char *finished = dense ? out.data : w->buffers[0].bytes;
   row.out = converted ? w->unconverted.bytes : finished;
-  row.end = row.out + count * itemsizes[row.to];
+  row.end = row.out + count * (converted ? itemsizes[row.to] : out.itemsize);
   w->variant->function(&row);
   if (converted)
     convert(finished, w->views[0]->dtype, row.out, row.to, count, &w->narrowing);
@@ -156,44 +156,62 @@ PC_FUNCTION(map_tile_at, walk *w, int64_t y, int64_t x, int64_t rows, int64_t co
     scatter_tile(out, finished);
 }
 
+// One row of each operand, where it lies or in its buffer.
+typedef struct {
+  char *data[OPERANDS];
+  int64_t stride[OPERANDS];
+} line;
+
 // Whole blocks of a row that needs no conversion.
-PC_INLINE void map_directly(walk *w, map_row *row, int64_t y, int64_t x, int64_t count) {
-  for (int k = 1; k < w->operands; k++)
-    if (w->axes[0].stride[k])
-      row->in[k - 1] = tile_at(w, k, y, x, 1, count).data;
-    else
-      supply_input(w, k, tile_at(w, k, y, x, 1, count), row);
-  row->out = tile_at(w, 0, y, x, 1, count).data;
-  row->end = row->out + count * w->axes[0].stride[0];
+PC_INLINE void map_directly(const walk *w, map_row *row, const line *at, int64_t x, int64_t stop) {
+  for (int k = 1; k < OPERANDS; k++)
+    row->in[k - 1] = at->data[k] + x * at->stride[k];
+  row->out = at->data[0] + x * at->stride[0];
+  row->end = at->data[0] + stop * at->stride[0];
   w->variant->function(row);
+}
+
+PC_INLINE int64_t items_to_align(map_tile row) {
+  enum { THIRD = 43 }; // the inverse of 3, modulo 64
+  const uintptr_t bytes = -(uintptr_t)row.data % VECTOR_BYTES;
+  return row.itemsize == 3 ? bytes * THIRD % VECTOR_BYTES : bytes >> __builtin_ctz(row.itemsize);
 }
 
 static void map_direct_rows(walk *w) {
   const int64_t length = w->axes[0].length;
   const bool aligns = length >= ALIGNED_ROW;
+  const int leader = !w->streams && w->axes[0].stride[1] > w->axes[0].stride[0]; // which is aligned
   bool in_place = false;
   map_row row = blank_row(w);
   for (int k = 1; k < w->operands; k++) {
     in_place |= w->data[k] == w->data[0];
     row.moves[k - 1] = -1;
   }
+  line at = {.data = {w->data[0], w->data[0], w->data[0], w->data[0]}}; // absent inputs stay put
   for (int64_t y = 0; y < w->axes[1].length; y++) {
-    const uintptr_t address = (uintptr_t)tile_at(w, 0, y, 0, 1, 0).data;
-    const int64_t start = aligns ? -address % VECTOR_BYTES / w->axes[0].stride[0] : 0;
+    for (int k = 0; k < w->operands; k++) {
+      at.data[k] = tile_at(w, k, y, 0, 1, 0).data, at.stride[k] = w->axes[0].stride[k];
+      if (k && __builtin_expect(!at.stride[k], 0)) {
+        supply_input(w, k, tile_at(w, k, y, 0, 1, length), &row);
+        at.data[k] = w->buffers[k].bytes;
+      }
+    }
+    const int64_t start = aligns ? items_to_align(tile_at(w, leader, y, 0, 1, 0)) : 0;
     const int64_t stop = start + ((length - start) & -MAP_BLOCK);
     // An end takes a whole block that overlaps its neighbour, unless that would apply the
     // operation twice.
     if (start && in_place)
       map_tile_at(w, y, 0, 1, start);
     else if (start)
-      map_directly(w, &row, y, 0, MAP_BLOCK);
-    row.streams = w->streams && aligns && !in_place;
-    map_directly(w, &row, y, start, stop - start);
+      map_directly(w, &row, &at, 0, MAP_BLOCK);
+    row.streams = w->streams && !in_place &&
+                  (uintptr_t)(at.data[0] + start * at.stride[0]) % VECTOR_BYTES == 0;
+    map_directly(w, &row, &at, start, stop);
     row.streams = false;
     if (stop < length && in_place)
       map_tile_at(w, y, stop, 1, length - stop);
     else if (stop < length)
-      map_directly(w, &row, y, length - MAP_BLOCK, MAP_BLOCK);
+      map_directly(w, &row, &at, length - MAP_BLOCK, length);
   }
 }
 
@@ -267,4 +285,10 @@ void map_as(const pc_job *job, const pc_window *window, const map_variant *varia
     v_fence();
 }
 
-void map_run(const pc_job *job, const pc_window *window) { map_as(job, window, job->variant); }
+void map_run(const pc_job *job, const pc_window *window) {
+  const map_variant *variant = job->variant;
+  if (variant->from_bytes && job->in[0]->dtype == PC_U8 && job->in[1]->dtype == PC_U8)
+    map_as(job, window, &(map_variant){variant->from_bytes, PC_U8, variant->to});
+  else
+    map_as(job, window, variant);
+}

@@ -1,5 +1,6 @@
 // The element-wise driver. It broadcasts, merges axes, converts operands to and from the types
-// that a row function works in, and pads tails, so that a row function is one plain loop.
+// that a row function works in, and pads tails, so that a row function is one plain loop. That
+// may have narrower vectors than the driver's.
 #pragma once
 
 #include "rounding.h"
@@ -17,6 +18,14 @@ typedef struct {
   double scale, offset;
 } map_params;
 
+PC_INLINE bool is_unscaled(const map_params *params) {
+  return params->scale == 1 && params->offset == 0;
+}
+
+PC_INLINE bool is_nearest(const map_params *params) {
+  return params->rounding == PC_NEAREST_EVEN && !params->wrap;
+}
+
 typedef struct {
   const char *in[MAP_INPUTS];
   int64_t moves[MAP_INPUTS]; // all ones, or 0 for an input that is one block of equal elements
@@ -32,6 +41,8 @@ typedef struct {
   pc_dtype from, to;
   bool unscaled; // the function leaves the scale to the conversion of its results
   const void *table;
+  void (*from_bytes)(
+      const map_row *row); // optional, for two uint8 inputs, in place of widening them
 } map_variant;
 
 extern const pc_field map_fields[] PC_SYMBOL(map_fields);
@@ -50,9 +61,10 @@ void convert_row(const map_row *row) PC_SYMBOL(convert_row);
 #define MAP_KERNEL(name, ...)                                                                      \
   {#name, map_run, &(const map_variant){name, __VA_ARGS__}, map_fields, sizeof(map_params)}
 
-#define MAP_KERNELS_FOR_EACH_TYPE(name)                                                            \
+// The further arguments are for int16.
+#define MAP_KERNELS_FOR_EACH_TYPE(name, ...)                                                       \
   MAP_KERNEL(name##_u8, PC_U8, PC_U8), MAP_KERNEL(name##_u16, PC_U16, PC_U16),                     \
-      MAP_KERNEL(name##_i16, PC_I16, PC_I16), MAP_KERNEL(name##_i32, PC_I32, PC_I32),              \
+      MAP_KERNEL(name##_i16, PC_I16, PC_I16, __VA_ARGS__), MAP_KERNEL(name##_i32, PC_I32, PC_I32), \
       MAP_KERNEL(name##_f32, PC_F32, PC_F32), MAP_KERNEL(name##_f64, PC_F64, PC_F64)
 
 // Field by field: a copy of the whole would wait for the caller's stores to reach the cache.
@@ -71,6 +83,20 @@ PC_INLINE void map_advance(map_row *at, int in_bytes, int out_bytes) {
   at->out += out_bytes;
 }
 
+// Vector k of the step. The compiler would repeat a plain load for each use, which costs much
+// where it straddles two lines.
+PC_INLINE vint map_load(const map_row *at, int input, int k) {
+  vint value = v_load(at->in[input] + k * VECTOR_BYTES);
+#if defined(PC_AVX2) || defined(PC_AVX512)
+  __asm__("" : "+v"(value));
+#endif
+  return value;
+}
+
+PC_INLINE vf32 map_load_f32(const map_row *at, int input, int k) {
+  return f32_from_bits(map_load(at, input, k));
+}
+
 // Stores vector k of the step.
 PC_INLINE void map_store(const map_row *at, int k, vint value) {
   if (__builtin_expect(at->streams, 0))
@@ -78,6 +104,17 @@ PC_INLINE void map_store(const map_row *at, int k, vint value) {
   else
     v_store(at->out + k * VECTOR_BYTES, value);
 }
+
+// A shuffle chooses among REACH bytes, which must fill a vector when they are doubled.
+#if VECTOR_BYTES == 64
+enum { REACH = 64 };
+PC_INLINE vint shuffle_from(const char *p, vint index) {
+  return X86(permutexvar_epi8)(index, v_load(p));
+}
+#else
+enum { REACH = 16 };
+PC_INLINE vint shuffle_from(const char *p, vint index) { return u8_lookup(v_load_block(p), index); }
+#endif
 
 // Walks `at` along the row. A step covers at most one block.
 #define MAP_STEPS(at, in_bytes, out_bytes)                                                         \
@@ -87,15 +124,25 @@ PC_INLINE void map_store(const map_row *at, int k, vint value) {
 
 PC_INLINE void map_integers(const map_row *row, vint word(vint, vint)) {
   MAP_VECTORS (at)
-    map_store(&at, 0, word(v_load(at.in[0]), v_load(at.in[1])));
+    map_store(&at, 0, word(map_load(&at, 0, 0), map_load(&at, 1, 0)));
 }
 
+PC_INLINE void map_widened(const map_row *row, vint word(vint, vint)) {
+  MAP_STEPS (at, VECTOR_BYTES, 2 * VECTOR_BYTES)
+    for (int k = 0; k < 2; k++)
+      map_store(&at, k,
+                word(i16_load_u8(at.in[0] + k * I16_LANES), i16_load_u8(at.in[1] + k * I16_LANES)));
+}
+
+// Several vectors at once hide the latency of a long word.
 PC_INLINE void map_f32(const map_row *row, vf32 word(vf32, vf32)) {
-  MAP_STEPS (at, 2 * VECTOR_BYTES, 2 * VECTOR_BYTES) {
-    const vf32 first = word(f32_load(at.in[0]), f32_load(at.in[1]));
-    const vf32 second = word(f32_load(at.in[0] + VECTOR_BYTES), f32_load(at.in[1] + VECTOR_BYTES));
-    map_store(&at, 0, f32_bits(first));
-    map_store(&at, 1, f32_bits(second));
+  MAP_STEPS (at, 4 * VECTOR_BYTES, 4 * VECTOR_BYTES) {
+    vf32 results[4];
+#pragma GCC unroll 4
+    for (int k = 0; k < 4; k++)
+      results[k] = word(map_load_f32(&at, 0, k), map_load_f32(&at, 1, k));
+    for (int k = 0; k < 4; k++)
+      map_store(&at, k, f32_bits(results[k]));
   }
 }
 

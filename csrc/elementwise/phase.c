@@ -77,19 +77,26 @@ static const float ARCTANGENT[] = {0.00681179f, -0.03360422f, 0.07962367f, -0.13
 
 // Turns the angle into `about` minus itself, in the lanes whose sign bit is set in `signs`.
 PC_INLINE vf32 f32_mirror_where(vint signs, vf32 angle, float about) {
-  const vint flipped = v_xor(f32_bits(angle), v_and(signs, i32_splat(INT32_MIN)));
-  return f32_add(f32_from_bits(flipped),
-                 f32_from_bits(v_and(i32_sign(signs), f32_bits(f32_splat(about)))));
+  const vf32 mirrored = f32_sub(f32_splat(about), angle);
+#ifdef X86
+  return f32_from_bits(select_by_sign(signs, f32_bits(mirrored), f32_bits(angle)));
+#else
+  return f32_select(i32_sign(signs), mirrored, angle);
+#endif
 }
 
 PC_INLINE vf32 radians(vf32 x, vf32 y, float period) {
   const vint width = f32_bits(f32_abs(x)), height = f32_bits(f32_abs(y));
   const vint shorter = i32_min(width, height), longer = i32_max(width, height);
   // Two zeros have the slope 0, and two infinities the slope 1. A NaN is the longer side.
-  const vint equal = f32_eq(f32_from_bits(shorter), f32_from_bits(longer));
+  const vf32 a = f32_from_bits(shorter), b = f32_from_bits(longer);
+#ifdef PC_AVX512
+  const vf32 diagonal = X86(maskz_mov_ps)(X86(test_epi32_mask)(longer, longer), f32_splat(1));
+  const vf32 t = X86(mask_div_ps)(diagonal, X86(cmp_ps_mask)(a, b, _CMP_NEQ_UQ), a, b);
+#else
   const vint diagonal = v_clear(f32_bits(f32_splat(1)), i32_eq(longer, v_zero()));
-  const vf32 t = f32_select(equal, f32_from_bits(diagonal),
-                            f32_div(f32_from_bits(shorter), f32_from_bits(longer)));
+  const vf32 t = f32_select(f32_eq(a, b), f32_from_bits(diagonal), f32_div(a, b));
+#endif
   const vf32 t2 = f32_mul(t, t), t4 = f32_mul(t2, t2);
   // Two short chains, since one long one would leave the vector units waiting.
   vf32 even = f32_splat(ARCTANGENT[0]), odd = f32_splat(ARCTANGENT[1]);
