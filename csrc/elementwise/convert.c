@@ -83,18 +83,20 @@ PC_INLINE vf64 apply_policies(vf64 x, pc_rounding rounding, bool wrap) {
   return f64_sub(whole, where(f64_ge(whole, f64_splat(0x1p31)), 0x1p32));
 }
 
-// Tries float32 with 12 fraction bits. For results near 0 to 255 it is off by less than one of
-// them, so unless a lane is that close to a tie, it gives what float64 would.
+enum { ESTIMATE_ERROR = 10 }; // in units of 2^-16, for results near 0 to 255
+
+// Tries float32 with 16 fraction bits, and an offset that adds a half and the largest error. Unless
+// a lane is that close to a tie, it gives what float64 would.
 PC_INLINE bool estimate_bytes(pc_dtype from, const char *p, vf32 scale, vf32 offset,
                               vint lanes[4]) {
-  vint closest = i32_splat(0xFFF);
+  vint closest;
   for (int k = 0; k < 4; k++) {
     const vint fixed =
         i32_round_f32(f32_fma(load_f32(from, p + k * I32_LANES * size_of(from)), scale, offset));
-    closest = i32_min(closest, v_and(fixed, i32_splat(0xFFF)));
-    lanes[k] = i32_shr(fixed, 12);
+    closest = k ? u16_min(closest, fixed) : fixed;
+    lanes[k] = i32_shr(fixed, 16);
   }
-  return !v_any(i32_gt(i32_splat(3), closest));
+  return !v_any(u16_sub_sat(i32_splat(2 * ESTIMATE_ERROR + 1), closest));
 }
 
 PC_INLINE void to_integers(const map_row *row, pc_dtype from, pc_dtype to, method how) {
@@ -104,11 +106,11 @@ PC_INLINE void to_integers(const map_row *row, pc_dtype from, pc_dtype to, metho
   const double size = __builtin_fabs(row->params->scale);
   const bool estimates = how == NEAREST && to == PC_U8 && size > 0x1p-64 && size < 0x1p64 &&
                          __builtin_fabs(row->params->offset) <= 256;
-  const vf32 fixed_scale = f32_splat(row->params->scale * 4096);
-  const vf32 fixed_offset = f32_splat(row->params->offset * 4096 + 2048 + 1);
+  const vf32 fixed_scale = f32_splat(row->params->scale * 65536);
+  const vf32 fixed_offset = f32_splat((row->params->offset + 0.5) * 65536 + ESTIMATE_ERROR);
   MAP_STEPS (at, MAP_BLOCK * size_of(from), MAP_BLOCK * size_of(to)) {
     vint lanes[4];
-    if (estimates && estimate_bytes(from, at.in[0], fixed_scale, fixed_offset, lanes)) {
+    if (estimates && __builtin_expect(estimate_bytes(from, at.in[0], fixed_scale, fixed_offset, lanes), 1)) {
       store_integers(to, at.out, lanes, false);
       continue;
     }

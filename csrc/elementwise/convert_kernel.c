@@ -53,7 +53,7 @@ PC_INLINE vint fraction_bits(vf32 x) {
 
 // Floats that were once integers keep landing on ties, which `convert_row` must settle in float64.
 MAP_ROW(snap_from_f32) {
-  enum { DETOUR = 64 * MAP_BLOCK }; // after a fraction, more are likely
+  enum { DETOUR = 256 * MAP_BLOCK }; // after a fraction, more are likely
   const snapper by = make_snapper(row->params);
   for (map_row at = map_start(row); at.out < at.end;) {
     vint rounded[4], unfit = v_zero();

@@ -91,8 +91,6 @@ PC_INLINE void count_ties(run pixels, const int32_t *keys, vint *totals, int fro
   }
   const uint8_t *p = pixels.data + head, *end = pixels.data + stop;
   for (; p + AT_ONCE <= end; p += AT_ONCE) {
-    if (from == to)
-      prefetch_ahead(p + RUN_BYTES - PREFETCH_DISTANCE, AT_ONCE); // this run was read before
     for (int k = 0; k < AT_ONCE / VECTOR_BYTES; k++) {
       const vint next = v_load_once(p + k * VECTOR_BYTES);
       for (int side = from; side <= to; side++)

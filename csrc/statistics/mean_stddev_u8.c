@@ -112,7 +112,7 @@ PC_INLINE void add_runs(run_reader from, int channels, sums *total) {
     for (int k = 0; k < 3; k++)
       sum[k] = (lanes){v_zero(), v_zero(), v_zero()};
     for (int runs = 0; runs < RUNS_IN_LANES && has_runs(&from); runs++)
-      add_run(sum, next_run(&from), channels);
+      add_run(sum, next_run(&from, RUN_BYTES), channels);
     for (int k = 1; k < 3 && channels != 3; k++)
       sum[0] =
           (lanes){i32_add(sum[0].values, sum[k].values), i32_add(sum[0].squares, sum[k].squares)};

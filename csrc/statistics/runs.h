@@ -6,7 +6,7 @@
 
 enum {
   RUN_STEP = 3 * VECTOR_BYTES, // whole pixels of any size
-  RUN_BYTES = 16 * RUN_STEP,   // a run may be one step longer
+  RUN_BYTES = 16 * RUN_STEP,   // keeps counts in 8 bits, and sums in 16
   SHORTEST_ROW_IN_PLACE = 2 * RUN_STEP,
 };
 
@@ -53,15 +53,16 @@ PC_INLINE int64_t misalignment(const uint8_t *pixel, int64_t pixel_size) {
                          : address % VECTOR_BYTES & -pixel_size;
 }
 
-PC_INLINE run next_run(run_reader *from) {
+// About `length` bytes, which is whole steps and less than a chunk, or the rest of a row.
+PC_INLINE run next_run(run_reader *from, int64_t length) {
   if (from->left_in_row == 0) {
     from->next += from->gap;
     from->left_in_row = from->row_bytes;
   }
   const int64_t left = pc_min(from->left_in_row, from->stop - from->place);
   run found = {from->next, left, from->place};
-  if (left > RUN_BYTES + RUN_STEP)
-    found.bytes = RUN_BYTES - misalignment(found.data, from->pixel_size);
+  if (left > length + RUN_STEP)
+    found.bytes = length - misalignment(found.data, from->pixel_size);
   if (__builtin_expect(!found.data || found.bytes < RUN_STEP, 0))
     found.data = copy_padded(from->image, found.place, found.bytes, from->buffer);
   if (from->next)
