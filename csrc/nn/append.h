@@ -3,15 +3,26 @@
 
 #include "nn/partial.h"
 
-// Asks for the lines that it will write next. It avoids memcpy, whose string instruction crawls on
-// some processors at some distances between the two arrays.
+enum { LINE_BYTES = 64, AHEAD_BYTES = 1024 };
+
+PC_INLINE void copy_line(char *to, const char *from) {
+  for (int i = 0; i < LINE_BYTES; i += VECTOR_BYTES)
+    v_store(to + i, v_load(from + i));
+}
+
+// It avoids memcpy, whose string instruction crawls on some processors at some distances between
+// the two arrays. A long run has its stores aligned, and a short one asks for what comes next.
 PC_INLINE void append_run(char *to, const char *from, int64_t bytes) {
-  enum { LINE_BYTES = 64, AHEAD_BYTES = 1024 };
   int64_t at = 0;
+  if (bytes > AHEAD_BYTES) {
+    v_store(to, v_load(from));
+    for (at = bytes_to_boundary(to); at + LINE_BYTES <= bytes; at += LINE_BYTES)
+      copy_line(to + at, from + at);
+  }
   for (; at + LINE_BYTES <= bytes; at += LINE_BYTES) {
     __builtin_prefetch(to + at + AHEAD_BYTES, 1);
-    for (int i = 0; i < LINE_BYTES; i += VECTOR_BYTES)
-      v_store(to + at + i, v_load(from + at + i));
+    __builtin_prefetch(from + at + AHEAD_BYTES / 2);
+    copy_line(to + at, from + at);
   }
   if (at < bytes)
     copy_run(to + at, from + at, bytes - at);

@@ -98,22 +98,29 @@ static vf32 total_of(const sweep *s, int which, int64_t column) {
   return f32_from_f64(low, high);
 }
 
-#define EACH_VECTOR_OF(run)                                                                        \
-  for (int64_t y = 0; y < (run).rows; y++)                                                         \
-    for (int64_t c = 0, left = (run).width; left > 0; c += F32_LANES, left -= F32_LANES)
+// Runs a statement for each vector, with `left` as a constant for the whole ones.
+#define EACH_VECTOR_OF(run, ...)                                                                   \
+  for (int64_t y = 0; y < (run).rows; y++) {                                                       \
+    int64_t c = 0;                                                                                 \
+    for (const int64_t left = F32_LANES; c + left <= (run).width; c += left)                       \
+      __VA_ARGS__                                                                                  \
+    const int64_t left = (run).width - c;                                                          \
+    if (left)                                                                                      \
+      __VA_ARGS__                                                                                  \
+  }
 #define LOAD(operand) load_up_to(row_of(&run, operand, y) + c, left)
 
 PC_INLINE void add_to(float *sums, vf32 x) { f32_store(sums, f32_add(f32_load(sums), x)); }
 
 PC_INLINE void chain(activation_kind kind, float a, float b, float alpha, const float *bias,
                      row_run run, float *sums) {
-  EACH_VECTOR_OF(run) {
+  EACH_VECTOR_OF(run, {
     const vf32 z = f32_fma(LOAD(1), f32_splat(alpha), f32_load(bias + c));
     const vf32 slope = slope_of(kind, z, f32_splat(a), f32_splat(b));
     const vf32 inner = f32_mul(LOAD(0), f32_from_bits(v_or(f32_bits(slope), v_not(f32_eq(z, z)))));
     add_to(sums + c, inner);
     store_up_to(row_of(&run, 2, y) + c, f32_times(inner, alpha), left);
-  }
+  })
 }
 
 static void chain_tile(const sweep *s, row_run run, int64_t column, tile_sums sums) {
@@ -145,22 +152,22 @@ PC_FUNCTION(activation_gradient, const pc_job *job, const pc_window *window) {
 
 static void sum_moments(const sweep *s, row_run run, int64_t column, tile_sums sums) {
   const float *mean = (const float *)pc_row(s->job->in[2], 0) + column;
-  EACH_VECTOR_OF(run) {
+  EACH_VECTOR_OF(run, {
     const vf32 gradient = LOAD(0);
     add_to(sums[0] + c, gradient);
     add_to(sums[1] + c, f32_mul(gradient, f32_sub(LOAD(1), load_up_to(mean + c, left))));
-  }
+  })
 }
 
 static void remove_moments(const sweep *s, row_run run, int64_t column, tile_sums sums) {
   (void)sums;
   const float *mean = (const float *)pc_row(s->job->in[2], 0) + column;
   const float *scale = s->factors + column, *level = scale + s->pitch, *tilt = level + s->pitch;
-  EACH_VECTOR_OF(run) {
+  EACH_VECTOR_OF(run, {
     const vf32 centred = f32_sub(LOAD(1), load_up_to(mean + c, left));
     const vf32 rest = f32_sub(LOAD(0), f32_fma(centred, f32_load(tilt + c), f32_load(level + c)));
     store_up_to(row_of(&run, 2, y) + c, f32_mul(rest, f32_load(scale + c)), left);
-  }
+  })
 }
 
 PC_FUNCTION(batch_norm_gradient, const pc_job *job, const pc_window *window) {

@@ -1,5 +1,6 @@
 // Layers that map each element by itself: activation and batch normalisation.
 #include "nn/activate.h"
+#include "nn/partial.h"
 #include "nn/walk.h"
 
 typedef struct {
@@ -33,16 +34,19 @@ static int64_t repeats_of(int64_t channels) {
 
 static void prepare_batch_norm(const pc_job *job, pc_needs *needs) {
   const int64_t channels = job->in[1]->shape[0];
-  needs->scratch = 3 * pc_round_up(repeats_of(channels) * channels, F32_LANES) * sizeof(float);
+  needs->scratch =
+      (3 * pc_round_up(repeats_of(channels) * channels, F32_LANES) + 2 * F32_LANES) * sizeof(float);
 }
 
 typedef struct {
   float *mean, *scale, *shift;
 } channel_tables;
 
-static channel_tables fill_tables(const pc_job *job, int64_t channels, int64_t length) {
+// They are aligned from element `head` on.
+static channel_tables fill_tables(const pc_job *job, int64_t channels, int64_t length,
+                                  int64_t head) {
   const channelwise_params *p = job->params;
-  float *memory = job->scratch;
+  float *memory = (float *)job->scratch + F32_LANES - head;
   const int64_t pitch = pc_round_up(length, F32_LANES);
   const channel_tables t = {memory, memory + pitch, memory + 2 * pitch};
   const float *mean = pc_row(job->in[1], 0), *variance = pc_row(job->in[2], 0);
@@ -76,13 +80,17 @@ PC_FUNCTION(run_batch_norm, const pc_job *job, const pc_window *window) {
     return;
   const int64_t channels = walk.first.width;
   const int64_t joined = is_dense(&walk.first) ? repeats_of(channels) : 1;
-  const channel_tables t = fill_tables(job, channels, joined * channels);
+  const int64_t length = joined * channels;
+  const channel_tables t =
+      fill_tables(job, channels, length, head_of(row_of(&walk.first, 2, 0), length));
   for (int64_t index = 0; index < walk.runs; index++) {
     const row_run run = run_at(&walk, index);
     for (int64_t y = 0; y < run.rows; y += joined) {
       const int64_t count = pc_min(joined, run.rows - y) * channels;
       float *from = row_of(&run, 0, y), *to = row_of(&run, 2, y);
-      int64_t i = 0;
+      int64_t i = head_of(to, count);
+      if (i)
+        normalise(t, b, from, to, 0, i);
       for (; i + F32_LANES <= count; i += F32_LANES)
         normalise(t, b, from, to, i, F32_LANES);
       if (i < count)

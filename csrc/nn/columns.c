@@ -39,35 +39,27 @@ PC_FUNCTION(im2col, const pc_job *job, const pc_window *window) {
       }
 }
 
-// The processor does not foresee the jumps between runs, so this asks for one `ahead` bytes on.
-PC_INLINE void add_run(float *to, const float *from, int64_t length, int64_t ahead) {
-  int64_t at = 0;
-  for (; at + F32_LANES <= length; at += F32_LANES) {
-    __builtin_prefetch((const char *)(from + at) + ahead);
-    f32_store(to + at, f32_add(f32_load(to + at), f32_load(from + at)));
-  }
-  for (; at < length; at++)
-    to[at] += from[at];
-}
-
+// Reads the patches in order. A row is cleared just before the first patch reaches it.
 PC_FUNCTION(col2im, const pc_job *job, const pc_window *window) {
   const columns_params *p = job->params;
   const pc_view *in = job->in[0], *out = job->out[0];
-  const int64_t run = p->size[1] * out->shape[3];
+  const int64_t run = p->size[1] * out->shape[3], top = window->start[1], bottom = window->stop[1];
+  const int64_t first = pc_divide_up(pc_max(top + p->padding[0] - p->size[0] + 1, 0), p->stride[0]);
   for (int64_t image = window->start[0]; image < window->stop[0]; image++)
-    for (int64_t row = window->start[1]; row < window->stop[1]; row++) {
-      float *to = pixel_at(out, image, row, 0);
-      memset(to, 0, 4 * out->shape[2] * out->shape[3]);
-      const int64_t padded = row + p->padding[0];
-      const int64_t first = pc_divide_up(pc_max(padded - p->size[0] + 1, 0), p->stride[0]);
-      for (int64_t y = first; y < in->shape[1] && y * p->stride[0] <= padded; y++)
-        for (int64_t x = 0; x < in->shape[2]; x++) {
-          const overlap o = overlap_of(p, out, x);
-          const float *patch = pixel_at(in, image, y, x);
-          if (o.length > 0)
-            add_run(to + o.in_image, patch + (padded - y * p->stride[0]) * run + o.in_patch,
-                    o.length, 4 * in->stride[2]);
-        }
+    for (int64_t y = first, cleared = top;; y++) {
+      const int64_t origin = y < in->shape[1] ? y * p->stride[0] - p->padding[0] : bottom;
+      const int64_t stop = pc_min(origin + p->size[0], bottom);
+      for (; cleared < stop; cleared++)
+        memset(pixel_at(out, image, cleared, 0), 0, 4 * out->shape[2] * out->shape[3]);
+      if (origin >= bottom)
+        break;
+      for (int64_t x = 0; x < in->shape[2]; x++) {
+        const overlap o = overlap_of(p, out, x);
+        const float *patch = pixel_at(in, image, y, x);
+        for (int64_t row = pc_max(origin, top); row < stop && o.length > 0; row++)
+          add_run((float *)pixel_at(out, image, row, 0) + o.in_image,
+                  patch + (row - origin) * run + o.in_patch, o.length);
+      }
     }
 }
 

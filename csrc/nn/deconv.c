@@ -1,6 +1,7 @@
 // Transposed convolution. An input pixel times one row of the filters is a run of output pixels, so
 // a product makes the runs of many pixels, and each is then added where it belongs.
 #include "nn/conv.h"
+#include "nn/partial.h"
 
 enum { FEWEST_PIXELS = 48, MOST_PIXELS = 192, CHUNK = 48 << 10 }; // the last in floats
 
@@ -55,14 +56,6 @@ static int64_t packed_size(const convolution *c) {
 static int64_t task_scratch(const convolution *c) {
   const matrix b = factor_of(c);
   return GEMM_SCRATCH / sizeof(float) + chunk_of(b) * (b.rows + b.columns);
-}
-
-PC_INLINE void add_run(float *to, const float *from, int64_t count) {
-  int64_t i = 0;
-  for (; i + F32_LANES <= count; i += F32_LANES)
-    f32_store(to + i, f32_add(f32_load(to + i), f32_load(from + i)));
-  for (; i < count; i++)
-    to[i] += from[i];
 }
 
 static void start_row(const convolution *c, float *row) {

@@ -215,11 +215,14 @@ PC_INLINE void along_row(line_rule r, const float *a, const float *b, float *out
     total = plus(total, f32_where(i32_gt(i32_splat(left), lane_numbers()), last));
   }
   const vf32 summary = summary_of(r, f32_splat(lane_sum(f32_from_f64(total.low, total.high))));
+  int64_t x = head_of(out, count);
+  if (x)
+    finish(r, a, b, out, summary, x);
 #pragma GCC unroll 2
-  for (int64_t x = 0; x < whole; x += F32_LANES)
+  for (; x + F32_LANES <= count; x += F32_LANES)
     finish(r, a + x, b + x, out + x, summary, F32_LANES);
-  if (left)
-    finish(r, a + whole, b + whole, out + whole, summary, left);
+  if (x < count)
+    finish(r, a + x, b + x, out + x, summary, count - x);
 }
 
 PC_INLINE void rescale_lines(line_op op, bool is_plain, const pc_job *job,

@@ -61,6 +61,12 @@ PC_INLINE int64_t bytes_to_boundary(const void *p) {
   return VECTOR_BYTES - (uintptr_t)p % VECTOR_BYTES;
 }
 
+// How many floats of a row to make first, so that the rest is aligned; 0 if that would not pay.
+PC_INLINE int64_t head_of(const float *row, int64_t count) {
+  return HAS_MASKS && count >= 16 * F32_LANES ? bytes_to_boundary(row) / sizeof *row % F32_LANES
+                                              : 0;
+}
+
 PC_INLINE void fetch_bytes(const void *p, int bytes) {
   UNROLLED_FOR (int at = 0; at < bytes; at += 64)
     __builtin_prefetch((const char *)p + at);
@@ -83,4 +89,13 @@ PC_INLINE void copy_run(void *to, const void *from, int64_t bytes) {
     }
     v_store((char *)to + last, v_load((const char *)from + last));
   }
+}
+
+PC_INLINE void add_run(float *to, const float *from, int64_t count) {
+  int64_t i = 0;
+#pragma GCC unroll 2
+  for (; i + F32_LANES <= count; i += F32_LANES)
+    f32_store(to + i, f32_add(f32_load(to + i), f32_load(from + i)));
+  for (; i < count; i++)
+    to[i] += from[i];
 }
