@@ -21,10 +21,7 @@ static const taps SOBEL7 = {7, {20, 15, 6, 1}, {0, 5, 4, 1}, true};
 PC_INLINE vint times(pc_dtype lanes, vint value, int tap) {
   if (tap <= 2)
     return tap == 1 ? value : lanes_add(lanes, value, value);
-  return lanes_mul(lanes, value,
-                   lanes == PC_I16   ? i16_splat(tap)
-                   : lanes == PC_I32 ? i32_splat(tap)
-                                     : f32_bits(f32_splat(tap)));
+  return lanes_mul(lanes, value, lanes == PC_I16 ? i16_splat(unknown(tap)) : f32_bits(f32_splat(tap)));
 }
 
 PC_INLINE vint smooth(pc_dtype lanes, const vint line[], const taps *by) {
@@ -54,23 +51,28 @@ typedef struct {
 
 PC_INLINE int kept_for(const taps *by) { return 2 * (by->size - 1); }
 
-// Takes in vector `v` of the walker's row.
+// The horizontal difference and sum for vector `v` of the walker's row.
+PC_INLINE gradient across(const walker *at, int v, pc_dtype lanes, pc_dtype pixels, const taps *by) {
+  vint line[LONGEST];
+  for (int k = 0; k < by->size; k++)
+    line[k] = lanes_load(lanes, pixels, at->source,
+                         v * VECTOR_BYTES / lane_size(lanes) + k * at->channels);
+  return (gradient){differ(lanes, line, by), smooth(lanes, line, by)};
+}
+
 PC_INLINE gradient next_gradient(walker *at, int v, pc_dtype lanes, pc_dtype pixels,
                                  const taps *by) {
   const int last = by->size - 1;
   vint line[LONGEST], *differences = at->kept + v * kept_for(by), *sums = differences + last;
-  for (int k = 0; k <= last; k++)
-    line[k] = lanes_load(lanes, pixels, at->source,
-                         v * VECTOR_BYTES / lane_size(lanes) + k * at->channels);
-  const vint difference = differ(lanes, line, by), sum = smooth(lanes, line, by);
+  const gradient row = across(at, v, lanes, pixels, by);
   if (by->binomial && lanes != PC_F32) {
     const vint before = sums[last - 1];
-    sums[last - 1] = add_neighbours(lanes, sums, last - 1, sum);
-    return (gradient){add_neighbours(lanes, differences, last, difference),
+    sums[last - 1] = add_neighbours(lanes, sums, last - 1, row.y);
+    return (gradient){add_neighbours(lanes, differences, last, row.x),
                       lanes_sub(lanes, sums[last - 1], before)};
   }
-  remember(line, differences, by->size, difference);
+  remember(line, differences, by->size, row.x);
   const vint x = smooth(lanes, line, by);
-  remember(line, sums, by->size, sum);
+  remember(line, sums, by->size, row.y);
   return (gradient){x, differ(lanes, line, by)};
 }

@@ -43,6 +43,12 @@ PC_INLINE vint lanes_splat(pc_dtype lanes, const void *value) {
                            : i32_splat(*(const int32_t *)value);
 }
 
+// Compilers turn a product with a known factor into several shifts and additions, which cost more.
+PC_INLINE int unknown(int factor) {
+  __asm__("" : "+r"(factor));
+  return factor;
+}
+
 // Of the first or second half of each block of bytes.
 PC_INLINE vint weigh_half(int half, vint a, vint b, int wa, int wb) {
   return half ? u8_weigh1(a, b, wa, wb) : u8_weigh0(a, b, wa, wb);

@@ -4,7 +4,7 @@
 // Takes in the horizontal sums of the last two rows under an output row. Two vectors are kept.
 PC_INLINE vint halve_integers(vint kept[], vint odd, vint even) {
   const vint inner = i16_shl(odd, 2), sum = i16_add(i16_add(kept[0], inner), even);
-  kept[0] = i16_add(i16_add(kept[1], inner), i16_mul(even, i16_splat(6)));
+  kept[0] = i16_add(i16_add(kept[1], inner), i16_mul(even, i16_splat(unknown(6))));
   kept[1] = even;
   return binomial_mean(sum, 5);
 }

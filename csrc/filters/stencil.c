@@ -10,6 +10,7 @@ const pc_field stencil_fields[] = {
 enum {
   TILE_ELEMENTS = 4096, // wide images go in column tiles, so that the ring stays in the cache
   LARGEST_OUTPUT_ITEM = 4,
+  MOST_LINES_IN_A_SET = 16,
   LEAST_ALIGNED_BYTES = 4096, // aligning the stores may cost one more block
 };
 
@@ -217,9 +218,19 @@ static void *take(char **scratch, int64_t bytes) {
   return *scratch - bytes;
 }
 
-// Taller bands save and load the state less often, but have more rows to fetch at once.
+// Of 4096 rows, how many fall into one set of a level 1 cache.
+static int64_t crowding(const pc_view *image) {
+  const int64_t stride = image->stride[0] | 4096;
+  return stride & -stride;
+}
+
+// Taller bands save and load the state less often, but have more rows to hold in the cache.
 static int64_t rows_of_band(const pc_job *job, int64_t step) {
-  return job->in[0]->dtype == PC_U8 && step == 1 ? STENCIL_BAND : STENCIL_BAND / 2;
+  const int64_t crowd = step * crowding(job->in[0]) + job->outputs * crowding(job->out[0]);
+  int64_t rows = STENCIL_BAND / (step * job->in[0]->itemsize > 1 || job->out[0]->itemsize > 2 ? 2 : 1);
+  while (rows * crowd > MOST_LINES_IN_A_SET * 4096)
+    rows /= 2;
+  return rows;
 }
 
 void stencil_apply(const pc_job *job, const pc_window *window, const stencil *filter,
