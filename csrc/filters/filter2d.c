@@ -17,6 +17,7 @@ typedef struct {
   const vint *weights; // instead of those, for bands
   pc_dtype result;
   double divisor;
+  bool just_rounds; // to nearest even and to bytes, from floats that are sure to fit int32
   map_params narrowing;
 } filter;
 
@@ -69,7 +70,14 @@ static void finish(const filter *by, char *out, char *sums, char *spare, pc_dtyp
     divide(quotients, sums, lanes, count, by->divisor);
     sums = quotients, lanes = type;
   }
-  if (sums != out)
+  if (lanes == PC_F32 && by->just_rounds)
+    for (int64_t i = 0; i < count; i += VECTOR_BYTES) {
+      vint whole[4];
+      UNROLLED (v, 4)
+        whole[v] = i32_round_f32(f32_load(sums + 4 * i + v * VECTOR_BYTES));
+      v_store(out + i, u8_from_i32(whole[0], whole[1], whole[2], whole[3]));
+    }
+  else if (sums != out)
     convert_row(&(map_row){
         {sums}, {-1}, out, out + count * lane_size(by->result), &by->narrowing, lanes, by->result});
 }
@@ -77,7 +85,7 @@ static void finish(const filter *by, char *out, char *sums, char *spare, pc_dtyp
 PC_INLINE void filter_row(const stencil_row *row, pc_dtype lanes, pc_dtype pixels) {
   const filter *by = row->context;
   const int size = lane_size(lanes);
-  widen_source(row, lanes, pixels, ring_at(row, row->height - 1, 0, 0, size), 0);
+  widen_source(row, lanes, pixels, ring_at(row, row->height - 1, 0, size), 0);
   if (!row->out)
     return;
   char *sums = lanes == by->result && by->divisor == 1 ? row->out : row->work;
@@ -154,7 +162,7 @@ static stencil by_rows(pc_dtype lanes, pc_dtype pixels) {
                           : lanes == PC_I16 ? filter2d_small_u8
                           : lanes == PC_F32 ? filter2d_u8
                                             : filter2d_large_u8,
-                          1, lane_size(lanes), 8);
+                          lane_size(lanes), 8);
 }
 
 static stencil by_bands(const pc_job *job, pc_dtype lanes) {
@@ -259,12 +267,14 @@ static void run(const pc_job *job, const pc_window *window) {
   const stencil_params *params = job->params;
   filter by = {job->scratch,    0,
                job->scratch,    job->out[0]->dtype,
-               params->divisor, {.rounding = params->rounding, .scale = 1}};
+               params->divisor, .narrowing = {.rounding = params->rounding, .scale = 1}};
   double largest = 0;
   for (int y = 0; y < params->height; y++)
     for (int x = 0; x < params->width; x++)
       largest += 255 * __builtin_fabs(tap_at(job->in[1], y, x));
   const pc_dtype lanes = choose_lanes(job, largest, params->divisor);
+  by.just_rounds = by.result == PC_U8 && params->rounding == PC_NEAREST_EVEN && largest < 0x1p30 &&
+                   __builtin_fabs(by.divisor) >= 1;
   const bool bands = takes_bands(params, lanes);
   if (bands)
     list_weights(job->in[1], lanes, job->scratch);

@@ -1,5 +1,6 @@
 #include "filters/binomial.h"
 #include "filters/separable.h"
+#include "filters/two_pass.h"
 
 PC_INLINE void binomial_zipped(const stencil_band *band, int size) {
   const column shape = {VECTOR_BYTES, VECTOR_BYTES, 2 * (size - 1), 1, 1};
@@ -102,16 +103,60 @@ BAND_FILTER(gaussian3_f32) { blur_floats(band, 3); }
 BAND_FILTER(gaussian5_f32) { blur_floats(band, 5); }
 BAND_FILTER(gaussian7_f32) { blur_floats(band, 7); }
 
-ROW_FILTER(gaussian_u8) { separable_row(row, PC_I16, PC_U8); }
-ROW_FILTER(gaussian_f32) { separable_row(row, PC_F32, PC_F32); }
+// Tap k of four output rows. From tap to tap, each passes its two source rows on to its neighbours.
+PC_INLINE void add_pairs(vf32 sums[], vf32 above[], vf32 below[], const char *const centre[],
+                         int64_t at, int64_t k, const float *taps) {
+  UNROLLED (r, 3)
+    above[3 - r] = above[2 - r], below[r] = below[r + 1];
+  above[0] = f32_load(centre[-k] + at), below[3] = f32_load(centre[3 + k] + at);
+  UNROLLED (r, 4)
+    sums[r] = f32_fma(f32_add(above[r], below[r]), f32_splat(taps[k]), sums[r]);
+}
+
+DOWN_FILTER(gaussian_f32_down) {
+  const int64_t radius = ((const stencil_params *)job->params)->height / 2;
+  const float *taps = (const float *)job->in[1]->data;
+  OVERLAPPING_STEPS (at, bytes, VECTOR_BYTES)
+    for (int top = 0; top < TWO_PASS_ROWS; top += 4) {
+      const char *const *centre = rows + radius + top;
+      vf32 above[4], below[4], sums[4];
+      UNROLLED (r, 4) {
+        above[r] = below[r] = f32_load(centre[r] + at);
+        sums[r] = f32_mul(above[r], f32_splat(taps[0]));
+      }
+      int64_t k = 1;
+      for (; k + 3 <= radius; k += 4)
+        UNROLLED (turn, 4)
+          add_pairs(sums, above, below, centre, at, k + turn, taps);
+      for (; k <= radius; k++)
+        add_pairs(sums, above, below, centre, at, k, taps);
+      UNROLLED (r, 4)
+        f32_store(work + (top + r) * stride + at, sums[r]);
+    }
+}
+
+ACROSS_FILTER(gaussian_f32_across) {
+  const two_pass_line own = *line;
+  const char *taps = own.job->in[2]->data;
+  OVERLAPPING_STEPS (at, own.bytes, ACROSS_BYTES) {
+    fetch(own.next_source, at, ACROSS_BYTES);
+    fetch(own.next_out, at, ACROSS_BYTES);
+    vint sums[4];
+    fold_block(PC_F32, PC_F32, sums, taps, own.width / 2, NULL, own.source + at, own.pixel);
+    UNROLLED (v, 4)
+      v_store(own.out + at + v * VECTOR_BYTES, sums[v]);
+  }
+}
+
+ROW_FILTER(gaussian_u8) { separable_row(row, PC_I16); }
 // For so many taps that the errors of int16 lanes could add up to half a level.
-ROW_FILTER(gaussian_wide_u8) { separable_row(row, PC_F32, PC_U8); }
+ROW_FILTER(gaussian_wide_u8) { separable_row(row, PC_F32); }
 
 PC_KERNELS(BAND_KERNEL(gaussian3_u8, 4), BAND_KERNEL(gaussian5_u8, 8),
            STENCIL_KERNEL(gaussian_u8, BY_BANDS(gaussian3_q15, 4, .side = 3),
                           BY_BANDS(gaussian5_q15, 8, .side = 5),
-                          BY_BANDS(gaussian7_q15, 12, .side = 7), BY_ROWS(gaussian_u8, 1, 2, 2)),
+                          BY_BANDS(gaussian7_q15, 12, .side = 7), BY_ROWS(gaussian_u8, 2, 2)),
            STENCIL_KERNEL(gaussian_f32, BY_BANDS(gaussian3_f32, 8, .side = 3),
                           BY_BANDS(gaussian5_f32, 16, .side = 5),
-                          BY_BANDS(gaussian7_f32, 24, .side = 7), BY_ROWS(gaussian_f32, 1, 4)),
-           STENCIL_KERNEL(gaussian_wide_u8, BY_ROWS(gaussian_wide_u8, 1, 4, 4)));
+                          BY_BANDS(gaussian7_f32, 24, .side = 7), BY_TWO_PASSES(gaussian_f32)),
+           STENCIL_KERNEL(gaussian_wide_u8, BY_ROWS(gaussian_wide_u8, 4, 4)));

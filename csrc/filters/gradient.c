@@ -28,8 +28,10 @@ PC_INLINE void widen_column(vint results[], vint kept[], vint newest) {
   const vint rising = i32_splat(1 + (3 << 16));
   vint line[4];
   remember(line, kept, 4, v_spread(newest));
-  results[0] = i32_add(i16_dot(i16_zip0(line[0], line[1]), rising), i16_dot(i16_zip0(line[3], line[2]), rising));
-  results[1] = i32_add(i16_dot(i16_zip1(line[0], line[1]), rising), i16_dot(i16_zip1(line[3], line[2]), rising));
+  results[0] = i32_add(i16_dot(i16_zip0(line[0], line[1]), rising),
+                       i16_dot(i16_zip0(line[3], line[2]), rising));
+  results[1] = i32_add(i16_dot(i16_zip1(line[0], line[1]), rising),
+                       i16_dot(i16_zip1(line[3], line[2]), rising));
 }
 
 // Both columns of taps have the factor [1 3 3 1], and all that comes before it fits int16.

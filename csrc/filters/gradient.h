@@ -21,7 +21,8 @@ static const taps SOBEL7 = {7, {20, 15, 6, 1}, {0, 5, 4, 1}, true};
 PC_INLINE vint times(pc_dtype lanes, vint value, int tap) {
   if (tap <= 2)
     return tap == 1 ? value : lanes_add(lanes, value, value);
-  return lanes_mul(lanes, value, lanes == PC_I16 ? i16_splat(unknown(tap)) : f32_bits(f32_splat(tap)));
+  return lanes_mul(lanes, value,
+                   lanes == PC_I16 ? i16_splat(unknown(tap)) : f32_bits(f32_splat(tap)));
 }
 
 PC_INLINE vint smooth(pc_dtype lanes, const vint line[], const taps *by) {
@@ -52,7 +53,8 @@ typedef struct {
 PC_INLINE int kept_for(const taps *by) { return 2 * (by->size - 1); }
 
 // The horizontal difference and sum for vector `v` of the walker's row.
-PC_INLINE gradient across(const walker *at, int v, pc_dtype lanes, pc_dtype pixels, const taps *by) {
+PC_INLINE gradient across(const walker *at, int v, pc_dtype lanes, pc_dtype pixels,
+                          const taps *by) {
   vint line[LONGEST];
   for (int k = 0; k < by->size; k++)
     line[k] = lanes_load(lanes, pixels, at->source,

@@ -15,6 +15,11 @@ PC_INLINE void fill_vectors(char *target, int64_t bytes, vint value) {
     v_store(target + at, value);
 }
 
+PC_INLINE vint border_vector(const pc_job *job) {
+  const double value = ((const stencil_params *)job->params)->border_value;
+  return job->in[0]->dtype == PC_U8 ? u8_splat((uint8_t)value) : f32_bits(f32_splat(value));
+}
+
 // A patch of `count` pixels from column `first`.
 PC_INLINE void place_patch(patch *p, int64_t first, int64_t count, int64_t width,
                            pc_border border) {
@@ -40,7 +45,17 @@ PC_INLINE void copy_borders(const patch *p, const char *const sources[], int64_t
   }
 }
 
-// The sources point at the first pixel inside. A constant border is already in place.
+// The sources point at the first pixel inside.
+PC_INLINE void fill_borders(const patch *p, const char *const sources[], int64_t rows) {
+  if (p->pixel == 1)
+    copy_borders(p, sources, rows, 1);
+  else if (p->pixel == 4)
+    copy_borders(p, sources, rows, 4);
+  else
+    copy_borders(p, sources, rows, p->pixel);
+}
+
+// A constant border is already in place.
 PC_INLINE void fill_patch(const patch *p, const char *const sources[], int64_t rows, int64_t ahead,
                           bool constant) {
   const int64_t bytes = p->inside * p->pixel, stride = p->stride, last = bytes - VECTOR_BYTES;
@@ -55,12 +70,6 @@ PC_INLINE void fill_patch(const patch *p, const char *const sources[], int64_t r
         fetch((uintptr_t)sources[r], at + ahead, 1);
         v_store(target + r * stride + at, v_load(sources[r] + at));
       }
-  if (constant)
-    return;
-  if (p->pixel == 1)
-    copy_borders(p, sources, rows, 1);
-  else if (p->pixel == 4)
-    copy_borders(p, sources, rows, 4);
-  else
-    copy_borders(p, sources, rows, p->pixel);
+  if (!constant)
+    fill_borders(p, sources, rows);
 }

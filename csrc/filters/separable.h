@@ -38,41 +38,32 @@ PC_INLINE void fold_block(pc_dtype lanes, pc_dtype pixels, vint sums[], const ch
   }
 }
 
-PC_INLINE void store_blurred(pc_dtype lanes, pc_dtype pixels, char *out, vint sums[]) {
-  if (pixels == PC_F32) {
-    for (int v = 0; v < 4; v++)
-      v_store(out + v * VECTOR_BYTES, sums[v]);
-    return;
-  }
+PC_INLINE void store_blurred(pc_dtype lanes, char *out, vint sums[]) {
   for (int v = 0; v < lane_size(lanes); v++)
     sums[v] = lanes == PC_I16 ? without_fraction(sums[v]) : i32_round_f32(f32_from_bits(sums[v]));
   v_store(out, lanes == PC_I16 ? u8_from_i16(sums[0], sums[1])
                                : u8_from_i32(sums[0], sums[1], sums[2], sums[3]));
 }
 
-PC_INLINE void separable_row(const stencil_row *row, pc_dtype lanes, pc_dtype pixels) {
-  const int64_t count = row->count, height = row->height, width = row->width;
-  char *out = row->out;
-  const pc_job *job = row->context;
-  const char *vertical = job->in[1]->data, *horizontal = job->in[2]->data, *line = row->source;
+// For bytes, whose results depend on the horizontal taps coming first.
+PC_INLINE void separable_row(const stencil_row *given, pc_dtype lanes) {
+  const stencil_row row = *given;
+  const pc_job *job = row.context;
+  const char *vertical = job->in[1]->data, *horizontal = job->in[2]->data;
   const int size = lane_size(lanes);
-  if (pixels != lanes) {
-    widen_source(row, lanes, pixels, row->work, lanes == PC_I16 ? FRACTION_BITS : 0);
-    line = row->work;
-  }
-  char *const *ring = row->ring;
-  const int64_t start = row->at * size, apart = row->channels * size;
-  char *newest = ring[height - 1] + start;
-  for (int64_t i = 0; i < count; i += STENCIL_BLOCK) {
-    fetch(row->next_source, i * lane_size(pixels), STENCIL_BLOCK * lane_size(pixels));
-    fetch(row->next_out, i * lane_size(pixels), STENCIL_BLOCK * lane_size(pixels));
+  widen_source(&row, lanes, PC_U8, row.work, lanes == PC_I16 ? FRACTION_BITS : 0);
+  char *newest = ring_at(&row, row.height - 1, 0, size);
+  for (int64_t i = 0; i < row.count; i += STENCIL_BLOCK) {
+    fetch(row.next_source, i, 1);
+    fetch(row.next_out, i, 1);
     vint sums[4];
-    fold_block(lanes, pixels, sums, horizontal, width / 2, NULL, line + i * size, apart);
+    fold_block(lanes, PC_U8, sums, horizontal, row.width / 2, NULL, row.work + i * size,
+               row.channels * size);
     for (int v = 0; v < size; v++)
       v_store(newest + i * size + v * VECTOR_BYTES, sums[v]);
-    if (out) {
-      fold_block(lanes, pixels, sums, vertical, height / 2, ring, NULL, start + i * size);
-      store_blurred(lanes, pixels, out + i * lane_size(pixels), sums);
+    if (row.out) {
+      fold_block(lanes, PC_U8, sums, vertical, row.height / 2, row.ring, NULL, (row.at + i) * size);
+      store_blurred(lanes, row.out + i, sums);
     }
   }
 }

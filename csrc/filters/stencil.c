@@ -1,4 +1,5 @@
 #include "filters/patches.h"
+#include "filters/two_pass.h"
 
 const pc_field stencil_fields[] = {
     PC_FIELD(stencil_params, height),       PC_FIELD(stencil_params, width),
@@ -18,7 +19,7 @@ enum {
 typedef struct {
   int64_t tile, step;
   int64_t gap; // pixels between the pieces' parts of the ring, for functions that keep their halo
-  int64_t ring_rows, pointers, plane, work, constant, patch, outside, spill;
+  int64_t ring_rows, pointers, kept, work, constant, patch, outside, spill;
 } sizes;
 
 static int64_t padded(int64_t bytes) { return pc_round_up(bytes + VECTOR_BYTES, PC_ALIGNMENT); }
@@ -42,7 +43,7 @@ static sizes find_sizes(const pc_job *job, const stencil *filter) {
       .ring_rows = ring_rows,
       .pointers = padded(2 * ring_rows * sizeof(char *)),
       // An odd number of cache lines keeps the rows out of each other's cache sets.
-      .plane = padded(kept * (filter->ring_size + filter->state_size)) | PC_ALIGNMENT,
+      .kept = padded(kept * (filter->ring_size + filter->state_size)) | PC_ALIGNMENT,
       .work = padded(span * channels * filter->work_size),
       .constant = padded(span * pixel),
       .patch = STENCIL_BAND * step * padded((edge * step + params->width) * pixel),
@@ -53,8 +54,8 @@ static sizes find_sizes(const pc_job *job, const stencil *filter) {
 
 int64_t stencil_scratch(const pc_job *job, const stencil *filter) {
   const sizes size = find_sizes(job, filter);
-  return size.pointers + (size.ring_rows * filter->planes + 1) * size.plane + size.work +
-         size.constant + 2 * (size.patch + size.outside) + job->outputs * size.spill;
+  return size.pointers + (size.ring_rows + 1) * size.kept + size.work + size.constant +
+         2 * (size.patch + size.outside) + job->outputs * size.spill;
 }
 
 // Output pixels of a tile that the filter makes in one call.
@@ -213,11 +214,6 @@ static void run_tile(driver *d, int64_t top, int64_t bottom) {
   }
 }
 
-static void *take(char **scratch, int64_t bytes) {
-  *scratch += bytes;
-  return *scratch - bytes;
-}
-
 // Of 4096 rows, how many fall into one set of a level 1 cache.
 static int64_t crowding(const pc_view *image) {
   const int64_t stride = image->stride[0] | 4096;
@@ -227,7 +223,8 @@ static int64_t crowding(const pc_view *image) {
 // Taller bands save and load the state less often, but have more rows to hold in the cache.
 static int64_t rows_of_band(const pc_job *job, int64_t step) {
   const int64_t crowd = step * crowding(job->in[0]) + job->outputs * crowding(job->out[0]);
-  int64_t rows = STENCIL_BAND / (step * job->in[0]->itemsize > 1 || job->out[0]->itemsize > 2 ? 2 : 1);
+  int64_t rows =
+      STENCIL_BAND / (step * job->in[0]->itemsize > 1 || job->out[0]->itemsize > 2 ? 2 : 1);
   while (rows * crowd > MOST_LINES_IN_A_SET * 4096)
     rows /= 2;
   return rows;
@@ -241,32 +238,30 @@ void stencil_apply(const pc_job *job, const pc_window *window, const stencil *fi
   driver d; // not cleared, which would take a good part of a small image's time
   d.job = job, d.params = params, d.filter = filter, d.size = size;
   d.band_rows = rows_of_band(job, size.step);
-  d.border_value = job->in[0]->dtype == PC_U8 ? u8_splat((uint8_t)params->border_value)
-                                              : f32_bits(f32_splat(params->border_value));
-  d.state = take(&scratch, size.plane);
+  d.border_value = border_vector(job);
+  d.state = take_scratch(&scratch, size.kept);
   d.band = (stencil_band){
       .channels = channels, .height = params->height, .width = params->width, .context = context};
-  d.row = (stencil_row){.plane = size.plane,
-                        .channels = channels,
+  d.row = (stencil_row){.channels = channels,
                         .height = params->height,
                         .width = params->width,
                         .totals = d.state,
-                        .work = take(&scratch, size.work),
+                        .work = take_scratch(&scratch, size.work),
                         .context = context};
   // The pointers are listed twice, so that turning the ring only moves where the list starts.
-  d.pointers = take(&scratch, size.pointers);
+  d.pointers = take_scratch(&scratch, size.pointers);
   for (int64_t k = 0; k < size.ring_rows; k++)
-    d.pointers[k] = d.pointers[k + size.ring_rows] = take(&scratch, filter->planes * size.plane);
-  d.constant = take(&scratch, size.constant);
+    d.pointers[k] = d.pointers[k + size.ring_rows] = take_scratch(&scratch, size.kept);
+  d.constant = take_scratch(&scratch, size.constant);
   if (params->border == PC_CONSTANT)
     fill_vectors(d.constant, size.constant, d.border_value);
   for (int k = 0; k < 2; k++) {
     d.edges[k].patch.pixel = pc_pixel_size(job->in[0]);
-    d.edges[k].patch.data = take(&scratch, size.patch);
-    d.edges[k].patch.outside = take(&scratch, size.outside);
+    d.edges[k].patch.data = take_scratch(&scratch, size.patch);
+    d.edges[k].patch.outside = take_scratch(&scratch, size.outside);
   }
   for (int k = 0; k < job->outputs; k++)
-    d.spills[k] = take(&scratch, size.spill);
+    d.spills[k] = take_scratch(&scratch, size.spill);
   for (int64_t x = window->start[1]; x < window->stop[1]; x += size.tile) {
     cut_tile(&d, x, pc_min(x + size.tile, window->stop[1]));
     run_tile(&d, window->start[0], window->stop[0]);
@@ -282,9 +277,14 @@ static const stencil *choose(const pc_job *job) {
 }
 
 void stencil_prepare(const pc_job *job, pc_needs *needs) {
-  needs->scratch = stencil_scratch(job, choose(job));
+  const stencil *filter = choose(job);
+  needs->scratch = filter->down ? two_pass_scratch(job) : stencil_scratch(job, filter);
 }
 
 void stencil_run(const pc_job *job, const pc_window *window) {
-  stencil_apply(job, window, choose(job), job, job->scratch);
+  const stencil *filter = choose(job);
+  if (filter->down)
+    two_pass_apply(job, window, filter);
+  else
+    stencil_apply(job, window, filter, job, job->scratch);
 }

@@ -37,27 +37,29 @@ typedef struct {
   const char *source; // holds count + (width - 1) * channels elements
   char *const *ring;  // `height` rows, oldest first; the last is the one to fill
   int64_t at;         // where the piece starts in them, in elements
-  int64_t plane;      // bytes between the planes of a ring row
   char *out;          // NULL unless this source row completes an output row
   int64_t count;      // of output elements
   int64_t channels, height, width;
   int64_t pushed; // how many rows came before this one
-  char *totals;   // one more plane, which does not turn with the ring
+  char *totals;   // one more row, which does not turn with the ring
   char *work;     // free for the function's own use
   const void *context;
   uintptr_t next_source, next_out; // the same piece of the next row, maybe outside the arrays
 } stencil_row;
 
-// A small filter takes bands, and a large one rows.
+typedef struct two_pass_line two_pass_line;
+
+// A small filter takes bands. A large one takes rows, or two passes (two_pass.h).
 typedef struct {
   void (*band)(const stencil_band *band);
   int state_size; // bytes for each output element
   int side;       // the only height and width that it serves, or 0
   bool halves;    // the step between output pixels is 2
   void (*row)(const stencil_row *row);
-  int planes;    // of each ring row
-  int ring_size; // bytes for each element, in a plane
-  int work_size; // and in `work`
+  int ring_size, work_size; // bytes for each element
+  void (*down)(const pc_job *job, const char *const *rows, char *work, int64_t stride,
+               int64_t bytes);
+  void (*across)(const two_pass_line *line);
 } stencil;
 
 #define BY_BANDS(function, ...) {.band = function, __VA_ARGS__}
@@ -88,9 +90,14 @@ void stencil_run(const pc_job *job, const pc_window *window) PC_SYMBOL(stencil_r
 // A kernel that is one band filter.
 #define BAND_KERNEL(name, ...) STENCIL_KERNEL(name, BY_BANDS(name, __VA_ARGS__))
 
+PC_INLINE void *take_scratch(char **scratch, int64_t bytes) {
+  *scratch += bytes;
+  return *scratch - bytes;
+}
+
 // Element i of the piece in ring row k, for elements of `size` bytes.
-PC_INLINE char *ring_at(const stencil_row *row, int64_t k, int plane, int64_t i, int size) {
-  return row->ring[k] + plane * row->plane + (row->at + i) * size;
+PC_INLINE char *ring_at(const stencil_row *row, int64_t k, int64_t i, int size) {
+  return row->ring[k] + (row->at + i) * size;
 }
 
 // A filter's arithmetic hides the wait for the next rows, if it asks for them as it goes.
