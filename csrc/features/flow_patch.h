@@ -103,8 +103,9 @@ PC_INLINE vint scharr(vint outer_sum, vint middle) {
 // Adds two products to each lane of the sums; which two depends on the ISA.
 PC_INLINE vint add_products(vint sums, vint a, vint b) {
 #ifdef PC_NEON
-  const int32x4_t low = vmlal_s16(S32(sums), vget_low_s16(S16(a)), vget_low_s16(S16(b)));
-  return (vint)vmlal_high_s16(low, S16(a), S16(b));
+  // With intrinsics, GCC copies the sums to another register and back at each step.
+  __asm__("smlal %0.4s, %1.4h, %2.4h\n\tsmlal2 %0.4s, %1.8h, %2.8h" : "+&w"(sums) : "w"(a), "w"(b));
+  return sums;
 #else
   return i32_add(sums, i16_dot(a, b));
 #endif

@@ -10,17 +10,11 @@ typedef uint8x16_t vint;
 typedef float32x4_t vf32;
 typedef float64x2_t vf64;
 
-// GCC takes these to read memory, since they read the rounding mode. It then stores a loop's array
-// of sums at every step.
-#if __has_builtin(__builtin_aarch64_fmav4sf) && __has_builtin(__builtin_aarch64_fmax_nanv4sf)
-#define READS_NO_MEMORY(name)                                                                      \
-  __attribute__((const)) __typeof__(__builtin_aarch64_##name) __builtin_aarch64_##name
-READS_NO_MEMORY(fmav4sf);
-READS_NO_MEMORY(fmav2df);
-READS_NO_MEMORY(fmax_nanv4sf);
-READS_NO_MEMORY(fmax_nanv2df);
-READS_NO_MEMORY(fmin_nanv4sf);
-READS_NO_MEMORY(fmin_nanv2df);
+// GCC takes a fused product to read memory, since it reads the rounding mode. It would then store a
+// loop's array of sums at every step.
+#if __has_builtin(__builtin_aarch64_fmav4sf) && __has_builtin(__builtin_aarch64_fmav2df)
+__attribute__((const)) __typeof__(__builtin_aarch64_fmav4sf) __builtin_aarch64_fmav4sf;
+__attribute__((const)) __typeof__(__builtin_aarch64_fmav2df) __builtin_aarch64_fmav2df;
 #endif
 
 #define U16(a) vreinterpretq_u16_u8(a)
