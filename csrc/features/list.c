@@ -172,10 +172,8 @@ static void list_above(const pc_job *job, const pc_window *window) {
       s.bands[index].next = next;
     pc_fork(job, s.band_count, list_write, &s);
   }
-  for (int64_t row = total; row < capacity && !p->unlimited; row++) {
-    memset(pc_row(job->out[POINTS], row), 0, 2 * sizeof(float));
-    memset(pc_row(job->out[SCORES], row), 0, sizeof(float));
-  }
+  if (!p->unlimited)
+    clear_spare_rows(job, total);
 }
 
 static void prepare(const pc_job *job, pc_needs *needs) {

@@ -232,10 +232,8 @@ PC_FUNCTION(spaced_peaks, const pc_job *job, const pc_window *window) {
     total++;
   }
   *(int64_t *)job->out[2]->data = total;
-  for (int64_t row = total; row < capacity && !params->unlimited; row++) {
-    memset(pc_row(points, row), 0, sizeof(float[2]));
-    memset(pc_row(scores, row), 0, sizeof(float));
-  }
+  if (!params->unlimited)
+    clear_spare_rows(job, total);
 }
 
 // On a plateau every pixel is a peak.
