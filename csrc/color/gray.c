@@ -14,10 +14,36 @@ typedef struct {
 static const pc_field FIELDS[] = {
     PLANE_FIELDS, PC_FIELD(gray_params, inner), PC_FIELD(gray_params, outer), {0}};
 
+#ifdef PC_NEON
+// Loads take the channels apart for nothing, and products widen by themselves.
+PC_INLINE vint gray_of(const uint8_t *p, int count, const uint8_t *inner, vint outer) {
+  vint c[4];
+  uint16x8_t halves[2];
+  load_channels(c, p, count, 1);
+#pragma GCC unroll 2
+  for (int half = 0; half < 2; half++) {
+    const vint a = (half ? u8_weigh1 : u8_weigh0)(c[0], c[1], inner[0], inner[1]);
+    const vint b = (half ? u8_weigh1 : u8_weigh0)(c[2], c[1], inner[2], inner[3]);
+    const uint32x4_t low = vmull_laneq_u16(vget_low_u16(U16(a)), U16(outer), 0);
+    const uint32x4_t high = vmull_high_laneq_u16(U16(a), U16(outer), 0);
+    halves[half] = vuzp2q_u16((uint16x8_t)vmlal_laneq_u16(low, vget_low_u16(U16(b)), U16(outer), 1),
+                              (uint16x8_t)vmlal_high_laneq_u16(high, U16(b), U16(outer), 1));
+  }
+  return vqrshrn_high_n_u16(vqrshrn_n_u16(halves[0], 21 - 16), halves[1], 21 - 16);
+}
+#else
 PC_INLINE vint round_sums(vint a, vint b, vint outer) {
   const vint sums = i16_pack_i32(i32_shr(i16_dot(a, outer), 14), i32_shr(i16_dot(b, outer), 14));
   return i16_mul_q15(sums, i16_splat(1 << 8));
 }
+
+PC_INLINE vint gray_of(const uint8_t *p, int count, const uint8_t *inner, vint outer) {
+  vint pairs[4];
+  weigh_pixels(pairs, p, count, inner);
+  return order_weighed(
+      u8_pack_i16(round_sums(pairs[0], pairs[1], outer), round_sums(pairs[2], pairs[3], outer)));
+}
+#endif
 
 PC_INLINE void weigh_blocks(int count, const gray_params *params, const plane_rows *rows,
                             int64_t start, int64_t stop) {
@@ -26,11 +52,8 @@ PC_INLINE void weigh_blocks(int count, const gray_params *params, const plane_ro
   const uint8_t inner[] = {params->inner[0], params->inner[1], params->inner[2], params->inner[3]};
   const vint outer = i32_splat(params->outer[0] | params->outer[1] << 16);
   for (int64_t x = start; x < stop; x += BLOCK) {
-    vint pairs[4];
     prefetch_block(from + count * x, count);
-    weigh_pixels(pairs, from + count * x, count, inner);
-    v_store(to + x, order_weighed(u8_pack_i16(round_sums(pairs[0], pairs[1], outer),
-                                              round_sums(pairs[2], pairs[3], outer))));
+    v_store(to + x, gray_of(from + count * x, count, inner, outer));
   }
 }
 

@@ -36,7 +36,12 @@ PC_INLINE vint chroma_share(const matrix *m, int i, vint second, vint third) {
 
 // Only this last sum can overflow, and only where the result is clamped anyway.
 PC_INLINE vint finish(vint first, vint weight, vint rest) {
-  return i16_shr(i16_add_sat(i16_mul_q15(first, weight), rest), FRACTION_BITS);
+  const vint sum = i16_add_sat(i16_mul_q15(first, weight), rest);
+#ifdef WEAVE_SHIFT
+  return i16_shr(sum, FRACTION_BITS - WEAVE_SHIFT);
+#else
+  return i16_shr(sum, FRACTION_BITS);
+#endif
 }
 
 PC_INLINE vint scale_luma(const matrix *m, vint luma) {

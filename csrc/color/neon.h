@@ -71,9 +71,12 @@ WORD void u8_store_apart(uint8_t *even, uint8_t *odd, vint a) {
   vst1_u8(odd, vshrn_n_u16(U16(a), 8));
 }
 
+// Narrowing shifts for nothing, so this also drops the fraction bits.
+#define WEAVE_SHIFT 6
 WORD vint u8_weave_i16(vint even, vint odd) {
   const vint in_turn = {0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15};
-  return u8_lookup(u8_pack_i16(even, odd), in_turn);
+  return u8_lookup(vqshrun_high_n_s16(vqshrun_n_s16(S16(even), WEAVE_SHIFT), S16(odd), WEAVE_SHIFT),
+                   in_turn);
 }
 WORD vint u8_average(vint a, vint b) { return vrhaddq_u8(a, b); }
 

@@ -50,6 +50,15 @@ MAP_ROW(multiply_div255_u8) {
   }
 }
 
+// On x86 a product is quicker than a shift by a variable.
+PC_INLINE vint u16_shr_by(vint a, int shift) {
+#ifdef X86
+  return u16_mulhi(a, i16_splat(1 << (16 - shift)));
+#else
+  return u16_shr(a, shift);
+#endif
+}
+
 // The shift is from 1 to 15, so the quotient is a positive int16, as the pack needs. Up to 9, a
 // product has room for the bias.
 PC_INLINE void u8_by_shift(const map_row *row, bool has_room, bool wrap) {
@@ -57,16 +66,14 @@ PC_INLINE void u8_by_shift(const map_row *row, bool has_room, bool wrap) {
   const vint bias = i16_splat(bias_for(row->params->rounding, 1 << shift));
   const vint if_odd = i16_splat(row->params->rounding == PC_NEAREST_EVEN);
   const vint remainder_bits = i16_splat((1 << shift) - 1);
-  const vint inverse = i16_splat(1 << (16 - shift)); // quicker than a shift by a variable
   const vint kept_bits = i16_splat(wrap ? 255 : -1);
   MAP_STEPS (at, VECTOR_BYTES, VECTOR_BYTES) {
     const vint a = map_load(&at, 0, 0), b = map_load(&at, 1, 0);
     vint halves[2] = {u8_mul_wide0(a, b), u8_mul_wide1(a, b)};
     for (int k = 0; k < 2; k++) {
-      const vint quotient = u16_mulhi(halves[k], inverse);
+      const vint quotient = u16_shr_by(halves[k], shift);
       const vint rest = has_room ? halves[k] : v_and(halves[k], remainder_bits);
-      const vint rounded =
-          u16_mulhi(i16_add(i16_add(rest, bias), v_and(quotient, if_odd)), inverse);
+      const vint rounded = u16_shr_by(i16_add(i16_add(rest, bias), v_and(quotient, if_odd)), shift);
       halves[k] = v_and(has_room ? rounded : i16_add(quotient, rounded), kept_bits);
     }
     map_store(&at, 0, u8_pack_i16(halves[0], halves[1]));
@@ -119,6 +126,8 @@ MAP_ROW(multiply_div255_u16) {
 PC_INLINE vint i16_high_product(vint a, vint b) {
 #ifdef X86
   return X86(mulhi_epi16)(a, b);
+#elif defined(PC_NEON)
+  return (vint)vuzp2q_u16(U16(i16_mul_wide0(a, b)), U16(i16_mul_wide1(a, b)));
 #else
   return i16_pack_i32(i32_shr(i16_mul_wide0(a, b), 16), i32_shr(i16_mul_wide1(a, b), 16));
 #endif

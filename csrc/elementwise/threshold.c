@@ -55,9 +55,8 @@ MAP_ROW(threshold_square_i16) {
     vint masks[2];
     for (int k = 0; k < 2; k++) {
       const vint x = load(&at, 0, k), y = load(&at, 1, k);
-      const vint first = i16_zip0(x, y), second = i16_zip1(x, y);
-      masks[k] = i16_pack_i32(i32_gt(i32_sub(i16_dot(first, first), one), level),
-                              i32_gt(i32_sub(i16_dot(second, second), one), level));
+      masks[k] = i16_pack_i32(i32_gt(i32_sub(i16_squares(0, x, y), one), level),
+                              i32_gt(i32_sub(i16_squares(1, x, y), one), level));
     }
     map_store(&at, 0, v_order(u8_pack_masks(masks[0], masks[1])));
   }

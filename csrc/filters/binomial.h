@@ -26,20 +26,45 @@ PC_INLINE vint odd_sums(const char *source) {
 }
 
 // For the first or second half of each block.
-PC_INLINE vint zipped_sums(const char *source, int64_t channels, int size, int half) {
-  vint taps[5];
-  for (int k = 0; k < size; k++)
-    taps[k] = v_load(source + k * channels);
+PC_INLINE vint weigh_taps(const vint taps[], int size, int half) {
   const vint last = widen_half(half, taps[size - 1]);
+#ifdef PC_NEON // each tap is one widening product or sum
+  vint sum = i16_add(widen_half(half, taps[0]), last);
+#pragma GCC unroll 3
+  for (int k = 1; k < size - 1; k++) {
+    const vint weight = u8_splat(size == 3 ? 2 : k == 2 ? 6 : 4);
+    sum = (vint)(half ? vmlal_high_u8(U16(sum), taps[k], weight)
+                      : vmlal_u8(U16(sum), vget_low_u8(taps[k]), vget_low_u8(weight)));
+  }
+  return sum;
+#else
   if (size == 3)
     return i16_add(weigh_half(half, taps[0], taps[1], 1, 2), last);
   return i16_add(
       i16_add(weigh_half(half, taps[0], taps[1], 1, 4), weigh_half(half, taps[2], taps[3], 6, 4)),
       last);
+#endif
+}
+
+PC_INLINE vint zipped_sums(const char *source, int64_t channels, int size, int half) {
+  vint taps[5];
+  UNROLLED (k, size)
+    taps[k] = v_load(source + k * channels);
+  return weigh_taps(taps, size, half);
 }
 
 // Ties round up.
 PC_INLINE vint binomial_mean(vint sum, int size) {
   return size == 3 ? i16_mul_q15(sum, i16_splat(32768 / 16))
                    : u16_shr(i16_add(sum, i16_splat(128)), 8);
+}
+
+// Two vectors of sums as bytes, in the order of `u8_pack_i16`.
+PC_INLINE vint binomial_bytes(const vint sums[2], int size) {
+#ifdef PC_NEON
+  return size == 3 ? vrshrn_high_n_u16(vrshrn_n_u16(U16(sums[0]), 4), U16(sums[1]), 4)
+                   : vrshrn_high_n_u16(vrshrn_n_u16(U16(sums[0]), 8), U16(sums[1]), 8);
+#else
+  return u8_pack_i16(binomial_mean(sums[0], size), binomial_mean(sums[1], size));
+#endif
 }

@@ -16,9 +16,8 @@ PC_INLINE void lengths(const stencil_band *band, const taps *by, vint length(vin
 PC_INLINE vint margin(gradient g, bool squares, vint level) {
   if (!squares)
     return i16_sub(level, i16_add(i16_abs(g.x), i16_abs(g.y)));
-  const vint first = i16_zip0(g.x, g.y), second = i16_zip1(g.x, g.y);
-  return i16_pack_i32(i32_sub(level, i16_dot(first, first)),
-                      i32_sub(level, i16_dot(second, second)));
+  return i16_pack_i32(i32_sub(level, i16_squares(0, g.x, g.y)),
+                      i32_sub(level, i16_squares(1, g.x, g.y)));
 }
 
 PC_INLINE void masks(const stencil_band *band, const taps *by, bool squares) {

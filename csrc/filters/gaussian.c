@@ -5,13 +5,11 @@
 PC_INLINE void binomial_zipped(const stencil_band *band, int size) {
   const column shape = {VECTOR_BYTES, VECTOR_BYTES, 2 * (size - 1), 1, 1};
   WALK(band, shape, at, {
-    vint means[2];
-    UNROLLED (half, 2) {
-      const vint sums = zipped_sums(at.source, at.channels, size, half);
-      means[half] =
-          binomial_mean(add_neighbours(PC_I16, at.kept + half * (size - 1), size - 1, sums), size);
-    }
-    at.results[0] = u8_pack_i16(means[0], means[1]);
+    vint sums[2];
+    UNROLLED (half, 2)
+      sums[half] = add_neighbours(PC_I16, at.kept + half * (size - 1), size - 1,
+                                  zipped_sums(at.source, at.channels, size, half));
+    at.results[0] = binomial_bytes(sums, size);
   });
 }
 

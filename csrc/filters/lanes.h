@@ -32,6 +32,14 @@ PC_INLINE vint lanes_mul(pc_dtype lanes, vint a, vint b) {
 
 // sum + a * b. It is fused only for float pixels: bytes must come out alike on every ISA.
 PC_INLINE vint lanes_mul_add(pc_dtype lanes, pc_dtype pixels, vint a, vint b, vint sum) {
+#ifdef PC_NEON // where GCC would copy a running sum to change its type, and back, at each step
+  if (pixels == PC_F32)
+    __asm__("fmla %0.4s, %1.4s, %2.4s" : "+w"(sum) : "w"(a), "w"(b));
+  else if (lanes == PC_I16)
+    __asm__("mla %0.8h, %1.8h, %2.8h" : "+w"(sum) : "w"(a), "w"(b));
+  if (pixels == PC_F32 || lanes == PC_I16)
+    return sum;
+#endif
   if (pixels == PC_F32)
     return f32_bits(f32_fma(f32_from_bits(a), f32_from_bits(b), f32_from_bits(sum)));
   return lanes_add(lanes, sum, lanes_mul(lanes, a, b));
@@ -53,7 +61,13 @@ PC_INLINE int unknown(int factor) {
 PC_INLINE vint weigh_half(int half, vint a, vint b, int wa, int wb) {
   return half ? u8_weigh1(a, b, wa, wb) : u8_weigh0(a, b, wa, wb);
 }
-PC_INLINE vint widen_half(int half, vint a) { return half ? u8_widen1(a) : u8_widen0(a); }
+PC_INLINE vint widen_half(int half, vint a) {
+#ifdef PC_NEON // which merges this into an addition, unlike a zip
+  return (vint)(half ? vmovl_high_u8(a) : vmovl_u8(vget_low_u8(a)));
+#else
+  return half ? u8_widen1(a) : u8_widen0(a);
+#endif
+}
 
 // One vector of lanes from element i of a row, which is unsigned or already of the lanes' type.
 PC_INLINE vint lanes_load(pc_dtype lanes, pc_dtype from, const char *row, int64_t i) {

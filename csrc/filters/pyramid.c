@@ -6,7 +6,7 @@ PC_INLINE vint halve_integers(vint kept[], vint odd, vint even) {
   const vint inner = i16_shl(odd, 2), sum = i16_add(i16_add(kept[0], inner), even);
   kept[0] = i16_add(i16_add(kept[1], inner), i16_mul(even, i16_splat(unknown(6))));
   kept[1] = even;
-  return binomial_mean(sum, 5);
+  return sum;
 }
 
 PC_INLINE vint add_sixteenths(vint sum, vint value, int count) {
@@ -29,16 +29,29 @@ PC_INLINE vint float_mean(const vint taps[]) {
   return add_sixteenths(add_sixteenths(outer, taps[2], 6), lanes_add(PC_F32, taps[1], taps[3]), 4);
 }
 
-// With one channel, the horizontal sums of just the even pixels need no shuffle.
+// With one channel, the horizontal sums of just the even pixels need no shuffle. There are two
+// vectors of them.
+PC_INLINE vint halve_across(const char *source, int v) {
+#ifdef PC_NEON
+  const uint8_t *bytes = (const uint8_t *)source;
+  const uint8x16x2_t first = vld2q_u8(bytes), second = vld2q_u8(bytes + 2);
+  const vint taps[] = {first.val[0], first.val[1], second.val[0], second.val[1],
+                       vld2q_u8(bytes + 4).val[0]};
+  return weigh_taps(taps, 5, v);
+#else
+  return even_sums(source + v * VECTOR_BYTES);
+#endif
+}
+
 BAND_FILTER(pyramid_gray_u8) {
   const column shape = {VECTOR_BYTES,   2 * VECTOR_BYTES,  4, 1, 1,
                         .halves = true, .long_steps = true};
   WALK(band, shape, at, {
-    vint means[2];
-    for (int v = 0; v < 2; v++)
-      means[v] = halve_integers(at.kept + 2 * v, even_sums(at.source + v * VECTOR_BYTES),
-                                even_sums(at.second + v * VECTOR_BYTES));
-    at.results[0] = u8_from_i16(means[0], means[1]);
+    vint sums[2];
+    UNROLLED (v, 2)
+      sums[v] =
+          halve_integers(at.kept + 2 * v, halve_across(at.source, v), halve_across(at.second, v));
+    at.results[0] = v_order(binomial_bytes(sums, 5));
   });
 }
 
@@ -63,11 +76,11 @@ BAND_FILTER(pyramid_gray_f32) {
 BAND_FILTER(halve_rows_u8) {
   const column shape = {VECTOR_BYTES, VECTOR_BYTES, 4, 1, 1, .halves = true, .long_steps = true};
   WALK(band, shape, at, {
-    vint means[2];
+    vint sums[2];
     UNROLLED (half, 2)
-      means[half] = halve_integers(at.kept + 2 * half, zipped_sums(at.source, at.channels, 5, half),
-                                   zipped_sums(at.second, at.channels, 5, half));
-    at.results[0] = u8_pack_i16(means[0], means[1]);
+      sums[half] = halve_integers(at.kept + 2 * half, zipped_sums(at.source, at.channels, 5, half),
+                                  zipped_sums(at.second, at.channels, 5, half));
+    at.results[0] = binomial_bytes(sums, 5);
   });
 }
 

@@ -51,6 +51,8 @@ PC_INLINE void separable_row(const stencil_row *given, pc_dtype lanes) {
   const pc_job *job = row.context;
   const char *vertical = job->in[1]->data, *horizontal = job->in[2]->data;
   const int size = lane_size(lanes);
+  if (!row.ring)
+    __builtin_unreachable(); // or each tap asks again
   widen_source(&row, lanes, PC_U8, row.work, lanes == PC_I16 ? FRACTION_BITS : 0);
   char *newest = ring_at(&row, row.height - 1, 0, size);
   for (int64_t i = 0; i < row.count; i += STENCIL_BLOCK) {

@@ -46,9 +46,17 @@ PC_INLINE quad lookup_both(quad rows, vint index) {
 }
 
 PC_INLINE vint weigh(quad values, quad weights) {
+#ifdef PC_NEON
+  const vint low = i32_add(i16_mul_wide0(values.upper, weights.upper),
+                           i16_mul_wide0(values.lower, weights.lower));
+  const vint high = i32_add(i16_mul_wide1(values.upper, weights.upper),
+                            i16_mul_wide1(values.lower, weights.lower));
+  return (vint)vrshrq_n_s32(vpaddq_s32(S32(low), S32(high)), WEIGHT_BITS);
+#else
   const vint sum =
       i32_add(i16_dot(values.upper, weights.upper), i16_dot(values.lower, weights.lower));
   return i32_shr(i32_add(sum, i32_splat(1 << (WEIGHT_BITS - 1))), WEIGHT_BITS);
+#endif
 }
 
 // Puts each value beside its right neighbour; adding 8 does so for a block's second half.
@@ -79,11 +87,43 @@ PC_INLINE void gray_group(char *out, const char *source, const char *below, cons
   store_as_bytes(out, values);
 }
 
+#ifdef PC_NEON
+// Products by one lane need no spreading of the weights, and no sums of pairs.
+PC_INLINE uint32x4_t add_row(uint32x4_t sum, const char *pixels, vint weights, int k,
+                             int channels) {
+  const vint wide = i16_load_u8(pixels), right = vextq_u8(wide, wide, 6);
+  sum = vmlal_n_u16(sum, vget_low_u16(U16(wide)), U16(weights)[2 * k]);
+  return channels == 4 ? vmlal_high_n_u16(sum, U16(wide), U16(weights)[2 * k + 1])
+                       : vmlal_n_u16(sum, vget_low_u16(U16(right)), U16(weights)[2 * k + 1]);
+}
+#endif
+
+// Points k and k + 1 of each block, in four 16-bit lanes each.
+PC_INLINE vint two_pixels(const char *source, const char *below, const int32_t *offsets,
+                          quad weights, int k, int channels) {
+#ifdef PC_NEON
+  uint32x4_t sums[2];
+#pragma GCC unroll 2
+  for (int i = k; i < k + 2; i++) {
+    const uint32x4_t upper =
+        add_row(vdupq_n_u32(0), source + offsets[i], weights.upper, i, channels);
+    sums[i - k] = add_row(upper, below + offsets[i], weights.lower, i, channels);
+  }
+  return (vint)vrshrn_high_n_u32(vrshrn_n_u32(sums[0], WEIGHT_BITS), sums[1], WEIGHT_BITS);
+#else
+  const vint first = v_load_block(PAIRS[channels - 1]), second = u8_add(first, u8_splat(8));
+  const quad rows = {gather64(source, offsets + k), gather64(below, offsets + k)};
+  const quad even = {spread(weights.upper, k), spread(weights.lower, k)};
+  const quad odd = {spread(weights.upper, k + 1), spread(weights.lower, k + 1)};
+  return i16_pack_i32(weigh(lookup_both(rows, first), even), weigh(lookup_both(rows, second), odd));
+#endif
+}
+
 PC_INLINE void bilinear_u8(char *out, const char *source, const char *below, const int32_t *offsets,
                            quad weights, int channels) {
-  const vint first = v_load_block(PAIRS[channels - 1]), second = u8_add(first, u8_splat(8));
   vint halves[2];
   if (channels == 2) {
+    const vint first = v_load_block(PAIRS[channels - 1]), second = u8_add(first, u8_splat(8));
     static const uint8_t twice[BLOCK] = {0, 1, 2, 3, 0, 1, 2, 3, 4, 5, 6, 7, 4, 5, 6, 7};
     const vint low = v_load_block(twice), high = u8_add(low, u8_splat(8));
     const quad rows = {gather32(source, offsets), gather32(below, offsets)};
@@ -92,13 +132,8 @@ PC_INLINE void bilinear_u8(char *out, const char *source, const char *below, con
                      weigh(lookup_both(rows, second), lookup_both(weights, high)));
   } else {
 #pragma GCC unroll 2
-    for (int k = 0; k < 4; k += 2) {
-      const quad rows = {gather64(source, offsets + k), gather64(below, offsets + k)};
-      const quad even = {spread(weights.upper, k), spread(weights.lower, k)};
-      const quad odd = {spread(weights.upper, k + 1), spread(weights.lower, k + 1)};
-      halves[k / 2] = i16_pack_i32(weigh(lookup_both(rows, first), even),
-                                   weigh(lookup_both(rows, second), odd));
-    }
+    for (int k = 0; k < 4; k += 2)
+      halves[k / 2] = two_pixels(source, below, offsets, weights, k, channels);
   }
   const vint pixels = u8_pack_i16(halves[0], halves[1]);
   scatter_blocks(out, 4 * channels, channels == 3 ? close_gaps(pixels, 3) : pixels, 4 * channels);

@@ -35,6 +35,19 @@ PC_INLINE void end_run(lanes *sum) {
   *sum = (lanes){i32_add(sum->values, sum->recent), i32_add(sum->squares, i32_shl(sum->recent, 7)),
                  v_zero()};
 }
+#elif defined(PC_NEON)
+PC_INLINE void add_bytes(lanes *sum, vint bytes, bool by_position) {
+  if (by_position)
+    bytes = u8_lookup(bytes, (vint){0, 4, 1, 5, 2, 6, 3, 7, 8, 12, 9, 13, 10, 14, 11, 15});
+  sum->recent = (vint)vpadalq_u8(U16(sum->recent), bytes);
+  sum->squares = (vint)vpadalq_u16(vpadalq_u16(U32(sum->squares), U16(u8_mul_wide0(bytes, bytes))),
+                                   U16(u8_mul_wide1(bytes, bytes)));
+}
+
+PC_INLINE void end_run(lanes *sum) {
+  const vint values = i32_add(u16_widen0(sum->recent), u16_widen1(sum->recent));
+  *sum = (lanes){i32_add(sum->values, values), sum->squares, v_zero()};
+}
 #else
 PC_INLINE void add_bytes(lanes *sum, vint bytes, bool by_position) {
   enum { Z = 128 };

@@ -23,6 +23,8 @@ enum { BLOCK_BYTES = 16, BLOCKS = VECTOR_BYTES / BLOCK_BYTES };
 WORD vint v_settled(vint a) {
 #if defined(PC_AVX2) || defined(PC_AVX512)
   __asm__("" : "+v"(a));
+#elif defined(PC_NEON)
+  __asm__("" : "+w"(a));
 #endif
   return a;
 }
