@@ -43,7 +43,8 @@ set(neon_flags ${tuning})
 set(color_is_wide ON)
 
 set(dense_is_wide ON)
-set(dense_narrow_files "small|lanes|rows|gemv|reduce") # short rows would leave lanes empty
+# Short rows and columns would leave lanes empty.
+set(dense_narrow_files "^dense_(small|lanes|rows|gemv|reduce|gemm_small$|blocked_(vector|panel|moves))")
 
 set(elementwise_is_wide ON)
 set(elementwise_narrow_files "add|subtract|multiply$|absdiff|bitwise|floor") # they only stream

@@ -9,8 +9,9 @@ import scipy.linalg
 import pycompute as pc
 from cases import dense_solvers as reference
 from cases.dense_solvers import turned
-from support.arrays import assert_identical, scribbled
+from support.arrays import assert_identical, beside_guard_page, scribbled
 from support.calls import uneven_tiling
+from support.effort import EMULATED
 
 COUNT = 19  # whole groups of lanes and a partial one, on every instruction set
 each_dtype = pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -105,6 +106,17 @@ def every_solver(a, b):
     )
 
 
+def every_variant(a, b, pivots, flipped):
+    rows = turned(b).copy()
+    return (
+        *every_solver(a, b),
+        pc.solve_lu(a, b, pivots, transpose=flipped),
+        pc.solve_cholesky(a, b, upper=flipped),
+        pc.solve_triangular(a, b, upper=flipped, unit=True, alpha=3),
+        pc.solve_triangular(a, rows, transpose=flipped, right=True),
+    )
+
+
 @each_dtype
 @pytest.mark.parametrize("order", [1, 3, 4, 7, 12])
 @pytest.mark.parametrize("bad", [0, np.nan])
@@ -164,6 +176,24 @@ def test_a_result_depends_on_neither_its_lane_nor_the_layout(isa, dtype, order):
     assert_identical(every_solver(block, turned(turned(b).copy())), expected)
     assert_identical(every_solver(turned(turned(a).copy()), b), expected)
     assert_identical(every_solver(a[:0:-1], b[:0:-1]), [each[:0:-1] for each in expected])
+
+
+@each_dtype
+@pytest.mark.parametrize("order", range(2, 9))
+def test_matrices_without_gaps_give_the_bytes_of_those_with_gaps(isa, dtype, order):
+    """Only the former take the short cut through registers, and return to it after a failure."""
+    count = 64 if EMULATED else 300
+    spaced = normal(dtype, count, 2, order, order)[:, 0]
+    spaced[count // 2 :] += 4 * order * np.eye(order, dtype=dtype)  # so that Cholesky succeeds
+    spaced[5] = 0
+    a = beside_guard_page(spaced.copy(), at_end=True)
+    pivots = np.random.default_rng(0).integers(0, order, (count, order), np.int32)
+    for sides in [(count, order, 1), (count, order, 3), (order, order)]:
+        b = normal(dtype, *sides)
+        for flipped in (False, True):
+            assert_identical(
+                every_variant(a, b, pivots, flipped), every_variant(spaced, b, pivots, flipped)
+            )
 
 
 @pytest.mark.parametrize("order", [3, 9])

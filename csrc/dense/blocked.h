@@ -61,12 +61,24 @@ void zero_above_diagonal(matrix m) PC_SYMBOL(zero_above_diagonal);
 void exchange_rows(matrix m, pivot_list pivots, int64_t start, int64_t stop, bool undo)
     PC_SYMBOL(exchange_rows);
 
-// blocked_triangle.c: x becomes the solution of t @ solution = x.
+// blocked_triangle.c and blocked_vector.c: x becomes the solution of t @ solution = x.
 
 typedef struct {
   matrix m;
   bool upper, unit;
 } triangle;
+
+// An upper triangle is a lower one with the rows and the columns in reverse.
+PC_INLINE matrix as_lower(matrix m, bool upper) {
+  if (!upper)
+    return m;
+  return (matrix){element(m, m.rows - 1, m.columns - 1), m.rows, m.columns, -m.row_step,
+                  -m.column_step};
+}
+
+PC_INLINE triangle diagonal_block(triangle t, int64_t start, int64_t order) {
+  return (triangle){block_of(t.m, start, start, order, order), t.upper, t.unit};
+}
 
 // A column's bytes do not depend on the other columns.
 void solve_columns(triangle t, matrix x, void *scratch) PC_SYMBOL(solve_columns);

@@ -5,6 +5,7 @@ enum { TILE_ROWS = 6, TILE_VECTORS = 4 };
 
 PC_INLINE void add_row(vreal sums[], const real *a, const vreal b[], int vectors) {
   const vreal factor = REAL(splat)(*a);
+#pragma GCC unroll 4
   for (int v = 0; v < vectors; v++)
     sums[v] = REAL(fma)(factor, b[v], sums[v]);
 }

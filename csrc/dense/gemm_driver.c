@@ -94,7 +94,7 @@ typedef struct {
   real alpha, beta;
   const real *panels, *last; // the latter is a partial panel, always packed
   int64_t b_step, last_step, panel_step;
-  bool streams;
+  bool streams, fetches;
 } block;
 
 // Such rows share their sets of the level 1 cache, so few of them can stay there.
@@ -125,6 +125,8 @@ static void multiply_block(const block *b) {
              .panels = direct ? whole : 0,
              .last_lanes = REAL_LANES,
              .streams = b->streams,
+             .fetches =
+                 b->a.columns >= 32 * 16 / pc_max(PANEL * sizeof(real) / 4, 16) && b->fetches,
              .out_step = b->out.row_step,
              .addend_step = b->addend.row_step,
              .alpha = b->alpha,
@@ -228,6 +230,8 @@ PC_FUNCTION(gemm_dots, block *job, matrix b, real *scratch) {
 static void find_panels(block *job, const product *p, matrix b, const real *packed, real *scratch) {
   const int64_t whole = b.columns / PANEL * PANEL;
   const bool small = b.rows * pc_max(b.row_step, -b.row_step) <= SMALL || p->a.rows <= TILE_ROWS;
+  job->fetches =
+      p->a.rows * (p->a.columns + p->b.columns) > 4 * SMALL || p->addend.data == p->out.data;
   job->last_step = packed ? PANEL : pc_round_up(b.columns - whole, REAL_LANES);
   if (!packed && b.column_step == 1 && (small || p->method == GEMM_STREAMED)) {
     job->panels = b.data, job->b_step = b.row_step, job->panel_step = PANEL, job->last = scratch;

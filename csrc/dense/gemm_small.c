@@ -3,7 +3,8 @@
 #include "simd/real.h"
 
 enum { A, B, C };
-enum { CHUNK = 2048 / sizeof(real) }; // elements of an operand that all tiles visit in turn
+enum { CHUNK = 2048 / sizeof(real) };         // elements of an operand that all tiles visit in turn
+enum { CACHED = (128 << 10) / sizeof(real) }; // elements of an operand that need no prefetching
 
 static stack turned(stack s) { return (stack){transposed(s.first), s.stride}; }
 
@@ -45,34 +46,37 @@ static stack staged(stack s, int64_t count, real *buffer) {
   return (stack){{buffer, m.rows, m.columns, m.columns, 1}, s.stride ? size : 0};
 }
 
-// Neighbouring tiles never overlap, since `out` may be `c`.
-static int64_t tile_width(int64_t left) {
-  const int64_t most = MOST_VECTORS * REAL_LANES;
-  return left <= most ? left : left < most + REAL_LANES ? REAL_LANES : most;
-}
-
-// Avoids a last tile with too few sums to keep the adders busy.
-static int64_t tile_height(int64_t left) {
-  return left <= MOST_ROWS ? left : left < 2 * MOST_ROWS ? (left + 1) / 2 : MOST_ROWS;
-}
-
-static void multiply_chunk(const products *p) {
-  const int64_t rows = p->out.first.rows, columns = p->out.first.columns;
-  if (rows == columns && rows == p->a.first.columns && rows >= 2 && rows <= 4) {
-    gemm_small_squares(p);
-    return;
-  }
-  for (int64_t row = 0, height; row < rows; row += height) {
-    height = tile_height(rows - row);
-    for (int64_t column = 0, width; column < columns; column += width) {
-      width = tile_width(columns - column);
-      gemm_small_tiles(p, row, column, height, width);
-    }
-  }
-}
-
 static int64_t largest_size(int64_t rows, int64_t inner, int64_t columns) {
   return pc_max(pc_max(rows, columns) * inner, rows * columns);
+}
+
+PC_INLINE void multiply_squares(const products *p, int order) {
+  const products own = *p; // which no store can change, so it stays in registers
+  const int64_t size = order * order, fetched = size * sizeof(real) > 32 ? size : 0;
+  multiply_tiles(&own, 0, 0, order, order, order > REAL_LANES ? 2 : 1, order,
+                 (stretch){FETCH_DISTANCE, fetched});
+}
+
+// Orders 2 to 4, where a loop would cost more than the arithmetic.
+PC_FUNCTION(gemm_small_squares, const products *p) {
+  if (p->out.first.rows == 2)
+    multiply_squares(p, 2);
+  else if (p->out.first.rows == 3)
+    multiply_squares(p, 3);
+  else
+    multiply_squares(p, 4);
+}
+
+static void multiply_chunk(const products *p, int64_t fetched) {
+  const int64_t rows = p->out.first.rows, columns = p->out.first.columns;
+  if (rows == columns && rows == p->a.first.columns && rows >= 2 && rows <= 4)
+    gemm_small_squares(p);
+#if defined(PC_AVX512)
+  else if (columns > REAL_LANES)
+    gemm_small_wide(p, fetched);
+#endif
+  else
+    multiply_by_tiles(p, fetched);
 }
 
 static void multiply_run(products all, real *scratch) {
@@ -95,7 +99,7 @@ static void multiply_run(products all, real *scratch) {
       p.b = staged(p.b, p.count, b_buffer);
     if (!has_dense_rows(p.c))
       p.c = staged(p.c, p.count, c_buffer);
-    multiply_chunk(&p);
+    multiply_chunk(&p, all.count * size > CACHED ? size : 0);
   }
 }
 

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "dense/matrix.h"
-#include "dense/rows_head.h"
+#include "dense/vectors.h"
 
-enum { MOST_ROWS = 6, MOST_VECTORS = 2 };
+enum { MOST_ROWS = 6, MOST_VECTORS = 2, FETCH_DISTANCE = 4096 / sizeof(real) };
 
 // Evenly spaced matrices.
 typedef struct {
@@ -20,6 +20,18 @@ typedef struct {
   int64_t count;
   real alpha, beta;
 } products;
+
+// Elements of each operand, counted from the start of a matrix.
+typedef struct {
+  int64_t start, count;
+} stretch;
+
+#if VECTOR_BYTES == 64
+PC_INLINE vreal load_head(const real *p, int64_t count) { return load_up_to(p, count); }
+PC_INLINE void store_head(real *p, vreal a, int64_t count) { store_up_to(p, a, count); }
+#else
+#include "dense/rows_head.h"
+#endif
 
 // A row of a tile is a part of a vector, a vector, or two vectors that may overlap.
 PC_INLINE void load_row(vreal row[], const real *p, int vectors, int64_t width) {
@@ -38,13 +50,14 @@ PC_INLINE void store_row(real *p, const vreal row[], int vectors, int64_t width)
 PC_INLINE void sum_tile(vreal sums[][MOST_VECTORS], const products *p, const real *a, const real *b,
                         int rows, int64_t inner, int vectors, int64_t width) {
   const int64_t row_step = p->a.first.row_step, half = MOST_ROWS / 2;
+  const int64_t a_step = p->a.first.column_step, b_step = p->b.first.row_step;
   const real *halves[] = {a, rows > half ? a + half * row_step : a};
   for (int r = 0; r < rows; r++)
     for (int v = 0; v < vectors; v++)
       sums[r][v] = VZERO;
-  for (int64_t k = 0; k < inner; k++) {
+  for (int64_t left = inner; left > 0; left--, b += b_step) {
     vreal line[MOST_VECTORS];
-    load_row(line, b + k * p->b.first.row_step, vectors, width);
+    load_row(line, b, vectors, width);
 #pragma GCC unroll 6
     for (int r = 0; r < rows; r++) {
       const vreal factor = REAL(splat)(halves[r / half][r % half * row_step]);
@@ -52,23 +65,24 @@ PC_INLINE void sum_tile(vreal sums[][MOST_VECTORS], const products *p, const rea
         sums[r][v] = REAL(fma)(factor, line[v], sums[r][v]);
     }
     for (int h = 0; h * half < rows; h++) {
-      halves[h] += p->a.first.column_step;
+      halves[h] += a_step;
       __asm__("" : "+r"(halves[h])); // or the compiler gives each row an offset again
     }
   }
 }
 
 PC_INLINE void multiply_tiles(const products *p, int64_t row, int64_t column, int rows,
-                              int64_t inner, int vectors, int64_t width) {
+                              int64_t inner, int vectors, int64_t width, stretch later) {
   const real *a = element(p->a.first, row, 0), *b = p->b.first.data + column;
   const real *c = p->c.first.data ? element(p->c.first, row, column) : NULL;
   real *out = element(p->out.first, row, column);
   for (int64_t left = p->count; left;
        left--, a += p->a.stride, b += p->b.stride, out += p->out.stride) {
     vreal sums[MOST_ROWS][MOST_VECTORS], line[MOST_VECTORS];
-    // Masked loads leave the processor's own prefetcher idle.
-    if (!__builtin_constant_p(width) && vectors == 1)
-      prefetch_ahead(b, rows * REAL_LANES);
+    const real *a_start = a - row * p->a.first.row_step;
+    const real *out_start = out - row * p->out.first.row_step - column;
+    for (int64_t at = later.start; at < later.start + later.count; at += 64 / sizeof(real))
+      fetch_later(a_start, at), fetch_later(b - column, at), fetch_later(out_start, at);
     sum_tile(sums, p, a, b, rows, inner, vectors, width);
 #pragma GCC unroll 6
     for (int r = 0; r < rows; r++)
@@ -91,43 +105,61 @@ PC_INLINE void multiply_tiles(const products *p, int64_t row, int64_t column, in
 }
 
 PC_INLINE void multiply_rows(const products *p, int64_t row, int64_t column, int64_t rows,
-                             int vectors, int64_t width) {
+                             int vectors, int64_t width, stretch later) {
   const int64_t inner = p->a.first.columns;
   if (rows == 6)
-    multiply_tiles(p, row, column, 6, inner, vectors, width);
+    multiply_tiles(p, row, column, 6, inner, vectors, width, later);
   else if (rows == 5)
-    multiply_tiles(p, row, column, 5, inner, vectors, width);
+    multiply_tiles(p, row, column, 5, inner, vectors, width, later);
   else if (rows == 4)
-    multiply_tiles(p, row, column, 4, inner, vectors, width);
+    multiply_tiles(p, row, column, 4, inner, vectors, width, later);
   else if (rows == 3)
-    multiply_tiles(p, row, column, 3, inner, vectors, width);
+    multiply_tiles(p, row, column, 3, inner, vectors, width, later);
   else if (rows == 2)
-    multiply_tiles(p, row, column, 2, inner, vectors, width);
+    multiply_tiles(p, row, column, 2, inner, vectors, width, later);
   else
-    multiply_tiles(p, row, column, 1, inner, vectors, width);
+    multiply_tiles(p, row, column, 1, inner, vectors, width, later);
 }
 
-PC_FUNCTION(gemm_small_tiles, const products *p, int64_t row, int64_t column, int64_t rows,
-            int64_t width) {
+// Inlined, its loops would run out of registers.
+__attribute__((noinline)) PC_FUNCTION(gemm_small_tiles, const products *p, int64_t row,
+                                      int64_t column, int64_t rows, int64_t width, stretch later) {
   if (width > REAL_LANES)
-    multiply_rows(p, row, column, rows, 2, width);
-  else if (width == REAL_LANES)
-    multiply_rows(p, row, column, rows, 1, REAL_LANES);
+    multiply_rows(p, row, column, rows, 2, width, later);
+  else if (width == REAL_LANES && VECTOR_BYTES < 64)
+    multiply_rows(p, row, column, rows, 1, REAL_LANES, later);
   else
-    multiply_rows(p, row, column, rows, 1, width & (REAL_LANES - 1));
+    multiply_rows(p, row, column, rows, 1, VECTOR_BYTES < 64 ? width & (REAL_LANES - 1) : width,
+                  later);
 }
 
-PC_INLINE void multiply_squares(const products *p, int order) {
-  const products own = *p; // which no store can change, so it stays in registers
-  multiply_tiles(&own, 0, 0, order, order, order > REAL_LANES ? 2 : 1, order);
+// Neighbouring tiles never overlap, since `out` may be `c`.
+PC_INLINE int64_t tile_width(int64_t left) {
+  const int64_t most = MOST_VECTORS * REAL_LANES;
+  return left <= most ? left : left < most + REAL_LANES ? REAL_LANES : most;
 }
 
-// Orders 2 to 4, where a loop would cost more than the arithmetic.
-PC_FUNCTION(gemm_small_squares, const products *p) {
-  if (p->out.first.rows == 2)
-    multiply_squares(p, 2);
-  else if (p->out.first.rows == 3)
-    multiply_squares(p, 3);
-  else
-    multiply_squares(p, 4);
+// Avoids a last tile with too few sums to keep the adders busy.
+PC_INLINE int64_t tile_height(int64_t left) {
+  return left <= MOST_ROWS ? left : left < 2 * MOST_ROWS ? (left + 1) / 2 : MOST_ROWS;
 }
+
+// Tiles read out of order, which the processor's own prefetcher does not follow. So each asks for
+// its share of `fetched` elements of a later matrix.
+PC_INLINE void multiply_by_tiles(const products *p, int64_t fetched) {
+  const int64_t rows = p->out.first.rows, columns = p->out.first.columns;
+  const int64_t tiles =
+      pc_divide_up(rows, MOST_ROWS) * pc_divide_up(columns, MOST_VECTORS * REAL_LANES);
+  stretch later = {pc_max(fetched, FETCH_DISTANCE), pc_divide_up(fetched, tiles)};
+  for (int64_t row = 0, height; row < rows; row += height) {
+    height = tile_height(rows - row);
+    for (int64_t column = 0, width; column < columns; column += width) {
+      width = tile_width(columns - column);
+      gemm_small_tiles(p, row, column, height, width, later);
+      later.start += later.count;
+    }
+  }
+}
+
+// The same with 64-byte vectors, in the AVX-512 build.
+void gemm_small_wide(const products *p, int64_t fetched) PC_SYMBOL(gemm_small_wide);

@@ -45,7 +45,8 @@ static void place_lanes(tile *t, const batch *all, int64_t start, int64_t stop) 
       t->offsets[k][lane] = t->offsets[k][lane - 1];
 }
 
-void run_tiles(const pc_job *job, const pc_window *window, void (*work)(const tile *)) {
+void run_tiles(const pc_job *job, const pc_window *window, short_cut *tiny,
+               void (*work)(const tile *)) {
   batch all;
   open_batch(&all, job, window);
   const tiling size = tiling_of(job);
@@ -55,6 +56,10 @@ void run_tiles(const pc_job *job, const pc_window *window, void (*work)(const ti
   share_scratch(&t, size);
   bool was_even = false;
   for (int64_t start = 0; start < all.count; start += capacity) {
+    const batch_run rest = run_at(&all, start, all.count);
+    start += tiny(job, &rest);
+    if (start == all.count)
+      break;
     const int64_t count = pc_min(capacity, all.count - start);
     const batch_run run = run_at(&all, start, start + count);
     const bool even = run.count == count;

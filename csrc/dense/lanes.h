@@ -5,6 +5,7 @@
 #pragma once
 
 #include "dense/matrix.h"
+#include "dense/tiny.h"
 #include "dense/vectors.h"
 
 enum {
@@ -33,9 +34,10 @@ typedef struct {
   vreal *sides;
 } tile;
 
-// Calls `work` on each tile of the window. Input 0 is square, and input 1 any right-hand sides.
-void run_tiles(const pc_job *job, const pc_window *window, void (*work)(const tile *))
-    PC_SYMBOL(run_tiles);
+// Calls `work` on each tile of the window that `tiny` leaves. Input 0 is square, and input 1 any
+// right-hand sides.
+void run_tiles(const pc_job *job, const pc_window *window, short_cut *tiny,
+               void (*work)(const tile *)) PC_SYMBOL(run_tiles);
 void prepare_tiles(const pc_job *job, pc_needs *needs) PC_SYMBOL(prepare_tiles);
 
 // Copies a part of each matrix of an operand. `part` comes from `part_of`.

@@ -44,3 +44,12 @@ PC_INLINE matrix addend_in(const pc_view *view, int axes, char *data, int64_t ro
   return (matrix){c.data, rows, columns, c.rows == 1 ? 0 : c.row_step,
                   c.columns == 1 ? 0 : c.column_step};
 }
+
+PC_INLINE void fetch(const real *p, int64_t offset) {
+  __builtin_prefetch((const void *)((uintptr_t)p + offset * sizeof(real)));
+}
+
+// Only as far as level 2: rows that are a power of two apart would evict the ones in use.
+PC_INLINE void fetch_later(const real *p, int64_t offset) {
+  __builtin_prefetch((const void *)((uintptr_t)p + offset * sizeof(real)), 0, 2);
+}

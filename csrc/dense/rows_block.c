@@ -3,7 +3,7 @@
 #include "simd/real.h"
 
 enum { WAYS = 8 }; // vectors that are folded together, or rows that are read side by side
-enum { STRETCH = WAYS * REAL_LANES };
+enum { STRETCH = WAYS * REAL_LANES, CACHE_LINE = 64 / sizeof(real) };
 
 // Hardware prefetches a few long streams better than one, or than many short ones.
 enum { STREAMS = 4 };
@@ -169,6 +169,14 @@ PC_INLINE void sweep_across(fold kind, const line_block *b, int64_t at, int rows
                            .places = REAL(splat)(at + r * gap),
                            .greatest = b->greatest};
   int64_t line = 0;
+  for (; rows == STREAMS && line + CACHE_LINE <= b->count; line += CACHE_LINE) {
+#pragma GCC unroll 4
+    for (int r = 0; r < rows; r++)
+      fetch(b->data, (at + r * gap) * b->step + line + 8 * CACHE_LINE);
+#pragma GCC unroll 4
+    for (int v = 0; v < CACHE_LINE; v += REAL_LANES)
+      absorb_across(kind, b, with, at, rows, gap, line + v, REAL_LANES, results);
+  }
   for (; line + REAL_LANES <= b->count; line += REAL_LANES)
     absorb_across(kind, b, with, at, rows, gap, line, REAL_LANES, results);
   if (line < b->count)
@@ -182,9 +190,10 @@ PC_INLINE void fold_across(fold kind, line_block b, real *results) {
     REAL(store)(results + line, neutral(kind));
   int64_t at = 0;
   if (b.wide) {
-    for (; at < b.length / WAYS; at++)
-      sweep_across(kind, &b, at, WAYS, b.length / WAYS, results);
-    at *= WAYS;
+    const int rows = kind < FOLD_LEAST ? STREAMS : WAYS; // extremes are bound by their arithmetic
+    for (; at < b.length / rows; at++)
+      sweep_across(kind, &b, at, rows, b.length / rows, results);
+    at *= rows;
   }
   for (; at + WAYS <= b.length; at += WAYS)
     sweep_across(kind, &b, at, WAYS, 1, results);

@@ -2,31 +2,10 @@
 // memory. Rows of small matrices are mostly shorter than a vector.
 #pragma once
 
-#include "dense/vectors.h"
+#include "dense/quads.h"
 
-enum { QUADS = VECTOR_BYTES / 16, QUAD_LANES = REAL_LANES / QUADS }; // a quad is 16 bytes
-
-typedef uint32_t quad __attribute__((vector_size(16)));
-typedef uint64_t duo __attribute__((vector_size(16)));
-
-// From 4 to 16 bytes, and then zeros.
 PC_INLINE vreal load_quad(const char *p, int64_t bytes) {
-  quad low;
-  uint64_t two;
-  uint32_t one;
-  if (bytes == 16) {
-    memcpy(&low, p, 16);
-  } else if (bytes == 4) {
-    memcpy(&one, p, 4);
-    low = (quad){one};
-  } else {
-    memcpy(&two, p, 8);
-    low = (quad)(duo){two};
-    if (bytes == 12) {
-      memcpy(&one, p + 8, 4);
-      low[2] = one;
-    }
-  }
+  const quad low = read_quad(p, bytes);
 #if defined(PC_AVX2)
   return (vreal)_mm256_zextsi128_si256((__m128i)low);
 #else
@@ -77,12 +56,7 @@ PC_INLINE void store_head(real *p, vreal a, int64_t count) {
     memcpy(to, &rest, 16);
     to += 16, v_store_block(&rest, REAL(bits)(upper_quad(a)));
   }
-  if (bytes & 8) {
-    memcpy(to, &(uint64_t){((duo)rest)[0]}, 8);
-    to += 8, rest = (quad)(duo){((duo)rest)[1], ((duo)rest)[1]};
-  }
-  if (bytes & 4)
-    memcpy(to, &(uint32_t){rest[0]}, 4);
+  write_part_of_quad(to, rest, bytes);
 }
 
 enum { PREFETCH_BYTES = 3072 };

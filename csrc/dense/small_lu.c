@@ -54,7 +54,10 @@ PC_INLINE void take_short_step(const tile *t, int64_t order, int rows) {
   }
 }
 
-PC_INLINE void take_last_steps(const tile *t, int64_t order) {
+void factor_lu(const tile *t) {
+  const int64_t order = t->square.rows;
+  for (int64_t k = 0; k < order - MOST_SUMS; k++)
+    take_tall_step(t, k);
   take_short_step(t, order, 8);
   take_short_step(t, order, 7);
   take_short_step(t, order, 6);
@@ -63,31 +66,6 @@ PC_INLINE void take_last_steps(const tile *t, int64_t order) {
   take_short_step(t, order, 3);
   take_short_step(t, order, 2);
   take_short_step(t, order, 1);
-}
-
-void factor_lu(const tile *t) {
-  const int64_t order = t->square.rows;
-  for (int64_t k = 0; k < order - MOST_SUMS; k++)
-    take_tall_step(t, k);
-  switch (order) {
-  case 2:
-    take_last_steps(t, 2);
-    break;
-  case 3:
-    take_last_steps(t, 3);
-    break;
-  case 4:
-    take_last_steps(t, 4);
-    break;
-  case 5:
-    take_last_steps(t, 5);
-    break;
-  case 6:
-    take_last_steps(t, 6);
-    break;
-  default:
-    take_last_steps(t, order);
-  }
   check_diagonal(t, order);
 }
 
@@ -112,7 +90,7 @@ static void lu_tile(const tile *t) {
 }
 
 PC_FUNCTION(lu_small, const pc_job *job, const pc_window *window) {
-  run_tiles(job, window, lu_tile);
+  run_tiles(job, window, lu_tiny, lu_tile);
 }
 
 PC_KERNELS(DENSE_KERNEL(lu_small, prepare_tiles));

@@ -1,5 +1,4 @@
 // The solvers across the batch. Each is some row exchanges and forward substitutions.
-#include "dense/lanes_blocks.h"
 #include "dense/small_steps.h"
 #include "simd/real.h"
 
@@ -147,61 +146,12 @@ static void load_factor(const tile *t) {
   check_diagonal(t, params_of(t)->unit ? 0 : t->square.rows);
 }
 
-// The arithmetic of factor_lu and apply_lu for one right-hand side, from the array and in
-// registers.
-PC_INLINE void eliminate(const tile *t, stack sides, int order) {
-  for (int64_t g = 0; g < t->groups; g++) {
-    vreal a[BAND * BAND], x[BAND];
-    copy_row(a, 1, (real *)t->data[A], order * order, t->offsets[A] + g * REAL_LANES, false);
-    load_line(x, column_from(sides, g, 0, 0), order);
-#pragma GCC unroll 4
-    for (int k = 0; k < order; k++) {
-      fetch_row(t->next_squares, order, g, k);
-      const line column = {&a[k * order + k], order};
-      const vreal pivots = find_pivots(column, order - k, VZERO);
-#pragma GCC unroll 4
-      for (int i = k + 1; i < order; i++) {
-        const vint lanes = REAL(eq)(pivots, REAL(splat)(i - k));
-        for (int j = k; j < order; j++)
-          exchange(lanes, &a[k * order + j], &a[i * order + j]);
-        exchange(lanes, &x[k], &x[i]);
-      }
-      divide_by_first(column, order - k);
-#pragma GCC unroll 4
-      for (int i = k + 1; i < order; i++) {
-        for (int j = k + 1; j < order; j++)
-          a[i * order + j] = less_product(a[i * order + j], a[i * order + k], a[k * order + j]);
-        x[i] = less_product(x[i], a[i * order + k], x[k]);
-      }
-    }
-#pragma GCC unroll 4
-    for (int k = order - 1; k >= 0; k--) {
-      x[k] = REAL(div)(x[k], a[k * order + k]);
-      for (int i = 0; i < k; i++)
-        x[i] = less_product(x[i], a[i * order + k], x[k]);
-    }
-    store_line(column_from(sides, g, 0, 0), x, order);
-    t->status.data[g] = first_failure(dense_stack(a, order, order), 0, order);
-  }
-}
-
-PC_FUNCTION(solve_directly, const tile *t, stack x) {
-  if (x.rows == 2)
-    eliminate(t, x, 2);
-  else if (x.rows == 3)
-    eliminate(t, x, 3);
-  else
-    eliminate(t, x, 4);
-}
-
 static void solve_tile(const tile *t) {
-  const matrix a = part_of(t, A);
-  const bool direct = a.rows >= 2 && a.rows <= BAND && is_dense(a) && part_of(t, B).columns == 1;
-  if (!direct && !t->repeats[A]) {
-    load_stack(t, t->square, A, a);
+  if (!t->repeats[A]) {
+    load_stack(t, t->square, A, part_of(t, A));
     factor_lu(t);
   }
-  solve_sides(t, direct ? solve_directly : apply_lu);
+  solve_sides(t, apply_lu);
   store_positions(t, t->status, t->job->inputs + 1);
 }
 
@@ -226,19 +176,19 @@ static void solve_triangular_tile(const tile *t) {
 }
 
 PC_FUNCTION(solve_small, const pc_job *job, const pc_window *window) {
-  run_tiles(job, window, solve_tile);
+  run_tiles(job, window, solve_tiny, solve_tile);
 }
 
 PC_FUNCTION(solve_lu_small, const pc_job *job, const pc_window *window) {
-  run_tiles(job, window, solve_lu_tile);
+  run_tiles(job, window, solve_lu_tiny, solve_lu_tile);
 }
 
 PC_FUNCTION(solve_cholesky_small, const pc_job *job, const pc_window *window) {
-  run_tiles(job, window, solve_cholesky_tile);
+  run_tiles(job, window, solve_cholesky_tiny, solve_cholesky_tile);
 }
 
 PC_FUNCTION(solve_triangular_small, const pc_job *job, const pc_window *window) {
-  run_tiles(job, window, solve_triangular_tile);
+  run_tiles(job, window, solve_triangular_tiny, solve_triangular_tile);
 }
 
 PC_KERNELS(DENSE_KERNEL(solve_small, prepare_tiles), DENSE_KERNEL(solve_lu_small, prepare_tiles),

@@ -32,7 +32,7 @@ PC_INLINE void store_line(line to, const vreal *from, int count) {
 
 // c - a * b
 PC_INLINE vreal less_product(vreal c, vreal a, vreal b) {
-#if defined(PC_AVX2) || defined(PC_NEON)
+#if defined(PC_AVX2) || defined(PC_AVX512) || defined(PC_NEON)
   return REAL(fma)(-a, b, c);
 #else
   return REAL(sub)(c, REAL(mul)(a, b));
