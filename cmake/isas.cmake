@@ -31,12 +31,22 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU)
              -fschedule-insns -fsched-pressure)
   # For loops that already need every register, which scheduling would spill.
   set(full_registers -fno-schedule-insns)
+  # Without inlining, GCC cannot see that loops fill the arrays that they read.
+  set(not_inlined -Wno-maybe-uninitialized)
 endif()
-set(scalar_flags -Os) # inlining its emulated vectors takes longer than compiling all the rest
+# Inlining the emulated vectors takes longer than compiling all the rest.
+set(scalar_flags -Os ${not_inlined})
 set(sse4_flags ${tuning} -msse4.1)
 set(avx2_flags ${tuning} -mavx2 -mfma -mno-avx256-split-unaligned-load -mno-avx256-split-unaligned-store)
-set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi -mavx512vnni)
+set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
 set(neon_flags ${tuning})
+
+# These files also use VBMI or VNNI. A CPU that lacks either runs their AVX2 builds, so no other
+# file may call them.
+set(byte_extensions -mavx512vbmi -mavx512vnni)
+set(byte_extension_files "^color" _blend _convert_kernel geometry_columns "resize_(nearest|weighted)"
+                         lowp quantized_ _rearrange stddev_u8)
+list(JOIN byte_extension_files "|" byte_extension_files)
 
 # Whether each family's AVX-512 build has vectors of 64 bytes. The others keep AVX2's 32, and gain
 # the registers and instructions. Files that share a driver must agree.

@@ -18,7 +18,11 @@ from support.effort import EMULATED, ISAS
 from support.words import DOMAINS, MEMORY_WORDS, REFERENCES, TOLERANCES
 
 CSRC = Path(__file__).parents[1] / "csrc"
-FLAGS = {"sse4": ["-msse4.1"], "avx2": ["-mavx2", "-mfma"], "avx512": ["-march=icelake-client"]}
+FLAGS = {
+    "sse4": ["-msse4.1"],
+    "avx2": ["-mavx2", "-mfma"],
+    "avx512": ["-march=skylake-avx512", "-mavx512vbmi"],
+}
 ROUNDS = 8 if EMULATED else 24
 
 
@@ -121,9 +125,11 @@ def check_word(library, name, draw):
 
 
 def test_words_match_numpy(library):
-    draw = Draw(1, 1)
+    draw, names = Draw(1, 1), list(REFERENCES)
+    if library.vector_bytes() == 64 and "avx512vbmi" not in Path("/proc/cpuinfo").read_text():
+        names.remove("u8_translate")  # no kernel runs it on such a CPU
     with np.errstate(all="ignore"):
-        for name in REFERENCES:
+        for name in names:
             for _ in range(ROUNDS):
                 check_word(library, name, draw)
 

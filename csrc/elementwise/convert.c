@@ -110,7 +110,8 @@ PC_INLINE void to_integers(const map_row *row, pc_dtype from, pc_dtype to, metho
   const vf32 fixed_offset = f32_splat((row->params->offset + 0.5) * 65536 + ESTIMATE_ERROR);
   MAP_STEPS (at, MAP_BLOCK * size_of(from), MAP_BLOCK * size_of(to)) {
     vint lanes[4];
-    if (estimates && __builtin_expect(estimate_bytes(from, at.in[0], fixed_scale, fixed_offset, lanes), 1)) {
+    if (estimates &&
+        __builtin_expect(estimate_bytes(from, at.in[0], fixed_scale, fixed_offset, lanes), 1)) {
       store_integers(to, at.out, lanes, false);
       continue;
     }

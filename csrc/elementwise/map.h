@@ -109,7 +109,15 @@ PC_INLINE void map_store(const map_row *at, int k, vint value) {
 #if VECTOR_BYTES == 64
 enum { REACH = 64 };
 PC_INLINE vint shuffle_from(const char *p, vint index) {
+#ifdef __AVX512VBMI__
   return X86(permutexvar_epi8)(index, v_load(p));
+#else // fetch the pair that holds each byte, and then its half
+  const vint even = X86(permutexvar_epi16)(u16_shr(index, 1), v_load(p));
+  const vint odd = X86(permutexvar_epi16)(u16_shr(index, 9), v_load(p));
+  const vint pairs = X86(set4_epi32)(0x0E0E0C0C, 0x0A0A0808, 0x06060404, 0x02020000);
+  const vint halves = v_or(pairs, v_and(index, u8_splat(1)));
+  return X86(mask_shuffle_epi8)(u8_lookup(even, halves), 0xAAAAAAAAAAAAAAAA, odd, halves);
+#endif
 }
 #else
 enum { REACH = 16 };

@@ -14,7 +14,8 @@ PC_INLINE vf32 load_pixel(const char *pixel, int64_t count, int64_t row_stride, 
   const vf32 channels = load_up_to((const float *)pixel, count);
 #if VECTOR_BYTES == 64
   if (kind == PAIRED)
-    return _mm512_mask_loadu_ps(channels, ((1 << count) - 1) << count, pixel + row_stride / 2 - 4 * count);
+    return _mm512_mask_loadu_ps(channels, ((1 << count) - 1) << count,
+                                pixel + row_stride / 2 - 4 * count);
 #endif
   (void)row_stride, (void)kind;
   return channels;
@@ -27,7 +28,8 @@ PC_INLINE void transform_vector(grid g, tile_kind kind, int64_t count, float *te
   UNROLLED_FOR (int y = 0; y < side; y++, g.corner += g.row_stride) {
     const char *pixel = g.corner;
     UNROLLED_FOR (int x = 0; x < side; x++, pixel += g.pixel_stride) {
-      const bool is_inside = kind != AT_EDGE || (y >= g.top && y < g.bottom && x >= g.left && x < g.right);
+      const bool is_inside =
+          kind != AT_EDGE || (y >= g.top && y < g.bottom && x >= g.left && x < g.right);
       OPAQUE(pixel);
       v[y * side + x] = is_inside ? load_pixel(pixel, count, g.row_stride, kind) : VZERO;
     }
@@ -42,22 +44,25 @@ PC_INLINE void transform_vector(grid g, tile_kind kind, int64_t count, float *te
   }
 }
 
-PC_INLINE void transform_channels(grid g, tile_kind kind, int64_t channels, float *terms, int64_t step, conv_form form) {
+PC_INLINE void transform_channels(grid g, tile_kind kind, int64_t channels, float *terms,
+                                  int64_t step, conv_form form) {
   for (int64_t k = 0; k < channels; k += F32_LANES, g.corner += VECTOR_BYTES)
-    transform_vector(g, kind, kind == WHOLE && !HAS_MASKS ? F32_LANES : channels - k, terms + k, step, form);
+    transform_vector(g, kind, kind == WHOLE && !HAS_MASKS ? F32_LANES : channels - k, terms + k,
+                     step, form);
 }
 
 // The side is all that tells the inputs' transforms apart.
-#define TRANSFORM(name, kind)                                                                     \
-  __attribute__((noinline)) PC_FUNCTION(name, const grid *g, int64_t channels, float *terms, int64_t step, int side) { \
-    if (side == 4) \
-      transform_channels(*g, kind, channels, terms, step, SMALL_TILES); \
-    else if (side == 5) \
-      transform_channels(*g, kind, channels, terms, step, SMALL_STRIDED); \
-    else if (side == 6) \
-      transform_channels(*g, kind, channels, terms, step, LARGE_TILES); \
-    else \
-      transform_channels(*g, kind, channels, terms, step, LARGE_STRIDED); \
+#define TRANSFORM(name, kind)                                                                      \
+  __attribute__((noinline)) PC_FUNCTION(name, const grid *g, int64_t channels, float *terms,       \
+                                        int64_t step, int side) {                                  \
+    if (side == 4)                                                                                 \
+      transform_channels(*g, kind, channels, terms, step, SMALL_TILES);                            \
+    else if (side == 5)                                                                            \
+      transform_channels(*g, kind, channels, terms, step, SMALL_STRIDED);                          \
+    else if (side == 6)                                                                            \
+      transform_channels(*g, kind, channels, terms, step, LARGE_TILES);                            \
+    else                                                                                           \
+      transform_channels(*g, kind, channels, terms, step, LARGE_STRIDED);                          \
   }
 
 TRANSFORM(winograd_edge_inputs, AT_EDGE)

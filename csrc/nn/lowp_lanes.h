@@ -76,7 +76,7 @@ PC_INLINE vint i32_mul_q31(vint a, int32_t b) {
 
 // Left to itself, the compiler makes all the products first, or adds into the wrong register.
 PC_INLINE vint add_pairs(vint sum, vint a, vint b) {
-#if defined(PC_AVX512)
+#if defined(__AVX512VNNI__)
   __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "vm"(b));
 #elif defined(PC_AVX2)
   __asm__ volatile("vpaddd %1, %0, %0" : "+x"(sum) : "x"(i16_dot(a, b)));

@@ -1,4 +1,4 @@
-// The vocabulary on AVX-512 with BW, DQ, VL, VBMI and VNNI.
+// The vocabulary on AVX-512 with BW, DQ and VL. Only `u8_translate` needs VBMI.
 #pragma once
 
 #include <immintrin.h>

@@ -54,7 +54,8 @@ PC_INLINE bool is_unbeatable(const extreme *known, key_kind kind) {
 PC_INLINE void find_extremes(const search *all, int64_t part, uint8_t *buffer, key_kind kind) {
   run_reader from = read_part(all->job->in[0], part, all->parts, buffer);
   run_reader peek = from;
-  const extreme start = {key_of(load_keys(next_run(&peek, RUN_STEP).data, kind), kind), 0, from.place};
+  const extreme start = {key_of(load_keys(next_run(&peek, RUN_STEP).data, kind), kind), 0,
+                         from.place};
   extreme known[SIDES] = {start, start};
   while (has_runs(&from)) {
     vint tied[SIDES] = {v_zero(), v_zero()};
@@ -62,7 +63,8 @@ PC_INLINE void find_extremes(const search *all, int64_t part, uint8_t *buffer, k
     for (; runs < RUNS_IN_LANES && has_runs(&from) && !is_unbeatable(known, kind); runs++)
       add_run(next_run(&from, RUN_BYTES), known, tied, kind);
     for (; kind == U8_KEYS && runs < RUNS_IN_LANES && has_runs(&from); runs++)
-      count_ties(next_run(&from, 3 * RUN_BYTES), (int32_t[]){0, UINT8_MAX}, tied, LEAST, GREATEST, kind);
+      count_ties(next_run(&from, 3 * RUN_BYTES), (int32_t[]){0, UINT8_MAX}, tied, LEAST, GREATEST,
+                 kind);
     for (int side = 0; side < SIDES; side++)
       known[side].count += i32_total(tied[side]) / key_size(kind);
   }
