@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from pycompute._core.tensor import DType, Tensor, list_dtypes
+from pycompute._pycompute import as_integer
 
 Choice = TypeVar("Choice", bound=StrEnum)
 
@@ -83,10 +84,28 @@ def to_float(number: Any) -> float:
         return math.inf if number > 0 else -math.inf
 
 
-def as_finite(name: str, value: object, *, positive: bool = False) -> float:
+def _as_real(name: str, value: object) -> float:
     if not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a real number; got {value!r}")
-    number = to_float(value)
+    return to_float(value)
+
+
+def as_threshold(name: str, value: object) -> float:
+    number = _as_real(name, value)
+    if math.isnan(number):
+        raise ValueError(f"{name} must be a number or an infinity; got {number!r}")
+    return number
+
+
+def as_within(name: str, value: object, least: int, most: int) -> int:
+    number = as_integer(name, value)
+    if not least <= number <= most:
+        raise ValueError(f"{name} must be from {least} to {most}; got {number}")
+    return number
+
+
+def as_finite(name: str, value: object, *, positive: bool = False) -> float:
+    number = _as_real(name, value)
     if not math.isfinite(number) or (positive and number <= 0):
         kind = "positive and finite" if positive else "finite"
         raise ValueError(f"{name} must be {kind}; got {number!r}")

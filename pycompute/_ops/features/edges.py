@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-import numbers
 
 from pycompute._core.graph import launch
 from pycompute._core.operation import operation
-from pycompute._core.options import Norm, as_choice, to_float
+from pycompute._core.options import Norm, as_choice, as_threshold
 from pycompute._core.tensor import Input, Output, Tensor
 from pycompute._ops.features.common import as_gray
 from pycompute._pycompute import as_integer
@@ -17,12 +16,7 @@ UNREACHED = 2**15 - 1  # by the length of any gradient
 
 def _as_level(name: str, value: object, size: int, squared: bool) -> int:
     """The integer that a magnitude must exceed. A magnitude of 0 is never a ridge."""
-    if not isinstance(value, numbers.Real):
-        raise TypeError(f"{name} must be a real number; got {value!r}")
-    number = to_float(value)
-    if math.isnan(number):
-        raise ValueError(f"{name} must be a number or an infinity; got {number!r}")
-    level = min(max(number / (16 if size == 7 else 1), 0), UNREACHED)
+    level = min(max(as_threshold(name, value) / (16 if size == 7 else 1), 0), UNREACHED)
     return math.floor(level * level if squared else level)
 
 

@@ -8,11 +8,10 @@ from typing import NamedTuple
 from pycompute._core.graph import SAME, Read, Write, launch
 from pycompute._core.image import Image, as_pair
 from pycompute._core.operation import operation
-from pycompute._core.options import as_finite
+from pycompute._core.options import as_finite, as_within
 from pycompute._core.tensor import BOOL, F32, Input, Output, Shape, Tensor, as_tensor
 from pycompute._ops.features.common import as_gray
 from pycompute._ops.filters.gaussian import MAX_LEVELS, gaussian_pyramid
-from pycompute._pycompute import as_integer
 
 MIN_WINDOW, MAX_WINDOW = 3, 255
 MAX_ITERATIONS = 1000
@@ -70,13 +69,6 @@ def _as_points(name: str, value: object) -> Tensor:
     return points
 
 
-def _as_count(name: str, value: object, least: int, most: int) -> int:
-    count = as_integer(name, value)
-    if not least <= count <= most:
-        raise ValueError(f"{name} must be from {least} to {most}; got {count}")
-    return count
-
-
 @operation
 def optical_flow(
     previous: Input | Sequence[Input],
@@ -110,10 +102,10 @@ def optical_flow(
     if len(guesses) != count:
         raise ValueError(f"initial must have a row for each of {count} points; got {guesses.shape}")
     sides = tuple(
-        _as_count("window", side, MIN_WINDOW, MAX_WINDOW) for side in as_pair("window", window)
+        as_within("window", side, MIN_WINDOW, MAX_WINDOW) for side in as_pair("window", window)
     )
-    depth = _useful_levels(_as_count("levels", levels, 1, MAX_LEVELS), size, sides)
-    steps = _as_count("iterations", iterations, 0, MAX_ITERATIONS)
+    depth = _useful_levels(as_within("levels", levels, 1, MAX_LEVELS), size, sides)
+    steps = as_within("iterations", iterations, 0, MAX_ITERATIONS)
     least_step = as_finite("epsilon", epsilon)
     if not 0 <= least_step <= MAX_EPSILON:
         raise ValueError(f"epsilon must be from 0 to {MAX_EPSILON}; got {epsilon!r}")

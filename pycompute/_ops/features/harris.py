@@ -7,7 +7,7 @@ import math
 from pycompute._core.graph import Read, Span, launch
 from pycompute._core.image import Image
 from pycompute._core.operation import operation
-from pycompute._core.options import as_finite
+from pycompute._core.options import as_finite, as_within
 from pycompute._core.reach import local
 from pycompute._core.tensor import F32, Input, Output, Tensor
 from pycompute._ops.features.common import Limit, Points, as_gray
@@ -18,9 +18,8 @@ MAX_PIXELS = 2**31  # a place and a score share 64 bits
 
 
 def _score(image: Image, block: object, size: object, k: object) -> Tensor:
-    side, taps, weight = as_integer("block", block), as_integer("size", size), as_finite("k", k)
-    if not 1 <= side <= MAX_BLOCK:
-        raise ValueError(f"block must be from 1 to {MAX_BLOCK}; got {side}")
+    side = as_within("block", block, 1, MAX_BLOCK)
+    taps, weight = as_integer("size", size), as_finite("k", k)
     if taps not in (3, 5, 7):
         raise ValueError(f"size must be 3, 5 or 7; got {taps}")
     if abs(weight) > MAX_K:

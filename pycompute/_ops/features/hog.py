@@ -8,10 +8,9 @@ from enum import StrEnum
 
 from pycompute._core.graph import Read, Span, Write, launch
 from pycompute._core.operation import operation
-from pycompute._core.options import as_choice, as_flag, code_of, to_float
+from pycompute._core.options import as_choice, as_flag, as_threshold, as_within, code_of, to_float
 from pycompute._core.tensor import F32, Input, Output, Tensor, as_tensor
 from pycompute._ops.features.common import MAX_SIDE, Limit, Points, as_gray, list_above
-from pycompute._pycompute import as_integer
 
 MAX_CELL, MAX_BLOCK, MAX_BINS = 256, 16, 360
 
@@ -22,13 +21,6 @@ class BlockNorm(StrEnum):
     L2HYS = "l2hys"
     L1 = "l1"
     L2 = "l2"
-
-
-def _as_count(name: str, value: object, most: int) -> int:
-    count = as_integer(name, value)
-    if not 1 <= count <= most:
-        raise ValueError(f"{name} must be from 1 to {most}; got {value!r}")
-    return count
 
 
 @operation
@@ -49,8 +41,8 @@ def hog_descriptor(
     one if `signed`. The defaults give the blocks of `cv2.HOGDescriptor()`.
     """
     image = as_gray("src", src)
-    cell, block = _as_count("cell", cell, MAX_CELL), _as_count("block", block, MAX_BLOCK)
-    bins = _as_count("bins", bins, MAX_BINS)
+    cell, block = as_within("cell", cell, 1, MAX_CELL), as_within("block", block, 1, MAX_BLOCK)
+    bins = as_within("bins", bins, 1, MAX_BINS)
     rows, columns = (max(length // cell - block + 1, 0) for length in image.tensor.shape)
     values, span = block * block * bins, Span(block * cell + 2, cell, -1)
     return launch(
@@ -84,14 +76,6 @@ def _as_bias(value: object) -> Tensor:
     return tensor
 
 
-def _as_threshold(value: object) -> float:
-    if not isinstance(value, numbers.Real):
-        raise TypeError(f"threshold must be a real number; got {value!r}")
-    if math.isnan(level := to_float(value)):
-        raise ValueError(f"threshold must be a number or an infinity; got {value!r}")
-    return level
-
-
 @operation
 def hog_detect(
     descriptor: Input,
@@ -117,7 +101,7 @@ def hog_detect(
             f"weights must have at least one block, of the descriptor's {blocks.shape[2]} values;"
             f" got shape {window.shape}"
         )
-    cell = _as_count("cell", cell, MAX_CELL)
+    cell = as_within("cell", cell, 1, MAX_CELL)
     if max(blocks.shape[:2]) * cell > MAX_SIDE:
         raise ValueError(
             f"descriptor has shape {blocks.shape}; the most is {MAX_SIDE // cell} blocks on each"
@@ -132,4 +116,4 @@ def hog_detect(
         cuts=(1, 1),
     )
     limit = Limit.of("max_detections", max_detections, scores.size)
-    return list_above(scores, _as_threshold(threshold), limit, step=cell)
+    return list_above(scores, as_threshold("threshold", threshold), limit, step=cell)

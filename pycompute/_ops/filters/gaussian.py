@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 from pycompute._core.graph import Parameter, typed
 from pycompute._core.image import Image, as_border, as_image
 from pycompute._core.operation import operation
-from pycompute._core.options import as_finite
+from pycompute._core.options import as_finite, as_within
 from pycompute._core.tensor import F32, I16, U8, DType, Input, Output, Tensor, literal
 from pycompute._ops.filters.stencil import MAX_SIZE, apply_stencil, as_size
-from pycompute._pycompute import as_integer
 
 MAX_LEVELS = 64
 LARGEST_IN_INT16 = 31  # the size up to which int16 lanes stay within half a level
@@ -101,9 +100,7 @@ def gaussian_pyramid(
     """A tuple of `levels` images: a copy of `src`, and then each one's `pyramid_down`."""
     images = [as_image("src", src)]
     params = as_border(border, border_value, images[0].dtype)
-    count = as_integer("levels", levels)
-    if not 1 <= count <= MAX_LEVELS:
-        raise ValueError(f"levels must be from 1 to {MAX_LEVELS}; got {count}")
+    count = as_within("levels", levels, 1, MAX_LEVELS)
     while len(images) < count:
         images.append(Image(_halve(images[-1], params)))
     return tuple(image.tensor for image in images)

@@ -10,10 +10,9 @@ from numpy.typing import DTypeLike
 
 from pycompute._core.graph import NANOSECONDS_PER_BYTE, Read, Write, following, launch
 from pycompute._core.operation import operation
-from pycompute._core.options import as_dtype, as_flag
+from pycompute._core.options import as_dtype, as_flag, as_within
 from pycompute._core.tensor import F32, I8, I32, U8, DType, Input, Output, Tensor, as_tensor
 from pycompute._ops.nn.common import as_shaped
-from pycompute._pycompute import as_integer
 
 LEVELS = (U8, I8)
 NO_AXIS = -1
@@ -24,13 +23,6 @@ class Quantized(NamedTuple):
     values: Output
     scale: Output
     zero_point: Output
-
-
-def as_within(name: str, value: object, least: int, most: int) -> int:
-    number = as_integer(name, value)
-    if not least <= number <= most:
-        raise ValueError(f"{name} must be from {least} to {most}; got {number}")
-    return number
 
 
 def as_levels(name: str, value: object) -> Tensor:

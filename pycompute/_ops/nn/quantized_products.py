@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 from pycompute._core.graph import NANOSECONDS_PER_BYTE, SAME, Layout, Read, Write, launch
 from pycompute._core.operation import operation
+from pycompute._core.options import as_within
 from pycompute._core.tensor import F32, I32, Input, Output, Tensor
 from pycompute._ops.nn.common import Geometry, as_nhwc, as_shaped, mismatch, read_nhwc, write_nhwc
-from pycompute._ops.nn.quantization import INT32_MAX, LEVELS, as_levels, as_parameter, as_within
+from pycompute._ops.nn.quantization import INT32_MAX, LEVELS, as_levels, as_parameter
 
 NANOSECONDS_PER_PRODUCT = 0.013
 NANOSECONDS_PER_RESULT = 0.3

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pycompute._core.graph import Write, typed
 from pycompute._core.image import as_image
 from pycompute._core.operation import operation
+from pycompute._core.options import as_within
 from pycompute._core.tensor import F64, I64, U8, U32, Input, Output, Tensor
 from pycompute._ops.statistics.common import over_whole, require_pixels
 from pycompute._pycompute import as_integer
@@ -42,9 +43,7 @@ def histogram(
     `(v - low) * bins // (high - low)`, and any other is left out.
     """
     image = as_image("src", src, [U8])
-    count = as_integer("bins", bins)
-    if not 1 <= count <= MAX_BINS:
-        raise ValueError(f"bins must be from 1 to {MAX_BINS}; got {bins!r}")
+    count = as_within("bins", bins, 1, MAX_BINS)
     low, high = _as_range(range)
     return over_whole("histogram_u8", image, [Write((count,), I64)], 0.3, low=low, high=high)[0]
 

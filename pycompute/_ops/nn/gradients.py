@@ -1,0 +1,113 @@
+"""The gradients of activations and normalisations."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from pycompute._core.graph import Parameter, Read, Write, launch
+from pycompute._core.operation import operation
+from pycompute._core.options import as_finite
+from pycompute._core.tensor import F32, Input, Output, Tensor
+from pycompute._ops.nn.common import as_shaped
+from pycompute._ops.nn.functions import Activation, activation_params
+from pycompute._ops.nn.lines import (
+    as_epsilon,
+    as_rows,
+    cost_of,
+    exps_of,
+    function_params,
+    given,
+    per_channel,
+    rescale_lines,
+)
+
+
+class ActivationGradients(NamedTuple):
+    """What `activation_gradient` returns."""
+
+    x: Output
+    bias: Output
+
+
+class BatchNormGradients(NamedTuple):
+    """What `batch_norm_gradient` returns."""
+
+    x: Output
+    gamma: Output
+    beta: Output
+
+
+def _channel_gradients(
+    kernel: str,
+    gradient: Input,
+    x: Tensor,
+    numbers: list[Read],
+    sums: int,
+    params: dict[str, Parameter],
+) -> tuple[Tensor, ...]:
+    return launch(
+        kernel,
+        [Read(as_shaped("gradient", gradient, x.shape, "that of x")), Read(x), *numbers],
+        [Write(x.shape, F32), *[Write(x.shape[-1:], F32)] * sums],
+        cost=cost_of(x, 1 + 2 * sums, exps_of(params)),
+        cuts=None,
+        forks=True,
+        **params,
+    )
+
+
+@operation
+def activation_gradient(
+    gradient: Input,
+    x: Input,
+    function: Activation | str,
+    bias: Input | None = None,
+    *,
+    alpha: float = 1,
+    out: Output = None,
+) -> ActivationGradients:
+    """The gradients `(x, bias)` of function(alpha·x + bias), given that of its result.
+
+    `bias` has one value for each channel, which is the last axis. Its gradient sums over all other
+    axes, and is returned without a `bias` too. Where a function clamps, a corner's slope is 0.
+    """
+    source = as_rows("x", x)
+    params = function_params(function) | {"number": as_finite("alpha", alpha)}
+    numbers = per_channel(source, **given(bias=bias))
+    return ActivationGradients(
+        *_channel_gradients("activation_gradient", gradient, source, numbers, 1, params)
+    )
+
+
+@operation
+def softmax_gradient(
+    gradient: Input, y: Input, *, axis: int = -1, beta: float = 1, out: Output = None
+) -> Tensor:
+    """The gradient of the input of `softmax`, given its result `y` and the gradient of that."""
+    result = as_rows("y", y)
+    inputs = [as_shaped("gradient", gradient, result.shape, "that of y"), result]
+    return rescale_lines("softmax_gradient", inputs, axis, as_finite("beta", beta))
+
+
+@operation
+def batch_norm_gradient(
+    gradient: Input,
+    x: Input,
+    mean: Input,
+    variance: Input,
+    gamma: Input | None = None,
+    *,
+    epsilon: float = 1e-5,
+    out: Output = None,
+) -> BatchNormGradients:
+    """The gradients `(x, gamma, beta)` of `batch_norm`, given that of its result.
+
+    As in training, `mean` and `variance` are those of `x` itself over all axes but the last, with
+    no correction for bias.
+    """
+    source = as_rows("x", x)
+    params = activation_params("activation", None) | {"number": as_epsilon(epsilon)}
+    numbers = per_channel(source, mean=mean, variance=variance, **given(gamma=gamma))
+    return BatchNormGradients(
+        *_channel_gradients("batch_norm_gradient", gradient, source, numbers, 2, params)
+    )

@@ -1,0 +1,76 @@
+"""What the layers that work along lines or by channel share."""
+
+from __future__ import annotations
+
+from pycompute._core.graph import NANOSECONDS_PER_BYTE, SAME, WHOLE, Parameter, Read, Write, launch
+from pycompute._core.options import as_choice, as_finite
+from pycompute._core.tensor import F32, Tensor, as_tensor
+from pycompute._ops.dense.reduction import as_axis
+from pycompute._ops.nn.common import as_shaped
+from pycompute._ops.nn.functions import Function, activation_params
+
+NANOSECONDS_PER_EXP = 0.35
+COLUMN_GRANULE = 32  # whole vectors and cache lines
+
+
+def as_floats(name: str, value: object) -> Tensor:
+    return as_tensor(name, value, (F32,), prefer=F32)
+
+
+def as_rows(name: str, value: object) -> Tensor:
+    tensor = as_floats(name, value)
+    if not tensor.ndim:
+        raise ValueError(f"{name} must have at least one axis; got shape ()")
+    return tensor
+
+
+def per_channel(x: Tensor, **values: object) -> list[Read]:
+    why = f"one for each channel of x of shape {x.shape}, channels last"
+    return [Read(as_shaped(name, value, x.shape[-1:], why)) for name, value in values.items()]
+
+
+def given(**values: object) -> dict[str, object]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def as_epsilon(value: object) -> float:
+    epsilon = as_finite("epsilon", value)
+    if epsilon < 0:
+        raise ValueError(f"epsilon must not be negative; got {epsilon!r}")
+    return epsilon
+
+
+def function_params(function: object) -> dict[str, Parameter]:
+    if function is None:
+        as_choice("function", function, Function)
+    return activation_params("function", function)
+
+
+def cost_of(x: Tensor, arrays: int, exps: float = 0) -> float:
+    return arrays * x.nbytes * NANOSECONDS_PER_BYTE + exps * x.size * NANOSECONDS_PER_EXP
+
+
+def exps_of(params: dict[str, Parameter]) -> int:
+    """Only the first few functions are mere clamps."""
+    return int(params["activation"] not in range(4))
+
+
+def read_lines(x: Tensor, axis: int | None, *, in_place: bool = True) -> Read:
+    rows, columns = (SAME if each < x.ndim and each != axis else WHOLE for each in range(2))
+    return Read(x, rows, columns, in_place=in_place)
+
+
+def rescale_lines(kernel: str, inputs: list[Tensor], axis: object, number: float) -> Tensor:
+    x = inputs[0]
+    along = as_axis(axis, x)
+    cuts = [*(1,) * (x.ndim - 1), min(COLUMN_GRANULE, max(x.shape[-1], 1))]
+    cuts[along] = max(x.shape[along], 1)
+    return launch(
+        kernel,
+        [read_lines(each, along, in_place=len(inputs) == 1) for each in inputs],
+        [Write(x.shape, F32)],
+        cost=cost_of(x, len(inputs) + 2, kernel == "softmax"),
+        cuts=tuple(cuts),
+        axis=along,
+        number=number,
+    )[0]
