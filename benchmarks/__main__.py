@@ -32,10 +32,12 @@ def main() -> None:
         workload = benchmark.make()
         rows.append(make_row(benchmark, measure(workload, 1), measure(workload, threads)))
         progress.write(markdown(rows[-1]))
-    if arguments.write or not (arguments.filter or arguments.usual):
+    whole = not (arguments.filter or arguments.usual)
+    if whole or arguments.write:
         write_report(rows, threads)
-        subprocess.run([sys.executable, "-m", "benchmarks.growth", "--write"], check=True)
         print("wrote docs/performance.md and docs/performance.svg")
+    if whole:
+        subprocess.run([sys.executable, "-m", "benchmarks.growth", "--write"], check=True)
 
 
 if __name__ == "__main__":
