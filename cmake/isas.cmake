@@ -33,6 +33,9 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   set(full_registers -fno-schedule-insns)
   # Without inlining, GCC cannot see that loops fill the arrays that they read.
   set(not_inlined -Wno-maybe-uninitialized)
+  if(CMAKE_C_FLAGS MATCHES -fsanitize) # see PC_INLINE
+    list(APPEND tuning ${not_inlined})
+  endif()
 endif()
 # Inlining the emulated vectors takes longer than compiling all the rest.
 set(scalar_flags -Os ${not_inlined})
