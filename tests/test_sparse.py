@@ -54,6 +54,18 @@ def test_every_descriptor_means_its_dense_matrix(kind, dtype):
                     assert_allclose(dense @ pc.spsv(view, x), x, **close)
 
 
+@pytest.mark.parametrize(("columns", "offset"), [(16, 2), (37, 1), (256, 0)])
+def test_a_product_that_is_written_around_the_cache(isa, columns, offset):
+    rng, rows = np.random.default_rng(0), 1001
+    m = sparse.coo_array((np.ones(rows), (range(rows), range(rows))), (rows, 6_000_000 // columns))
+    x = np.zeros((m.shape[1], columns))
+    x[:rows] = rng.random((rows, columns))
+    memory = np.full(rows * columns + 16, -1.0)
+    out = memory[offset : offset + rows * columns].reshape(rows, columns)
+    assert_array_equal(pc.spmv(pc.SparseMatrix.from_scipy(m), x, out=out), x[:rows])
+    assert np.count_nonzero(memory == -1) == 16
+
+
 def test_untidy_columns_add_up():
     a = pc.SparseMatrix([1, 2, 3, 4], [2, 0, 2, 1], [0, 3, 4], (2, 3))
     assert pc.spmv(a, [1, 10, 100]).tolist() == [402, 40]

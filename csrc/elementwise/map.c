@@ -177,6 +177,14 @@ PC_INLINE int64_t items_to_align(map_tile row) {
   return row.itemsize == 3 ? bytes * THIRD % VECTOR_BYTES : bytes >> __builtin_ctz(row.itemsize);
 }
 
+// A load waits for a streamed store that seems to overlap it, by their places within a page.
+PC_INLINE bool can_stream(const walk *w, const line *at, int64_t start) {
+  for (int k = 1; k < w->operands; k++)
+    if (at->stride[k] == at->stride[0] && (uintptr_t)(at->data[0] - at->data[k] - 1) % 4096 < 63)
+      return false;
+  return (uintptr_t)(at->data[0] + start * at->stride[0]) % VECTOR_BYTES == 0;
+}
+
 static void map_direct_rows(walk *w) {
   const int64_t length = w->axes[0].length;
   const bool aligns = length >= ALIGNED_ROW;
@@ -204,8 +212,7 @@ static void map_direct_rows(walk *w) {
       map_tile_at(w, y, 0, 1, start);
     else if (start)
       map_directly(w, &row, &at, 0, MAP_BLOCK);
-    row.streams = w->streams && !in_place &&
-                  (uintptr_t)(at.data[0] + start * at.stride[0]) % VECTOR_BYTES == 0;
+    row.streams = w->streams && !in_place && can_stream(w, &at, start);
     map_directly(w, &row, &at, start, stop);
     row.streams = false;
     if (stop < length && in_place)

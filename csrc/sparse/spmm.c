@@ -6,6 +6,7 @@
 
 enum { X = 3, Y };
 enum { ENTRIES_AHEAD = 24, ROWS_AHEAD = 12, FETCHED_BYTES = 256, SAMPLES = 16 };
+enum { STAGED_BYTES = 2048 }; // of results, that are gathered before they are streamed
 
 typedef struct {
   const pc_job *job;
@@ -17,34 +18,28 @@ typedef struct {
   real *out;
   const real *y;
   scaling by;
-  bool streams;
 } result_row;
 
-// NumPy aligns its arrays to 16 bytes only.
-PC_INLINE void stream_halves(real *p, vreal a) {
-#if defined(PC_AVX2)
-  _mm_stream_ps((float *)p, _mm256_castps256_ps128((__m256)a));
-  _mm_stream_ps((float *)p + 4, _mm256_extractf128_ps((__m256)a, 1));
-#else
-  v_stream(p, REAL(bits)(a));
-#endif
+// Only whole cache lines go around the cache: on some CPUs, parts of lines are many times slower.
+PC_INLINE void copy_streamed(char *to, const char *from, int64_t bytes) {
+  const int64_t head = pc_min(-(uintptr_t)to % 64, bytes), stop = head + ((bytes - head) & -64);
+  copy_short(to, from, head);
+  for (int64_t at = head; at < stop; at += VECTOR_BYTES)
+    v_stream(to + at, v_load(from + at));
+  copy_short(to + stop, from + stop, bytes - stop);
 }
 
 // Writing around the cache saves reading the old output.
 static bool suits_streaming(const pc_job *job, int64_t row_bytes) {
   const pc_view *out = job->out[0];
   return !scaling_of(job).adds && !out->temporary && out->stride[0] == row_bytes &&
-         row_bytes % VECTOR_BYTES == 0 && (uintptr_t)out->data % 16 == 0 &&
+         row_bytes <= STAGED_BYTES &&
          (out->shape[0] + job->in[X]->shape[0]) * row_bytes >= PC_STREAMED_BYTES;
 }
 
 PC_INLINE void store_result(const void *context, vreal sums, int64_t at, int64_t count, int parts) {
   const result_row *row = context;
-  const vreal result = scaled(row->by, sums, row->y + at, count, parts);
-  if (row->streams)
-    stream_halves(row->out + at, result);
-  else
-    store_up_to(row->out + at, result, count);
+  store_up_to(row->out + at, scaled(row->by, sums, row->y + at, count, parts), count);
 }
 
 // Whether rows tend to read the rows of x that follow those of the last, as on a grid.
@@ -77,8 +72,10 @@ PC_INLINE void multiply_rows(const product *p, int64_t start, int64_t stop, int6
   const int64_t fetched = pc_min(width * sizeof(real), FETCHED_BYTES);
   const bool is_grid = follows_diagonals(&m, start, stop);
   const real sign = sign_of(job);
-  result_row result = {(real *)pc_row(job->out[0], start) + first, NULL, scaling_of(job),
-                       !first && suits_streaming(job, width * sizeof(real))};
+  const bool streamed = !first && suits_streaming(job, width * sizeof(real));
+  _Alignas(64) real staged[2 * STAGED_BYTES / sizeof(real)];
+  result_row result = {streamed ? staged : (real *)pc_row(job->out[0], start) + first, NULL,
+                       scaling_of(job)};
   for (int64_t row = start; row < stop; row++) {
     const int64_t at = m.pointers[row], count = m.pointers[row + 1] - at;
     if (is_grid && count) {
@@ -89,14 +86,19 @@ PC_INLINE void multiply_rows(const product *p, int64_t start, int64_t stop, int6
       for (int64_t k = at + ENTRIES_AHEAD; k < pc_min(at + count + ENTRIES_AHEAD, last); k++)
         fetch_row(x + m.indices[k] * stride, fetched + 48);
     }
-    if (!result.streams)
+    if (!streamed)
       fetch_row((const char *)result.out + ROWS_AHEAD * out_stride, fetched);
     result.y = result.by.adds ? (const real *)pc_row(job->in[Y], row) + first : result.out;
     multiply_sides((entries){(const real *)m.values + at * parts, m.indices + at, count, 1, 1}, x,
                    stride, width, sign, parts, store_result, &result);
     result.out = (real *)((char *)result.out + out_stride);
+    const int64_t held = streamed ? (result.out - staged) * sizeof(real) : 0;
+    if (held >= STAGED_BYTES || (held && row + 1 == stop)) {
+      copy_streamed(pc_row(job->out[0], row) + out_stride - held, (const char *)staged, held);
+      result.out = staged;
+    }
   }
-  if (result.streams)
+  if (streamed)
     v_fence();
 }
 
