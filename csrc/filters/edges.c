@@ -20,17 +20,27 @@ PC_INLINE vint margin(gradient g, bool squares, vint level) {
                       i32_sub(level, i16_squares(1, g.x, g.y)));
 }
 
-PC_INLINE void masks(const stencil_band *band, const taps *by, bool squares) {
+PC_INLINE void walk_masks(const stencil_band *band, const taps *by, bool squares, bool gray) {
   const pc_job *job = band->context;
   const int64_t offset = ((const stencil_params *)job->params)->offset;
   const vint level = squares ? i32_splat(pc_min(offset, INT32_MAX)) : i16_splat(offset);
   const column shape = {VECTOR_BYTES, VECTOR_BYTES, 2 * kept_for(by), 1, 1};
   WALK(band, shape, at, {
     vint signs[2];
-    UNROLLED (v, 2)
-      signs[v] = i16_sign(margin(next_gradient(&at, v, PC_I16, PC_U8, by), squares, level));
-    at.results[0] = v_order(u8_pack_masks(signs[0], signs[1]));
+    UNROLLED (v, 2) {
+      const gradient row = gray ? across_alternate(&at, v, by) : across(&at, v, PC_I16, PC_U8, by);
+      signs[v] = i16_sign(margin(downwards(&at, v, PC_I16, row, by), squares, level));
+    }
+    at.results[0] = gray ? v_select(i16_splat(255), signs[0], signs[1])
+                         : v_order(u8_pack_masks(signs[0], signs[1]));
   });
+}
+
+PC_INLINE void masks(const stencil_band *band, const taps *by, bool squares) {
+  if (band->channels == 1)
+    walk_masks(band, by, squares, true);
+  else
+    walk_masks(band, by, squares, false);
 }
 
 #define MERGED_WITH(name, by)                                                                      \

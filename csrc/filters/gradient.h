@@ -62,11 +62,20 @@ PC_INLINE gradient across(const walker *at, int v, pc_dtype lanes, pc_dtype pixe
   return (gradient){differ(lanes, line, by), smooth(lanes, line, by)};
 }
 
-PC_INLINE gradient next_gradient(walker *at, int v, pc_dtype lanes, pc_dtype pixels,
-                                 const taps *by) {
+// The same for the even or the odd bytes of a row with one channel, which need no shuffles.
+PC_INLINE gradient across_alternate(const walker *at, bool odd, const taps *by) {
+  vint line[LONGEST];
+  for (int k = 0; k < by->size; k++) {
+    const vint pairs = v_load(at->source + (k + odd) / 2 * 2);
+    line[k] = (k + odd) % 2 ? u16_shr(pairs, 8) : v_and(pairs, i16_splat(255));
+  }
+  return (gradient){differ(PC_I16, line, by), smooth(PC_I16, line, by)};
+}
+
+// Joins such a row with those above it.
+PC_INLINE gradient downwards(walker *at, int v, pc_dtype lanes, gradient row, const taps *by) {
   const int last = by->size - 1;
   vint line[LONGEST], *differences = at->kept + v * kept_for(by), *sums = differences + last;
-  const gradient row = across(at, v, lanes, pixels, by);
   if (by->binomial && lanes != PC_F32) {
     const vint before = sums[last - 1];
     sums[last - 1] = add_neighbours(lanes, sums, last - 1, row.y);
@@ -77,4 +86,9 @@ PC_INLINE gradient next_gradient(walker *at, int v, pc_dtype lanes, pc_dtype pix
   const vint x = smooth(lanes, line, by);
   remember(line, sums, by->size, row.y);
   return (gradient){x, differ(lanes, line, by)};
+}
+
+PC_INLINE gradient next_gradient(walker *at, int v, pc_dtype lanes, pc_dtype pixels,
+                                 const taps *by) {
+  return downwards(at, v, lanes, across(at, v, lanes, pixels, by), by);
 }
