@@ -49,7 +49,9 @@ def describe_machine(threads: int) -> str:
         if key in sys.modules
     ]
     cores = {
-        each["architecture"] for each in threadpool_info() if each["internal_api"] == "openblas"
+        each["architecture"]
+        for each in threadpool_info()
+        if each["internal_api"] == "openblas" and "opencv" not in each["filepath"]  # unused here
     }
     cpu = model[1] if model else platform.machine()
     return (

@@ -9,7 +9,7 @@ cdef void *borrowed[MOST_REPEATED]
 for place in range(MOST_REPEATED):
     borrowed[place] = <void *>borrowed_operands[place]
 
-cdef tuple FIXED_TYPES = (int, float, type(None), *IMMUTABLE_TYPES)
+cdef tuple FIXED_TYPES = (int, float, np.number, np.bool_, type(None), *IMMUTABLE_TYPES)
 
 
 @cython.final
