@@ -111,6 +111,29 @@ def test_outputs_may_be_inputs_repeats_and_intermediates():
     assert check_against_steps(tangle, photo()).out[2].gx.dtype == np.int16
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_returned_intermediate_goes_to_any_array(threads):
+    def soft_edges(gray):
+        soft = pc.box_blur(gray)
+        return soft, edges(soft)
+
+    def brighter(gray):
+        first = pc.add(gray, 1)
+        return first, pc.add(first, gray)
+
+    pc.set_num_threads(threads)
+    gray = np.tile(photo(), (3, 2))
+    check_against_steps(soft_edges, gray)
+    for soft in (
+        np.empty_like(gray)[::-1],
+        np.empty((len(gray), 4000), np.uint8)[:, : gray.shape[1]],
+    ):
+        made = pc.pipeline(soft_edges)(gray, out=(soft, np.empty_like(gray)))
+        assert_identical(made, soft_edges(gray))
+    with pytest.raises(ValueError, match="overlaps"):  # or `first` would overwrite `gray` early
+        pc.pipeline(brighter)(gray, out=(gray, np.empty_like(gray)))
+
+
 def test_outputs_of_different_sizes_take_only_the_whole_window():
     def two_sizes(gray):
         blurred = pc.gaussian_blur(gray)

@@ -16,6 +16,8 @@ static void copy_from(const pc_job *job, const pc_window *window, int axis, char
   }
   to += (window->start[axis] - (axis ? 0 : out->first_row)) * out->stride[axis];
   from += (window->start[axis] - (axis ? 0 : in->first_row)) * in->stride[axis];
+  if (to == from) // a strip may have been made in its output
+    return;
   if (dense)
     memcpy(to, from, bytes);
   else

@@ -32,8 +32,9 @@ typedef struct {
 } pc_stage;
 
 typedef struct {
-  pc_view view;   // dense, and without data
-  int64_t offset; // of a temporary in the run's shared memory, or of a strip in scratch
+  pc_view view;        // dense, and without data
+  int64_t offset;      // of a temporary in the run's shared memory, or of a strip in scratch
+  const pc_pass *copy; // that hands a strip on to an output, if any; set by pc_prepare
 } pc_slot;
 
 typedef struct {

@@ -8,9 +8,11 @@
 
 enum {
   STRIP_BYTES = 160 << 10, // of all buffers together: well inside a level 2 cache
-  FEWEST_STRIPS = 16,      // so that there is work for each thread
+  TALL_STRIP_BYTES = 512 << 10,
+  FEWEST_STRIPS = 16, // so that there is work for each thread
   MOST_STRIPS = 1 << 16,
-  ROWS_PER_REACH = 3, // a stencil starts afresh in each strip, so strips are taller than it
+  ROWS_PER_REACH = 3,       // a stencil starts afresh in each strip, so strips are taller than it
+  TALL_ROWS_PER_REACH = 12, // and this much taller, as far as TALL_STRIP_BYTES allow
   BANDS_PER_THREAD = 4,
 };
 
@@ -45,16 +47,19 @@ static pc_box take_wanted(const pc_program *program, const pc_pass *pass, pc_box
 }
 
 static int64_t count_strips(const pc_program *program, const pc_stage *stage) {
-  int64_t bytes = 0, most = MOST_STRIPS;
+  int64_t bytes = 0, most = MOST_STRIPS, tall = MOST_STRIPS;
   for (const pc_pass *pass = stage->passes; pass < stage->passes + stage->count; pass++) {
     for (int i = 0; i < pass->outputs && pass->in_strips; i++) {
       const pc_view *view = &program->slots[pass->out[i]].view;
       bytes += view->shape[0] * view->stride[0];
     }
     const int64_t height = first_output(program, pass)->shape[0];
-    most = pc_min(most, height / (ROWS_PER_REACH * (1 + pc_rows_repeated(pass))));
+    const int64_t reach = 1 + pc_rows_repeated(pass);
+    most = pc_min(most, height / (ROWS_PER_REACH * reach));
+    tall = reach > 1 ? pc_min(tall, height / (TALL_ROWS_PER_REACH * reach)) : tall;
   }
-  return pc_clamp(pc_max(bytes / STRIP_BYTES, FEWEST_STRIPS), 1, pc_max(most, 1));
+  const int64_t cached = pc_clamp(tall, bytes / TALL_STRIP_BYTES, bytes / STRIP_BYTES);
+  return pc_clamp(pc_max(cached, FEWEST_STRIPS), 1, pc_max(most, 1));
 }
 
 // What one thread keeps while it works down a band of strips.
@@ -64,6 +69,7 @@ typedef struct {
   pc_box *wanted;        // for each slot
   pc_box *fresh;         // for each pass: what it makes of this strip
   range *held;           // for each pass: the rows in its buffers
+  range taken;           // of the strips
 } band;
 
 static int64_t band_size(const pc_program *program, const pc_stage *stage) {
@@ -95,6 +101,8 @@ int64_t pc_prepare_strips(pc_program *program, pc_stage *stage) {
       size += pc_round_up(pass->strip_rows * slot->view.stride[0], PC_ALIGNMENT);
     }
     kernels = pc_max(kernels, pc_pass_scratch(pass));
+    if (!strcmp(pass->kernel->name, "copy") && pass->out[0] < program->operand_count)
+      program->slots[pass->in[0]].copy = pass;
   }
   stage->kernel_scratch = size;
   return size + kernels;
@@ -110,13 +118,16 @@ typedef struct {
   int64_t bands;
 } work;
 
-static band open_band(const work *all, char *scratch) {
+static band open_band(const work *all, int64_t index, char *scratch) {
   const pc_program *program = all->program;
   band own = {.views = (const pc_view **)scratch};
   own.strips = (pc_view *)(own.views + program->slot_count);
   own.wanted = (pc_box *)(own.strips + program->slot_count);
   own.fresh = own.wanted + program->slot_count;
   own.held = (range *)(own.fresh + all->stage->count);
+  const int64_t count = all->strips.stop - all->strips.start;
+  own.taken = (range){all->strips.start + pc_share(count, index, all->bands),
+                      all->strips.start + pc_share(count, index + 1, all->bands)};
   memcpy(own.views, all->views, program->slot_count * sizeof(pc_view *));
   memset(own.wanted, 0, program->slot_count * sizeof(pc_box));
   for (int k = 0; k < all->stage->count; k++) {
@@ -132,19 +143,45 @@ static band open_band(const work *all, char *scratch) {
   return own;
 }
 
+static bool has_layout(const pc_view *view, const pc_view *dense) {
+  return view->ndim == dense->ndim &&
+         !memcmp(view->stride, dense->stride, dense->ndim * sizeof(int64_t));
+}
+
+// Rows that this band would copy to an output are made there instead. NULL for any others.
+static char *place_in_output(const work *all, const band *own, const pc_slot *slot, range rows) {
+  const pc_pass *copy = slot->copy;
+  if (!copy || !has_layout(all->views[copy->out[0]], &slot->view))
+    return NULL;
+  const pc_window *window = &all->windows[copy - all->stage->passes];
+  for (int axis = 1; axis < window->ndim; axis++)
+    if (window->stop[axis] - window->start[axis] != slot->view.shape[axis])
+      return NULL;
+  const range first = rows_of_strip(all->program, all->stage, copy, own->taken.start),
+              last = rows_of_strip(all->program, all->stage, copy, own->taken.stop - 1);
+  const bool is_own = rows.start >= pc_max(first.start, window->start[0]) &&
+                      rows.stop <= pc_min(last.stop, window->stop[0]);
+  return is_own ? pc_row(all->views[copy->out[0]], rows.start) : NULL;
+}
+
 // Moves the rows that are needed again to the top of the buffers. Returns those still to make.
-static range slide(const band *own, const pc_pass *pass, range *held, pc_box needed) {
+static range slide(const work *all, const band *own, int k, pc_box needed, char *scratch) {
   if (pc_box_is_empty(needed))
     return (range){0};
+  const pc_pass *pass = &all->stage->passes[k];
+  range *held = &own->held[k];
   const int64_t start = needed.start[0];
   const int64_t kept = start >= held->start ? pc_max(held->stop - start, 0) : 0;
-  for (int i = 0; i < pass->outputs; i++) {
-    pc_view *strip = &own->strips[pass->out[i]];
-    if (kept)
-      memmove(strip->data, pc_row(strip, start), kept * strip->stride[0]);
-    strip->first_row = start;
-  }
   *held = (range){start, pc_max(start + kept, needed.stop[0])};
+  for (int i = 0; i < pass->outputs; i++) {
+    const pc_slot *slot = &all->program->slots[pass->out[i]];
+    pc_view *strip = &own->strips[pass->out[i]];
+    char *in_output = place_in_output(all, own, slot, *held);
+    char *top = in_output ? in_output : scratch + slot->offset;
+    if (kept && top != pc_row(strip, start))
+      memmove(top, pc_row(strip, start), kept * strip->stride[0]);
+    strip->data = top, strip->first_row = start;
+  }
   return (range){start + kept, held->stop};
 }
 
@@ -152,9 +189,9 @@ static void run_strip(const work *all, const band *own, int64_t index, char *scr
   const pc_stage *stage = all->stage;
   for (int k = stage->count - 1; k >= 0; k--) {
     const pc_pass *pass = &stage->passes[k];
-    const range rows = pass->in_strips ? slide(own, pass, &own->held[k],
-                                               take_wanted(all->program, pass, own->wanted))
-                                       : rows_of_strip(all->program, stage, pass, index);
+    const range rows =
+        pass->in_strips ? slide(all, own, k, take_wanted(all->program, pass, own->wanted), scratch)
+                        : rows_of_strip(all->program, stage, pass, index);
     own->fresh[k] = with_rows(pc_box_of(&all->windows[k]), rows);
     pc_want_inputs(all->program, pass, own->fresh[k], own->wanted);
   }
@@ -172,11 +209,9 @@ static void run_strip(const work *all, const band *own, int64_t index, char *scr
 
 static void run_band(void *context, int64_t index, void *scratch) {
   const work *all = context;
-  const band own = open_band(all, scratch);
-  const int64_t count = all->strips.stop - all->strips.start;
-  for (int64_t strip = pc_share(count, index, all->bands);
-       strip < pc_share(count, index + 1, all->bands); strip++)
-    run_strip(all, &own, all->strips.start + strip, scratch);
+  const band own = open_band(all, index, scratch);
+  for (int64_t strip = own.taken.start; strip < own.taken.stop; strip++)
+    run_strip(all, &own, strip, scratch);
 }
 
 static bool meets_window(const work *all, int64_t strip) {
