@@ -32,7 +32,7 @@ def with_perf(command: list[str], data: Path) -> list[str]:
         "--stdio",
         "--quiet",
         "--dsos",
-        library,
+        f"{library},libc.so.6",  # whose memcpy may be a kernel's
         "--percentage",
         "relative",
         "--sort",

@@ -52,6 +52,22 @@ PC_INLINE void write_as_rgb(arrangement from, const matrix *m, pixels p, uint8_t
   store_woven(to, even, odd, bytes);
 }
 
+// Five short streams are too many for the processor's own prefetcher. These go to the level 2
+// cache.
+PC_INLINE void prefetch_pairs_below(arrangement from, int bytes, const plane_rows *rows,
+                                    int64_t x) {
+  const uintptr_t in = (uintptr_t)rows->at[SOURCE][0][0], out = (uintptr_t)rows->at[TARGET][0][0];
+  const uintptr_t in_step = (uintptr_t)rows->at[SOURCE][1][0] - in,
+                  out_step = (uintptr_t)rows->at[TARGET][1][0] - out;
+  for (int row = 0; row < 2; row++) {
+    __builtin_prefetch((const void *)(in + (4 + row) * in_step + x), 0, 2);
+    for (int at = 0; at < bytes * BLOCK; at += 64)
+      __builtin_prefetch((const void *)(out + (2 + row) * out_step + bytes * x + at), 0, 2);
+  }
+  if (from == SEMIPLANAR_420)
+    __builtin_prefetch((const void *)((uintptr_t)rows->at[SOURCE][0][1] + 2 * in_step + x), 0, 2);
+}
+
 PC_INLINE void reorder_blocks(int from, int to, bool swaps, const plane_rows *rows, int64_t start,
                               int64_t stop) {
   for (int64_t x = start; x < stop; x += BLOCK)
@@ -86,6 +102,8 @@ PC_INLINE void convert_as(arrangement from, arrangement to, bool swaps,
   const bool two_rows = is_420(from) || is_420(to);
   const matrix m = load_matrix(params, is_yuv(from), swaps);
   for (int64_t x = start; x < stop; x += BLOCK) {
+    if (is_420(from) && is_rgb(to))
+      prefetch_pairs_below(from, rgb_bytes(to), &rows, x);
     const pixels upper = read_pixels(from, read_swap, &rows, 0, x);
     const pixels lower = two_rows ? read_pixels(from, read_swap, &rows, 1, x) : upper;
 #pragma GCC unroll 2
