@@ -105,16 +105,17 @@ def work(chores, count):
 
 
 def work_interrupted(chores):
+    handled = []
+
+    def interrupt(*_):
+        handled.append(True)
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGALRM, interrupt)
     with contextlib.suppress(KeyboardInterrupt):
         signal.setitimer(signal.ITIMER_REAL, random.uniform(1e-5, 1e-3))
-        while True:
-            try:
-                work(chores, 1)
-            finally:
-                # Python drops an exception that is raised inside a finaliser.
-                is_due = signal.getitimer(signal.ITIMER_REAL)[0]
-            if not is_due:
-                break
+        while not handled:  # Python drops an exception that is raised inside a finaliser
+            work(chores, 1)
     new_plan()
 
 
@@ -161,7 +162,6 @@ def main():
     seconds = parser.parse_args().seconds
     random.seed(0)
     sys.setswitchinterval(1e-4)
-    signal.signal(signal.SIGALRM, signal.default_int_handler)
     shared = SharedKernel()
     common = [new_plan, new_pipeline, new_constant, new_matrix, new_thread_count]
     common += [shared.bind, shared.run]
