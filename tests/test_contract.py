@@ -15,6 +15,7 @@ from support.arrays import (
     arrays_in,
     assert_identical,
     beside_guard_page,
+    first_slice,
     fortran,
     map_arrays,
     margins_intact,
@@ -79,6 +80,23 @@ def test_a_call_takes_any_layout(case, layout):
         else:
             assert_identical(out, expected, call)
         assert all(a is b for a, b in zip(arrays_in(result), arrays_in(out), strict=True))
+
+
+@each_case
+def test_a_broadcast_view_gives_the_result_of_its_copy(case):
+    rng = np.random.default_rng(0)
+
+    def broadcast(array):
+        return np.broadcast_to(first_slice(array, rng.integers(array.ndim + 1)), array.shape)
+
+    for call in some(case.at(5, 150), 12) * 4:
+        views = map_arrays(broadcast, (call.args, call.options))
+        args, options = map_arrays(lambda a: np.array(a, order="C"), views)
+        try:
+            expected = case.operation(*args, **options)
+        except np.linalg.LinAlgError:  # equal rows make a matrix singular
+            continue
+        assert_identical(case.operation(*views[0], **views[1]), expected, call)
 
 
 @each_case

@@ -92,7 +92,8 @@ def test_scaling_whole_numbers_to_bytes_keeps_the_ties_of_float64(dtype):
 def test_blend_by_a_mask_in_any_layout(channels):
     a, b = np.random.default_rng(0).integers(0, 256, (2, 3, 1100, channels + 1), np.uint8)
     mask = a[..., -1:].copy()
-    for first in a[..., :-1], a[..., :-1].copy():
+    color = np.broadcast_to(a[0, 0, :-1], (3, 1100, channels))
+    for first in a[..., :-1], a[..., :-1].copy(), color:
         for alpha in mask, mask[0], mask[:, :1], a[..., -1:]:
             check_on_every_isa("blend", first, b[..., :-1].copy(), alpha)
 

@@ -32,6 +32,15 @@ PC_INLINE void blend_pixels(const map_row *row, int channels) {
 MAP_ROW(blend_rgb) { blend_pixels(row, 3); }
 MAP_ROW(blend_rgba) { blend_pixels(row, 4); }
 
+// The driver can repeat only elements of its own types, and a pixel is none.
+static bool has_own_pixels(const pc_view *image, const pc_view *out) {
+  for (int axis = 0; axis < image->ndim; axis++)
+    if (!image->stride[axis])
+      return false;
+  return image->ndim == out->ndim && pc_size(image) == pc_size(out) &&
+         image->stride[image->ndim - 1] == 1;
+}
+
 // Whether the window has whole pixels of 3 or 4 bytes, each of which has one alpha.
 static bool has_mask(const pc_job *job, const pc_window *window) {
   const pc_view *out = job->out[0], *alpha = job->in[2];
@@ -39,11 +48,8 @@ static bool has_mask(const pc_job *job, const pc_window *window) {
   if (last < 1 || !alpha->ndim || alpha->shape[alpha->ndim - 1] != 1)
     return false;
   const int64_t channels = out->shape[last];
-  for (int k = 0; k < 2; k++)
-    if (job->in[k]->ndim != out->ndim || pc_size(job->in[k]) != pc_size(out) ||
-        job->in[k]->stride[last] != 1)
-      return false;
-  return (channels == 3 || channels == 4) && window->stop[last] - window->start[last] == channels;
+  return (channels == 3 || channels == 4) && window->stop[last] - window->start[last] == channels &&
+         has_own_pixels(job->in[0], out) && has_own_pixels(job->in[1], out);
 }
 
 static pc_view as_pixels(const pc_view *view) {

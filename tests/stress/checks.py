@@ -119,8 +119,8 @@ def check(rng, operation, arguments, *, across_isas=True):
     pc.set_num_threads(pick(rng, [1, 2, 3, 7]))
     _check_kernel(rng, operation, arguments, infos, expected)
     pick(rng, [_check_wrong_out, _check_in_place])(rng, operation, arguments, expected)
-    if across_isas and pc.available_isas()[1:] and operation.__name__ not in DECIDED_BY_FLOATS:
-        _check_other_isa(rng, operation, arguments, result)
+    if across_isas and operation.__name__ not in DECIDED_BY_FLOATS:
+        _check_plain_copies(rng, operation, arguments, result)
     assert contents(arguments) == before, "an input was written"
     return expected
 
@@ -132,11 +132,11 @@ def _is_tame(value):
     return array.dtype.kind != "f" or np.all((array == 0) | (abs(np.log10(abs(array))) < 6))
 
 
-def _check_other_isa(rng, operation, arguments, result):
-    """Integers are the same. Floats are near, unless the inputs can amplify rounding."""
-    own = pc.isa()
-    pc.set_isa(pick(rng, [each for each in pc.available_isas() if each != own]))
-    other, context = apply(operation, operation, arguments), (own, pc.isa())
+def _check_plain_copies(rng, operation, arguments, result):
+    """On any ISA, integers are the same. Floats are near, unless inputs can amplify rounding."""
+    own, copies = pc.isa(), map_arrays(lambda each: np.array(each, order="C"), arguments)
+    pc.set_isa(pick(rng, pc.available_isas()))
+    other, context = apply(operation, operation, copies), (own, pc.isa())
     pc.set_isa(own)
     is_stable = not re.search("solve|sp|phase", operation.__name__)
     for got, wanted in zip(arrays_in(other), arrays_in(result), strict=True):

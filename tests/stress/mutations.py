@@ -9,7 +9,14 @@ from fractions import Fraction
 import numpy as np
 
 import pycompute as pc
-from support.arrays import CALL_LAYOUTS, KERNEL_LAYOUTS, arrays_in, beside_guard_page, map_arrays
+from support.arrays import (
+    CALL_LAYOUTS,
+    KERNEL_LAYOUTS,
+    arrays_in,
+    beside_guard_page,
+    first_slice,
+    map_arrays,
+)
 
 DTYPES = "u1 i1 u2 i2 u4 i4 u8 i8 f2 f4 f8 c8 c16 ?".split()  # noqa: SIM905
 LENGTHS = [0, 0, 1, 1, 2, 3, 4, 7, 8, 15, 16, 17, 31, 32, 33, 47, 63, 64, 65, 127, 129, 257, 1025]
@@ -168,15 +175,14 @@ def placed(rng, array):
 
 
 def layouts(rng, arguments, _):
-    def repeated(array):
-        axis = rng.integers(array.ndim or 1)
-        part = array[(*[slice(None)] * axis, slice(1))] if array.ndim else array
+    def broadcast(array):
+        part = first_slice(array, rng.integers(array.ndim or 1))
         return np.broadcast_to(guarded(rng, part), array.shape)
 
     def transposed(array):
         return guarded(rng, array.swapaxes(-1, -2)).swapaxes(-1, -2) if array.ndim > 1 else array
 
-    change = pick(rng, [repeated, transposed, *3 * [lambda each: placed(rng, each)]])
+    change = pick(rng, [broadcast, transposed, *3 * [lambda each: placed(rng, each)]])
     _change_array(rng, arguments, change, alike=pick(rng, [None, lambda a, b: True]))
 
 

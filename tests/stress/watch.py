@@ -12,7 +12,8 @@ import numpy as np
 import pycompute as pc
 from support.arrays import map_arrays
 
-MOST_SECONDS = 10  # of CPU time, for one call by all its routes
+SANITIZED = "asan" in os.environ.get("LD_PRELOAD", "")
+MOST_SECONDS = 100 if SANITIZED else 10  # of CPU time, for one call by all its routes
 MOST_MEMORY = 1 << 30  # beyond what the process starts with
 
 _shared = mmap.mmap(-1, 4096)
@@ -49,7 +50,7 @@ def cpu_seconds():
 
 
 def _work(trial, stop, seconds):
-    if "asan" not in os.environ.get("LD_PRELOAD", ""):  # which has its own cap
+    if not SANITIZED:  # the sanitizer has its own cap
         resource.setrlimit(resource.RLIMIT_DATA, (used_memory("VmData") + MOST_MEMORY,) * 2)
     while progress["seed"] < stop and cpu_seconds() < seconds:
         try:

@@ -82,6 +82,10 @@ def byte_swapped(array):
     return array.astype(array.dtype.newbyteorder())
 
 
+def first_slice(array, axis):
+    return array[(*[slice(None)] * axis, slice(1))] if axis < array.ndim else array
+
+
 KERNEL_LAYOUTS = [padded, upside_down]
 CALL_LAYOUTS = [every_other, backwards, fortran, unaligned, record_field, byte_swapped]
 
