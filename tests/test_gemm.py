@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import pycompute as pc
-from support.arrays import assert_identical, beside_guard_page
+from support.arrays import assert_identical, beside_guard_page, every_other, fortran, scribbled
 from support.effort import EMULATED
 
 rng = np.random.default_rng(0)
@@ -173,3 +173,13 @@ def test_one_row_whose_elements_are_apart(isa):
     assert not out[:, 1::2].any()
     pc.solve_triangular.configure(np.eye(100) * 2, a, right=True, out=a).run()
     assert_array_equal(out[:, ::2], 2 * a @ b)
+
+
+@pytest.mark.parametrize("shape", [(1, 270, 257), (3, 300, 700), (12, 300, 700), (700, 300, 3)])
+def test_the_layout_of_out_changes_no_byte(isa, shape):
+    rows, inner, columns = shape
+    rng = np.random.default_rng(0)
+    a, b = rng.standard_normal((rows, inner), "f4"), rng.standard_normal((inner, columns), "f4")
+    expected = pc.gemm(a, b)
+    for layout in (fortran, every_other):
+        assert_identical(pc.gemm(a, b, out=layout(scribbled(expected))), expected)

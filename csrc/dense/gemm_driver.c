@@ -31,7 +31,7 @@ static bool suits_dots(matrix a, matrix b) {
 
 void gemm_choose(product *p) {
   const int64_t rows = p->a.rows, inner = p->a.columns, columns = p->b.columns;
-  const bool few_rows = rows <= TILE_ROWS && p->b.column_step == 1 && p->out.column_step == 1;
+  const bool few_rows = rows <= TILE_ROWS && p->b.column_step == 1;
   if (suits_dots(p->a, p->b) || suits_dots(transposed(p->b), transposed(p->a)))
     p->method = GEMM_DOTS, p->depth = 4 * DEEPEST;
   else if (few_rows && inner * columns > BLOCK && columns >= LONG_ROW)
