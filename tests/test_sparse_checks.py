@@ -32,6 +32,7 @@ GOOD = {"values": [1, 2, 3, 4], "indices": [2, 0, 2, 1], "indptr": [0, 3, 4], "s
         ({"indptr": [0, [3, 4]]}, ValueError, "indptr is not a regular array"),
         ({"shape": (2, 2**31)}, ValueError, "limit"),
         ({"shape": (2, -3)}, ValueError, "shape"),
+        ({"shape": np.array(3)}, ValueError, r"shape must be \(rows, columns\)"),
         ({"descriptor": pc.MatrixDescriptor("symmetric")}, ValueError, "square"),
         ({"descriptor": "general"}, TypeError, "descriptor"),
     ],
@@ -39,6 +40,19 @@ GOOD = {"values": [1, 2, 3, 4], "indices": [2, 0, 2, 1], "indptr": [0, 3, 4], "s
 def test_a_malformed_matrix_is_refused_by_name(change, error, message):
     with pytest.raises(error, match=message):
         pc.SparseMatrix(**GOOD | change)
+
+
+def test_no_entries_may_have_any_dtype():
+    empty = pc.SparseMatrix([], np.empty(0, complex), [0, 0], np.array([1, 2]))
+    assert_array_equal(empty @ np.ones(2), [0])
+
+
+def test_values_that_overflow_or_cancel_to_nan_warn_no_more_than_in_a_kernel():
+    values, places = np.float32([np.inf, -np.inf]), ([0, 0], [0, 2], (1, 1))
+    a = pc.SparseMatrix(values, *places, pc.MatrixDescriptor("triangular"))
+    assert np.isnan(pc.spsv(a, np.float32([1])))
+    a.update_values([1e300, 1])
+    assert pc.spsv(a, np.float32([1])) == 0
 
 
 @pytest.mark.parametrize("name", ["matrix_type", "fill_mode", "diag_type", "index_base"])

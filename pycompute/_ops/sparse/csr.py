@@ -88,11 +88,12 @@ def _as_positions(name: str, value: object) -> Array:
     array = _as_vector(name, value)
     if array.dtype.kind not in "iu" and array.size:
         raise TypeError(f"{name} must hold integers; got dtype {array.dtype}")
-    return np.array(array, None if array.size else I32)
+    return np.array(array) if array.size else np.empty(0, I32)
 
 
 def _as_shape(shape: Any) -> tuple[int, int]:
-    if not isinstance(shape, Sequence | np.ndarray) or len(shape) != 2:
+    shape = shape.tolist() if isinstance(shape, np.ndarray) else shape
+    if not isinstance(shape, Sequence) or len(shape) != 2:
         raise ValueError(f"shape must be (rows, columns); got {shape!r}")
     rows, columns = (as_integer("each length in shape", length) for length in shape)
     if not (0 <= rows <= MAX_LENGTH and 0 <= columns <= MAX_LENGTH):
@@ -170,4 +171,6 @@ def tidy(csr: Csr) -> Csr:
         return csr
     firsts = np.flatnonzero(is_first)
     pointers = np.searchsorted(firsts, csr.pointers).astype(I64)
-    return Csr(np.add.reduceat(csr.values, firsts), csr.indices[firsts], pointers, csr.columns)
+    with np.errstate(all="ignore"):
+        sums = np.add.reduceat(csr.values, firsts)
+    return Csr(sums, csr.indices[firsts], pointers, csr.columns)

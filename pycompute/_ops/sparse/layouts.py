@@ -61,14 +61,14 @@ def _split_diagonal(csr: Csr) -> tuple[Csr, Array, Array, int | None]:
     row = csr.row_of_each_entry()
     on_diagonal = csr.indices == row
     diagonal = np.zeros(csr.rows, csr.values.dtype)
-    np.add.at(diagonal, row[on_diagonal], csr.values[on_diagonal])
+    with np.errstate(all="ignore"):
+        np.add.at(diagonal, row[on_diagonal], csr.values[on_diagonal])
+        zeros = np.flatnonzero(diagonal == 0)
+        if diagonal.dtype.kind == "c":  # kernels divide by reals, but multiply by these
+            diagonal = 1 / diagonal
     pointers = csr.pointers - np.searchsorted(np.flatnonzero(on_diagonal), csr.pointers)
     rest = Csr(csr.values[~on_diagonal], csr.indices[~on_diagonal], pointers, csr.columns)
     order = np.arange(csr.rows, dtype=I32)[:: -1 if (csr.indices > row).any() else 1].copy()
-    zeros = np.flatnonzero(diagonal == 0)
-    if diagonal.dtype.kind == "c":  # kernels divide by reals, but multiply by these
-        with np.errstate(all="ignore"):
-            diagonal = 1 / diagonal
     return rest, diagonal, order, int(zeros[0]) if len(zeros) else None
 
 

@@ -63,7 +63,8 @@ class Storage:
                 commit()
 
     def _replacements(self, values: Array) -> Iterator[Callable[[], None]]:
-        csr = self.csr._replace(values=values.astype(self.csr.values.dtype, copy=False))
+        with np.errstate(over="ignore"):
+            csr = self.csr._replace(values=values.astype(self.csr.values.dtype, copy=False))
         yield partial(np.copyto, self.csr.values, csr.values)
         for (build, transposed), layout in self._layouts.items():
             fresh = build(described(csr, self.descriptor, transposed=transposed))
