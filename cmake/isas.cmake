@@ -74,4 +74,4 @@ set(nn_is_wide ON)
 set(sparse_is_wide OFF)
 
 set(statistics_is_wide ON)
-set(statistics_narrow_files "integral|stddev_f32") # carries and widening cost more across blocks
+set(statistics_narrow_files integral) # carries cost more across blocks

@@ -408,13 +408,15 @@ static void multiply_cell(void *context, int64_t index, void *scratch) {
 }
 
 // Cutting the columns repeats no packing, but each piece reads all of a. Cutting the rows packs b
-// again for each piece, which costs little if it is tall.
+// again for each piece, which costs little if it is tall. A shallow product mostly writes, which is
+// faster in whole rows.
 void gemm_parallel(const pc_job *job, const product *p) {
   const int64_t rows = p->out.rows, columns = p->out.columns;
   const int64_t threads =
       pc_clamp(rows * columns * (p->a.columns + 8.0) * sizeof(real) / 1.5e6 + 1, 1, job->threads);
   grid g = {p, 1, 1};
-  if (threads > 1 && columns >= pc_min(rows, BLOCK / DEPTH * threads)) {
+  const bool shallow = p->a.columns < 32 && rows >= 256 * threads;
+  if (threads > 1 && !shallow && columns >= pc_min(rows, BLOCK / DEPTH * threads)) {
     const int64_t blocks =
         p->method == GEMM_TILES && !suits_slices(p) ? pc_divide_up(columns, BLOCK / DEPTH) : 1;
     g.across = pc_min(pc_round_up(blocks, threads), pc_divide_up(columns, PANEL));

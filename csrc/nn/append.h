@@ -10,9 +10,22 @@ PC_INLINE void copy_line(char *to, const char *from) {
     v_store(to + i, v_load(from + i));
 }
 
-// It avoids memcpy, whose string instruction crawls on some processors at some distances between
-// the two arrays. A long run has its stores aligned, and a short one asks for what comes next.
+// The string instruction in memcpy spares reading the old output on Intel's processors, but crawls
+// on AMD's at some distances between the two arrays.
+PC_INLINE bool suits_memcpy(int64_t bytes) {
+#if defined(__x86_64__)
+  return bytes >= 16 * AHEAD_BYTES && __builtin_cpu_is("intel");
+#else
+  return (void)bytes, false;
+#endif
+}
+
+// A long run has its stores aligned, and a short one asks for what comes next.
 PC_INLINE void append_run(char *to, const char *from, int64_t bytes) {
+  if (suits_memcpy(bytes)) {
+    memcpy(to, from, bytes);
+    return;
+  }
   int64_t at = 0;
   if (bytes > AHEAD_BYTES) {
     v_store(to, v_load(from));

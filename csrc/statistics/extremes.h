@@ -36,9 +36,11 @@ PC_INLINE span span_of_two(const uint8_t *first, const uint8_t *second, key_kind
 PC_INLINE void skim(run pixels, vint *found, key_kind kind) {
   const uint8_t *p = pixels.data + head_of(pixels), *last = pixels.data + last_load(pixels);
   span all = span_of_two(pixels.data, last, kind);
-  for (; p + AT_ONCE <= last + VECTOR_BYTES; p += AT_ONCE)
+  for (; p + AT_ONCE <= last + VECTOR_BYTES; p += AT_ONCE) {
+    prefetch_ahead(p, AT_ONCE);
     for (int at = 0; at < AT_ONCE; at += 2 * VECTOR_BYTES)
       all = join(all, span_of_two(p + at, p + at + VECTOR_BYTES, kind), kind);
+  }
   for (; p < last; p += VECTOR_BYTES)
     all = join(all, load_span(p, kind), kind);
   found[LEAST] = all.least, found[GREATEST] = all.greatest;

@@ -39,6 +39,7 @@ PC_INLINE void sum_distances(chunk pixels, const double *pivots, double *sums, d
   for (int k = 0; k < CHAINS; k++)
     sum[k] = square[k] = f64_splat(0);
   for (const float *end = values + pixels.padded / 4; values < end; values += LANES_PER_STEP) {
+    prefetch_ahead(values, LANES_PER_STEP * sizeof(float));
     for (int k = 0; k < CHAINS; k++) {
       const vf64 pivot = f64_load(pivots + k * F64_LANES % PERIOD);
       const vf64 distance = f64_sub(f64_load_f32(values + k * F64_LANES), pivot);
