@@ -1,5 +1,6 @@
 #include "filters/patches.h"
 #include "filters/two_pass.h"
+#include "vendor.h"
 
 const pc_field stencil_fields[] = {
     PC_FIELD(stencil_params, height),       PC_FIELD(stencil_params, width),
@@ -12,6 +13,7 @@ enum {
   TILE_ELEMENTS = 4096, // wide images go in column tiles, so that the ring stays in the cache
   LARGEST_OUTPUT_ITEM = 4,
   MOST_LINES_IN_A_SET = 16,
+  DISTANT_BYTES = 4000000,    // of operands that are well beyond a level 2 cache
   LEAST_ALIGNED_BYTES = 4096, // aligning the stores may cost one more block
 };
 
@@ -220,11 +222,19 @@ static int64_t crowding(const pc_view *image) {
   return stride & -stride;
 }
 
+static int64_t lasting_bytes(const pc_view *view) {
+  return view->temporary ? 0 : pc_size(view) * view->itemsize;
+}
+
 // Taller bands save and load the state less often, but have more rows to hold in the cache.
 static int64_t rows_of_band(const pc_job *job, int64_t step) {
   const int64_t crowd = step * crowding(job->in[0]) + job->outputs * crowding(job->out[0]);
   int64_t rows =
       STENCIL_BAND / (step * job->in[0]->itemsize > 1 || job->out[0]->itemsize > 2 ? 2 : 1);
+  // Intel's processors read distant memory well only along a few rows at a time.
+  if (pc_is_intel() &&
+      lasting_bytes(job->in[0]) + job->outputs * lasting_bytes(job->out[0]) >= DISTANT_BYTES)
+    rows = pc_min(rows, 8 / (step * job->outputs));
   while (rows * crowd > MOST_LINES_IN_A_SET * 4096)
     rows /= 2;
   return rows;

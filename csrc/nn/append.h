@@ -2,6 +2,7 @@
 #pragma once
 
 #include "nn/partial.h"
+#include "vendor.h"
 
 enum { LINE_BYTES = 64, AHEAD_BYTES = 1024 };
 
@@ -12,13 +13,7 @@ PC_INLINE void copy_line(char *to, const char *from) {
 
 // The string instruction in memcpy spares reading the old output on Intel's processors, but crawls
 // on AMD's at some distances between the two arrays.
-PC_INLINE bool suits_memcpy(int64_t bytes) {
-#if defined(__x86_64__)
-  return bytes >= 16 * AHEAD_BYTES && __builtin_cpu_is("intel");
-#else
-  return (void)bytes, false;
-#endif
-}
+PC_INLINE bool suits_memcpy(int64_t bytes) { return bytes >= 16 * AHEAD_BYTES && pc_is_intel(); }
 
 // A long run has its stores aligned, and a short one asks for what comes next.
 PC_INLINE void append_run(char *to, const char *from, int64_t bytes) {
