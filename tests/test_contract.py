@@ -57,15 +57,23 @@ def test_matches_the_reference_with_the_same_integers_on_every_isa(case, size):
 def test_touches_nothing_outside_its_operands(case):
     for width in WIDTHS:
         for call in some(case.at(1 + width % 9 * (width < 68), width), 2, width):
+            blank = map_arrays(scribbled, whole_result(case, call))
+            guarded = [
+                map_arrays(
+                    partial(beside_guard_page, at_end=at_end), (call.args, call.options, blank)
+                )
+                for at_end in (False, True)
+            ]
             # Each vector ISA gets every width; the scalar one shares the 16-byte code.
             for isa in ISAS if width % 5 == 0 else [each for each in ISAS if each != "scalar"]:
                 pc.set_isa(isa)
-                expected = whole_result(case, call)
-                for at_end in (False, True):
-                    guarded = partial(beside_guard_page, at_end=at_end)
-                    out = map_arrays(guarded, map_arrays(scribbled, expected))
-                    call(case.operation, guarded, out=out)
-                    assert_identical(out, expected, (isa, call))
+                expected = call(case.operation, out=map_arrays(np.copy, blank))
+                for args, options, out in guarded:
+                    for target, source in zip(arrays_in(out), arrays_in(blank), strict=True):
+                        target[...] = source
+                    assert_identical(
+                        case.operation(*args, **options, out=out), expected, (isa, call)
+                    )
 
 
 @each_case
