@@ -3,10 +3,10 @@
 
 #include "kernel.h"
 
-PC_INLINE bool pc_is_intel(void) {
 #if defined(__x86_64__)
-  return __builtin_cpu_is("intel");
+PC_INLINE bool pc_is_intel(void) { return __builtin_cpu_is("intel"); }
+PC_INLINE bool pc_is_amd(void) { return __builtin_cpu_is("amd"); }
 #else
-  return false;
+PC_INLINE bool pc_is_intel(void) { return false; }
+PC_INLINE bool pc_is_amd(void) { return false; }
 #endif
-}

@@ -13,7 +13,8 @@ enum {
   TILE_ELEMENTS = 4096, // wide images go in column tiles, so that the ring stays in the cache
   LARGEST_OUTPUT_ITEM = 4,
   MOST_LINES_IN_A_SET = 16,
-  DISTANT_BYTES = 4000000,    // of operands that are well beyond a level 2 cache
+  BEYOND_LEVEL_2 = 4000000, // bytes of operands
+  BEYOND_LEVEL_3 = 16000000,
   LEAST_ALIGNED_BYTES = 4096, // aligning the stores may cost one more block
 };
 
@@ -147,6 +148,11 @@ static void run_rows(driver *d, const piece *p, bool emits) {
   }
 }
 
+// AMD's processors lose by fetching as far ahead as the next band, so they look along the row.
+static int64_t fetching_distance(int64_t rows, int64_t stride) {
+  return !pc_is_amd() ? rows * stride : rows > STENCIL_BAND / 2 ? 192 : 256;
+}
+
 // The band's results belong to the rows from `y` on, or to none if that is negative.
 static void run_piece(driver *d, const piece *p, int64_t y) {
   if (!p->valid)
@@ -158,11 +164,12 @@ static void run_piece(driver *d, const piece *p, int64_t y) {
   band->sources = p->sources;
   band->count = p->padded * band->channels;
   band->state = d->state + p->kept_at * d->filter->state_size;
-  band->source_ahead = p == &d->middle ? band->rows * d->size.step * job->in[0]->stride[0] : 0;
+  band->source_ahead =
+      p == &d->middle ? fetching_distance(band->rows * d->size.step, job->in[0]->stride[0]) : 0;
   for (int k = 0; k < job->outputs; k++) {
     band->out[k] = spills ? d->spills[k] : (char *)pc_row(job->out[k], y) + p->start * pixel;
     band->out_stride[k] = y < 0 ? 0 : spills ? p->padded * pixel : job->out[k]->stride[0];
-    band->out_ahead[k] = spills ? 0 : band->rows * band->out_stride[k];
+    band->out_ahead[k] = spills ? 0 : fetching_distance(band->rows, band->out_stride[k]);
   }
   if (d->filter->band)
     d->filter->band(band);
@@ -231,10 +238,10 @@ static int64_t rows_of_band(const pc_job *job, int64_t step) {
   const int64_t crowd = step * crowding(job->in[0]) + job->outputs * crowding(job->out[0]);
   int64_t rows =
       STENCIL_BAND / (step * job->in[0]->itemsize > 1 || job->out[0]->itemsize > 2 ? 2 : 1);
-  // Intel's processors read distant memory well only along a few rows at a time.
-  if (pc_is_intel() &&
-      lasting_bytes(job->in[0]) + job->outputs * lasting_bytes(job->out[0]) >= DISTANT_BYTES)
-    rows = pc_min(rows, 8 / (step * job->outputs));
+  // Distant memory moves well only along a few rows at a time, and the fewest on Intel.
+  const int64_t bytes = lasting_bytes(job->in[0]) + job->outputs * lasting_bytes(job->out[0]);
+  if (bytes >= (pc_is_intel() ? BEYOND_LEVEL_2 : BEYOND_LEVEL_3))
+    rows = pc_min(rows, (pc_is_intel() ? 8 : 16) / (step * job->outputs));
   while (rows * crowd > MOST_LINES_IN_A_SET * 4096)
     rows /= 2;
   return rows;

@@ -27,7 +27,7 @@ typedef struct {
   int64_t channels, height, width;
   int64_t pushed; // how many rows came before these
   char *state;    // what the filter keeps from one band to the next
-  // Bytes to the same place in the next band, which may be outside the arrays.
+  // Bytes to the place that is worth fetching now, which may be outside the arrays.
   int64_t source_ahead, out_ahead[2];
   const void *context;
 } stencil_band;
