@@ -12,12 +12,12 @@ PC_INLINE void lengths(const stencil_band *band, const taps *by, vint length(vin
 });
 }
 
-// Negative where the gradient is above the level. These are too small to overflow either norm.
-PC_INLINE vint margin(gradient g, bool squares, vint level) {
+// Where the gradient is above the level. These are too small to overflow either norm.
+PC_INLINE vint is_above(gradient g, bool squares, vint level) {
   if (!squares)
-    return i16_sub(level, i16_add(i16_abs(g.x), i16_abs(g.y)));
-  return i16_pack_i32(i32_sub(level, i16_squares(0, g.x, g.y)),
-                      i32_sub(level, i16_squares(1, g.x, g.y)));
+    return i16_sign(i16_sub(level, i16_add(i16_abs(g.x), i16_abs(g.y))));
+  return i16_pack_i32(i32_gt(i16_squares(0, g.x, g.y), level),
+                      i32_gt(i16_squares(1, g.x, g.y), level));
 }
 
 PC_INLINE void walk_masks(const stencil_band *band, const taps *by, bool squares, bool gray) {
@@ -26,13 +26,13 @@ PC_INLINE void walk_masks(const stencil_band *band, const taps *by, bool squares
   const vint level = squares ? i32_splat(pc_min(offset, INT32_MAX)) : i16_splat(offset);
   const column shape = {VECTOR_BYTES, VECTOR_BYTES, 2 * kept_for(by), 1, 1};
   WALK(band, shape, at, {
-    vint signs[2];
+    vint above[2];
     UNROLLED (v, 2) {
       const gradient row = gray ? across_alternate(&at, v, by) : across(&at, v, PC_I16, PC_U8, by);
-      signs[v] = i16_sign(margin(downwards(&at, v, PC_I16, row, by), squares, level));
+      above[v] = is_above(downwards(&at, v, PC_I16, row, by), squares, level);
     }
-    at.results[0] = gray ? v_select(i16_splat(255), signs[0], signs[1])
-                         : v_order(u8_pack_masks(signs[0], signs[1]));
+    at.results[0] = gray ? v_select(i16_splat(255), above[0], above[1])
+                         : v_order(u8_pack_masks(above[0], above[1]));
   });
 }
 

@@ -64,6 +64,11 @@ PC_INLINE gradient across(const walker *at, int v, pc_dtype lanes, pc_dtype pixe
 
 // The same for the even or the odd bytes of a row with one channel, which need no shuffles.
 PC_INLINE gradient across_alternate(const walker *at, bool odd, const taps *by) {
+  if (by->binomial && by->size == 3) { // both filters have the factor [1 1]
+    const vint left = u8_weigh_pairs(v_load(at->source + odd), 1, 1);
+    const vint right = u8_weigh_pairs(v_load(at->source + odd + 1), 1, 1);
+    return (gradient){i16_sub(right, left), i16_add(right, left)};
+  }
   vint line[LONGEST];
   for (int k = 0; k < by->size; k++) {
     const vint pairs = v_load(at->source + (k + odd) / 2 * 2);
