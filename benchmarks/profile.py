@@ -35,6 +35,8 @@ def with_perf(command: list[str], data: Path) -> list[str]:
         f"{library},libc.so.6",  # whose memcpy may be a kernel's
         "--percentage",
         "relative",
+        "--percent-limit",
+        "0.1",
         "--sort",
         "symbol",
     ]
