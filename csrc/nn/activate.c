@@ -3,7 +3,7 @@
 #include "nn/curves.h"
 #include "nn/math.h"
 
-enum { TOGETHER = VECTOR_BYTES == 64 ? 4 : 2 }; // vectors, to hide each other's latency
+enum { TOGETHER = 4 }; // vectors, to hide each other's latency
 
 PC_INLINE vf32 between(vf32 x, float low, float high) {
   return clamped(x, f32_splat(low), f32_splat(high));
