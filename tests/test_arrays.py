@@ -215,6 +215,26 @@ def test_a_repeated_tiny_call_is_still_checked():
             repeated(first, b, scale=2, out=wrong)
 
 
+@pytest.mark.parametrize("sequence", [list, tuple])
+def test_a_repeated_tiny_call_reads_its_sequence_anew(sequence):
+    a, b = np.arange(12, dtype=np.float32).reshape(2, 2, 3)
+    out = np.zeros((2, 6), np.float32)
+
+    def repeated(parts, axis=1, **options):
+        for _ in range(3):
+            pc.concatenate(sequence([a, b]), axis=1, **options)
+        return pc.concatenate(sequence(parts), axis=axis, **options)
+
+    for parts in [(b, a), (a,), (a, b, a), (a, b[:, :2]), (a[::-1], b.data)]:
+        np.testing.assert_array_equal(repeated(parts), np.concatenate(parts, 1))
+    np.testing.assert_array_equal(repeated((b, a), axis=0), np.concatenate((b, a)))
+    np.testing.assert_array_equal(repeated((b, a), out=out), np.concatenate((b, a), 1))
+    with pytest.raises(ValueError, match="overlaps"):
+        repeated((a, out[:, :3]), out=out)
+    with pytest.raises(TypeError):
+        repeated((a, None), out=out)
+
+
 def test_a_repeated_tiny_call_allocates_new_results():
     results = [pc.add(np.full(8, n, np.uint8), 1) for n in range(5)]
     assert [each[0] for each in results] == [1, 2, 3, 4, 5]

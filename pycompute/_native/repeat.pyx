@@ -16,11 +16,12 @@ cdef tuple FIXED_TYPES = (int, float, np.number, np.bool_, type(None), *IMMUTABL
 cdef class Repeat:
     """Runs a program's calls that differ from a known one only in the memory of their arrays."""
 
-    cdef tuple args  # None in place of each array
+    cdef tuple args  # None in place of the arrays
     cdef dict options
     cdef object out_type, result_type
+    cdef object sequence_type  # of a first argument that holds all the arrays, or None
     cdef list packings  # of the plan's own constants
-    cdef Py_ssize_t first, arrays, positional, named
+    cdef Py_ssize_t first, arrays, first_setting, positional, named
     cdef const pc_view *views[MOST_REPEATED]
 
     cdef inline bint has_settings(self, tuple args, dict options, out) except -1:
@@ -33,13 +34,20 @@ cdef class Repeat:
             for name, value in self.options.items():
                 if options.get(name, self) is not value:
                     return False
-        for place in range(self.arrays, self.positional):
+        for place in range(self.first_setting, self.positional):
             if args[place] is not self.args[place]:
                 return False
         return True
 
     cdef inline bint borrow_inputs(self, Program program, tuple args) except -1:
         cdef int place
+        if self.sequence_type is not None:
+            if type(args[0]) is not self.sequence_type or len(args[0]) != self.arrays:
+                return False
+            for place in range(self.arrays):
+                if not borrow(program, args[0][place], self.first + place):
+                    return False
+            return True
         for place in range(self.arrays):
             if not borrow(program, args[place], self.first + place):
                 return False
@@ -105,7 +113,7 @@ cdef bint are_plain(arrays) except -1:
 
 
 cdef Repeat repeat_of(Program program, list operands, tuple args, dict options, out, result):
-    """None unless plain arrays come first, and nothing else in the call can change."""
+    """None unless plain arrays come first, bare or in a sequence, and nothing else can change."""
     if program.cost >= LONGEST_WITH_GIL or program.c.operand_count > MOST_REPEATED:
         return None
     if program.guards is not None or program.lists is not None and out is None:
@@ -123,8 +131,12 @@ cdef Repeat repeat_of(Program program, list operands, tuple args, dict options, 
     repeat.result_type = type(result)
     repeat.first, repeat.positional = len(program.captured), len(args)
     repeat.arrays, repeat.named = program.first_output - repeat.first, len(repeat.options)
-    repeat.args = (None,) * repeat.arrays + args[repeat.arrays:]
-    if repeat.arrays > repeat.positional or not are_plain(args[:repeat.arrays]):
+    if args and type(args[0]) in (tuple, list):
+        repeat.sequence_type, repeat.first_setting, inputs = type(args[0]), 1, args[0]
+    else:
+        repeat.first_setting, inputs = repeat.arrays, args[:repeat.arrays]
+    repeat.args = (None,) * repeat.first_setting + args[repeat.first_setting:]
+    if len(inputs) != repeat.arrays or not are_plain(inputs):
         return None
     if not is_fixed((*repeat.args, *repeat.options.values())):
         return None
