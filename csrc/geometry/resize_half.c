@@ -1,7 +1,26 @@
-// Exactly half the size, where bilinear and area are both the mean of 2x2 pixels. It leaves out
-// uint8 RGB, whose pixels straddle vectors.
+// Exactly half the size, where bilinear and area are both the mean of 2x2 pixels.
 #include "geometry/blocks.h"
 #include "image.h"
+
+// From two rows in which each value lies beside its right neighbour.
+PC_INLINE vint mean_of_pairs(vint upper, vint lower) {
+  return i16_mul_q15(i16_add(u8_sum_pairs(upper), u8_sum_pairs(lower)), i16_splat(1 << 13));
+}
+
+// Each block makes four pixels, from two loads that overlap.
+PC_INLINE vint halve_rgb(const char *upper, const char *lower) {
+  static const uint8_t pairs[2][BLOCK] = {{0, 3, 1, 4, 2, 5, 6, 9, 7, 10, 8, 11, 12, 15, 0, 0},
+                                          {5, 8, 6, 9, 10, 13, 11, 14, 12, 15}};
+  static const uint8_t closed[BLOCK] = {0, 1, 2, 3, 4, 5, 6, 8, 9, 10, 11, 12};
+  vint means[2];
+  for (int k = 0; k < 2; k++) {
+    const int32_t offsets[] = {8 * k, 24 + 8 * k, 48 + 8 * k, 72 + 8 * k};
+    const vint order = v_load_block(pairs[k]);
+    means[k] = mean_of_pairs(u8_lookup(gather_blocks(upper, offsets, 1), order),
+                             u8_lookup(gather_blocks(lower, offsets, 1), order));
+  }
+  return u8_lookup(u8_pack_i16(means[0], means[1]), v_load_block(closed));
+}
 
 PC_INLINE vint mean_u8(const char *upper, const char *lower, int channels) {
   // Puts each value beside its right neighbour.
@@ -12,7 +31,7 @@ PC_INLINE vint mean_u8(const char *upper, const char *lower, int channels) {
     a = u8_lookup(a, v_load_block(pairs[channels / 4]));
     b = u8_lookup(b, v_load_block(pairs[channels / 4]));
   }
-  return i16_mul_q15(i16_add(u8_sum_pairs(a), u8_sum_pairs(b)), i16_splat(1 << 13));
+  return mean_of_pairs(a, b);
 }
 
 // Scales first, so that the sum cannot overflow.
@@ -21,10 +40,12 @@ PC_INLINE vf32 quarters(vint a, vint b) {
   return f32_fma(f32_from_bits(a), quarter, f32_mul(f32_from_bits(b), quarter));
 }
 
-// A block makes one pixel if that is larger than a lane, and otherwise as many as it holds.
-PC_INLINE int made_by_block(int size) { return size > 4 ? size : BLOCK; }
+// A block makes one pixel if that is larger than a lane, and otherwise as many as it has lanes for.
+PC_INLINE int made_by_block(int size) { return size > 4 ? size : size == 3 ? 12 : BLOCK; }
 
 PC_INLINE vint halve_vector(const char *upper, const char *lower, int size, bool real) {
+  if (size == 3)
+    return halve_rgb(upper, lower);
   if (!real)
     return u8_from_i16(mean_u8(upper, lower, size),
                        mean_u8(upper + VECTOR_BYTES, lower + VECTOR_BYTES, size));
@@ -79,6 +100,8 @@ PC_FUNCTION(resize_half, const pc_job *job, const pc_window *window) {
     halve_rows(job, window, 1, false);
   else if (size == 2)
     halve_rows(job, window, 2, false);
+  else if (size == 3)
+    halve_rows(job, window, 3, false);
   else
     halve_rows(job, window, 4, false);
 }

@@ -64,7 +64,7 @@ def resize(
     if max(rows.size, columns.size) > MAX_TAPS:
         return launch_image("resize_mean", reads, write, cost + 0.2 * image.tensor.size)
     halves = (image.height, image.width) == (2 * height, 2 * width)
-    if halves and kind != Interpolation.NEAREST and pixel_size != 3:
+    if halves and kind != Interpolation.NEAREST:
         return launch_image("resize_half", reads, write, cost)
 
     # A kernel's packed table lives as long as its constant inputs do.
