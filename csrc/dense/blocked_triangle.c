@@ -10,8 +10,9 @@ enum {
   WIDTH = VECTORS * REAL_LANES,
 };
 
-// Solves for a few rows of x from `first` on, with all those before them known.
-PC_INLINE void solve_tile(matrix lower, bool unit, real *x, int64_t step, int64_t first, int rows) {
+// Solves for a few rows from `first` on. All those before them are known, and copied to x.
+PC_INLINE void solve_tile(matrix lower, bool unit, matrix sides, real *x, int64_t first, int rows) {
+  real *side = element(sides, first, 0);
   vreal sums[ROWS][VECTORS];
   const real *t[ROWS];
   for (int r = 0; r < rows; r++) {
@@ -21,53 +22,58 @@ PC_INLINE void solve_tile(matrix lower, bool unit, real *x, int64_t step, int64_
   }
   int64_t at = 0;
 #pragma GCC unroll 2
-  for (int64_t k = 0; k < first; k++, at += lower.column_step, x += step)
+  for (int64_t k = 0; k < first; k++, at += lower.column_step, x += WIDTH)
     for (int r = 0; r < rows; r++)
       for (int v = 0; v < VECTORS; v++)
         sums[r][v] = REAL(fma)(REAL(splat)(t[r][at]), REAL(load)(x + v * REAL_LANES), sums[r][v]);
 #pragma GCC unroll 4
-  for (int k = 0; k < rows; k++, at += lower.column_step, x += step)
+  for (int k = 0; k < rows; k++, at += lower.column_step, x += WIDTH, side += sides.row_step)
 #pragma GCC unroll 2
     for (int v = 0; v < VECTORS; v++) {
-      vreal found = REAL(sub)(REAL(load)(x + v * REAL_LANES), sums[k][v]);
+      vreal found = REAL(sub)(REAL(load)(side + v * REAL_LANES), sums[k][v]);
       if (!unit)
         found = REAL(div)(found, REAL(splat)(t[k][at]));
       REAL(store)(x + v * REAL_LANES, found);
+      REAL(store)(side + v * REAL_LANES, found);
 #pragma GCC unroll 4
       for (int r = k + 1; r < rows; r++)
         sums[r][v] = REAL(fma)(REAL(splat)(t[r][at]), found, sums[r][v]);
     }
 }
 
-// x has WIDTH columns, and no gaps.
-PC_FUNCTION(solve_tiles, const triangle *t, real *x) {
+// The sides have WIDTH dense columns, and x has room for them.
+PC_FUNCTION(solve_tiles, const triangle *t, matrix sides, real *x) {
   const matrix lower = as_lower(t->m, t->upper);
-  const int64_t step = t->upper ? -WIDTH : WIDTH, odd = lower.rows % ROWS;
+  const int64_t odd = lower.rows % ROWS;
   if (t->upper)
-    x += (lower.rows - 1) * WIDTH;
+    sides.data = element(sides, lower.rows - 1, 0), sides.row_step = -sides.row_step;
   for (int64_t row = 0; row < odd; row++)
-    solve_tile(lower, t->unit, x, step, row, 1);
+    solve_tile(lower, t->unit, sides, x, row, 1);
   for (int64_t row = odd; row < lower.rows; row += ROWS)
     if (t->unit)
-      solve_tile(lower, true, x, step, row, ROWS);
+      solve_tile(lower, true, sides, x, row, ROWS);
     else
-      solve_tile(lower, false, x, step, row, ROWS);
+      solve_tile(lower, false, sides, x, row, ROWS);
 }
 
 static void solve_leaf(triangle t, matrix x, real *scratch) {
   // Rows that are far apart may evict each other before the next columns need them again.
   if (x.columns > 4 * WIDTH) {
-    const matrix near = {scratch + LEAF * WIDTH, x.rows, x.rows, spread_step(x.rows), 1};
+    const matrix near = {scratch + 2 * LEAF * WIDTH, x.rows, x.rows, spread_step(x.rows), 1};
     copy_matrix(near, t.m);
     t.m = near;
   }
   for (int64_t j = 0; j < x.columns; j += WIDTH) {
     const matrix part = columns_of(x, j, pc_min(j + WIDTH, x.columns));
-    const matrix packed = {scratch, x.rows, part.columns, WIDTH, 1};
+    if (part.columns == WIDTH && part.column_step == 1) {
+      solve_tiles(&t, part, scratch);
+      continue;
+    }
+    const matrix packed = {scratch + LEAF * WIDTH, x.rows, part.columns, WIDTH, 1};
     if (part.columns < WIDTH)
-      memset(scratch, 0, x.rows * WIDTH * sizeof(real));
+      memset(packed.data, 0, x.rows * WIDTH * sizeof(real));
     copy_matrix(packed, part);
-    solve_tiles(&t, scratch);
+    solve_tiles(&t, packed, scratch);
     copy_matrix(part, packed);
   }
 }
