@@ -23,6 +23,15 @@ PC_INLINE void fill(char *out, const char *value, int size, int64_t bytes) {
   repeat(out, size, bytes);
 }
 
+// `count` pixels backwards from `from`.
+PC_INLINE void copy_backwards(char *out, const char *from, int64_t count, int size) {
+  int64_t i = 0;
+  for (; size == 1 && i + 8 <= count; i += 8)
+    memcpy(out + i, &(uint64_t){__builtin_bswap64(load64(from - i - 7))}, 8);
+  for (; i < count; i++)
+    copy_short(out + i * size, from - i * size, size);
+}
+
 // Columns `start` to `stop` of the source row, all on one side of it.
 PC_INLINE void copy_side(const pc_job *job, char *out, const char *row, int64_t start, int64_t stop,
                          int size) {
@@ -30,15 +39,18 @@ PC_INLINE void copy_side(const pc_job *job, char *out, const char *row, int64_t 
   const int64_t last = job->in[SOURCE]->shape[1] - 1, count = stop - start;
   if (border == PC_REPLICATE || !last) {
     fill(out, row + (start < 0 ? 0 : last * size), size, count * size);
+  } else if (start >= -last && stop <= 2 * last + 1) { // one reflection
+    copy_backwards(out, row + (start < 0 ? -start : 2 * last - start) * size, count, size);
   } else {
     int64_t x = pc_border_index(start, last + 1, border);
-    int64_t step = pc_border_index(start + 1, last + 1, border) - x;
-    for (int64_t i = 0; i < pc_min(count, 2 * last); step = -step) {
-      const int64_t turn = pc_min(i + (step > 0 ? last - x : x), count);
-      for (; size == 1 && step < 0 && i + 8 <= turn; i += 8, x -= 8)
-        memcpy(out + i, &(uint64_t){__builtin_bswap64(load64(row + x - 7))}, 8);
-      for (; i < turn; i++, x += step)
-        copy_short(out + i * size, row + x * size, size);
+    bool rises = pc_border_index(start + 1, last + 1, border) > x;
+    for (int64_t i = 0, run; i < pc_min(count, 2 * last); i += run, rises = !rises) {
+      run = pc_min(rises ? last - x : x, count - i);
+      if (rises)
+        memcpy(out + i * size, row + x * size, run * size);
+      else
+        copy_backwards(out + i * size, row + x * size, run, size);
+      x = rises ? last : 0;
     }
     repeat(out, 2 * last * size, count * size);
   }
