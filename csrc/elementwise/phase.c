@@ -85,7 +85,8 @@ PC_INLINE vf32 f32_mirror_where(vint signs, vf32 angle, float about) {
 #endif
 }
 
-PC_INLINE vf32 radians(vf32 x, vf32 y, float period) {
+// The shorter side over the longer, with the sign bit set if the longer is y.
+PC_INLINE vf32 signed_slope(vf32 x, vf32 y) {
   const vint width = f32_bits(f32_abs(x)), height = f32_bits(f32_abs(y));
   const vint shorter = i32_min(width, height), longer = i32_max(width, height);
   // Two zeros have the slope 0, and two infinities the slope 1. A NaN is the longer side.
@@ -97,6 +98,10 @@ PC_INLINE vf32 radians(vf32 x, vf32 y, float period) {
   const vint diagonal = v_clear(f32_bits(f32_splat(1)), i32_eq(longer, v_zero()));
   const vf32 t = f32_select(f32_eq(a, b), f32_from_bits(diagonal), f32_div(a, b));
 #endif
+  return f32_from_bits(v_or(f32_bits(t), v_and(i32_sub(width, height), i32_splat(INT32_MIN))));
+}
+
+PC_INLINE vf32 angle_in_quadrant(vf32 t) {
   const vf32 t2 = f32_mul(t, t), t4 = f32_mul(t2, t2);
   // Two short chains, since one long one would leave the vector units waiting.
   vf32 even = f32_splat(ARCTANGENT[0]), odd = f32_splat(ARCTANGENT[1]);
@@ -105,22 +110,41 @@ PC_INLINE vf32 radians(vf32 x, vf32 y, float period) {
       odd = f32_fma(odd, t4, f32_splat(ARCTANGENT[k]));
     else
       even = f32_fma(even, t4, f32_splat(ARCTANGENT[k]));
-  vf32 angle = f32_fma(odd, t2, even);
-  angle = f32_mirror_where(i32_sub(width, height), f32_mul(angle, t), PI / 2);
-  angle = f32_mirror_where(f32_bits(x), angle, PI);
-  angle = f32_mirror_where(f32_bits(y), angle, period);
-  return f32_from_bits(v_clear(f32_bits(angle), f32_ge(angle, f32_splat(period))));
+  return f32_mirror_where(f32_bits(t), f32_mul(f32_fma(odd, t2, even), f32_abs(t)), PI / 2);
 }
 
-PC_INLINE vf32 signed_radians(vf32 x, vf32 y) { return radians(x, y, 2 * PI); }
-PC_INLINE vf32 unsigned_radians(vf32 x, vf32 y) { return radians(x, y, PI); }
+PC_INLINE vint turned(vf32 angle, vint x, vint y, float period) {
+  angle = f32_mirror_where(y, f32_mirror_where(x, angle, PI), period);
+  return v_clear(f32_bits(angle), f32_ge(angle, f32_splat(period)));
+}
+
+// In three loops, since the whole chain is longer than the processor can look ahead.
+PC_INLINE void phase_floats(const map_row *row, float period) {
+  enum { CHUNK_BYTES = 2048 };
+  for (map_row at = map_start(row), ahead = at; at.out < at.end;) {
+    vf32 held[CHUNK_BYTES / VECTOR_BYTES];
+    const int count = pc_min(at.end - at.out, CHUNK_BYTES) / VECTOR_BYTES;
+    for (int k = 0; k < count; k++, map_advance(&ahead, VECTOR_BYTES, VECTOR_BYTES))
+      held[k] = signed_slope(map_load_f32(&ahead, 0, 0), map_load_f32(&ahead, 1, 0));
+#pragma GCC unroll 2
+    for (int k = 0; k < count; k++) {
+      for (int input = 0; input < 2; input++)
+        __builtin_prefetch((const void *)((uintptr_t)ahead.in[input] + k * VECTOR_BYTES));
+      if (!at.streams)
+        __builtin_prefetch(at.out + k * VECTOR_BYTES);
+      held[k] = angle_in_quadrant(held[k]);
+    }
+    for (int k = 0; k < count; k++, map_advance(&at, VECTOR_BYTES, VECTOR_BYTES))
+      map_store(&at, 0, turned(held[k], map_load(&at, 0, 0), map_load(&at, 1, 0), period));
+  }
+}
 
 MAP_ROW(phase_signed_i16) { phase_integers(row, 2, true); }
 MAP_ROW(phase_signed_i32) { phase_integers(row, 4, true); }
-MAP_ROW(phase_signed_f32) { map_f32(row, signed_radians); }
+MAP_ROW(phase_signed_f32) { phase_floats(row, 2 * PI); }
 MAP_ROW(phase_unsigned_i16) { phase_integers(row, 2, false); }
 MAP_ROW(phase_unsigned_i32) { phase_integers(row, 4, false); }
-MAP_ROW(phase_unsigned_f32) { map_f32(row, unsigned_radians); }
+MAP_ROW(phase_unsigned_f32) { phase_floats(row, PI); }
 
 PC_KERNELS(MAP_KERNEL(phase_signed_i16, PC_I16, PC_U8),
            MAP_KERNEL(phase_unsigned_i16, PC_I16, PC_U8),
