@@ -12,7 +12,7 @@ from pycompute._pycompute import forget_other_threads
 
 Value = TypeVar("Value")
 
-_DRIVERS = re.compile(rb"lib(pocl|nvidia-opencl|amdocl|igdrcl|intelocl|mali|\w+OpenCL)", re.I)
+_DRIVERS = rb"(?i)lib(pocl|nvidia-opencl|amdocl|igdrcl|intelocl|mali|\w+OpenCL)"
 
 opencl_used = False  # by this package
 opencl_lost = False  # a driver's threads stay in the parent, so the child would wait for ever
@@ -42,7 +42,7 @@ class fork_safe_cached_property(Generic[Value]):
 
 def _driver_is_loaded() -> bool:
     with contextlib.suppress(OSError), open("/proc/self/maps", "rb") as maps:
-        return _DRIVERS.search(maps.read()) is not None
+        return re.search(_DRIVERS, maps.read()) is not None
     return False
 
 

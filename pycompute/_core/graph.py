@@ -69,7 +69,7 @@ class Write(NamedTuple):
 _serial_numbers = itertools.count()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Launch:
     kernel: str
     reads: Sequence[Read]

@@ -32,7 +32,7 @@ class Pass(NamedTuple):
     in_strips: bool  # its outputs are handed on inside its stage, and never exist whole
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)  # each generated method adds to the import time
 class Plan:
     """Its slots are the captured arrays, the inputs, the outputs, and then the temporaries."""
 

@@ -13,7 +13,7 @@ SLICE_ROWS = 8
 WIDE_LEVEL = 2048  # rows, on average, from which it pays to solve a level at a time
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Layout:
     values: Any
     structure: tuple[Any, ...]
