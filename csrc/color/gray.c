@@ -15,21 +15,23 @@ static const pc_field FIELDS[] = {
     PLANE_FIELDS, PC_FIELD(gray_params, inner), PC_FIELD(gray_params, outer), {0}};
 
 #ifdef PC_NEON
+// The high halves of outer[0] * a + outer[1] * b.
+PC_INLINE uint16x8_t weigh_sums(vint a, vint b, vint outer) {
+  const uint32x4_t low = vmull_laneq_u16(vget_low_u16(U16(a)), U16(outer), 0);
+  const uint32x4_t high = vmull_high_laneq_u16(U16(a), U16(outer), 0);
+  return vuzp2q_u16((uint16x8_t)vmlal_laneq_u16(low, vget_low_u16(U16(b)), U16(outer), 1),
+                    (uint16x8_t)vmlal_high_laneq_u16(high, U16(b), U16(outer), 1));
+}
+
 // Loads take the channels apart for nothing, and products widen by themselves.
 PC_INLINE vint gray_of(const uint8_t *p, int count, const uint8_t *inner, vint outer) {
   vint c[4];
-  uint16x8_t halves[2];
   load_channels(c, p, count, 1);
-#pragma GCC unroll 2
-  for (int half = 0; half < 2; half++) {
-    const vint a = (half ? u8_weigh1 : u8_weigh0)(c[0], c[1], inner[0], inner[1]);
-    const vint b = (half ? u8_weigh1 : u8_weigh0)(c[2], c[1], inner[2], inner[3]);
-    const uint32x4_t low = vmull_laneq_u16(vget_low_u16(U16(a)), U16(outer), 0);
-    const uint32x4_t high = vmull_high_laneq_u16(U16(a), U16(outer), 0);
-    halves[half] = vuzp2q_u16((uint16x8_t)vmlal_laneq_u16(low, vget_low_u16(U16(b)), U16(outer), 1),
-                              (uint16x8_t)vmlal_high_laneq_u16(high, U16(b), U16(outer), 1));
-  }
-  return vqrshrn_high_n_u16(vqrshrn_n_u16(halves[0], 21 - 16), halves[1], 21 - 16);
+  const uint16x8_t first = weigh_sums(u8_weigh0(c[0], c[1], inner[0], inner[1]),
+                                      u8_weigh0(c[2], c[1], inner[2], inner[3]), outer);
+  const uint16x8_t second = weigh_sums(u8_weigh1(c[0], c[1], inner[0], inner[1]),
+                                       u8_weigh1(c[2], c[1], inner[2], inner[3]), outer);
+  return vqrshrn_high_n_u16(vqrshrn_n_u16(first, 21 - 16), second, 21 - 16);
 }
 #else
 PC_INLINE vint round_sums(vint a, vint b, vint outer) {
