@@ -14,7 +14,7 @@ from pycompute._core.tensor import DType, Tensor
 from pycompute._pycompute import Operand, Program, find_arrays
 from pycompute.cl import _store
 from pycompute.cl._binding import Binding
-from pycompute.cl._device import Device, quiet_builds
+from pycompute.cl._device import Device, building
 from pycompute.cl._identity import config_id
 from pycompute.cl._job import Recipe
 from pycompute.cl._memory import allocate, locate, outline
@@ -38,7 +38,7 @@ def snapshot(array: Array) -> Array:
 def promoted(array: Array, dtype: DType) -> Array:
     """pyopencl's own conversion builds a kernel, and takes only dense arrays."""
     dense: Any = array if array.flags.c_contiguous else snapshot(array)
-    with quiet_builds():
+    with building():
         made: Array = dense.astype(dtype)
     return made
 

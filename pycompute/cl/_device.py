@@ -21,9 +21,19 @@ MOST_KEPT_SCRATCH = 256 << 20
 lock = threading.RLock()
 
 
-def quiet_builds() -> contextlib.AbstractContextManager[None]:
-    """Some drivers log every build, and pyopencl makes a warning of that."""
-    return warnings.catch_warnings(action="ignore", category=cl.CompilerWarning)
+@contextlib.contextmanager
+def building() -> Iterator[None]:
+    try:
+        # Some drivers log every build, and pyopencl makes a warning of that.
+        with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+            yield
+    except cl.RuntimeError as error:
+        if "unknown target CPU" in str(error):
+            error.add_note(
+                "This OpenCL driver is too old for this CPU; install your system's PoCL"
+                " (on Debian, pocl-opencl-icd)"
+            )
+        raise
 
 
 class Compiled(NamedTuple):
@@ -75,7 +85,7 @@ class Device:
 
     def _build(self, source: str) -> cl.Program:
         no_cache: Any = False  # drivers have their own, and pyopencl's raises when it is damaged
-        with quiet_builds():
+        with building():
             program = cl.Program(self.context, source)
             program.build(self._options, [self.handle], no_cache)
         return program

@@ -165,3 +165,11 @@ def test_without_opencl_the_cpu_works_and_the_import_says_what_to_install(spoil,
     *_, last = run_python(code, check=False).strip().splitlines()
     assert last.startswith("ImportError")
     assert advice in last
+
+
+@pytest.mark.parametrize("fault", ["unknown target CPU", "something else"])
+def test_a_driver_too_old_for_the_cpu_says_what_to_install(fault):
+    with pytest.raises(cl.RuntimeError, match=fault) as failure:
+        device_of(queue().context, queue())._build(f"#error {fault}")
+    notes = "".join(getattr(failure.value, "__notes__", []))
+    assert ("pocl-opencl-icd" in notes) == ("CPU" in fault)
