@@ -235,6 +235,31 @@ def test_a_repeated_tiny_call_reads_its_sequence_anew(sequence):
         repeated((a, None), out=out)
 
 
+def test_a_repeated_tiny_call_follows_its_constants_and_named_arrays():
+    a, b, c = np.arange(27, dtype=np.uint8).reshape(3, 3, 3)
+    kept, out = pc.constant(b), np.zeros((3, 3), np.int32)
+    one, two = np.array(1, np.uint8), np.array(2, np.uint8)
+
+    def repeated(right, **zeros):
+        for _ in range(3):
+            pc.gemmlowp(a, kept, a_zero_point=one, b_zero_point=two, out=out)
+        return pc.gemmlowp(a, right, **zeros, out=out)
+
+    for right in [kept, pc.constant(c), c]:
+        for zeros in [
+            {"a_zero_point": two, "b_zero_point": one},
+            {"b_zero_point": one, "a_zero_point": two},
+            {"a_zero_point": 7, "b_zero_point": a[1]},
+        ]:
+            left_zero, right_zero = zeros["a_zero_point"], zeros["b_zero_point"]
+            expected = (a.astype(int) - left_zero) @ (np.asarray(right, int) - right_zero)
+            np.testing.assert_array_equal(repeated(right, **zeros), expected)
+    with pytest.raises(TypeError):
+        repeated(kept, a_zero_point=one, misspelt=two)
+    with pytest.raises(ValueError, match="overlaps"):
+        repeated(kept, a_zero_point=out.view(np.uint8)[0, 0, ...], b_zero_point=two)
+
+
 def test_a_repeated_tiny_call_allocates_new_results():
     results = [pc.add(np.full(8, n, np.uint8), 1) for n in range(5)]
     assert [each[0] for each in results] == [1, 2, 3, 4, 5]

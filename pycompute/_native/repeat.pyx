@@ -1,7 +1,8 @@
 # A short cut for a tiny call that has the shapes and options of the last one: it makes no operands.
 
 cdef enum:
-    MOST_REPEATED = 8  # operands
+    MOST_REPEATED = 12  # operands
+    MOST_KEPT_BYTES = 1 << 16  # of a caller's constant, which the short cut keeps alive
 
 # These describe arrays without holding them. They are shared, since tiny runs keep the GIL.
 cdef list borrowed_operands = [Operand.__new__(Operand) for _ in range(MOST_REPEATED)]
@@ -13,43 +14,61 @@ cdef tuple FIXED_TYPES = (int, float, np.number, np.bool_, type(None), *IMMUTABL
 
 
 @cython.final
+cdef class Place:
+    """Where a call has an argument. Places are chained, which is quicker to walk than a list."""
+
+    cdef Py_ssize_t position
+    cdef object name  # None if it is positional
+    cdef object value  # of a setting
+    cdef int slot  # of an array
+    cdef Place next
+
+    def __cinit__(self, key, value, int slot, Place next):
+        self.position, self.name = (-1, key) if isinstance(key, str) else (key, None)
+        self.value, self.slot, self.next = value, slot, next
+
+    cdef inline find(self, tuple args, dict options):
+        return args[self.position] if self.name is None else options.get(self.name, self)
+
+
+@cython.final
 cdef class Repeat:
     """Runs a program's calls that differ from a known one only in the memory of their arrays."""
 
-    cdef tuple args  # None in place of the arrays
-    cdef dict options
+    cdef Place settings, arrays  # what must be the same object, and of what need not
     cdef object out_type, result_type
     cdef object sequence_type  # of a first argument that holds all the arrays, or None
-    cdef list packings  # of the plan's own constants
-    cdef Py_ssize_t first, arrays, first_setting, positional, named
+    cdef list constants, packings  # what the views and the passes point into
+    cdef Py_ssize_t first, positional, named
     cdef const pc_view *views[MOST_REPEATED]
 
     cdef inline bint has_settings(self, tuple args, dict options, out) except -1:
-        cdef int place
+        cdef Place place = self.settings
         if type(out) is not self.out_type or len(args) != self.positional:
             return False
         if len(options) != self.named + (out is not None):
             return False
-        if self.named:
-            for name, value in self.options.items():
-                if options.get(name, self) is not value:
-                    return False
-        for place in range(self.first_setting, self.positional):
-            if args[place] is not self.args[place]:
+        while place is not None:
+            if place.find(args, options) is not place.value:
                 return False
+            place = place.next
         return True
 
-    cdef inline bint borrow_inputs(self, Program program, tuple args) except -1:
-        cdef int place
-        if self.sequence_type is not None:
-            if type(args[0]) is not self.sequence_type or len(args[0]) != self.arrays:
-                return False
-            for place in range(self.arrays):
-                if not borrow(program, args[0][place], self.first + place):
+    cdef inline bint borrow_inputs(self, Program program, tuple args, dict options) except -1:
+        cdef Place place = self.arrays
+        cdef int index
+        if self.sequence_type is None:
+            while place is not None:
+                if not borrow(program, place.find(args, options), place.slot):
                     return False
+                place = place.next
             return True
-        for place in range(self.arrays):
-            if not borrow(program, args[place], self.first + place):
+        if type(args[0]) is not self.sequence_type:
+            return False
+        if len(args[0]) != program.first_output - self.first:
+            return False
+        for index in range(program.first_output - self.first):
+            if not borrow(program, args[0][index], self.first + index):
                 return False
         return True
 
@@ -59,6 +78,8 @@ cdef class Repeat:
             return False
         cdef Operand result = <Operand>borrowed[slot]
         for earlier in range(self.first, slot):
+            if self.views[earlier].constant:  # whose memory is never writable
+                continue
             if spans_meet(result, <Operand>borrowed[earlier]):
                 return False
         return not result.readonly and not may_overlap_itself(result)
@@ -70,11 +91,11 @@ cdef class Repeat:
             return None
         if out is None:
             # Allocating may run a finaliser that borrows too, so the inputs are read again below.
-            if not self.borrow_inputs(program, args):
+            if not self.borrow_inputs(program, args, options):
                 return None
             arrays = [empty(shape, dtype) for shape, dtype in program.output_types]
             out = arrays[0] if program.assemble is None else program.assemble(arrays)
-        if not self.borrow_inputs(program, args):
+        if not self.borrow_inputs(program, args, options):
             return None
         if program.assemble is None:
             if not self.borrow_output(program, out, slot):
@@ -112,8 +133,13 @@ cdef bint are_plain(arrays) except -1:
     return all([type(array) is ndarray for array in arrays])
 
 
+cdef bint can_keep(Program program, Operand operand, int slot) except -1:
+    is_small = slot < len(program.captured) or operand.high - operand.low <= MOST_KEPT_BYTES
+    return operand.view.constant and is_small and program.can_run_on(operand, slot)
+
+
 cdef Repeat repeat_of(Program program, list operands, tuple args, dict options, out, result):
-    """None unless plain arrays come first, bare or in a sequence, and nothing else can change."""
+    """None unless only plain arrays can change, bare or in a sequence that comes first."""
     if program.cost >= LONGEST_WITH_GIL or program.c.operand_count > MOST_REPEATED:
         return None
     if program.guards is not None or program.lists is not None and out is None:
@@ -126,26 +152,36 @@ cdef Repeat repeat_of(Program program, list operands, tuple args, dict options, 
     elif out is not None and type(out) not in (tuple, type(result)):
         return None
     cdef Repeat repeat = Repeat.__new__(Repeat)
-    cdef int slot
-    repeat.options, repeat.out_type = without_out(options), type(out)
-    repeat.result_type = type(result)
-    repeat.first, repeat.positional = len(program.captured), len(args)
-    repeat.arrays, repeat.named = program.first_output - repeat.first, len(repeat.options)
-    if args and type(args[0]) in (tuple, list):
-        repeat.sequence_type, repeat.first_setting, inputs = type(args[0]), 1, args[0]
-    else:
-        repeat.first_setting, inputs = repeat.arrays, args[:repeat.arrays]
-    repeat.args = (None,) * repeat.first_setting + args[repeat.first_setting:]
-    if len(inputs) != repeat.arrays or not are_plain(inputs):
-        return None
-    if not is_fixed((*repeat.args, *repeat.options.values())):
-        return None
-    for slot in range(program.c.operand_count):
-        if slot >= repeat.first:
-            repeat.views[slot] = &(<Operand>borrowed[slot]).view
-        elif program.c.slots[slot].view.constant:
-            repeat.views[slot] = &(<Operand>program.captured[slot]).view
+    cdef int slot = len(program.captured)
+    repeat.out_type, repeat.result_type = type(out), type(result)
+    repeat.first, repeat.positional = slot, len(args)
+    repeat.named = len(without_out(options))
+    repeat.constants = []
+    for key, value in [*enumerate(args), *without_out(options).items()]:
+        if type(value) is ndarray:
+            repeat.arrays = Place(key, None, slot, repeat.arrays)
+            slot += 1
+        elif type(value) is Constant or is_fixed(value):
+            repeat.settings = Place(key, value, -1, repeat.settings)
+            slot += type(value) is Constant
+        elif key == 0 and type(value) in (tuple, list) and are_plain(value):
+            repeat.sequence_type = type(value)
+            slot += len(value)
+            if slot != program.first_output:
+                return None
         else:
             return None
+    if slot != program.first_output:
+        return None
+    cdef Operand operand
+    for slot in range(program.c.operand_count):
+        operand = operands[slot]
+        if slot >= repeat.first and not operand.view.constant:
+            operand = <Operand>borrowed[slot]
+        elif can_keep(program, operand, slot):
+            repeat.constants.append(operand)
+        else:
+            return None
+        repeat.views[slot] = &operand.view
     repeat.packings = program.pack(operands)
     return repeat
