@@ -23,6 +23,15 @@ def test_the_corners_are_opencvs(isa, nonmax, threshold):
             assert scores.tolist() == [each.response for each in found]
 
 
+@pytest.mark.parametrize("width", [127, 128, 129, 134, 256, 261, 300])
+def test_a_corner_is_found_after_any_calm_start(isa, width):
+    columns = np.arange(3, width - 3)
+    src = np.full((8 * len(columns), width), 50, np.uint8)
+    src[8 * columns - 21, columns] = 200
+    expected = [[x, 8 * x - 21] for x in columns]
+    assert pc.fast_corners(src, 30).points.tolist() == expected
+
+
 def test_the_corners_are_arms():
     cases = [each for each in acl_cases("fast_corners") if not each[0]["nonmax"]]
     assert cases

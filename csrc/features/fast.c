@@ -101,16 +101,28 @@ PC_INLINE bool is_calm(const uint8_t *row, int64_t stride, vint threshold, bool 
   return !v_any(u8_sub_sat(most, threshold));
 }
 
+// Clears the calm start of a whole row, and returns its length. Only columns are compared, so it
+// may begin at the edge, where vectors are more often aligned.
+PC_INLINE int64_t clear_calm(const uint8_t *row, int64_t stride, int64_t width, vint threshold,
+                             uint8_t *out, bool peaks) {
+  int64_t cleared = 0;
+  while (cleared < width && width >= CALM_PIXELS) {
+    const int64_t first = pc_min(cleared, width - CALM_PIXELS);
+    if (!is_calm(row + first, stride, threshold, peaks))
+      break;
+    UNROLLED_FOR (int x = 0; x < CALM_PIXELS; x += U8_LANES)
+      v_store(out + first + x, v_zero());
+    cleared = first + CALM_PIXELS;
+  }
+  return cleared;
+}
+
 // For at least a vector. Those that may have a survivor are noted first, since a branch on each
 // would often be mispredicted.
 PC_INLINE void long_row(const uint8_t *row, int64_t stride, int64_t count, vint threshold,
                         uint8_t *out, bool peaks) {
   const int64_t last = count - U8_LANES;
   for (int64_t first = 0; first < count; first += BATCH * U8_LANES) {
-    for (; first + CALM_PIXELS <= count && is_calm(row + first, stride, threshold, peaks);
-         first += CALM_PIXELS)
-      UNROLLED_FOR (int x = 0; x < CALM_PIXELS; x += U8_LANES)
-        v_store(out + first + x, v_zero());
     uint64_t noted = 0;
     for (int64_t x = first + (pc_min(pc_divide_up(count - first, U8_LANES), BATCH) - 1) * U8_LANES;
          x >= first; x -= U8_LANES) {
@@ -152,11 +164,13 @@ PC_INLINE void map_rows(const pc_job *job, const pc_window *window, bool peaks) 
       continue;
     }
     memset(out, 0, RADIUS), memset(out + width - RADIUS, 0, RADIUS);
-    const uint8_t *row = (const uint8_t *)pc_row(src, y) + RADIUS;
-    if (count >= U8_LANES)
-      long_row(row, stride, count, threshold, out + RADIUS, peaks);
-    else
-      short_row((centres){row, stride, count}, threshold, out + RADIUS, peaks);
+    const uint8_t *row = pc_row(src, y);
+    const int64_t calm = clear_calm(row, stride, width, threshold, out, peaks);
+    const int64_t first = pc_max(pc_min(calm, width - RADIUS - U8_LANES), RADIUS);
+    if (count < U8_LANES)
+      short_row((centres){row + RADIUS, stride, count}, threshold, out + RADIUS, peaks);
+    else if (calm < width)
+      long_row(row + first, stride, width - RADIUS - first, threshold, out + first, peaks);
   }
 }
 

@@ -61,6 +61,20 @@ PC_INLINE void take(const search *s, band *own, const uint8_t *row, int64_t x, i
   }
 }
 
+// How many bytes at the start of a row are zeros, in whole steps.
+PC_INLINE int64_t blank_start(const uint8_t *row, int64_t bytes) {
+  enum { STEP = 2 * MASK_BYTES };
+  int64_t first = 0;
+  for (; first + STEP <= bytes; first += STEP) {
+    vint any = v_zero();
+    for (int at = 0; at < STEP; at += VECTOR_BYTES)
+      any = v_or(any, v_load(row + first + at));
+    if (v_any(any))
+      break;
+  }
+  return first;
+}
+
 PC_INLINE void scan(const search *s, int64_t index, action what, bool is_float) {
   const pc_view *map = s->job->in[0];
   const int size = is_float ? 4 : 1;
@@ -71,7 +85,8 @@ PC_INLINE void scan(const search *s, int64_t index, action what, bool is_float) 
   int64_t count = 0;
   for (int64_t y = pc_share(map->shape[0], index, s->band_count); y < bottom; y++) {
     const uint8_t *row = pc_row(map, y);
-    for (int64_t first = 0; first < bytes; first += MASK_BYTES) {
+    for (int64_t first = is_float ? 0 : blank_start(row, bytes); first < bytes;
+         first += MASK_BYTES) {
       // Lanes are found for several vectors at once, which spares mispredicted branches.
       const uint8_t *values = row + first;
       uint8_t tail[MASK_BYTES];
