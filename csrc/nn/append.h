@@ -15,7 +15,7 @@ PC_INLINE void copy_line(char *to, const char *from) {
 // on AMD's at some distances between the two arrays.
 PC_INLINE bool suits_memcpy(int64_t bytes) { return bytes >= 16 * AHEAD_BYTES && pc_is_intel(); }
 
-// A long run has its stores aligned, and a short one asks for what comes next.
+// A long run has its stores aligned. A short one asks for what comes next, which only slows AMD's.
 PC_INLINE void append_run(char *to, const char *from, int64_t bytes) {
   if (suits_memcpy(bytes)) {
     memcpy(to, from, bytes);
@@ -24,9 +24,11 @@ PC_INLINE void append_run(char *to, const char *from, int64_t bytes) {
   int64_t at = 0;
   if (bytes > AHEAD_BYTES) {
     v_store(to, v_load(from));
-    for (at = bytes_to_boundary(to); at + LINE_BYTES <= bytes; at += LINE_BYTES)
-      copy_line(to + at, from + at);
+    at = bytes_to_boundary(to);
   }
+  if (bytes > AHEAD_BYTES || pc_is_amd())
+    for (; at + LINE_BYTES <= bytes; at += LINE_BYTES)
+      copy_line(to + at, from + at);
   for (; at + LINE_BYTES <= bytes; at += LINE_BYTES) {
     __builtin_prefetch(to + at + AHEAD_BYTES, 1);
     __builtin_prefetch(from + at + AHEAD_BYTES / 2);

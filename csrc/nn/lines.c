@@ -218,6 +218,11 @@ PC_INLINE void along_row(line_rule r, const float *a, const float *b, float *out
   int64_t x = head_of(out, count);
   if (x)
     finish(r, a, b, out, summary, x);
+  for (; r.op == L2_NORMALIZE && x + WIDE * F32_LANES <= count; x += WIDE * F32_LANES) {
+    fetch_bytes((const char *)(a + x) + next[0], WIDE * VECTOR_BYTES);
+    for (int64_t at = x; at < x + WIDE * F32_LANES; at += F32_LANES)
+      finish(r, a + at, b + at, out + at, summary, F32_LANES);
+  }
 #pragma GCC unroll 2
   for (; x + F32_LANES <= count; x += F32_LANES)
     finish(r, a + x, b + x, out + x, summary, F32_LANES);
