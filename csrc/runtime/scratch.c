@@ -2,8 +2,9 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
-static const int64_t MOST_KEPT = 256 << 20;
+static const int64_t MOST_KEPT = 256 << 20, HUGE_PAGE = 2 << 20;
 
 // Room to spare would hide an overrun from the sanitizer.
 #ifdef __SANITIZE_ADDRESS__
@@ -26,11 +27,23 @@ static void release(void *memory) {
   *arena = (pc_arena){0};
 }
 
+// An arena that is too large to keep is faulted in at each call, and huge pages take fewer faults.
+static void prefer_huge_pages(const pc_arena *arena) {
+#ifdef MADV_HUGEPAGE
+  const int64_t skipped = -(uintptr_t)arena->data % HUGE_PAGE;
+  madvise(arena->data + skipped, (arena->size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+#else
+  (void)arena;
+#endif
+}
+
 bool pc_arena_reserve(pc_arena *arena, int64_t size) {
   if (!arena->data || arena->size < size || (IS_EXACT && arena->size > size)) {
     release(arena);
     arena->data = pc_allocate(size);
     arena->size = arena->data ? size : 0;
+    if (arena->size > MOST_KEPT)
+      prefer_huge_pages(arena);
   }
   return arena->data != NULL;
 }
