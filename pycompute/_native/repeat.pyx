@@ -35,7 +35,8 @@ cdef class Place:
 cdef class Repeat:
     """Runs a program's calls that differ from a known one only in the memory of their arrays."""
 
-    cdef Place settings, arrays  # what must be the same object, and of what need not
+    cdef Place settings  # each must be the same object at every call
+    cdef Place arrays
     cdef object out_type, result_type
     cdef object sequence_type  # of a first argument that holds all the arrays, or None
     cdef list constants, packings  # what the views and the passes point into
@@ -155,9 +156,10 @@ cdef Repeat repeat_of(Program program, list operands, tuple args, dict options, 
     cdef int slot = len(program.captured)
     repeat.out_type, repeat.result_type = type(out), type(result)
     repeat.first, repeat.positional = slot, len(args)
-    repeat.named = len(without_out(options))
+    named = without_out(options)
+    repeat.named = len(named)
     repeat.constants = []
-    for key, value in [*enumerate(args), *without_out(options).items()]:
+    for key, value in [*enumerate(args), *named.items()]:
         if type(value) is ndarray:
             repeat.arrays = Place(key, None, slot, repeat.arrays)
             slot += 1
