@@ -59,6 +59,11 @@ def test_bad_settings_change_nothing(setter, value, error):
             {"cpu,cpuacct/cpu.cfs_quota_us": "500", "cpu,cpuacct/cpu.cfs_period_us": "1000"},
             1,
         ),
+        (
+            "3:cpuacct,cpu:/",
+            {"cpu,cpuacct/cpu.cfs_quota_us": "2000", "cpu,cpuacct/cpu.cfs_period_us": "1000"},
+            2,
+        ),
         ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "1000"}, 64),
     ],
 )

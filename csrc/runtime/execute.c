@@ -1,3 +1,4 @@
+#include <fenv.h>
 #include <string.h>
 
 #include "runtime/pass.h"
@@ -36,7 +37,12 @@ void pc_prepare(pc_program *program) {
 void pc_pack(const pc_program *program, int pass, const pc_view *const *operands, void *packed) {
   pc_job job;
   make_dry_job(&job, program, &program->passes[pass], operands);
+  // What is packed outlives this thread's flush-to-zero.
+  fenv_t mode;
+  fegetenv(&mode);
+  fesetenv(FE_DFL_ENV);
   program->passes[pass].kernel->pack(&job, packed);
+  fesetenv(&mode);
 }
 
 // The part of a pass's first output that lies behind a window of the program's.

@@ -1,3 +1,4 @@
+#define _GNU_SOURCE // for affinities
 #include "runtime/pool.h"
 
 #include <fenv.h>
@@ -6,17 +7,21 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "runtime/scratch.h"
 
 // Spinning for about one wake-up bounds the waste, whether or not more work comes.
 static const int64_t SPIN_NANOSECONDS = 50000;
+// Asking for the affinity takes system calls, which only a loop of short runs would notice.
+static const int64_t AFFINITY_NANOSECONDS = 100000;
 static const double LEAST_NANOSECONDS_PER_THREAD = 10000;
 
 typedef struct {
   _Alignas(PC_ALIGNMENT) pthread_mutex_t mutex;
   pthread_cond_t wake;
   atomic_bool asleep;
+  pthread_t thread;
   pc_arena scratch;
 } worker;
 
@@ -33,6 +38,9 @@ static struct {
   fenv_t environment;
   _Alignas(PC_ALIGNMENT) atomic_bool busy;
   int started;
+  int placed; // how many workers have the affinity `cpus`
+  cpu_set_t cpus;
+  int64_t cpus_seen; // when
 } pool;
 
 static worker workers[PC_MAX_THREADS - 1];
@@ -118,7 +126,7 @@ static void forget_workers(void) {
   // Another thread of the parent may have been resizing one of these.
   for (int index = 0; index <= pool.started && index < PC_MAX_THREADS - 1; index++)
     workers[index].scratch = (pc_arena){0};
-  pool.started = 0;
+  pool.started = pool.placed = 0;
 }
 
 __attribute__((constructor)) static void watch_forks(void) {
@@ -133,11 +141,10 @@ static bool start_worker(worker *fresh) {
   sigset_t all, previous;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &previous);
-  pthread_t thread;
-  const bool started = pthread_create(&thread, NULL, work, fresh) == 0;
+  const bool started = pthread_create(&fresh->thread, NULL, work, fresh) == 0;
   pthread_sigmask(SIG_SETMASK, &previous, NULL);
   if (started) {
-    pthread_detach(thread);
+    pthread_detach(fresh->thread);
     pool.started++;
   }
   return started;
@@ -149,6 +156,23 @@ static int ready_workers(int wanted, int64_t scratch_size) {
          (ready < pool.started || start_worker(&workers[ready])))
     ready++;
   return ready;
+}
+
+// Workers may run wherever the caller or the main thread may, not only where their creator could.
+static void place_workers(void) {
+  const int64_t time = now();
+  if (pool.placed == pool.started && time - pool.cpus_seen < AFFINITY_NANOSECONDS)
+    return;
+  pool.cpus_seen = time;
+  cpu_set_t cpus, of_main;
+  if (sched_getaffinity(0, sizeof cpus, &cpus) != 0)
+    return;
+  if (sched_getaffinity(getpid(), sizeof of_main, &of_main) == 0)
+    CPU_OR(&cpus, &cpus, &of_main);
+  if (!CPU_EQUAL(&cpus, &pool.cpus))
+    pool.cpus = cpus, pool.placed = 0;
+  for (; pool.placed < pool.started; pool.placed++)
+    pthread_setaffinity_np(workers[pool.placed].thread, sizeof cpus, &cpus);
 }
 
 static void wake_workers(int count) {
@@ -169,6 +193,7 @@ void pc_pool_run(int threads, int64_t count, pc_task *task, void *context, void 
     return;
   }
   const int helpers = ready_workers(pc_min(threads, count) - 1, scratch_size);
+  place_workers();
   pool.task = task;
   pool.context = context;
   fegetenv(&pool.environment);

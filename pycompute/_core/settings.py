@@ -43,13 +43,23 @@ def _cgroup_quotas(root: str) -> Iterator[int]:
         _, controllers, group = line.split(":", 2)
         if controllers and "cpu" not in controllers.split(","):
             continue
+        files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
+        mounts = _cpu_mounts(f"{root}/sys/fs/cgroup") if controllers else [""]
         # A limit may sit on any ancestor, and a container sees its own group as the root.
-        for ancestor in itertools.accumulate(f"/{name}" for name in group.split("/")):
-            folder = f"{root}/sys/fs/cgroup/{controllers}{ancestor}"
-            files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
+        ancestors = itertools.accumulate(f"/{name}" for name in group.split("/"))
+        for mount, ancestor in itertools.product(mounts, ancestors):
+            folder = f"{root}/sys/fs/cgroup/{mount}{ancestor}"
             figures = [word for name in files for word in _read(f"{folder}/{name}").split()]
             if len(figures) == 2 and all(word.isdecimal() and int(word) for word in figures):
                 yield math.ceil(int(figures[0]) / int(figures[1]))
+
+
+def _cpu_mounts(folder: str) -> list[str]:
+    """Version 1 names a mount by its controllers, in any order."""
+    try:
+        return [name for name in os.listdir(folder) if "cpu" in name.split(",")]
+    except OSError:
+        return []
 
 
 def _read(path: str) -> str:
