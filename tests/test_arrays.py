@@ -2,7 +2,9 @@
 
 import array
 import ctypes
+import gc
 import mmap
+import weakref
 
 import numpy as np
 import pytest
@@ -84,6 +86,44 @@ def test_a_mask_is_never_ignored():
     assert pc.add(np.ma.array([1.0, 2.0]), 1).tolist() == [2, 3]
     with pytest.raises(TypeError, match="filled"):
         pc.add(np.ma.array([1.0, 2.0], mask=[0, 1]), 1)
+    with pytest.raises(TypeError, match="filled"):  # as a netCDF variable gives it
+        pc.add(Wrapped(np.ma.array([1.0, 2.0], mask=[0, 1])), 1)
+
+
+def test_a_mask_that_comes_after_configure_is_not_ignored():
+    x = np.ma.array([1.0, 2.0])
+    of_outer = pc.pipeline(lambda y: pc.add(x, y))
+    bound = pc.add.configure(np.ones(2), 1)
+    bound.bind(x)
+    kernels = [pc.add.configure(x, 1), of_outer.configure(np.ones(2)), bound]
+    kernels.append(pc.add.configure(np.zeros(2), 1, out=x))
+    for kernel in kernels:
+        kernel.run()
+    x[0] = np.ma.masked
+    for run in [*(kernel.run for kernel in kernels), lambda: of_outer(np.ones(2))]:
+        with pytest.raises(TypeError, match="filled"):
+            run()
+
+
+@pytest.mark.parametrize("mode", ["P", "PA", "CMYK", "YCbCr", "LAB", "HSV", "RGBa"])
+def test_a_pillow_image_whose_array_is_not_its_colours_is_refused(mode):
+    image = Image.new(mode, (8, 8))
+    for use in (pc.gaussian_blur, pc.constant, lambda image: pc.bitwise_not([image, image])):
+        with pytest.raises(TypeError, match=rf"mode '{mode}'.*convert\('RGB'\)"):
+            use(image)
+
+
+@pytest.mark.parametrize("base", [np.ndarray, bytearray])
+def test_an_array_that_holds_its_own_kernel_is_collected(base):
+    class Holder(base):
+        pass
+
+    holder = Holder(4) if base is bytearray else np.zeros(4, np.uint8).view(Holder)
+    holder.kernel = pc.bitwise_not.configure(holder)
+    alive = weakref.ref(holder)
+    del holder
+    gc.collect()
+    assert alive() is None
 
 
 @pytest.mark.parametrize("layout", [every_other, backwards, record_field, byte_swapped])

@@ -141,6 +141,47 @@ def test_an_interrupt_anywhere_in_a_call_leaves_the_thread_whole():
             break
 
 
+def test_workers_do_not_keep_the_first_callers_affinity():
+    code = """
+import threading
+allowed, before = os.sched_getaffinity(0), tasks()
+def pinned():
+    os.sched_setaffinity(0, [min(allowed)])
+    pc.add(a, a)
+    before.add(str(threading.get_native_id()))
+def of_workers():
+    time.sleep(0.01)
+    pc.add(a, a)
+    return [os.sched_getaffinity(int(task)) for task in tasks() - before]
+first = threading.Thread(target=pinned)
+first.start(), first.join()
+assert of_workers() == [allowed]
+for cpus in ({max(allowed)}, allowed):
+    os.sched_setaffinity(0, cpus)
+    assert of_workers() == [cpus]
+"""
+    run_python(PRELUDE + code, PYCOMPUTE_NUM_THREADS="2")
+
+
+def test_a_plan_made_under_flush_to_zero_serves_later_calls_too():
+    code = """
+import ctypes, platform
+libm, mode = ctypes.CDLL("libm.so.6"), (ctypes.c_uint32 * 8)()
+x = np.float32([0])
+libm.fegetenv(mode)
+word, bits = (7, 0x8040) if platform.machine() == "x86_64" else (0, 1 << 24)
+mode[word] ^= bits
+libm.fesetenv(mode)
+assert np.float32(1e-20) * np.float32(1e-20) == 0
+pc.add(x, 1e-40), pc.add(x, [1e-30, 1e-40])
+assert np.float32(1e-20) * np.float32(1e-20) == 0
+mode[word] ^= bits
+libm.fesetenv(mode)
+print(pc.add(x, 1e-40)[0] == pc.add(x, [1e-30, 1e-40])[1] == np.float32(1e-40))
+"""
+    assert run_python(PRELUDE + code) == "True"
+
+
 def test_one_allowed_cpu_means_one_thread():
     cpu = min(os.sched_getaffinity(0))
     code = f"import os; os.sched_setaffinity(0, [{cpu}]); import pycompute as pc"

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NoReturn, SupportsIndex, TypeAlias
 
@@ -15,9 +16,11 @@ from pycompute._pycompute import (
     Constant,
     Operand,
     Symbol,
+    as_host_array,
     as_integer,
     constant,
     find_arrays,
+    refuse_masked,
 )
 
 if TYPE_CHECKING:
@@ -185,6 +188,8 @@ def capture(name: str, array: object, *, copy_of: object = None) -> Tensor:
     tensor = stand_in(name, operand)
     tensor.captured = True
     tensor.copy_of = copy_of
+    if isinstance(array, np.ndarray) and type(array) is not np.ndarray:
+        tensor.guard = partial(refuse_masked, array)
     return tensor
 
 
@@ -204,7 +209,7 @@ def as_tensor(
     """Check an input's kind and dtype.
 
     A list takes the preferred dtype where its values fit; failing that, NumPy's choice if it is
-    accepted, and then int32 or float32.
+    accepted, and then the first of int32, float64 and float32 that is accepted and holds them.
     """
     if isinstance(value, Tensor):
         found = value.dtype
@@ -217,7 +222,7 @@ def as_tensor(
     else:
         array = to_array(name, value)
         if not hasattr(value, "dtype"):
-            fallbacks = [] if array.dtype in dtypes else [I32, F32]
+            fallbacks = [] if array.dtype in dtypes else [I32, F64, F32]
             choices = [each for each in [prefer, *fallbacks] if each is not None and each in dtypes]
             array = next((array.astype(each) for each in choices if _fits(array, each)), array)
         found = array.dtype
@@ -228,6 +233,8 @@ def as_tensor(
     if tensor is None or found not in dtypes:
         kind = type(value).__name__ if found.kind in "OU" else f"dtype {found}"
         accepted = "numbers" if dtypes is DTYPES else list_dtypes(dtypes)
+        if isinstance(value, list | tuple) and found.kind in "iuf":
+            kind = f"a {type(value).__name__} of {found} values that do not all fit"
         raise TypeError(f"{name} must be an array of {accepted}; got {kind}")
     return tensor
 
@@ -252,13 +259,31 @@ def _with_real_arrays(value: object, depth: int) -> object:
         return [_with_real_arrays(item, depth - 1) for item in value]
     if isinstance(value, Tensor) and value.on_device:
         raise TypeError(f"{value.name} is on a device, so it cannot be a row of a list")
-    return value.source if isinstance(value, Tensor) and value.source is not None else value
+    if isinstance(value, Tensor):
+        return value if value.source is None else value.source
+    return value if isinstance(value, list | tuple | int | float) else as_host_array(value)
+
+
+def is_normal(number: float, dtype: DType) -> bool:
+    """Whether a float type holds the number to its full precision."""
+    limits = np.finfo(dtype)
+    return float(limits.tiny) <= abs(number) <= float(limits.max)
+
+
+def keeps_values(array: np.ndarray[Any, Any], dtype: DType) -> bool:
+    """Whether converting the array to a real type would change no value."""
+    if array.dtype.kind not in "biuf":
+        return False
+    with np.errstate(all="ignore"):
+        narrowed = array.astype(dtype)
+        # The first comparison may itself round, and the second may wrap back.
+        compared = narrowed, narrowed.astype(array.dtype)
+    return all(np.array_equal(each, array, equal_nan=True) for each in compared)
 
 
 def _fits(array: np.ndarray[Any, Any], dtype: DType) -> bool:
-    if array.dtype.kind not in "biuf":
-        return False
-    if dtype.kind == "f":
-        return not np.any(np.isfinite(array) & (abs(array) > np.finfo(dtype).max))
-    with np.errstate(invalid="ignore"):
-        return bool(np.array_equal(array.astype(dtype), array))
+    """Integers must keep their values. Floats may be rounded, but not out of the type's range."""
+    if not dtype.kind == array.dtype.kind == "f":
+        return keeps_values(array, dtype)
+    largest = float(abs(array[np.isfinite(array)]).max(initial=0))
+    return not largest or is_normal(largest, dtype)

@@ -8,6 +8,7 @@ from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_CheckBu
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.exc cimport PyErr_Clear
 from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.memoryview cimport PyMemoryView_FromObject
 from cpython.object cimport PyObject
 from cpython.tuple cimport PyTuple_GetItem
 from csrc cimport *
@@ -25,6 +26,7 @@ import numpy as np
 include "runtime.pyx"
 include "device.pyx"
 include "window.pyx"
+include "foreign.pyx"
 include "constant.pyx"
 include "operands.pyx"
 include "overlap.pyx"

@@ -14,8 +14,7 @@ cdef class Constant:
         if is_device_array(values):
             self.array = device_side().snapshot(values)
             return
-        refuse_masked(values)
-        array = np.asarray(values)
+        array = as_host_array(values)
         dtype = array.dtype.newbyteorder("=")
         if dtype not in DTYPES:
             raise TypeError(f"array must hold numbers; got dtype {array.dtype}")
@@ -66,9 +65,3 @@ cdef class Packing:
 
     def __dealloc__(self):
         free(self.data)
-
-
-cpdef refuse_masked(array):
-    masked = sys.modules.get("numpy.ma")
-    if masked is not None and masked.is_masked(array):
-        raise TypeError("a masked array's mask would be ignored; pass array.filled(value) instead")

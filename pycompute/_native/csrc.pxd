@@ -102,5 +102,14 @@ cdef extern from "Python.h":
     int get_buffer "PyObject_GetBuffer"(object exporter, Py_buffer *buffer, int flags)
 
 
+cdef extern from "fenv.h" nogil:
+    ctypedef struct fenv_t:
+        pass
+
+    const fenv_t *FE_DFL_ENV
+    int fegetenv(fenv_t *environment)
+    int fesetenv(const fenv_t *environment)
+
+
 cdef extern from "alloca.h" nogil:
     void *alloca(size_t size)

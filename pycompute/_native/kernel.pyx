@@ -7,6 +7,7 @@ cdef class Binding:
 
     cdef Program program
     cdef list operands, packings
+    cdef list maskable  # the arrays that may get a mask between runs, or None
     cdef tuple args
     cdef dict options
     cdef object result, input_key
@@ -43,6 +44,9 @@ cdef Binding make_binding(Program program, list arguments, previous):
                 " or call the operation"
             )
     program.check_overlap(binding.operands)
+    binding.maskable = [
+        operand.source for operand in arguments if can_be_masked(operand.source)
+    ] or None
     binding.packings = program.pack(binding.operands)
     binding.result = program.result(binding.operands)
     if program.on_device is not None:
@@ -213,6 +217,9 @@ cdef class Kernel:
         cdef Binding binding = self.configured()
         cdef Window part = None if window is None else legal_part(binding.program, window)
         binding.program.check_guards()
+        if binding.maskable is not None:
+            for array in binding.maskable:
+                refuse_masked(array)
         if binding.on_device is not None:
             return binding.on_device.run(part, queue)
         if queue is not None:

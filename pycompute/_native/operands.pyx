@@ -58,24 +58,19 @@ cdef int dtype_of(const char *code, Py_ssize_t size) noexcept:
 
 
 @cython.final
-@cython.no_gc
 @cython.freelist(8)
 cdef class Operand:
     """One array, whose memory stays put while this object lives."""
 
-    cdef Py_buffer buffer
     cdef pc_view view
-    cdef bint held, swapped, readonly
+    cdef object hold  # a memoryview, which the collector can see through, unlike a Py_buffer
+    cdef bint swapped, readonly
     cdef int layout
     cdef uintptr_t low, high  # the bytes that it spans; equal if it is empty
     cdef readonly object source  # what the caller passed
     cdef object exporter  # what gave the buffer
     cdef readonly object device_array  # None on the host
     cdef uintptr_t space  # on a device, the allocation that addresses count from
-
-    def __dealloc__(self):
-        if self.held:
-            PyBuffer_Release(&self.buffer)
 
     @property
     def shape(self):
@@ -97,16 +92,16 @@ cdef class Operand:
     def constant(self):
         return self.view.constant
 
-    cdef bint read_format(self) noexcept:
-        cdef const char *code = self.buffer.format
+    cdef bint read_format(self, const Py_buffer *buffer) noexcept:
+        cdef const char *code = buffer.format
         if not code:
             code = b"B"
         if code[0] in b"@=<>!^":
-            self.swapped = self.buffer.itemsize > 1 and code[0] in b">!"
+            self.swapped = buffer.itemsize > 1 and code[0] in b">!"
             code += 1
-        cdef int dtype = dtype_of(code, self.buffer.itemsize)
+        cdef int dtype = dtype_of(code, buffer.itemsize)
         self.view.dtype = <pc_dtype>dtype
-        self.view.itemsize = self.buffer.itemsize
+        self.view.itemsize = buffer.itemsize
         return dtype >= 0
 
     cdef void read_geometry(
@@ -190,18 +185,23 @@ cdef inline bint read_fields(Operand operand, const ArrayFields *array) noexcept
 cdef Operand open_operand(source, exporter):
     """None if no kernel could take the array; the planner then says why."""
     cdef Operand operand = Operand.__new__(Operand)
-    cdef Py_buffer *buffer = &operand.buffer
+    cdef Py_buffer buffer
     operand.source, operand.exporter = source, exporter
     if type(exporter) is ndarray and read_fields(operand, <ArrayFields *><void *>exporter):
         return operand
-    if get_buffer(exporter, buffer, PyBUF_RECORDS_RO) < 0:
+    try:
+        operand.hold = PyMemoryView_FromObject(exporter)
+    except Exception:
+        return None
+    if get_buffer(operand.hold, &buffer, PyBUF_RECORDS_RO) < 0:
         PyErr_Clear()
         return None
-    operand.held, operand.readonly = True, buffer.readonly
-    if buffer.ndim > PC_MAX_DIMS or not operand.read_format():
-        return None
-    operand.read_geometry(<char *>buffer.buf, buffer.ndim, buffer.shape, buffer.strides)
-    return operand
+    cdef bint usable = buffer.ndim <= PC_MAX_DIMS and operand.read_format(&buffer)
+    if usable:
+        operand.readonly = buffer.readonly
+        operand.read_geometry(<char *>buffer.buf, buffer.ndim, buffer.shape, buffer.strides)
+    PyBuffer_Release(&buffer)
+    return operand if usable else None
 
 
 cdef Operand open_device_operand(source, array):
@@ -239,7 +239,7 @@ cdef Operand operand_for(value):
     if is_device_array(value):
         return open_device_operand(value, value)
     if hasattr(value, "__array_interface__") or hasattr(value, "__array__"):
-        return open_operand(value, np.asarray(value))
+        return open_operand(value, as_host_array(value))
     return None
 
 

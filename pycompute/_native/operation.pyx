@@ -24,8 +24,10 @@ cdef class OperationBase:
             if programs is self.programs:
                 self.last_arguments, self.last_program = arguments.key_only(), known
             return <Program>known
-        plan = self._plan(args, without_out(options), out, arguments.operands)
-        cdef Program program = Program(plan, isa)
+        plan = in_default_float_mode(
+            self._plan, args, without_out(options), out, arguments.operands
+        )
+        cdef Program program = in_default_float_mode(Program, plan, isa)
         if plan.on_device:
             program.on_device = device_side().DevicePlan(plan, self, args, without_out(options))
         if key is not None and plan.reusable:

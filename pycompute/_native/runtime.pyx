@@ -51,6 +51,17 @@ def set_num_threads(n):
     pycompute_set_num_threads(count)
 
 
+def in_default_float_mode(function, *args):
+    """Call a function whose result is kept, and so must not show this thread's flush-to-zero."""
+    cdef fenv_t mode
+    fegetenv(&mode)
+    fesetenv(FE_DFL_ENV)
+    try:
+        return function(*args)
+    finally:
+        fesetenv(&mode)
+
+
 cpdef as_integer(name, value):
     try:
         return operator.index(value)
