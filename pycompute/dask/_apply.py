@@ -8,6 +8,7 @@ from pycompute._core.operation import Operation
 from pycompute._core.tensor import Tensor
 from pycompute._core.trace import rebuild, shape_of
 from pycompute.dask._axes import Axis, find_cuts, is_local, is_strided
+from pycompute.dask._expressions import as_configured
 from pycompute.dask._recording import Recording, Step
 from pycompute.dask._statistics import STATISTICS, run_statistic
 from pycompute.dask._tiles import as_lazy, run_in_tiles
@@ -35,8 +36,13 @@ def apply(op: Operation[...], /, *inputs: Any, **options: Any) -> Any:
         raise TypeError("out cannot be given, since results are lazy; use dask.array.store")
     recording = Recording(op, inputs, options)
     stages = Stages(op.__name__, recording)
-    results = [as_lazy(stages.arrays[tensor]) for tensor in recording.outputs]
+    results = [_result(tensor, stages.arrays[tensor]) for tensor in recording.outputs]
     return rebuild(shape_of(recording.result), results)
+
+
+def _result(tensor: Tensor, array: Any) -> Any:
+    """An input that is returned as it came may still have another byte order."""
+    return as_configured(as_lazy(array).astype(tensor.dtype))  # type: ignore[no-untyped-call]
 
 
 def _merges(step: Step) -> bool:

@@ -20,6 +20,7 @@ from pycompute._core.tensor import Tensor, TensorInfo, stand_in
 from pycompute._core.trace import MAX_NESTING, flatten, like
 from pycompute._ops.filters import gaussian_pyramid, pyramid_down
 from pycompute._pycompute import call_tracing, find_arrays
+from pycompute.dask._expressions import from_expression
 
 Options = dict[str, Any]
 
@@ -115,6 +116,7 @@ class Recording:
                 self.makers[tensor], tensor.producer = step, None  # later planners stop here
 
     def _stand_in(self, name: str, value: Any) -> Any:
+        value = from_expression(value)
         if isinstance(value, Array):
             if np.isnan(value.shape).any():
                 raise ValueError(

@@ -13,8 +13,8 @@ from dask.array.core import Array
 from dask.highlevelgraph import HighLevelGraph
 from numpy.typing import NDArray
 
-from pycompute._core.tensor import DType, Shape, Tensor
-from pycompute._pycompute import refuse_masked
+from pycompute._core.tensor import DType, Shape, Tensor, keeps_values
+from pycompute._pycompute import as_host_array
 
 Box: TypeAlias = tuple[tuple[int, int], ...]
 Key: TypeAlias = tuple[Any, ...]
@@ -58,12 +58,12 @@ def gather(array: Array, boxes: Iterable[Box], name: str, tasks: Tasks) -> dict[
         are_halos = 0 < 2 * sum(map(_size, parts)) <= _size(whole)  # not worth a task each
         for number, bundle in enumerate([parts] if are_halos else [[box] for box in parts]):
             key = f"pieces-{name}", *chunk, number
-            tasks[key] = partial(_cut, bundle), holders[chunk, whole]
+            tasks[key] = partial(_cut, bundle, _lengths(whole)), holders[chunk, whole]
             holders |= {(chunk, box): key for box in bundle}
 
     keys = {box: (f"region-{name}", number) for number, box in enumerate(regions)}
     for box, pieces in regions.items():
-        join = partial(_join, _lengths(box), array.dtype, pieces)
+        join = partial(_join, _lengths(box), array.dtype.newbyteorder("="), pieces)
         tasks[keys[box]] = join, *(holders[piece.chunk, piece.source] for piece in pieces)
     return keys
 
@@ -91,22 +91,45 @@ def _overlaps(edges: list[int], span: tuple[int, int]) -> Iterator[tuple[Any, ..
             yield index, (first - origin, last - origin), (first - start, last - start)
 
 
-def _cut(boxes: Sequence[Box], chunk: Any) -> dict[Box, Any]:
-    return {box: chunk[slices_of(box)].copy() for box in boxes}
+def _cut(boxes: Sequence[Box], shape: Shape, chunk: Any) -> dict[Box, Any]:
+    array = _with_shape(chunk, shape)
+    return {box: array[slices_of(box)].copy() for box in boxes}
 
 
 def _join(shape: Shape, dtype: DType, pieces: Sequence[Piece], *holders: Any) -> NDArray[Any]:
     """A holder is a whole chunk, or what was cut from one."""
     pairs = zip(pieces, holders, strict=True)
-    arrays = [each[piece.source] if isinstance(each, dict) else each for piece, each in pairs]
-    for array in arrays:
-        refuse_masked(array)
+    chunks = [each[piece.source] if isinstance(each, dict) else each for piece, each in pairs]
+    arrays = [
+        _with_dtype(_with_shape(chunk, _lengths(piece.source)), dtype)
+        for piece, chunk in zip(pieces, chunks, strict=True)
+    ]
     if len(arrays) == 1:
-        return np.asarray(arrays[0], dtype)
+        return arrays[0]
     region = np.empty(shape, dtype)
     for piece, array in zip(pieces, arrays, strict=True):
         region[slices_of(piece.target)] = array
     return region
+
+
+def _with_shape(chunk: Any, shape: Shape) -> NDArray[Any]:
+    """Dask does not check that a chunk is what its array says it is."""
+    array = as_host_array(chunk)
+    if array.shape != shape:
+        raise ValueError(
+            f"a chunk of shape {array.shape} stands where its Dask array declares {shape}; give"
+            " map_blocks the right chunks="
+        )
+    return array
+
+
+def _with_dtype(array: NDArray[Any], dtype: DType) -> NDArray[Any]:
+    if array.dtype.newbyteorder("=") == dtype or keeps_values(array, dtype):
+        return np.asarray(array, dtype)
+    raise TypeError(
+        f"a chunk holds {array.dtype} values that do not fit {dtype}, which its Dask array"
+        " declares; give map_blocks the right dtype=, or convert the chunk in its function"
+    )
 
 
 def lazy_results(

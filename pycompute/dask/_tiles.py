@@ -94,10 +94,8 @@ class Grid:
 
 
 def as_lazy(array: Any, chunks: Any = -1) -> Array:
-    """Of the same dtype as a result would be. `chunks` is for an array that is in memory."""
-    lazy = array if isinstance(array, Array) else _from_array(np.asarray(array), chunks)
-    native: Array = lazy.astype(lazy.dtype.newbyteorder("="))  # type: ignore[no-untyped-call]
-    return native
+    """`chunks` is for an array that is in memory."""
+    return array if isinstance(array, Array) else _from_array(np.asarray(array), chunks)
 
 
 def run_in_tiles(

@@ -82,6 +82,35 @@ def test_a_mask_is_not_ignored():
         computed(apply(pc.box_blur, da.ma.masked_less(LAZY, 99)))
 
 
+@pytest.mark.parametrize("op", [pc.mean_stddev, pc.box_blur, pc.bitwise_not])
+def test_a_chunk_must_be_what_its_array_declares(op):
+    def lying(change):
+        return computed(apply(op, LAZY.map_blocks(change, meta=IMAGE[:0, :0])))
+
+    assert_identical(lying(np.float64), computed(apply(op, LAZY)))
+    with pytest.raises(TypeError, match="float64 values that do not fit uint8"):
+        lying(lambda chunk: chunk * 1.5)
+    with pytest.raises(ValueError, match="chunk of shape"):
+        lying(lambda chunk: chunk[:1])
+    with pytest.raises(ValueError, match="chunk of shape"):
+        lying(lambda chunk: np.pad(chunk, 1))
+
+
+def test_expression_arrays_go_in_and_come_out():
+    code = """
+        import dask, dask.array as da, numpy as np, pycompute as pc
+        from pycompute.dask import apply
+        image = np.arange(600, dtype=np.uint8).reshape(20, 30)
+        lazy = (da.from_array(image, chunks=7) + np.uint8(1)).rechunk(10)
+        soft = apply(pc.box_blur, lazy)
+        assert type(soft) is type(lazy) is not dask.array.core.Array
+        assert np.array_equal((soft + lazy).compute(), pc.box_blur(image + 1) + image + 1)
+        counts = apply(pc.histogram, soft).compute()
+        assert np.array_equal(counts, pc.histogram(pc.box_blur(image + 1)))
+    """
+    run_python(code, DASK_ARRAY__QUERY_PLANNING="True")
+
+
 def variants():
     def shifted(amount):
         return pc.pipeline(lambda x: pc.add(x, amount))
