@@ -60,7 +60,7 @@ set(dense_is_wide ON)
 set(dense_narrow_files "^dense_(small|lanes|rows|gemv|reduce|gemm_small$|blocked_(vector|panel|moves))")
 
 set(elementwise_is_wide ON)
-set(elementwise_narrow_files "add|subtract|multiply$|absdiff|bitwise|floor") # they only stream
+set(elementwise_narrow_files "add|subtract|multiply$|multiply_floats|absdiff|bitwise|floor") # they only stream
 
 set(features_is_wide ON)
 set(features_narrow_files "fast|flow|hog|list") # wider ones are skipped, or filled, less often

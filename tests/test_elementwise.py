@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import pycompute as pc
 from cases import Draw
@@ -16,6 +16,7 @@ from cases.elementwise import FLOATS, INTEGERS, OVERFLOWS, ROUNDINGS
 from support.acl import acl_cases
 from support.arrays import assert_identical
 from support.effort import ISAS
+from support.hard_values import HARD_VALUES
 
 A, B = (axis.ravel() for axis in np.indices((256, 256), np.uint8))
 POLICIES = [{"overflow": o, "rounding": r} for o in OVERFLOWS for r in ROUNDINGS]
@@ -86,6 +87,13 @@ def test_scaling_whole_numbers_to_bytes_keeps_the_ties_of_float64(dtype):
         x[5000:60000:5000] = 0.5, 3e9, -3e9, np.inf, -np.inf, np.nan, -0.0, 1e38, -1e38, 2.5, 1e-40
     for scale, offset in [(1.3, 5), (0.7, 0), (1.1, -255), (-0.003, 200.25), (255, 0), (0.1, 0.1)]:
         check_on_every_isa("convert", x, "uint8", scale=scale, offset=offset)
+
+
+def test_bytes_become_floats_as_through_float64():
+    rng = np.random.default_rng(0)
+    usual = [(2 / 255, -1), (1 / 255, -0.2), (1e-44, 1e-45), (1e37, -3e38), (1e300, 1), (0, 1)]
+    for scale, offset in [*usual, *rng.normal(size=(200, 2)).tolist()]:
+        check_on_every_isa("convert", B[:4096], "float32", scale=scale, offset=offset)
 
 
 @pytest.mark.parametrize("channels", [2, 3, 4])
@@ -168,6 +176,40 @@ def test_numbers_count_at_their_true_value():
         pc.multiply(x, 2**40, scale=2**-50)
 
 
+@pytest.mark.parametrize(("operation", "call", "expected"), HARD_VALUES)
+def test_nothing_is_lost_on_the_way(isa, operation, call, expected):
+    assert_allclose(call(operation), expected, rtol=4e-7)
+
+
+def test_float_magnitude_covers_the_whole_range(isa):
+    rng = np.random.default_rng(0)
+    x = np.ldexp(rng.uniform(-1, 1, 4000), rng.integers(-149, 127, 4000)).astype(np.float32)
+    y = x * np.float32(rng.choice([0, 1e-30, 1e-4, 0.7, -1], 4000))
+    assert_allclose(pc.magnitude(x, y), np.hypot(np.float64(x), y), rtol=2e-7, atol=2e-45)
+
+
+@pytest.mark.parametrize("alpha", [0.0, 0.001, 0.3, 0.5, 1.0])
+def test_blend_by_a_fraction_is_rounded_once(isa, alpha):
+    assert abs(pc.blend(A, B, alpha) - (A * alpha + B * (1 - alpha))).max() < 0.5001
+
+
+def test_a_list_keeps_its_values():
+    assert pc.subtract([1700000000123, 1700000000456], 1700000000000).tolist() == [123, 456]
+    assert pc.subtract([1], [1700000000123]).tolist() == [-1700000000122]
+    assert pc.convert([1700000000123], "float64").tolist() == [1700000000123]
+    assert pc.add([1, 2], 0.5).tolist() == [1.5, 2.5]
+    assert pc.add([1, 2], 2**40).tolist() == [2**40 + 1, 2**40 + 2]
+    for refused in (
+        lambda: pc.add([2**53 + 1], 0),
+        lambda: pc.add([2**63 - 1], 0),
+        lambda: pc.magnitude([2**40 + 1], [0]),
+        lambda: pc.magnitude([3e-50], [4e-50]),
+        lambda: pc.subtract(np.float32([2**24]), [2**24 + 1]),
+    ):
+        with pytest.raises(TypeError, match=r"do not all fit|same dtype"):
+            refused()
+
+
 def test_equal_numbers_of_other_kinds_get_their_own_plan():
     x = np.float32([-0.0])
     assert [np.signbit(pc.add(x, zero))[0] for zero in (0.0, -0.0, 0)] == [False, True, False]
@@ -216,7 +258,9 @@ U8, F32 = np.ones(3, np.uint8), np.ones(3, np.float32)
         (lambda: pc.floor(U8), TypeError, "x must be an array of float32 or float64"),
         (lambda: pc.bitwise_or(U8, 0.5), TypeError, "b must be an integer"),
         (lambda: pc.bitwise_not(F32), TypeError, "a must be"),
-        (lambda: pc.blend(U8, U8, 0.5), ValueError, "alpha must be a whole number"),
+        (lambda: pc.blend(U8, U8, 128.0), ValueError, "a float alpha must be from 0 to 1"),
+        (lambda: pc.blend(U8, U8, 256), ValueError, "alpha must be a whole number"),
+        (lambda: pc.blend(U8, U8, [1.0] * 3), TypeError, "alpha must be an array of uint8"),
         (lambda: pc.blend(U8, U8, F32), TypeError, "alpha must be an array of uint8"),
         (lambda: pc.magnitude(U8, U8), TypeError, "gx must be"),
         (lambda: pc.phase(F32, F32, signed="no"), TypeError, "signed must be True or False"),
@@ -284,6 +328,11 @@ def test_arm_multiply(isa):
             product = inputs["a"].astype(np.int64) * inputs["b"]
             sure = (product > -128) & (product < 4_000_000)
             out, expected = out[sure], expected[sure]
+        if expected.dtype == np.float32:  # and it overflows before it applies the scale
+            spoilt = np.isinf(expected) & np.isfinite(out)
+            exact = inputs["a"][spoilt].astype(float) * inputs["b"][spoilt] * scale
+            assert_allclose(out[spoilt], exact, rtol=2e-7)
+            out, expected = out[~spoilt], expected[~spoilt]
         assert_array_equal(out, expected)
 
 

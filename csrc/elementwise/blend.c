@@ -71,4 +71,25 @@ static void run_blend(const pc_job *job, const pc_window *window) {
          &(map_variant){out.itemsize == 3 ? blend_rgb : blend_rgba, PC_U8, PC_U8});
 }
 
-PC_KERNELS({"blend_u8", run_blend, NULL, map_fields, sizeof(map_params)});
+// b + (a - b) * alpha, for the first or second half of each block.
+PC_INLINE vint mix_half(vint a, vint b, vf32 alpha) {
+  const vint step = i16_sub(a, b), sign = i16_sign(step);
+  const vf32 first = f32_mul(f32_from_i32(i16_zip0(step, sign)), alpha);
+  const vf32 second = f32_mul(f32_from_i32(i16_zip1(step, sign)), alpha);
+  return i16_pack_i32(i32_round_f32(f32_add(first, f32_from_i32(u16_widen0(b)))),
+                      i32_round_f32(f32_add(second, f32_from_i32(u16_widen1(b)))));
+}
+
+// The scale is the alpha, from 0 to 1.
+MAP_ROW(blend_fraction_u8) {
+  const vf32 alpha = f32_splat(row->params->scale);
+  MAP_STEPS (at, VECTOR_BYTES, VECTOR_BYTES) {
+    const vint a = map_load(&at, 0, 0), b = map_load(&at, 1, 0);
+    map_store(&at, 0,
+              u8_pack_i16(mix_half(u8_widen0(a), u8_widen0(b), alpha),
+                          mix_half(u8_widen1(a), u8_widen1(b), alpha)));
+  }
+}
+
+PC_KERNELS({"blend_u8", run_blend, NULL, map_fields, sizeof(map_params)},
+           MAP_KERNEL(blend_fraction_u8, PC_U8, PC_U8));

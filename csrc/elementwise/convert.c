@@ -1,4 +1,6 @@
 // x * scale + offset between any two types. A step of a row is four vectors of 32-bit lanes.
+#include <float.h>
+
 #include "elementwise/map.h"
 
 typedef enum {
@@ -145,11 +147,27 @@ PC_INLINE void to_integers_by(const map_row *row, pc_dtype from, method how) {
   }
 }
 
+// An offset may cancel most of x, so only a product of what float32 can hold is formed in it.
+PC_INLINE bool is_float32_enough(const map_params *params, pc_dtype from) {
+  const double size = __builtin_fabs(params->scale);
+  return is_unscaled(params) ||
+         (from != PC_F64 && params->offset == 0 && size >= FLT_MIN && size <= FLT_MAX);
+}
+
 PC_INLINE void to_f32(const map_row *row, pc_dtype from) {
-  const vf32 scale = f32_splat(row->params->scale), offset = f32_splat(offset_of(row->params));
+  const vf32 scale = f32_splat(row->params->scale);
 #pragma GCC unroll 2
   MAP_STEPS (at, F32_LANES * size_of(from), VECTOR_BYTES)
-    map_store(&at, 0, f32_bits(f32_add(f32_mul(load_f32(from, at.in[0]), scale), offset)));
+    map_store(&at, 0, f32_bits(f32_mul(load_f32(from, at.in[0]), scale)));
+}
+
+PC_INLINE void to_f32_through_f64(const map_row *row, pc_dtype from) {
+  const vf64 scale = f64_splat(row->params->scale), offset = f64_splat(offset_of(row->params));
+#pragma GCC unroll 2
+  MAP_STEPS (at, F32_LANES * size_of(from), VECTOR_BYTES) {
+    const f64_pair x = load_scaled(from, at.in[0], scale, offset);
+    map_store(&at, 0, f32_bits(f32_from_f64(x.low, x.high)));
+  }
 }
 
 PC_INLINE void to_f64(const map_row *row, pc_dtype from) {
@@ -162,8 +180,10 @@ PC_INLINE void to_f64(const map_row *row, pc_dtype from) {
 }
 
 PC_INLINE void convert_from(const map_row *row, pc_dtype from) {
-  if (row->to == PC_F32)
+  if (row->to == PC_F32 && is_float32_enough(row->params, from))
     to_f32(row, from);
+  else if (row->to == PC_F32)
+    to_f32_through_f64(row, from);
   else if (row->to == PC_F64)
     to_f64(row, from);
   else if (from == PC_F64 && !is_nearest(row->params))

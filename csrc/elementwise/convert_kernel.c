@@ -1,4 +1,6 @@
-// The convert operation: `convert_row`, or a short cut for scaling whole numbers to bytes.
+// The convert operation: `convert_row`, or a short cut with the same results, to or from bytes.
+#include <math.h>
+
 #include "elementwise/snap.h"
 
 #if defined(PC_AVX512) || defined(PC_NEON)
@@ -77,6 +79,46 @@ MAP_ROW(snap_from_f32) {
   }
 }
 
+// Each number as a head, on a grid so coarse that x * head + head is exact for bytes, and a tail.
+typedef struct {
+  float scale[2], offset[2];
+} split_numbers;
+
+static split_numbers split(const map_params *params) {
+  int exponent;
+  frexp(255 * fabs(params->scale) + fabs(params->offset), &exponent);
+  const double grid = ldexp(1, exponent - 23);
+  const double scale = nearbyint(params->scale / grid) * grid;
+  const double offset = nearbyint(params->offset / grid) * grid;
+  return (split_numbers){{scale, params->scale - scale}, {offset, params->offset - offset}};
+}
+
+MAP_ROW(split_from_u8) {
+  const split_numbers *numbers = row->table;
+  const vf32 scale[] = {f32_splat(numbers->scale[0]), f32_splat(numbers->scale[1])};
+  const vf32 offset[] = {f32_splat(numbers->offset[0]), f32_splat(numbers->offset[1])};
+#pragma GCC unroll 4
+  MAP_STEPS (at, F32_LANES, VECTOR_BYTES) {
+    const vf32 x = f32_from_i32(i32_load_u8(at.in[0]));
+    map_store(&at, 0,
+              f32_bits(f32_add(f32_fma(x, scale[0], offset[0]), f32_fma(x, scale[1], offset[1]))));
+  }
+}
+
+// Whether the two parts round as float64 does for every byte, as they do for most numbers.
+static bool can_split(const map_params *params, const split_numbers *numbers) {
+  uint8_t bytes[256];
+  float wanted[256], found[256];
+  for (int value = 0; value < 256; value++)
+    bytes[value] = value;
+  map_row row = {{(char *)bytes}, {-1},  (char *)wanted, (char *)(wanted + 256),
+                 params,          PC_U8, PC_F32,         .table = numbers};
+  convert_row(&row);
+  row.out = (char *)found, row.end = (char *)(found + 256);
+  split_from_u8(&row);
+  return !memcmp(wanted, found, sizeof found);
+}
+
 static void run_convert(const pc_job *job, const pc_window *window) {
   static void (*const snaps[PC_F64 + 1])(const map_row *) = {[PC_U8] = snap_from_u8,
                                                              [PC_U16] = snap_from_u16,
@@ -89,6 +131,13 @@ static void run_convert(const pc_job *job, const pc_window *window) {
       return run_by_table(job, window);
     if (snaps[variant.from] && can_snap(params))
       variant.function = snaps[variant.from];
+  }
+  split_numbers numbers;
+  if (variant.from == PC_U8 && variant.to == PC_F32 && params->offset != 0 &&
+      pays_for_short_cut(window)) {
+    numbers = split(params);
+    if (can_split(params, &numbers))
+      variant.function = split_from_u8, variant.table = &numbers;
   }
   map_as(job, window, &variant);
 }

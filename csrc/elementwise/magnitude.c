@@ -26,8 +26,16 @@ PC_INLINE vint i32_length_l2(vint x, vint y) {
 }
 
 PC_INLINE vf32 f32_length_l1(vf32 x, vf32 y) { return f32_add(f32_abs(x), f32_abs(y)); }
+
+// Measured in a power of two near the longer side, the squares neither overflow nor underflow.
+// Rounding its exponent to 4n + 1 keeps that unit and its inverse normal.
 PC_INLINE vf32 f32_length_l2(vf32 x, vf32 y) {
-  return f32_sqrt(f32_add(f32_mul(x, x), f32_mul(y, y)));
+  const vint coarse = i32_splat(0x7E000000);
+  const vint unit =
+      v_or(i32_max(v_and(f32_bits(x), coarse), v_and(f32_bits(y), coarse)), i32_splat(0x00800000));
+  const vf32 inverse = f32_from_bits(i32_sub(i32_splat(0x7F000000), unit));
+  x = f32_mul(x, inverse), y = f32_mul(y, inverse);
+  return f32_mul(f32_sqrt(f32_add(f32_mul(x, x), f32_mul(y, y))), f32_from_bits(unit));
 }
 
 MAP_ROW(magnitude_l1_i16) { map_integers(row, i16_length_l1); }

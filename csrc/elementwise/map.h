@@ -45,16 +45,20 @@ typedef struct {
       const map_row *row); // optional, for two uint8 inputs, in place of widening them
 } map_variant;
 
-extern const pc_field map_fields[] PC_SYMBOL(map_fields);
+// Unlike PC_SYMBOL, the same in a file that is built for each float type.
+#define MAP_SYMBOL(name)                                                                           \
+  __asm__(PC_STRING(__USER_LABEL_PREFIX__) PC_STRING(PC_JOIN(name, , PC_ISA)))
 
-void map_run(const pc_job *job, const pc_window *window) PC_SYMBOL(map_run);
+extern const pc_field map_fields[] MAP_SYMBOL(map_fields);
+
+void map_run(const pc_job *job, const pc_window *window) MAP_SYMBOL(map_run);
 
 // For a kernel that picks its variant as it runs.
 void map_as(const pc_job *job, const pc_window *window, const map_variant *variant)
-    PC_SYMBOL(map_as);
+    MAP_SYMBOL(map_as);
 
 // x * scale + offset between any two types.
-void convert_row(const map_row *row) PC_SYMBOL(convert_row);
+void convert_row(const map_row *row) MAP_SYMBOL(convert_row);
 
 #define MAP_ROW(name) PC_FUNCTION(name, const map_row *row)
 

@@ -1,4 +1,4 @@
-// Integer products without a scale, and float products.
+// Integer products without a scale.
 #include "elementwise/map.h"
 #include "elementwise/wide.h"
 
@@ -35,18 +35,5 @@ PC_INLINE vint i32_mul_sat(vint a, vint b) { return narrow(wide_product(a, b), v
 
 MAP_ROW(multiply_i32) { map_overflowing(row, i32_mul, i32_mul_sat); }
 
-MAP_ROW(multiply_f32) {
-  if (row->params->scale == 1)
-    return map_f32(row, f32_mul);
-  const vf32 scale = f32_splat(row->params->scale);
-  MAP_VECTORS (at)
-    map_store(&at, 0, f32_bits(f32_mul(f32_mul(f32_load(at.in[0]), f32_load(at.in[1])), scale)));
-}
-
-MAP_ROW(multiply_f64) {
-  const vf64 scale = f64_splat(row->params->scale);
-  MAP_VECTORS (at)
-    map_store(&at, 0, f64_bits(f64_mul(f64_mul(f64_load(at.in[0]), f64_load(at.in[1])), scale)));
-}
-
-PC_KERNELS(MAP_KERNELS_FOR_EACH_TYPE(multiply));
+PC_KERNELS(MAP_KERNEL(multiply_u8, PC_U8, PC_U8), MAP_KERNEL(multiply_u16, PC_U16, PC_U16),
+           MAP_KERNEL(multiply_i16, PC_I16, PC_I16), MAP_KERNEL(multiply_i32, PC_I32, PC_I32));

@@ -54,11 +54,18 @@ def round_float(x, dtype, overflow="saturate", rounding="nearest_even"):
     return fit(np.nan_to_num(whole).astype(np.int64), dtype, overflow).reshape(np.shape(x))
 
 
+def as_floats(a, b, dtype):
+    """Only a Python float within float32's range is rounded to it."""
+    numbers = [x for x in (a, b) if type(x) in (int, float)]
+    wide = any(abs(x) > 3.5e38 or (type(x) is int and float(np.float32(x)) != x) for x in numbers)
+    return (np.asarray(x, np.float64 if wide else dtype) for x in (a, b))
+
+
 @quietly
 def arithmetic(function, a, b, *, overflow="saturate", dtype=None):
     dtype = result_type(a, b, dtype)
     if dtype.kind == "f":
-        return function(np.asarray(a, dtype), np.asarray(b, dtype))
+        return function(*as_floats(a, b, dtype)).astype(dtype)
     if isinstance(a, float) or isinstance(b, float):
         return round_float(function(np.float64(a), np.float64(b)), dtype, overflow)
     whole = function(*exact(a, b))
@@ -74,7 +81,8 @@ absdiff = partial(arithmetic, lambda a, b: abs(a - b))
 def multiply(a, b, *, scale=1, overflow="saturate", rounding="nearest_even", dtype=None):
     dtype = result_type(a, b, dtype)
     if dtype.kind == "f":
-        return np.asarray(a, dtype) * np.asarray(b, dtype) * dtype.type(scale)
+        product = operator.mul(*as_floats(a, b, dtype))
+        return (product * product.dtype.type(scale)).astype(dtype)
     is_255 = float(scale) in (1 / 255, float(np.float32(1 / 255)))
     is_shift = scale <= 1 and math.frexp(scale)[0] == 0.5
     if isinstance(a, float) or isinstance(b, float) or not (is_255 or is_shift):
@@ -87,10 +95,10 @@ def multiply(a, b, *, scale=1, overflow="saturate", rounding="nearest_even", dty
 
 @quietly
 def convert(x, dtype, *, scale=1, offset=0, overflow="saturate", rounding="nearest_even"):
-    if dtype == "float32":
-        return x.astype(dtype) * np.float32(scale) + np.float32(offset)
+    if dtype == "float32" and x.dtype != "float64" and not offset:
+        return x.astype(dtype) * np.float32(scale)
     wide = x.astype(np.float64) * scale + offset
-    return wide if dtype == "float64" else round_float(wide, dtype, overflow, rounding)
+    return wide.astype(dtype) if dtype in FLOATS else round_float(wide, dtype, overflow, rounding)
 
 
 def bitwise(function, a, b):
@@ -98,6 +106,8 @@ def bitwise(function, a, b):
 
 
 def blend(a, b, alpha):
+    if isinstance(alpha, float):
+        return np.rint((np.float32(a) - b) * np.float32(alpha) + b).astype(np.uint8)
     a, b, alpha = (np.asarray(x, np.int64) for x in (a, b, alpha))
     return round_ratio(a * alpha + b * (255 - alpha), 255, "nearest_even").astype(np.uint8)
 
@@ -226,6 +236,7 @@ def blends(draw):
         yield Call(a, b, draw.array("uint8", (*draw.shape, 1)))
     yield Call(draw.array("uint8"), draw.array("uint8"), draw.array("uint8"))
     yield Call(draw.array("uint8"), 255, 77)
+    yield Call(draw.array("uint8"), draw.array("uint8"), draw.choice([0.3, 0.5, 0.999]))
 
 
 @case(pc.threshold, threshold)

@@ -17,6 +17,7 @@ from pycompute._ops.elementwise.common import (
     map_elements,
     number_among,
     widened,
+    working_float,
     wrapped,
 )
 from pycompute._ops.elementwise.conversion import FLOAT64_WORK, scale_and_offset, wraps
@@ -36,14 +37,19 @@ def _is_native(a: Term, b: Term, dtype: DType) -> bool:
     return number is None or dtype.kind == "f" or fits(number, dtype)
 
 
-def _sum(a: Term, sign: int, b: Term, dtype: DType, wrap: bool) -> Tensor:
-    """a + sign·b."""
+def _sum(
+    left: Input, sign: int, right: Input, overflow: str, wanted: object, out: Output
+) -> Tensor:
+    """left + sign·right."""
+    a, b, natural = as_terms(("a", "b"), left, right, NUMBERS)
+    dtype, wrap = widened(natural, wanted, out), wraps(overflow)
+    is_wide = working_float(dtype, left, right) != dtype
     a, b = _simplest(a, dtype, wrap), _simplest(b, dtype, wrap)
     if sign > 0 and not isinstance(a, Tensor):
         a, b = b, a
     if not isinstance(b, Tensor) and not _is_native(a, b, dtype):
         sign, b = -sign, -b
-    if _is_native(a, b, dtype):
+    if _is_native(a, b, dtype) and not is_wide:
         kernel = typed("add" if sign > 0 else "subtract", dtype)
         return map_elements(kernel, [in_dtype(a, dtype), in_dtype(b, dtype)], dtype, wrap=wrap)
     # An integer that float64 cannot hold saturates the result, so this is exact for all of them.
@@ -66,8 +72,7 @@ def add(
     Both are uint8, uint16, int16, int32, float32 or float64 alike, or uint8 and int16. One may be
     a number, which counts at its true value. `dtype=int16` widens uint8 operands.
     """
-    first, second, natural = as_terms(("a", "b"), a, b, NUMBERS)
-    return _sum(first, 1, second, widened(natural, dtype, out), wraps(overflow))
+    return _sum(a, 1, b, overflow, dtype, out)
 
 
 @operation
@@ -80,8 +85,7 @@ def subtract(
     out: Output = None,
 ) -> Tensor:
     """a - b, broadcast, and saturated or wrapped. Operands and options are as for `add`."""
-    first, second, natural = as_terms(("a", "b"), a, b, NUMBERS)
-    return _sum(first, -1, second, widened(natural, dtype, out), wraps(overflow))
+    return _sum(a, -1, b, overflow, dtype, out)
 
 
 @operation
@@ -90,7 +94,8 @@ def absdiff(a: Input, b: Input, *, dtype: DTypeLike | None = None, out: Output =
     first, second, natural = as_terms(("a", "b"), a, b, NUMBERS)
     result = widened(natural, dtype, out)
     first, second = _simplest(first, result, False), _simplest(second, result, False)
-    working, work = (result, 0.0) if _is_native(first, second, result) else (F64, FLOAT64_WORK)
+    working = working_float(result, a, b) if _is_native(first, second, result) else F64
+    work = 0.0 if working == result else FLOAT64_WORK
     inputs = [in_dtype(first, working), in_dtype(second, working)]
     nearest = code_of(RoundingPolicy.NEAREST_EVEN)
     return map_elements(typed("absdiff", working), inputs, result, work, rounding=nearest)

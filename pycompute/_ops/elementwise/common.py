@@ -1,5 +1,6 @@
 """What the element-wise planners share: operand types, broadcasting and the launch."""
 
+import math
 import numbers
 from collections.abc import Collection, Sequence
 from typing import TypeAlias
@@ -29,6 +30,7 @@ from pycompute._core.tensor import (
     Tensor,
     as_tensor,
     broadcast_shapes,
+    is_normal,
     literal,
 )
 
@@ -64,8 +66,10 @@ def as_terms(
     if _firmness(b, dtypes) > _firmness(a, dtypes):
         second, first, dtype = as_terms((names[1], names[0]), b, a, dtypes)
         return first, second, dtype
-    leader = as_tensor(names[0], a, dtypes)
     number = as_number(b)
+    # A list has no dtype of its own, so it takes one that suits the number too.
+    is_wide = number is not None and not fits(number, I32)
+    leader = as_tensor(names[0], a, dtypes, prefer=F64 if is_wide else None)
     if number is not None and not (isinstance(b, np.int16) and leader.dtype == U8):
         return leader, number, leader.dtype
     follower = as_tensor(names[1], b, dtypes, prefer=leader.dtype)
@@ -101,6 +105,22 @@ def in_dtype(term: Term, dtype: DType) -> Tensor:
     if isinstance(term, Tensor):
         return term
     return literal("a number", to_float(term) if dtype.kind == "f" else term, dtype)
+
+
+def working_float(dtype: DType, *values: object) -> DType:
+    """The float type in which the numbers among the values meet arrays of `dtype`.
+
+    A Python float is rounded to float32, as in NumPy, unless it is out of that range. Integers and
+    NumPy's scalars have a precision of their own, which is kept.
+    """
+    for value in values:
+        number = as_number(value)
+        if dtype == F32 and number and math.isfinite(size := to_float(number)):
+            if not is_normal(size, F32):
+                return F64
+            if type(value) is not float and float(np.float32(size)) != number:
+                return F64
+    return dtype
 
 
 def number_among(*terms: Term) -> int | float | None:

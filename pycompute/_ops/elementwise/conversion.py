@@ -59,8 +59,9 @@ def convert(
 ) -> Tensor:
     """x·scale + offset, as `dtype`.
 
-    A float32 result is computed in float32, and any other in float64. NaN becomes the integer 0.
-    `overflow="wrap"` is for integer inputs.
+    It is computed in float64, and then rounded. Only a float32 result without an offset, of an x
+    that is not float64, is a float32 product. NaN becomes the integer 0. `overflow="wrap"` is for
+    integer inputs.
     """
     source = as_tensor("x", x, NUMBERS)
     target = as_dtype("dtype", dtype, NUMBERS)

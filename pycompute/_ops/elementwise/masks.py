@@ -8,8 +8,9 @@ import numpy as np
 
 from pycompute._core.graph import Launch, typed
 from pycompute._core.operation import operation
-from pycompute._core.tensor import F64, I16, U8, DType, Input, Output, Tensor, as_tensor
+from pycompute._core.tensor import F64, I16, U8, DType, Input, Output, Tensor, as_tensor, to_array
 from pycompute._ops.elementwise.common import (
+    FLOATS,
     NUMBERS,
     Term,
     as_number,
@@ -18,6 +19,7 @@ from pycompute._ops.elementwise.common import (
     in_dtype,
     map_elements,
     number_among,
+    working_float,
 )
 
 MAGNITUDES = ("magnitude_l1_i16", "magnitude_l2_i16")
@@ -34,12 +36,27 @@ def _as_levels(name: str, value: Input) -> Tensor:
 
 @operation
 def blend(a: Input, b: Input, alpha: Input, *, out: Output = None) -> Tensor:
-    """(a·alpha + b·(255 - alpha)) / 255 for uint8, rounded once.
+    """a·alpha + b·(1 - alpha) for uint8, rounded once.
 
-    To blend `(H, W, C)` images by an `(H, W)` mask, pass `mask[..., None]`.
+    A float `alpha` is one number from 0 to 1. An integer or a uint8 array runs from 0 to 255. To
+    blend `(H, W, C)` images by an `(H, W)` mask, pass `mask[..., None]`.
     """
-    inputs = [_as_levels("a", a), _as_levels("b", b), _as_levels("alpha", alpha)]
-    return map_elements("blend_u8", inputs, U8, 0.02)
+    inputs = [_as_levels("a", a), _as_levels("b", b)]
+    fraction = as_number(alpha)
+    if isinstance(fraction, float):
+        if not 0 <= fraction <= 1:
+            raise ValueError(
+                f"a float alpha must be from 0 to 1, and an integer from 0 to 255; got {alpha!r}"
+            )
+        return map_elements("blend_fraction_u8", inputs, U8, 0.1, scale=fraction)
+    is_list = isinstance(alpha, list | tuple)
+    values = to_array("alpha", alpha) if is_list else alpha
+    if isinstance(values, Tensor | np.ndarray) and values.dtype in FLOATS:
+        raise TypeError(
+            "alpha must be an array of uint8, or one number; for floats from 0 to 1, pass"
+            " convert(alpha, 'uint8', scale=255)"
+        )
+    return map_elements("blend_u8", [*inputs, _as_levels("alpha", alpha)], U8, 0.02)
 
 
 def _whole_level(level: Term, dtype: DType) -> Term:
@@ -74,6 +91,7 @@ def threshold(x: Input, level: Input, *, out: Output = None) -> Tensor:
     number = number_among(values, bound)
     if number is not None and dtype.kind != "f" and not fits(number, dtype):
         dtype = F64
+    dtype = working_float(dtype, x, level)
     source = values.producer if isinstance(values, Tensor) else None
     if source and source.kernel in MAGNITUDES and dtype == I16 and isinstance(bound, int):
         return _longer_than(source, bound)

@@ -20,6 +20,7 @@ from pycompute._ops.elementwise.common import (
     in_dtype,
     map_elements,
     widened,
+    working_float,
     wrapped,
 )
 from pycompute._ops.elementwise.conversion import FLOAT64_WORK, scale_and_offset, wraps
@@ -45,7 +46,8 @@ def multiply(
     """a·b·scale, rounded once and then wrapped or saturated.
 
     The scales 1/255 and 1/2ⁿ are exact on integers; any other positive one goes through float64.
-    Floats give `(a * b) * scale` in their own type. Operands and `dtype` are as for `add`.
+    Floats give `(a * b) * scale`, in another order where only the product is out of range. Operands
+    and `dtype` are as for `add`.
     """
     first, second, natural = as_terms(("a", "b"), a, b, NUMBERS)
     result = widened(natural, dtype, out)
@@ -56,8 +58,9 @@ def multiply(
         (first, second) if isinstance(first, Tensor) else (in_dtype(second, result), first)
     )
     if result.kind == "f":
-        inputs = [array, in_dtype(other, result)]
-        return map_elements(typed("multiply", result), inputs, result, scale=factor)
+        working = working_float(result, a if first is other else b, factor)
+        inputs = [array, in_dtype(other, working)]
+        return map_elements(typed("multiply", working), inputs, result, scale=factor)
     return _multiply_integers(array, other, result, factor, wrap, policy)
 
 

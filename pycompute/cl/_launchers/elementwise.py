@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pycompute._core.tensor import F32, F64, I32, I64, U8, U32, DType
+from pycompute._core.tensor import C64, F32, F64, I32, I64, U8, U32, DType, is_normal
 from pycompute.cl._axes import in_few_axes
 from pycompute.cl._job import Job
 from pycompute.cl._launchers import launcher, untyped
@@ -130,14 +130,28 @@ def arithmetic(job: Job) -> None:
     )
 
 
+@launcher("blend_fraction")
+def blend_fraction(job: Job) -> None:
+    _compute(job, "blend_fraction", F32, _scale_and_offset(job, F32))
+
+
 @launcher("convert")
 def convert(job: Job) -> None:
+    """It works in the types that csrc/elementwise/convert.c does."""
     source, target = job.inputs[0].dtype, job.outputs[0].dtype
-    if (job.params["scale"], job.params["offset"]) == (1, 0):
-        function, working = "convert", source if source.kind == "f" else I32
+    scale, offset = wide = _scale_and_offset(job, F64)
+    if (scale, offset) == (1, 0):
+        working = source if source.kind == "f" else I32
+        _compute(job, "convert", working, cast(wide, working))
+    elif target != F32 or source == F64 or not is_normal(scale, F32):
+        _compute(job, "scale_and_offset", F64, wide)
+    elif not offset:
+        _compute(job, "scale_and_offset", F32, cast(wide))
+    elif job.device.has_float64 or not is_normal(offset, F32):
+        _compute(job, "scale_and_offset", F64, wide)
     else:
-        function, working = "scale_and_offset", F32 if target == F32 else F64
-    _compute(job, function, working, _scale_and_offset(job, working))
+        heads = cast(wide)
+        _compute(job, "scale_and_offset_in_parts", F32, cast(heads + 1j * (wide - heads), C64))
 
 
 def copy_view(job: Job, source: View, target: View) -> None:
