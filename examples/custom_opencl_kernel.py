@@ -31,9 +31,7 @@ class Vignette(CLKernel):
 
     def configure(self, src: Array, dst: Array, *, radius: float) -> None:
         self.src, self.dst, self.radius = src, dst, radius
-
-    def window(self) -> pc.Window:
-        return pc.Window(*((0, length) for length in self.dst.shape))
+        super().configure(pc.Window(*((0, length) for length in dst.shape)))
 
     def run(
         self, window: pc.Window | None = None, queue: cl.CommandQueue | None = None

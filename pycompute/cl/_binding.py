@@ -1,5 +1,6 @@
 """A plan with its device arrays: enqueueing its launches, and keeping the arrays' events."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -7,11 +8,12 @@ import pyopencl as cl
 
 from pycompute._core import forks
 from pycompute._pycompute import Kernel, Operand, Program, Window
-from pycompute.cl._device import Device, Scratch, device_of, lock
-from pycompute.cl._events import EventLists, is_in_order
+from pycompute.cl._device import Device, device_of, lock
+from pycompute.cl._events import OUT_OF_ORDER, Turn
 from pycompute.cl._job import Recipe
-from pycompute.cl._memory import leader
+from pycompute.cl._memory import is_write_only, leader
 from pycompute.cl._recipes import Place, make_recipe
+from pycompute.cl._scratch import Scratch, ScratchPool
 from pycompute.cl._settings import Settings
 from pycompute.cl._view import MAX_ALIGNMENT
 
@@ -21,19 +23,77 @@ if TYPE_CHECKING:
 MOST_RECIPES = 64  # that one plan or kernel keeps
 
 _enqueue = cl.enqueue_nd_range_kernel
-# In place of the last run's window, queue, recipe, calls and events.
-_NO_RUN: tuple[Any, ...] = (..., ..., None, (), None)
 
 
 def _place(operand: Operand) -> Place | None:
-    if operand.device_array is None:
+    array = operand.device_array
+    if array is None:
         return None
-    offset = int(operand.device_array.offset)
-    return Place(offset, operand.strides, (operand.address - offset) % MAX_ALIGNMENT)
+    offset = int(array.offset)
+    base_alignment = math.gcd(operand.address - offset, MAX_ALIGNMENT)
+    return Place(offset, operand.strides, base_alignment, is_write_only(array))
+
+
+class _Run:
+    """What repeated runs of one window on one queue have in common."""
+
+    def __init__(
+        self, binding: "Binding", window: Window | None, asked: cl.CommandQueue | None
+    ) -> None:
+        self.window, self.asked = window, asked
+        queue = binding.checked_queue(asked)
+        device = binding.device if queue is binding.queue else device_of(binding.context, queue)
+        self._device, self._recipe = device, binding.recipe(window, device)
+        self._pool = binding.scratch or device.scratch
+        self._scratch: Scratch | None = None
+        arrays = [each.device_array for each in binding.operands]
+        self._buffers = [
+            binding.plan.uploaded(index, device) if array is None else array.base_data
+            for index, array in enumerate(arrays)
+        ]
+        first_output = len(arrays) - len(binding.program.plan.outputs)
+        reads = [array for array in arrays[:first_output] if array is not None]
+        self._turn = Turn(queue, reads, arrays[first_output:])
+        self._calls = [
+            (queue, each.kernel(), each.size, each.group, None) for each in self._recipe.launches
+        ]
+        self._token = object()  # since the recipe must not keep the arrays alive
+
+    def enqueue(self) -> cl.Event:
+        turn, recipe, scratch, event = self._turn, self._recipe, None, None
+        waits = turn.begin()
+        if recipe.scratch_bytes:
+            scratch = self._pool.take(
+                recipe.scratch_bytes, turn.lane, waits, self._device.new_buffer
+            )
+        if recipe.owner is not self._token or scratch is not self._scratch:
+            self._set_buffers(scratch)
+        try:
+            for call in self._calls:
+                event = _enqueue(*call, waits)
+                waits = [event] if turn.lane == OUT_OF_ORDER else []
+            if event is None:
+                event = cl.enqueue_marker(turn.queue, waits)
+        except cl.MemoryError as error:
+            raise self._device.out_of_memory() from error
+        finally:  # launches before one that was refused still run
+            if event is not None:
+                turn.end(event)
+                if scratch is not None:
+                    scratch.lane, scratch.event = turn.lane, event
+        return event
+
+    def _set_buffers(self, scratch: Scratch | None) -> None:
+        self._recipe.owner = None
+        buffers: list[Any] = [*self._buffers, scratch and scratch.buffer]
+        for launch in self._recipe.launches:
+            for idx, slot in launch.slots:
+                launch.kernel().set_arg(idx, buffers[slot])
+        self._recipe.owner, self._scratch = self._token, scratch
 
 
 class Binding:
-    """A kernel's has its own recipes and scratch; a call's uses those that all calls share."""
+    """A plan on given arrays. Without `scratch` of its own, it uses the device's."""
 
     def __init__(
         self,
@@ -42,9 +102,10 @@ class Binding:
         operands: Sequence[Operand],
         settings: Settings,
         recipes: dict[Any, Recipe],
+        scratch: ScratchPool | None = None,
     ) -> None:
         self.plan, self.program, self.operands = plan, program, operands
-        self.settings, self.recipes = settings, recipes
+        self.settings, self.recipes, self.scratch = settings, recipes, scratch
         first: Any = leader([*operands[len(program.plan.captured) :], *operands])
         self.context, self.queue = first.context, first.queue
         for operand, slot in zip(operands, program.plan.slots, strict=False):
@@ -54,10 +115,8 @@ class Binding:
                     " share one"
                 )
         self.device = device_of(self.context, self.queue)
-        self.scratch: Scratch | None = None
         self._places = tuple(map(_place, operands))
-        self._token = object()
-        self._last = _NO_RUN
+        self._last: _Run | None = None
 
     def __str__(self) -> str:
         return self.device.name
@@ -74,7 +133,7 @@ class Binding:
         with lock:
             recipe = self._make_recipe(None, self.device, settings)
             self.settings, self.recipes = settings, {(self._places, None, self.device): recipe}
-            self._last = _NO_RUN
+            self._last = None
 
     def recipe(self, window: Window | None = None, device: Device | None = None) -> Recipe:
         key = self._places, window, device or self.device
@@ -89,23 +148,10 @@ class Binding:
         if forks.opencl_lost:
             forks.check_opencl()
         with lock:
-            last_window, last_queue, recipe, calls, events = self._last
-            # The usual case: nothing but this kernel has touched the arrays since its last run.
-            if (
-                queue is last_queue
-                and (window is last_window or window == last_window)
-                and recipe.owner is self._token
-                and events.current == events.expected
-            ):
-                try:
-                    for call in calls:
-                        event = _enqueue(*call)
-                except cl.MemoryError as error:
-                    raise self.device.out_of_memory() from error
-                for each in events.written:
-                    each[-1] = event
-                return event
-            return self._run_afresh(window, queue)
+            run = self._last
+            if run is None or queue is not run.asked or window != run.window:
+                run = self._last = _Run(self, window, queue)
+            return run.enqueue()
 
     def _make_recipe(self, window: Window | None, device: Device, settings: Settings) -> Recipe:
         if settings.choices is None:
@@ -124,49 +170,3 @@ class Binding:
         if chosen is not self.queue and chosen.context != self.context:
             raise ValueError("queue is in another OpenCL context than the arrays")
         return chosen
-
-    def _scratch_for(self, recipe: Recipe, device: Device) -> Scratch | None:
-        if not recipe.scratch_bytes:
-            return None
-        if self.recipes is self.plan.recipes:
-            return device.shared_scratch(recipe.scratch_bytes)
-        if self.scratch is None or self.scratch.size < recipe.scratch_bytes:
-            self.scratch = device.new_scratch(recipe.scratch_bytes)
-        return self.scratch
-
-    def _run_afresh(self, window: Window | None, asked: cl.CommandQueue | None) -> cl.Event:
-        queue, self._last = self.checked_queue(asked), _NO_RUN
-        device = self.device if queue is self.queue else device_of(self.context, queue)
-        recipe = self.recipe(window, device)
-        scratch = self._scratch_for(recipe, device)
-        arrays = [each.device_array for each in self.operands]
-        buffers = [
-            self.plan.uploaded(index, device) if array is None else array.base_data
-            for index, array in enumerate(arrays)
-        ]
-        buffers.append(scratch and scratch.buffer)
-        for launch in recipe.launches:
-            for idx, slot in launch.slots:
-                launch.kernel().set_arg(idx, buffers[slot])
-        recipe.owner = self._token
-
-        first_output = len(arrays) - len(self.program.plan.outputs)
-        events = EventLists(
-            [array.events for array in arrays[:first_output] if array is not None],
-            [each.events for each in [*arrays[first_output:], scratch] if each is not None],
-        )
-        calls = [(queue, each.kernel(), each.size, each.group) for each in recipe.launches]
-        in_order = is_in_order(queue)
-        waits = events.pending()
-        try:
-            for call in calls:
-                event = _enqueue(*call, None, waits)
-                waits = [] if in_order else [event]
-        except cl.MemoryError as error:
-            raise device.out_of_memory() from error
-        if not calls:
-            event = cl.enqueue_marker(queue, waits)
-        events.record(event)
-        if in_order and calls:
-            self._last = window, asked, recipe, calls, events
-        return event

@@ -8,6 +8,8 @@ from pyopencl.array import Array
 
 from pycompute._core.tensor import DType, Shape
 from pycompute._pycompute import Operand
+from pycompute.cl._device import lock
+from pycompute.cl._events import Turn
 from pycompute.cl._memory import allocate
 from pycompute.cl._view import View
 
@@ -33,10 +35,14 @@ def zeros(shape: Shape, dtype: DType, beside: Sequence[Operand]) -> Array:
         queue = array.queue or cl.CommandQueue(array.context)
         # pyopencl's own fill would build a kernel, and warn of the driver's log.
         memory, size = array.base_data, array.nbytes
-        if hasattr(memory, "svm_ptr"):
-            array.add_event(cl.enqueue_svm_memfill(queue, memory, b"\0", size))
-        else:
-            array.add_event(cl.enqueue_fill_buffer(queue, memory, b"\0", 0, size))
+
+        def fill(waits: list[cl.Event]) -> cl.Event:
+            if hasattr(memory, "svm_ptr"):
+                return cl.enqueue_svm_memfill(queue, memory, b"\0", size, waits)
+            return cl.enqueue_fill_buffer(queue, memory, b"\0", 0, size, waits)
+
+        with lock:
+            Turn(queue, [], [array]).take(fill)
         queue.flush()
     made: Array = array
     return made

@@ -14,10 +14,12 @@ from pycompute._core.tensor import DType, Tensor
 from pycompute._pycompute import Operand, Program, find_arrays
 from pycompute.cl import _store
 from pycompute.cl._binding import Binding
-from pycompute.cl._device import Device, building
+from pycompute.cl._device import Device, building, lock
+from pycompute.cl._events import Turn
 from pycompute.cl._identity import config_id
 from pycompute.cl._job import Recipe
-from pycompute.cl._memory import allocate, locate, outline
+from pycompute.cl._memory import allocate, is_write_only, locate, outline
+from pycompute.cl._scratch import ScratchPool
 from pycompute.cl._settings import Choice, Settings
 
 __all__ = ["DevicePlan", "allocate", "locate", "outline", "snapshot"]
@@ -37,9 +39,15 @@ def snapshot(array: Array) -> Array:
 
 def promoted(array: Array, dtype: DType) -> Array:
     """pyopencl's own conversion builds a kernel, and takes only dense arrays."""
-    dense: Any = array if array.flags.c_contiguous else snapshot(array)
-    with building():
-        made: Array = dense.astype(dtype)
+    dense: Any = array if array.flags.c_contiguous and not is_write_only(array) else snapshot(array)
+    made = allocate(array.shape, dtype, find_arrays(dense))
+
+    def convert(waits: list[cl.Event]) -> Any:
+        return dense._copy(made, dense, wait_for=waits)  # `astype` waits for no event
+
+    if array.size:
+        with lock, building():
+            Turn(dense.queue, [dense], [made]).take(convert)
     return made
 
 
@@ -66,9 +74,8 @@ class DevicePlan:
 
     def bind(self, program: Program, operands: list[Operand], previous: Binding | None) -> Binding:
         """Compiles, so that a fault shows now and not at the first run."""
-        binding = Binding(
-            self, program, operands, previous.settings if previous else Settings(), {}
-        )
+        settings = previous.settings if previous else Settings()
+        binding = Binding(self, program, operands, settings, {}, ScratchPool(is_shared=False))
         if previous is not None and previous.context == binding.context:
             binding.scratch = previous.scratch
             if previous.plan is self:

@@ -11,11 +11,12 @@ import numpy as np
 import pyopencl as cl
 
 from pycompute._core import forks
+from pycompute.cl._ptx import has_nvidias_driver, ptx_of
+from pycompute.cl._scratch import ScratchPool
 from pycompute.cl._source import Define, source_of
-from pycompute.cl._target import GPUTarget, target_of
+from pycompute.cl._target import target_of
 
 MOST_DEVICES = 16  # that keep their programs, and so their contexts
-MOST_KEPT_SCRATCH = 256 << 20
 
 # Kernel arguments and arrays' event lists are shared between threads.
 lock = threading.RLock()
@@ -45,14 +46,6 @@ class Compiled(NamedTuple):
         return self.idle.pop() if self.idle else cl.Kernel(self.program, self.name)
 
 
-class Scratch(NamedTuple):
-    """Working memory, with the events of those who used it last."""
-
-    buffer: cl.Buffer
-    size: int
-    events: list[cl.Event]
-
-
 class Device:
     def __init__(self, context: cl.Context, device: cl.Device) -> None:
         forks.opencl_used = True
@@ -66,13 +59,15 @@ class Device:
         self.units: int = device.max_compute_units
         self.max_allocation: int = device.max_mem_alloc_size
         self.has_float64 = "cl_khr_fp64" in device.extensions
-        self.has_ptx = self.target is GPUTarget.NVIDIA and device.platform.name == "NVIDIA CUDA"
+        self.has_subnormals = bool(device.single_fp_config & cl.device_fp_config.DENORM)
+        self.ptx = ptx_of(device)
+        self.scratch = ScratchPool(is_shared=True)  # for calls, which would allocate each time
+        self._is_nvidias = has_nvidias_driver(device)
         self._options = ["-cl-std=CL1.2", "-w"]
         if device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
             self._options.append("-cl-fp32-correctly-rounded-divide-sqrt")
         self._programs: dict[str, cl.Program] = {}
         self._kernels: dict[tuple[Any, ...], Compiled] = {}
-        self._scratch: Scratch | None = None
 
     def compiled(self, file: str, name: str, defines: Mapping[str, Define]) -> Compiled:
         key = file, name, *defines, *map(str, defines.values())
@@ -93,7 +88,7 @@ class Device:
     def group_limit(self, kernel: cl.Kernel) -> int:
         info = cl.kernel_work_group_info
         # NVIDIA reports 256 for any kernel, but fits the registers to a required size.
-        if self.has_ptx and any(
+        if self._is_nvidias and any(
             kernel.get_work_group_info(info.COMPILE_WORK_GROUP_SIZE, self.handle)
         ):
             return self.max_group
@@ -119,17 +114,9 @@ class Device:
         with self.allocating(values.nbytes):
             return cl.Buffer(self.context, flags, hostbuf=values.tobytes() or b"\0")
 
-    def new_scratch(self, size: int) -> Scratch:
+    def new_buffer(self, size: int) -> cl.Buffer:
         with self.allocating(size):
-            return Scratch(cl.Buffer(self.context, cl.mem_flags.READ_WRITE, size), size, [])
-
-    def shared_scratch(self, size: int) -> Scratch:
-        """For calls, which would otherwise allocate each time."""
-        if size > MOST_KEPT_SCRATCH:
-            return self.new_scratch(size)
-        if self._scratch is None or self._scratch.size < size:
-            self._scratch = self.new_scratch(size)
-        return self._scratch
+            return cl.Buffer(self.context, cl.mem_flags.READ_WRITE, size)
 
 
 @functools.lru_cache(MOST_DEVICES)

@@ -9,24 +9,20 @@ import numpy as np
 
 from pycompute._core.tensor import C128, F64, DType, Shape
 from pycompute.cl._device import Device
-from pycompute.cl._launch import Launch, in_whole_groups, is_legal_group, legal_group, padded
+from pycompute.cl._launch import (
+    Launch,
+    in_whole_groups,
+    is_legal_group,
+    legal_group,
+    padded,
+    usual_groups,
+)
+from pycompute.cl._ptx import Ptx
 from pycompute.cl._settings import Choice, RowWiseReductionParameters, Settings
 from pycompute.cl._source import Define
+from pycompute.cl._subnormals import refuse_if_flushed
 from pycompute.cl._target import GPUTarget
 from pycompute.cl._view import MAX_ALIGNMENT, SCRATCH, View, dense_strides
-
-_LINE_GROUPS = [(n,) for n in (32, 64, 128, 256, 512, 1024)]
-_PLANE_GROUPS = [
-    (32, 2),
-    (32, 4),
-    (32, 8),
-    (16, 16),
-    (64, 2),
-    (64, 4),
-    (128, 1),
-    (128, 2),
-    (256, 1),
-]
 
 
 class GroupTooLargeError(Exception):
@@ -67,9 +63,9 @@ class Job:
         return self.target is GPUTarget.CPU
 
     @property
-    def has_ptx(self) -> bool:
-        """Whether kernels see `NVIDIA` as 1, so that they may use inline PTX and warps."""
-        return self.device.has_ptx and self.target is GPUTarget.NVIDIA
+    def ptx(self) -> Ptx:
+        """Kernels see `basics` as `NVIDIA`, which also promises warps, and `PTX_NO_ALLOCATE`."""
+        return self.device.ptx if self.target is GPUTarget.NVIDIA else Ptx()
 
     @property
     def folding_items(self) -> int:
@@ -98,6 +94,7 @@ class Job:
 
     def table(self, values: np.ndarray[Any, Any]) -> View:
         """A read-only copy of values that follow from shapes and options."""
+        refuse_if_flushed(self.device, [values])
         strides = dense_strides(values.shape, values.dtype)
         return View(self.device.upload(values), 0, values.shape, strides, values.dtype)
 
@@ -130,7 +127,9 @@ class Job:
         dtypes = [getattr(each, "dtype", None) for each in args] + [*defines.values()]
         if any(isinstance(each, np.dtype) and each in (F64, C128) for each in dtypes):
             self.require_float64()
-        compiled = self.device.compiled(file, name, defines | {"NVIDIA": self.has_ptx})
+        refuse_if_flushed(self.device, args)
+        gates = {"NVIDIA": self.ptx.basics, "PTX_NO_ALLOCATE": self.ptx.no_allocate}
+        compiled = self.device.compiled(file, name, defines | gates)
         launch = Launch(compiled, args)
         limit = self.device.group_limit(launch.kernel())
         if any_group:
@@ -144,6 +143,5 @@ class Job:
         axes, hint = len(default), self.settings.lws_hint
         if hint is not None and is_legal_group(hint, self.device, limit):
             return padded(hint, axes)
-        usual = [padded(each, axes) for each in _LINE_GROUPS + _PLANE_GROUPS * (axes > 1)]
-        legal = [each for each in usual if is_legal_group(each, self.device, limit)]
+        legal = [each for each in usual_groups(axes) if is_legal_group(each, self.device, limit)]
         return self.choose(f"{name}_group", legal_group(default, self.device, limit), legal)

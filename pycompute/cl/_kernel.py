@@ -2,37 +2,94 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyopencl as cl
 
 from pycompute._core.operation import Operation
-from pycompute._core.options import as_choice
+from pycompute._core.options import BorderSize, as_choice
+from pycompute._core.reach import NO_BORDER
+from pycompute._core.tensor import Shape
 from pycompute._pycompute import Kernel, Window, as_integer
+from pycompute.cl import _store
 from pycompute.cl._arguments import KernelArguments
-from pycompute.cl._binding import Binding
+from pycompute.cl._binding import MOST_RECIPES, Binding
 from pycompute.cl._device import Device, device_of, lock
-from pycompute.cl._events import EventLists
-from pycompute.cl._launch import is_legal_group, padded
+from pycompute.cl._events import Turn
+from pycompute.cl._launch import padded
+from pycompute.cl._own_groups import can_launch, candidates_for, choice_name
 from pycompute.cl._settings import RowWiseReductionParameters, Settings
 from pycompute.cl._target import GPUTarget, target_of
+
+
+class Enqueued(NamedTuple):
+    """A launch of a user's kernel, as the tuner sees it."""
+
+    queue: cl.CommandQueue
+    size: Shape
+    reads: Sequence[Any]
+    writes: Sequence[Any]
+    buffers: list[Any]  # among its arguments
 
 
 class CLKernel(Kernel, KernelArguments):
     """A `Kernel` on device arrays, as `configure` returns. `run` enqueues, and returns the event.
 
-    For a kernel of your own, subclass it and pass a `pyopencl.Kernel` to `__init__`. Your `run`
-    then sets the arguments with the `add_*` methods, and calls `enqueue`.
+    For a kernel of your own, subclass it and pass a `pyopencl.Kernel` to `__init__`, and the
+    largest window to `configure`. Your `run` then sets the arguments with the `add_*` methods, and
+    calls `enqueue`.
     """
 
     _own: cl.Kernel | None = None
+    _own_window: Window | None = None
+    _rehearsal: list[Enqueued] | None = None  # while it is set, launches are only noted in it
     _unbound_settings = Settings()  # until there is a binding to hold them
 
     def __init__(self, operation: Operation[...] | cl.Kernel | None = None) -> None:
+        self._buffers: dict[int, Any] = {}  # by the index of their argument
+        self._groups: dict[tuple[Device, Shape], Shape | None] = {}
         if isinstance(operation, cl.Kernel):
             self._own = operation
         elif operation is not None:
             super().__init__(operation)
+
+    def configure(self, *inputs: Any, **options: Any) -> None:
+        """As `Kernel.configure`. A kernel of your own takes just its largest `Window`."""
+        if self._own is None:
+            super().configure(*inputs, **options)
+        elif len(inputs) == 1 and isinstance(inputs[0], Window) and not options:
+            self._own_window = inputs[0]
+        else:
+            raise TypeError("a kernel of your own is configured with its largest Window alone")
+
+    def window(self) -> Window:
+        """The largest window: one axis for each axis of the first output."""
+        if self._own is None:
+            return super().window()
+        if self._own_window is None:
+            raise RuntimeError(
+                "the kernel has no window yet; pass its largest to CLKernel.configure(window)"
+            )
+        return self._own_window
+
+    def is_parallelisable(self) -> bool:
+        """Whether windows other than the largest are accepted. Your own kernel may override it."""
+        return self._own is not None or super().is_parallelisable()
+
+    def border_size(self) -> BorderSize:
+        """How far from an output pixel the kernel reads. Your own kernel may override it."""
+        return super().border_size() if self._own is None else NO_BORDER
+
+    def __repr__(self) -> str:
+        if self._own is None:
+            return super().__repr__()
+        return f"<{type(self).__name__} of the OpenCL kernel {self._own.function_name}>"
+
+    def add_argument(self, idx: int, value: Any) -> int:
+        following = super().add_argument(idx, value)
+        if hasattr(value, "svm_ptr") or getattr(value, "type", 0) == cl.mem_object_type.BUFFER:
+            self._buffers[idx] = value
+        return following
 
     def kernel(self) -> cl.Kernel:
         """The `pyopencl.Kernel`; of an operation with several, the one with most work-items."""
@@ -99,23 +156,41 @@ class CLKernel(Kernel, KernelArguments):
     ) -> cl.Event:
         """Launch `kernel()` with one work-item for each step of the window.
 
-        It waits for the events of the arrays that it `reads` and `writes`, and the latter get its
-        own. The hint is used if it is legal and divides the global size.
+        It takes its turn on the arrays that it `reads` and `writes`, as built-in kernels do. The
+        hint is used if it is legal and divides the global size.
         """
         device, size = device_of(queue.context, queue), self.gws_from_window(window)
-        group = padded(self._settings.lws_hint or (0,), len(size))
-        legal = is_legal_group(group, device, device.group_limit(self.kernel()))
-        usable = legal and not any(n % step for n, step in zip(size, group, strict=True))
-        with lock:
-            events = EventLists([each.events for each in reads], [each.events for each in writes])
+        if self._rehearsal is not None:
+            self._rehearsal.append(Enqueued(queue, size, reads, writes, [*self._buffers.values()]))
+            return cl.enqueue_marker(queue)
+
+        def launch(waits: list[cl.Event]) -> cl.Event:
             if 0 in size:
-                event = cl.enqueue_marker(queue, events.pending())
-            else:
-                event = cl.enqueue_nd_range_kernel(
-                    queue, self.kernel(), size, group if usable else None, None, events.pending()
-                )
-            events.record(event)
-        return event
+                return cl.enqueue_marker(queue, waits)
+            group = self._group(device, size)
+            return cl.enqueue_nd_range_kernel(queue, self.kernel(), size, group, None, waits)
+
+        with lock:
+            return Turn(queue, reads, writes).take(launch)
+
+    def _group(self, device: Device, size: Shape) -> Shape | None:
+        """The hint, or else the tuner's choice. None leaves it to the driver."""
+        kernel, hint, choices = self.kernel(), self._settings.lws_hint, self._settings.choices
+        if hint is not None and can_launch(kernel, size, padded(hint, len(size)), device):
+            return padded(hint, len(size))
+        if (device, size) not in self._groups:
+            if len(self._groups) >= MOST_RECIPES:
+                self._groups.clear()
+            if choices is None:
+                choices = _store.load(device.key, self.config_id())
+            legal, chosen = (
+                candidates_for(kernel, size, device),
+                choices.get(choice_name(self, size)),
+            )
+            self._groups[device, size] = (
+                legal[legal.index(chosen) if chosen in legal else 0] or None
+            )
+        return self._groups[device, size]
 
     def _accept(self, on_device: Binding | None) -> None:
         if on_device is None:
@@ -143,6 +218,7 @@ class CLKernel(Kernel, KernelArguments):
 
     def _change(self, **changes: Any) -> None:
         settings, binding = self._settings._replace(**changes), self._binding()
+        self._groups.clear()
         if binding is None:
             self._unbound_settings = settings
         else:

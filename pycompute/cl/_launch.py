@@ -12,9 +12,26 @@ from pycompute.cl._arguments import KernelArguments
 from pycompute.cl._device import Compiled, Device
 from pycompute.cl._view import BufferSlot, View
 
+_LINE_GROUPS = [(n,) for n in (32, 64, 128, 256, 512, 1024)]
+_PLANE_GROUPS = [
+    (32, 2),
+    (32, 4),
+    (32, 8),
+    (16, 16),
+    (64, 2),
+    (64, 4),
+    (128, 1),
+    (128, 2),
+    (256, 1),
+]
+
 
 def padded(sizes: Sequence[int], axes: int) -> Shape:
     return (*sizes, *(1,) * axes)[:axes]
+
+
+def usual_groups(axes: int) -> list[Shape]:
+    return [padded(each, axes) for each in _LINE_GROUPS + _PLANE_GROUPS * (axes > 1)]
 
 
 def is_legal_group(group: Sequence[int], device: Device, limit: int) -> bool:

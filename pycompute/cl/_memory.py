@@ -1,6 +1,6 @@
 """Where a `pyopencl.array.Array` lies, so that it gets the checks that host arrays get."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,7 +11,8 @@ from pyopencl.array import Array, to_device
 from pycompute._core.forks import check_opencl
 from pycompute._core.tensor import DType, Shape
 from pycompute._pycompute import DTYPES, MAX_DIMS, Operand
-from pycompute.cl._device import device_of
+from pycompute.cl._device import device_of, lock
+from pycompute.cl._events import Turn
 from pycompute.cl._view import MAX_ALIGNMENT
 
 FIRST_ADDRESS = MAX_ALIGNMENT  # of any allocation, since NumPy takes no null pointer
@@ -47,12 +48,22 @@ def locate(array: Array) -> tuple[int, int, bool]:
     flags = memory.flags
     read_only = bool(flags & cl.mem_flags.READ_ONLY)
     if flags & cl.mem_flags.USE_HOST_PTR:
+        # A device may work on an aligned copy of the memory, or on the memory itself.
+        if array.offset % array.dtype.alignment:
+            raise ValueError(
+                f"a device array is not aligned; its offset must be a multiple of"
+                f" {array.dtype.alignment} bytes, and is {array.offset}"
+            )
         start = memory.get_host_array((1,), np.uint8).ctypes.data
         return SHARED_SPACE, start + array.offset, read_only
     parent = memory.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT)
     if parent is None:
         return memory.int_ptr, FIRST_ADDRESS + array.offset, read_only
     return parent.int_ptr, FIRST_ADDRESS + memory.offset + array.offset, read_only
+
+
+def is_write_only(array: Array) -> bool:
+    return bool(getattr(array.base_data, "flags", 0) & cl.mem_flags.WRITE_ONLY)
 
 
 def outline(operand: Operand) -> np.ndarray[Any, Any]:
@@ -84,3 +95,21 @@ def allocate(shape: Shape, dtype: DType, beside: Sequence[Operand]) -> Array:
 def upload(queue: cl.CommandQueue, values: np.ndarray[Any, Any]) -> Array:
     with device_of(queue.context, queue).allocating(values.nbytes):
         return to_device(queue, values)
+
+
+def prepare_refill(array: Any, values: np.ndarray[Any, Any]) -> Callable[[], object]:
+    """Uploads the values, and returns what enqueues their copy into a dense array.
+
+    Unlike `Array.set`, the copy follows the commands that still read the array.
+    """
+    queue = array.queue
+    source = device_of(queue.context, queue).upload(values)
+
+    def copy(waits: list[cl.Event]) -> cl.Event:
+        return cl.enqueue_copy(queue, array.data, source, wait_for=waits)
+
+    def refill() -> None:
+        with lock:
+            Turn(queue, [], [array]).take(copy)
+
+    return refill

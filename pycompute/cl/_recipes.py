@@ -1,5 +1,7 @@
 """Turning a plan into launches, for given strides, offsets and settings."""
 
+import dataclasses
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,9 +11,11 @@ from pycompute._core.plan import Pass, Plan
 from pycompute._core.tensor import Shape
 from pycompute.cl._device import Device
 from pycompute.cl._job import GroupTooLargeError, Job, Recipe
-from pycompute.cl._launchers import launcher_of, untyped
+from pycompute.cl._launchers import Launcher, launcher_of, untyped
+from pycompute.cl._launchers.elementwise import copy_view
 from pycompute.cl._settings import Settings
-from pycompute.cl._view import SCRATCH, BufferSlot, View, dense_strides
+from pycompute.cl._subnormals import refuse_if_flushed, warn_if_flushed
+from pycompute.cl._view import MAX_ALIGNMENT, SCRATCH, BufferSlot, View, dense_strides
 
 
 class Place(NamedTuple):
@@ -19,7 +23,8 @@ class Place(NamedTuple):
 
     offset: int
     strides: Shape
-    skew: int
+    base_alignment: int
+    write_only: bool
 
 
 def _views(plan: Plan, places: Sequence[Place | None]) -> list[View]:
@@ -33,9 +38,45 @@ def _views(plan: Plan, places: Sequence[Place | None]) -> list[View]:
             values = np.asarray(plan.captured[index])
             views.append(View(BufferSlot(index), 0, slot.shape, dense, slot.dtype, values=values))
         else:
-            offset, strides, skew = place
-            views.append(View(BufferSlot(index), offset, slot.shape, strides, slot.dtype, skew))
+            offset, strides, base, _ = place
+            views.append(View(BufferSlot(index), offset, slot.shape, strides, slot.dtype, base))
     return views
+
+
+def _stand_ins(plan: Plan, places: Sequence[Place | None]) -> tuple[dict[int, View], int]:
+    """Temporaries in place of write-only outputs, and where all the temporaries end.
+
+    Many kernels read what they have written, which such a buffer does not allow.
+    """
+    stand_ins, end = {}, plan.temporary_bytes
+    for index, (slot, place) in enumerate(zip(plan.slots, places, strict=False)):
+        if place is None or not place.write_only:
+            continue
+        if index < plan.operand_count - len(plan.outputs):
+            raise ValueError(f"{slot.name} is in a WRITE_ONLY buffer, which no kernel may read")
+        start = -(-end // MAX_ALIGNMENT) * MAX_ALIGNMENT
+        dense = dense_strides(slot.shape, slot.dtype)
+        stand_ins[index] = View(SCRATCH, start, slot.shape, dense, slot.dtype)
+        end = start + math.prod(slot.shape) * slot.dtype.itemsize
+    return stand_ins, end
+
+
+def _copy_out(job: Job) -> None:
+    copy_view(job, job.inputs[0][job.window], job.outputs[0][job.window])
+
+
+def _launch_within_limits(launch: Launcher, job: Job) -> None:
+    """Starts again with smaller groups whenever a compiled kernel allows fewer work-items."""
+    done = len(job.recipe.launches)
+    try:
+        launch(dataclasses.replace(job))
+    except GroupTooLargeError as error:
+        if not error.args[0]:
+            raise ValueError(
+                f"{job.kernel} needs larger work-groups than {job.device.name} has"
+            ) from None
+        del job.recipe.launches[done:]
+        _launch_within_limits(launch, dataclasses.replace(job, max_group=error.args[0]))
 
 
 def make_recipe(
@@ -46,30 +87,34 @@ def make_recipe(
     settings: Settings,
 ) -> Recipe:
     """`windows` has the bounds of what each pass must make."""
-    views, recipe = _views(plan, places), Recipe(plan.temporary_bytes)
+    given, (stand_ins, temporary_bytes) = _views(plan, places), _stand_ins(plan, places)
+    views = [stand_ins.get(index, view) for index, view in enumerate(given)]
+    recipe = Recipe(temporary_bytes)
+    refuse_if_flushed(device, (view.values for view in views))
 
-    def add_pass(step: Pass, window: tuple[slice, ...], max_group: int) -> None:
+    def add_pass(step: Pass, window: tuple[slice, ...]) -> None:
         inputs, outputs = ([views[i] for i in slots] for slots in (step.inputs, step.outputs))
         job = Job(
-            step.kernel, step.params, inputs, outputs, window, device, max_group, settings, recipe,
-            plan.temporary_bytes,
+            step.kernel, step.params, inputs, outputs, window, device, device.max_group, settings,
+            recipe, temporary_bytes,
         )  # fmt: skip
-        done = len(recipe.launches)
-        try:
-            launcher_of(step.kernel)(job)
-        except GroupTooLargeError as error:
-            if not error.args[0]:
-                raise ValueError(
-                    f"{step.kernel} needs larger work-groups than {device.name} has"
-                ) from None
-            del recipe.launches[done:]
-            add_pass(step, window, error.args[0])
+        _launch_within_limits(launcher_of(step.kernel), job)
 
+    written: dict[int, tuple[slice, ...]] = {}
     for step, bounds in zip(plan.passes, windows, strict=True):
         is_whole = tuple(stop - start for start, stop in bounds) == views[step.outputs[0]].shape
         if is_whole or all(start < stop for start, stop in bounds):
-            add_pass(step, tuple(slice(*pair) for pair in bounds), device.max_group)
+            window = tuple(slice(*pair) for pair in bounds)
+            add_pass(step, window)
+            written |= dict.fromkeys(stand_ins.keys() & step.outputs, window[: plan.shared_axes])
+    for index, window in written.items():
+        job = Job(
+            "copy", {}, [views[index]], [given[index]], window, device, device.max_group, settings,
+            recipe, temporary_bytes,
+        )  # fmt: skip
+        _launch_within_limits(_copy_out, job)
     for step in plan.empty_passes:
         if untyped(step.kernel) in ("gemv", "reduce"):  # they have parameters all the same
-            add_pass(step, (), device.max_group)
+            add_pass(step, ())
+    warn_if_flushed(device, (view.dtype for view in views))
     return recipe

@@ -10,6 +10,7 @@ from pycompute._pycompute import as_integer
 from pycompute.cl._target import GPUTarget
 
 Choice: TypeAlias = tuple[int, ...]
+Choices: TypeAlias = Mapping[str, Choice]  # by the name of what is chosen
 
 SIMD_WIDTHS = (1, 2, 4, 8, 16)
 MAX_GROUPS = 2**31 - 1
@@ -57,4 +58,4 @@ class Settings(NamedTuple):
     lws_hint: tuple[int, ...] | None = None
     target: GPUTarget | None = None
     rows: RowWiseReductionParameters | None = None
-    choices: Mapping[str, Choice] | None = None
+    choices: Choices | None = None

@@ -4,24 +4,20 @@ import fcntl
 import functools
 import json
 import os
+import shutil
 import tempfile
 import warnings
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import platformdirs
 
-from pycompute.cl._settings import Choice
+from pycompute.cl._settings import Choice, Choices
 
 VERSION = 1
 MAX_BYTES = 64 << 20
 
 tunings = 0  # that this process has stored
-
-
-class NewerVersionError(ValueError):
-    pass
 
 
 def _path() -> Path:
@@ -30,6 +26,9 @@ def _path() -> Path:
 
 
 def _read(path: Path) -> dict[str, Any]:
+    """The whole store. A missing or empty file has nothing to lose, and counts as a new one."""
+    if not path.exists() or (path.is_file() and not path.stat().st_size):
+        return {"version": VERSION, "devices": {}}
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
         raise ValueError(f"it is not a file of at most {MAX_BYTES} bytes")
     try:
@@ -38,19 +37,16 @@ def _read(path: Path) -> dict[str, Any]:
         raise ValueError("it is nested too deeply") from None
     version = store.get("version") if isinstance(store, dict) else None
     if isinstance(version, int) and version > VERSION:
-        raise NewerVersionError(f"its version {version} is from a newer pycompute")
-    devices = store.get("devices") if version == VERSION else None
-    if not isinstance(devices, dict) or not all(
-        isinstance(each, dict) for each in devices.values()
-    ):
+        raise ValueError(f"its version {version} is from a newer pycompute")
+    if version != VERSION or not isinstance(store.get("devices"), dict):
         raise ValueError("it is not a tuning store")
-    return devices
+    return dict(store)
 
 
 @functools.lru_cache(1)
 def _read_or_warn(path: Path, *state: int) -> dict[str, Any]:
     try:
-        return _read(path)
+        return dict(_read(path)["devices"])
     except (OSError, ValueError) as error:
         warnings.warn(f"ignoring the tuning results in {path}: {error}", stacklevel=2)
         return {}
@@ -64,37 +60,56 @@ def load(device: str, config_id: str) -> dict[str, Choice]:
     except OSError:
         return {}
     devices = _read_or_warn(path, status.st_ino, status.st_mtime_ns, status.st_size)
-    entry = devices.get(device, {}).get(config_id)
+    entries = devices.get(device)
+    entry = entries.get(config_id) if isinstance(entries, dict) else None
     if not isinstance(entry, dict):
         return {}
     return {name: tuple(value) for name, value in entry.items() if isinstance(value, list)}
 
 
-def _replace(path: Path, device: str, config_id: str, choices: Mapping[str, Choice]) -> None:
-    try:
-        devices = _read(path)
-    except NewerVersionError:
-        raise
-    except ValueError:
-        devices = {}
-    devices.setdefault(device, {})[config_id] = dict(choices)
+def _add(store: dict[str, Any], keys: tuple[str, str], choices: Choices, beaten: Choices) -> None:
+    entry = store["devices"]
+    for key in keys:
+        entry = entry.setdefault(key, {})
+        if not isinstance(entry, dict):
+            raise ValueError(f"its entry for {key} is not an object")
+    for name, choice in choices.items():
+        if name not in entry or (name in beaten and entry[name] == list(beaten[name])):
+            entry[name] = choice
+
+
+def _write(path: Path, store: dict[str, Any]) -> None:
+    """Atomically, and keeping the file's permissions."""
+    if path.exists() and not os.access(path, os.W_OK):
+        raise PermissionError("it is read-only")
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         draft = Path(folder, path.name)
-        draft.write_text(json.dumps({"version": VERSION, "devices": devices}, indent=1))
+        with draft.open("w") as file:
+            json.dump(store, file, indent=1)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
         draft.replace(path)
 
 
-def save(device: str, config_id: str, choices: Mapping[str, Choice]) -> None:
+def save(device: str, config_id: str, choices: Choices, beaten: Choices) -> None:
+    """Adds the choices. Of all that the store holds, only the `beaten` values are replaced."""
     global tunings
     tunings += 1
-    path = _path()
+    path = Path(os.path.realpath(_path()))  # a link must stay one
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         folder = os.open(path.parent, os.O_RDONLY)
         try:
             fcntl.flock(folder, fcntl.LOCK_EX)  # or writers would drop each other's entries
-            _replace(path, device, config_id, choices)
+            store = _read(path)
+            _add(store, (device, config_id), choices, beaten)
+            _write(path, store)
         finally:
             os.close(folder)
-    except (OSError, NewerVersionError) as error:
-        warnings.warn(f"cannot store the tuning result in {path}: {error}", stacklevel=3)
+    except (OSError, ValueError, RecursionError) as error:
+        warnings.warn(
+            f"cannot store the tuning result in {path}, which is left as it was: {error}",
+            stacklevel=3,
+        )

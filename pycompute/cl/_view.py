@@ -33,7 +33,7 @@ class View:
     shape: Shape
     strides: Shape
     dtype: DType
-    skew: int = 0  # of the buffer's start, from a multiple of MAX_ALIGNMENT
+    base_alignment: int = MAX_ALIGNMENT  # what the address of the buffer's start divides by
     values: np.ndarray[Any, Any] | None = None  # if they are the plan's own
 
     @property
@@ -49,7 +49,7 @@ class View:
         """The power of two, in bytes, that the start of each row along the last axis divides by."""
         outer = zip(self.strides[:-1], self.shape, strict=False)
         steps = [stride for stride, length in outer if length > 1]
-        return math.gcd(MAX_ALIGNMENT, self.skew + self.offset, *steps)
+        return math.gcd(self.base_alignment, self.offset, *steps)
 
     def laid_out(
         self,

@@ -7,7 +7,7 @@ from pyopencl.array import Array
 
 import pycompute as pc
 from pycompute.cl._device import device_of
-from support.arrays import byte_swapped, fortran, unaligned
+from support.arrays import assert_identical, byte_swapped, fortran, unaligned
 from support.device import on_device, queue, to_device, to_host
 from support.process import run_python
 
@@ -90,6 +90,54 @@ def test_faulty_arrays_are_refused():
         pc.add.configure(a[:, ::2], 1)
 
 
+def in_buffer(flags, values):
+    memory = cl.Buffer(queue().context, flags | cl.mem_flags.COPY_HOST_PTR, hostbuf=values)
+    return Array(queue(), values.shape, values.dtype, data=memory)
+
+
+def test_no_kernel_reads_a_write_only_buffer():
+    hidden, a = in_buffer(cl.mem_flags.WRITE_ONLY, A), in_buffer(cl.mem_flags.READ_ONLY, A)
+    for attempt in [
+        lambda: pc.add(hidden, a),
+        lambda: pc.add(hidden, a, out=hidden),
+        lambda: pc.add.configure(a, a).bind(hidden),
+        lambda: pc.constant(hidden),
+    ]:
+        with pytest.raises(ValueError, match="WRITE_ONLY"):
+            attempt()
+
+    twice = pc.pipeline(lambda x: (y := pc.add(x, x), pc.add(y, y)))
+    kernel, expected = twice.configure(a, out=(hidden, to_device(A))), A.copy()
+    kernel.run(kernel.window()[3:20, 16:])
+    expected[3:20, 16:] = twice(A)[0][3:20, 16:]
+    np.testing.assert_array_equal(hidden.get(), expected)
+    kernel.run()
+    assert_identical(to_host(kernel.out), twice(A))
+    *passes, copy = kernel._on_device.recipe().launches
+    assert [each for each in (*passes, copy) if 1 in dict(each.slots).values()] == [copy]
+
+
+@pytest.mark.parametrize(("start", "offset"), [(0, 0), (4, 0), (4, 60), (0, 4)])
+def test_host_memory_is_only_as_aligned_as_both_it_and_a_copy_of_it(start, offset):
+    memory = np.zeros(4096, np.uint8)
+    memory = memory[-memory.ctypes.data % 64 + start :][:2048]
+    memory[offset:][: A.size] = A.ravel()
+    buffer = cl.Buffer(queue().context, cl.mem_flags.USE_HOST_PTR, hostbuf=memory)
+    a = Array(queue(), (A.size,), A.dtype, data=buffer, offset=offset)
+    kernel = pc.add.configure(a, a)
+    view = kernel._on_device.recipe().launches[0]._tables[0]
+    assert view[:, :, :, 0].alignment == (4 if start or offset else 64)
+    kernel.run()
+    np.testing.assert_array_equal(kernel.out.get(), pc.add(A, A).ravel())
+
+
+def test_an_offset_that_only_the_host_address_aligns_is_refused():
+    memory = np.zeros(16, np.int32).view(np.uint8)[1:]
+    buffer = cl.Buffer(queue().context, cl.mem_flags.USE_HOST_PTR, hostbuf=memory)
+    with pytest.raises(ValueError, match="not aligned"):
+        pc.add(Array(queue(), (4,), np.int32, data=buffer, offset=3), 1)
+
+
 def test_a_c_order_array_plus_a_fortran_order_one():
     np.testing.assert_array_equal(on_device(pc.add)(A, fortran(A // 2)), pc.add(A, A // 2))
 
@@ -153,18 +201,38 @@ def test_use_after_fork_raises(used):
     assert printed.endswith("[3]")
 
 
-@pytest.mark.parametrize(
-    ("spoil", "advice"),
-    [
-        ("sys.modules['pyopencl'] = None", "pip install pyopencl"),
-        ("import pyopencl; pyopencl.get_platforms = list", "driver"),
-    ],
-)
-def test_without_opencl_the_cpu_works_and_the_import_says_what_to_install(spoil, advice):
-    code = f"import sys; {spoil}; import pycompute as pc; pc.add([1], [2]); import pycompute.cl"
+@pytest.mark.parametrize("method", ["fork", "forkserver"])
+def test_the_import_alone_leaves_opencl_to_children(method, tmp_path):
+    (tmp_path / "child.py").write_text(
+        "import numpy as np, pyopencl as cl, pyopencl.array, pycompute as pc, pycompute.cl\n"
+        "def double():\n"
+        "    queue = cl.CommandQueue(cl.create_some_context(interactive=False))\n"
+        "    a = cl.array.to_device(queue, np.ones((40, 48), np.uint8))\n"
+        "    return pc.add(a, a).get().sum()\n"
+    )
+    printed = run_python(
+        f"""
+        import multiprocessing, child
+        multiprocessing.set_forkserver_preload(["child"])
+        with multiprocessing.get_context({method!r}).Pool(1) as pool:
+            print(pool.apply_async(child.double).get(100))
+    """,
+        PYTHONPATH=str(tmp_path),
+    )
+    assert printed == str(2 * A.size)
+
+
+def test_without_pyopencl_the_cpu_works_and_the_import_says_what_to_install():
+    code = """
+        import sys
+        sys.modules["pyopencl"] = None
+        import pycompute as pc
+        pc.add([1], [2])
+        import pycompute.cl
+    """
     *_, last = run_python(code, check=False).strip().splitlines()
     assert last.startswith("ImportError")
-    assert advice in last
+    assert "pip install pyopencl" in last
 
 
 @pytest.mark.parametrize("fault", ["unknown target CPU", "something else"])

@@ -59,7 +59,7 @@ def test_runs_never_wait_and_follow_their_arrays_events():
         for _ in range(30):
             event = first.run()
         last = second.run(queue=other)
-        assert first.out.events == [event]
+        assert first.out.events == [event, last]
         assert second.out.events == [last]
         assert last.command_queue == other
         assert last.command_execution_status != cl.command_execution_status.COMPLETE
@@ -177,6 +177,21 @@ def test_the_arguments_of_a_tensor(integer):
         kernel.add_tensor_argument(1, tensor, pc.Window((0, 10), (0, 8)))
     with pytest.raises(TypeError, match="Array"):
         kernel.add_tensor_argument(1, A, pc.Window((0, 1), (0, 1)))
+
+
+@pytest.mark.filterwarnings("ignore::pyopencl.CompilerWarning")
+def test_a_kernel_of_ones_own_describes_itself():
+    program = cl.Program(queue().context, ECHO.replace("T ", "long "))
+    kernel, window = CLKernel(cl.Kernel(program.build(), "echo")), pc.Window((0, 3), (0, 5))
+    assert kernel.is_parallelisable()
+    assert kernel.border_size() == (0, 0, 0, 0)
+    assert "echo" in repr(kernel)
+    with pytest.raises(RuntimeError, match=r"configure\(window\)"):
+        kernel.window()
+    with pytest.raises(TypeError, match="Window"):
+        kernel.configure(to_device(A))
+    kernel.configure(window)
+    assert kernel.window() == window
 
 
 def test_results_use_the_first_arrays_allocator():

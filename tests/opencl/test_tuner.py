@@ -5,10 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
+import pyopencl as cl
 import pytest
 
 import pycompute as pc
-from pycompute.cl import _launchers, _store, _tuner, tune
+from pycompute.cl import CLKernel, _benches, _launchers, _store, _tuner, tune
 from pycompute.cl._device import device_of
 from support.device import queue, to_device
 
@@ -26,7 +27,7 @@ def store(tmp_path, monkeypatch):
 def rigged(monkeypatch):
     """`add` gets candidates whose speed and faults are known, under a clock that they advance."""
     real, clock = _launchers.launcher_of("add"), SimpleNamespace(now=0.0, tried=[])
-    costs = {USUAL: 0.1, WRONG: 0.01, QUICK: 0.05, SLOW: 10}
+    costs = {USUAL: 0.1, WRONG: 0.01, QUICK: 0.05, SLOW: 10, (5,): 1}
 
     def launcher(job):
         choice = job.choose("rigged", USUAL, [WRONG, UNBUILDABLE, QUICK, SLOW, (5,)])
@@ -39,11 +40,12 @@ def rigged(monkeypatch):
         job.recipe.candidates = {"add_u8.rigged": job.recipe.candidates["add_u8.rigged"]}
 
     def sample(bench, runs):
-        clock.now += costs[clock.tried[-1]] * runs
-        return costs[clock.tried[-1]]
+        cost = costs[bench._binding.recipe().chosen["add_u8.rigged"]]
+        clock.now += cost * runs
+        return cost
 
     monkeypatch.setitem(_launchers._launchers, "add", launcher)
-    monkeypatch.setattr(_tuner._Bench, "_sample", sample)
+    monkeypatch.setattr(_benches.Bench, "_sample", sample)
     monkeypatch.setattr(_tuner, "time", SimpleNamespace(monotonic=lambda: clock.now))
     return clock
 
@@ -84,6 +86,83 @@ def test_the_fastest_right_candidate_wins_and_the_budget_holds(rigged):
     assert rigged.tried[-1] == QUICK
 
 
+def stored(store):
+    (entries,) = json.loads(store.read_text())["devices"].values()
+    (entry,) = entries.values()
+    return entry
+
+
+@pytest.mark.parametrize(
+    ("before", "seconds", "after", "gain"),
+    [(QUICK, 5, QUICK, 1), (SLOW, 1e-9, SLOW, 1), (SLOW, 90, QUICK, 200), (WRONG, 1e-9, USUAL, 1)],
+)
+def test_a_stored_winner_stays_unless_it_is_beaten(rigged, store, before, seconds, after, gain):
+    write(store, {"add_u8.rigged": before, "for_other_strides": [7]})
+    assert tune(doubling(), seconds=seconds) == pytest.approx(gain)
+    assert stored(store) == {"add_u8.rigged": list(after), "for_other_strides": [7]}
+
+
+def test_a_winner_that_was_stored_meanwhile_stays(store):
+    _store.save("device", "id", {"size": (1,)}, {})
+    _store.save("device", "id", {"size": (2,)}, {"size": (3,)})
+    assert stored(store) == {"size": [1]}
+
+
+@pytest.mark.parametrize(("seconds", "hint"), [(1e-9, (8,)), (5, None)])
+def test_a_hint_stays_unless_it_is_beaten(rigged, seconds, hint):
+    kernel = doubling()
+    kernel.set_lws_hint(8)
+    tune(kernel, seconds=seconds)
+    assert kernel.lws_hint() == hint
+
+
+def test_a_matrix_kernel_is_tuned(store):
+    a = to_device(np.ones((8, 8), np.float32))
+    kernel = pc.MatrixBinaryKernel(pc.gemm, primary_shape=(3, 4), secondary_shape=(4, 5))
+    with pytest.raises(RuntimeError, match="not configured"):
+        tune(kernel)
+    kernel.configure(a, a)
+    assert tune(kernel, seconds=1e-9) == 1
+    assert stored(store)
+    assert not kernel.out.get().any()
+    kernel.run()
+    assert (kernel.out.get() == 4).all()
+
+
+class Increment(CLKernel):
+    """It is wrong in groups of 64."""
+
+    SOURCE = """kernel void increment(global uchar *a, long stride, long step, long offset) {
+      a[offset + get_global_id(0) * step] += 1 + (get_local_size(0) == 64);
+    }"""
+
+    def __init__(self):
+        program = device_of(queue().context, queue())._build(self.SOURCE)
+        super().__init__(cl.Kernel(program, "increment"))
+        self.a = to_device(A)
+        self.configure(pc.Window((0, A.size)))
+
+    def run(self, window=None, queue=None):
+        self.add_tensor_argument(0, self.a, self.window())
+        return self.enqueue(self.a.queue, self.window(), writes=[self.a])
+
+    def group(self):
+        return self._group(self._device(), (A.size,))
+
+
+def test_a_kernel_of_ones_own_is_tuned_and_its_arrays_are_spared(monkeypatch):
+    def sample(bench, runs):
+        bench._run()
+        return {(64,): 1, (32,): 2}.get(kernel.group(), 8)
+
+    monkeypatch.setattr(_benches.Bench, "_sample", sample)
+    kernel = Increment()
+    assert tune(kernel, seconds=60) == 4
+    assert kernel.group() == Increment().group() == (32,)
+    kernel.run()
+    np.testing.assert_array_equal(kernel.a.get(), A + 1)
+
+
 def test_a_version_1_store_is_used(store):
     write(store, {"add_u8.map_group": [32, 1, 1]})
     assert group_of(doubling()) == (32, 1, 1)
@@ -103,23 +182,46 @@ def test_a_stored_value_that_is_not_a_candidate_is_ignored(store, value):
 
 
 @pytest.mark.parametrize(
-    "text", [b"", b'{"version": 1, "dev', b"[]", b"\xff\xfe\0", b"[" * 10**5, b'{"version": 1}']
+    "text",
+    [
+        b'{"version": 1, "devices": {"my GPU": {"id": {"a": [1]}},}}',
+        b'{"version": 2, "devices": {}}',
+        b'{"version": "1", "devices": {}}',
+        b'{"version": 1}',
+        b"[]",
+        b"\xff\xfe\0",
+        b"[" * 10**5,
+    ],
+    ids=lambda text: str(text[:30]),
 )
-def test_a_broken_store_costs_a_warning_and_is_replaced(store, text):
+def test_a_store_that_cannot_be_read_costs_warnings_and_is_left_alone(store, text):
     store.parent.mkdir()
     store.write_bytes(text)
     with pytest.warns(UserWarning, match="ignoring"):
         kernel = doubling()
-    tune(kernel, seconds=1e-9)
-    assert json.loads(store.read_text())["version"] == 1
+    with pytest.warns(UserWarning, match="left as it was"):
+        tune(kernel, seconds=1e-9)
+    assert store.read_bytes() == text
 
 
-def test_a_newer_store_is_never_overwritten(store):
-    write(store, {}, version=2)
-    before = store.read_bytes()
-    with pytest.warns(UserWarning, match="newer"):
+def test_an_odd_entry_in_the_way_is_left_alone(store):
+    write(store, "a note")
+    with pytest.warns(UserWarning, match="left as it was"):
         tune(doubling(), seconds=1e-9)
-    assert store.read_bytes() == before
+    assert stored(store) == "a note"
+
+
+def test_everything_else_about_a_store_is_kept(store, tmp_path):
+    target, odd = tmp_path / "shared.json", {"version": 1, "note": 1, "devices": {"old": [2]}}
+    target.write_text(json.dumps(odd))
+    target.chmod(0o660)
+    store.parent.mkdir()
+    store.symlink_to(target)
+    _store.save("new", "id", {"size": (3,)}, {})
+    odd["devices"]["new"] = {"id": {"size": [3]}}
+    assert json.loads(target.read_text()) == odd
+    assert target.stat().st_mode & 0o777 == 0o660
+    assert _store.load("new", "id") == {"size": (3,)}
 
 
 def test_an_unwritable_store_costs_a_warning(store):
@@ -132,7 +234,7 @@ def test_an_unwritable_store_costs_a_warning(store):
 
 def test_writers_at_once_keep_each_others_entries():
     with ThreadPoolExecutor(8) as threads:
-        list(threads.map(lambda n: _store.save("device", f"id{n}", {"size": (n,)}), range(64)))
+        list(threads.map(lambda n: _store.save("device", f"id{n}", {"size": (n,)}, {}), range(64)))
     assert [_store.load("device", f"id{n}") for n in range(64)] == [
         {"size": (n,)} for n in range(64)
     ]

@@ -133,6 +133,10 @@ class MatrixBinaryKernel(Kernel):
         state = "not configured" if self._blocks is None else self._placement
         return f"<MatrixBinaryKernel of {self._operation!r}, {state}>"
 
+    @property
+    def _on_device(self) -> Any:
+        return self._description()._on_device
+
     def _adopt(self, blocks: Blocks) -> None:
         blocks.check()
         self._blocks, self._axes = blocks, blocks.axes

@@ -62,22 +62,24 @@ class Storage:
             for commit in list(self._replacements(values)):
                 commit()
 
-    def _replacements(self, values: Array) -> Iterator[Callable[[], None]]:
+    def _replacements(self, values: Array) -> Iterator[Callable[[], object]]:
         with np.errstate(over="ignore"):
             csr = self.csr._replace(values=values.astype(self.csr.values.dtype, copy=False))
         yield partial(np.copyto, self.csr.values, csr.values)
         for (build, transposed), layout in self._layouts.items():
             fresh = build(described(csr, self.descriptor, transposed=transposed))
-            yield partial(self._refill, layout, fresh.values, fresh.singular_row)
+            yield partial(setattr, layout, "singular_row", fresh.singular_row)
+            if fresh.values.size:
+                yield self._refill(layout.values, fresh.values)
         for other in self._promoted.values():
             yield from other._replacements(csr.values)
 
-    def _refill(self, layout: Layout, values: Array, singular_row: int | None) -> None:
-        layout.singular_row = singular_row
+    def _refill(self, array: Any, values: Array) -> Callable[[], object]:
         if self.queue is None:
-            layout.values[...] = values
-        elif values.size:
-            layout.values.set(values)
+            return partial(np.copyto, array, values)
+        from pycompute.cl._memory import prepare_refill
+
+        return prepare_refill(array, values)
 
     def _upload(self, array: Array) -> Any:
         from pycompute.cl._memory import upload

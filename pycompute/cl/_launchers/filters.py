@@ -160,7 +160,7 @@ def filter2d(job: Job) -> None:
         taps = job.table(cast(taps.values.astype(F64), F32))
     defines: dict[str, Any] = {"ROUNDING": job.params["rounding"], "DIVIDES": divisor != 1}
     is_plain = not needs_wide and PLAIN_DIVISORS[0] < abs(divisor) < PLAIN_DIVISORS[1]
-    lanes = I32 if is_exact and job.has_ptx and _fit_signed_bytes(taps) else F32
+    lanes = I32 if is_exact and job.ptx.dp4a and _fit_signed_bytes(taps) else F32
     most = (
         MOST_TILED_TAPS_WIDENED if (operands.source.dtype, lanes) == (U8, F32) else MOST_TILED_TAPS
     )

@@ -52,7 +52,7 @@ INLINE void load_pack(pack *p, global const char *start, long step, int index, c
 INLINE void load_elements(pack *p, const line *l, int index, int stop) {
   fill(p, NEUTRAL * l->sign);
   if (index < stop) {
-#if NVIDIA && STREAMS && A_LAYOUT == ALIGNED && SIMD == 4 && T_SIZE == 4
+#if PTX_NO_ALLOCATE && STREAMS && A_LAYOUT == ALIGNED && SIMD == 4 && T_SIZE == 4
     __asm__ volatile("ld.global.nc.L1::no_allocate.v4.f32 {%0, %1, %2, %3}, [%4];"
                      : "=f"(p->lanes[0]), "=f"(p->lanes[1]), "=f"(p->lanes[2]), "=f"(p->lanes[3])
                      : "l"((ulong)((global const pack *)l->elements + index)));

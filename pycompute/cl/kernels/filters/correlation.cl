@@ -1,5 +1,5 @@
-// Correlation with a small rectangle of taps. Sums are floats, or on NVIDIA integers if each tap
-// fits a byte.
+// Correlation with a small rectangle of taps. Sums are floats, or integers if the device has dp4a
+// and each tap fits a byte.
 #include "filters/sums.cl"
 
 // Sum i is of the window that has this row as its row i.
