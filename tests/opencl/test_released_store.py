@@ -1,0 +1,44 @@
+"""What a released `tune` has stored still applies."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pycompute as pc
+from pycompute.cl._device import device_of
+from support.device import moving_matrices, queue, to_device
+from support.mock_device import mock_device
+from support.tunable import CALLS, DEVICES, U8
+
+STORE = Path(__file__).parents[1] / "data" / "tuning" / "tuning.json"
+STORED = json.loads(STORE.read_text())["devices"]
+
+
+@pytest.mark.parametrize("facts", DEVICES.values(), ids=DEVICES.keys())
+def test_every_stored_choice_is_used(facts, monkeypatch):
+    monkeypatch.setenv("PYCOMPUTE_CACHE_DIR", str(STORE.parent))
+    used = {}
+    with mock_device(facts) as device:
+        for operation, call in CALLS:
+            kernel = call(moving_matrices(operation.configure), to_device)
+            used[kernel.config_id()] = kernel._on_device.recipe().chosen
+    lost = [
+        (config_id, name)
+        for config_id, choices in STORED[device.key].items()
+        for name, choice in choices.items()
+        if used.get(config_id, {}).get(name) != tuple(choice)
+    ]
+    assert not lost, "\n".join(map(str, lost))
+
+
+def test_a_real_device_runs_with_it(tmp_path, monkeypatch):
+    name, key = next(iter(STORED)), device_of(queue().context, queue()).key
+    (tmp_path / STORE.name).write_text(STORE.read_text().replace(name, key))
+    monkeypatch.setenv("PYCOMPUTE_CACHE_DIR", str(tmp_path))
+    kernel = pc.add.configure(to_device(U8), to_device(U8))
+    kernel.run()
+    np.testing.assert_array_equal(kernel.out.get(), 2)
+    (launch,) = kernel._on_device.recipe().launches
+    assert list(launch.group) == STORED[name][kernel.config_id()]["add_u8.map_group"]
