@@ -18,16 +18,28 @@ def add_photo_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output", type=Path, default=Path("build"), help="folder for pictures")
 
 
+def _as_bytes(levels: NDArray[np.number]) -> Image.Image:
+    """Pillow would clip deep pixels. Their usual range is widened to hold all that they use."""
+    values = levels.astype(np.float64)
+    finite = values[np.isfinite(values)]
+    low, high = finite.min(initial=0), finite.max(initial=1 if levels.dtype.kind == "f" else 65535)
+    scaled = np.nan_to_num((values - low) / (high - low)).clip(0, 1) * 255
+    return Image.fromarray(scaled.round().astype(np.uint8))
+
+
 def read_photo(path: Path = PHOTO) -> NDArray[np.uint8]:
-    """Upright RGB pixels."""
+    """Upright RGB pixels, with white behind any that are transparent."""
     try:
         with Image.open(path) as file:
             image = ImageOps.exif_transpose(file)
-    except (OSError, Image.DecompressionBombError) as error:
+        if image.mode.startswith(("I", "F")):
+            image = _as_bytes(np.asarray(image))
+        if image.mode.endswith("A") or "transparency" in image.info:
+            white = Image.new("RGBA", image.size, "white")
+            image = Image.alpha_composite(white, image.convert("RGBA"))
+        return np.array(image.convert("RGB"))
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
         raise SystemExit(f"cannot read {path}: {error}") from None
-    if image.mode.startswith("I;16"):  # which Pillow would clip, not scale
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    return np.array(image.convert("RGB"))
 
 
 def write_picture(path: Path, pixels: NDArray[np.uint8]) -> None:

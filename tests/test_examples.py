@@ -1,4 +1,5 @@
 import re
+import runpy
 
 import numpy as np
 import pytest
@@ -22,6 +23,47 @@ def test_a_16_bit_photo_is_scaled(tmp_path):
     Image.fromarray(np.full((9, 9), 0x4000, np.uint16)).save(tmp_path / "deep.png")
     run_example("spotlight.py", tmp_path / "deep.png", "--output", tmp_path)
     assert Image.open(tmp_path / "spotlight.png").getpixel((4, 4)) == (64, 64, 64)
+
+
+def read_photo(path):
+    return runpy.run_path(EXAMPLES / "photos.py")["read_photo"](path)
+
+
+@pytest.mark.parametrize("largest", [65535, 1023])
+def test_a_deep_pgm_is_scaled(tmp_path, largest):
+    ramp = np.linspace(0, largest, 64 * 64).reshape(64, 64).astype(">u2")
+    (tmp_path / "deep.pgm").write_bytes(b"P5 64 64 %d\n" % largest + ramp.tobytes())
+    np.testing.assert_allclose(
+        read_photo(tmp_path / "deep.pgm")[..., 0], ramp / largest * 255, 0, 1
+    )
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        np.float32([np.nan, 0.2, 1]),
+        np.float32([0, 51, 255]),
+        np.float32([-100, -60, 100]),
+        np.int32([0, 200_000, 1_000_000]),
+        np.array([0, 13107, 65535], ">u2"),
+    ],
+    ids=str,
+)
+def test_a_deep_tiff_is_scaled(tmp_path, levels):
+    Image.fromarray(levels[None]).save(tmp_path / "deep.tif")
+    assert read_photo(tmp_path / "deep.tif")[0, :, 0].tolist() == [0, 51, 255]
+
+
+def test_a_photo_is_read_upright_and_as_it_is_seen(tmp_path):
+    indexed = Image.new("P", (2, 1))
+    indexed.putpalette([9, 8, 7, 1, 2, 3])
+    indexed.putpixel((1, 0), 1)
+    indexed.info["transparency"] = 1
+    exif = Image.Exif()
+    exif[0x0112] = 6  # a quarter turn clockwise
+    for image in (indexed, indexed.convert("RGBA")):
+        image.save(tmp_path / "turned.png", exif=exif)
+        assert read_photo(tmp_path / "turned.png").tolist() == [[[9, 8, 7]], [[255, 255, 255]]]
 
 
 def test_an_unreadable_photo_is_named(tmp_path):

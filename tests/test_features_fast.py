@@ -40,7 +40,7 @@ def test_the_corners_are_arms():
         assert points[:, ::-1].tolist() == sorted(outputs["yx"].tolist())
 
 
-@pytest.mark.parametrize("limit", [0, 1, 2, 700, 5000])
+@pytest.mark.parametrize("limit", [1, 2, 700, 5000])
 def test_a_full_list_keeps_the_strongest_and_reports_its_total(limit):
     expected = fast_corners(NOISE & 0xF8, 10, max_corners=limit)
     assert expected[2] > 700
@@ -87,7 +87,7 @@ def test_only_a_call_that_can_cut_its_list_takes_no_limit():
 
 @pytest.mark.parametrize(
     "options",
-    [{"threshold": -1}, {"threshold": np.nan}, {"max_corners": -1}, {"max_corners": 2**40}],
+    [{"threshold": -1}, {"threshold": np.nan}, {"max_corners": 0}, {"max_corners": 2**40}],
 )
 def test_bad_options_are_refused(options):
     with pytest.raises(ValueError, match=next(iter(options))):

@@ -32,7 +32,8 @@ def test_follows_known_motion_as_opencv_does(motion, window, levels):
         PHOTO, image, CORNERS, None, winSize=(window, window), maxLevel=levels - 1
     )
     assert np.median(distance(points, truth)) < 0.1
-    assert found.sum() >= status.sum()
+    inside = ((theirs >= 0) & (theirs <= np.subtract(PHOTO.shape[::-1], 1))).all(1)
+    assert found.sum() >= status[inside].sum()
     both = found & (status.ravel() == 1)
     assert np.quantile(distance(points, theirs)[both], 0.9) < 0.01
     assert np.quantile(abs(error - their_error.ravel())[both], 0.9) < 0.05

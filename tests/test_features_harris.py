@@ -64,7 +64,7 @@ def test_flat_and_empty_images_have_no_corners(shape):
     assert (points.shape, scores.shape, total) == ((0, 2), (0,), 0)
 
 
-@pytest.mark.parametrize("limit", [0, 5])
+@pytest.mark.parametrize("limit", [1, 5])
 def test_a_full_list_keeps_the_strongest_and_the_true_total(limit):
     points, scores, total = pc.harris_corners(PHOTO, max_corners=None)
     expected = points[:limit], scores[:limit], total
@@ -87,7 +87,7 @@ def test_scores_fuse_in_a_pipeline(block):
         ("k", [np.nan, 1001]),
         ("quality", [-0.1, 1.1, np.nan]),
         ("min_distance", [-1, np.inf, np.nan]),
-        ("max_corners", [-1, 2**40]),
+        ("max_corners", [-1, 0, 2**40]),
     ],
 )
 def test_bad_options_are_named(name, values):

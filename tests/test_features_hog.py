@@ -108,7 +108,7 @@ def test_bad_descriptor_options_are_named(name, value, error):
         ("cell", -8, ValueError),
         ("threshold", np.nan, ValueError),
         ("threshold", "0", TypeError),
-        ("max_detections", -1, ValueError),
+        ("max_detections", 0, ValueError),
     ],
 )
 def test_bad_detector_arguments_are_named(name, value, error):

@@ -8,8 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import pycompute as pc
 from cases import Draw
 from cases import filters as reference
+from cases.geometry import bordered
 from support.acl import acl_cases
-from support.arrays import assert_identical
+from support.arrays import arrays_in, assert_identical
 from support.calls import uneven_tiling
 from support.photo import photo
 
@@ -141,7 +142,7 @@ def arm_border(params):
     """Our options, and the part of the result that Arm defines."""
     if params["border"] == "undefined":
         return {}, 1
-    return {"border": params["border"], "border_value": params.get("constant", 0)}, 0
+    return bordered(params["border"], params.get("constant", 0)), 0
 
 
 def assert_as_arm(actual, expected, margins, tolerance=0):
@@ -180,6 +181,28 @@ def test_arm_convolutions(isa):
 
 
 GRAY = np.zeros((8, 8), np.uint8)
+FLOATS = GRAY.astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    ("operation", "args"),
+    [
+        *((each, ()) for each in (pc.sobel, pc.scharr, pc.derivative, pc.pyramid_down)),
+        *((each, ()) for each in (pc.gaussian_blur, pc.box_blur)),
+        (pc.gaussian_pyramid, (2,)),
+        (pc.filter2d, ([[1, 0, 0]],)),
+        (pc.pad, (1,)),
+        (pc.remap, (FLOATS - 1, FLOATS)),
+        (pc.warp_affine, ([[1, 0, 1], [0, 1, 0]], (8, 8))),
+    ],
+)
+def test_a_border_value_means_a_constant_border(operation, args):
+    result = operation(GRAY, *args, border_value=114)
+    assert any(each.any() for each in arrays_in(result))
+    assert_identical(result, operation(GRAY, *args, border="constant", border_value=114))
+    for border in ("replicate", "reflect101"):
+        with pytest.raises(ValueError, match="border_value is only for border='constant'"):
+            operation(GRAY, *args, border=border, border_value=0)
 
 
 @pytest.mark.parametrize(
@@ -194,6 +217,8 @@ GRAY = np.zeros((8, 8), np.uint8)
         (lambda: pc.sobel(GRAY, size=9), ValueError, "3, 5 or 7"),
         (lambda: pc.sobel(GRAY, border="wrap"), ValueError, "border must be one of"),
         (lambda: pc.sobel(GRAY, border_value=256), ValueError, "from 0 to 255"),
+        (lambda: pc.sobel(FLOATS, border_value=1e39), ValueError, "must fit float32"),
+        (lambda: pc.filter2d(FLOATS, [[1]], rounding="floor"), ValueError, "integer results"),
         (lambda: pc.sobel(GRAY.astype(float)), TypeError, "src must be .*uint8 or float32"),
         (lambda: pc.sobel(np.zeros((3, 8, 8), np.uint8)), ValueError, "channels last"),
         (lambda: pc.sobel(GRAY, out=GRAY.astype(np.int16)), ValueError, "tuple of 2"),

@@ -9,7 +9,7 @@ import pytest
 
 import pycompute as pc
 from cases import Draw, geometry
-from cases.geometry import BORDERS, FORMS
+from cases.geometry import BORDERS, FORMS, bordered
 from support.acl import acl_cases
 from support.arrays import beside_guard_page
 
@@ -41,12 +41,13 @@ def waves(height, width):
 
 @each_border
 def test_a_photo_agrees_with_opencv(isa, border):
-    ours = {"border": border, "border_value": 9}
+    ours = bordered(border, 9)
     theirs = {"borderMode": CV_BORDERS[BORDERS.index(border)], "borderValue": (9, 9, 9)}
     maps = waves(300, 400)
     remapped = cv2.remap(PHOTO, *maps, cv2.INTER_LINEAR, **theirs)
     assert distance(pc.remap(PHOTO, *maps, **ours), remapped) <= 1
-    picked = cv2.remap(PHOTO, *maps, cv2.INTER_NEAREST, **theirs)
+    untied = [np.floor(each + 0.5) for each in maps]
+    picked = cv2.remap(PHOTO, *untied, cv2.INTER_NEAREST, **theirs)
     assert distance(pc.remap(PHOTO, *maps, interpolation="nearest", **ours), picked) == 0
     turned = cv2.warpAffine(PHOTO, TURN, (450, 280), **theirs)
     assert distance(pc.warp_affine(PHOTO, TURN, (280, 450), **ours), turned) <= 1
@@ -65,7 +66,7 @@ def test_bilinear_remap_agrees_with_arm(isa):
     cases = [case for case in acl_cases("remap") if case[0]["interpolation"] == "bilinear"]
     assert cases
     for params, inputs, outputs in cases:
-        result = pc.remap(**inputs, border=params["border"], border_value=params.get("constant", 0))
+        result = pc.remap(**inputs, **bordered(params["border"], params.get("constant", 0)))
         assert distance(result, outputs["out"]) <= 1
 
 
@@ -73,13 +74,14 @@ def test_bilinear_remap_agrees_with_arm(isa):
 @each_sampling
 def test_wild_coordinates_stay_inside_the_image(isa, border, interpolation):
     maps = np.meshgrid(WILD.repeat(2), WILD)
-    options = {"interpolation": interpolation, "border": border, "border_value": 7}
+    options = {"interpolation": interpolation, **bordered(border, 7)}
+    blank = options.get("border_value", 0)
     for turn, form in enumerate(FORMS):
         src = beside_guard_page(geometry.image(Draw(6, 8), *form), at_end=turn % 2)
         result = pc.remap(src, *maps, **options)
         assert distance(result, geometry.remap(src, *maps, **options)) < 1
-        assert (result[:3] == 7).all()
-        assert (result[:, :6] == 7).all()
+        assert (result[:3] == blank).all()
+        assert (result[:, :6] == blank).all()
         np.testing.assert_array_equal(pc.remap(src, *map(pc.constant, maps), **options), result)
 
 
@@ -87,16 +89,17 @@ def test_wild_coordinates_stay_inside_the_image(isa, border, interpolation):
 @each_sampling
 def test_wild_matrices_stay_inside_the_image(isa, border, interpolation):
     src = beside_guard_page(geometry.image(Draw(6, 8), "uint8", (3,)), at_end=True)
-    options = {"interpolation": interpolation, "border": border, "border_value": 7}
+    options = {"interpolation": interpolation, **bordered(border, 7)}
+    blank = options.get("border_value", 0)
     for place in np.ndindex(2, 3):
         for value in WILD:
             matrix = np.eye(2, 3)
             matrix[place] = value
             result = pc.warp_affine(src, matrix, (5, 19), **options)
             expected = geometry.warp_affine(src, matrix, (5, 19), **options)
-            assert distance(result, expected if np.isfinite(value) else np.full_like(result, 7)) < 1
+            assert distance(result, np.where(np.isfinite(value), expected, blank)) < 1
     for singular in [np.zeros((2, 3)), [[1, 2, 3], [2, 4, 5]], np.eye(2, 3) * 1e-200]:
-        assert (pc.warp_affine(src, singular, (5, 19), **options) == 7).all()
+        assert (pc.warp_affine(src, singular, (5, 19), **options) == blank).all()
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "uint32", "int64", "float32"])
@@ -199,7 +202,7 @@ def test_a_step_reads_and_writes_the_strips_of_a_pipeline(isa, step):
 @each_border
 def test_pad_takes_any_dtype(value, border):
     src = np.arange(24).reshape(2, 3, 4).astype(value.dtype)
-    result = pc.pad(src, 7, border=border, border_value=value)
+    result = pc.pad(src, 7, **bordered(border, value))
     np.testing.assert_array_equal(result, geometry.pad(src, 7, border, value), strict=True)
 
 

@@ -73,6 +73,7 @@ def test_very_wide_and_very_tall_images(isa, shape, channels):
     for layout in (lambda array: beside_guard_page(array, at_end=True), padded):
         check(pc.histogram, layout(src))
         check(pc.min_max_location, layout(src[..., 0]), max_locations=300)
+        check(pc.integral, layout(src), dtype="uint64")
         for each in (src, src / np.float32(7)):
             check(pc.integral, layout(each), tolerance=1e-11)
             check(pc.mean_stddev, layout(each), tolerance=1e-13)
@@ -103,8 +104,19 @@ def test_huge_counts_and_sums_do_not_overflow():
     assert pc.mean_stddev(src) == (255, 0)
 
 
-def test_box_sums_survive_the_wrap_of_the_integral():
-    sums = pc.integral(np.broadcast_to(np.full(4200, 255, np.uint8), (4100, 4200)))
+PAGE = np.broadcast_to(np.full(4200, 255, np.uint8), (4100, 4200))
+
+
+def test_an_integral_that_could_overflow_is_wider():
+    assert int(pc.integral(PAGE)[-1, -1]) == 255 * PAGE.size
+    for width, dtype in ((16_843_009, np.uint32), (16_843_010, np.uint64)):
+        assert pc.integral.validate(pc.TensorInfo((1, width, 3), "uint8")).dtype == dtype
+    with pytest.raises(TypeError, match=r"out.*uint64"):
+        pc.integral(PAGE, out=np.empty(PAGE.shape, np.uint32))
+
+
+def test_box_sums_survive_an_integral_that_is_asked_to_wrap():
+    sums = pc.integral(PAGE, dtype="uint32")
     assert sums[-1, -1] == 255 * 4100 * 4200 - 2**32
     assert np.diff(np.diff(sums[99::4000, 99::4100], axis=0)) == 255 * 4000 * 4100
 
@@ -170,7 +182,6 @@ def test_only_a_call_without_out_trims_its_lists():
     kernel.out.max_point.fill(-1)
     kernel.run()
     assert kernel.out.max_point.tolist() == [[2, 0], [0, 0]]
-    check(pc.min_max_location, src, max_locations=0)
 
 
 @pytest.mark.parametrize("shape", [(0, 5), (5, 0), (0, 0, 3)])
@@ -224,7 +235,7 @@ def test_bad_images_are_refused(operation):
         (pc.histogram, "bins", TypeError, [2.5, "9", None]),
         (pc.histogram, "range", ValueError, [(5, 5), (9, 3), (0, 2**40), (1, 2, 3)]),
         (pc.histogram, "range", TypeError, [256, None, (0, 0.5)]),
-        (pc.min_max_location, "max_locations", ValueError, [-1, 2**40]),
+        (pc.min_max_location, "max_locations", ValueError, [-1, 0, 2**40]),
         (pc.min_max_location, "max_locations", TypeError, [1.5, "all"]),
     ],
 )

@@ -1,5 +1,6 @@
 // One level of Lucas-Kanade tracking. The inputs are the level's two images, the points and their
-// guesses, both in full-size pixels. Level 0 also says which were found, and their errors.
+// guesses, both in full-size pixels, and the total of a list of points if there is one. Level 0
+// also says which were found, and their errors.
 #include <math.h>
 
 #include "features/flow_patch.h"
@@ -181,6 +182,7 @@ PC_FUNCTION(flow_level, const pc_job *job, const pc_window *window) {
   const patch_shape shape = shape_of(params);
   const point half = {(shape.width - 1) / 2.f, (shape.height - 1) / 2.f};
   const float grow = 1 << params->level, shrink = 1 / grow;
+  const int64_t listed = job->inputs > 4 ? *(const int64_t *)job->in[4]->data : INT64_MAX;
   const bool far = pc_size(previous) > CACHED_PIXELS;
 
   tracker t = {shape};
@@ -193,8 +195,8 @@ PC_FUNCTION(flow_level, const pc_job *job, const pc_window *window) {
     const point start = *(const point *)pc_row(points, i);
     const bool ahead = far && i + 1 < window->stop[0];
     point corner = corner_of(guesses, i, shrink, half);
-    bool found =
-        start.x >= 0 && start.x < params->size[1] && start.y >= 0 && start.y < params->size[0];
+    bool found = i < listed && start.x >= 0 && start.x < params->size[1] && start.y >= 0 &&
+                 start.y < params->size[0];
     if (found) {
       if (ahead)
         prefetch_patch(current, shape, corner_of(guesses, i + 1, shrink, half));
@@ -204,6 +206,8 @@ PC_FUNCTION(flow_level, const pc_job *job, const pc_window *window) {
       found = search(&t, current, params, &corner);
     }
     const point end = {(corner.x + half.x) * grow, (corner.y + half.y) * grow};
+    found &=
+        end.x >= 0 && end.x <= params->size[1] - 1 && end.y >= 0 && end.y <= params->size[0] - 1;
     *(point *)pc_row(job->out[0], i) = found || params->level ? end : start;
     if (params->level == 0) {
       *(bool *)pc_row(job->out[1], i) = found;

@@ -1,6 +1,10 @@
 // Correlation with any taps. Their values choose the narrowest lanes that keep integers exact.
+#include <math.h>
+
 #include "elementwise/map.h"
 #include "filters/correlate.h"
+#include "filters/wide.h"
+#include "overflow.h"
 
 typedef struct {
   union {
@@ -214,11 +218,13 @@ static bool is_exact(const pc_job *job) {
   return job->in[0]->dtype == PC_U8 && job->in[1]->dtype != PC_F32 && job->in[1]->dtype != PC_F64;
 }
 
-// `largest` bounds the sums.
+static bool is_moderate(double magnitude) { return magnitude > 0x1p-60 && magnitude < 0x1p60; }
+
+// `largest` bounds the sums of bytes.
 static pc_dtype choose_lanes(const pc_job *job, double largest, double divisor) {
   if (!is_exact(job))
-    return PC_F32;
-  if (largest >= 1 << 22 || __builtin_fabs(divisor) >= 1 << 22 || divisor != (int32_t)divisor)
+    return (largest == 0 || is_moderate(largest)) && is_moderate(fabs(divisor)) ? PC_F32 : PC_F64;
+  if (largest >= 1 << 22 || fabs(divisor) >= 1 << 22 || divisor != (int32_t)divisor)
     return PC_F64;
   return largest <= 255 * INT8_MAX ? PC_I16 : PC_F32;
 }
@@ -229,20 +235,46 @@ static int64_t table_size(const pc_job *job) {
 }
 
 static void prepare(const pc_job *job, pc_needs *needs) {
-  const stencil rows = by_rows(is_exact(job) ? PC_F64 : PC_F32, job->in[0]->dtype);
+  const pc_dtype pixels = job->in[0]->dtype;
+  const stencil rows = by_rows(pixels == PC_U8 ? PC_F64 : PC_F32, pixels);
   const stencil bands = by_bands(job, PC_F32);
   needs->scratch =
       table_size(job) + pc_max(stencil_scratch(job, &rows), stencil_scratch(job, &bands));
+  if (pixels == PC_F32)
+    needs->scratch = pc_max(needs->scratch, wide_scratch(job));
 }
 
-static int64_t list_taps(const pc_job *job, pc_dtype lanes, tap *taps) {
-  const pc_view *given = job->in[1];
+// The taps as a run takes them.
+typedef struct {
+  const pc_view *given;
+  pc_dtype lanes;
+  int shift; // they and the divisor are scaled by this power of two
+} scaled_taps;
+
+// A tap that is 0 in the lanes' type is 0 in a repair too.
+static double scaled_tap(const void *context, int64_t y, int64_t x) {
+  const scaled_taps *taps = context;
+  const double given = tap_at(taps->given, y, x);
+  const double value = taps->shift ? ldexp(given, taps->shift) : given;
+  return taps->lanes == PC_F32 && (float)value == 0 ? 0 : value;
+}
+
+static bool has_zeros(const scaled_taps *taps) {
+  for (int y = 0; y < taps->given->shape[0]; y++)
+    for (int x = 0; x < taps->given->shape[1]; x++)
+      if (scaled_tap(taps, y, x) == 0)
+        return true;
+  return false;
+}
+
+static int64_t list_taps(const pc_job *job, const scaled_taps *scaled, tap *taps) {
+  const pc_view *given = scaled->given;
+  const pc_dtype lanes = scaled->lanes;
   tap *each = taps;
   for (int y = 0; y < given->shape[0]; y++)
     for (int x = 0; x < given->shape[1]; x++) {
-      const double value = tap_at(given, y, x);
-      // A zero still has to pass a NaN on.
-      if (value == 0 && job->in[0]->dtype != PC_F32)
+      const double value = scaled_tap(scaled, y, x);
+      if (value == 0)
         continue;
       *each = (tap){{.f64 = value}, y, x * pc_channels(job->in[0]) * lane_size(lanes)};
       if (lanes == PC_I16)
@@ -254,13 +286,15 @@ static int64_t list_taps(const pc_job *job, pc_dtype lanes, tap *taps) {
   return each - taps;
 }
 
-static void list_weights(const pc_view *taps, pc_dtype lanes, vint *weights) {
+static void list_weights(const scaled_taps *scaled, vint *weights) {
+  const pc_view *taps = scaled->given;
+  const pc_dtype lanes = scaled->lanes;
   const int64_t width = taps->shape[1];
   for (int x = 0; x < width; x += lanes == PC_I16 ? TAPS_IN_LANE : 1)
     for (int y = 0; y < taps->shape[0]; y++)
       *weights++ = lanes == PC_I16
                        ? splat_taps(tap_at(taps, y, x), x + 1 < width ? tap_at(taps, y, x + 1) : 0)
-                       : f32_bits(f32_splat(tap_at(taps, y, x)));
+                       : f32_bits(f32_splat(scaled_tap(scaled, y, x)));
 }
 
 static void run(const pc_job *job, const pc_window *window) {
@@ -271,17 +305,33 @@ static void run(const pc_job *job, const pc_window *window) {
   double largest = 0;
   for (int y = 0; y < params->height; y++)
     for (int x = 0; x < params->width; x++)
-      largest += 255 * __builtin_fabs(tap_at(job->in[1], y, x));
+      largest += 255 * fabs(tap_at(job->in[1], y, x));
   const pc_dtype lanes = choose_lanes(job, largest, params->divisor);
+  const bool has_floats = job->in[0]->dtype == PC_F32;
+  scaled_taps taps = {job->in[1], lanes};
+  // Under a small divisor, products could underflow where their quotient does not.
+  if (has_floats && (fabs(by.divisor) < 1 || lanes == PC_F64)) {
+    taps.shift = -ilogb(by.divisor);
+    by.divisor = ldexp(by.divisor, taps.shift);
+  }
+  const wide_filter wide = {.at = scaled_tap, .context = &taps, .divisor = by.divisor};
+  if (has_floats && lanes == PC_F64)
+    return wide_apply(job, window, &wide);
+
   by.just_rounds = by.result == PC_U8 && params->rounding == PC_NEAREST_EVEN && largest < 0x1p30 &&
-                   __builtin_fabs(by.divisor) >= 1;
-  const bool bands = takes_bands(params, lanes);
+                   fabs(by.divisor) >= 1;
+  // Bands multiply by every tap, and 0 times an infinity is NaN.
+  const bool bands = takes_bands(params, lanes) && !(has_floats && has_zeros(&taps));
   if (bands)
-    list_weights(job->in[1], lanes, job->scratch);
+    list_weights(&taps, job->scratch);
   else
-    by.count = list_taps(job, lanes, job->scratch);
+    by.count = list_taps(job, &taps, job->scratch);
   const stencil chosen = bands ? by_bands(job, lanes) : by_rows(lanes, job->in[0]->dtype);
+  if (has_floats)
+    forget_overflows();
   stencil_apply(job, window, &chosen, &by, (char *)job->scratch + table_size(job));
+  if (has_floats && has_overflowed())
+    wide_repair(job, window, &wide);
 }
 
 PC_KERNELS({"filter2d", run, NULL, stencil_fields, sizeof(stencil_params), prepare});

@@ -150,11 +150,18 @@ ROW_FILTER(gaussian_u8) { separable_row(row, PC_I16); }
 // For so many taps that the errors of int16 lanes could add up to half a level.
 ROW_FILTER(gaussian_wide_u8) { separable_row(row, PC_F32); }
 
+static double float_tap(const pc_job *job, int output, int axis, int64_t k) {
+  (void)output;
+  const pc_view *taps = job->in[1 + axis];
+  return ((const float *)taps->data)[__builtin_llabs(k - (taps->shape[0] - 1))];
+}
+
 PC_KERNELS(BAND_KERNEL(gaussian3_u8, 4), BAND_KERNEL(gaussian5_u8, 8),
            STENCIL_KERNEL(gaussian_u8, BY_BANDS(gaussian3_q15, 4, .side = 3),
                           BY_BANDS(gaussian5_q15, 8, .side = 5),
                           BY_BANDS(gaussian7_q15, 12, .side = 7), BY_ROWS(gaussian_u8, 2, 2)),
-           STENCIL_KERNEL(gaussian_f32, BY_BANDS(gaussian3_f32, 8, .side = 3),
-                          BY_BANDS(gaussian5_f32, 16, .side = 5),
-                          BY_BANDS(gaussian7_f32, 24, .side = 7), BY_TWO_PASSES(gaussian_f32)),
+           STENCIL_KERNEL(gaussian_f32, BY_BANDS(gaussian3_f32, 8, .side = 3, .tap = float_tap),
+                          BY_BANDS(gaussian5_f32, 16, .side = 5, .tap = float_tap),
+                          BY_BANDS(gaussian7_f32, 24, .side = 7, .tap = float_tap),
+                          BY_TWO_PASSES(gaussian_f32, .tap = float_tap)),
            STENCIL_KERNEL(gaussian_wide_u8, BY_ROWS(gaussian_wide_u8, 4, 4)));

@@ -17,11 +17,26 @@ BAND_FILTER(derivative_u8) { both(band, PC_I16, PC_U8, &DERIVATIVE); }
 BAND_FILTER(scharr_u8) { both(band, PC_I16, PC_U8, &SCHARR); }
 BAND_FILTER(sobel3_u8) { both(band, PC_I16, PC_U8, &SOBEL3); }
 BAND_FILTER(sobel5_u8) { both(band, PC_I16, PC_U8, &SOBEL5); }
-BAND_FILTER(derivative_f32) { both(band, PC_F32, PC_F32, &DERIVATIVE); }
-BAND_FILTER(scharr_f32) { both(band, PC_F32, PC_F32, &SCHARR); }
-BAND_FILTER(sobel3_f32) { both(band, PC_F32, PC_F32, &SOBEL3); }
-BAND_FILTER(sobel5_f32) { both(band, PC_F32, PC_F32, &SOBEL5); }
-BAND_FILTER(sobel7_f32) { both(band, PC_F32, PC_F32, &SOBEL7); }
+
+// The first output differs across, and the second down.
+static double tap_of(const taps *by, int output, int axis, int64_t k) {
+  const int64_t offset = k - by->size / 2;
+  if (output == axis)
+    return by->smooth[__builtin_llabs(offset)];
+  return offset < 0 ? -by->difference[-offset] : by->difference[offset];
+}
+
+#define FLOAT_GRADIENT(name, by)                                                                   \
+  BAND_FILTER(name##_f32) { both(band, PC_F32, PC_F32, &by); }                                     \
+  static double name##_tap(const pc_job *job, int output, int axis, int64_t k) {                   \
+    return (void)job, tap_of(&by, output, axis, k);                                                \
+  }
+
+FLOAT_GRADIENT(derivative, DERIVATIVE)
+FLOAT_GRADIENT(scharr, SCHARR)
+FLOAT_GRADIENT(sobel3, SOBEL3)
+FLOAT_GRADIENT(sobel5, SOBEL5)
+FLOAT_GRADIENT(sobel7, SOBEL7)
 
 // Weighs a column by [1 3 3 1], into two vectors of int32.
 PC_INLINE void widen_column(vint results[], vint kept[], vint newest) {
@@ -47,6 +62,9 @@ BAND_FILTER(sobel7_u8) {
 }
 
 PC_KERNELS(BAND_KERNEL(derivative_u8, 8), BAND_KERNEL(scharr_u8, 8), BAND_KERNEL(sobel3_u8, 8),
-           BAND_KERNEL(sobel5_u8, 16), BAND_KERNEL(sobel7_u8, 24), BAND_KERNEL(derivative_f32, 16),
-           BAND_KERNEL(scharr_f32, 16), BAND_KERNEL(sobel3_f32, 16), BAND_KERNEL(sobel5_f32, 32),
-           BAND_KERNEL(sobel7_f32, 48));
+           BAND_KERNEL(sobel5_u8, 16), BAND_KERNEL(sobel7_u8, 24),
+           BAND_KERNEL(derivative_f32, 16, .tap = derivative_tap),
+           BAND_KERNEL(scharr_f32, 16, .tap = scharr_tap),
+           BAND_KERNEL(sobel3_f32, 16, .tap = sobel3_tap),
+           BAND_KERNEL(sobel5_f32, 32, .tap = sobel5_tap),
+           BAND_KERNEL(sobel7_f32, 48, .tap = sobel7_tap));

@@ -142,7 +142,12 @@ PC_INLINE void halve_pixels(const stencil_band *band, int itemsize, int state_si
 BAND_FILTER(pyramid_u8) { halve_pixels(band, 1, 8, halve_rows_u8); }
 BAND_FILTER(pyramid_f32) { halve_pixels(band, 4, 16, halve_rows_f32); }
 
+static double float_tap(const pc_job *job, int output, int axis, int64_t k) {
+  (void)job, (void)output, (void)axis;
+  return (const double[]){1, 4, 6, 4, 1}[k] / 16;
+}
+
 PC_KERNELS(BAND_KERNEL(pyramid_gray_u8, 4, .halves = true),
-           BAND_KERNEL(pyramid_gray_f32, 8, .halves = true),
+           BAND_KERNEL(pyramid_gray_f32, 8, .halves = true, .tap = float_tap),
            BAND_KERNEL(pyramid_u8, 8, .halves = true),
-           BAND_KERNEL(pyramid_f32, 16, .halves = true));
+           BAND_KERNEL(pyramid_f32, 16, .halves = true, .tap = float_tap));

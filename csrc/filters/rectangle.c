@@ -133,11 +133,18 @@ RECTANGLE(dilate_u8, MAXIMUM, PC_U8)
 RECTANGLE(dilate_f32, MAXIMUM, PC_F32)
 RECTANGLE(box_f32, MEAN, PC_F32)
 
-#define RECTANGLE_KERNEL(name, item)                                                               \
-  STENCIL_KERNEL(name, BY_BANDS(name##_3x3, 2 * item, .side = 3),                                  \
-                 BY_BANDS(name##_5x5, 4 * item, .side = 5),                                        \
-                 BY_BANDS(name##_7x7, 6 * item, .side = 7), BY_TWO_PASSES(name))
+static double mean_tap(const pc_job *job, int output, int axis, int64_t k) {
+  (void)output, (void)k;
+  const stencil_params *params = job->params;
+  return 1.0 / (axis ? params->width : params->height);
+}
 
-PC_KERNELS(RECTANGLE_KERNEL(erode_u8, 1), RECTANGLE_KERNEL(erode_f32, 4),
-           RECTANGLE_KERNEL(dilate_u8, 1), RECTANGLE_KERNEL(dilate_f32, 4),
-           RECTANGLE_KERNEL(box_f32, 4));
+#define RECTANGLE_KERNEL(name, item, taps)                                                         \
+  STENCIL_KERNEL(name, BY_BANDS(name##_3x3, 2 * item, .side = 3, .tap = taps),                     \
+                 BY_BANDS(name##_5x5, 4 * item, .side = 5, .tap = taps),                           \
+                 BY_BANDS(name##_7x7, 6 * item, .side = 7, .tap = taps),                           \
+                 BY_TWO_PASSES(name, .tap = taps))
+
+PC_KERNELS(RECTANGLE_KERNEL(erode_u8, 1, NULL), RECTANGLE_KERNEL(erode_f32, 4, NULL),
+           RECTANGLE_KERNEL(dilate_u8, 1, NULL), RECTANGLE_KERNEL(dilate_f32, 4, NULL),
+           RECTANGLE_KERNEL(box_f32, 4, mean_tap));

@@ -1,5 +1,7 @@
 #include "filters/patches.h"
 #include "filters/two_pass.h"
+#include "filters/wide.h"
+#include "overflow.h"
 #include "vendor.h"
 
 const pc_field stencil_fields[] = {
@@ -296,12 +298,18 @@ static const stencil *choose(const pc_job *job) {
 void stencil_prepare(const pc_job *job, pc_needs *needs) {
   const stencil *filter = choose(job);
   needs->scratch = filter->down ? two_pass_scratch(job) : stencil_scratch(job, filter);
+  if (filter->tap)
+    needs->scratch = pc_max(needs->scratch, wide_scratch(job));
 }
 
 void stencil_run(const pc_job *job, const pc_window *window) {
   const stencil *filter = choose(job);
+  if (filter->tap)
+    forget_overflows();
   if (filter->down)
     two_pass_apply(job, window, filter);
   else
     stencil_apply(job, window, filter, job, job->scratch);
+  if (filter->tap && has_overflowed())
+    wide_repair(job, window, &(wide_filter){filter->tap, .halves = filter->halves});
 }

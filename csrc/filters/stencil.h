@@ -49,6 +49,9 @@ typedef struct {
 
 typedef struct two_pass_line two_pass_line;
 
+// Tap k of a separable filter for one of its outputs, down (axis 0) or across.
+typedef double separable_tap(const pc_job *job, int output, int axis, int64_t k);
+
 // A small filter takes bands. A large one takes rows, or two passes (two_pass.h).
 typedef struct {
   void (*band)(const stencil_band *band);
@@ -60,6 +63,7 @@ typedef struct {
   void (*down)(const pc_job *job, const char *const *rows, char *work, int64_t stride,
                int64_t bytes);
   void (*across)(const two_pass_line *line);
+  separable_tap *tap; // of a float32 filter whose sums may overflow (wide.h)
 } stencil;
 
 #define BY_BANDS(function, ...) {.band = function, __VA_ARGS__}

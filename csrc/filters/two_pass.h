@@ -29,4 +29,4 @@ void two_pass_apply(const pc_job *job, const pc_window *window, const stencil *f
   PC_FUNCTION(name, const pc_job *job, const char *const *restrict rows, char *work,               \
               int64_t stride, int64_t bytes)
 #define ACROSS_FILTER(name) PC_FUNCTION(name, const two_pass_line *restrict line)
-#define BY_TWO_PASSES(name) {.down = name##_down, .across = name##_across}
+#define BY_TWO_PASSES(name, ...) {.down = name##_down, .across = name##_across, __VA_ARGS__}

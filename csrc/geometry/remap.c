@@ -17,7 +17,8 @@ PC_INLINE int64_t groups_in_row(const pc_job *job) {
 
 static double map_coordinate(const void *context, int64_t x, int64_t y, int axis) {
   const pc_view *map = ((const pc_job *)context)->in[MAP_X + axis];
-  return ((const float *)pc_row(map, y))[pc_min(x, map->shape[1] - 1)];
+  const double at = ((const float *)pc_row(map, y))[pc_min(x, map->shape[1] - 1)];
+  return split_of(context) == SPLIT_NEAREST ? at + TIE_BREAKER : at;
 }
 
 // A group of one map. Past the end of the row, the last value is repeated in `spare`.
@@ -39,12 +40,17 @@ PC_INLINE vint round_outwards(vf32 at) {
 }
 
 PC_INLINE vint round_scaled(vf32 at, split how) {
-  return round_outwards(how == SPLIT_FIXED ? f32_mul(at, f32_splat(scale_of(how))) : at);
+  if (how == SPLIT_FIXED)
+    return round_outwards(f32_mul(at, f32_splat(scale_of(how))));
+  const vint even = round_outwards(at);
+  return i32_sub(even, f32_eq(f32_sub(at, f32_from_i32(even)), f32_splat(0.5f)));
 }
 
 PC_INLINE coordinates split_map(vf32 at, split how) {
   if (how != SPLIT_REAL)
     return split_rounded(round_scaled(at, how), how);
+  // Only beside 0 can a float32 be near enough to a pixel for FRACTION_ROUNDER to put it there.
+  at = f32_from_bits(v_clear(f32_bits(at), f32_ge(f32_splat(0x1p-25f), f32_abs(at))));
   const vf32 whole = f32_floor(at);
   return (coordinates){round_outwards(whole), f32_bits(f32_sub(at, whole))};
 }

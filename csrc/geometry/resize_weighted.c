@@ -1,7 +1,10 @@
 // Bilinear and area resizing with a few taps. Source rows are resized across, two at a time, into a
 // ring, and each output row is a weighted sum of the ring's rows. For uint8, the ring holds 16-bit
 // values with RING_BITS below the point.
+#include <math.h>
+
 #include "geometry/columns.h"
+#include "overflow.h"
 
 enum { MAX_TAPS = 16, RING_BITS = 7, SUM_BITS = RING_BITS + WEIGHT_BITS - 15 };
 
@@ -130,6 +133,31 @@ PC_FUNCTION(resize_down, char *restrict out, int64_t bytes, const row_tap *restr
     down_vectors(out, bytes, rows, count, false);
 }
 
+static double wide_mean(const pc_view *source, taps down, taps across, int channel) {
+  const int channels = pc_channels(source);
+  double sum = 0;
+  for (int64_t j = 0; j < down.count; j++) {
+    const float *row = (const float *)pc_row(source, down.first + j) + across.first * channels;
+    for (int64_t i = 0; i < across.count; i++)
+      sum += (double)row[i * channels + channel] * exact_weight(down, j) * exact_weight(across, i);
+  }
+  return sum / down.total / across.total;
+}
+
+// Rounded weights may add up to a little over 1, which overflows on the largest floats.
+static void repair(const pc_job *job, const pc_window *window, const column_plan *plan) {
+  for (int64_t y = window->start[0]; y < window->stop[0]; y++) {
+    const taps down = taps_at(axis_of(job, 0, plan->axis.kind), y);
+    float *out = (float *)pc_row(job->out[0], y) + window->start[1] * plan->channels;
+    for (int64_t x = window->start[1]; x < window->stop[1]; x++)
+      for (int channel = 0; channel < plan->channels; channel++, out++)
+        if (!isfinite(*out)) {
+          const float mean = wide_mean(job->in[0], down, taps_at(plan->axis, x), channel);
+          *out = isnan(mean) ? *out : mean;
+        }
+  }
+}
+
 static void resize_weighted(const pc_job *job, const pc_window *window) {
   const pc_view *source = job->in[0];
   const column_plan plan = plan_columns(job);
@@ -146,6 +174,8 @@ static void resize_weighted(const pc_job *job, const pc_window *window) {
   const int slots = ring_rows(job);
   const int64_t ahead =
       pc_max(2, vertical.from / vertical.to) * source->stride[0]; // to the next pair
+  if (real)
+    forget_overflows();
   for (int64_t y = window->start[0], next = 0; y < window->stop[0]; y++) {
     const taps down = taps_at(vertical, y);
     for (next = pc_max(next, down.first); next < down.first + down.count; next += 2) {
@@ -162,6 +192,8 @@ static void resize_weighted(const pc_job *job, const pc_window *window) {
     resize_down((char *)pc_row(job->out[0], y) + start * plan.itemsize,
                 (stop - start) * plan.itemsize, rows, down.count, real);
   }
+  if (real && has_overflowed())
+    repair(job, window, &plan);
 }
 
 static void prepare(const pc_job *job, pc_needs *needs) {

@@ -71,6 +71,7 @@ static bool split_far(const sampler *self, double at, int axis, int64_t *index, 
     at = self->border == PC_REPLICATE ? copysign(0x1p40, at)
                                       : fmod(at, 2 * pc_max(self->length[axis] - 1, 1));
   if (self->how == SPLIT_REAL) {
+    at = at + FRACTION_ROUNDER - FRACTION_ROUNDER;
     *index = floor(at);
     memcpy(fraction, &(float){at - floor(at)}, sizeof(float));
   } else {

@@ -14,10 +14,18 @@ enum {
 
 // How a coordinate is split into an index and a fraction.
 typedef enum {
-  SPLIT_NEAREST, // rounded half to even; no fraction
+  SPLIT_NEAREST, // rounded half up; no fraction
   SPLIT_FIXED,   // rounded half to even at FRACTION_BITS, for uint8
   SPLIT_REAL,    // the floor and a float32, for float32
 } split;
+
+// Added to a coordinate, it makes rounding to nearest break ties upwards. It is more than float64
+// arithmetic loses, and less than any other float32 is from a tie.
+static const double TIE_BREAKER = 0x1p-26;
+
+// Adding this and taking it away rounds a coordinate to 24 fraction bits. One that misses a pixel
+// only by rounding then takes nothing from the next, and no fraction becomes 1 in float32.
+static const double FRACTION_ROUNDER = 0x1.8p28;
 
 typedef struct {
   int64_t bilinear, border;
@@ -98,9 +106,8 @@ typedef struct {
   // the last points may lie past the end of the row.
   void (*locate)(void *context, points *run, int64_t x, int64_t y, int count, const interior *inner,
                  split how);
-  // One exact coordinate, for the rare points that are far outside.
+  // One coordinate, for the rare points that are far outside. For nearest, it has its TIE_BREAKER.
   double (*coordinate)(const void *context, int64_t x, int64_t y, int axis);
-
 } locator;
 
 void sample_window(const pc_job *job, const pc_window *window, const locator *where)

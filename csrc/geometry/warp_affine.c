@@ -36,16 +36,39 @@ static double entry(const pc_view *matrix, int row, int column) {
   }
 }
 
+// The cosine or sine of a quarter turn misses 0 by the rounding of its angle. This drops such
+// entries, and takes the error that they left in a shift out of a whole or half pixel.
+static void straighten(double rows[2][3], double side) {
+  const int major = fabs(rows[0][1]) > fabs(rows[0][0]); // of the first row, and not of the second
+  const double slant =
+      fabs(rows[0][!major] / rows[0][major]) + fabs(rows[1][major] / rows[1][!major]);
+  if (!(slant <= 0x1p-20))
+    return;
+  for (int k = 0; k < 2; k++) {
+    const double shift = nearbyint(2 * rows[k][2]) / 2;
+    const double extent = fabs(rows[k][major ^ k]) * side + fabs(shift);
+    if (fabs(rows[k][2] - shift) <= fmin(64 * slant, 0x1p-20) * extent)
+      rows[k][2] = shift;
+    rows[k][major == k] = 0;
+  }
+}
+
 // Without a usable inverse, every point is infinitely far away. No coordinate is ever NaN.
-static void invert(const pc_view *matrix, projection inverse[2]) {
-  const double a = entry(matrix, 0, 0), b = entry(matrix, 0, 1), right = entry(matrix, 0, 2);
-  const double c = entry(matrix, 1, 0), d = entry(matrix, 1, 1), down = entry(matrix, 1, 2);
+static void invert(const pc_job *job, projection inverse[2]) {
+  double rows[2][3];
+  for (int row = 0; row < 2; row++)
+    for (int column = 0; column < 3; column++)
+      rows[row][column] = entry(job->in[MATRIX], row, column);
+  straighten(rows, pc_max(job->in[SOURCE]->shape[0], job->in[SOURCE]->shape[1]));
+  const double a = rows[0][0], b = rows[0][1], right = rows[0][2];
+  const double c = rows[1][0], d = rows[1][1], down = rows[1][2];
+  const double bias = split_of(job) == SPLIT_NEAREST ? TIE_BREAKER : 0;
   const double determinant = a * d - b * c;
   inverse[0] = (projection){d / determinant, -b / determinant};
   inverse[1] = (projection){-c / determinant, a / determinant};
   double total = 0;
   for (projection *axis = inverse; axis < inverse + 2; axis++) {
-    axis->origin = -(axis->per_x * right + axis->per_y * down);
+    axis->origin = bias - (axis->per_x * right + axis->per_y * down);
     total += fabs(axis->per_x) + fabs(axis->per_y) + fabs(axis->origin);
   }
   if (!(total < 1e280) || !isfinite(determinant))
@@ -88,10 +111,12 @@ PC_INLINE int group_at(double column, int64_t x, int groups) {
 }
 
 PC_INLINE coordinates project(vf64 per_x, vf64 row, const vf64 xs[2], split how) {
-  const vf64 low = f64_add(f64_mul(per_x, xs[0]), row);
-  const vf64 high = f64_add(f64_mul(per_x, xs[1]), row);
+  vf64 low = f64_add(f64_mul(per_x, xs[0]), row);
+  vf64 high = f64_add(f64_mul(per_x, xs[1]), row);
   if (how != SPLIT_REAL)
     return split_rounded(i32_round_f64(low, high), how);
+  const vf64 rounder = f64_splat(FRACTION_ROUNDER);
+  low = f64_sub(f64_add(low, rounder), rounder), high = f64_sub(f64_add(high, rounder), rounder);
   const vf64 whole[2] = {f64_floor(low), f64_floor(high)};
   return (coordinates){i32_round_f64(whole[0], whole[1]),
                        f32_bits(f32_from_f64(f64_sub(low, whole[0]), f64_sub(high, whole[1])))};
@@ -141,6 +166,19 @@ PC_INLINE vint round_near(const double *table, vf64 row, split how) {
   return i32_evens(f64_bits(low), f64_bits(high));
 }
 
+// With FRACTION_ROUNDER added, a sum's low 24 bits are its fraction, and the next its index.
+PC_INLINE coordinates split_near(const double *table, vf64 row, split how) {
+  if (how != SPLIT_REAL)
+    return split_rounded(round_near(table, row, how), how);
+  const vf64 rounder = f64_splat(FRACTION_ROUNDER);
+  const vint first = f64_bits(f64_add(f64_add(f64_load(table), row), rounder));
+  const vint second = f64_bits(f64_add(f64_add(f64_load(table + F64_LANES), row), rounder));
+  const vint low = i32_evens(first, second), high = i32_odds(first, second),
+             bits = i32_splat(0xFFFFFF);
+  return (coordinates){v_and(v_or(i32_shl(high, 8), u32_shr(low, 24)), bits),
+                       f32_bits(f32_mul(f32_from_i32(v_and(low, bits)), f32_splat(0x1p-24f)))};
+}
+
 // The same points as `project_anywhere`, for groups that are known to be interior.
 PC_INLINE void project_interior(const warp *self, points *run, const double row[2], int start,
                                 int stop, interior inner, split how) {
@@ -148,9 +186,8 @@ PC_INLINE void project_interior(const warp *self, points *run, const double row[
   for (int64_t group = start; group < stop; group++) {
     for (int k = 0; k < GROUP; k += I32_LANES) {
       const int64_t i = group * GROUP + k;
-      record_interior(run, i, split_rounded(round_near(self->table[0] + i, rows[0], how), how),
-                      split_rounded(round_near(self->table[1] + i, rows[1], how), how), &inner,
-                      how);
+      record_interior(run, i, split_near(self->table[0] + i, rows[0], how),
+                      split_near(self->table[1] + i, rows[1], how), &inner, how);
     }
     run->place[group] = INTERIOR;
   }
@@ -174,8 +211,7 @@ PC_INLINE void project_run(warp *self, points *run, int64_t x, int64_t y, int co
     memset(run->place, BLANK, sizeof run->place);
   }
   const int start = pc_clamp(group_at(inside.start + GROUP, x, groups), first, end);
-  const bool lean = self->tame && how != SPLIT_REAL;
-  const int stop = lean ? pc_clamp(group_at(inside.stop, x, groups), start, end) : start;
+  const int stop = self->tame ? pc_clamp(group_at(inside.stop, x, groups), start, end) : start;
   if (first < start)
     project_anywhere(self, run, x, row, first, start, inner, how);
   if (start < stop && self->tabled != x)
@@ -198,7 +234,7 @@ PC_FUNCTION(locate_by_matrix, void *self, points *run, int64_t x, int64_t y, int
 static void warp_affine(const pc_job *job, const pc_window *window) {
   const double width = job->out[0]->shape[1] + RUN, height = job->out[0]->shape[0];
   warp self;
-  invert(job->in[MATRIX], self.inverse);
+  invert(job, self.inverse);
   self.blank_outside = ((const sample_params *)job->params)->border == PC_CONSTANT;
   self.tabled = -1;
   self.tame = width < 0x1p40;

@@ -1,5 +1,6 @@
 """What the image planners share: the checks of images, sizes and borders."""
 
+import math
 import numbers
 from collections.abc import Collection
 from typing import NamedTuple
@@ -68,17 +69,40 @@ def as_pair(name: str, value: object) -> tuple[int, int]:
     return as_integer(name, value[0]), as_integer(name, value[1])
 
 
-def as_border(border: object, border_value: object, dtype: DType) -> dict[str, Parameter]:
-    """The kernel parameters `border` and `border_value`."""
+def as_border_mode(border: object, border_value: object) -> BorderMode:
+    """Without a `border`, a value means `constant`, and none `reflect101`."""
+    if border is None:
+        return BorderMode.REFLECT101 if border_value is None else BorderMode.CONSTANT
     mode = as_choice("border", border, BorderMode)
+    if border_value is not None and mode != BorderMode.CONSTANT:
+        raise ValueError(
+            f"border_value is only for border='constant'; got it with border={mode.value!r}."
+            " Leave one of them out"
+        )
+    return mode
+
+
+def as_border_value(border_value: object, dtype: DType) -> float:
+    if border_value is None:
+        return 0.0
     if not isinstance(border_value, numbers.Real):
         raise TypeError(f"border_value must be one real number; got {border_value!r}")
     value = to_float(border_value)
-    if dtype.kind in "iu":
-        limits = np.iinfo(dtype)
-        if not (limits.min <= value <= limits.max and value.is_integer()):
+    if dtype.kind in "biu":
+        least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        if not (least <= value <= most and value.is_integer()):
             raise ValueError(
-                f"border_value must be a whole number from {limits.min} to {limits.max} for"
-                f" {dtype}; got {border_value!r}"
+                f"border_value must be a whole number from {least} to {most} for {dtype};"
+                f" got {border_value!r}"
             )
-    return {"border": code_of(mode), "border_value": value}
+        return value
+    with np.errstate(over="ignore"):
+        if np.isinf(dtype.type(value)) and abs(border_value) != math.inf:
+            raise ValueError(f"border_value must fit {dtype}; got {border_value!r}")
+    return value
+
+
+def as_border(border: object, border_value: object, dtype: DType) -> dict[str, Parameter]:
+    """The kernel parameters `border` and `border_value`."""
+    mode = as_border_mode(border, border_value)
+    return {"border": code_of(mode), "border_value": as_border_value(border_value, dtype)}

@@ -88,8 +88,9 @@ def optical_flow(
             starts, corners = (each / F(2**level) - half for each in (points[valid], guesses))
             found[valid], error[valid] = search(*pair, starts, corners, window, iterations, epsilon)
             guesses = (corners + half) * F(2**level)
+    found[valid] &= ((guesses >= 0) & (guesses <= F(images[0].shape[::-1]) - 1)).all(1)
     ends[found] = guesses[found[valid]]
-    return ends, found, error
+    return ends, found, np.where(found, error, 0)
 
 
 @case(pc.optical_flow, optical_flow)

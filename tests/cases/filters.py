@@ -7,7 +7,7 @@ import pycompute as pc
 from cases import Call, case
 from cases.elementwise import ROUNDINGS, fit, quietly, round_ratio
 
-BORDERS = [{}, {"border": "replicate"}, {"border": "constant", "border_value": 200}]
+BORDERS = [{}, {"border": "replicate"}, {"border_value": 200}]
 SOBEL = {
     3: ([1, 2, 1], [-1, 0, 1]),
     5: ([1, 4, 6, 4, 1], [-1, -2, 0, 2, 1]),
@@ -19,11 +19,11 @@ def pair(size):
     return size if isinstance(size, tuple) else (size, size)
 
 
-def with_border(src, size, border="reflect101", border_value=0):
+def with_border(src, size, border=None, border_value=None):
     widths = [(side // 2, (side - 1) // 2) for side in size] + [(0, 0)] * (src.ndim - 2)
     wide = src.astype(np.float64 if src.dtype.kind == "f" else np.int64)
-    if border == "constant":
-        return np.pad(wide, widths, constant_values=border_value)
+    if border == "constant" or border_value is not None:
+        return np.pad(wide, widths, constant_values=border_value or 0)
     return np.pad(wide, widths, "edge" if border == "replicate" else "reflect")
 
 
@@ -34,7 +34,8 @@ def shifted(padded, size):
 
 @quietly
 def correlate(padded, taps):
-    return sum(tap * part for tap, part in zip(taps.flat, shifted(padded, taps.shape), strict=True))
+    terms = zip(taps.flat, shifted(padded, taps.shape), strict=True)
+    return sum(tap * part if tap else np.zeros_like(part) for tap, part in terms)
 
 
 def separable(src, down, across, **border):

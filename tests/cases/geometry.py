@@ -10,6 +10,11 @@ FORMS = list(itertools.product(["uint8", "float32"], [(), (2,), (3,), (4,)]))
 ROUNDING = 1e-4  # of float32 sums of values up to about 500
 
 
+def bordered(border, value):
+    """The options for a border, with the value if it takes one."""
+    return {"border": border} | ({"border_value": value} if border == "constant" else {})
+
+
 def image(draw, dtype, channels):
     return draw.array(dtype, draw.shape + channels, special=dtype == "uint8")
 
@@ -43,7 +48,7 @@ def remap(src, map_x, map_y, interpolation="bilinear", border="constant", border
         return np.where(with_channels(known, src), found, src.dtype.type(border_value))
 
     if interpolation == "nearest":
-        return pixels(np.rint(xs), np.rint(ys))
+        return pixels(*(np.floor(each) + (each % 1 >= 0.5) for each in (xs, ys)))
     x, y = np.floor(xs), np.floor(ys)
     fx, fy = with_channels(xs - x, src), with_channels(ys - y, src)
     upper, lower = (pixels(x, row) * (1 - fx) + pixels(x + 1, row) * fx for row in (y, y + 1))
@@ -63,7 +68,7 @@ def samplings(draw):
     """Each form with each interpolation; the borders take turns."""
     combinations = itertools.product(FORMS, ["bilinear", "nearest"])
     for turn, (form, interpolation) in enumerate(combinations, draw.width):
-        options = {"interpolation": interpolation, "border": BORDERS[turn % 3], "border_value": 77}
+        options = {"interpolation": interpolation, **bordered(BORDERS[turn % 3], 77)}
         yield image(draw, *form), options
 
 
@@ -140,4 +145,4 @@ def pad_calls(draw):
         [*FORMS[:5], ("int16", (3,)), ("float64", (4,))], BORDERS
     ):
         widths = pc.BorderSize(*(draw.choice([0, 1, 3, 20]) for _ in range(4)))
-        yield Call(image(draw, *form), widths, border=border, border_value=77)
+        yield Call(image(draw, *form), widths, **bordered(border, 77))

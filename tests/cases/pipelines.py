@@ -42,7 +42,7 @@ SMOOTHING = {"sobel": [1, 2, 1], "scharr": [3, 10, 3], "derivative": [0, 1, 0]}
 
 
 @pc.pipeline
-def outlined(image, *, taps, level, norm, border="reflect101", border_value=0):
+def outlined(image, *, taps, level, norm, border=None, border_value=None):
     gradient = getattr(pc, taps) if str(taps) in SMOOTHING else pc.sobel  # for the fuzzer
     return longer(pc, gradient(image, border=border, border_value=border_value), level, norm)
 

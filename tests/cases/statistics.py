@@ -12,8 +12,8 @@ def histogram(src, *, bins=256, range=(0, 256)):
     return np.bincount((values - low) * bins // (high - low), minlength=bins)
 
 
-def integral(src):
-    dtype = np.uint32 if src.dtype == np.uint8 else np.float64
+def integral(src, *, dtype=None):
+    dtype = dtype or (np.uint32 if src.dtype == np.uint8 else np.float64)
     with np.errstate(invalid="ignore"):
         return src.cumsum(0, dtype).cumsum(1, dtype)
 
@@ -51,6 +51,8 @@ def _(draw):
     for src in images(draw, np.float32, special=False):
         yield Call(src).within(1e-7)
     yield Call(draw.array(np.float32)).within(1e-2)
+    for src in images(draw, np.uint8):
+        yield Call(src, dtype="uint64")
 
 
 @case(pc.mean_stddev, mean_stddev)

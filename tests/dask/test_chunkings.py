@@ -24,7 +24,7 @@ def coarse_and_fine(gray, half):
 @pytest.mark.parametrize("border", ["reflect101", "replicate", "constant"])
 def test_borders_apply_only_at_the_edge(chunks, border):
     image = da.from_array(IMAGE, chunks)
-    options = {"border": border, "border_value": 77}
+    options = {"border_value": 77} if border == "constant" else {"border": border}
     check(pc.filter2d, image, noise((2, 4), "int8") % 5, divisor=9, **options)
     check(pc.gaussian_blur, image, size=(13, 61), **options)
     check(pc.gaussian_pyramid, image, 6, **options)
@@ -129,7 +129,7 @@ def test_a_pipeline_may_use_statistics():
 
 
 @pytest.mark.parametrize("chunks", [(4, 3), *CHUNKINGS[3:]], ids=str)
-@pytest.mark.parametrize("capacity", [None, 0, 2, 9])
+@pytest.mark.parametrize("capacity", [None, 2, 9])
 def test_extremes_are_first_in_raster_order(chunks, capacity):
     image = np.ones(IMAGE.shape, np.float32)
     image[[1, 2, 2, 22], [28, 0, 1, 5]] = -0.0, 0, 0, 0

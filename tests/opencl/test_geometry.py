@@ -7,7 +7,7 @@ import pytest
 
 import pycompute as pc
 from cases import Draw
-from cases.geometry import BORDERS
+from cases.geometry import BORDERS, bordered
 from support.arrays import assert_identical
 from support.device import on_device, sample
 
@@ -22,7 +22,7 @@ def check(operation, *args, **options):
 @pytest.mark.parametrize("border", BORDERS)
 @pytest.mark.parametrize("size", [(1, 1), (5, 7)], ids=str)
 def test_wild_coordinates_and_matrices(border, size):
-    src, options = Draw(*size).array("uint8"), {"border": border, "border_value": 9}
+    src, options = Draw(*size).array("uint8"), bordered(border, 9)
     check(pc.remap, src, *np.meshgrid(np.float32(WILD), np.float32(WILD)), **options)
     for entry, place in itertools.product([*WILD, 0, 1e-300], range(6)):
         matrix = np.eye(2, 3)
@@ -56,7 +56,7 @@ def test_long_means():
 @pytest.mark.parametrize("border", BORDERS)
 def test_pad_takes_any_dtype(value, border):
     src = np.arange(24).reshape(3, 4, 2).astype(value.dtype)
-    check(pc.pad, src, (7, 1, 0, 11), border=border, border_value=value)
+    check(pc.pad, src, (7, 1, 0, 11), **bordered(border, value))
 
 
 def test_empty_images():

@@ -21,7 +21,7 @@ def test_images_of_many_parts(size):
     src = Draw(*size).array("uint8", special=False)
     check(pc.integral, src)
     check(pc.histogram, src)
-    for capacity in (None, 0, 100, src.size):
+    for capacity in (None, 1, 100, src.size):
         check(pc.min_max_location, src, max_locations=capacity)
     np.testing.assert_allclose(on_device(pc.mean_stddev)(src), pc.mean_stddev(src), rtol=1e-15)
 

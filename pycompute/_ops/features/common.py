@@ -45,8 +45,10 @@ class Limit(NamedTuple):
         if value is None:
             return cls(name, possible, True)
         capacity, most = as_integer(name, value), max(possible, MAX_SPARE_ROWS)
-        if not 0 <= capacity <= most:
-            raise ValueError(f"{name} must be None, or from 0 to {most}; got {value!r}")
+        if not 1 <= capacity <= most:
+            raise ValueError(
+                f"{name} must be None for no limit, or from 1 to {most}; got {value!r}"
+            )
         return cls(name, capacity, False)
 
     @property

@@ -90,7 +90,7 @@ def optical_flow(
     `iterations` steps, or one of at most `epsilon` pixels.
 
     Returns `(points, found, error)`; the error is the mean absolute difference of the two windows.
-    A point that is NaN, outside the image or on a flat patch is not found.
+    A point that is NaN, is on a flat patch, or starts or ends outside the image is not found.
     """
     before, after = _given_levels("previous", previous), _given_levels("current", current)
     size = before[0].tensor.shape
@@ -113,10 +113,17 @@ def optical_flow(
     area = sides[0] * sides[1]
     before, after = _pyramid(before, depth), _pyramid(after, depth)
     writes = [Write((count, 2), F32), Write((count,), BOOL), Write((count,), F32)]
+    listed = [] if starts.total is None else [Read(starts.total)]
     for level in reversed(range(depth)):
         guesses, *verdict = launch(
             "flow_level",
-            [before[level].read(), after[level].read(), Read(starts, SAME), Read(guesses, SAME)],
+            [
+                before[level].read(),
+                after[level].read(),
+                Read(starts, SAME),
+                Read(guesses, SAME),
+                *listed,
+            ],
             writes[:1] if level else writes,
             cost=count * (200 + area),
             cuts=(1,),

@@ -22,14 +22,15 @@ def filter2d(
     divisor: float = 1,
     rounding: str = "nearest_even",
     dtype: DTypeLike | None = None,
-    border: str = "reflect101",
-    border_value: float = 0,
+    border: str | None = None,
+    border_value: float | None = None,
     out: Output = None,
 ) -> Tensor:
     """The correlation with a rectangle of taps, anchored at `size // 2`, over `divisor`.
 
     Integer taps on uint8 are exact; float taps or pixels are summed in float32. A uint8 image may
-    also give int16 or float32. Integer results saturate.
+    also give int16 or float32. Integer results are rounded by `rounding`, and saturate. A pixel
+    under a tap of 0 does not count, even if it is NaN.
     """
     image, weights = as_image("src", src), as_tensor("taps", taps, TAP_TYPES)
     if weights.ndim != 2:
@@ -39,8 +40,11 @@ def filter2d(
     params["divisor"] = as_finite("divisor", divisor)
     if not params["divisor"]:
         raise ValueError("divisor must be a number other than 0; got 0")
-    params["rounding"] = code_of(as_choice("rounding", rounding, RoundingPolicy))
     result = result_dtype((U8, I16, F32) if image.dtype == U8 else (F32,), dtype, out)
+    policy = as_choice("rounding", rounding, RoundingPolicy)
+    if result == F32 and policy != RoundingPolicy.NEAREST_EVEN:
+        raise ValueError(f"rounding={policy.value!r} is only for integer results; got float32")
+    params["rounding"] = code_of(policy)
     return apply_stencil(
         "filter2d", image, size, params, taps=[weights], results=[result], work=weights.size + 4
     )[0]

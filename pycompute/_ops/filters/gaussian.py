@@ -37,6 +37,11 @@ def _taps(size: int, sigma: float | None, lanes: DType) -> Tensor:
     return literal("taps", taps, lanes)
 
 
+def _without_zeros(size: int, sigma: float | None) -> int:
+    """Taps that are 0 in float32 would turn an infinite pixel into NaN."""
+    return 2 * int(np.count_nonzero(_half_taps(size, sigma).astype(F32))) - 1
+
+
 def _size_for(sigma: float, dtype: DType) -> int:
     size = round(min(sigma, MAX_SIZE) * (6 if dtype == U8 else 8) + 1) | 1
     if size > MAX_SIZE:
@@ -50,8 +55,8 @@ def gaussian_blur(
     *,
     size: int | tuple[int, int] | None = None,
     sigma: float | None = None,
-    border: str = "reflect101",
-    border_value: float = 0,
+    border: str | None = None,
+    border_value: float | None = None,
     out: Output = None,
 ) -> Tensor:
     """Blur a uint8 or float32 image with `cv2.getGaussianKernel`'s taps.
@@ -68,6 +73,8 @@ def gaussian_blur(
     sides = as_size(size)
     if image.dtype == U8 and spread is None and sides in ((3, 3), (5, 5)):
         return apply_stencil(f"gaussian{sides[0]}_u8", image, sides, params)[0]
+    if image.dtype == F32:
+        sides = _without_zeros(sides[0], spread), _without_zeros(sides[1], spread)
     lanes = I16 if image.dtype == U8 and max(sides) <= LARGEST_IN_INT16 else F32
     kernel = "gaussian_wide" if (image.dtype, lanes) == (U8, F32) else "gaussian"
     taps = [_taps(side, spread, lanes) for side in sides]
@@ -81,7 +88,7 @@ def _halve(image: Image, params: dict[str, Parameter]) -> Tensor:
 
 @operation
 def pyramid_down(
-    src: Input, *, border: str = "reflect101", border_value: float = 0, out: Output = None
+    src: Input, *, border: str | None = None, border_value: float | None = None, out: Output = None
 ) -> Tensor:
     """The even rows and columns of an image's 5×5 `gaussian_blur`, as `cv2.pyrDown`."""
     image = as_image("src", src)
@@ -93,8 +100,8 @@ def gaussian_pyramid(
     src: Input,
     levels: int,
     *,
-    border: str = "reflect101",
-    border_value: float = 0,
+    border: str | None = None,
+    border_value: float | None = None,
     out: Output = None,
 ) -> tuple[Tensor, ...]:
     """A tuple of `levels` images: a copy of `src`, and then each one's `pyramid_down`."""

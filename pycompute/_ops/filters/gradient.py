@@ -24,7 +24,7 @@ class Gradient(NamedTuple):
     gy: Any
 
 
-def _gradient(kernel: str, size: int, src: Input, border: str, border_value: float) -> Gradient:
+def _gradient(kernel: str, size: int, src: Input, border: object, border_value: object) -> Gradient:
     image = as_image("src", src)
     dtype = F32 if image.dtype == F32 else I32 if size == 7 else I16
     params = as_border(border, border_value, image.dtype)
@@ -40,13 +40,14 @@ def sobel(
     src: Input,
     *,
     size: int = 3,
-    border: str = "reflect101",
-    border_value: float = 0,
+    border: str | None = None,
+    border_value: float | None = None,
     out: Output = None,
 ) -> Gradient:
     """`(gx, gy)` of a uint8 or float32 image, by Sobel's taps of size 3, 5 or 7.
 
-    uint8 gives int16, or int32 for size 7. `border` is a `BorderMode`.
+    uint8 gives int16, or int32 for size 7. `border` is a `BorderMode`: by default `reflect101`, or
+    `constant` if there is a `border_value`.
     """
     side = as_integer("size", size)
     if side not in (3, 5, 7):
@@ -56,7 +57,7 @@ def sobel(
 
 @operation
 def scharr(
-    src: Input, *, border: str = "reflect101", border_value: float = 0, out: Output = None
+    src: Input, *, border: str | None = None, border_value: float | None = None, out: Output = None
 ) -> Gradient:
     """As `sobel` of size 3, but by [-1 0 1] smoothed across by [3 10 3]."""
     return _gradient("scharr", 3, src, border, border_value)
@@ -64,7 +65,7 @@ def scharr(
 
 @operation
 def derivative(
-    src: Input, *, border: str = "reflect101", border_value: float = 0, out: Output = None
+    src: Input, *, border: str | None = None, border_value: float | None = None, out: Output = None
 ) -> Gradient:
     """As `sobel` of size 3, but by [-1 0 1] alone."""
     return _gradient("derivative", 3, src, border, border_value)

@@ -31,8 +31,8 @@ def box_blur(
     src: Input,
     *,
     size: int | tuple[int, int] = 3,
-    border: str = "reflect101",
-    border_value: float = 0,
+    border: str | None = None,
+    border_value: float | None = None,
     out: Output = None,
 ) -> Tensor:
     """The mean of a rectangle around each pixel of a uint8 or float32 image.
@@ -47,7 +47,9 @@ def box_blur(
 
 def _extreme(kernel: str, src: Input, size: int | tuple[int, int]) -> Tensor:
     image = as_image("src", src)
-    return _reduce(kernel, image, as_size(size, odd=False), as_border("replicate", 0, image.dtype))
+    return _reduce(
+        kernel, image, as_size(size, odd=False), as_border("replicate", None, image.dtype)
+    )
 
 
 @operation

@@ -9,9 +9,9 @@ from typing import SupportsIndex
 import numpy as np
 
 from pycompute._core.graph import NANOSECONDS_PER_BYTE, Read, Span
-from pycompute._core.image import as_border, as_image
+from pycompute._core.image import as_border_mode, as_border_value, as_image
 from pycompute._core.operation import operation
-from pycompute._core.options import BorderMode, as_choice, code_of
+from pycompute._core.options import BorderMode, code_of
 from pycompute._core.tensor import DType, Input, Output, Tensor, literal
 from pycompute._ops.geometry.common import as_lengths, check_has_pixels, launch_image
 from pycompute._pycompute import DTYPES
@@ -27,7 +27,7 @@ def _border_value(value: object, dtype: DType) -> Tensor:
         exact = isinstance(value, np.bool_) or (
             dtype.kind == "c" and isinstance(value, complex | np.complexfloating)
         )
-    checked = value if exact else as_border("constant", value, dtype)["border_value"]
+    checked = value if exact else as_border_value(value, dtype)
     return literal("border_value", checked, dtype)
 
 
@@ -36,13 +36,14 @@ def pad(
     src: Input,
     widths: SupportsIndex | Sequence[int],
     *,
-    border: BorderMode | str = "reflect101",
-    border_value: complex = 0,
+    border: BorderMode | str | None = None,
+    border_value: complex | None = None,
     out: Output = None,
 ) -> Tensor:
     """An image of any dtype, with a border around it.
 
     `widths` is one integer, or (top, left, bottom, right). They may exceed the image's size.
+    `border` is `reflect101` by default, or `constant` if there is a `border_value`.
     """
     image = as_image("src", src, DTYPES)
     sides = (widths,) * 4 if hasattr(widths, "__index__") else widths
@@ -51,7 +52,7 @@ def pad(
     )
     if max(top, left, bottom, right) > MAX_WIDTH:
         raise ValueError(f"widths must be at most 2**48; got {widths!r}")
-    mode = as_choice("border", border, BorderMode)
+    mode = as_border_mode(border, border_value)
     value = Read(_border_value(border_value, image.dtype))
     size = top + image.height + bottom, left + image.width + right
     if mode != BorderMode.CONSTANT:

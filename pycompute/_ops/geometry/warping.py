@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pycompute._core.graph import SAME, Layout, Read
 from pycompute._core.image import Image, as_border, as_image
 from pycompute._core.operation import operation
-from pycompute._core.options import BorderMode
+from pycompute._core.options import BorderMode, as_choice
 from pycompute._core.tensor import F32, F64, Input, Output, Tensor, as_tensor
 from pycompute._ops.geometry.common import (
     Interpolation,
@@ -39,9 +39,10 @@ def _sample(
     border_value: object,
 ) -> Tensor:
     bilinear = _is_bilinear(interpolation)
-    params = as_border(border, border_value, image.dtype)
+    mode = as_choice("border", border, BorderMode)
+    params = as_border(mode, border_value, image.dtype)
     check_sides("src", (image.height, image.width), MAX_SIDE)
-    if border != BorderMode.CONSTANT:
+    if mode != BorderMode.CONSTANT:
         check_has_pixels(image, size)
     each = (0.5 + 0.05 * image.channels * image.dtype.itemsize) * (1 + bilinear)
     reads, write = [image.read(), *own_reads], image.result(size=size)
@@ -58,14 +59,14 @@ def remap(
     *,
     interpolation: Interpolation | str = "bilinear",
     border: BorderMode | str = "constant",
-    border_value: float = 0,
+    border_value: float | None = None,
     out: Output = None,
 ) -> Tensor:
     """A uint8 or float32 image read at (map_x[i, j], map_y[i, j]), for float32 maps.
 
-    Whole coordinates are pixel centres, and `nearest` rounds half to even. uint8 is within 1 of
-    exact. NaN and infinite coordinates give `border_value`, whatever the border mode. Maps that
-    are both `constant` are packed once.
+    Whole coordinates are pixel centres, and `nearest` rounds half up. uint8 is within 1 of exact.
+    `border_value` is 0 by default, and only for the `constant` border. NaN and infinite coordinates
+    give that value, whatever the border. Maps that are both `constant` are packed once.
     """
     image = as_image("src", src)
     xs = as_tensor("map_x", map_x, [F32], prefer=F32)
@@ -86,13 +87,14 @@ def warp_affine(
     *,
     interpolation: Interpolation | str = "bilinear",
     border: BorderMode | str = "constant",
-    border_value: float = 0,
+    border_value: float | None = None,
     out: Output = None,
 ) -> Tensor:
     """The image moved by a 2x3 matrix, in a result whose `shape` is (height, width).
 
     The matrix maps (x, y, 1) of the source to (x, y) of the result, as in OpenCV. One without a
-    finite inverse gives `border_value` everywhere. The options are those of `remap`.
+    finite inverse gives `border_value` everywhere. A quarter or half turn is exact, in spite of the
+    rounding of its sine and cosine. The options are those of `remap`.
     """
     image = as_image("src", src)
     entries = as_tensor("matrix", matrix, MATRIX_TYPES, prefer=F64)

@@ -27,8 +27,8 @@ def _points_shape(max_locations: object, pixels: int) -> Shape:
     if max_locations is None:
         return (2,)
     capacity, most = as_integer("max_locations", max_locations), max(pixels, MAX_SPARE_LOCATIONS)
-    if not 0 <= capacity <= most:
-        raise ValueError(f"max_locations must be None, or from 0 to {most}; got {max_locations!r}")
+    if not 1 <= capacity <= most:
+        raise ValueError(f"max_locations must be None, or from 1 to {most}; got {max_locations!r}")
     return capacity, 2
 
 

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from numpy.typing import DTypeLike
+
 from pycompute._core.graph import Write, typed
 from pycompute._core.image import as_image
 from pycompute._core.operation import operation
-from pycompute._core.options import as_within
-from pycompute._core.tensor import F64, I64, U8, U32, Input, Output, Tensor
+from pycompute._core.options import as_within, result_dtype
+from pycompute._core.tensor import F64, I64, U8, U32, U64, Input, Output, Tensor
 from pycompute._ops.statistics.common import over_whole, require_pixels
 from pycompute._pycompute import as_integer
 
 MAX_BINS = 2**16
 MAX_LEVEL = 2**31
+MAX_PIXELS_IN_UINT32 = (2**32 - 1) // 255
 MAX_AVERAGED_PIXELS = 2**48  # the squares of so many bytes fit 64 bits
 
 
@@ -49,14 +52,18 @@ def histogram(
 
 
 @operation
-def integral(src: Input, *, out: Output = None) -> Tensor:
+def integral(src: Input, *, dtype: DTypeLike | None = None, out: Output = None) -> Tensor:
     """Each channel's sum over `src[: y + 1, : x + 1]`, in an image of the same shape.
 
-    uint8 gives uint32, modulo 2³², so that box sums stay right. float32 gives float64.
+    float32 gives float64. uint8 gives uint32, or uint64 if it has enough pixels to overflow that:
+    over 16,843,009. `dtype` picks either at any size, and uint32 sums are then modulo 2³².
     """
     image = as_image("src", src)
-    write = image.result(U32 if image.dtype == U8 else F64)
-    return over_whole(typed("integral", image.dtype), image, [write], 0.08)[0]
+    may_wrap = dtype is not None or image.height * image.width <= MAX_PIXELS_IN_UINT32
+    accepted = (F64,) if image.dtype != U8 else (U32, U64) if may_wrap else (U64,)
+    sums = result_dtype(accepted, dtype, out)
+    kernel = typed("integral_wide" if sums == U64 else "integral", image.dtype)
+    return over_whole(kernel, image, [image.result(sums)], 0.08)[0]
 
 
 @operation

@@ -15,7 +15,7 @@ MOST_SPILLED_BYTES = 64 << 20
 def flow_level(job: Job) -> None:
     rows, params = job.window[0], job.params
     previous, current, *lists = job.inputs
-    points, guesses = (each[rows, 0] if each.ndim == 3 else each[rows] for each in lists)
+    points, guesses = (each[rows, 0] if each.ndim == 3 else each[rows] for each in lists[:2])
     ends, *verdict = (each[rows] for each in job.outputs)
     found, error = verdict or [ends[:, 0]] * 2  # which only level 0 writes
     count, (height, width) = ends.shape[0], params["window"]
@@ -29,8 +29,17 @@ def flow_level(job: Job) -> None:
     groups = min(count, MOST_SPILLED_BYTES // (length * I16.itemsize)) if spills else count
     spilled = job.scratch((groups * length * spills,), I16)
 
+    is_list = len(lists) > 2
+    total = lists[2].broadcast_to((1,)) if is_list else spilled
     limits = np.float32(params["least_texture"]), np.float32(params["settled"])
     args = [previous, current, *previous.shape, *params["size"], points, guesses, ends, found]
-    args += [error, spilled, count, params["level"], params["iterations"], *limits]
-    defines = {"HEIGHT": height, "WIDTH": width, "ITEMS": items, "SPILLS": spills}
+    args += [error, spilled, total, rows.start, count]
+    args += [params["level"], params["iterations"], *limits]
+    defines = {
+        "HEIGHT": height,
+        "WIDTH": width,
+        "ITEMS": items,
+        "SPILLS": spills,
+        "IS_LIST": is_list,
+    }
     job.launch("features/flow.cl", "track", args, (groups * items,), (items,), **defines)

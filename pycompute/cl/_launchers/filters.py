@@ -1,5 +1,6 @@
 """Filters. Small windows go to the stencil driver, and others to kernels that take any size."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,6 @@ GROUP = (64, 4)
 LONGEST_TILED = 15
 MOST_TILED_TAPS = 169  # which are kept in registers
 MOST_TILED_TAPS_WIDENED = 121  # beside the sums of four bytes, as floats
-PLAIN_DIVISORS = (2**-60, 2**60)  # whose reciprocals are far from the ends of float32
 EXACT_IN_FLOATS = 2**22  # sums and divisors below this, as `fits_floats` has it
 LARGEST_LONG_DIVISOR = 2**62
 STANDBY_ROWS = 8  # of items, in a launch that will most likely find nothing to do
@@ -150,16 +150,33 @@ def _wide_type(job: Job, divisor: float) -> DType:
     return I64 if suits_longs and not job.device.has_float64 else F64
 
 
+def _is_moderate(magnitude: float) -> bool:
+    """Whether it and its reciprocal are far from the ends of float32."""
+    return 2**-60 < magnitude < 2**60
+
+
+def _suits_floats(taps: View, divisor: float) -> bool:
+    """As `choose_lanes` in csrc/filters/filter2d.c, as far as the taps are known here."""
+    largest = 0 if taps.values is None else 255 * float(np.abs(taps.values.astype(F64)).sum())
+    return _is_moderate(abs(divisor)) and (largest == 0 or _is_moderate(largest))
+
+
 @launcher("filter2d")
 def filter2d(job: Job) -> None:
     operands, taps, divisor = operands_of(job), job.inputs[1], float(job.params["divisor"])
     is_exact = operands.source.dtype == U8 and taps.dtype.kind != "f"
     may_overflow = is_exact and _may_overflow_floats(taps)
     needs_wide = is_exact and not (divisor.is_integer() and abs(divisor) < EXACT_IN_FLOATS)
-    if taps.values is not None and not is_exact:  # so that float64 taps need no float64
-        taps = job.table(cast(taps.values.astype(F64), F32))
+    needs_doubles = not is_exact and job.device.has_float64 and not _suits_floats(taps, divisor)
+    if taps.values is not None and not (is_exact or needs_doubles):
+        taps = job.table(cast(taps.values.astype(F64), F32))  # float64 taps then need no float64
+    gain = 1.0
+    if operands.source.dtype == F32 and _is_moderate(abs(divisor)) and abs(divisor) < 1:
+        # Under a small divisor, products could underflow where their quotient does not.
+        gain = 2.0 ** (1 - math.frexp(divisor)[1])
+        divisor *= gain
     defines: dict[str, Any] = {"ROUNDING": job.params["rounding"], "DIVIDES": divisor != 1}
-    is_plain = not needs_wide and PLAIN_DIVISORS[0] < abs(divisor) < PLAIN_DIVISORS[1]
+    is_plain = not (needs_wide or needs_doubles) and _is_moderate(abs(divisor))
     lanes = I32 if is_exact and job.ptx.dp4a and _fit_signed_bytes(taps) else F32
     most = (
         MOST_TILED_TAPS_WIDENED if (operands.source.dtype, lanes) == (U8, F32) else MOST_TILED_TAPS
@@ -167,12 +184,16 @@ def filter2d(job: Job) -> None:
     is_tiled = is_plain and _is_small(job, operands) and taps.size <= most
     if is_tiled:
         tiled = {"VALUE": lanes, "SUM": F32, "MAY_OVERFLOW": may_overflow, **defines}
-        launch_stencil(job, "correlation.cl", operands, taps=taps, divisor=divisor, **tiled)
+        launch_stencil(
+            job, "correlation.cl", operands, taps=taps, divisor=divisor, gain=gain, **tiled
+        )
         if not may_overflow:
             return
-    value = _wide_type(job, divisor) if may_overflow or needs_wide else F32
+    value = (
+        _wide_type(job, divisor) if may_overflow or needs_wide else F64 if needs_doubles else F32
+    )
     (rows, columns), each = operands.extent, _rows_for_each_item(job, 8)
-    numbers = [*map(np.int32, (*operands.size, operands.channels)), cast(divisor, value)]
+    numbers = [*map(np.int32, (*operands.size, operands.channels)), *cast([divisor, gain], value)]
     job.launch(
         "filters/correlation_large.cl",
         "correlate",

@@ -129,6 +129,7 @@ def launch_stencil(
     *,
     taps: View | None = None,
     divisor: float = 1,
+    gain: float = 1,
     step: int = 1,
     **defines: Define,
 ) -> None:
@@ -142,7 +143,7 @@ def launch_stencil(
     tiles = tiles_across * -(-(bottom - top) // (tiling.rows * tiling.down))
     source, outputs = operands.source, operands.outputs
     with np.errstate(all="ignore"):
-        numbers = [np.float32(divisor), np.float32(1) / np.float32(divisor)]
+        numbers = [np.float32(divisor), np.float32(1) / np.float32(divisor), np.float32(gain)]
     margin = np.int32(3 if source.alignment < 4 else 0)
     tensors = [outputs[0], outputs[-1], taps or source]
     job.launch(

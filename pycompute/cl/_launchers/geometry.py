@@ -10,6 +10,8 @@ from pycompute.cl._launchers._numbers import cast
 from pycompute.cl._launchers.elementwise import copy_view
 from pycompute.cl._view import View
 
+TIE_BREAKER = 2**-26  # as in csrc/geometry/sample.h
+
 
 def _sample(job: Job, xs: View, ys: View, *, affine: bool) -> None:
     src, (rows, columns) = job.inputs[0], job.window[:2]
@@ -38,7 +40,9 @@ def remap(job: Job) -> None:
 @launcher("warp_affine")
 def warp_affine(job: Job) -> None:
     matrix, inverse = job.inputs[1], job.scratch((2, 3), F64)
-    job.launch("geometry/invert.cl", "invert", [matrix, inverse], (1,), (1,), T=matrix.dtype)
+    side, bias = max(job.inputs[0].shape[:2]), 0 if job.params["bilinear"] else TIE_BREAKER
+    args = [matrix, inverse, side, np.float64(bias)]
+    job.launch("geometry/invert.cl", "invert", args, (1,), (1,), T=matrix.dtype)
     _sample(job, inverse[:1], inverse[1:], affine=True)
 
 

@@ -103,8 +103,9 @@ INLINE void take_gradients(SHARED const short *pixels, int2 size, int2 cell, SHA
 kernel GROUP(ITEMS, 1, 1) void track(TENSOR2(previous), TENSOR2(current), long height, long width,
                                      long full_height, long full_width, TENSOR2(points),
                                      TENSOR2(guesses), TENSOR2(ends), TENSOR1(found),
-                                     TENSOR1(error), TENSOR1(spilled), long count, long level,
-                                     long iterations, float least, float settled) {
+                                     TENSOR1(error), TENSOR1(spilled), TENSOR1(total),
+                                     long first_row, long count, long level, long iterations,
+                                     float least, float settled) {
   local long sums[3 * (ITEMS + TEAM)];
 #if SPILLS
   global short *patch = START(short, spilled) + get_group_id(0) * ARRAYS * PATCH;
@@ -120,6 +121,9 @@ kernel GROUP(ITEMS, 1, 1) void track(TENSOR2(previous), TENSOR2(current), long h
     const float2 start = vload2(0, ROW(float, points, index));
     float2 corner = vload2(0, ROW(float, guesses, index)) * shrink - middle;
     bool found = start.x >= 0 && start.x < full_width && start.y >= 0 && start.y < full_height;
+#if IS_LIST
+    found &= first_row + index < *START(long, total);
+#endif
     float products[3] = {0, 0, 0}, totals[3] = {0, 0, 0};
     if (found) {
       const float2 first = start * shrink - middle;
@@ -167,8 +171,10 @@ kernel GROUP(ITEMS, 1, 1) void track(TENSOR2(previous), TENSOR2(current), long h
       ended = small || swings || turn == iterations;
     }
 
+    const float2 end = (corner + middle) * grow;
+    found &= end.x >= 0 && end.x <= full_width - 1 && end.y >= 0 && end.y <= full_height - 1;
     if (get_local_id(0) == 0) {
-      vstore2(found || level ? (corner + middle) * grow : start, 0, ROW(float, ends, index));
+      vstore2(found || level ? end : start, 0, ROW(float, ends, index));
       if (level == 0) {
         *AT1(uchar, found, index) = found;
         *AT1(float, error, index) = found ? totals[0] / (HEIGHT * WIDTH << FRACTION_BITS) : 0;

@@ -57,6 +57,12 @@ INLINE void down(const partial *rows, const VALUE *taps, float2 by, OUT *out) {
   }
 }
 
+#define DIVISOR(given) (given)
+
+INLINE VALUE tap_of(int output, int i, int k, local const VALUE *taps) {
+  return taps[i * WIDTH + k];
+}
+
 INLINE bool declines(const VALUE *taps) {
   float magnitudes = 0;
   UNROLLED_FOR (int k = 0; k < TAPS; k++)

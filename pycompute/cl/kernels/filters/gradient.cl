@@ -54,6 +54,22 @@ INLINE void down(const partial *rows, const VALUE *taps, float2 by, OUT *out) {
 #endif
 }
 
+#define DIVISOR(given) 1
+
+INLINE VALUE tap_of(int output, int i, int k, local const VALUE *taps) {
+  const int along = (output ? i : k) - WIDTH / 2, aside = abs((output ? k : i) - WIDTH / 2);
+  const int distance = abs(along);
+  const int smoothing = aside == 0   ? SMOOTH0
+                        : aside == 1 ? SMOOTH1
+                        : aside == 2 ? SMOOTH2
+                                     : SMOOTH3;
+  const int difference = distance == 0   ? DIFFER0
+                         : distance == 1 ? DIFFER1
+                         : distance == 2 ? DIFFER2
+                                         : DIFFER3;
+  return smoothing * (along < 0 ? -difference : difference);
+}
+
 INLINE bool declines(const VALUE *taps) { return false; }
 
 #include "filters/stencil.cl"

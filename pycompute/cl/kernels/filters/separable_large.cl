@@ -2,8 +2,13 @@
 // in separable.cl. An item makes ROWS elements of a column, which share its index arithmetic.
 #include "filters/folds.cl"
 #include "filters/image.cl"
+#include "filters/wide.cl"
 
 #define TAP_AT(k) (FOLD < MEAN ? (VALUE)START(TAP, taps)[k] : 0)
+
+// Each pass over floats leaves a mean, which fits where a sum might not.
+#define WEIGHT_AT(k) (FOLD == MEAN ? 1 : TAP_AT(k))
+#define DIVISOR(side) (FOLD == MEAN ? (side) : 1)
 
 // Row 0 of `folds` is for the first row of the first window, which may be in the border.
 kernel void fold_rows(IMAGE(src), TENSOR2(folds), TENSOR2(taps), int height, int width,
@@ -36,8 +41,27 @@ kernel void fold_rows(IMAGE(src), TENSOR2(folds), TENSOR2(taps), int height, int
       sums[r] = with_pair(sums[r], encoded(element_of(src, rows[r], before)),
                           encoded(element_of(src, rows[r], after)), TAP_AT(first_tap + k), true);
   }
+#if PIXEL_FLOAT
+  float spoilt = 0; // NaN once a sum is not finite
+  UNROLLED_FOR (int r = 0; r < ROWS; r++) {
+    ROW(KEPT, folds, y + r)[x - left] = sums[r] / DIVISOR(width);
+    spoilt = fma(sums[r], 0.0f, spoilt);
+  }
+  ROLLED_FOR (int r = 0; spoilt != 0 && r < ROWS; r++) {
+    global float *mean = ROW(KEPT, folds, y + r) + x - left;
+    if (isfinite(*mean))
+      continue;
+    const long row = source_row(src, top - height / 2 + y + r);
+    wide_sum sum = {{0}};
+    for (k = -reach; k <= reach && !isnan(sum.special); k++)
+      add_wide(&sum, element_of(src, row, source_column(src, x + k * channels, channels)),
+               WEIGHT_AT(first_tap + abs(k)));
+    *mean = wide_quotient(&sum, DIVISOR(width), width);
+  }
+#else
   UNROLLED_FOR (int r = 0; r < ROWS; r++)
     ROW(KEPT, folds, y + r)[x - left] = sums[r];
+#endif
 }
 
 // The rows before and after slide through registers, so a step loads two values for all ROWS sums.
@@ -65,7 +89,21 @@ kernel void fold_columns(TENSOR2(folds), TENSOR2(out), TENSOR2(taps), int height
     UNROLLED_FOR (int r = 0; r < ROWS; r++)
       sums[r] = with_pair(sums[r], before[r], after[r], TAP_AT(k), false);
   }
+  float spoilt = 0;
   UNROLLED_FOR (int r = 0; r < ROWS; r++)
-    if (top + y + r < bottom)
-      ROW(OUT, out, top + y + r)[left + x] = finished(sums[r], height, width);
+    if (top + y + r < bottom) {
+      ROW(OUT, out, top + y + r)[left + x] = finished(sums[r], height, PIXEL_FLOAT ? 1 : width);
+      spoilt = fma((float)sums[r], 0.0f, spoilt);
+    }
+#if PIXEL_FLOAT
+  ROLLED_FOR (int r = 0; spoilt != 0 && r < ROWS && top + y + r < bottom; r++) {
+    global float *mean = ROW(OUT, out, top + y + r) + left + x;
+    if (isfinite(*mean))
+      continue;
+    wide_sum sum = {{0}};
+    for (int k = -(height / 2); k <= height / 2 && !isnan(sum.special); k++)
+      add_wide(&sum, ROW(KEPT, folds, centre + r + k)[x], WEIGHT_AT(abs(k)));
+    *mean = wide_quotient(&sum, DIVISOR(height), height);
+  }
+#endif
 }

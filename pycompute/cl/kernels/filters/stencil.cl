@@ -6,8 +6,12 @@
 //   across(values, above, taps)   the `partial` result of one row of a window, after the one above
 //   down(partials, taps, by, out) the results of a window
 //   declines(taps)                whether another kernel does the work for these taps
+// and, for float pixels, whose sums may overflow:
+//   tap_of(output, i, k, taps)    what weighs the pixel in row i and column k of a window
+//   DIVISOR(given)                what divides their sum
 // Its TAPS are the first elements of the tensor `taps`, converted to VALUE.
 #include "filters/tile.cl"
+#include "filters/wide.cl"
 
 #define OUT_BYTES (LANES * OUT_SIZE)
 #define OUT_WORDS (OUT_BYTES / 4)
@@ -70,9 +74,24 @@ INLINE void push_row(partial ring[LANES][HEIGHT], local const uint4 *tile_row, c
   }
 }
 
+#if PIXEL_FLOAT
+// Makes a result again if it is not finite. `corner` is its window's first pixel in the tile.
+INLINE void repair(global float *result, int output, local const float *corner,
+                   local const float *taps, float divisor) {
+  if (isfinite(*result))
+    return;
+  wide_sum sum = {{0}};
+  ROLLED_FOR (int i = 0; i < HEIGHT && !isnan(sum.special); i++)
+    ROLLED_FOR (int k = 0; k < WIDTH; k++)
+      add_wide(&sum, corner[i * TILE_CHUNKS * CHUNK + k * CHANNELS], tap_of(output, i, k, taps));
+  *result = wide_quotient(&sum, DIVISOR(divisor), HEIGHT * WIDTH);
+}
+#endif
+
+// Float taps are multiplied by `gain`, a power of two.
 kernel GROUP(ACROSS, DOWN, 1) void stencil(IMAGE(src), TENSOR2(first), TENSOR2(second),
-                                           TENSOR2(taps), float divisor, float reciprocal, WINDOW,
-                                           int margin, uint tiles_across) {
+                                           TENSOR2(taps), float divisor, float reciprocal,
+                                           float gain, WINDOW, int margin, uint tiles_across) {
   local uint4 tile[TILE_ROWS * TILE_CHUNKS];
   local long source_rows[TILE_ROWS];
   local VALUE shared_taps[TAPS + 1];
@@ -88,7 +107,8 @@ kernel GROUP(ACROSS, DOWN, 1) void stencil(IMAGE(src), TENSOR2(first), TENSOR2(s
   stage(tile, source_rows, src, y * STEP - HEIGHT / 2, x * STEP - APRON,
         APRON + stop * STEP + AFTER, margin, item);
   for (int k = item; k < TAPS; k += ITEMS)
-    shared_taps[k] = *AT2(TAP, taps, k % TAPS_ACROSS, k / TAPS_ACROSS);
+    shared_taps[k] =
+        (VALUE)*AT2(TAP, taps, k % TAPS_ACROSS, k / TAPS_ACROSS) * (VALUE)(PIXEL_FLOAT ? gain : 1);
   barrier(CLK_LOCAL_MEM_FENCE);
 
   VALUE taps[TAPS + 1];
@@ -106,6 +126,7 @@ kernel GROUP(ACROSS, DOWN, 1) void stencil(IMAGE(src), TENSOR2(first), TENSOR2(s
   UNROLL_WHOLE
   for (int row = 0; row < HEIGHT - STEP; row++)
     push_row(ring, own_tile + row * TILE_CHUNKS, taps);
+  float spoilt = 0; // NaN once a result is not finite
   UNROLL_ROWS
   for (int made = 0; made < ROWS; made++) {
     UNROLLED_FOR (int k = 0; k < STEP; k++)
@@ -126,8 +147,26 @@ kernel GROUP(ACROSS, DOWN, 1) void stencil(IMAGE(src), TENSOR2(first), TENSOR2(s
       local uint *own = trades + (made * OUTPUTS + k) % 2 * OUT_WORDS * ITEMS + item;
       moved = realign(packs[k].words, own, out);
 #endif
+      UNROLLED_FOR (int word = 0; word < OUT_WORDS * PIXEL_FLOAT; word++)
+        spoilt = fma(as_float(packs[k].words[word]), 0.0f, spoilt);
       if (made < own_rows)
         write_lanes(out, column - moved, start, stop, packs[k].words);
     }
   }
+
+#if PIXEL_FLOAT
+  if (spoilt == 0)
+    return;
+  ROLLED_FOR (int made = 0; made < min(own_rows, ROWS); made++)
+    ROLLED_FOR (int k = 0; k < OUTPUTS; k++) {
+      const long out_y = y + own_top + made;
+      global OUT *out = (k ? ROW(OUT, second, out_y) : ROW(OUT, first, out_y)) + x;
+      local const float *row =
+          (local const float *)(own_tile + made * STEP * TILE_CHUNKS) + APRON - BEFORE;
+      const int written = column - (REALIGNS ? (size_t)out % OUT_BYTES / OUT_SIZE : 0);
+      ROLLED_FOR (int at = max(written, start); at < min(written + LANES, stop); at++)
+        repair(out + at, k, row + at / CHANNELS * STEP * CHANNELS + at % CHANNELS, shared_taps,
+               divisor);
+    }
+#endif
 }

@@ -1,6 +1,7 @@
 // Resizing with a few taps, with the arithmetic of csrc/geometry/resize_weighted.c. A work-item
 // makes a pixel. Each table has a row for each output index: the first tap, the number of taps, and
 // their weights.
+#include "range.cl"
 
 enum { FIRST, COUNT, WEIGHTS };
 
@@ -11,6 +12,20 @@ INLINE total add_across(total sum, T value, int weight) {
 }
 INLINE total add_down(total sum, total line, int weight) { return add_across(sum, line, weight); }
 INLINE T finish(total sum) { return sum; }
+
+// One channel from the first tap on, at half the scale.
+INLINE float without_overflow(global const T *first, long stride, global const int *across,
+                              global const int *down) {
+  float sum = 0;
+  ROLLED_FOR (int j = 0; j < down[COUNT]; j++) {
+    global const T *from = (global const T *)((global const char *)first + j * stride);
+    float line = 0;
+    ROLLED_FOR (int i = 0; i < across[COUNT]; i++)
+      line = add_across(line, from[i * CHANNELS] * 0.5f, across[WEIGHTS + i]);
+    sum = add_down(sum, line, down[WEIGHTS + j]);
+  }
+  return scaled_back(sum, 2, across[COUNT] + down[COUNT]);
+}
 #else
 typedef int total;
 INLINE total add_across(total sum, T value, int weight) { return sum + value * weight; }
@@ -51,7 +66,12 @@ kernel void resize(TENSOR2(src), TENSOR2(columns), TENSOR2(rows), TENSOR2(out), 
     UNROLLED_FOR (int c = 0; c < CHANNELS; c++)
       sums[c] = add_down(sums[c], line[c], down[WEIGHTS + j]);
   }
-  UNROLLED_FOR (int c = 0; c < CHANNELS; c++)
+  UNROLLED_FOR (int c = 0; c < CHANNELS; c++) {
+#if T_FLOAT
+    if (!isfinite(sums[c]))
+      sums[c] = without_overflow(ROW(T, src, top) + left + c, src_stride_y, across, down);
+#endif
     pixel[c] = finish(sums[c]);
+  }
 #endif
 }

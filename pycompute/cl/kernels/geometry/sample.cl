@@ -28,7 +28,19 @@ INLINE neighbours neighbours_of(real at, int length, int border, const bool inne
     at = border == REFLECT101 ? fmod(at, (real)(2 * max(length - 1, 1)))
                               : copysign((real)0x1p40f, at);
   const int bits = T_FLOAT ? 0 : BILINEAR * FRACTION_BITS;
-  const real whole = BILINEAR && T_FLOAT ? floor(at) : rint(at * (1 << bits));
+#if BILINEAR && T_FLOAT
+  // A point that misses a pixel only by rounding takes nothing from the next.
+#if AFFINE
+  at = at + 0x1.8p28 - 0x1.8p28;
+#else
+  at = fabs(at) <= 0x1p-25f ? 0 : at;
+#endif
+  const real whole = floor(at);
+#elif BILINEAR || AFFINE // whose inverse matrix breaks the ties of nearest
+  const real whole = rint(at * (1 << bits));
+#else
+  const real whole = rint(at) + (at - rint(at) == 0.5f);
+#endif
   const long fixed = inner ? (long)(int)whole : (long)whole, index = fixed >> bits;
   neighbours near = {index, index + BILINEAR};
   if (T_FLOAT)
