@@ -5,12 +5,13 @@ import pytest
 
 import pycompute as pc
 from support import awkward_images as checks
+from support.arrays import map_arrays
 from support.device import on_device, sample, to_device, to_host
 
 
 def in_a_gpus_tiles(operation):
     def call(src, **options):
-        kernel = operation.configure(to_device(src), **options)
+        kernel = operation.configure(to_device(src), **map_arrays(to_device, options))
         kernel.set_target("nvidia")
         kernel.run()
         return to_host(kernel.out)
