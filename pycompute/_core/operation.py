@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Self
 from pycompute._core.describe import describe
 from pycompute._core.forks import fork_safe_cached_property
 from pycompute._core.plan import Plan
-from pycompute._core.schedule import make_plan
+from pycompute._core.schedule import make_plan, release_captured
 from pycompute._core.tensor import TensorInfo, refuse_unlimited
 from pycompute._core.trace import Trace, rebuild, shape_of
 from pycompute._pycompute import Kernel, Operand, OperationBase, find_arrays
@@ -50,6 +50,7 @@ class Operation(OperationBase, Generic[P]):
         ]
         trace = self._trace(args, options, out, operands, validating=True)
         refuse_unlimited(trace.outputs)
+        release_captured(trace)
         infos = [TensorInfo(tensor.shape, tensor.dtype) for tensor in trace.outputs]
         return rebuild(shape_of(trace.result), infos)
 
@@ -134,7 +135,10 @@ class Operation(OperationBase, Generic[P]):
         out: object,
         operands: Sequence[Operand],
     ) -> Plan:
-        return make_plan(self._trace(args, options, out, operands))
+        trace = self._trace(args, options, out, operands)
+        plan = make_plan(trace)
+        release_captured(trace)
+        return plan
 
     def _describe(self, plan: Plan, scratch: int) -> str:
         return describe(plan, scratch)

@@ -24,6 +24,15 @@ def launches_behind(outputs: Sequence[Tensor]) -> list[Launch]:
     return sorted(found, key=lambda step: step.serial)
 
 
+def release_captured(trace: Trace) -> None:
+    """A finished graph is a cycle, which must not keep a sparse matrix's layouts alive."""
+    read = {each.tensor for step in launches_behind(trace.outputs) for each in step.reads}
+    others = {tensor for tensor in read if tensor.producer is None} - set(trace.inputs)
+    if all(tensor.captured for tensor in others):  # or else a pipeline is still tracing it
+        for tensor in others:
+            tensor.source, tensor.guard, tensor.captured = None, None, False
+
+
 def make_plan(trace: Trace) -> Plan:
     merge_neighbours(launches_behind(trace.outputs), trace.outputs)
     inputs, launches = trace.inputs, launches_behind(trace.outputs)
