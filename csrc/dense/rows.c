@@ -1,4 +1,6 @@
 // Cuts lines into tiles, blocks and segments, merges their results, and writes them.
+#include <float.h>
+
 #include "dense/rows_fold.h"
 #include "simd/real.h"
 
@@ -219,11 +221,51 @@ static int64_t share_start(const plan *p, int64_t index) {
   return pc_min(pc_round_up(pc_share(count, index, p->tasks), granule), count);
 }
 
+// Also true if only their sum overflows.
+static bool any_is_not_finite(const real *values, int64_t count) {
+  vreal sums[4] = {VZERO, VZERO, VZERO, VZERO};
+  int64_t i = 0;
+  for (; i + 4 * REAL_LANES <= count; i += 4 * REAL_LANES)
+    for (int k = 0; k < 4; k++)
+      sums[k] = REAL(add)(sums[k], REAL(load)(values + i + k * REAL_LANES));
+  vreal sum = REAL(add)(REAL(add)(sums[0], sums[1]), REAL(add)(sums[2], sums[3]));
+  for (; i < count; i += REAL_LANES)
+    sum = REAL(add)(sum, load_head(values + i, pc_min(count - i, REAL_LANES)));
+  return v_any(v_not(REAL(gt)(REAL(splat)(INFINITY), REAL(abs)(sum))));
+}
+
+// A sum that is not finite may only have overflowed on the way. It is made again of shrunk terms.
+static void mend_overflows(const plan *p, const batch_run *lines, workspace *w) {
+  static const real shrink = 0x1p-64;
+  const int last = p->f->all->operands - 1;
+  real *out = (real *)lines->data[last];
+  const int64_t step = step_of(lines, last);
+  if (p->f->kind != FOLD_SUM || !p->f->length ||
+      !any_is_not_finite(gathered(w->values, out, step, lines->count), lines->count))
+    return;
+  folding dots = *p->f;
+  dots.kind = FOLD_DOT, dots.weight_step = 0;
+  plan again = *p;
+  again.f = &dots;
+  batch_run weighted = *lines;
+  weighted.data[WEIGHTS] = (char *)&shrink;
+  fold_range(&again, &weighted, 0, dots.length, w->totals, w);
+  const double most = (sizeof(real) == 4 ? FLT_MAX : DBL_MAX) * shrink;
+  for (int64_t i = 0; i < lines->count; i++) {
+    double result = w->totals[i].value / (dots.mean ? dots.length : 1);
+    if (dots.mean && isfinite(result) && fabs(result) > most)
+      result = copysign(most, result); // only rounding takes a mean beyond its terms
+    if (!isfinite(out[i * step]))
+      out[i * step] = result / shrink;
+  }
+}
+
 static void fold_share(void *context, int64_t index, void *scratch) {
   const plan *p = context;
   for (int64_t line = share_start(p, index), stop = share_start(p, index + 1); line < stop;) {
     const batch_run lines = tile_at(p, line, stop);
     fold_tile(p, &lines, scratch);
+    mend_overflows(p, &lines, scratch);
     line += lines.count;
   }
 }
@@ -245,8 +287,12 @@ static void merge_segments(const plan *p, workspace *w) {
   for (int64_t segment = 1; segment < p->segments; segment++)
     for (int64_t i = 0; i < count; i++)
       merge(p->f, &p->partials[i], p->partials[segment * count + i]);
-  BATCH_RUNS (lines, p->f->all, 0, count)
-    write_totals(p->f, &lines, p->partials + lines_index, w);
+  for (int64_t line = 0; line < count;) {
+    const batch_run lines = tile_at(p, line, count);
+    write_totals(p->f, &lines, p->partials + line, w);
+    mend_overflows(p, &lines, w);
+    line += lines.count;
+  }
 }
 
 static int64_t lines_in_tile(const folding *f) {

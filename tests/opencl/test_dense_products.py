@@ -11,6 +11,7 @@ from pycompute.cl import RowWiseReductionParameters
 from pycompute.cl._launchers import dense_gemm, dense_tiles
 from support.arrays import assert_identical, fortran, padded
 from support.device import THOROUGH, on_device, queue, sample, to_device, to_host
+from support.large_sums import check_large_sums
 
 POLICIES = ("global_strided", "global_contiguous", "local")
 gemm, gemv, reduce = map(on_device, (pc.gemm, pc.gemv, pc.reduce))
@@ -143,3 +144,8 @@ def test_extremes_find_the_first_nan_or_tie(op, length):
 def test_an_empty_axis_has_the_sum_0_and_the_mean_nan():
     x = np.empty((3, 0), np.float32)
     np.testing.assert_array_equal([reduce(x, "sum"), reduce(x, "mean")], [[0] * 3, [np.nan] * 3])
+
+
+@pytest.mark.parametrize(("dtype", "length"), [(np.float32, 70_001), (np.float64, 21)])
+def test_sums_and_means_do_not_overflow_on_the_way(dtype, length):
+    check_large_sums(on_device(pc.reduce), dtype, length)

@@ -32,15 +32,20 @@ class Fold(IntEnum):
     SUM = 0
     SQUARES = 1
     DOT = 2
-    LEAST = 3
-    PLACE = 4
+    WIDE_SUM = 3
+    WIDE_SUMS = 4
+    LEAST = 5
+    PLACE = 6
+
+
+WIDE = (Fold.WIDE_SUM, Fold.WIDE_SUMS)
 
 
 # The fold and the sign of each `ReduceOp`.
 REDUCTIONS = [
-    (Fold.SUM, 1),
+    (Fold.WIDE_SUM, 1),
     (Fold.SQUARES, 1),
-    (Fold.SUM, 1),
+    (Fold.WIDE_SUM, 1),
     (Fold.LEAST, 1),
     (Fold.LEAST, -1),
     (Fold.PLACE, 1),
@@ -90,7 +95,8 @@ def _launch(job: Job, f: Folding, lines: Lines, p: RowWiseReductionParameters, s
     groups = min(p.num_groups_0, -(-count // p.local_size_0) + MOST_IDLE_GROUPS)
     group = (p.local_size_0, p.local_size_1)[:: 1 if lines.across else -1]
     views = [view or f.a for view in (f.a, f.weights, f.addend, f.origins, f.out, f.places)]
-    flags = np.array([span, f.out is not None, f.origins is not None], np.int32)
+    is_partial = f.out is not None and f.places is not None
+    flags = np.array([span, is_partial, f.origins is not None], np.int32)
     numbers = cast([f.alpha, f.beta, f.divisor], f.a.dtype)
     job.launch(
         "dense/rows.cl",
@@ -121,21 +127,22 @@ def _add_folding(job: Job, f: Folding, lines: Lines, p: RowWiseReductionParamete
     shape = (*f.a.shape[:2], -(-lines.length // span))
     values = job.scratch(shape, f.a.dtype)
     places = job.scratch(shape, I64) if f.fold is Fold.PLACE else None
+    shrunk = job.scratch(shape, f.a.dtype) if f.fold in WIDE else None
     is_sum = f.fold < Fold.LEAST
     first = Folding(
-        f.fold, f.a, values, places, f.weights, None, f.origins, 1 if is_sum else f.alpha
+        f.fold, f.a, values, places or shrunk, f.weights, None, f.origins, 1 if is_sum else f.alpha
     )
     _launch(job, first, lines, p, span)
-    rest = dataclasses.replace(
-        f, fold=Fold.SUM if is_sum else f.fold, a=values, weights=None, origins=places
-    )
+    fold = Fold.WIDE_SUMS if f.fold in WIDE else Fold.SUM if is_sum else f.fold
+    rest = dataclasses.replace(f, fold=fold, a=values, weights=shrunk, origins=places)
     segments = lines._replace(length=shape[2], across=False)
     _add_folding(job, rest, segments, default_parameters(job, segments))
 
 
 def _lines(a: View, out: View, fold: Fold, *, across: bool) -> Lines:
     size = a.dtype.itemsize
-    return Lines(out.size, a.shape[-1], size, across, size * (2 if fold is Fold.PLACE else 1))
+    parts = 2 if fold in (*WIDE, Fold.PLACE) else 1
+    return Lines(out.size, a.shape[-1], size, across, size * parts)
 
 
 def _dense_axis(view: View) -> int:

@@ -36,11 +36,12 @@ INLINE partial merge_lanes(partial own, int lane, local partial *all) {
 // Lines are cut into segments of `span` elements, whose results lie along x in the outputs; `count`
 // is that of all segments of all lines. PLAIN promises one matrix and one segment.
 //
-// Sums become alpha * sum / divisor + beta * addend. For extremes, alpha is the sign. PLACE writes
-// `out` only if it `keeps_values`, and if it `looks_up`, reports what `origins` has at the place.
+// Sums become alpha * sum + beta * addend, and wide ones sum / divisor. For extremes, alpha is the
+// sign. A result that `is_partial` has two parts: a value in `out`, and in `places` a shrunk sum or
+// a place. PLACE, if it `looks_up`, reports what `origins` has at the place.
 kernel SHAPE void fold_lines(TENSOR3(a), TENSOR3(weights), TENSOR3(addend), TENSOR3(origins),
                              TENSOR3(out), TENSOR3(places), long length, long rows, long batch,
-                             long count, int span, int keeps_values, int looks_up, T alpha, T beta,
+                             long count, int span, int is_partial, int looks_up, T alpha, T beta,
                              T divisor) {
   local partial partials[LANES > WARP_LANES ? LINES * LANES : 1];
 #if POLICY == LOCAL
@@ -65,12 +66,16 @@ kernel SHAPE void fold_lines(TENSOR3(a), TENSOR3(weights), TENSOR3(addend), TENS
 #endif
     result = merge_lanes(SIMD > 1 ? absorb_tail(result, &l, lane) : result, lane, partials);
     if (exists && !lane) {
+#if IS_WIDE
+      T value = is_partial ? result.value : quotient(result, divisor);
+      if (is_partial)
+        *AT3(T, places, segment, y, z) = result.shrunk;
+#else
       T value = result.value * alpha;
-      if (FOLD == SUM && divisor != 1)
-        value /= divisor;
+#endif
       if (FOLD < LEAST && beta != 0)
         value = fma(*AT3(T, addend, 0, y, z), beta, value);
-      if (FOLD != PLACE || keeps_values)
+      if (FOLD != PLACE || is_partial)
         *AT3(T, out, segment, y, z) = value;
 #if FOLD == PLACE
       const long place = start + result.place;

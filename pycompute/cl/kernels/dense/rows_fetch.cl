@@ -67,8 +67,8 @@ INLINE partial absorb_packs(partial so_far, const line *l, const pack *packs, in
                             const int gap, int stop) {
   pack weights[UNROLL];
   UNROLLED_FOR (int u = 0; u < UNROLL; u++) {
-    fill(&weights[u], l->sign);
-    if (FOLD == DOT && first + u * gap < stop)
+    fill(&weights[u], FOLD == WIDE_SUMS ? 0 : l->sign);
+    if (HAS_WEIGHTS && first + u * gap < stop)
       load_pack(&weights[u], l->weights, l->weight_step, first + u * gap, WEIGHTS_LAYOUT);
   }
   partial block = {NEUTRAL};
@@ -83,7 +83,7 @@ INLINE partial absorb_packs(partial so_far, const line *l, const pack *packs, in
 // Takes in this item's share of the elements after the last whole pack.
 INLINE partial absorb_tail(partial so_far, const line *l, int lane) {
   _Pragma("unroll 1") for (int at = (l->length & -SIMD) + lane; at < l->length; at += LANES) {
-    const T weight = FOLD == DOT ? *(global const T *)(l->weights + at * l->weight_step) : l->sign;
+    const T weight = HAS_WEIGHTS ? *(global const T *)(l->weights + at * l->weight_step) : l->sign;
     so_far = absorbed(so_far, *(global const T *)(l->elements + at * l->step), weight, at);
   }
   return so_far;

@@ -3,8 +3,14 @@
 #define SUM 0
 #define SQUARES 1
 #define DOT 2
-#define LEAST 3
-#define PLACE 4 // where the least first stands
+#define WIDE_SUM 3  // also sums shrunk elements, in case the plain sum overflows on the way
+#define WIDE_SUMS 4 // of the segments of such a sum, whose shrunk sums are the weights
+#define LEAST 5
+#define PLACE 6 // where the least first stands
+
+#define IS_WIDE (FOLD == WIDE_SUM || FOLD == WIDE_SUMS)
+#define HAS_WEIGHTS (FOLD == DOT || FOLD == WIDE_SUMS)
+#define SHRINK ((T)0x1p-64f)
 
 #define NEUTRAL ((T)(FOLD < LEAST ? 0 : INFINITY))
 
@@ -12,6 +18,8 @@ typedef struct {
   T value;
 #if FOLD == PLACE
   int place;
+#elif IS_WIDE
+  T shrunk;
 #endif
 } partial;
 
@@ -27,14 +35,30 @@ INLINE partial merged(partial a, partial b) {
 #else
   a.value += b.value;
 #endif
+#if IS_WIDE
+  a.shrunk += b.shrunk;
+#endif
   return a;
 }
+
+#if IS_WIDE
+INLINE T quotient(partial sum, T divisor) {
+  if (isfinite(sum.value))
+    return divisor == 1 ? sum.value : sum.value / divisor;
+  const T shrunk = sum.shrunk / divisor, most = nextafter((T)INFINITY, (T)0) * SHRINK;
+  // Only rounding takes a mean beyond its terms.
+  return (divisor > 1 && isfinite(shrunk) ? clamp(shrunk, -most, most) : shrunk) * (1 / SHRINK);
+}
+#endif
 
 // Takes in an element that stands after all the earlier ones. Its `weight` is the other factor of
 // a dot, or the sign of an extreme.
 INLINE partial absorbed(partial so_far, T element, T weight, int place) {
 #if FOLD == SUM
   so_far.value += element;
+#elif IS_WIDE
+  so_far.value += element;
+  so_far.shrunk += FOLD == WIDE_SUMS ? weight : element * SHRINK;
 #elif FOLD == SQUARES || FOLD == DOT
   so_far.value = fma(element, FOLD == DOT ? weight : element, so_far.value);
 #else
