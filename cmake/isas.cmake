@@ -57,7 +57,7 @@ set(color_is_wide ON)
 
 set(dense_is_wide ON)
 # Short rows and columns would leave lanes empty.
-set(dense_narrow_files "^dense_(small|lanes|rows|gemv|reduce|gemm_small$|blocked_(vector|panel|moves))")
+set(dense_narrow_files "^dense_(small|lanes|rows|gemv|reduce|gemm_small$|blocked_(vector|panel|moves|pivots))")
 
 set(elementwise_is_wide ON)
 set(elementwise_narrow_files "add|subtract|multiply$|multiply_floats|absdiff|bitwise|floor") # they only stream

@@ -99,6 +99,14 @@ PC_INLINE bool is_narrow(int64_t rows, int64_t columns) {
 int64_t factor_narrow(matrix factors, matrix a, pivot_list pivots, int64_t start, int64_t stop,
                       void *scratch) PC_SYMBOL(factor_narrow);
 
+// blocked_pivots.c
+
+real largest_on_diagonal(matrix a) PC_SYMBOL(largest_on_diagonal);
+// The position from 1 of the first lost pivot of finished factors, or 0. Cholesky's needs the
+// largest entry that the matrix had on its `diagonal`.
+int64_t find_lost_pivot(matrix factors, bool symmetric, real diagonal, void *scratch)
+    PC_SYMBOL(find_lost_pivot);
+
 // Leaves `factors` unfinished if it fails.
 int64_t factor_matrix(team crew, matrix factors, matrix a, pivot_list pivots)
     PC_SYMBOL(factor_matrix);

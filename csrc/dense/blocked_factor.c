@@ -14,6 +14,7 @@ typedef struct {
   span last, next; // panels
   int64_t slices;  // of the columns after the next panel
   int64_t status;
+  real diagonal; // the largest entry there, before Cholesky overwrites it
 } factoring;
 
 PC_INLINE int64_t length_of(span s) { return s.stop - s.start; }
@@ -111,12 +112,19 @@ static void take_step(void *context, int64_t index, void *scratch) {
   }
 }
 
+static void finish(void *context, int64_t index, void *scratch) {
+  (void)index;
+  factoring *f = context;
+  tidy(f, f->last);
+  f->status = find_lost_pivot(f->a, !f->pivots.data, f->diagonal, scratch);
+}
+
 // Wide panels make efficient products, but only one thread factors them.
 static int64_t panel_width(int64_t order) { return order <= 128 || order >= 512 ? 128 : 64; }
 
 int64_t factor_matrix(team crew, matrix factors, matrix a, pivot_list pivots) {
   const int64_t order = a.rows, threads = threads_of(crew);
-  factoring f = {factors, a, pivots};
+  factoring f = {factors, a, pivots, .diagonal = pivots.data ? 0 : largest_on_diagonal(a)};
   for (; f.last.stop < order && !f.status; f.last = f.next) {
     f.next = (span){f.last.stop, pc_min(f.last.stop + panel_width(order), order)};
     const int64_t rest = order - f.next.stop;
@@ -124,6 +132,6 @@ int64_t factor_matrix(team crew, matrix factors, matrix a, pivot_list pivots) {
     run_tasks(crew, length_of(f.last) ? 2 + f.slices : 1, take_step, &f);
   }
   if (!f.status)
-    tidy(&f, f.last);
+    run_tasks(crew, 1, finish, &f);
   return f.status;
 }

@@ -2,14 +2,12 @@
 // vector of zeros, so that no loop has a tail. Cholesky's loops start at an aligned row, since
 // nothing above the diagonal matters.
 #include "dense/blocked.h"
-#include "dense/vectors.h"
+#include "dense/pivots.h"
 #include "simd/real.h"
 
 enum { GROUP = 4 }; // columns that are eliminated from the later ones in one sweep
 
 PC_INLINE real *column_of(matrix panel, int64_t j) { return panel.data + j * panel.column_step; }
-
-PC_INLINE vreal greater(vreal a, vreal b) { return REAL(select)(REAL(gt)(a, b), a, b); }
 
 // Of a mask that is not empty.
 PC_INLINE int first_lane(vint mask) {
@@ -30,15 +28,11 @@ PC_INLINE int64_t find_pivot(const real *column, int64_t j, int64_t rows) {
   vreal most = VZERO;
   for (int64_t i = j; i < rows; i += REAL_LANES)
     most = greater(REAL(abs)(REAL(load)(column + i)), most);
-  real lanes[REAL_LANES];
-  REAL(store)(lanes, most);
-  for (int half = REAL_LANES / 2; half; half /= 2)
-    for (int k = 0; k < half; k++)
-      lanes[k] = lanes[k] > lanes[k + half] ? lanes[k] : lanes[k + half];
-  if (!(lanes[0] > 0) || column[j] != column[j])
+  const real largest = greatest_lane(most);
+  if (!(largest > 0) || column[j] != column[j])
     return j;
   for (int64_t i = j;; i += REAL_LANES) {
-    const vint hits = REAL(eq)(REAL(abs)(REAL(load)(column + i)), REAL(splat)(lanes[0]));
+    const vint hits = REAL(eq)(REAL(abs)(REAL(load)(column + i)), REAL(splat)(largest));
     if (v_any(hits))
       return i + first_lane(hits);
   }

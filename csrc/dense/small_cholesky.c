@@ -37,6 +37,9 @@ PC_INLINE void take_short_step(const tile *t, stack a, int rows) {
 
 PC_FUNCTION(factor_cholesky, const tile *t, bool upper) {
   const stack a = upper ? turned(t->square) : t->square;
+  for (int64_t g = 0; g < t->groups; g++)
+    for (int64_t k = 0; k < a.rows; k++)
+      *entry(t->pivots, g, k, 0) = *entry(a, g, k, k);
   for (int64_t k = 0; k < a.rows - MOST_SUMS; k++)
     take_tall_step(t, a, k);
   take_short_step(t, a, 8);
@@ -47,7 +50,7 @@ PC_FUNCTION(factor_cholesky, const tile *t, bool upper) {
   take_short_step(t, a, 3);
   take_short_step(t, a, 2);
   take_short_step(t, a, 1);
-  check_diagonal(t, a.rows);
+  check_pivots(t, &a, true);
 }
 
 static void cholesky_tile(const tile *t) {

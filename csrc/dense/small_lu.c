@@ -66,7 +66,7 @@ void factor_lu(const tile *t) {
   take_short_step(t, order, 3);
   take_short_step(t, order, 2);
   take_short_step(t, order, 1);
-  check_diagonal(t, order);
+  check_pivots(t, &t->square, false);
 }
 
 static void forget_failed_pivots(const tile *t) {

@@ -1,5 +1,6 @@
 // The steps of small factorisations that work on any number of rows.
 #include "dense/small_steps.h"
+#include "dense/small_pivots.h"
 #include "simd/real.h"
 
 PC_INLINE void reduce_rows(stack a, int64_t group, int64_t row, int64_t k, line x, int count) {
@@ -52,4 +53,33 @@ void exchange_lanes(const stack *whole, int64_t group, int64_t k, vreal pivots) 
       exchange(lanes[lane], &value, &rows[lane][j]);
     top[j] = value;
   }
+}
+
+// Each of Cholesky's pivots was taken from the entry that `t->pivots` has kept.
+PC_INLINE bool are_roots_clear(const tile *t, stack a, int64_t group) {
+  vint clear = i32_splat(-1);
+  for (int64_t k = 0; k < a.rows; k++) {
+    const vreal root = *entry(a, 0, k, k), before = *entry(t->pivots, group, k, 0);
+    clear = v_and(clear, is_clear_of(REAL(mul)(root, root), REAL(abs)(before), a.rows));
+  }
+  return !v_any(v_not(clear));
+}
+
+PC_INLINE void check_groups(const tile *t, stack a, bool symmetric) {
+  for (int64_t g = 0; g < t->groups; g++, a.data += a.group_step) {
+    t->status.data[g] = VZERO;
+    if (!(symmetric ? are_roots_clear(t, a, g) : are_all_clear(a, false))) {
+      zero_lost_pivots(a, symmetric);
+      t->status.data[g] = first_failure(a, 0, a.rows);
+    }
+  }
+}
+
+void check_pivots(const tile *t, const stack *a, bool symmetric) {
+  if (symmetric)
+    check_groups(t, *a, true);
+  else if (a->rows == 8)
+    check_groups(t, dense_stack(a->data, 8, 8), false);
+  else
+    check_groups(t, dense_stack(a->data, a->rows, a->rows), false);
 }

@@ -77,6 +77,10 @@ void reduce_column(const stack *a, int64_t group, int64_t first, int64_t k, line
 void exchange_lanes(const stack *a, int64_t group, int64_t k, vreal pivots)
     PC_SYMBOL(exchange_lanes);
 
+// Sets the status of the factors that are the tile's square, or for Cholesky's its lower triangle
+// as `a` has it. Cholesky keeps the matrix's own diagonal in the tile's `pivots`.
+void check_pivots(const tile *t, const stack *a, bool symmetric) PC_SYMBOL(check_pivots);
+
 // Factors the tile's square in place, and sets its pivots and status.
 void factor_lu(const tile *t) PC_SYMBOL(factor_lu);
 

@@ -3,7 +3,6 @@
 #include "simd/real.h"
 
 enum { A, FACTORS, PIVOTS };
-enum { MOST_CHOLESKY_ORDER = 8 };
 
 PC_INLINE void factor_lower(vreal *a, int order, const char *squares) {
   UNROLLED
@@ -36,7 +35,7 @@ PC_INLINE int64_t factor_groups(batch_run run, bool has_pivots, int order) {
       factor_with_pivots(a, pivots, order, from);
     else
       factor_lower(a, order, from);
-    if (any_fails(a, order))
+    if (any_pivot_fails(a, order, !has_pivots))
       break;
     move_group(a, to, size, STORE);
     if (has_pivots)

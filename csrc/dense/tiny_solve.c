@@ -119,7 +119,8 @@ PC_INLINE int64_t solve_groups(systems s, bool factors, int order) {
       if (s.mirrors)
         rearrange(a, order, true);
     }
-    if ((factors || s.down == DIVIDING || s.up == DIVIDING) && any_fails(a, order))
+    if (factors ? any_pivot_fails(a, order, false)
+                : (s.down == DIVIDING || s.up == DIVIDING) && any_fails(a, order))
       break;
     for (int64_t j = 0; j < s.sides; j++)
       solve_side(&s, sides + j * s.side_step, a, pivots, factors, order);

@@ -2,11 +2,12 @@
 // vectors.
 #pragma once
 
+#include "dense/small_pivots.h"
 #include "dense/small_steps.h"
 #include "dense/tiny.h"
 #include "dense/tiny_moves.h"
 
-enum { MOST_TINY_ORDER = 6 }; // Cholesky's half of a square goes further
+enum { MOST_TINY_ORDER = 6, MOST_CHOLESKY_ORDER = 8 }; // half of a square goes further
 
 // A choice of lanes. AVX-512 keeps it in a mask register, where the vocabulary would widen it.
 #if defined(PC_AVX512) && !defined(PC_AVX2) && defined(PC_FLOAT64)
@@ -38,6 +39,31 @@ PC_INLINE bool any_fails(const vreal *a, int order) {
     for (int k = 0; k < order; k++)
       sound = v_and(sound, REAL(gt)(REAL(abs)(a[k * order + k]), VZERO));
   return v_any(v_not(sound));
+}
+
+static __attribute__((noinline)) bool any_is_lost(vreal *factors, int order, bool symmetric) {
+  const stack a = dense_stack(factors, order, order);
+  if (symmetric)
+    zero_lost_pivots(a, true);
+  else if (order == 3)
+    zero_lost_pivots(dense_stack(factors, 3, 3), false);
+  else if (order == 4)
+    zero_lost_pivots(dense_stack(factors, 4, 4), false);
+  else
+    zero_lost_pivots(a, false);
+  return v_any(REAL(gt)(first_failure(a, 0, order), VZERO));
+}
+
+// Whether any lane's factorisation failed. The rare examination gets a copy, so that the factors
+// can stay in registers.
+PC_INLINE bool any_pivot_fails(vreal *a, int order, bool symmetric) {
+  if (__builtin_expect(are_all_clear(dense_stack(a, order, order), symmetric), 1))
+    return false;
+  vreal copy[MOST_CHOLESKY_ORDER * MOST_CHOLESKY_ORDER];
+  UNROLLED
+    for (int i = 0; i < order * order; i++)
+      copy[i] = a[i];
+  return any_is_lost(copy, order, symmetric);
 }
 
 PC_INLINE vint pivot_of_column(const vreal *a, int order, int k) {

@@ -1,8 +1,9 @@
 // Factorisations without fill, of a square matrix whose rows are sorted and have no repeats.
-// The outputs are the factors' values, the row that broke down or -1, and working memory.
+// The outputs are the factors' values, the row that broke down or -1, and two of working memory.
 #include <complex.h>
 #include <math.h>
 
+#include "dense/pivots.h"
 #include "simd/real.h"
 #include "sparse/csr.h"
 
@@ -37,6 +38,10 @@ PC_INLINE number quotient(number a, number b, int parts) {
   return (number){creal(q), cimag(q)};
 }
 
+PC_INLINE double size_of(number a) { return fabs(a.re) + fabs(a.im); }
+
+PC_INLINE double square_of(number a) { return (double)a.re * a.re + (double)a.im * a.im; }
+
 // The entries that remain of a row.
 typedef struct {
   int64_t at, stop;
@@ -65,9 +70,11 @@ PC_INLINE bool meet(span *a, span *b, const int32_t *indices) {
   return false;
 }
 
-// Each of these factors one row, and says whether its pivot can be used.
-PC_INLINE bool ilu0_row(const csr *m, real *values, const int64_t *diagonals, int64_t row,
-                        int parts) {
+// Each of these factors one row, and returns its pivot's size over that of what was taken off to
+// form it. That is 0 or NaN for a pivot that cannot be used.
+PC_INLINE double ilu0_row(const csr *m, real *values, const int64_t *diagonals, int64_t row,
+                          int parts) {
+  double taken = 0;
   for (int64_t k = m->pointers[row]; k < diagonals[row]; k++) {
     const int64_t above = m->indices[k];
     const number factor =
@@ -78,14 +85,15 @@ PC_INLINE bool ilu0_row(const csr *m, real *values, const int64_t *diagonals, in
     for (; meet(&own, &other, m->indices); own.at++, other.at++) {
       const number old = number_at(values, own.at, parts), u = number_at(values, other.at, parts);
       set_number(values, own.at, minus_product(old, factor, u, parts), parts);
+      if (own.at == diagonals[row])
+        taken += size_of(factor) * size_of(u);
     }
   }
-  const number pivot = number_at(values, diagonals[row], parts);
-  return (pivot.re != 0 || pivot.im != 0) && !isnan(pivot.re) && !isnan(pivot.im);
+  return size_of(number_at(values, diagonals[row], parts)) / fmin(taken, DBL_MAX);
 }
 
-PC_INLINE bool ic0_row(const csr *m, real *values, const int64_t *diagonals, int64_t row,
-                       int parts) {
+PC_INLINE double ic0_row(const csr *m, real *values, const int64_t *diagonals, int64_t row,
+                         int parts) {
   number pivot = number_at(values, diagonals[row], parts);
   for (int64_t k = m->pointers[row]; k < diagonals[row]; k++) {
     const int64_t above = m->indices[k];
@@ -100,9 +108,53 @@ PC_INLINE bool ic0_row(const csr *m, real *values, const int64_t *diagonals, int
     pivot = minus_product(pivot, entry, conjugate(entry), parts);
   }
   if (!(pivot.re > 0))
-    return false;
+    return 0;
+  const double taken = fmax(values[diagonals[row] * parts] - pivot.re, 0);
   set_number(values, diagonals[row], (number){sqrt(pivot.re), 0}, parts);
-  return true;
+  return pivot.re / taken;
+}
+
+// One row's part of the two null vectors, and the squared terms of its column of L.
+typedef struct {
+  number x, y;
+  double left;
+} unknowns;
+
+PC_INLINE squared_terms scaled_terms(double diagonal, double others, double scale) {
+  return (squared_terms){REAL(splat)(diagonal * scale), REAL(splat)(others * scale)};
+}
+
+// The test of dense/pivots.h, on the factors' own pattern.
+PC_INLINE bool is_pivot_lost(const csr *m, const real *values, const int64_t *diagonals, int64_t k,
+                             unknowns *of, bool cholesky, int parts) {
+  const number zero = {0, 0}, one = {1, 0};
+  const double size = size_of(number_at(values, diagonals[k], parts));
+  const double scale = 1 / (size * size);
+  vreal noise = VZERO;
+  memset(of, 0, (k + 1) * sizeof *of);
+  for (int64_t j = k; j >= 0; j--) {
+    const number diagonal = number_at(values, diagonals[j], parts), sum = of[j].y;
+    const number y = j == k ? one : cholesky ? quotient(sum, diagonal, parts) : sum;
+    for (int64_t at = m->pointers[j]; at < diagonals[j]; at++) {
+      const number l = number_at(values, at, parts);
+      unknowns *earlier = of + m->indices[at];
+      earlier->y = minus_product(earlier->y, l, y, parts);
+      earlier->left += square_of(l) * square_of(y);
+    }
+    number across = zero;
+    double right = 0;
+    for (int64_t at = diagonals[j] + 1; !cholesky && at < m->pointers[j + 1] && m->indices[at] <= k;
+         at++) {
+      const number u = number_at(values, at, parts), x = of[m->indices[at]].x;
+      across = minus_product(across, u, x, parts), right += square_of(u) * square_of(x);
+    }
+    of[j].x = j == k ? one : quotient(across, diagonal, parts);
+    const squared_terms in_u = scaled_terms(square_of(across), right, scale);
+    const squared_terms in_l = scaled_terms(square_of(sum), of[j].left, cholesky ? scale : 1);
+    noise = REAL(add)(
+        noise, noise_of_step(in_l, cholesky ? in_l : in_u, diagonals[j] - m->pointers[j], k));
+  }
+  return v_any(is_lost(noise));
 }
 
 PC_INLINE int64_t first_breakdown(const pc_job *job, bool cholesky, int parts) {
@@ -111,16 +163,26 @@ PC_INLINE int64_t first_breakdown(const pc_job *job, bool cholesky, int parts) {
   int64_t *diagonals = (int64_t *)job->out[2]->data;
   if (m.pointers[m.rows])
     memcpy(values, m.values, m.pointers[m.rows] * m.itemsize);
+  int64_t weakest = -1;
+  double least = small_ratio(m.rows);
   for (int64_t row = 0; row < m.rows; row++) {
     span entries = {m.pointers[row], m.pointers[row + 1]};
     skip_to(&entries, m.indices, row);
     if (entries.at == entries.stop || m.indices[entries.at] != row)
       return row;
     diagonals[row] = entries.at;
-    if (!(cholesky ? ic0_row(&m, values, diagonals, row, parts)
-                   : ilu0_row(&m, values, diagonals, row, parts)))
+    const double ratio = cholesky ? ic0_row(&m, values, diagonals, row, parts)
+                                  : ilu0_row(&m, values, diagonals, row, parts);
+    if (!(ratio > 0))
       return row;
+    if (ratio < least)
+      least = ratio, weakest = row;
   }
+  unknowns *work = (unknowns *)job->out[3]->data;
+  const int64_t suspects[] = {weakest, m.rows - 1};
+  for (int i = 0; i < 2 && weakest >= 0; i++)
+    if (is_pivot_lost(&m, values, diagonals, suspects[i], work, cholesky, parts))
+      return suspects[i];
   return -1;
 }
 

@@ -12,6 +12,7 @@ from cases import dense_solvers as reference
 from cases.dense_solvers import turned
 from support.arrays import assert_identical, map_arrays, padded, scribbled, upside_down
 from support.device import THOROUGH, on_device, sample, to_device, to_host
+from support.singular import check_statuses
 
 lu, cholesky, solve = map(on_device, (pc.lu, pc.cholesky, pc.solve))
 solve_lu, solve_cholesky = on_device(pc.solve_lu), on_device(pc.solve_cholesky)
@@ -163,3 +164,10 @@ def test_empty_systems_still_get_a_status(shape):
     for operation, args in [(pc.lu, [a]), (pc.cholesky, [a]), (pc.solve, [a, b])]:
         out = tuple(map(scribbled, operation(*args)))
         assert list(on_device(operation)(*args, out=out)[-1]) == [min(order, 1)] * count
+
+
+@each_regime
+def test_only_matrices_that_are_singular_to_working_precision_get_a_status(dtype, order):
+    check_statuses(lu, cholesky, solve, dtype, 2, order)
+    shared = np.arange(order**2, dtype=dtype).reshape(order, order) / 7
+    assert solve(shared, normal(dtype, 3, order, 1))[1].all()

@@ -10,7 +10,7 @@ from pycompute._ops.dense.common import Batched, batch_of
 VECTOR_BYTES = 32
 LARGEST_ORDER = {F32: 48, F64: 32}
 LARGEST_ORDER_WITH_MANY_SIDES = 12  # which fill the vectors of the blocked kernels
-LARGEST_SHARED_ORDER = 64  # of a matrix that is loaded and factored once for many systems
+LARGEST_SHARED_ORDER = 64  # of a matrix that many systems share; MOST_SMALL_ORDER in C
 MANY_SIDES = 32
 MANY_SYSTEMS = 64
 

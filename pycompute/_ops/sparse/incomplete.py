@@ -3,7 +3,7 @@
 import numpy as np
 
 from pycompute._core.graph import typed
-from pycompute._core.tensor import I64
+from pycompute._core.tensor import F64, I64
 from pycompute._ops.sparse.csr import Csr, analyse, described
 from pycompute._ops.sparse.descriptor import MatrixDescriptor
 from pycompute._ops.sparse.matrix import SparseMatrix, as_matrix
@@ -15,13 +15,13 @@ def _factored(a: SparseMatrix, *, cholesky: bool) -> Csr:
         raise ValueError(f"a must be square; got shape {a.shape}")
     csr = a._tidy()
     kernel = typed("incomplete", np.finfo(a.dtype).dtype)
-    writes = [(csr.values.shape, a.dtype), ((), I64), ((rows,), I64)]
-    values, row, _ = analyse(kernel, csr[:3], writes, cholesky=cholesky)
+    writes = [(csr.values.shape, a.dtype), ((), I64), ((rows,), I64), ((rows, 5), F64)]
+    values, row, *_ = analyse(kernel, csr[:3], writes, cholesky=cholesky)
     if row >= 0:
         name, fault = ("ic0", "not positive") if cholesky else ("ilu0", "zero")
         raise np.linalg.LinAlgError(
-            f"{name} broke down: the pivot of row {row}, counting from 0, is {fault}, NaN or"
-            " missing"
+            f"{name} broke down: the pivot of row {row}, counting from 0, is {fault} to working"
+            " precision, NaN or missing"
         )
     return csr._replace(values=values)
 
@@ -35,7 +35,8 @@ def _triangle(a: SparseMatrix, factors: Csr, fill_mode: str, diag_type: str) -> 
 def ic0(a: SparseMatrix) -> SparseMatrix:
     """The triangular L with the pattern of `a`'s lower triangle, on which L@Lᴴ equals `a`.
 
-    A pivot that is missing, NaN or not positive is a `numpy.linalg.LinAlgError` that names the row.
+    A pivot that is missing, NaN, negative or zero to working precision is a
+    `numpy.linalg.LinAlgError` that names the row.
     """
     return _triangle(a, _factored(a, cholesky=True), "lower", "non_unit")
 
@@ -43,7 +44,8 @@ def ic0(a: SparseMatrix) -> SparseMatrix:
 def ilu0(a: SparseMatrix) -> tuple[SparseMatrix, SparseMatrix]:
     """The unit lower L and the upper U with `a`'s pattern, on which L@U equals `a`.
 
-    A pivot that is missing, NaN or zero is a `numpy.linalg.LinAlgError` that names the row.
+    A pivot that is missing, NaN or zero to working precision is a `numpy.linalg.LinAlgError` that
+    names the row.
     """
     factors = _factored(a, cholesky=False)
     return _triangle(a, factors, "lower", "unit"), _triangle(a, factors, "upper", "non_unit")

@@ -44,6 +44,14 @@ def _check(job: Job, systems: Systems) -> None:
     )
 
 
+def _zero_lost_pivot(job: Job, factors: View, *, symmetric: bool) -> None:
+    matrices, order, _ = factors.shape
+    items = job.group_up_to(32 if job.on_cpu else 128 if order <= 128 else 512)
+    args = [factors, job.scratch((matrices, 4 * order), factors.dtype), order, int(symmetric)]
+    size, file = (matrices * items,), "dense/solver_moves.cl"
+    job.launch(file, "zero_lost_pivot", args, size, (items,), T=factors.dtype)
+
+
 def _working_copy(job: Job, a: View) -> View:
     work = _scratch_like(job, a)
     _move_rows(job, Systems(a, a, work, NOTHING))
@@ -106,6 +114,7 @@ def unchecked_lu(job: Job, a: View, pivots: View) -> View:
         launch("apply_panel", [order, start, chunks], chunks, across)
         own, rest = slice(start, stop), slice(stop, order)
         _subtract_product(job, work[:, rest, own], work[:, own, rest], work[:, rest, rest])
+    _zero_lost_pivot(job, work, symmetric=False)
     return work
 
 
@@ -130,6 +139,7 @@ def factor_blocked(job: Job, systems: Systems) -> None:
     if systems.pivots is None:
         work, checks = _working_copy(job, systems.a), Step.CHECK
         _cholesky_columns(job, work, 0, systems.order)
+        _zero_lost_pivot(job, work, symmetric=True)
     else:
         work, checks = unchecked_lu(job, systems.a, systems.pivots), Step.CHECK | Step.FACTOR
     _check(job, systems._replace(a=work, steps=checks))

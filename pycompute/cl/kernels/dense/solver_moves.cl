@@ -1,6 +1,21 @@
 // The start and the end of a blocked factorisation or solve, which works in scratch memory.
 #include "dense/solver_steps.cl"
 
+#define FACTORS global
+#define WORK global
+#define TOGETHER 1
+#include "dense/solver_pivots.cl"
+
+// A group examines the factors of a matrix, whose rows are dense.
+kernel void zero_lost_pivot(TENSOR3(a), TENSOR2(work), int order, int symmetric) {
+  const long matrix = get_group_id(0);
+  const factored f = {AT3(T, a, 0, 0, matrix), a_stride_y / sizeof(T), order, symmetric,
+                      ROW(T, work, matrix)};
+  const int lost = find_lost_pivot(f);
+  if (lost && !get_local_id(0))
+    LOWER_AT(f, lost, lost) = 0;
+}
+
 // A group finds the status of a matrix. After a FACTOR that failed, its pivots exchange nothing.
 kernel void check(SYSTEMS) {
   local int first;

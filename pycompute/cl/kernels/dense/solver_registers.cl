@@ -2,6 +2,11 @@
 // matrices through local memory, so that neighbours touch neighbouring addresses.
 #include "dense/solver_steps.cl"
 
+#define FACTORS private
+#define WORK private
+#define TOGETHER 0
+#include "dense/solver_pivots.cl"
+
 #define AREA (ORDER * ORDER)
 #define PITCH (AREA | 1) // odd, so that work-items use different banks
 // Fixed bounds, with conditions inside, unroll whichever loop the compiler takes first.
@@ -71,6 +76,28 @@ INLINE void factor_cholesky(T m[ORDER][ORDER]) {
   }
 }
 
+// The rare examination gets a copy, so that the factors can stay in registers.
+INLINE void zero_lost_pivot(T m[ORDER][ORDER], const bool symmetric) {
+  bool any_small = false;
+  EACH(k) {
+    T above = 0;
+    EACH(j) {
+      if (j < k)
+        above = grown(above, symmetric ? m[k][j] : m[j][k], symmetric);
+    }
+    any_small |= is_small(m[k][k], above, ORDER, symmetric);
+  }
+  if (!any_small)
+    return;
+  T copy[AREA], work[4 * ORDER];
+  EACH(i) {
+    EACH(j) { copy[i * ORDER + j] = m[i][j]; }
+  }
+  const factored f = {copy, ORDER, ORDER, symmetric, work};
+  const int lost = find_lost_pivot(f);
+  EACH(k) { m[k][k] = k && k == lost ? 0 : m[k][k]; }
+}
+
 INLINE int first_failure(T m[ORDER][ORDER]) {
   int status = 0;
   EACH(k) { status = !status && is_bad_pivot(m[k][k]) ? k + 1 : status; }
@@ -113,10 +140,12 @@ kernel GROUP(ITEMS, 1, 1) void factor(SYSTEMS) {
     if (steps & EXCHANGE) {
       int rows[ORDER];
       factor_lu(m, rows);
+      zero_lost_pivot(m, false);
       failure = first_failure(m);
       EACH(k) { *AT2(int, pivots, k, own) = failure ? k : rows[k]; }
     } else {
       factor_cholesky(m);
+      zero_lost_pivot(m, true);
       failure = first_failure(m);
     }
     *AT1(int, status, own) = failure;
@@ -155,6 +184,7 @@ kernel GROUP(ITEMS, 1, 1) void solve(SYSTEMS, uint lanes, uint chunks) {
   bool wild = false;
   if (steps & FACTOR) {
     factor_lu(m, rows);
+    zero_lost_pivot(m, false);
   } else if (steps & (EXCHANGE | UNDO)) {
     EACH(k) {
       rows[k] = read_pivot(AT2(char, pivots, k, own), ORDER, steps);
