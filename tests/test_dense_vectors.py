@@ -8,6 +8,7 @@ import pytest
 import pycompute as pc
 from cases import dense_vectors as reference
 from support.arrays import assert_identical, beside_guard_page, scribbled
+from support.large_sums import check_large_sums
 
 each_dtype = pytest.mark.parametrize("dtype", ["float32", "float64"])
 EXTREMES = ["min", "max", "argmin", "argmax"]
@@ -201,3 +202,19 @@ MATRIX = np.ones((2, 3), np.float32)
 def test_bad_input_is_refused(operation, args, options, error, message):
     with pytest.raises(error, match=message):
         operation(*args, **options)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("length", [3, 20, 700, 70_000])
+def test_sums_and_means_do_not_overflow_on_the_way(isa, dtype, length):
+    check_large_sums(pc.reduce, dtype, length)
+
+
+def test_factors_that_would_be_ignored_or_overflow_are_refused():
+    a = np.ones((2, 2), np.float32)
+    for product, x in [(pc.gemm, a), (pc.gemv, a[0])]:
+        assert_identical(product(a, x, beta=0), 2 * x)
+        with pytest.raises(ValueError, match="beta scales"):
+            product(a, x, beta=1, out=x.copy())
+        with pytest.raises(ValueError, match="alpha must fit"):
+            product(a, x, alpha=1e39)

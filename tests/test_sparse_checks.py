@@ -22,7 +22,7 @@ GOOD = {"values": [1, 2, 3, 4], "indices": [2, 0, 2, 1], "indptr": [0, 3, 4], "s
         ({"indices": [2, 0, 2, 2**32]}, ValueError, r"indices\[3\]"),
         ({"indices": np.array([2**63, 0, 2, 1], np.uint64)}, ValueError, r"indices\[0\]"),
         ({"indptr": [0, 5, 4]}, ValueError, r"indptr\[2\] is 4, below"),
-        ({"indptr": [0, 3, 3]}, ValueError, r"indptr\[2\] is 3"),
+        ({"indptr": [0, 3, 5]}, ValueError, r"indptr\[2\] is 5"),
         ({"indices": [3, 1, 3, 2], "indptr": [1, 4, 5]}, ValueError, r"indptr\[0\] is 1"),
         ({"indptr": [0, 4]}, ValueError, "indptr must have 3"),
         ({"values": [1, 2, 3]}, ValueError, "values has 3"),
@@ -51,7 +51,7 @@ def test_values_that_overflow_or_cancel_to_nan_warn_no_more_than_in_a_kernel():
     values, places = np.float32([np.inf, -np.inf]), ([0, 0], [0, 2], (1, 1))
     a = pc.SparseMatrix(values, *places, pc.MatrixDescriptor("triangular"))
     assert np.isnan(pc.spsv(a, np.float32([1])))
-    a.update_values([1e300, 1])
+    a.update_values([3e38, 3e38])
     assert pc.spsv(a, np.float32([1])) == 0
 
 
@@ -125,7 +125,7 @@ def test_a_changed_position_is_refused_exactly_when_it_is_malformed(given_argume
     pointers = indptr.tolist()
     if (
         pointers == sorted(pointers)
-        and (pointers[0], pointers[-1]) == (base, len(values) + base)
+        and base == pointers[0] <= pointers[-1] <= len(values) + base
         and all(base <= each < shape[1] + base for each in indices.tolist())
     ):
         use_in_every_way(pc.SparseMatrix(*given_arguments))

@@ -10,6 +10,7 @@ from support import sparse as samples
 from support.arrays import assert_identical
 from support.calls import uneven_tiling
 from support.device import queue, sample, to_device, to_host
+from support.sparse import check_freed_at_once, check_general_triangles
 
 DTYPES = ["f8", "c8", "f4", "c16"]
 LOWER = pc.MatrixDescriptor(matrix_type="triangular", fill_mode="lower")
@@ -156,3 +157,15 @@ def test_host_and_device_do_not_mix(operation):
     for args in (a, to_device(x)), (a.to_device(queue()), x):
         with pytest.raises(TypeError, match="device"):
             operation(*args)
+
+
+def to_the_device(a):
+    return a.to_device(to_device(np.ones(1)).queue)
+
+
+def test_spsv_takes_a_triangle_of_a_general_matrix():
+    check_general_triangles(to_the_device, lambda a, b: pc.spsv(a, to_device(b)).get())
+
+
+def test_a_dropped_matrix_is_freed_at_once():
+    check_freed_at_once(to_the_device, to_device)

@@ -1,7 +1,12 @@
 """Sparse matrices of several structures, and numbers to multiply them by."""
 
+import gc
+import weakref
+
 import numpy as np
 from scipy import sparse
+
+import pycompute as pc
 
 DTYPES = [np.float32, np.float64, np.complex64, np.complex128]
 
@@ -41,3 +46,40 @@ def irregular(order):
 def arrow(order, hub):
     """Positive definite, with one dense row and column."""
     return _definite(order, np.full(order, hub), np.arange(order))
+
+
+def check_general_triangles(move, spsv):
+    """L and U in one matrix, as cuSPARSE's factorisations leave them."""
+    dense = np.array([[2.0, 1, 3], [4, 4, 5], [6, 7, 8]])
+    x = np.array([1.0, -2, 3])
+    for side, diagonal, triangle in [
+        ("lower", "non_unit", np.tril(dense)),
+        ("lower", "unit", np.tril(dense, -1) + np.eye(3)),
+        ("upper", "non_unit", np.triu(dense)),
+    ]:
+        descriptor = pc.MatrixDescriptor(fill_mode=side, diag_type=diagonal)
+        a = move(pc.SparseMatrix.from_scipy(sparse.csr_array(-dense), descriptor))
+        spsv(a, x)
+        a.update_values(dense.ravel())
+        np.testing.assert_array_equal(spsv(a, triangle @ x), x)
+        np.testing.assert_array_equal(spsv(a.T, triangle.T @ x), x)
+        np.testing.assert_array_equal(a.to_scipy().toarray(), dense)
+
+
+def check_freed_at_once(move, move_array):
+    x = move_array(np.ones(30, np.float32))
+    gc.disable()
+    try:
+        a = move(pc.SparseMatrix.from_scipy(grid(30).astype(np.float32), pc.MatrixDescriptor()))
+        a @ x, a.T @ x, pc.spsv(a, x), a @ move_array(np.ones((30, 2)))
+        pc.spmv.validate(a, x)
+        pc.spsv.configure(a, x).run()
+        pc.pipeline(lambda a, x: pc.spsv(a, a @ x))(a, x)
+        a.update_values(np.ones(88))
+        storages = [a._storage, *a._storage._promoted.values()]
+        held = [layout.values for each in storages for layout in each._layouts.values()]
+        watched = [weakref.ref(each) for each in (a, a._storage.csr.values, *storages, *held)]
+        del a, storages, held
+        assert [each() for each in watched if each() is not None] == []
+    finally:
+        gc.enable()

@@ -141,13 +141,16 @@ class Blocks:
         return self._operation.__name__ in PER_CHANNEL and any(each.ndim > 1 for each in further)
 
     def _validate(self, blocks: dict[str, Any]) -> Any:
+        options = self._options
+        if self._addends:  # they are not among the blocks, and `beta` needs them
+            options = {name: value for name, value in options.items() if name != "beta"}
         if not self._goes_one_by_one(blocks):
-            return self._operation.validate(**blocks, **self._options)
+            return self._operation.validate(**blocks, **options)
         single = {
             name: TensorInfo(each.shape[-self._axes_of(name) :], each.dtype)
             for name, each in blocks.items()
         }
-        results = self._operation.validate(**single, **self._options)
+        results = self._operation.validate(**single, **options)
         count = min(self._batch_lengths(), default=1)
         return type(results)(*(TensorInfo((count, *each.shape), each.dtype) for each in results))
 

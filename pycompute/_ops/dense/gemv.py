@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from pycompute._core.operation import operation
-from pycompute._core.options import as_finite
 from pycompute._core.tensor import Input, Output, Tensor
 from pycompute._ops.dense.common import Batched, as_addend, as_matrices, as_reals, launch_batched
+from pycompute._ops.dense.factors import as_beta, as_factor
 from pycompute._ops.dense.reduction import LONGEST_UNFORKED
 
 
@@ -16,13 +16,13 @@ def gemv(
     y: Input | None = None,
     *,
     alpha: float = 1,
-    beta: float = 1,
+    beta: float | None = None,
     out: Output = None,
 ) -> Tensor:
     """alpha·a@x + beta·y, for float32 or float64 `a` of shape (..., m, n) and `x` of (..., n).
 
-    Leading axes are a batch, and broadcast. `y` broadcasts to the result, and may be `out`. With
-    `beta=0` its values are not read.
+    Leading axes are a batch, and broadcast. `y` broadcasts to the result, and may be `out`. `beta`
+    needs `y`, and defaults to 1; with 0, its values are not read.
     """
     tensors = as_reals(a=a, x=x, **({} if y is None else {"y": y}))
     inputs = [as_matrices("a", tensors[0], follows=(-1, None)), Batched("x", tensors[1], 1)]
@@ -40,6 +40,6 @@ def gemv(
         flops=2 * rows * columns,
         cuts_core=True,
         forks=columns > LONGEST_UNFORKED,
-        alpha=as_finite("alpha", alpha),
-        beta=as_finite("beta", beta),
+        alpha=as_factor("alpha", alpha, tensors[0].dtype),
+        beta=as_beta(beta, "y", y, tensors[0].dtype),
     )[0]

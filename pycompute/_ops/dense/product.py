@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from pycompute._core.operation import operation
-from pycompute._core.options import as_finite
 from pycompute._core.tensor import Input, Output, Tensor
 from pycompute._ops.dense.common import as_addend, as_matrices, as_reals, launch_batched
+from pycompute._ops.dense.factors import as_beta, as_factor
 from pycompute._ops.dense.small_product import is_small
 
 
@@ -16,12 +16,13 @@ def gemm(
     c: Input | None = None,
     *,
     alpha: float = 1,
-    beta: float = 1,
+    beta: float | None = None,
     out: Output = None,
 ) -> Tensor:
     """alpha·a@b + beta·c, for float32 or float64 matrices. Leading axes are a batch, and broadcast.
 
-    `c` broadcasts to the result, and may be `out`. With `beta=0` its values are not read.
+    `c` broadcasts to the result, and may be `out`. `beta` needs `c`, and defaults to 1; with 0,
+    its values are not read.
     """
     tensors = as_reals(a=a, b=b, **({} if c is None else {"c": c}))
     inputs = [
@@ -43,6 +44,6 @@ def gemm(
         flops=2 * rows * inner * columns,
         cuts_core=True,
         forks=not small,
-        alpha=as_finite("alpha", alpha),
-        beta=as_finite("beta", beta),
+        alpha=as_factor("alpha", alpha, tensors[0].dtype),
+        beta=as_beta(beta, "c", c, tensors[0].dtype),
     )[0]

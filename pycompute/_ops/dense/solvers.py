@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from pycompute._core.graph import Parameter
 from pycompute._core.operation import operation
-from pycompute._core.options import as_finite, as_flag
+from pycompute._core.options import as_flag
 from pycompute._core.tensor import I32, I64, DType, Input, Output, Shape, Tensor, as_tensor
 from pycompute._ops.dense.common import Batched, as_matrices, as_reals, launch_batched
+from pycompute._ops.dense.factors import as_factor
 from pycompute._ops.dense.regimes import works_across_the_batch
 
 
@@ -64,8 +65,8 @@ def _system(name: str, a: Input, b: Input, *, right: bool = False) -> tuple[Batc
 def lu(a: Input, *, out: Output = None) -> LU:
     """`(factors, pivots, status)` with partial pivoting, laid out as `scipy.linalg.lu_factor`.
 
-    `status` is 0, or the position from 1 of the first zero or NaN pivot. That matrix gets NaN
-    factors, and pivots that exchange nothing. The factors may overwrite `a`.
+    `status` is 0, or the position from 1 of a pivot that is NaN or zero to working precision. That
+    matrix gets NaN factors, and pivots that exchange nothing. The factors may overwrite `a`.
     """
     matrix = as_matrices("a", *as_reals(a=a), square=True, in_place=True)
     order = matrix.core[0]
@@ -77,8 +78,8 @@ def lu(a: Input, *, out: Output = None) -> LU:
 def cholesky(a: Input, *, upper: bool = False, out: Output = None) -> Cholesky:
     """`(factor, status)` with a = L@Lᵀ, or Uᵀ@U. Reads that triangle, and zeroes the other.
 
-    `status` is 0, or the position from 1 of the first pivot that is not positive. That matrix gets
-    a factor of NaN. The factor may overwrite `a`.
+    `status` is 0, or the position from 1 of a pivot that is NaN, negative or zero to working
+    precision. That matrix gets a factor of NaN. The factor may overwrite `a`.
     """
     matrix = as_matrices("a", *as_reals(a=a), square=True, in_place=True)
     results = [(matrix.core, matrix.tensor.dtype), ((), I32)]
@@ -159,6 +160,6 @@ def solve_triangular(
         [matrix, known],
         results,
         flops,
-        alpha=as_finite("alpha", alpha),
+        alpha=as_factor("alpha", alpha, known.tensor.dtype),
         **flags,
     )[0]

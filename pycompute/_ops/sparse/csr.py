@@ -14,13 +14,20 @@ from pycompute._core.tensor import (
     F64,
     I32,
     I64,
+    U64,
     DType,
     Shape,
     Tensor,
     list_dtypes,
     to_array,
 )
-from pycompute._ops.sparse.descriptor import DiagType, FillMode, MatrixDescriptor, MatrixType
+from pycompute._ops.sparse.descriptor import (
+    MIRRORED,
+    DiagType,
+    FillMode,
+    MatrixDescriptor,
+    MatrixType,
+)
 from pycompute._pycompute import as_integer, call_tracing, is_device_array, refuse_masked
 
 Array: TypeAlias = np.ndarray[Any, Any]
@@ -36,6 +43,7 @@ class Csr(NamedTuple):
     indices: Array
     pointers: Array
     columns: int
+    spare: int = 0  # entries that the caller's arrays had after the last row
 
     @property
     def rows(self) -> int:
@@ -64,7 +72,7 @@ def analyse(
     return results
 
 
-def _as_vector(name: str, value: Any) -> Array:
+def as_vector(name: str, value: Any) -> Array:
     if is_device_array(value):
         raise TypeError(f"{name} must be on the host; move the matrix with to_device(queue)")
     refuse_masked(value)
@@ -74,18 +82,49 @@ def _as_vector(name: str, value: Any) -> Array:
     return array
 
 
-def as_values(value: object) -> Array:
-    """Integers and bools become float64, as they do in a product with floats."""
-    array = _as_vector("values", value)
-    dtype = F64 if array.dtype.kind in "biu" else array.dtype.newbyteorder("=")
-    if dtype not in VALUE_TYPES:
+def wide(dtype: DType) -> DType:
+    """The type in which repeated entries add up."""
+    return np.promote_types(dtype, F64)
+
+
+def check_exact(name: str, array: Array, dtype: DType) -> None:
+    """Refuse integers that a float type would round."""
+    bits = np.finfo(dtype).nmant + 1
+    if array.dtype.kind not in "iu" or not array.size:
+        return
+    if max(int(array.max()), -int(array.min())) <= 2**bits:
+        return
+    sizes = np.abs(array if array.dtype.kind == "u" else array.astype(I64)).astype(U64)
+    lowest_bits = np.maximum(sizes & -sizes, 1)
+    rounded = sizes // lowest_bits >= 2**bits
+    if rounded.any():
+        raise ValueError(
+            f"{name} holds the integer {array[rounded][0]}, which {dtype} would round; convert it"
+            " with astype if that is meant"
+        )
+
+
+def as_values(value: object, dtype: DType | None = None) -> Array:
+    """A copy. Integers and bools become float64, as they do in a product with floats."""
+    array = as_vector("values", value)
+    own = F64 if array.dtype.kind in "biu" else array.dtype.newbyteorder("=")
+    if own not in VALUE_TYPES:
         raise TypeError(f"values must be {list_dtypes(VALUE_TYPES)}; got dtype {array.dtype}")
-    return np.array(array, dtype)
+    check_exact("values", array, own if dtype is None else dtype)
+    if dtype is None:
+        return np.array(array, own)
+    if not np.can_cast(own, dtype, "same_kind"):
+        raise TypeError(f"values must be real, since the matrix is {dtype}; got {own}")
+    try:
+        with np.errstate(over="raise", under="ignore"):
+            return np.array(array, dtype)
+    except FloatingPointError:
+        raise ValueError(f"values must fit the matrix's dtype, {dtype}; one is too large") from None
 
 
 def _as_positions(name: str, value: object) -> Array:
     """A copy, so that what is checked is what is kept."""
-    array = _as_vector(name, value)
+    array = as_vector(name, value)
     if array.dtype.kind not in "iu" and array.size:
         raise TypeError(f"{name} must hold integers; got dtype {array.dtype}")
     return np.array(array) if array.size else np.empty(0, I32)
@@ -112,7 +151,7 @@ def _check_pointers(indptr: Array, rows: int, count: int, base: int) -> None:
     if falls.any():
         at = int(falls.argmax()) + 1
         raise ValueError(f"indptr[{at}] is {indptr[at]}, below the {indptr[at - 1]} before it")
-    if int(indptr[rows]) != count + base:
+    if int(indptr[rows]) > count + base:
         raise ValueError(
             f"indptr[{rows}] is {indptr[rows]}, but {count} entries end at {count + base}"
         )
@@ -120,11 +159,13 @@ def _check_pointers(indptr: Array, rows: int, count: int, base: int) -> None:
 
 def checked(values: object, indices: object, indptr: object, shape: object, base: int) -> Csr:
     rows, width = _as_shape(shape)
-    numbers, columns = as_values(values), _as_positions("indices", indices)
+    given, columns = as_vector("values", values), _as_positions("indices", indices)
     pointers = _as_positions("indptr", indptr)
-    if len(columns) != len(numbers):
-        raise ValueError(f"indices has {len(columns)} entries and values has {len(numbers)}")
-    _check_pointers(pointers, rows, len(numbers), base)
+    if len(columns) != len(given):
+        raise ValueError(f"indices has {len(columns)} entries and values has {len(given)}")
+    _check_pointers(pointers, rows, len(given), base)
+    used = int(pointers[rows]) - base
+    numbers, columns = as_values(given[:used]), columns[:used]
     if len(columns) and (int(columns.min()) < base or int(columns.max()) >= width + base):
         at = int(((columns < base) | (columns >= np.int64(width + base))).argmax())
         raise ValueError(
@@ -135,7 +176,7 @@ def checked(values: object, indices: object, indptr: object, shape: object, base
     if base:
         columns -= 1
         pointers -= 1
-    return Csr(numbers, columns, pointers, width)
+    return Csr(numbers, columns, pointers, width, len(given) - used)
 
 
 def described(stored: Csr, descriptor: MatrixDescriptor, *, transposed: bool = False) -> Csr:
@@ -143,7 +184,7 @@ def described(stored: Csr, descriptor: MatrixDescriptor, *, transposed: bool = F
     kind = descriptor.matrix_type
     if kind == MatrixType.GENERAL and not transposed:
         return stored
-    is_mirrored = kind in (MatrixType.SYMMETRIC, MatrixType.HERMITIAN)
+    is_mirrored = kind in MIRRORED
     has_triangle = kind != MatrixType.GENERAL
     params = {
         "side": has_triangle * (1 if descriptor.fill_mode == FillMode.LOWER else -1),
@@ -172,5 +213,6 @@ def tidy(csr: Csr) -> Csr:
     firsts = np.flatnonzero(is_first)
     pointers = np.searchsorted(firsts, csr.pointers).astype(I64)
     with np.errstate(all="ignore"):
-        sums = np.add.reduceat(csr.values, firsts)
+        dtype = csr.values.dtype
+        sums = np.add.reduceat(csr.values, firsts, dtype=wide(dtype)).astype(dtype)
     return Csr(sums, csr.indices[firsts], pointers, csr.columns)

@@ -16,6 +16,9 @@ class MatrixType(StrEnum):
     TRIANGULAR = "triangular"
 
 
+MIRRORED = (MatrixType.SYMMETRIC, MatrixType.HERMITIAN)
+
+
 class FillMode(StrEnum):
     """The triangle that counts."""
 
@@ -42,8 +45,9 @@ class MatrixDescriptor:
     """Says what the arrays of a `SparseMatrix` mean. Its attributes may be set, and are checked.
 
     With L, D and U the stored parts and `lower`: symmetric is L + D + Lᵀ, hermitian is
-    L + Re D + Lᴴ, and triangular is L + D. `unit` puts I in place of D. `general` ignores both
-    `fill_mode` and `diag_type`. `index_base`, 0 or 1, applies to `indices` and `indptr`.
+    L + Re D + Lᴴ, and triangular is L + D. `unit` puts I in place of D. Of a `general` matrix,
+    only `spsv` heeds `fill_mode` and `diag_type`. `index_base`, 0 or 1, applies to `indices` and
+    `indptr`.
     """
 
     matrix_type: str = "general"

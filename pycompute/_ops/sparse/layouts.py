@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from pycompute._core.tensor import I32, I64
-from pycompute._ops.sparse.csr import Array, Csr, analyse
+from pycompute._ops.sparse.csr import Array, Csr, analyse, wide
 
 SLICE_ROWS = 8
 WIDE_LEVEL = 2048  # rows, on average, from which it pays to solve a level at a time
@@ -60,12 +60,13 @@ def _split_diagonal(csr: Csr) -> tuple[Csr, Array, Array, int | None]:
     """The rest of a triangular matrix, its diagonal, an order that solves it, and any zero."""
     row = csr.row_of_each_entry()
     on_diagonal = csr.indices == row
-    diagonal = np.zeros(csr.rows, csr.values.dtype)
+    diagonal = np.zeros(csr.rows, wide(csr.values.dtype))
     with np.errstate(all="ignore"):
-        np.add.at(diagonal, row[on_diagonal], csr.values[on_diagonal])
-        zeros = np.flatnonzero(diagonal == 0)
+        np.add.at(diagonal, row[on_diagonal], csr.values[on_diagonal].astype(diagonal.dtype))
+        zeros = np.flatnonzero(diagonal.astype(csr.values.dtype) == 0)
         if diagonal.dtype.kind == "c":  # kernels divide by reals, but multiply by these
             diagonal = 1 / diagonal
+        diagonal = diagonal.astype(csr.values.dtype, copy=False)
     pointers = csr.pointers - np.searchsorted(np.flatnonzero(on_diagonal), csr.pointers)
     rest = Csr(csr.values[~on_diagonal], csr.indices[~on_diagonal], pointers, csr.columns)
     order = np.arange(csr.rows, dtype=I32)[:: -1 if (csr.indices > row).any() else 1].copy()
@@ -124,3 +125,6 @@ def levels(csr: Csr) -> Layout:
     order, starts = _by_level(rest, order)
     values = np.concatenate([rest.values, diagonal])
     return Layout(values, (rest.indices, order), (rest.pointers, starts), singular_row)
+
+
+FOR_SOLVING = (schedule, levels)

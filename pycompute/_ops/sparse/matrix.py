@@ -6,8 +6,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pycompute._core.tensor import DType, Tensor, to_array
-from pycompute._ops.sparse.csr import VALUE_TYPES, Csr, as_values, checked, described, tidy
-from pycompute._ops.sparse.descriptor import FillMode, MatrixDescriptor, MatrixType
+from pycompute._ops.sparse.csr import (
+    VALUE_TYPES,
+    Csr,
+    as_values,
+    as_vector,
+    check_exact,
+    checked,
+    described,
+    tidy,
+    wide,
+)
+from pycompute._ops.sparse.descriptor import MIRRORED, FillMode, MatrixDescriptor, MatrixType
 from pycompute._ops.sparse.layouts import Builder, Layout
 from pycompute._ops.sparse.storage import Storage
 from pycompute._pycompute import Composite, Constant, find_arrays, is_device_array, refuse_masked
@@ -28,10 +38,22 @@ def _view(storage: Storage, transposed: bool, conjugated: bool) -> "SparseMatrix
 def _promoted(x: Any, dtype: DType) -> Any:
     on_device = next((operand.device_array for operand in find_arrays(x)), None)
     if on_device is None:
+        check_exact("x", np.asarray(x), dtype)
         return np.asarray(x).astype(dtype)
     from pycompute.cl._bridge import promoted
 
     return promoted(on_device, dtype)
+
+
+def _as_csr(m: Any) -> Any:
+    """SciPy would add the repeats of a COO matrix in their own type, however narrow."""
+    if getattr(m, "format", None) != "coo" or m.ndim != 2 or m.dtype == wide(m.dtype):
+        return m.tocsr()
+    check_exact("m", m.data, wide(m.dtype))
+    csr = type(m)((m.data.astype(wide(m.dtype)), (m.row, m.col)), shape=m.shape).tocsr()
+    if m.dtype in VALUE_TYPES:
+        csr.data = csr.data.astype(m.dtype)
+    return csr
 
 
 class SparseMatrix(Composite):
@@ -56,7 +78,7 @@ class SparseMatrix(Composite):
         csr = checked(values, indices, indptr, shape, own.index_base)
         if own.matrix_type != MatrixType.GENERAL and csr.rows != csr.columns:
             raise ValueError(f"a {own.matrix_type} matrix must be square; got shape {shape}")
-        self._adopt(Storage(csr, own), False, False)
+        self._adopt(Storage(csr, None if descriptor is None else own), False, False)
 
     def _adopt(self, storage: Storage, transposed: bool, conjugated: bool) -> None:
         self._storage, self._transposed, self._conjugated = storage, transposed, conjugated
@@ -67,7 +89,7 @@ class SparseMatrix(Composite):
         """From a SciPy sparse matrix or array of any format, whatever the `index_base`."""
         if not hasattr(m, "tocsr"):
             raise TypeError(f"m must be a SciPy sparse matrix or array; got {type(m).__name__}")
-        csr, base = m.tocsr(), _as_descriptor(descriptor).index_base
+        csr, base = _as_csr(m), _as_descriptor(descriptor).index_base
         indices, indptr = (
             each + np.int64(1) if base else each for each in (csr.indices, csr.indptr)
         )
@@ -101,9 +123,9 @@ class SparseMatrix(Composite):
 
     @property
     def descriptor(self) -> MatrixDescriptor:
-        """A copy. That of a transposed triangular matrix names the other triangle."""
+        """A copy. That of a transposed general or triangular matrix names the other triangle."""
         own = self._storage.descriptor.copy()
-        if self._transposed and own.matrix_type == MatrixType.TRIANGULAR:
+        if self._transposed and own.matrix_type not in MIRRORED:
             own.fill_mode = FillMode.UPPER if own.fill_mode == FillMode.LOWER else FillMode.LOWER
         return own
 
@@ -119,16 +141,11 @@ class SparseMatrix(Composite):
 
     def update_values(self, values: ArrayLike) -> None:
         """Replace the values, in the constructor's order. `.T`, `.H` and kernels see them too."""
-        fresh = as_values(values.get() if is_device_array(values) else values)  # type: ignore[union-attr]
-        if fresh.shape != self._storage.csr.values.shape:
-            raise ValueError(
-                f"values must have {len(self._storage.csr.values)} entries; got {len(fresh)}"
-            )
-        if not np.can_cast(fresh.dtype, self.dtype, "same_kind"):
-            raise TypeError(
-                f"values must be real, since the matrix is {self.dtype}; got {fresh.dtype}"
-            )
-        self._storage.update(fresh)
+        given = as_vector("values", values.get() if is_device_array(values) else values)  # type: ignore[union-attr]
+        used, spare = len(self._storage.csr.values), self._storage.csr.spare
+        if len(given) not in (used, used + spare):
+            raise ValueError(f"values must have {used} entries; got {len(given)}")
+        self._storage.update(as_values(given[:used], self.dtype))
 
     def __matmul__(self, x: Any) -> Any:
         """The product with a vector or an `(n, k)` array, in the dtype that NumPy would give."""
@@ -181,8 +198,7 @@ class SparseMatrix(Composite):
         """A layout, and whether its values stand for their conjugates."""
         kind, transposed = self._storage.descriptor.matrix_type, self._transposed
         conjugated = self._conjugated ^ (transposed and kind == MatrixType.HERMITIAN)
-        is_mirrored = kind in (MatrixType.SYMMETRIC, MatrixType.HERMITIAN)
-        return self._storage.layout(build, transposed and not is_mirrored), conjugated
+        return self._storage.layout(build, transposed and kind not in MIRRORED), conjugated
 
     def _tidy(self) -> Csr:
         """New arrays of all of the matrix, with sorted columns and no repeats."""

@@ -8,10 +8,10 @@ import numpy as np
 
 from pycompute._core.graph import SAME, WHOLE, Read, Write, launch, typed
 from pycompute._core.operation import operation
-from pycompute._core.options import as_finite
 from pycompute._core.tensor import Input, Output, Tensor, as_tensor, capture
+from pycompute._ops.dense.factors import as_factor, check_addend
 from pycompute._ops.sparse import layouts
-from pycompute._ops.sparse.descriptor import MatrixType
+from pycompute._ops.sparse.descriptor import MIRRORED
 from pycompute._ops.sparse.matrix import SparseMatrix, as_matrix
 
 NANOSECONDS_PER_VALUE_BYTE = 0.05
@@ -19,8 +19,8 @@ NANOSECONDS_PER_VALUE_BYTE = 0.05
 
 def _as_factor(name: str, value: object, a: SparseMatrix) -> tuple[float, float]:
     if isinstance(value, numbers.Complex) and (a.dtype.kind == "c" or not value.imag):
-        return as_finite(name, value.real), as_finite(name, value.imag)
-    return as_finite(name, value), 0
+        return as_factor(name, value.real, a.dtype), as_factor(name, value.imag, a.dtype)
+    return as_factor(name, value, a.dtype), 0
 
 
 def _as_dense(name: str, value: Input, a: SparseMatrix) -> Tensor:
@@ -61,17 +61,21 @@ def _launch(
     )[0]
 
 
-def _multiply(a: SparseMatrix, x: Input, y: Input | None, alpha: complex, beta: complex) -> Tensor:
+def _multiply(
+    a: SparseMatrix, x: Input, y: Input | None, alpha: complex, beta: complex | None
+) -> Tensor:
     a = as_matrix(a)
     dense = [Read(_as_right_side("x", x, a))]
     shape = (a.shape[0], *dense[0].tensor.shape[1:])
-    _as_factor("beta", beta, a)
+    if beta is None:
+        beta = int(y is not None)
+    check_addend("y", y, is_scaled=any(_as_factor("beta", beta, a)))
     if y is not None:
         addend = _as_dense("y", y, a)
         if addend.shape != shape:
             raise ValueError(f"y must have the result's shape {shape}; got {addend.shape}")
         dense.append(Read(addend, SAME, SAME if addend.ndim > 1 else WHOLE, in_place=True))
-    factors = {"alpha": alpha, "beta": 0 if y is None else beta}
+    factors = {"alpha": alpha, "beta": beta}
     if len(shape) == 1 and a._storage.queue is None:
         return _launch("spmv", a, layouts.slices, dense, **factors)
     return _launch("spmm", a, layouts.rows, dense, **factors)
@@ -84,12 +88,12 @@ def spmv(
     y: Input | None = None,
     *,
     alpha: complex = 1,
-    beta: complex = 1,
+    beta: complex | None = None,
     out: Output = None,
 ) -> Tensor:
     """alpha·a@x + beta·y, for a `SparseMatrix` and a vector of its dtype.
 
-    `y` may be `out`. With `beta=0` its values are not read.
+    `y` may be `out`. `beta` needs `y`, and defaults to 1; with 0, its values are not read.
     """
     return _multiply(a, x, y, alpha, beta)
 
@@ -101,26 +105,38 @@ def spmm(
     y: Input | None = None,
     *,
     alpha: complex = 1,
-    beta: complex = 1,
+    beta: complex | None = None,
     out: Output = None,
 ) -> Tensor:
     """alpha·a@x + beta·y, for a `SparseMatrix` and an `(n, k)` array of its dtype.
 
-    `y` may be `out`. With `beta=0` its values are not read.
+    `y` may be `out`. `beta` needs `y`, and defaults to 1; with 0, its values are not read.
     """
     return _multiply(a, x, y, alpha, beta)
 
 
+def _check_triangle(a: SparseMatrix) -> None:
+    kind, stored = a.descriptor.matrix_type, a._storage.csr
+    if kind in MIRRORED:
+        raise ValueError(f"a must have the matrix_type 'triangular' or 'general'; got '{kind}'")
+    if stored.rows != stored.columns:
+        raise ValueError(f"a must be square to be triangular; got shape {a.shape}")
+    if a._storage.chosen is None and (stored.indices > stored.row_of_each_entry()).any():
+        raise ValueError(
+            "a stores entries above its diagonal, so it needs a descriptor that names the"
+            " triangle, such as MatrixDescriptor('triangular', 'upper')"
+        )
+
+
 @operation
 def spsv(a: SparseMatrix, b: Input, *, alpha: complex = 1, out: Output = None) -> Tensor:
-    """The x of a@x = alpha·b, for a `triangular` `SparseMatrix` and a vector or `(n, k)` array.
+    """The x of a@x = alpha·b, for a triangular `SparseMatrix` and a vector or `(n, k)` array.
 
-    `b` may be `out`. A zero or missing diagonal is a `numpy.linalg.LinAlgError` that names the
-    row, raised by the call or the run before anything is written.
+    Of a `general` matrix it takes the triangle and the diagonal that the descriptor names; one
+    that was made without a descriptor must be lower triangular. `b` may be `out`. A zero or missing
+    diagonal is a `numpy.linalg.LinAlgError` that names the row, with nothing written.
     """
-    kind = as_matrix(a).descriptor.matrix_type
-    if kind != MatrixType.TRIANGULAR:
-        raise ValueError(f"a must have the matrix_type 'triangular'; got '{kind}'")
+    _check_triangle(as_matrix(a))
     side = Read(_as_right_side("b", b, a), in_place=True)
     build = layouts.schedule if a._storage.queue is None else layouts.levels
     return _launch("spsv", a, build, [side], alpha=alpha)

@@ -9,8 +9,8 @@ import numpy as np
 from pycompute._core.forks import fork_safe_lock
 from pycompute._core.tensor import DType
 from pycompute._ops.sparse.csr import Array, Csr, checked, described
-from pycompute._ops.sparse.descriptor import MatrixDescriptor
-from pycompute._ops.sparse.layouts import Builder, Layout
+from pycompute._ops.sparse.descriptor import MatrixDescriptor, MatrixType
+from pycompute._ops.sparse.layouts import FOR_SOLVING, Builder, Layout
 from pycompute._pycompute import constant
 
 # Stored values are never changed in place except by `update`, which holds this.
@@ -18,22 +18,24 @@ _lock = fork_safe_lock()
 
 
 class Storage:
-    """A layout is built when it is first needed. With a queue, it lies on that device."""
+    """A layout is built when it is first needed. With a queue, it lies on that device.
 
-    def __init__(self, csr: Csr, descriptor: MatrixDescriptor, queue: Any = None) -> None:
-        self.csr, self.descriptor, self.queue = csr, descriptor, queue
+    `chosen` is the descriptor that the user gave, if any.
+    """
+
+    def __init__(self, csr: Csr, chosen: MatrixDescriptor | None, queue: Any = None) -> None:
+        self.csr, self.chosen, self.queue = csr, chosen, queue
+        self.descriptor = chosen or MatrixDescriptor()
         self._layouts: dict[tuple[Builder, bool], Layout] = {}
         self._promoted: dict[DType, Storage] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self.queue is not None:
             raise TypeError("a matrix on a device cannot be pickled; pickle the one on the host")
-        return _unpickled, (self.csr, self.descriptor)
+        return _unpickled, (self.csr, self.chosen)
 
     def copy(self, dtype: DType, queue: Any) -> "Storage":
-        return Storage(
-            self.csr._replace(values=self.csr.values.astype(dtype)), self.descriptor, queue
-        )
+        return Storage(self.csr._replace(values=self.csr.values.astype(dtype)), self.chosen, queue)
 
     def promoted(self, dtype: DType) -> "Storage":
         with _lock:
@@ -44,7 +46,7 @@ class Storage:
     def layout(self, build: Builder, transposed: bool) -> Layout:
         with _lock:
             if (build, transposed) not in self._layouts:
-                layout = build(described(self.csr, self.descriptor, transposed=transposed))
+                layout = self._build(build, self.csr, transposed)
                 if self.queue is not None:
                     layout.values, *structure = map(
                         self._upload, (layout.values, *layout.structure)
@@ -62,12 +64,17 @@ class Storage:
             for commit in list(self._replacements(values)):
                 commit()
 
+    def _build(self, build: Builder, csr: Csr, transposed: bool) -> Layout:
+        descriptor = self.descriptor.copy()
+        if build in FOR_SOLVING:  # which, as in cuSPARSE, takes a triangle of a general matrix
+            descriptor.matrix_type = MatrixType.TRIANGULAR
+        return build(described(csr, descriptor, transposed=transposed))
+
     def _replacements(self, values: Array) -> Iterator[Callable[[], object]]:
-        with np.errstate(over="ignore"):
-            csr = self.csr._replace(values=values.astype(self.csr.values.dtype, copy=False))
+        csr = self.csr._replace(values=values.astype(self.csr.values.dtype, copy=False))
         yield partial(np.copyto, self.csr.values, csr.values)
         for (build, transposed), layout in self._layouts.items():
-            fresh = build(described(csr, self.descriptor, transposed=transposed))
+            fresh = self._build(build, csr, transposed)
             yield partial(setattr, layout, "singular_row", fresh.singular_row)
             if fresh.values.size:
                 yield self._refill(layout.values, fresh.values)
@@ -87,6 +94,6 @@ class Storage:
         return upload(self.queue, array)
 
 
-def _unpickled(csr: Csr, descriptor: MatrixDescriptor) -> Storage:
+def _unpickled(csr: Csr, chosen: MatrixDescriptor | None) -> Storage:
     """The arrays may be read-only, or lie in buffers that the caller still holds."""
-    return Storage(checked(*csr[:3], (csr.rows, csr.columns), 0), descriptor)
+    return Storage(checked(*csr[:3], (csr.rows, csr.columns), 0)._replace(spare=csr.spare), chosen)
