@@ -13,9 +13,11 @@
 
 #if TOGETHER
 #define SHARE(i, count) for (int i = get_local_id(0); i < (count); i += get_local_size(0))
+#define RARE INLINE // since it has barriers
 #define MEET barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #else
 #define SHARE(i, count) for (int i = 0; i < (count); i++)
+#define RARE static __attribute__((noinline))
 #define MEET
 #endif
 
@@ -124,7 +126,7 @@ INLINE bool is_lost(factored f, int k, WORK const T *rows, WORK T *x, WORK T *y)
 }
 
 // The first lost pivot, or 0, which never is one.
-INLINE int find_lost_pivot(factored f) {
+RARE int find_lost_pivot(factored f) {
   WORK T *rows = f.work, *above = rows + f.order, *x = above + f.order, *y = x + f.order;
   measure(f, rows, above, x);
   T ratio = small_ratio(f.order);
