@@ -3,6 +3,7 @@ import pytest
 
 import pycompute as pc
 from cases.nn_convolution import conv2d
+from cases.nn_linear import deconv2d
 
 
 def normal(*shape):
@@ -53,6 +54,58 @@ def test_a_value_that_is_not_finite_reaches_only_the_pixels_that_read_it(
             expected = conv2d(x, weights, padding=1, stride=stride)
         found = pc.conv2d(x, weights, padding=1, stride=stride)
         np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+def uneven_operands(shape, filters):
+    """Inputs and weights whose sizes differ widely within a tile."""
+    rng = np.random.default_rng(shape)
+    x, weights = normal(*shape), normal(*filters)
+
+    def spread(*lengths):
+        return np.exp(4 * rng.standard_normal(lengths, np.float32))
+
+    for fill in (100, 65535, 1e30):
+        filled = np.where(rng.random((*shape[:3], 1)) < 0.02, np.float32(fill), np.ones_like(x))
+        yield filled, np.full_like(weights, 1 / 72)
+    yield abs(x) * (rng.random(shape) < 0.005), abs(weights)
+    yield np.maximum(x, 0), abs(weights) * (rng.random(filters) < 0.02)
+    yield x * spread(*shape[:3], 1), weights * spread(*filters[:3], 1)
+    yield x * spread(*shape) * np.float32(1e-25), weights / spread(shape[3])
+
+
+@pytest.mark.parametrize(
+    ("side", "size", "stride", "channels"),
+    [
+        (7, 3, 1, 9),
+        (16, 3, 1, 40),
+        (12, 3, 2, 16),
+        (31, 3, 2, 17),
+        (24, 4, 2, 8),
+        (33, 5, 2, 8),
+        (27, 7, 2, 3),
+        (12, 4, None, 16),
+    ],
+)
+def test_an_error_is_bounded_by_what_the_output_reads(isa, side, size, stride, channels):
+    operation, reference = (pc.conv2d, conv2d) if stride else (pc.deconv2d, deconv2d)
+    options = {"stride": stride or 2, "padding": 1}
+    for x, weights in uneven_operands((1, side, side, channels), (25, size, size, channels)):
+        found = operation(x, weights, **options)
+        error = abs(found - reference(x, weights, **options))
+        assert (error <= 1e-4 * reference(abs(x), abs(weights), **options)).all()
+    pc.set_num_threads(3)
+    kernel = operation.configure(x, pc.constant(weights), **options)
+    for window in kernel.window().split(3):
+        kernel.run(window)
+    assert kernel.out.tobytes() == found.tobytes()
+
+
+def test_a_clamp_or_an_addend_hides_no_spoilt_output(isa):
+    residual, bias = normal(1, 14, 14, 25), normal(25) / 100
+    for x, weights in uneven_operands((1, 16, 16, 8), (25, 3, 3, 8)):
+        args = x, weights, bias, residual
+        error = abs(pc.conv2d(*args, activation="relu") - conv2d(*args, activation="relu"))
+        assert (error <= 1e-4 * conv2d(*map(abs, args))).all()
 
 
 def test_deep_patches_and_few_pixels_give_the_same_bytes_on_any_threads():

@@ -1,6 +1,6 @@
 // A task transforms a block of tiles, and then for each chunk of filters multiplies and transforms
 // back.
-#include "nn/conv_winograd.h"
+#include "nn/conv_winograd_risk.h"
 
 static scheme scheme_of(const convolution *c) {
   const conv_params *p = c->params;
@@ -19,8 +19,13 @@ static scheme scheme_of(const convolution *c) {
 
 static int64_t terms_of(const convolution *c) { return side_of(c->form) * side_of(c->form); }
 static int64_t count_chunks(const convolution *c) { return scheme_of(c).chunks; }
-static int64_t chunk_size(const scheme *s) {
+
+// A packed chunk is its weights, and then their sizes.
+static int64_t weights_size(const scheme *s) {
   return taps_of(s->c.form) * taps_of(s->c.form) * CHUNK * s->depth;
+}
+static int64_t chunk_size(const scheme *s) {
+  return weights_size(s) + sizeof(filter_sizes) / sizeof(float);
 }
 
 static int64_t packed_size(const convolution *c) {
@@ -34,7 +39,9 @@ static int64_t task_scratch(const convolution *c) {
 
 static void pack_chunk(const convolution *c, int64_t index, float *packed) {
   const scheme s = scheme_of(c);
-  winograd_weights(&s, chunk_at(&s, index), packed + index * chunk_size(&s));
+  packed += index * chunk_size(&s);
+  winograd_weights(&s, chunk_at(&s, index), packed);
+  measure_filters(&s, chunk_at(&s, index), (filter_sizes *)(packed + weights_size(&s)));
 }
 
 // The product of some tiles' term with a strip of weights. Meanwhile it fetches the weights that
@@ -88,30 +95,51 @@ __attribute__((noinline)) PC_FUNCTION(winograd_products, const strip_product *wh
   }
 }
 
-static void multiply_chunk(const scheme *s, const float *terms, int64_t tiles, const float *b,
-                           float *products) {
+// Some tiles in even groups, and the pace at which they fetch `share` bytes of weights.
+typedef struct {
+  int64_t tiles, groups, fewer, pace;
+} grouping;
+
+static grouping grouping_of(const scheme *s, int64_t tiles, int64_t share) {
+  const int64_t groups = pc_max(pc_divide_up(tiles, GROUP_TILES), 1);
+  return (grouping){tiles, groups, tiles / groups, pc_divide_up(share, groups * s->depth)};
+}
+
+static bool hangs_over(const scheme *s, place tile) {
+  return !s->c.is_transposed && tile.y + tile_of(s->c.form) > s->c.out->shape[1];
+}
+
+// A tile that hangs over the bottom needs none of the terms that serve only its last row. They are
+// skipped if it comes last, and are 0 in any case, so that nothing depends on where blocks end.
+static void multiply_chunk(const scheme *s, const float *terms, const place *tiles, int64_t count,
+                           const float *b, float *products) {
   const conv_form form = s->c.form;
-  const int side = side_of(form), taps = taps_of(form);
+  const int side = side_of(form), taps = taps_of(form), shared = side - 1 - is_strided(form);
   // Weights are fetched at an even pace. Those with many terms come first, which builds a lead.
-  const int64_t groups = pc_divide_up(tiles, GROUP_TILES), fewer = tiles / groups,
-                size = s->depth * STRIP;
-  const int64_t share = pc_divide_up(size * sizeof(float) * taps * taps, side * side);
-  strip_product p = {.b = b,
-                     .coming = (const char *)(b + size),
-                     s->tile_step,
-                     s->depth,
-                     pc_divide_up(share, groups * s->depth)};
+  const int64_t size = s->depth * STRIP,
+                share = pc_divide_up(size * sizeof(float) * taps * taps, side * side);
+  int64_t inside = count;
+  while (inside && hangs_over(s, tiles[inside - 1]))
+    inside--;
+  const grouping all = grouping_of(s, count, share), upper = grouping_of(s, inside, share);
+  strip_product p = {.b = b, .coming = (const char *)(b + size), s->tile_step, s->depth};
   for (int across = 0; across < taps; across++)
     for (int down = 0; down < taps; down++) {
       const term_range xs = terms_of_tap(form, across), ys = terms_of_tap(form, down);
       for (int64_t column = 0; column < CHUNK; column += STRIP, p.b += size)
         for (int x = xs.first; x <= xs.last; x += 2)
           for (int y = ys.first; y <= ys.last; y += 2, p.coming += share) {
+            const grouping *g = y < shared ? &all : &upper;
             p.a = terms + (x * side + y) * term_step(p.step);
             p.out = products + (x * side + y) * term_step(CHUNK) + column;
-            winograd_products(&p, tiles, groups, fewer);
+            p.pace = g->pace;
+            winograd_products(&p, g->tiles, g->groups, g->fewer);
           }
     }
+  for (int64_t t = 0; t < count; t++)
+    for (int x = 0; x < side && hangs_over(s, tiles[t]); x++)
+      for (int y = shared; y < side; y++)
+        memset(products + (x * side + y) * term_step(CHUNK) + t * CHUNK, 0, CHUNK * sizeof(float));
 }
 
 typedef struct {
@@ -134,11 +162,15 @@ static void convolve_block(void *context, int64_t task, void *scratch) {
     if (++at.x == w->tiles.width)
       at = next_row(w->tiles, at);
   }
+  tile_sizes sizes[MOST_TILES];
+  measure_tiles(s, tiles, count, sizes);
   winograd_inputs(s, tiles, count, terms);
   for (int64_t index = pc_share(s->chunks, split, w->grid.splits);
        index < pc_share(s->chunks, split + 1, w->grid.splits); index++) {
-    multiply_chunk(s, terms, count, s->c.packed + index * chunk_size(s), products);
-    winograd_outputs(s, chunk_at(s, index), tiles, count, products);
+    const float *weights = s->c.packed + index * chunk_size(s);
+    multiply_chunk(s, terms, tiles, count, weights, products);
+    winograd_outputs(s, chunk_at(s, index), tiles, count, products, sizes,
+                     (const filter_sizes *)(weights + weights_size(s)));
   }
 }
 

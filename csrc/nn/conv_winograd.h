@@ -61,8 +61,12 @@ PC_INLINE int64_t term_step(int64_t tile_step) { return MOST_TILES * tile_step +
 // Weights lie in the order of their use: by tap (columns first), strip and input channel.
 void winograd_weights(const scheme *s, chunk k, float *packed) PC_SYMBOL(winograd_weights);
 
+typedef struct filter_sizes filter_sizes;
+typedef struct tile_sizes tile_sizes;
+
 // These take tiles by their first pixels.
 void winograd_inputs(const scheme *s, const place *tiles, int64_t count, float *terms)
     PC_SYMBOL(winograd_inputs);
 void winograd_outputs(const scheme *s, chunk k, const place *tiles, int64_t count,
-                      const float *products) PC_SYMBOL(winograd_outputs);
+                      const float *products, const tile_sizes *sizes, const filter_sizes *filters)
+    PC_SYMBOL(winograd_outputs);

@@ -7,8 +7,9 @@ typedef struct {
   int top, bottom, left, right;
 } grid;
 
-// A paired tile is whole, and has so few channels that one vector takes both phases of its rows.
-typedef enum { AT_EDGE, WHOLE, PAIRED } tile_kind;
+// A narrow tile is whole, but has only part of a vector of channels. A paired one has so few that
+// one vector takes both phases of its rows.
+typedef enum { AT_EDGE, WHOLE, NARROW, PAIRED } tile_kind;
 
 PC_INLINE vf32 load_pixel(const char *pixel, int64_t count, int64_t row_stride, tile_kind kind) {
   const vf32 channels = load_up_to((const float *)pixel, count);
@@ -86,6 +87,11 @@ PC_INLINE void transform_tile(const scheme *s, place at, float *terms) {
   grid g = {pixel_at(in, at.image, top, left), phases * in->stride[1], phases * in->stride[2]};
   if (HAS_MASKS && is_whole && phases == 2 && side == 6 && s->depth <= F32_LANES) {
     transform_vector(g, PAIRED, channels, terms, step, LARGE_TILES);
+    return;
+  }
+  if (!HAS_MASKS && is_whole && phases == 2 && side == 6 && channels < F32_LANES) {
+    for (int phase = 0; phase < 2; phase++, terms += channels, g.corner += in->stride[1])
+      transform_vector(g, NARROW, channels, terms, step, LARGE_TILES);
     return;
   }
   const int64_t quick = !is_whole ? 0 : HAS_MASKS ? channels : channels / F32_LANES * F32_LANES;

@@ -1,4 +1,4 @@
-#include "nn/conv_winograd.h"
+#include "nn/conv_winograd_risk.h"
 
 // Where a tile's results go. Only those in the ranges of rows and columns are wanted.
 typedef struct {
@@ -9,33 +9,44 @@ typedef struct {
   int top, bottom, left, right;
   const float *bias;
   bounds limits;
+  const tile_sizes *sizes;
+  const filter_sizes *filters;
 } target;
 
-// The transforms spread an infinity or a NaN over its whole tile, so such results are summed
-// plainly.
-static float plain_sum(const scheme *s, const chunk *k, place at, int64_t filter) {
-  const pc_view *in = s->c.x;
-  vf32 sum = VZERO;
-  for (int64_t i = 0, y = at.y * s->stride - s->padding[0]; i < s->size; i++, y++)
-    for (int64_t j = 0, x = at.x * s->stride - s->padding[1]; j < s->size; j++, x++) {
-      const bool is_inside = y >= 0 && y < in->shape[1] && x >= 0 && x < in->shape[2];
-      if (!is_inside && s->spread > 1) // a transposed convolution has no zeros to multiply
-        continue;
-      const float *weights = weights_at(s, k, filter, i, j), *pixel = pixel_at(in, at.image, y, x);
-      for (int64_t c = 0, left = in->shape[3]; left > 0; c += F32_LANES, left -= F32_LANES)
-        sum = f32_fma(is_inside ? load_up_to(pixel + c, left) : VZERO,
-                      load_up_to(weights + c, left), sum);
-    }
-  return lane_sum(sum);
+// Makes result (y, x) again in the lanes where the addends do not make up for its `terms`.
+static __attribute__((noinline)) void mend_result(const scheme *s, const chunk *k, place at,
+                                                  const target *t, int y, int x, int64_t first,
+                                                  vf32 need, vf32 terms, vf32 *result) {
+  const int64_t count = k->filters - first;
+  const char *own = t->residual + y * t->residual_stride + x * t->pixel_stride;
+  const vf32 bias = t->bias ? load_up_to(t->bias + first, count) : VZERO;
+  const vf32 residual = t->residual ? load_up_to((const float *)own + first, count) : VZERO;
+  // Errors are far less than the need, so a result below this is clamped whatever its own is.
+  const vf32 hidden = f32_fma(need, f32_splat(-0x1p-6f), f32_splat(t->limits.low));
+  const vint is_safe = v_or(f32_ge(f32_add(terms, f32_add(f32_abs(bias), f32_abs(residual))), need),
+                            f32_gt(hidden, f32_add(f32_add(*result, bias), residual)));
+  if (!v_any(v_not(is_safe)))
+    return;
+  if (t->sizes->sum[y * tile_of(s->c.form) + x] == 0 && !v_any(v_not(f32_eq(need, need))))
+    *result = VZERO;
+  else
+    sum_directly(s, k, t->filters, (place){at.image, at.y + y, at.x + x}, first, v_not(is_safe),
+                 result);
 }
 
-static void mend(const scheme *s, const chunk *k, place at, int64_t first, vf32 *results) {
-  const int tile = tile_of(s->c.form);
-  for (int i = 0; i < tile * tile; i++)
-    for (int lane = 0; lane < pc_min(k->filters - first, F32_LANES); lane++) {
-      float *sum = (float *)(results + i) + lane;
-      if (!__builtin_isfinite(*sum))
-        *sum = plain_sum(s, k, (place){at.image, at.y + i / tile, at.x + i % tile}, first + lane);
+// Makes again those of the wanted `results` that cannot be trusted.
+__attribute__((noinline)) PC_FUNCTION(mend_results, const scheme *s, const chunk *k, place at,
+                                      const target *t, int64_t first, vf32 need, vf32 bias,
+                                      vf32 *results) {
+  const int tile = tile_of(s->c.form), left = t->left, right = t->right;
+  const tile_sizes *sizes = t->sizes;
+  const filter_sizes *filters = t->filters;
+  for (int y = t->top; y < t->bottom; y++)
+    for (int x = left, i = y * tile + x; x < right; x++, i++) {
+      const vf32 terms = at_least(least_terms(filters, first, sizes->sum[i], sizes->length[i]),
+                                  f32_abs(results[i]));
+      if (__builtin_expect(!is_enough(terms, bias, need), 0))
+        mend_result(s, k, at, t, y, x, first, need, terms, results + i);
     }
 }
 
@@ -74,37 +85,35 @@ store_part_of_tile(const target *t, int64_t first, int64_t count, const vf32 *re
 PC_INLINE void finish_vector(const scheme *s, const chunk *k, place at, const target *shared,
                              const float *products, int64_t first, conv_form form) {
   const int side = side_of(form), tile = tile_of(form);
-  vf32 v[MOST_SIDE * MOST_SIDE], check = VZERO;
+  vf32 v[MOST_SIDE * MOST_SIDE];
   UNROLLED_FOR (int x = 0; x < side; x++) {
     UNROLLED_FOR (int y = 0; y < side; y++)
       v[y * side + x] = f32_load(products + first + (x * side + y) * term_step(CHUNK));
     transform_products(v + x, side, form);
   }
+  vf32 results[MOST_TILE * MOST_TILE];
   UNROLLED_FOR (int y = 0; y < tile; y++) {
     transform_products(v + y * side, 1, form);
-    // Without a stride, the first and the last hold every term.
-    UNROLLED_FOR (int x = 0; x < tile; x += is_strided(form) ? 1 : tile - 1)
-      check = f32_add(check, v[y * side + x]);
-  }
-  const bool is_finite = !v_any(v_not(f32_eq(f32_sub(check, check), VZERO)));
-  const int64_t count = k->filters - first;
-  target t = *shared;
-  if (is_finite && count >= F32_LANES && t.bottom - t.top == tile && t.right - t.left == tile) {
-    t.top = t.left = 0, t.bottom = t.right = tile;
-    store_results(t, first, F32_LANES, v, side);
-    return;
-  }
-  vf32 results[MOST_TILE * MOST_TILE];
-  UNROLLED_FOR (int y = 0; y < tile; y++)
     UNROLLED_FOR (int x = 0; x < tile; x++)
       results[y * tile + x] = v[y * side + x];
-  if (!is_finite)
-    mend(s, k, at, first, results);
-  store_part_of_tile(shared, first, count, results, tile);
+  }
+  const int64_t count = k->filters - first;
+  const vf32 need = need_of(shared->sizes, shared->filters, first, results, tile * tile);
+  const vf32 bias = shared->bias ? load_up_to(shared->bias + first, count) : VZERO;
+  if (!is_enough(least_terms_in_tile(shared->sizes, shared->filters, first), bias, need))
+    mend_results(s, k, at, shared, first, need, bias, results);
+  target t = *shared;
+  if (count >= F32_LANES && t.bottom - t.top == tile && t.right - t.left == tile) {
+    t.top = t.left = 0, t.bottom = t.right = tile;
+    store_results(t, first, F32_LANES, results, tile);
+  } else {
+    store_part_of_tile(shared, first, count, results, tile);
+  }
 }
 
 PC_INLINE void finish_tiles(const scheme *s, chunk k, const place *tiles, int64_t count,
-                            const float *products, conv_form form) {
+                            const float *products, const tile_sizes *sizes,
+                            const filter_sizes *filters, conv_form form) {
   const convolution *c = &s->c;
   const activation function = ACTIVATION_OF(c->params);
   const int64_t spread = s->spread, tile = tile_of(form);
@@ -117,9 +126,11 @@ PC_INLINE void finish_tiles(const scheme *s, chunk k, const place *tiles, int64_
               .residual_stride = c->residual ? c->residual->stride[1] : 0,
               .pixel_stride = spread * c->out->shape[3] * sizeof(float),
               .bias = c->bias ? c->bias + k.filter : NULL,
-              .limits = bounds_of(function)};
+              .limits = bounds_of(function),
+              .sizes = sizes,
+              .filters = filters};
   t.ahead = 2 * tile * t.pixel_stride + 48; // which need not be aligned
-  for (const place *at = tiles; at < tiles + count; at++, products += CHUNK) {
+  for (const place *at = tiles; at < tiles + count; at++, t.sizes++, products += CHUNK) {
     const int64_t row = at->y * spread - above, column = at->x * spread - before;
     t.out = (char *)((float *)pixel_at(c->out, at->image, row, column) + k.filter);
     if (c->residual)
@@ -137,6 +148,6 @@ PC_INLINE void finish_tiles(const scheme *s, chunk k, const place *tiles, int64_
 }
 
 void winograd_outputs(const scheme *s, chunk k, const place *tiles, int64_t count,
-                      const float *products) {
-  WITH_FORM(s->c.form, finish_tiles, s, k, tiles, count, products);
+                      const float *products, const tile_sizes *sizes, const filter_sizes *filters) {
+  WITH_FORM(s->c.form, finish_tiles, s, k, tiles, count, products, sizes, filters);
 }
