@@ -29,9 +29,9 @@ def test_quantize_down_matches_arm(isa, name):
 @pytest.mark.parametrize("left", [np.uint8(255), np.int8(-128)])
 @pytest.mark.parametrize("right", [np.uint8(255), np.int8(127), np.int8(-128)])
 @pytest.mark.parametrize("terms", [0, 2, 70001])
-def test_extreme_products_wrap_and_never_saturate(isa, left, right, terms):
+def test_extreme_products_are_exact(isa, left, right, terms):
     result = pc.gemmlowp(np.full((1, terms), left), np.full((terms, 3), right))
-    same(result, np.full((1, 3), int(left) * int(right) * terms).astype(np.int32))
+    assert result.tolist() == [[int(left) * int(right) * terms] * 3]
 
 
 @pytest.mark.parametrize("shape", [(7, 650, 530), (0, 3, 4), (3, 4, 0)], ids=str)
@@ -117,6 +117,15 @@ def test_refusals_say_what_is_accepted():
         pc.quantized_conv2d(x, weights, **UNIT)
     with pytest.raises(ValueError, match=r"\(m, k\) and \(k, n\)"):
         pc.gemmlowp(x[0, 0], weights[0, 0])
+    a, b, anything = x[0, 0], x[0, 1], np.zeros((), np.int32)
+    with pytest.raises(ValueError, match="could overflow int64"):
+        pc.gemmlowp(a, b, a_zero_point=anything, b_zero_point=anything)
+    with pytest.raises(TypeError, match="out must have dtype int64"):
+        pc.gemmlowp(a, b, a_zero_point=2**30, out=np.zeros((8, 8), np.int32))
+    with pytest.raises(ValueError, match="at most 8388608 terms"):
+        pc.gemmlowp.validate(pc.TensorInfo((1, 2**24), "u1"), pc.TensorInfo((2**24, 1), "u1"))
+    with pytest.raises(ValueError, match="scale must be finite and not 0"):
+        pc.quantize([1], 1e-60, 0)
     with pytest.raises(ValueError, match="zero_point must be from 0 to 255"):
         pc.dequantize(x, 1, 256)
     with pytest.raises(ValueError, match=r"scale must be a scalar or have shape \(8,\)"):

@@ -1,4 +1,4 @@
-// The int32 product of two 8-bit matrices, on the 8-bit driver.
+// The int32 or int64 product of two 8-bit matrices, on the 8-bit driver.
 #include "nn/lowp.h"
 
 enum { A, B, A_ZERO, B_ZERO };
@@ -23,6 +23,11 @@ PC_FUNCTION(store_sums, const lowp *p, lowp_block b) {
   }
 }
 
+static void store_wide_sums(const lowp *p, int64_t row, int64_t column, int64_t columns,
+                            const int64_t *sums) {
+  memcpy((int64_t *)pc_row(p->job->out[0], top_of(p) + row) + column, sums, columns * sizeof *sums);
+}
+
 static lowp product_of(const pc_job *job) {
   return (lowp){job,
                 job->in[A],
@@ -33,7 +38,8 @@ static lowp product_of(const pc_job *job) {
                 .terms = job->in[B]->shape[0],
                 .columns = job->in[B]->shape[1],
                 .fetch_row = fetch_rows,
-                .store = store_sums};
+                .store = store_sums,
+                .store_wide = job->out[0]->dtype == PC_I64 ? store_wide_sums : NULL};
 }
 
 PC_FUNCTION(gemmlowp, const pc_job *job, const pc_window *window) {

@@ -6,6 +6,7 @@ enum {
   TERM_BYTES = 4 / GROUP_TERMS,
   FETCHED_AT = (TERM_BYTES - 1) * BLOCK_TERMS, // in a row, so that it can widen in place
   PACKED_TOGETHER = 64 / PANEL_COLUMNS,        // panels, which share the cache lines of a matrix
+  INT32_BLOCKS = INT32_TERMS / BLOCK_TERMS,
 };
 
 typedef uint8_t packed_line[ROW_BYTES];
@@ -14,7 +15,10 @@ typedef struct {
   int32_t sums[BLOCK_ROWS][SUMS_STEP];
   packed_line rows[BLOCK_ROWS];
   uint32_t row_sums[BLOCK_ROWS];
+  int64_t carried[][BLOCK_COLUMNS]; // for each row, if the product is long
 } workspace;
+
+static bool is_long(const lowp *p) { return p->terms > INT32_BLOCKS * BLOCK_TERMS; }
 
 typedef struct {
   const lowp *p;
@@ -150,6 +154,35 @@ static void describe_columns(const work *w) {
     }
 }
 
+static void carry_sums(workspace *space, int64_t rows, int64_t columns, bool is_first) {
+  for (int64_t r = 0; r < rows; r++)
+    for (int64_t j = 0; j < columns; j++)
+      space->carried[r][j] = space->sums[r][j] + (is_first ? 0 : space->carried[r][j]);
+}
+
+// As `describe_columns` and `results_at` do, but modulo 2^64. The sums start at panel `first`.
+static void finish_wide(const work *w, const workspace *space, bool has_carried, int64_t group,
+                        int64_t first, lowp_block b) {
+  const lowp *p = w->p;
+  const int64_t start = b.column - group * p->columns, skipped = start - first * PANEL_COLUMNS;
+  const uint64_t a_zero = zero_of(p->a_zero, 0, p->a);
+  uint64_t zeros[BLOCK_COLUMNS], constants[BLOCK_COLUMNS];
+  int64_t results[BLOCK_COLUMNS];
+  for (int64_t j = 0; j < b.columns; j++) {
+    const int32_t *sums =
+        (const int32_t *)(panel_at(w, group, (start + j) / PANEL_COLUMNS + 1) - GROUP_BYTES);
+    const int64_t bias = p->bias ? *(const int32_t *)entry_of(p->bias, b.column + j) : 0;
+    zeros[j] = zero_of(p->b_zero, b.column + j, p->b) - B_OFFSET;
+    constants[j] = bias - a_zero * (sums[(start + j) % PANEL_COLUMNS] - p->terms * zeros[j]);
+  }
+  for (int64_t r = 0; r < b.rows; r++) {
+    for (int64_t j = 0; j < b.columns; j++)
+      results[j] = constants[j] - zeros[j] * b.row_sums[r] + space->sums[r][skipped + j] +
+                   (has_carried ? space->carried[r][skipped + j] : 0);
+    p->store_wide(p, b.row + r, b.column, b.columns, results);
+  }
+}
+
 PC_FUNCTION(lowp_multiply_block, void *context, int64_t index, void *scratch) {
   const work *w = context;
   const lowp *p = w->p;
@@ -165,7 +198,12 @@ PC_FUNCTION(lowp_multiply_block, void *context, int64_t index, void *scratch) {
   // Blocks of terms are about equal, and without terms one block still clears the sums.
   const int64_t terms = pc_max(p->terms, 1),
                 step = pc_round_up(pc_divide_up(terms, pc_divide_up(terms, BLOCK_TERMS)), U8_LANES);
-  for (int64_t k = 0; k < terms; k += step) {
+  bool has_carried = false;
+  for (int64_t k = 0, summed = 0; k < terms; k += step, summed++) {
+    if (p->store_wide && summed == INT32_BLOCKS) {
+      carry_sums(space, rows, (stop - first) * PANEL_COLUMNS, !has_carried);
+      has_carried = true, summed = 0;
+    }
     const int64_t count = pc_min(p->terms - k, step), groups = count_groups(count);
     if (count)
       lowp_pack_lines(p, p->fetch_row, flip_of(p->a), group, top, rows, k, count, space->rows,
@@ -174,25 +212,35 @@ PC_FUNCTION(lowp_multiply_block, void *context, int64_t index, void *scratch) {
       const uint8_t *b = panel_at(w, group, panel) + k / GROUP_TERMS * GROUP_BYTES;
       for (int64_t r = 0; r < rows;) {
         const bool full = rows - r >= TILE_ROWS / 2; // whatever lies in the rows beyond
-        (full ? w->tiles.full : w->tiles.single)(
-            space->rows[r], b, groups, space->sums[r] + (panel - first) * PANEL_COLUMNS, k > 0);
+        (full ? w->tiles.full : w->tiles.single)(space->rows[r], b, groups,
+                                                 space->sums[r] + (panel - first) * PANEL_COLUMNS,
+                                                 summed > 0);
         r += full ? TILE_ROWS : 1;
       }
     }
   }
   const int64_t start = pc_max(first * PANEL_COLUMNS, p->first_column),
                 at = group * count_panels(p) * PANEL_COLUMNS + start;
-  p->store(p, (lowp_block){top, rows, group * p->columns + start,
-                           pc_min(stop * PANEL_COLUMNS, p->stop_column) - start,
-                           *space->sums + start - first * PANEL_COLUMNS, w->zeros + at,
-                           w->constants + at, space->row_sums, SUMS_STEP});
+  const lowp_block block = {top,
+                            rows,
+                            group * p->columns + start,
+                            pc_min(stop * PANEL_COLUMNS, p->stop_column) - start,
+                            *space->sums + start - first * PANEL_COLUMNS,
+                            w->zeros + at,
+                            w->constants + at,
+                            space->row_sums,
+                            SUMS_STEP};
+  if (p->store_wide)
+    finish_wide(w, space, has_carried, group, first, block);
+  else
+    p->store(p, block);
 }
 
 void lowp_prepare(const lowp *p, pc_needs *needs) {
   int64_t bytes; // one that overflows must still be too much to allocate
   if (__builtin_mul_overflow(p->groups * count_panels(p), panel_bytes(p), &bytes))
     bytes = INT64_MAX / 4;
-  needs->task_scratch = sizeof(workspace);
+  needs->task_scratch = sizeof(workspace) + is_long(p) * sizeof(int64_t[BLOCK_ROWS][BLOCK_COLUMNS]);
   needs->packed = p->b->constant ? bytes : 0;
   needs->packing = p->groups;
   needs->scratch = 2 * column_bytes(p) + bytes - needs->packed;

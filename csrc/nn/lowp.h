@@ -1,4 +1,4 @@
-// The driver of 8-bit products: (a - a_zero) @ (b - b_zero) + bias, exact modulo 2^32.
+// The driver of 8-bit products: (a - a_zero) @ (b - b_zero) + bias, exactly.
 //
 // It multiplies the bytes as they are and takes the zero points off afterwards, with the sums of
 // rows and columns, so a packed b does not depend on them. It fetches a few rows of a at a time, so
@@ -29,8 +29,8 @@ PC_INLINE vint results_at(const lowp_block *b, int64_t row, int64_t column) {
       i32_mul(v_load(b->zeros + column), i32_splat(b->row_sums[row])));
 }
 
-// There is one product for each group. Columns are counted through all groups, for `b_zero`, `bias`
-// and `store`.
+// There is one product for each group, of at most 2^23 terms. Columns are counted through all
+// groups, for `b_zero`, `bias` and `store`.
 struct lowp {
   const pc_job *job;
   const pc_view *a, *b, *a_zero, *b_zero, *bias; // the last may be NULL
@@ -39,6 +39,9 @@ struct lowp {
   lowp_fetch *fetch_row;
   lowp_fetch *fetch_column; // NULL if b is a matrix of (terms, columns)
   void (*store)(const lowp *p, lowp_block block);
+  // If results may not fit int32, this takes the place of `store`, and gets a run of one row.
+  void (*store_wide)(const lowp *p, int64_t row, int64_t column, int64_t columns,
+                     const int64_t *results);
   const void *context;
 };
 

@@ -4,6 +4,11 @@
 
 #include "nn/partial.h"
 
+enum {
+  LARGEST_PRODUCT = 255 * 255,
+  INT32_TERMS = INT32_MAX / LARGEST_PRODUCT, // so many products always fit
+};
+
 PC_INLINE uint8_t flip_of(const pc_view *view) { return view->dtype == PC_I8 ? 0x80 : 0; }
 
 // Element `index` of a vector, or the only one of a scalar.
@@ -12,11 +17,11 @@ PC_INLINE const void *entry_of(const pc_view *view, int64_t index) {
 }
 
 // The zero point that goes with the flipped `values`.
-PC_INLINE uint32_t zero_of(const pc_view *zero, int64_t index, const pc_view *values) {
+PC_INLINE int64_t zero_of(const pc_view *zero, int64_t index, const pc_view *values) {
   const void *p = entry_of(zero, index);
-  const uint32_t given = zero->dtype == PC_I32  ? *(const int32_t *)p
-                         : zero->dtype == PC_I8 ? *(const int8_t *)p
-                                                : *(const uint8_t *)p;
+  const int64_t given = zero->dtype == PC_I32  ? *(const int32_t *)p
+                        : zero->dtype == PC_I8 ? *(const int8_t *)p
+                                               : *(const uint8_t *)p;
   return given + flip_of(values);
 }
 

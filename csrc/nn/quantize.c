@@ -59,11 +59,11 @@ typedef struct {
   bool many_wides, many_zeros;
   uint8_t flip;
   int32_t multiplier, shift, offset, min, max;
-  int32_t enough; // a sum whose plain product is past every level
+  int64_t enough; // a sum whose plain product is past every level
 } run;
 
 PC_INLINE vint down_plain(const run *r, vint sum) {
-  sum = i32_min(i32_max(i32_add(sum, i32_splat(r->offset)), v_zero()), i32_splat(r->enough));
+  sum = i32_min(i32_max(sum, v_zero()), i32_splat(pc_min(r->enough, INT32_MAX)));
   const vint low = i32_mul(sum, i32_splat(r->multiplier)),
              high = i32_mulhi(sum, i32_splat(r->multiplier));
   return v_or(i32_shl(i32_shl(high, 1), 31 - r->shift), u32_shr(low, r->shift));
@@ -82,12 +82,33 @@ PC_INLINE vint down_fixed(const run *r, vint sum, bool is_modest) {
   return i32_add(i32_min(i32_max(rounded, least), most), i32_splat(r->offset));
 }
 
+// Sets the sign of `wrapped` in the lanes that overflow.
+PC_INLINE vint checked_sum(vint a, vint b, vint *wrapped) {
+  const vint sum = i32_add(a, b);
+  *wrapped = v_or(*wrapped, v_and(v_xor(sum, a), v_xor(sum, b)));
+  return sum;
+}
+
+// For sums that do not fit int32.
+static __attribute__((noinline)) void down_wide(run r, bool is_plain, int64_t start,
+                                                int64_t count) {
+  for (int64_t i = start; i < start + count; i++) {
+    const int64_t bias = r.wide ? ((const int32_t *)r.wide)[i] : 0;
+    const int64_t sum = ((const int32_t *)r.from)[i] + bias;
+    const int64_t t = (sum * r.multiplier + (1 << 30)) >> 31;
+    const int64_t size = (pc_max(t, -t) + (1LL << r.shift) / 2) >> r.shift;
+    const int64_t level = is_plain ? pc_clamp(sum + r.offset, 0, r.enough) * r.multiplier >> r.shift
+                                   : (t < 0 ? -size : size) + r.offset;
+    r.to[i] = pc_clamp(level, r.min, r.max);
+  }
+}
+
 // Converts up to U8_LANES elements from `start`.
 PC_INLINE void convert_step(const run *r, conversion kind, bool varies, int64_t start,
                             int64_t count) {
   const int size = kind == DEQUANTIZE ? 1 : 4;
   const vint flip = i32_splat(r->flip);
-  vint levels[4] = {0};
+  vint levels[4] = {0}, wrapped = v_zero();
   UNROLLED_FOR (int i = 0; i < 4; i++) {
     const int64_t at = start + i * I32_LANES, left = count - i * I32_LANES;
     if (left <= 0)
@@ -105,12 +126,18 @@ PC_INLINE void convert_step(const run *r, conversion kind, bool varies, int64_t 
       const vf32 steps = f32_from_i32(i32_sub(v_xor(x, flip), zero));
       store_some(r->to + at * 4, f32_bits(f32_mul(steps, f32_from_bits(wide))), left * 4);
     } else {
-      levels[i] = kind == DOWN_PLAIN ? down_plain(r, i32_add(x, wide))
-                                     : down_fixed(r, i32_add(x, wide), kind == DOWN_MODEST);
+      const vint sum = varies ? checked_sum(x, wide, &wrapped) : x; // a bias always varies
+      levels[i] = kind == DOWN_PLAIN
+                      ? down_plain(r, checked_sum(sum, i32_splat(r->offset), &wrapped))
+                      : down_fixed(r, sum, kind == DOWN_MODEST);
     }
   }
   if (kind == DEQUANTIZE)
     return;
+  if (kind != QUANTIZE && __builtin_expect(v_any(v_and(wrapped, i32_splat(INT32_MIN))), 0)) {
+    down_wide(*r, kind == DOWN_PLAIN, start, count);
+    return;
+  }
   const vint bytes = u8_from_i32(levels[0], levels[1], levels[2], levels[3]);
   store_some(r->to + start,
              kind == QUANTIZE ? v_xor(bytes, u8_splat(r->flip))
@@ -162,7 +189,7 @@ PC_INLINE void convert(const pc_job *job, const pc_window *window, conversion ki
            .offset = p->offset,
            .min = p->min,
            .max = p->max,
-           .enough = pc_min(pc_divide_up(256LL << p->shift, pc_max(p->multiplier, 1)), INT32_MAX)};
+           .enough = pc_divide_up(256LL << p->shift, pc_max(p->multiplier, 1))};
   for (int64_t index = 0; all.length && index < all.count; index++) {
     int64_t at[PC_MAX_DIMS], i = 0;
     locate(&all, index, at);
@@ -243,6 +270,15 @@ PC_FUNCTION(survey_part, void *context, int64_t part, void *scratch) {
   v_store(s->reach[part][1], below);
 }
 
+static float step_across(float above, float below) {
+  const float range = above + below;
+  if (isinf(range))
+    return (above / 2 + below / 2) / 127.5f;
+  const float step = range / 255;
+  // A denormal has too few digits to be rounded down.
+  return range == 0 ? 1 : step < 0x1p-126f && step * 255 < range ? step + 0x1p-149f : step;
+}
+
 PC_FUNCTION(quantize_range, const pc_job *job, const pc_window *window) {
   (void)window;
   const pc_view *x = job->in[X];
@@ -256,7 +292,7 @@ PC_FUNCTION(quantize_range, const pc_job *job, const pc_window *window) {
       bits[i % 2] = pc_max(bits[i % 2], s.reach[part][i % 2][i / 2]);
   float reach[2];
   memcpy(reach, bits, sizeof reach);
-  const float range = reach[0] + reach[1], scale = range == 0 ? 1 : range / 255;
+  const float scale = step_across(reach[0], reach[1]);
   const float zero = nearbyintf(reach[1] / scale);
   *(float *)job->out[0]->data = scale;
   *(uint8_t *)job->out[1]->data = zero > 255 ? 255 : zero > 0 ? zero : 0;

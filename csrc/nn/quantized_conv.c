@@ -2,11 +2,13 @@
 // each output pixel.
 #include "nn/quantized_conv.h"
 
+#include <math.h>
+
 #include "nn/lowp.h"
 
 static bool is_depthwise(const pc_job *job) {
   const int64_t *shape = job->in[WEIGHTS]->shape, groups = ((conv_params *)job->params)->groups;
-  return shape[3] == 1 && shape[0] == groups && groups > 1;
+  return shape[3] == 1 && shape[0] == groups && groups > 1 && count_taps(job) <= INT32_TERMS;
 }
 
 static void fetch_patches(const lowp *p, int64_t group, int64_t pixel, int64_t pixels,
@@ -40,12 +42,38 @@ PC_FUNCTION(store_levels, const lowp *p, lowp_block b) {
       for (int64_t j = 0; j < b.columns; j += U8_LANES) {
         vint levels[4];
         UNROLLED_FOR (int i = 0; i < 4; i++)
-          levels[i] =
-              rescale(&c, results_at(&b, r, j + i * I32_LANES), b.column + j + i * I32_LANES);
+          levels[i] = rescale(&c, f32_from_i32(results_at(&b, r, j + i * I32_LANES)),
+                              b.column + j + i * I32_LANES);
         const vint bytes = u8_from_i32(levels[0], levels[1], levels[2], levels[3]);
         store_some(to + j, v_xor(bytes, u8_splat(c.y_flip)), b.columns - j);
       }
   }
+}
+
+static void store_wide_levels(const lowp *p, int64_t row, int64_t column, int64_t columns,
+                              const int64_t *sums) {
+  const conv *c = p->context;
+  const place at = place_of(c->pixels, row);
+  uint8_t *to = (uint8_t *)pixel_at(p->job->out[0], at.image, at.y, at.x) + column;
+  for (int64_t j = 0; j < columns; j += I32_LANES) {
+    const int64_t count = pc_min(columns - j, I32_LANES);
+    float rounded[F32_LANES] = {0};
+    for (int64_t i = 0; i < count; i++)
+      rounded[i] = sums[j + i];
+    const vint levels = rescale(c, f32_load(rounded), column + j);
+    store_some(to + j, v_xor(u8_from_i32(levels, levels, levels, levels), u8_splat(c->y_flip)),
+               count);
+  }
+}
+
+static bool may_overflow(const pc_job *job) {
+  const int64_t room = INT32_MAX - count_taps(job) * job->in[WEIGHTS]->shape[3] * LARGEST_PRODUCT;
+  bool may = room < 0;
+  for (int64_t channel = 0; job->inputs > BIAS && channel < job->in[BIAS]->shape[0]; channel++) {
+    const int64_t bias = *(const int32_t *)entry_of(job->in[BIAS], channel);
+    may |= bias > room || -bias > room;
+  }
+  return may;
 }
 
 static lowp product_of(const pc_job *job) {
@@ -70,6 +98,15 @@ static float scale_of(const pc_view *view, int64_t channel) {
   return *(const float *)entry_of(view, channel);
 }
 
+// a * b / c, rounded after each step as float32 is, but with no overflow or underflow between them.
+static float ratio_of(float a, float b, float c) {
+  if (isnormal(a * b))
+    return a * b / c;
+  int of_a, of_b, of_c;
+  const float fraction = frexpf(a, &of_a) * frexpf(b, &of_b) / frexpf(c, &of_c);
+  return ldexpf(fraction, of_a + of_b - of_c);
+}
+
 // A scale that gives the same levels, and never NaN.
 static float tamed(float scale) {
   return scale != scale ? 0 : scale > 256 ? 256 : scale < -256 ? -256 : scale;
@@ -85,16 +122,19 @@ PC_FUNCTION(quantized_conv2d, const pc_job *job, const pc_window *window) {
                   scales,
                   .x_zero = *job->in[X_ZERO]->data,
                   .y_flip = flip_of(out),
-                  .y_zero = zero_of(job->in[Y_ZERO], 0, out)};
+                  .y_zero = zero_of(job->in[Y_ZERO], 0, out),
+                  .is_wide = may_overflow(job)};
   for (int64_t channel = 0; channel < out->shape[3]; channel++)
-    scales[channel] = tamed(scale_of(job->in[X_SCALE], 0) * scale_of(job->in[W_SCALE], channel) /
-                            scale_of(job->in[Y_SCALE], 0));
+    scales[channel] =
+        tamed(ratio_of(scale_of(job->in[X_SCALE], 0), scale_of(job->in[W_SCALE], channel),
+                       scale_of(job->in[Y_SCALE], 0)));
   if (is_depthwise(job)) {
     run_depthwise(&c, scales + padded);
     return;
   }
   lowp p = product_of(job);
   p.rows = c.lines * out->shape[2], p.context = &c;
+  p.store_wide = c.is_wide ? store_wide_levels : NULL;
   lowp_multiply(&p, scales + padded);
 }
 

@@ -18,6 +18,7 @@ typedef struct {
   const float *scales;    // of each output channel
   uint8_t x_zero, y_zero; // the first as x has it, and the second flipped
   uint8_t y_flip;
+  bool is_wide; // a sum with its bias may not fit int32
 } conv;
 
 // The length of an array with an entry for each output channel, and room to read whole vectors.
@@ -29,9 +30,8 @@ PC_INLINE int64_t count_taps(const pc_job *job) {
   return job->in[WEIGHTS]->shape[1] * job->in[WEIGHTS]->shape[2];
 }
 
-PC_INLINE vint rescale(const conv *c, vint sums, int64_t channel) {
-  return level_of_number(f32_mul(f32_from_i32(sums), f32_load(c->scales + channel)),
-                         i32_splat(c->y_zero));
+PC_INLINE vint rescale(const conv *c, vf32 sums, int64_t channel) {
+  return level_of_number(f32_mul(sums, f32_load(c->scales + channel)), i32_splat(c->y_zero));
 }
 
 void prepare_depthwise(const pc_job *job, pc_needs *needs) PC_SYMBOL(prepare_quantized_depthwise);

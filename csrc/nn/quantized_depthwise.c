@@ -3,7 +3,7 @@
 
 typedef struct {
   conv c;
-  int32_t *constants;
+  int32_t *constants, *biases; // the first include the second, unless the sums are wide
   int16_t *weights;
   uint8_t *padding;
   int64_t tasks;
@@ -32,10 +32,15 @@ static int64_t padding_bytes(const pc_job *job) {
   return (job->in[X]->shape[2] + 1) * job->in[X]->shape[3];
 }
 
+PC_INLINE vf32 wide_total(vint a, vint b) {
+  return f32_from_f64(f64_add(f64_from_i32_low(a), f64_from_i32_low(b)),
+                      f64_add(f64_from_i32_high(a), f64_from_i32_high(b)));
+}
+
 // Up to U8_LANES channels of one pixel, whose taps lie `moved` bytes past the `sources`.
 PC_INLINE void depthwise_step(const work *w, const uint8_t *const *sources, int64_t moved,
                               int64_t pairs, int64_t channel, int64_t count, uint8_t flip,
-                              uint8_t *to) {
+                              bool is_wide, uint8_t *to) {
   const int16_t *weights = w->weights + 2 * channel * pairs;
   vint sums[4];
   for (int i = 0; i < 4; i++)
@@ -46,8 +51,11 @@ PC_INLINE void depthwise_step(const work *w, const uint8_t *const *sources, int6
     for (int i = 0; i < 4; i++)
       sums[i] = add_pairs(sums[i], paired(a, b, i), v_load(weights + i * I16_LANES));
   }
-  for (int i = 0; i < 4; i++)
-    sums[i] = rescale(&w->c, sums[i], channel + i * I32_LANES);
+  for (int i = 0; i < 4; i++) {
+    const int64_t at = channel + i * I32_LANES;
+    sums[i] = rescale(
+        &w->c, is_wide ? wide_total(sums[i], v_load(w->biases + at)) : f32_from_i32(sums[i]), at);
+  }
   store_some(to + channel, v_xor(levels_of(sums), u8_splat(w->c.y_flip)), count);
 }
 
@@ -83,18 +91,20 @@ PC_FUNCTION(quantized_depthwise, void *context, int64_t index, void *scratch) {
       else
         find_taps(context, at, sources), moved = 0;
       int64_t channel = 0;
+      for (; w.c.is_wide && channel < channels; channel += U8_LANES)
+        depthwise_step(&w, sources, moved, pairs, channel, channels - channel, flip, true, to);
       for (; pairs == 5 && !flip && channel + U8_LANES <= channels; channel += U8_LANES)
-        depthwise_step(&w, sources, moved, 5, channel, U8_LANES, 0, to); // 3x3, unrolled
+        depthwise_step(&w, sources, moved, 5, channel, U8_LANES, 0, false, to); // 3x3, unrolled
       for (; channel + U8_LANES <= channels; channel += U8_LANES)
-        depthwise_step(&w, sources, moved, pairs, channel, U8_LANES, flip, to);
+        depthwise_step(&w, sources, moved, pairs, channel, U8_LANES, flip, false, to);
       if (channel < channels)
-        depthwise_step(&w, sources, moved, pairs, channel, channels - channel, flip, to);
+        depthwise_step(&w, sources, moved, pairs, channel, channels - channel, flip, false, to);
     }
   }
 }
 
 void prepare_depthwise(const pc_job *job, pc_needs *needs) {
-  needs->scratch = padded_channels(job) * (count_pairs(job) + 2) * 4 + padding_bytes(job);
+  needs->scratch = padded_channels(job) * (count_pairs(job) + 3) * 4 + padding_bytes(job);
   needs->task_scratch = (count_taps(job) + 1) * sizeof(uint8_t *);
 }
 
@@ -104,16 +114,19 @@ void run_depthwise(const conv *c, void *scratch) {
   const pc_view *weights = job->in[WEIGHTS];
   const int64_t pairs = count_pairs(job), padded = padded_channels(job);
   const uint32_t x_zero = zero_of(job->in[X_ZERO], 0, job->in[X]);
-  float *scales = memset(scratch, 0, (pairs + 2) * padded * 4);
-  work w = {*c, (int32_t *)scales + padded, (int16_t *)(scales + 2 * padded),
-            memset(scales + (pairs + 2) * padded, c->x_zero, padding_bytes(job)),
+  float *scales = memset(scratch, 0, (pairs + 3) * padded * 4);
+  work w = {*c,
+            (int32_t *)scales + padded,
+            (int32_t *)scales + 2 * padded,
+            (int16_t *)(scales + 3 * padded),
+            memset(scales + (pairs + 3) * padded, c->x_zero, padding_bytes(job)),
             pc_min(c->lines, 4 * job->threads)};
   w.c.scales = scales;
   for (int64_t channel = 0; channel < weights->shape[0]; channel++) {
     const int32_t zero = zero_of(job->in[W_ZERO], channel, weights);
     const int64_t lane = lane_of(channel);
-    uint32_t constant =
-        job->inputs > BIAS ? *(const uint32_t *)entry_of(job->in[BIAS], channel) : 0;
+    w.biases[lane] = job->inputs > BIAS ? *(const int32_t *)entry_of(job->in[BIAS], channel) : 0;
+    uint32_t constant = c->is_wide ? 0 : w.biases[lane];
     int16_t *to = w.weights + 2 * (lane / U8_LANES * U8_LANES * pairs + lane % U8_LANES);
     for (int64_t i = 0, t = 0; i < weights->shape[1]; i++)
       for (int64_t j = 0; j < weights->shape[2]; j++, t++) {

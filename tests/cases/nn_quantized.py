@@ -34,16 +34,25 @@ def dynamic_quantize(x):
 
 
 def quantize_down(acc, bias=0, *, multiplier, shift, offset=0, fixed_point=True, min=0, max=255):
+    sums = acc.astype(np.int64) + bias
     if fixed_point:
-        t = ((acc + bias).astype(np.int64) * multiplier + 2**30) >> 31
+        t = (sums * multiplier + 2**30) >> 31
         result = np.sign(t) * ((abs(t) + 2**shift // 2) >> shift) + offset
     else:
-        result = (acc + bias + offset).astype(np.int64) * multiplier >> shift
-    return np.clip(result, min, max).astype(np.uint8)
+        result = np.array(sums + offset, object) * multiplier >> shift
+    return np.array(np.clip(result, min, max)).astype(np.uint8)
 
 
 def gemmlowp(a, b, *, a_zero_point=0, b_zero_point=0):
-    return (a.astype(np.int32) - a_zero_point) @ (b.astype(np.int32) - b_zero_point)
+    def farthest(levels, zero):
+        own, zeros = np.iinfo(levels.dtype), np.ravel(zero).tolist()
+        if isinstance(zero, np.ndarray):
+            zeros = [np.iinfo(zero.dtype).min, np.iinfo(zero.dtype).max]
+        return max(own.max - min(zeros), max(zeros) - own.min)
+
+    fits = len(b) * farthest(a, a_zero_point) * farthest(b, b_zero_point) < 2**31
+    sums = (a.astype(np.int64) - a_zero_point) @ (b.astype(np.int64) - b_zero_point)
+    return sums.astype(np.int32) if fits else sums
 
 
 def quantized_conv2d(

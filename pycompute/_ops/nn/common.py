@@ -5,11 +5,20 @@ from typing import NamedTuple
 
 from pycompute._core.graph import SAME, WHOLE, Layout, Parameter, Read, Write
 from pycompute._core.image import as_pair
-from pycompute._core.options import BorderSize
+from pycompute._core.options import BorderSize, as_finite
 from pycompute._core.tensor import F32, DType, Shape, Tensor, as_tensor
 from pycompute._pycompute import as_integer
 
 MAX_EXTENT = 1 << 20  # of a size, stride, dilation or padding
+FLOAT32_END = 2.0**128 - 2.0**103  # the least number that rounds to an infinity
+
+
+def as_float32(name: str, value: object) -> float:
+    """A number that the kernels narrow, and that must not become an infinity there."""
+    number = as_finite(name, value)
+    if abs(number) >= FLOAT32_END:
+        raise ValueError(f"{name} must be within the range of float32; got {number!r}")
+    return number
 
 
 def as_nhwc(name: str, value: object, dtypes: Collection[DType] = (F32,)) -> Tensor:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numbers
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,9 +11,9 @@ from numpy.typing import DTypeLike
 
 from pycompute._core.graph import NANOSECONDS_PER_BYTE, Read, Write, following, launch
 from pycompute._core.operation import operation
-from pycompute._core.options import as_dtype, as_flag, as_within
+from pycompute._core.options import as_dtype, as_flag, as_within, to_float
 from pycompute._core.tensor import F32, I8, I32, U8, DType, Input, Output, Tensor, as_tensor
-from pycompute._ops.nn.common import as_shaped
+from pycompute._ops.nn.common import FLOAT32_END, as_shaped
 
 LEVELS = (U8, I8)
 NO_AXIS = -1
@@ -45,6 +46,12 @@ def as_parameter(
         other = "" if channels is None else f" or have shape ({channels},), one for each channel"
         raise ValueError(f"{name} must be a scalar{other}; got shape {tensor.shape}")
     return tensor
+
+
+def check_divisor(name: str, scale: object) -> None:
+    """Only a number can be checked, since an array is read at each run."""
+    if isinstance(scale, numbers.Real) and not 2.0**-150 < abs(to_float(scale)) < FLOAT32_END:
+        raise ValueError(f"{name} must be finite and not 0 in float32; got {scale!r}")
 
 
 def _convert(
@@ -91,6 +98,7 @@ def quantize(
     has the result's dtype, and is what NaN becomes.
     """
     tensor = as_tensor("x", x, [F32], prefer=F32)
+    check_divisor("scale", scale)
     return _rescale("quantize", tensor, scale, zero_point, axis, as_dtype("dtype", dtype, LEVELS))
 
 
@@ -142,7 +150,7 @@ def quantize_down(
 
     With `fixed_point`, t = ((acc + bias)·multiplier + 2³⁰) >> 31, and the result is t / 2^shift,
     rounded half away from zero, plus `offset`. Otherwise it is
-    ((acc + bias + offset)·multiplier) >> shift. The sums in brackets wrap; the products are exact.
+    ((acc + bias + offset)·multiplier) >> shift. Sums and products are exact.
     """
     tensor = as_tensor("acc", acc, [I32], prefer=I32)
     why = "one for each index of acc's last axis"

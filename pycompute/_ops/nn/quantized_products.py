@@ -5,15 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from pycompute._core.graph import NANOSECONDS_PER_BYTE, SAME, Layout, Read, Write, launch
 from pycompute._core.operation import operation
-from pycompute._core.options import as_within
-from pycompute._core.tensor import F32, I32, Input, Output, Tensor
+from pycompute._core.options import as_within, result_dtype
+from pycompute._core.tensor import F32, I32, I64, Input, Output, Tensor, to_array
 from pycompute._ops.nn.common import Geometry, as_nhwc, as_shaped, mismatch, read_nhwc, write_nhwc
-from pycompute._ops.nn.quantization import INT32_MAX, LEVELS, as_levels, as_parameter
+from pycompute._ops.nn.quantization import INT32_MAX, LEVELS, as_levels, as_parameter, check_divisor
+from pycompute._pycompute import find_arrays
 
 NANOSECONDS_PER_PRODUCT = 0.013
 NANOSECONDS_PER_RESULT = 0.3
+MAX_TERMS = 1 << 23  # so that the sum of a row or a column fits int32
 FILTERS = "(out, kh, kw, in / groups)"
 
 
@@ -22,14 +26,29 @@ def _cost(shape: Sequence[int], terms: int, weights: Tensor) -> float:
     return math.prod(shape) * each + 4 * weights.size * NANOSECONDS_PER_BYTE
 
 
+def _check_terms(terms: int) -> None:
+    if terms > MAX_TERMS:
+        raise ValueError(f"a sum of 8-bit products has at most {MAX_TERMS} terms; got {terms}")
+
+
+def _farthest(levels: Tensor, zero_point: Tensor, given: object) -> int:
+    """How far a level can be from the zero point. An array may hold any at a later run."""
+    own, kind = np.iinfo(levels.dtype), np.iinfo(zero_point.dtype)
+    values = np.array([kind.min, kind.max])
+    if zero_point.size and not isinstance(given, Tensor) and not find_arrays(given):
+        values = to_array("a zero point", given)
+    return max(own.max - int(values.min()), int(values.max()) - own.min)
+
+
 @operation
 def gemmlowp(
     a: Input, b: Input, *, a_zero_point: Input = 0, b_zero_point: Input = 0, out: Output = None
 ) -> Tensor:
-    """(a - a_zero_point) @ (b - b_zero_point) in int32, for matrices of uint8 or int8.
+    """(a - a_zero_point) @ (b - b_zero_point), exactly, for matrices of uint8 or int8.
 
-    It is exact, modulo 2³². Zero points are int32, uint8 or int8 scalars; b's may have an entry for
-    each column. A `constant` b is packed once.
+    The result is int32, or int64 if it could overflow: for over 33,025 terms, or far zero points.
+    Zero points are int32, uint8 or int8 scalars; b's may have an entry for each column. An int32
+    array may hold any value, so it counts as far. A `constant` b is packed once.
     """
     left, right = as_levels("a", a), as_levels("b", b)
     if (left.ndim, right.ndim) != (2, 2) or left.shape[1] != right.shape[0]:
@@ -37,14 +56,21 @@ def gemmlowp(
             f"a and b must have shapes (m, k) and (k, n); got {left.shape} and {right.shape}"
         )
     shape = left.shape[0], right.shape[1]
-    reads = [
-        Read(left, SAME),
-        Read(right),
-        Read(as_parameter("a_zero_point", a_zero_point, [I32, *LEVELS])),
-        Read(as_parameter("b_zero_point", b_zero_point, [I32, *LEVELS], shape[1])),
-    ]
+    a_zero = as_parameter("a_zero_point", a_zero_point, [I32, *LEVELS])
+    b_zero = as_parameter("b_zero_point", b_zero_point, [I32, *LEVELS], shape[1])
+    _check_terms(len(right))
+    largest = (
+        len(right) * _farthest(left, a_zero, a_zero_point) * _farthest(right, b_zero, b_zero_point)
+    )
+    if largest >= 2**63:
+        raise ValueError(
+            f"{len(right)} terms could overflow int64 with these zero points; pass one of them as"
+            " uint8, int8 or a small Python integer"
+        )
+    dtype = result_dtype([I32, I64] if largest <= INT32_MAX else [I64], None, out)
+    reads = [Read(left, SAME), Read(right), Read(a_zero), Read(b_zero)]
     cost = _cost(shape, left.shape[1], right)
-    return launch("gemmlowp", reads, [Write(shape, I32)], cost=cost, cuts=(1, 1), forks=True)[0]
+    return launch("gemmlowp", reads, [Write(shape, dtype)], cost=cost, cuts=(1, 1), forks=True)[0]
 
 
 @operation
@@ -67,7 +93,7 @@ def quantized_conv2d(
 ) -> Tensor:
     """ONNX's QLinearConv of uint8 or int8 `(N, H, W, C)` with `(out, kh, kw, in / groups)` weights.
 
-    The exact int32 sums, with `bias`, are multiplied in float32 by x_scale·w_scale / y_scale,
+    The exact sums, with `bias`, are multiplied in float32 by x_scale·w_scale / y_scale,
     rounded half to even, moved by `y_zero_point` and saturated. Zero points have their arrays'
     dtypes; the result has that of `y_zero_point`, or of `x` if that is a Python integer. The
     weights' scale and zero point may have an entry for each output channel.
@@ -76,11 +102,13 @@ def quantized_conv2d(
     groups = as_within("groups", groups, 1, INT32_MAX)
     if filters.ndim != 4 or filters.shape[3] * groups != images.shape[3]:
         raise mismatch(images, filters, f"{FILTERS}, with groups={groups}")
+    _check_terms(math.prod(filters.shape[1:]))
     channels = filters.shape[0]
     if channels % groups:
         raise ValueError(f"groups must divide the {channels} output channels; got {groups}")
     geometry = Geometry.of(filters.shape[1:3], stride, padding, dilation)
     shape = (images.shape[0], *geometry.output_size(images.shape), channels)
+    check_divisor("y_scale", y_scale)
     y_zero = as_parameter("y_zero_point", y_zero_point, sorted(LEVELS, key=images.dtype.__ne__))
     others = [
         as_parameter("x_scale", x_scale, [F32]),

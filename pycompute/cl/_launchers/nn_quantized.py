@@ -1,17 +1,20 @@
 """8-bit conversions, products and convolutions."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from pycompute._core.tensor import I8, I32
+from pycompute._core.tensor import I8, I32, I64
 from pycompute.cl._axes import in_few_axes
 from pycompute.cl._job import Job
 from pycompute.cl._launchers import launcher
+from pycompute.cl._source import Define
 from pycompute.cl._view import View
 
 FILE = "nn/quantized.cl"
 TILE = 4
+INT32_TERMS = (2**31 - 1) // 255**2
 SURVEY_ITEMS, LEAST_SURVEY_STEPS = 1 << 16, 64
 
 
@@ -21,6 +24,11 @@ def _flip(view: View) -> int:
 
 def _bias(job: Job, index: int) -> View:
     return job.inputs[index] if index < len(job.inputs) else job.table(np.zeros(1, I32))
+
+
+def _sums(is_wide: bool) -> dict[str, Define]:
+    """Without a define, all kernels share one program."""
+    return {"SUM": I64} if is_wide else {}
 
 
 def _convert(job: Job, others: Sequence[View], *options: int) -> None:
@@ -69,7 +77,7 @@ def gemmlowp(job: Job) -> None:
     for zero in (a_zero, b_zero.broadcast_to(b.shape[1:])[across]):
         args += [zero, zero.dtype.itemsize, _flip(zero)]
     size = -(-columns // TILE), -(-rows // TILE)
-    job.launch(FILE, "gemmlowp", args, size, (32, 4), any_group=True)
+    job.launch(FILE, "gemmlowp", args, size, (32, 4), any_group=True, **_sums(out.dtype == I64))
 
 
 @launcher("quantized_conv2d")
@@ -84,4 +92,5 @@ def quantized_conv2d(job: Job) -> None:
     lengths += [channels // params["groups"], top, -params["padding"][1]]
     lengths += [*params["stride"], *params["dilation"]]
     size = channels, -(-width // TILE), images * height
-    job.launch(FILE, "quantized_conv2d", [*args, *lengths], size, (32, 4, 1), any_group=True)
+    sums = _sums(math.prod(weights.shape[1:]) > INT32_TERMS)
+    job.launch(FILE, job.kernel, [*args, *lengths], size, (32, 4, 1), any_group=True, **sums)

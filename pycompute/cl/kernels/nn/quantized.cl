@@ -3,6 +3,12 @@
 
 enum { TILE = 4 }; // the rows and columns, or the pixels, that a work-item makes
 
+// Products are summed in SUM, which is long if they may not fit an int.
+#ifndef SUM
+#define SUM int
+#endif
+typedef PASTE(u, SUM) wrapping;
+
 INLINE uchar level_of(float steps, int zero, int flip) {
   const int level = isnan(steps) ? 0 : (int)rint(clamp(steps, -256.0f, 256.0f));
   return clamp(level + zero, 0, 255) ^ flip;
@@ -31,10 +37,10 @@ kernel void quantize_down(long width, long height, TENSOR3(out), TENSOR3(acc), T
                           long multiplier, long shift, long offset, long fixed_point, long least,
                           long most) {
   ELEMENT_OR_RETURN;
-  const uint sum = OWN(uint, acc) + OWN(uint, bias);
-  long level = as_int(sum + (uint)offset) * multiplier >> shift;
+  const long sum = (long)OWN(int, acc) + OWN(int, bias), moved = max(sum + offset, 0L);
+  long level = (ulong)moved * multiplier >> shift >> 8 ? 255 : moved * multiplier >> shift;
   if (fixed_point) {
-    const long t = (as_int(sum) * multiplier + (1L << 30)) >> 31;
+    const long t = (sum * multiplier + (1L << 30)) >> 31;
     const long magnitude = ((long)abs(t) + (1L << shift >> 1)) >> shift;
     level = (t < 0 ? -magnitude : magnitude) + offset;
   }
@@ -56,16 +62,24 @@ kernel void widen_reach(TENSOR3(x), long width, long height, long size, TENSOR1(
   atomic_max(START(int, reach) + 1, below);
 }
 
+INLINE float step_across(float above, float below) {
+  const float range = above + below;
+  if (isinf(range))
+    return (above / 2 + below / 2) / 127.5f;
+  const float step = range / 255;
+  // A denormal has too few digits to be rounded down.
+  return range == 0 ? 1 : step < FLT_MIN && step * 255 < range ? nextafter(step, 1.0f) : step;
+}
+
 kernel void span_reach(TENSOR1(reach), TENSOR1(scale), TENSOR1(zero)) {
-  const float below = START(float, reach)[1], range = START(float, reach)[0] + below;
-  const float step = range == 0 ? 1 : range / 255;
+  const float below = START(float, reach)[1], step = step_across(START(float, reach)[0], below);
   *START(float, scale) = step;
   *START(uchar, zero) = level_of(below / step, 0, 0);
 }
 
 // A zero point that is an int32 or, with a flip of its own, a byte.
-INLINE uint zero_at(global const char *p, long size, int flip) {
-  return size == 4 ? *(global const uint *)p : (*(global const uchar *)p ^ flip) - flip;
+INLINE wrapping zero_at(global const char *p, long size, int flip) {
+  return size == 4 ? *(global const int *)p : (*(global const uchar *)p ^ flip) - flip;
 }
 
 // A work-item's columns lie `lanes` apart, so that its neighbours read neighbouring bytes.
@@ -76,8 +90,8 @@ kernel void gemmlowp(TENSOR2(out), TENSOR2(a), TENSOR2(b), long rows, long terms
              top = get_global_id(1) * TILE;
   if (left >= lanes || top >= rows)
     return;
-  const uint za = zero_at(START(char, a_zero), a_zero_size, a_zero_flip) + a_flip;
-  uint zb[TILE], sums[TILE][TILE] = {{0}};
+  const wrapping za = zero_at(START(char, a_zero), a_zero_size, a_zero_flip) + a_flip;
+  wrapping zb[TILE], sums[TILE][TILE] = {{0}};
   long x[TILE], y[TILE];
   UNROLLED_FOR (int i = 0; i < TILE; i++) {
     x[i] = min(left + i * lanes, columns - 1), y[i] = min(top + i, rows - 1);
@@ -85,7 +99,7 @@ kernel void gemmlowp(TENSOR2(out), TENSOR2(a), TENSOR2(b), long rows, long terms
   }
   for (long k = 0; k < terms; k++) {
     UNROLLED_FOR (int i = 0; i < TILE; i++) {
-      const uint term = (ROW(uchar, a, y[i])[k] ^ (uint)a_flip) - za;
+      const wrapping term = (ROW(uchar, a, y[i])[k] ^ (uint)a_flip) - za;
       UNROLLED_FOR (int j = 0; j < TILE; j++)
         sums[i][j] += term * ((ROW(uchar, b, k)[x[j]] ^ (uint)b_flip) - zb[j]);
     }
@@ -93,7 +107,14 @@ kernel void gemmlowp(TENSOR2(out), TENSOR2(a), TENSOR2(b), long rows, long terms
   UNROLLED_FOR (int i = 0; i < TILE; i++)
     UNROLLED_FOR (int j = 0; j < TILE; j++)
       if (top + i < rows && left + j * lanes < columns)
-        ROW(uint, out, y[i])[x[j]] = sums[i][j];
+        ROW(wrapping, out, y[i])[x[j]] = sums[i][j];
+}
+
+// a * b / c, with no overflow or underflow between the steps.
+INLINE float ratio_of(float a, float b, float c) {
+  int of_a, of_b, of_c;
+  const float fraction = frexp(a, &of_a) * frexp(b, &of_b) / frexp(c, &of_c);
+  return ldexp(fraction, of_a + of_b - of_c);
 }
 
 // A work-item makes one channel of TILE neighbouring pixels. `top` and `left` are where the first
@@ -112,7 +133,7 @@ kernel void quantized_conv2d(TENSOR4(out), TENSOR4(x), TENSOR4(w), TENSOR1(x_sca
   const int xf = x_flip, wf = w_flip;
   const int zx = *START(uchar, x_zero) ^ xf, zw = *AT1(uchar, w_zero, channel) ^ wf;
   const long start = channel / group_channels * depth;
-  uint sums[TILE] = {0};
+  SUM sums[TILE] = {0};
   for (long i = 0; i < size_y; i++) {
     const long y = top + line * stride_y + i * dilation_y;
     for (long j = 0; j < size_x && y >= 0 && y < height; j++) {
@@ -128,10 +149,10 @@ kernel void quantized_conv2d(TENSOR4(out), TENSOR4(x), TENSOR4(w), TENSOR1(x_sca
     }
   }
   const float scale =
-      *START(float, x_scale) * *AT1(float, w_scale, channel) / *START(float, y_scale);
+      ratio_of(*START(float, x_scale), *AT1(float, w_scale, channel), *START(float, y_scale));
   UNROLLED_FOR (int t = 0; t < TILE; t++)
     if (first + t < out_width)
       *AT4(uchar, out, channel, first + t, line, image) =
-          level_of((float)as_int(sums[t] + *AT1(uint, bias, channel)) * scale,
+          level_of((float)((long)sums[t] + *AT1(int, bias, channel)) * scale,
                    *START(uchar, y_zero) ^ out_flip, out_flip);
 }
