@@ -91,12 +91,41 @@ def test_in_place(isa, shape):
     ones = np.ones(shape[-1], np.float32)
     for operation, args, options in [
         (pc.activation, ["gelu"], {}),
+        (pc.activation, [pc.Activation("leaky_relu", ones / 2)], {}),
+        (pc.batch_norm, [ones, ones], {"activation": pc.Activation("leaky_relu", ones / 2)}),
         (pc.batch_norm, [ones, 2 * ones], {"activation": "tanh"}),
         *((each, [], {"axis": axis}) for each in (pc.softmax, pc.l2_normalize) for axis in (0, -1)),
     ]:
         x = normal(*shape)
         wanted = operation(x, *args, **options)
         assert_identical(operation(x, *args, **options, out=x), wanted)
+
+
+@each_function
+def test_a_fused_activation_gives_the_gradients_of_two_steps(isa, name):
+    x, gradient = normal(2, 70, 11)
+    numbers = x.mean(0), x.var(0), normal(11), normal(11) + 9 * (name == "sqrt")
+    inner = pc.activation_gradient(gradient, pc.batch_norm(x, *numbers), name).x
+    fused = pc.batch_norm_gradient(gradient, x, *numbers, activation=name)
+    assert_identical(fused, pc.batch_norm_gradient(inner, x, *numbers[:3]))
+
+
+def test_every_layer_takes_a_slope_for_each_channel():
+    x, slopes = normal(1, 6, 6, 5), normal(5)
+    for layer, args, options in [
+        (pc.conv2d, [normal(5, 3, 3, 5)], {}),
+        (pc.conv2d, [normal(5, 3, 3, 1)], {"groups": 5}),
+        (pc.depthwise_conv2d, [normal(3, 3, 5)], {}),
+        (pc.fully_connected, [normal(5, 5)], {}),
+        (pc.batch_norm, [normal(5), abs(normal(5))], {}),
+    ]:
+        plain = layer(x, *args, **options)
+        kernel = layer.configure(
+            x, *args, **options, activation=pc.Activation("leaky_relu", slopes)
+        )
+        slopes *= 2  # they are read at each run
+        kernel.run()
+        assert_identical(kernel.out, np.where(plain < 0, plain * slopes, plain))
 
 
 def test_long_sums_do_not_drift():
@@ -134,6 +163,14 @@ def test_refusals():
         (ValueError, "epsilon", lambda: pc.l2_normalize(x, epsilon=-1)),
         (ValueError, "size must be", lambda: pc.local_response_norm(x, size=0)),
         (ValueError, "gradient must have shape", lambda: pc.softmax_gradient(three, x)),
+        (ValueError, "range of float32", lambda: pc.softmax(x, beta=1e39)),
+        (ValueError, "relu has no a", lambda: pc.activation(x, pc.Activation("relu", 0.1))),
+        (ValueError, "elu has no b", lambda: pc.activation(x, pc.Activation("elu", 1, 2))),
+        (
+            ValueError,
+            r"slopes must have shape \(5,\)",
+            lambda: pc.activation(x, pc.Activation("leaky_relu", three)),
+        ),
         (TypeError, "function must be one of", lambda: pc.activation(x, None)),
     ]:
         with pytest.raises(error, match=message):

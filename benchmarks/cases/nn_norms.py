@@ -51,6 +51,14 @@ def softmax(size: Size) -> Workload:
     return layer(pc.softmax, (x,), peers, out=out)
 
 
+@benchmark("activation, PReLU", MAPS)
+def prelu(size: Size) -> Workload:
+    x, slopes = normal("f4", *size), normal("f4", size[-1])
+    rows = torch.from_numpy(x).reshape(-1, size[-1])
+    peers = {"torch": lambda: functional.prelu(rows, torch.from_numpy(slopes)).view(size)}
+    return layer(pc.activation, (x, pc.Activation("leaky_relu", slopes)), peers)
+
+
 @benchmark("l2_normalize", ALL_MATRICES)
 def l2_normalize(size: Size) -> Workload:
     x, out = arrays(2, *size)

@@ -31,21 +31,36 @@ PC_INLINE vf32 step(fold kind, vf32 so_far, vf32 x) {
                            : f32_from_bits(u8_max(f32_bits(so_far), f32_bits(x)));
 }
 
-PC_INLINE void fold_vectors(fold kind, const box *b, char *to, int64_t at, int vectors,
+// The lanes of a float32 mean whose sum may have overflowed, or whose squares underflowed.
+PC_INLINE vint is_doubtful(fold kind, vf32 mean, vint has_terms) {
+  const vint is_large = v_not(f32_gt(f32_splat(INFINITY), f32_abs(mean)));
+  return kind == RMS ? v_or(is_large, v_and(has_terms, f32_gt(f32_splat(0x1p-50f), mean)))
+                     : is_large;
+}
+
+// Returns the lanes that are doubtful in any of the vectors.
+PC_INLINE vint fold_vectors(fold kind, const box *b, char *to, int64_t at, int vectors,
                             int64_t bytes) {
   vf32 folded[VECTORS];
+  vint bits[VECTORS], doubtful = v_zero();
   for (int v = 0; v < vectors; v++)
-    folded[v] = f32_splat(kind == MAX ? -INFINITY : 0);
+    folded[v] = f32_splat(kind == MAX ? -INFINITY : 0), bits[v] = v_zero();
   FOR_EACH_PIXEL(pixel, b, at) {
-    for (int v = 0; v < vectors; v++)
-      folded[v] = step(kind, folded[v], f32_from_bits(load_some(pixel + v * VECTOR_BYTES, bytes)));
+    for (int v = 0; v < vectors; v++) {
+      const vint x = load_some(pixel + v * VECTOR_BYTES, bytes);
+      folded[v] = step(kind, folded[v], f32_from_bits(x)), bits[v] = v_or(bits[v], x);
+    }
   }
   for (int v = 0; v < vectors; v++) {
-    if (kind == AVERAGE || kind == RMS)
+    if (kind == AVERAGE || kind == RMS) {
       folded[v] = f32_div(folded[v], f32_splat(b->divisor));
-    store_some(to + at + v * VECTOR_BYTES, f32_bits(kind == RMS ? f32_sqrt(folded[v]) : folded[v]),
-               bytes);
+      folded[v] = kind == RMS ? f32_sqrt(folded[v]) : folded[v];
+      const vint has_terms = i32_gt(v_and(bits[v], i32_splat(INT32_MAX)), v_zero());
+      doubtful = v_or(doubtful, is_doubtful(kind, folded[v], has_terms));
+    }
+    store_some(to + at + v * VECTOR_BYTES, f32_bits(folded[v]), bytes);
   }
+  return doubtful;
 }
 
 // x86's own maximum is one instruction, but drops NaN. This gives up if it meets one.
@@ -73,11 +88,17 @@ PC_INLINE bool quick_maximum(const box *b, char *to, int64_t at) {
 #endif
 }
 
-// Long sums, and those of uint8, which must be exact, are made in float64.
-static void wide_mean(fold kind, const box *b, char *to, int64_t channels) {
+// Long sums, and those of uint8, which must be exact, are made in float64. If it `mends`, it
+// replaces only doubtful means.
+static void wide_mean(fold kind, const box *b, char *to, int64_t channels, bool mends) {
   const int size = kind == AVERAGE_U8 ? 1 : 4;
   for (int64_t c = 0; c < channels; c += F32_LANES) {
     const int64_t count = pc_min(channels - c, F32_LANES);
+    const vint old = mends ? load_some(to + 4 * c, 4 * count) : v_zero();
+    const vint is_wanted =
+        mends ? is_doubtful(kind, f32_from_bits(old), i32_splat(-1)) : i32_splat(-1);
+    if (!v_any(is_wanted))
+      continue;
     vf64 sums[2] = {f64_splat(0), f64_splat(0)};
     FOR_EACH_PIXEL(pixel, b, c * size) {
       char bytes[F32_LANES] = {0};
@@ -97,7 +118,8 @@ static void wide_mean(fold kind, const box *b, char *to, int64_t channels) {
       const vint mean = i32_from_f64(sums[0], sums[1]);
       store_some(to + c, u8_from_i32(mean, mean, mean, mean), count);
     } else {
-      store_some(to + 4 * c, f32_bits(f32_from_f64(sums[0], sums[1])), 4 * count);
+      store_some(to + 4 * c, v_select(is_wanted, f32_bits(f32_from_f64(sums[0], sums[1])), old),
+                 4 * count);
     }
   }
 }
@@ -105,19 +127,23 @@ static void wide_mean(fold kind, const box *b, char *to, int64_t channels) {
 PC_INLINE void fold_box(fold kind, const box *b, char *to, int64_t channels) {
   const bool sums_floats = kind == AVERAGE || kind == RMS;
   if (kind == AVERAGE_U8 || (sums_floats && b->rows * b->columns > SHORT_SUM)) {
-    wide_mean(kind, b, to, channels);
+    wide_mean(kind, b, to, channels, false);
     return;
   }
   const int64_t bytes = b->pixel_stride;
   int64_t at = 0;
+  vint doubtful = v_zero();
   for (; at + VECTORS * VECTOR_BYTES <= bytes; at += VECTORS * VECTOR_BYTES)
     if (kind != MAX || !quick_maximum(b, to, at))
-      fold_vectors(kind, b, to, at, VECTORS, VECTOR_BYTES);
+      doubtful = v_or(doubtful, fold_vectors(kind, b, to, at, VECTORS, VECTOR_BYTES));
   if (bytes < VECTOR_BYTES)
-    fold_vectors(kind, b, to, 0, 1, bytes);
+    doubtful = fold_vectors(kind, b, to, 0, 1, bytes);
   else
     for (; at < bytes; at += VECTOR_BYTES)
-      fold_vectors(kind, b, to, pc_min(at, bytes - VECTOR_BYTES), 1, VECTOR_BYTES);
+      doubtful = v_or(doubtful,
+                      fold_vectors(kind, b, to, pc_min(at, bytes - VECTOR_BYTES), 1, VECTOR_BYTES));
+  if (sums_floats && __builtin_expect(v_any(doubtful), 0))
+    wide_mean(kind, b, to, channels, true);
 }
 
 typedef struct {

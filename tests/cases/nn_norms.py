@@ -85,11 +85,16 @@ def close(*args, **options):
     return Call(*args, **options).within(2e-6, relative=1e-5)
 
 
+def prelu(draw, channels):
+    return pc.Activation("leaky_relu", normal(draw, channels))
+
+
 @case(pc.activation, activation)
 def activations(draw):
     yield close(normal(draw, *draw.shape) * 4, "silu")
     yield close(draw.array("float32"), pc.Activation("clip", -1, 50))
     yield close(normal(draw, 2, draw.height, 2, min(draw.width, 11)), pc.Activation("tanh", 2, 0.5))
+    yield close(normal(draw, 2, *draw.shape), prelu(draw, draw.width))
     yield close(normal(draw, draw.width), "gelu")
 
 
@@ -115,14 +120,14 @@ def softmaxes(draw):
         yield Call(x, axis=axis, beta=beta).within(relative=1e-5)
 
 
-def l2_normalize(x, *, axis=-1, epsilon=1e-12):
-    return x / np.sqrt(np.maximum((wide(x) ** 2).sum(axis, keepdims=True), epsilon))
+def l2_normalize(x, *, axis=-1, epsilon=0):
+    return x / np.sqrt(np.maximum((wide(x) ** 2).sum(axis, keepdims=True), epsilon or 1e-300))
 
 
 @case(pc.l2_normalize, l2_normalize)
 def l2_normalizations(draw):
     for shape, axis in lines(draw):
-        yield close(normal(draw, *shape), axis=axis, epsilon=draw.choice([1e-12, 3]))
+        yield close(normal(draw, *shape), axis=axis, epsilon=draw.choice([0, 3]))
 
 
 def softmax_gradient(gradient, y, *, axis=-1, beta=1):
@@ -153,7 +158,7 @@ def batch_norms(draw):
         args = normal(draw, *shape), mean, abs(spread) + 0.5
         yield close(*args, gamma, beta, activation=function)
     yield close(*args, beta=beta, epsilon=0.25)
-    yield close(*args, gamma)
+    yield close(*args, gamma, activation=prelu(draw, shape[-1]))
 
 
 def local_response_norm(x, *, size=5, alpha=1e-4, beta=0.75, bias=1, across="channels"):
@@ -188,10 +193,16 @@ def activation_gradients(draw):
     for shape, function in zip(channel_shapes(draw), ["tanh", "gelu", "silu"], strict=True):
         args = normal(draw, *shape), normal(draw, *shape)
         yield Call(*args, function, normal(draw, shape[-1]), alpha=0.5).within(1e-4, relative=1e-5)
+    yield close(*args, prelu(draw, shape[-1]))
     yield close(*args, "relu")
 
 
-def batch_norm_gradient(gradient, x, mean, variance, gamma=1, *, epsilon=1e-5):
+def batch_norm_gradient(
+    gradient, x, mean, variance, gamma=1, beta=0, *, epsilon=1e-5, activation=None
+):
+    if activation is not None:
+        z = batch_norm(x, mean, variance, gamma, beta, epsilon=epsilon)
+        gradient = gradient * activated(z, activation, derivative=True)
     deviation, rows = np.sqrt(wide(variance) + epsilon), x.size // x.shape[-1]
     unit = (wide(x) - mean) / deviation
     of_gamma, of_beta = over_rows(gradient * unit), over_rows(wide(gradient))
@@ -206,3 +217,9 @@ def batch_norm_gradients(draw):
         gamma = [normal(draw, shape[-1])] * (len(shape) == 2)
         args = normal(draw, *shape), x, rows.mean(0), rows.var(0), *gamma
         yield Call(*args, epsilon=0.01).within(2e-4, relative=1e-5)
+        if gamma:
+            yield Call(*args, normal(draw, shape[-1]), epsilon=0.01, activation="silu").within(
+                2e-4, relative=1e-5
+            )
+    beta = normal(draw, shape[-1])
+    yield Call(*args, beta=beta, epsilon=0.01, activation=prelu(draw, shape[-1])).within(2e-4)

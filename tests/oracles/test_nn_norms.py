@@ -63,10 +63,22 @@ def test_lines(isa, axis, width):
 def test_batch_norm(isa, shape):
     x, gradient = normal(*shape) + 3, normal(*shape, seed=1)
     gamma, beta = normal(2, shape[1])
-    leaves, statistics = [*map(leaf, (x, gamma, beta))], (x.mean(0), x.var(0))
+    leaves, statistics = (
+        [*map(leaf, (x, gamma, beta))],
+        np.float32([x.mean(0, float), x.var(0, float)]),
+    )
     y = functional.batch_norm(leaves[0], None, None, *leaves[1:], training=True)
     assert_close([pc.batch_norm(x, *statistics, gamma, beta)], [y])
     ours = pc.batch_norm_gradient(gradient, x, *statistics, gamma)
+    assert_close(ours, torch.autograd.grad(y, leaves, leaf(gradient)))
+
+    slopes = normal(shape[1], seed=2)
+    y = functional.prelu(
+        functional.batch_norm(leaves[0], None, None, *leaves[1:], training=True), leaf(slopes)
+    )
+    args, prelu = (x, *statistics, gamma, beta), pc.Activation("leaky_relu", slopes)
+    assert_close([pc.batch_norm(*args, activation=prelu)], [y])
+    ours = pc.batch_norm_gradient(gradient, *args, activation=prelu)
     assert_close(ours, torch.autograd.grad(y, leaves, leaf(gradient)))
 
 

@@ -13,7 +13,11 @@ LAYERS = {
     "fully_connected_gradient": ((6, 7), {"weights": (9, 7)}, {"alpha": 2}),
     "activation_gradient": ((6, 9), {"bias": (9,)}, {"function": "relu"}),
     "softmax_gradient": ((6, 9), {}, {}),
-    "batch_norm_gradient": ((6, 9), {"mean": (9,), "variance": (9,), "gamma": (9,)}, {}),
+    "batch_norm_gradient": (
+        (6, 9),
+        {"mean": (9,), "variance": (9,), "gamma": (9,), "beta": (9,)},
+        {"activation": "relu"},
+    ),
 }
 
 

@@ -2,21 +2,42 @@
 
 from __future__ import annotations
 
-from pycompute._core.graph import Write, launch
+from pycompute._core.graph import Parameter, Write, launch
 from pycompute._core.operation import operation
-from pycompute._core.options import as_finite
 from pycompute._core.reach import local
 from pycompute._core.tensor import F32, Input, Output, Tensor
-from pycompute._ops.nn.functions import Activation
+from pycompute._ops.nn.common import as_float32
+from pycompute._ops.nn.functions import Activation, activation_params, slopes_of
 from pycompute._ops.nn.lines import (
     as_floats,
     as_rows,
     cost_of,
     exps_of,
     function_params,
+    per_channel,
     read_lines,
     rescale_lines,
 )
+
+
+def fused_params(function: object) -> dict[str, Parameter]:
+    """What a layer's own kernel applies. It leaves a PReLU to `apply_slopes`."""
+    params = activation_params("activation", function)
+    return params if slopes_of(function) is None else activation_params("activation", None)
+
+
+def apply_slopes(x: Tensor, function: object) -> Tensor:
+    """The function of `x` if it is a PReLU, and else `x`."""
+    if (slopes := slopes_of(function)) is None:
+        return x
+    (read,) = per_channel(as_rows("x", x), slopes=slopes, in_place=True)
+    return launch(
+        "prelu",
+        [local(read_lines(x, x.ndim - 1)), local(read)],
+        [Write(x.shape, F32)],
+        cost=cost_of(x, 2),
+        cuts=(1,) * (x.ndim - 1),
+    )[0]
 
 
 @operation
@@ -26,8 +47,11 @@ def activation(x: Input, function: Activation | str, *, out: Output = None) -> T
     `function` is an `Activation`, or the name of one: `relu`, `relu6`, `leaky_relu`, `clip`,
     `sigmoid`, `tanh`, `softplus`, `softsign`, `elu`, `gelu`, `silu`, `hard_sigmoid`, `hard_swish`,
     `abs`, `square`, `sqrt` or `linear`. NaN stays NaN, and an infinity gives the function's limit.
+    The slopes of a PReLU lie along the last axis.
     """
     source, params = as_floats("x", x), function_params(function)
+    if slopes_of(function) is not None:
+        return apply_slopes(source, function)
     return launch(
         "activation",
         [local(read_lines(source, None))],
@@ -46,4 +70,4 @@ def softmax(x: Input, *, axis: int = -1, beta: float = 1, out: Output = None) ->
     Large values do not overflow, and -inf gives 0. A line that holds NaN or +inf, or nothing but
     -inf, becomes NaN.
     """
-    return rescale_lines("softmax", [as_rows("x", x)], axis, as_finite("beta", beta))
+    return rescale_lines("softmax", [as_rows("x", x)], axis, as_float32("beta", beta))

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from pycompute._core.graph import Layout, Read, launch
 from pycompute._core.operation import operation
 from pycompute._core.tensor import F32, Input, Output, Tensor, as_tensor
+from pycompute._ops.nn.activations import apply_slopes, fused_params
 from pycompute._ops.nn.common import Geometry, as_nhwc, as_shaped, mismatch, read_nhwc, write_nhwc
 from pycompute._ops.nn.copies import permute, reshape
 from pycompute._ops.nn.depthwise import depthwise_conv2d
-from pycompute._ops.nn.functions import Activation, activation_params
+from pycompute._ops.nn.functions import Activation
 from pycompute._pycompute import as_integer
 
 NANOSECONDS_PER_PRODUCT = 0.02
@@ -64,7 +65,7 @@ def conv2d(
             activation=activation,
         )
         return result
-    return launch(
+    (layer,) = launch(
         "conv2d",
         reads,
         [write_nhwc(shape)],
@@ -75,5 +76,6 @@ def conv2d(
         has_bias=bias is not None,
         has_residual=residual is not None,
         **geometry.params,
-        **activation_params("activation", activation),
-    )[0]
+        **fused_params(activation),
+    )
+    return apply_slopes(layer, activation)

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pycompute._core.graph import Layout, Read, launch
 from pycompute._core.operation import operation
 from pycompute._core.tensor import F32, Input, Output, Tensor, as_tensor
+from pycompute._ops.nn.activations import apply_slopes, fused_params
 from pycompute._ops.nn.common import Geometry, as_nhwc, as_shaped, mismatch, read_nhwc, write_nhwc
-from pycompute._ops.nn.functions import Activation, activation_params
+from pycompute._ops.nn.functions import Activation
 
 NANOSECONDS_PER_TAP = 0.04
 
@@ -37,12 +38,13 @@ def depthwise_conv2d(
         reads.append(Read(as_shaped("bias", bias, (channels,), "one for each channel")))
     geometry = Geometry.of(filters.shape[:2], stride, padding, dilation)
     shape = batch, *geometry.output_size(images.shape), channels
-    return launch(
+    (layer,) = launch(
         "depthwise_conv2d",
         reads,
         [write_nhwc(shape)],
         cost=math.prod(shape) * math.prod(geometry.size) * NANOSECONDS_PER_TAP,
         cuts=(1, 1),
         forks=False,
-        **geometry.params | activation_params("activation", activation),
-    )[0]
+        **geometry.params | fused_params(activation),
+    )
+    return apply_slopes(layer, activation)

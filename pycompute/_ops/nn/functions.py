@@ -1,10 +1,12 @@
 """The activation functions, as options of the layers."""
 
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pycompute._core.graph import Parameter
-from pycompute._core.options import as_choice, as_finite, code_of, to_float
+from pycompute._core.options import as_choice, as_threshold, code_of
+from pycompute._core.tensor import Input
+from pycompute._ops.nn.common import as_float32
 
 
 class Function(StrEnum):
@@ -44,11 +46,21 @@ class Activation(NamedTuple):
 
     `clip` goes from a to b; `leaky_relu` has the slope a (0.01); `tanh` is a·tanh(b·x) (1, 1);
     `elu` has the factor a (1); `hard_sigmoid` clips a·x + b (0.2, 0.5); `linear` is a·x + b (1, 0).
+
+    PReLU is `leaky_relu` whose a is a float32 array, with a slope for each channel.
     """
 
     name: str
-    a: float | None = None
+    a: Input | None = None
     b: float | None = None
+
+
+def slopes_of(value: object) -> Any:
+    """The slopes of a PReLU; None for any other activation."""
+    if not isinstance(value, Activation) or value.name != Function.LEAKY_RELU:
+        return None
+    axes = getattr(value.a, "ndim", 0)
+    return value.a if axes or isinstance(value.a, list | tuple) else None
 
 
 def activation_params(name: str, value: object) -> dict[str, Parameter]:
@@ -59,9 +71,15 @@ def activation_params(name: str, value: object) -> dict[str, Parameter]:
     function = as_choice(name, given.name, Function)
     numbers = [*_DEFAULTS.get(function, ()), 0, 0][:2]
     for index, number in enumerate(given[1:]):
-        if number is not None:
-            is_bound = function is Function.CLIP and number in _DEFAULTS["clip"]
-            numbers[index] = (
-                to_float(number) if is_bound else as_finite(f"{name}.{'ab'[index]}", number)
+        if number is None or number is slopes_of(given):
+            continue
+        letter = "ab"[index]
+        if index >= len(_DEFAULTS.get(function, ())):
+            raise ValueError(
+                f"{name}.{letter} must be None, since {function} has no {letter}; got {number!r}"
             )
+        if function is Function.CLIP:
+            numbers[index] = as_threshold(f"{name}.{letter}", number)
+        else:
+            numbers[index] = as_float32(f"{name}.{letter}", number)
     return {"activation": 1 + code_of(function), "activation_ab": tuple(numbers)}

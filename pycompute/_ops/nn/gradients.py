@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from pycompute._core.graph import Parameter, Read, Write, launch
 from pycompute._core.operation import operation
-from pycompute._core.options import as_finite
 from pycompute._core.tensor import F32, Input, Output, Tensor
-from pycompute._ops.nn.common import as_shaped
-from pycompute._ops.nn.functions import Activation, activation_params
+from pycompute._ops.nn.common import as_float32, as_shaped
+from pycompute._ops.nn.functions import Activation, activation_params, slopes_of
 from pycompute._ops.nn.lines import (
     as_epsilon,
     as_rows,
@@ -43,15 +42,18 @@ def _channel_gradients(
     x: Tensor,
     numbers: list[Read],
     sums: int,
+    function: object,
     params: dict[str, Parameter],
 ) -> tuple[Tensor, ...]:
+    slopes = per_channel(x, **given(slopes=slopes_of(function)))
     return launch(
         kernel,
-        [Read(as_shaped("gradient", gradient, x.shape, "that of x")), Read(x), *numbers],
+        [Read(as_shaped("gradient", gradient, x.shape, "that of x")), Read(x), *numbers, *slopes],
         [Write(x.shape, F32), *[Write(x.shape[-1:], F32)] * sums],
         cost=cost_of(x, 1 + 2 * sums, exps_of(params)),
         cuts=None,
         forks=True,
+        has_slopes=len(slopes),
         **params,
     )
 
@@ -72,10 +74,11 @@ def activation_gradient(
     axes, and is returned without a `bias` too. Where a function clamps, a corner's slope is 0.
     """
     source = as_rows("x", x)
-    params = function_params(function) | {"number": as_finite("alpha", alpha)}
+    params = function_params(function) | {"number": as_float32("alpha", alpha)}
+    params |= {"has_gamma": False, "has_shift": bias is not None}
     numbers = per_channel(source, **given(bias=bias))
     return ActivationGradients(
-        *_channel_gradients("activation_gradient", gradient, source, numbers, 1, params)
+        *_channel_gradients("activation_gradient", gradient, source, numbers, 1, function, params)
     )
 
 
@@ -86,7 +89,7 @@ def softmax_gradient(
     """The gradient of the input of `softmax`, given its result `y` and the gradient of that."""
     result = as_rows("y", y)
     inputs = [as_shaped("gradient", gradient, result.shape, "that of y"), result]
-    return rescale_lines("softmax_gradient", inputs, axis, as_finite("beta", beta))
+    return rescale_lines("softmax_gradient", inputs, axis, as_float32("beta", beta))
 
 
 @operation
@@ -96,18 +99,22 @@ def batch_norm_gradient(
     mean: Input,
     variance: Input,
     gamma: Input | None = None,
+    beta: Input | None = None,
     *,
     epsilon: float = 1e-5,
+    activation: Activation | str | None = None,
     out: Output = None,
 ) -> BatchNormGradients:
     """The gradients `(x, gamma, beta)` of `batch_norm`, given that of its result.
 
     As in training, `mean` and `variance` are those of `x` itself over all axes but the last, with
-    no correction for bias.
+    no correction for bias. The other arguments are those that `batch_norm` had; `beta` matters
+    only through the `activation`.
     """
     source = as_rows("x", x)
-    params = activation_params("activation", None) | {"number": as_epsilon(epsilon)}
-    numbers = per_channel(source, mean=mean, variance=variance, **given(gamma=gamma))
+    params = activation_params("activation", activation) | {"number": as_epsilon(epsilon)}
+    params |= {"has_gamma": gamma is not None, "has_shift": beta is not None}
+    numbers = per_channel(source, mean=mean, variance=variance, **given(gamma=gamma, beta=beta))
     return BatchNormGradients(
-        *_channel_gradients("batch_norm_gradient", gradient, source, numbers, 2, params)
+        *_channel_gradients("batch_norm_gradient", gradient, source, numbers, 2, activation, params)
     )

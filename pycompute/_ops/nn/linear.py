@@ -6,14 +6,14 @@ import math
 from typing import Generic, NamedTuple, TypeVar
 
 from pycompute._core.operation import operation
-from pycompute._core.options import as_finite
 from pycompute._core.tensor import F32, Input, Output, Tensor, as_tensor
 from pycompute._ops.dense.common import Batched, launch_batched
 from pycompute._ops.dense.product import gemm
 from pycompute._ops.dense.reduction import reduce
-from pycompute._ops.nn.common import as_shaped
+from pycompute._ops.nn.activations import apply_slopes, fused_params
+from pycompute._ops.nn.common import as_float32, as_shaped
 from pycompute._ops.nn.copies import reshape
-from pycompute._ops.nn.functions import Activation, activation_params
+from pycompute._ops.nn.functions import Activation
 
 Array = TypeVar("Array")
 
@@ -63,16 +63,17 @@ def fully_connected(
                 f" {filters.tensor.shape}; got {inputs[-1].tensor.shape}"
             )
     core = (*source.core[:-1], outputs)
-    return launch_batched(
+    (layer,) = launch_batched(
         "fully_connected",
         inputs,
         [(core, F32)],
         flops=2 * math.prod(core) * terms,
         cuts_core=True,
         forks=True,
-        alpha=as_finite("alpha", alpha),
-        **activation_params("activation", activation),
-    )[0]
+        alpha=as_float32("alpha", alpha),
+        **fused_params(activation),
+    )
+    return apply_slopes(layer, activation)
 
 
 def _as_one_matrix(tensor: Tensor) -> Tensor:
@@ -108,7 +109,7 @@ def fully_connected_gradient(
         cuts_core=True,
         forks=True,
         transpose=True,
-        alpha=as_finite("alpha", alpha),
+        alpha=as_float32("alpha", alpha),
         beta=0,
     )
     for_x = gemm(rows, filters.tensor, alpha=alpha)

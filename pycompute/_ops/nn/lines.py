@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from pycompute._core.graph import NANOSECONDS_PER_BYTE, SAME, WHOLE, Parameter, Read, Write, launch
-from pycompute._core.options import as_choice, as_finite
+from pycompute._core.options import as_choice
 from pycompute._core.tensor import F32, Tensor, as_tensor
 from pycompute._ops.dense.reduction import as_axis
-from pycompute._ops.nn.common import as_shaped
+from pycompute._ops.nn.common import as_float32, as_shaped
 from pycompute._ops.nn.functions import Function, activation_params
 
 NANOSECONDS_PER_EXP = 0.35
@@ -24,17 +26,20 @@ def as_rows(name: str, value: object) -> Tensor:
     return tensor
 
 
-def per_channel(x: Tensor, **values: object) -> list[Read]:
+def per_channel(x: Tensor, *, in_place: bool = False, **values: object) -> list[Read]:
     why = f"one for each channel of x of shape {x.shape}, channels last"
-    return [Read(as_shaped(name, value, x.shape[-1:], why)) for name, value in values.items()]
+    return [
+        Read(as_shaped(name, value, x.shape[-1:], why), in_place=in_place)
+        for name, value in values.items()
+    ]
 
 
-def given(**values: object) -> dict[str, object]:
+def given(**values: object) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
 def as_epsilon(value: object) -> float:
-    epsilon = as_finite("epsilon", value)
+    epsilon = as_float32("epsilon", value)
     if epsilon < 0:
         raise ValueError(f"epsilon must not be negative; got {epsilon!r}")
     return epsilon

@@ -6,10 +6,11 @@ from enum import StrEnum
 
 from pycompute._core.graph import Write, launch
 from pycompute._core.operation import operation
-from pycompute._core.options import as_choice, as_finite
+from pycompute._core.options import as_choice
 from pycompute._core.tensor import F32, Input, Output, Tensor
-from pycompute._ops.nn.common import MAX_EXTENT, as_nhwc, read_nhwc, write_nhwc
-from pycompute._ops.nn.functions import Activation, activation_params
+from pycompute._ops.nn.activations import apply_slopes, fused_params
+from pycompute._ops.nn.common import MAX_EXTENT, as_float32, as_nhwc, read_nhwc, write_nhwc
+from pycompute._ops.nn.functions import Activation
 from pycompute._ops.nn.lines import (
     as_epsilon,
     as_rows,
@@ -32,8 +33,11 @@ class Across(StrEnum):
 
 
 @operation
-def l2_normalize(x: Input, *, axis: int = -1, epsilon: float = 1e-12, out: Output = None) -> Tensor:
-    """x / sqrt(max(Σx², epsilon)), with the sum along an axis. `out` may be `x`."""
+def l2_normalize(x: Input, *, axis: int = -1, epsilon: float = 0, out: Output = None) -> Tensor:
+    """x / sqrt(max(Σx², epsilon)), with the sum along an axis. `out` may be `x`.
+
+    It holds over the whole float range, and a line of zeros stays zeros.
+    """
     return rescale_lines("l2_normalize", [as_rows("x", x)], axis, as_epsilon(epsilon))
 
 
@@ -53,9 +57,11 @@ def batch_norm(
 
     The other inputs have one value for each channel, which is the last axis of `x`.
     """
-    source, params = as_rows("x", x), activation_params("activation", activation)
-    numbers = per_channel(source, mean=mean, variance=variance, **given(gamma=gamma, beta=beta))
-    return launch(
+    source, params = as_rows("x", x), fused_params(activation)
+    numbers = per_channel(
+        source, in_place=True, mean=mean, variance=variance, **given(gamma=gamma, beta=beta)
+    )
+    (layer,) = launch(
         "batch_norm",
         [read_lines(source, source.ndim - 1), *numbers],
         [Write(source.shape, F32)],
@@ -66,7 +72,8 @@ def batch_norm(
         has_gamma=int(gamma is not None),
         has_beta=int(beta is not None),
         **params,
-    )[0]
+    )
+    return apply_slopes(layer, activation)
 
 
 @operation
@@ -103,7 +110,7 @@ def local_response_norm(
         cuts=(1, 1),
         before=before,
         after=after,
-        scale=as_finite("alpha", alpha) / size ** len(axes),
-        beta=as_finite("beta", beta),
-        bias=as_finite("bias", bias),
+        scale=as_float32("alpha", alpha) / size ** len(axes),
+        beta=as_float32("beta", beta),
+        bias=as_float32("bias", bias),
     )[0]

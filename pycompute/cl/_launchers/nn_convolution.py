@@ -83,6 +83,7 @@ def _convolve(
         any_group=False,
         T=F32,
         ACTIVATION=job.params.get("activation", 0),
+        IS_TRANSPOSED=job.kernel == "deconv2d",
         A_ALONG_K=True,
         B_ALONG_K=True,
         A_WIDTH=width,

@@ -41,7 +41,7 @@ def _map(job: Job, piece: list[View], numbers: list[View], each: Shape, *more: A
         [*piece, width, rows, _aligned(piece + numbers), *function, *numbers, *more],
         (*size, planes),
         (*_plane_group(job, *size), 1),
-        ACTIVATION=job.params["activation"],
+        ACTIVATION=job.params.get("activation", 0),
     )
 
 
@@ -60,6 +60,13 @@ def activation(job: Job) -> None:
                 _map(job, part, [], (8, 1))
         else:
             _map(job, piece, [], (8, 1))
+
+
+@launcher("prelu")
+def prelu(job: Job) -> None:
+    x, slopes = job.inputs
+    for piece in in_few_axes(_windowed(job, x), x.ndim - 1, 2):
+        _map(job, piece, [slopes], (4, 1))
 
 
 @launcher("batch_norm")
@@ -84,7 +91,7 @@ def _teams(job: Job, length: int, side_by_side: bool) -> tuple[int, int, int]:
     team = job.group_up_to(team)
     kept = -(-packs // team)
     # The padding of a pack is infinite, and a beta of 0 would make that NaN.
-    can_keep = kept <= MOST_PACKS and cast(job.params["number"]) != 0
+    can_keep = kept <= MOST_PACKS and (job.kernel != "softmax" or cast(job.params["number"]) != 0)
     return team, max(size // team, 1), kept if can_keep else 0
 
 
@@ -96,13 +103,16 @@ def rescale_lines(job: Job) -> None:
         return
     length, side_by_side = views[0].shape[-1], axis < ndim - 1
     team, teams, packs = _teams(job, length, side_by_side)
+    number = (
+        math.sqrt(job.params["number"]) if job.kernel == "l2_normalize" else job.params["number"]
+    )
     for piece in in_few_axes(views, ndim - 1, 2):
         planes, lines, _ = piece[0].shape
         aligned = _aligned(piece) * (length % 4 == 0)
         job.launch(
             "nn/lines.cl",
             "rescale_lines",
-            [*piece, length, lines, aligned, cast(job.params["number"])],
+            [*piece, length, lines, aligned, cast(number)],
             (-(-lines // teams) * teams * team, planes),
             (teams * team, 1),
             OP=LINE_OPS.index(job.kernel),
@@ -151,18 +161,26 @@ def channel_gradients(job: Job) -> None:
     rows, channels = math.prod(out.shape[:-1]), out.shape[-1]
     band_rows = max(-(-rows // MOST_BANDS), LEAST_BAND_ROWS)
     bands = -(-rows // band_rows)
-    sums = [job.scratch((bands, channels), F32) for _ in totals]
-    number, (a, b) = cast(job.params["number"]), activation_numbers(job)
+    sums = [job.scratch((bands, 2 * channels), F32) for _ in totals]
+    half_means = [job.scratch((channels,), F32) for _ in totals]
+    number = cast(job.params["number"])
+
+    def optional(name: str) -> tuple[View, int]:
+        """The last of the inputs that are left, or any array in its place."""
+        is_given = int(job.params[f"has_{name}"])
+        return numbers.pop() if is_given else totals[0], is_given
+
+    slopes, shift, gamma = map(optional, ("slopes", "shift", "gamma"))
+    function = *shift, *slopes, *activation_numbers(job)
 
     def run(name: str, height: int, *args: Any) -> None:
         group = _plane_group(job, channels, height)
-        function = job.params["activation"]
         file = "nn/channel_gradients.cl"
-        job.launch(file, name, args, (channels, height), group, ACTIVATION=function)
+        job.launch(file, name, args, (channels, height), group, ACTIVATION=job.params["activation"])
 
     def add_bands() -> None:
-        for partial, total in zip(sums, totals, strict=True):
-            run("add_bands", 1, partial, total, channels, bands)
+        for views in zip(sums, totals, half_means, strict=True):
+            run("add_bands", 1, *views, channels, bands, rows)
 
     with (
         _as_matrix(job, job.inputs[0]) as gradient,
@@ -171,11 +189,10 @@ def channel_gradients(job: Job) -> None:
     ):
         band = gradient, x, channels, rows, band_rows
         if job.kernel == "activation_gradient":
-            bias = (numbers or totals)[0]
-            run("chain", bands, *band, result, *sums, bias, len(numbers), number, a, b)
+            run("chain", bands, *band, result, *sums, number, *function)
             add_bands()
         else:
-            moments, gamma = (*band, *numbers[:2], number), (numbers[-1], len(numbers) - 2)
+            moments = *band, *numbers, number, *gamma, *function
             run("sum_moments", bands, *moments, *sums)
             add_bands()
-            run("remove_moments", bands, *moments, result, *totals, *gamma)
+            run("remove_moments", bands, *moments, result, *half_means)

@@ -54,49 +54,73 @@ INLINE float slope_of(float x, float a, float b) {
 #define ELEMENT(t) ROW(float, t, y)[c]
 #define CHANNEL(t) START(float, t)[c]
 
-kernel void chain(BAND_ARGUMENTS, TENSOR2(to), TENSOR2(sums), TENSOR1(bias), long has_bias,
-                  float alpha, float a, float b) {
+#define OPTIONAL(t) TENSOR1(t), long has_##t
+#define CHANNEL_OR(t, value) (has_##t ? CHANNEL(t) : (value))
+#define FUNCTION_ARGUMENTS OPTIONAL(shift), OPTIONAL(slopes), float a, float b
+
+// A sum is kept twice: as it is (xy), and shrunk so that it cannot overflow (zw).
+#define SHRINK 0x1p-64f
+INLINE float4 plus_product(float4 sums, float a, float b) {
+  return (float4)(plus(sums.xy, a * b), plus(sums.zw, a * SHRINK * b));
+}
+
+INLINE float chained(float gradient, float z, float a, float b) {
+  return ACTIVATION == NO_ACTIVATION ? gradient : isnan(z) ? z : gradient * slope_of(z, a, b);
+}
+
+kernel void chain(BAND_ARGUMENTS, TENSOR2(to), TENSOR2(sums), float alpha, FUNCTION_ARGUMENTS) {
   START_BAND;
-  const float shift = has_bias ? CHANNEL(bias) : 0;
-  float2 sum = 0;
+  const float bias = CHANNEL_OR(shift, 0), slope = CHANNEL_OR(slopes, a);
+  float4 sum = 0;
   EACH_ROW {
-    const float z = fma(ELEMENT(from), alpha, shift);
-    const float inner = isnan(z) ? z : ELEMENT(gradient) * slope_of(z, a, b);
-    sum = plus(sum, inner);
+    const float inner = chained(ELEMENT(gradient), fma(ELEMENT(from), alpha, bias), slope, b);
+    sum = plus_product(sum, inner, 1);
     ELEMENT(to) = inner * alpha;
   }
-  ROW(float, sums, band)[c] = sum.x;
+  ROW(float2, sums, band)[c] = sum.xz;
 }
 
-kernel void sum_moments(BAND_ARGUMENTS, TENSOR1(mean), TENSOR1(variance), float epsilon,
-                        TENSOR2(gamma_sums), TENSOR2(beta_sums)) {
-  START_BAND;
-  const float centre = CHANNEL(mean);
-  float2 of_gamma = 0, of_beta = 0;
+// Both passes of a batch norm take the gradient back through its activation.
+#define NORM_ARGUMENTS                                                                             \
+  BAND_ARGUMENTS, TENSOR1(mean), TENSOR1(variance), float epsilon, OPTIONAL(gamma),                \
+      FUNCTION_ARGUMENTS
+#define START_NORM                                                                                 \
+  START_BAND;                                                                                      \
+  const float centre = CHANNEL(mean), inverse = rsqrt(CHANNEL(variance) + epsilon);                \
+  const float scale = CHANNEL_OR(gamma, 1) * inverse, beta = CHANNEL_OR(shift, 0);                 \
+  const float slope = CHANNEL_OR(slopes, a)
+#define INNER chained(ELEMENT(gradient), fma(ELEMENT(from) - centre, scale, beta), slope, b)
+#define UNIT ((ELEMENT(from) - centre) * inverse)
+
+kernel void sum_moments(NORM_ARGUMENTS, TENSOR2(gamma_sums), TENSOR2(beta_sums)) {
+  START_NORM;
+  float4 of_gamma = 0, of_beta = 0;
   EACH_ROW {
-    of_gamma = plus(of_gamma, ELEMENT(gradient) * (ELEMENT(from) - centre));
-    of_beta = plus(of_beta, ELEMENT(gradient));
+    const float inner = INNER;
+    of_gamma = plus_product(of_gamma, inner, UNIT);
+    of_beta = plus_product(of_beta, inner, 1);
   }
-  ROW(float, gamma_sums, band)[c] = of_gamma.x * rsqrt(CHANNEL(variance) + epsilon);
-  ROW(float, beta_sums, band)[c] = of_beta.x;
+  ROW(float2, gamma_sums, band)[c] = of_gamma.xz;
+  ROW(float2, beta_sums, band)[c] = of_beta.xz;
 }
 
-kernel void add_bands(TENSOR2(sums), TENSOR1(total), long channels, long bands) {
+kernel void add_bands(TENSOR2(sums), TENSOR1(total), TENSOR1(half_mean), long channels, long bands,
+                      long rows) {
   const long c = get_global_id(0);
   if (c >= channels)
     return;
-  float2 sum = 0;
-  for (long y = 0; y < bands; y++)
-    sum = plus(sum, ELEMENT(sums));
-  CHANNEL(total) = sum.x;
+  float2 sum = 0, shrunk = 0;
+  for (long y = 0; y < bands; y++) {
+    const float2 both = ROW(float2, sums, y)[c];
+    sum = plus(sum, both.x), shrunk = plus(shrunk, both.y);
+  }
+  CHANNEL(total) = isfinite(sum.x) ? sum.x : shrunk.x * (1 / SHRINK);
+  CHANNEL(half_mean) = isfinite(sum.x) ? sum.x / rows / 2 : shrunk.x / rows * (0.5f / SHRINK);
 }
 
-kernel void remove_moments(BAND_ARGUMENTS, TENSOR1(mean), TENSOR1(variance), float epsilon,
-                           TENSOR2(to), TENSOR1(of_gamma), TENSOR1(of_beta), TENSOR1(gamma),
-                           long has_gamma) {
-  START_BAND;
-  const float centre = CHANNEL(mean), inverse = rsqrt(CHANNEL(variance) + epsilon);
-  const float level = CHANNEL(of_beta) / rows, tilt = CHANNEL(of_gamma) * inverse / rows;
-  const float scale = has_gamma ? CHANNEL(gamma) * inverse : inverse;
-  EACH_ROW { ELEMENT(to) = (ELEMENT(gradient) - fma(ELEMENT(from) - centre, tilt, level)) * scale; }
+// It works with halves, whose differences do not overflow.
+kernel void remove_moments(NORM_ARGUMENTS, TENSOR2(to), TENSOR1(half_tilt), TENSOR1(half_level)) {
+  START_NORM;
+  const float tilt = CHANNEL(half_tilt), level = CHANNEL(half_level);
+  EACH_ROW { ELEMENT(to) = (0.5f * INNER - fma(UNIT, tilt, level)) * scale * 2; }
 }

@@ -14,7 +14,7 @@ typedef struct {
   local const int4 *pixels; // x, y and image of each row
   long height, width, top, left;
   int down, right, apart, aside; // the strides and the dilations
-  uint channels, across;         // of a filter
+  uint terms, channels, across;  // of a filter
   uint2 by_channels, by_across;  // their reciprocals
   bool has_bias, has_residual, has_quads;
   float a, b;
@@ -41,13 +41,21 @@ INLINE quad load(global const float *from, const int width) {
   return width == 1 ? (quad)(*from) : *(global const quad *)from;
 }
 
+INLINE long2 source_of(const product *p, int4 pixel, int4 tap) {
+  return (long2)((long)pixel.x * p->right + (long)tap.x * p->aside - p->left,
+                 (long)pixel.y * p->down + (long)tap.y * p->apart - p->top);
+}
+
+INLINE bool is_inside(const product *p, long2 at) {
+  return (ulong)at.y < (ulong)p->height && (ulong)at.x < (ulong)p->width;
+}
+
 INLINE quad load_a(const product *p, int row, long k) {
   const int4 pixel = p->pixels[row], tap = tap_of(p, k);
-  const long y = (long)pixel.y * p->down + (long)tap.y * p->apart - p->top;
-  const long x = (long)pixel.x * p->right + (long)tap.x * p->aside - p->left;
-  if ((ulong)y >= (ulong)p->height || (ulong)x >= (ulong)p->width)
+  const long2 at = source_of(p, pixel, tap);
+  if (!is_inside(p, at))
     return (quad)(0);
-  return load(element(p->x, pixel.z, y, x, tap.z), A_WIDTH);
+  return load(element(p->x, pixel.z, at.y, at.x, tap.z), A_WIDTH);
 }
 
 INLINE quad load_b(const product *p, int column, long k) {
@@ -55,12 +63,26 @@ INLINE quad load_b(const product *p, int column, long k) {
   return load(element(p->weights, column, tap.y, tap.x, tap.z), B_WIDTH);
 }
 
+// A transposed convolution has no padding, so the zeros that stand in for it must not turn a weight
+// that is not finite into NaN.
+INLINE float sum_inside(const product *p, int row, int column) {
+  float sum = 0;
+  ROLLED_FOR (uint k = 0; k < p->terms; k++) {
+    const int4 tap = tap_of(p, k);
+    const long2 at = source_of(p, p->pixels[row], tap);
+    if (is_inside(p, at))
+      sum = fma(*element(p->x, p->pixels[row].z, at.y, at.x, tap.z),
+                *element(p->weights, column, tap.y, tap.x, tap.z), sum);
+  }
+  return sum;
+}
+
 INLINE void store_results(const product *p, int row, int column, quad sums, int count) {
   const int4 pixel = p->pixels[row];
   global const float *bias = element(p->bias, 0, pixel.y, pixel.x, column);
   global const float *residual = element(p->residual, pixel.z, pixel.y, pixel.x, column);
   global float *out = element(p->out, pixel.z, pixel.y, pixel.x, column);
-  if (A_WIDTH == 4 && p->has_quads) {
+  if (A_WIDTH == 4 && p->has_quads && !(IS_TRANSPOSED && any(isnan(sums)))) {
     if (p->has_bias)
       sums += load(bias, 4);
     if (p->has_residual)
@@ -70,6 +92,8 @@ INLINE void store_results(const product *p, int row, int column, quad sums, int 
     return;
   }
   ROLLED_FOR (int j = 0; j < min(count, 4); j++, sums = sums.yzwx) {
+    if (IS_TRANSPOSED && isnan(sums.x))
+      sums.x = sum_inside(p, row, column + j);
     const float biased = p->has_bias ? sums.x + bias[j] : sums.x;
     out[j] = activate(p->has_residual ? biased + residual[j] : biased, p->a, p->b);
   }
@@ -120,6 +144,7 @@ kernel GROUP(ITEMS, 1,
       right,
       apart,
       aside,
+      terms,
       channels,
       across,
       (uint2)(channels_multiplier, channels_shift),

@@ -5,8 +5,51 @@
 enum { MAX, AVERAGE, RMS };
 
 #define floats VECTOR(float)
+#if LANES == 1
+#define ANY(mask) (mask)
+#else
+#define ANY(mask) any(mask)
+#endif
 
 INLINE floats larger(floats a, floats b) { return select(a, b, (b > a) | isnan(b)); }
+
+typedef struct {
+  global const char *corner;
+  long row_stride, pixel_stride;
+  int down, across;
+} box;
+
+#define EACH_VALUE(b)                                                                              \
+  for (int i = 0; i < (b).down; i++)                                                               \
+    for (int j = 0; j < (b).across; j++)
+#define VALUE(b)                                                                                   \
+  (*(global const VECTOR(T) *)((b).corner + i * (b).row_stride + j * (b).pixel_stride))
+
+// Of the values times `lift`.
+INLINE floats mean_of(box b, long count, floats lift) {
+  floats sum = 0, lost = 0;
+  EACH_VALUE(b) {
+    const floats v = CONVERT(floats, )(VALUE(b)) * lift, term = (KIND == RMS ? v * v : v) - lost;
+    const floats next = sum + term;
+    if (IS_LONG_SUM) // Kahan's, since the device may have no float64
+      lost = select((floats)0, (next - sum) - term, isfinite(next));
+    sum = next;
+  }
+  return KIND == RMS ? sqrt(sum / (float)count) : sum / (float)count;
+}
+
+// A sum that overflowed, or squares that underflowed, are made again at another scale.
+INLINE floats mean_in_range(box b, long count) {
+  const floats mean = mean_of(b, count, (floats)1);
+  floats lift = select((floats)(KIND == RMS ? 0x1p-88f : 0x1p-44f), (floats)1, isfinite(mean));
+  if (KIND == RMS)
+    lift = select(lift, (floats)0x1p90f, mean < 0x1p-50f);
+  if (!ANY(lift != 1))
+    return mean;
+  const floats lifted = mean_of(b, count, lift), again = lifted * (1 / lift);
+  // Rounding must not take a mean of finite values beyond the range.
+  return select(again, clamp(again, -FLT_MAX, FLT_MAX), isfinite(lifted));
+}
 
 kernel void pool(ITEM_PARAMETERS, TENSOR4(in), long in_height, long in_width, GEOMETRY_PARAMETERS,
                  long exclude_padding) {
@@ -18,34 +61,21 @@ kernel void pool(ITEM_PARAMETERS, TENSOR4(in), long in_height, long in_width, GE
   const long count = exclude_padding ? (long)down * across
                                      : min(size_y, in_height + pad_bottom - y0) *
                                            min(size_x, in_width + pad_right - x0);
+  const box b = {AT4(char, in, c, first_x, first_y, n), in_stride_z, in_stride_y, down, across};
 #if IS_EXACT_MEAN
   VECTOR(long) sum = 0;
-#else
-  floats folded = KIND == MAX ? -INFINITY : 0, lost = 0;
-#endif
-  for (int i = 0; i < down; i++) {
-    global const char *pixel = AT4(char, in, c, first_x, first_y + i, n);
-    for (int j = 0; j < across; j++, pixel += in_stride_y) {
-      const VECTOR(T) value = *(global const VECTOR(T) *)pixel;
-#if IS_EXACT_MEAN
-      sum += CONVERT(VECTOR(long), )(value);
-#else
-      const floats v = CONVERT(floats, )(value), term = KIND == RMS ? v * v : v;
-      const floats next = KIND == MAX ? larger(folded, v) : folded + (term - lost);
-      if (IS_LONG_SUM) // Kahan's, since the device may have no float64
-        lost = select((floats)0, (next - folded) - (term - lost), isfinite(next));
-      folded = next;
-#endif
-    }
-  }
-#if IS_EXACT_MEAN
+  EACH_VALUE(b) { sum += CONVERT(VECTOR(long), )(VALUE(b)); }
   const VECTOR(long) whole = sum / count, twice_rest = 2 * (sum - whole * count);
   CHANNELS(out, n, row, x, c) =
       CONVERT(VECTOR(T), )(whole + ((twice_rest + (whole & 1) > count) & 1));
 #else
-  if (KIND != MAX)
-    folded /= (float)count;
-  CHANNELS(out, n, row, x, c) = CONVERT(VECTOR(T), )(KIND == RMS ? sqrt(folded) : folded);
+  floats folded = -INFINITY;
+  if (KIND == MAX) {
+    EACH_VALUE(b) { folded = larger(folded, CONVERT(floats, )(VALUE(b))); }
+  } else {
+    folded = mean_in_range(b, count);
+  }
+  CHANNELS(out, n, row, x, c) = CONVERT(VECTOR(T), )(folded);
 #endif
 }
 
