@@ -8,51 +8,67 @@
 typedef enum { LARGEST, SQUARES } norm;
 
 PC_INLINE vreal grown(norm kind, vreal so_far, vreal term) {
-  return kind == SQUARES ? REAL(fma)(term, term, so_far) : greater(REAL(abs)(term), so_far);
+  return kind == SQUARES ? REAL(fma)(term, term, so_far) : about_greater(REAL(abs)(term), so_far);
 }
 
-PC_INLINE real across_lanes(norm kind, vreal a) {
-  return kind == SQUARES ? lane_sum(a) : greatest_lane(a);
+// Entry (i, j) of a triangle is taken times by_column[j] and, for SQUARES, by_row[i]. The vectors
+// are padded to whole ones.
+typedef struct {
+  real *norms;
+  const real *by_row, *by_column;
+  norm kind;
+  bool by_rows; // the dense lines are rows
+} norming;
+
+// Takes in a vector of a line's entries, from `at` on.
+PC_INLINE void take_in(norming n, vreal *own, int64_t line, int64_t at, vreal entries,
+                       vint inside) {
+  vreal terms =
+      REAL(mul)(entries, n.by_rows ? REAL(load)(n.by_column + at) : REAL(splat)(n.by_column[line]));
+  if (n.kind == SQUARES)
+    terms = REAL(mul)(terms, n.by_rows ? REAL(splat)(n.by_row[line]) : REAL(load)(n.by_row + at));
+  terms = REAL(from_bits)(v_and(inside, REAL(bits)(terms)));
+  if (n.by_rows)
+    *own = grown(n.kind, *own, terms);
+  else
+    REAL(store)(n.norms + at, grown(n.kind, REAL(load)(n.norms + at), terms));
 }
 
-// The norm of each row of a triangle, whose entry (i, j) is taken times by_column[j] and, for
-// SQUARES, by_row[i]. A `unit` diagonal is left out. The vectors are padded to whole ones.
-PC_INLINE void row_norms(real *norms, norm kind, triangle t, const real *by_row,
-                         const real *by_column) {
+PC_INLINE vint lanes_below(int64_t count) {
   static const real numbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
+  return REAL(gt)(REAL(splat)(count), REAL(load)(numbers));
+}
+
+// The norm of each row of a triangle. A `unit` diagonal is left out.
+PC_INLINE void row_norms(norming n, triangle t) {
   const int64_t order = t.m.rows;
-  const bool by_rows = t.m.column_step == 1, is_head = t.upper != by_rows;
-  if (!by_rows)
-    memset(norms, 0, pc_round_up(order, REAL_LANES) * sizeof(real));
+  const bool is_head = t.upper != n.by_rows;
+  memset(n.norms, 0, pc_round_up(order, REAL_LANES) * sizeof(real));
   for (int64_t line = 0; line < order; line++) {
-    const real *entries = by_rows ? element(t.m, line, 0) : element(t.m, 0, line);
+    const real *entries = n.by_rows ? element(t.m, line, 0) : element(t.m, 0, line);
     const int64_t start = is_head ? 0 : line + t.unit, stop = is_head ? line + !t.unit : order;
+    int64_t at = start & -REAL_LANES;
+    vint inside = v_not(lanes_below(start - at));
     vreal own = VZERO;
-    for (int64_t at = start & -REAL_LANES; at < stop; at += REAL_LANES) {
-      vreal terms = REAL(mul)(load_up_to(entries + at, order - at),
-                              by_rows ? REAL(load)(by_column + at) : REAL(splat)(by_column[line]));
-      if (kind == SQUARES)
-        terms = REAL(mul)(terms, by_rows ? REAL(splat)(by_row[line]) : REAL(load)(by_row + at));
-      if (at < start)
-        terms = REAL(select)(REAL(gt)(REAL(splat)(start - at), REAL(load)(numbers)), VZERO, terms);
-      if (at + REAL_LANES > stop)
-        terms = REAL(select)(REAL(gt)(REAL(splat)(stop - at), REAL(load)(numbers)), terms, VZERO);
-      if (by_rows)
-        own = grown(kind, own, terms);
-      else
-        REAL(store)(norms + at, grown(kind, REAL(load)(norms + at), terms));
-    }
-    if (by_rows)
-      norms[line] = across_lanes(kind, own);
+    for (; at + REAL_LANES <= stop; at += REAL_LANES, inside = i32_splat(-1))
+      take_in(n, &own, line, at, REAL(load)(entries + at), inside);
+    if (at < stop)
+      take_in(n, &own, line, at, load_up_to(entries + at, order - at),
+              v_and(inside, lanes_below(stop - at)));
+    if (n.by_rows)
+      n.norms[line] = n.kind == SQUARES ? lane_sum(own) : greatest_lane(own);
   }
 }
 
 static void largest_in_rows(real *norms, triangle t, const real *by_column) {
-  row_norms(norms, LARGEST, t, NULL, by_column);
+  if (t.m.column_step == 1)
+    row_norms((norming){norms, NULL, by_column, LARGEST, true}, t);
+  else
+    row_norms((norming){norms, NULL, by_column, LARGEST, false}, t);
 }
 
 static void squares_in_rows(real *norms, triangle t, const real *by_row, const real *by_column) {
-  row_norms(norms, SQUARES, t, by_row, by_column);
+  row_norms((norming){norms, by_row, by_column, SQUARES, t.m.column_step == 1}, t);
 }
 
 // The `squared_terms` of each step.

@@ -32,12 +32,12 @@ PC_INLINE vint is_clear(stack a, int64_t k, bool symmetric) {
   return is_clear_of(symmetric ? REAL(mul)(pivot, pivot) : REAL(abs)(pivot), above, a.rows);
 }
 
-// A first pivot that is zero or NaN makes the second NaN.
-PC_INLINE bool are_all_clear(stack a, bool symmetric) {
+// Of an LU. A first pivot that is zero or NaN makes the second NaN.
+PC_INLINE bool are_all_clear(stack a) {
   vint clear = i32_splat(-1);
 #pragma GCC unroll 8
   for (int64_t k = a.rows > 1; k < a.rows; k++)
-    clear = v_and(clear, is_clear(a, k, symmetric));
+    clear = v_and(clear, is_clear(a, k, false));
   return !v_any(v_not(clear));
 }
 

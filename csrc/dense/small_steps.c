@@ -68,7 +68,7 @@ PC_INLINE bool are_roots_clear(const tile *t, stack a, int64_t group) {
 PC_INLINE void check_groups(const tile *t, stack a, bool symmetric) {
   for (int64_t g = 0; g < t->groups; g++, a.data += a.group_step) {
     t->status.data[g] = VZERO;
-    if (!(symmetric ? are_roots_clear(t, a, g) : are_all_clear(a, false))) {
+    if (!(symmetric ? are_roots_clear(t, a, g) : are_all_clear(a))) {
       zero_lost_pivots(a, symmetric);
       t->status.data[g] = first_failure(a, 0, a.rows);
     }

@@ -4,22 +4,27 @@
 
 enum { A, FACTORS, PIVOTS };
 
-PC_INLINE void factor_lower(vreal *a, int order, const char *squares) {
+// Returns whether all pivots are clear of the entries that they were taken from.
+PC_INLINE bool factor_lower(vreal *a, int order, const char *squares) {
+  vint clear = i32_splat(-1);
   UNROLLED
     for (int k = 0; k < order; k++) {
       fetch_for_step(squares, order, k);
+      const vreal before = REAL(abs)(a[k * order + k]);
       UNROLLED
         for (int i = k; i < order; i++) {
           UNROLLED
             for (int d = 0; d < k; d++)
               a[i * order + k] = less_product(a[i * order + k], a[i * order + d], a[k * order + d]);
         }
+      clear = v_and(clear, is_clear_of(a[k * order + k], before, order));
       a[k * order + k] = REAL(sqrt)(a[k * order + k]);
       const vreal scale = REAL(div)(REAL(splat)(1), a[k * order + k]);
       UNROLLED
         for (int i = k + 1; i < order; i++)
           a[i * order + k] = REAL(mul)(a[i * order + k], scale), a[k * order + i] = VZERO;
     }
+  return !v_any(v_not(clear));
 }
 
 PC_INLINE int64_t factor_groups(batch_run run, bool has_pivots, int order) {
@@ -33,9 +38,8 @@ PC_INLINE int64_t factor_groups(batch_run run, bool has_pivots, int order) {
     move_group(a, from, size, LOAD_TO_FACTOR);
     if (has_pivots)
       factor_with_pivots(a, pivots, order, from);
-    else
-      factor_lower(a, order, from);
-    if (any_pivot_fails(a, order, !has_pivots))
+    if (has_pivots ? lu_fails(a, order)
+                   : !factor_lower(a, order, from) && examination_fails(a, order, true))
       break;
     move_group(a, to, size, STORE);
     if (has_pivots)

@@ -119,7 +119,7 @@ PC_INLINE int64_t solve_groups(systems s, bool factors, int order) {
       if (s.mirrors)
         rearrange(a, order, true);
     }
-    if (factors ? any_pivot_fails(a, order, false)
+    if (factors ? lu_fails(a, order)
                 : (s.down == DIVIDING || s.up == DIVIDING) && any_fails(a, order))
       break;
     for (int64_t j = 0; j < s.sides; j++)

@@ -54,16 +54,18 @@ static __attribute__((noinline)) bool any_is_lost(vreal *factors, int order, boo
   return v_any(REAL(gt)(first_failure(a, 0, order), VZERO));
 }
 
-// Whether any lane's factorisation failed. The rare examination gets a copy, so that the factors
-// can stay in registers.
-PC_INLINE bool any_pivot_fails(vreal *a, int order, bool symmetric) {
-  if (__builtin_expect(are_all_clear(dense_stack(a, order, order), symmetric), 1))
-    return false;
+// It is rare, and gets a copy, so that the factors can stay in registers.
+PC_INLINE bool examination_fails(const vreal *a, int order, bool symmetric) {
   vreal copy[MOST_CHOLESKY_ORDER * MOST_CHOLESKY_ORDER];
   UNROLLED
     for (int i = 0; i < order * order; i++)
       copy[i] = a[i];
   return any_is_lost(copy, order, symmetric);
+}
+
+PC_INLINE bool lu_fails(vreal *a, int order) {
+  return __builtin_expect(!are_all_clear(dense_stack(a, order, order)), 0) &&
+         examination_fails(a, order, false);
 }
 
 PC_INLINE vint pivot_of_column(const vreal *a, int order, int k) {
