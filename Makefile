@@ -12,7 +12,7 @@ SECONDS ?= 60
 C_FILES = $(shell find csrc pycompute tests benchmarks -name '*.[ch]' -o -name '*.cl')
 SOURCES = CMakeLists.txt $(shell find cmake csrc pycompute/_native -type f)
 
-.PHONY: demo test test-device test-oracles fuzz soak bench profile annotate lint format reference wheels install clean
+.PHONY: demo test test-device test-oracles fuzz soak bench profile annotate lint format reference digests wheels install clean
 .PRECIOUS: $(VENV)/group-%
 
 demo: install $(VENV)/group-$(if $(filter $(EXAMPLE),$(LIGHT_EXAMPLES)),demo,examples)
@@ -71,6 +71,9 @@ wheels: $(VENV)/group-build $(VENV)/group-wheels
 
 reference: install $(VENV)/group-test
 	$(BIN)/python docs/make_reference.py
+
+digests: install $(VENV)/group-test
+	PYTHONPATH=tests $(BIN)/python -m support.digests
 
 install: $(VENV)/installed
 

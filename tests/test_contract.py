@@ -9,6 +9,7 @@ import pytest
 
 import pycompute as pc
 from cases import CASES
+from support import digests
 from support.arrays import (
     CALL_LAYOUTS,
     KERNEL_LAYOUTS,
@@ -49,8 +50,18 @@ def test_matches_the_reference_with_the_same_integers_on_every_isa(case, size):
             pc.set_isa(isa)
             result = call(case.operation)
             call.check(result, expected)
-            integers.append([each for each in arrays_in(result) if each.dtype.kind in "iub"])
+            integers.append(digests.integers(result))
             assert_identical(integers[-1], integers[0], (isa, call))
+
+
+@each_case
+def test_integer_results_have_their_digests_on_every_isa(case):
+    for number, call in enumerate(case.at(*digests.SIZE)):
+        for isa in ISAS:
+            pc.set_isa(isa)
+            digests.check_digest(case, number, call, whole_result(case, call))
+            if not digests.path_of(case).exists():
+                break  # it has only floats, on any instruction set
 
 
 @each_case
