@@ -271,13 +271,13 @@ def is_normal(number: float, dtype: DType) -> bool:
 
 
 def keeps_values(array: np.ndarray[Any, Any], dtype: DType) -> bool:
-    """Whether converting the array to a real type would change no value."""
+    """Whether converting a real array would change none of its values."""
     if array.dtype.kind not in "biuf":
         return False
     with np.errstate(all="ignore"):
         narrowed = array.astype(dtype)
         # The first comparison may itself round, and the second may wrap back.
-        compared = narrowed, narrowed.astype(array.dtype)
+        compared = narrowed, narrowed.real.astype(array.dtype)
     return all(np.array_equal(each, array, equal_nan=True) for each in compared)
 
 
