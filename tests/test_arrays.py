@@ -105,6 +105,16 @@ def test_a_mask_that_comes_after_configure_is_not_ignored():
             run()
 
 
+def test_a_matrix_kernel_sees_the_masks_of_its_whole_matrices():
+    a = np.ma.array(np.eye(2))
+    kernel = pc.MatrixBinaryKernel(pc.gemm)
+    kernel.configure(a, np.eye(2))
+    a[0, 0] = np.ma.masked
+    for attempt in (kernel.run, lambda: kernel.configure(a, np.eye(2))):
+        with pytest.raises(TypeError, match="filled"):
+            attempt()
+
+
 @pytest.mark.parametrize("mode", ["P", "PA", "CMYK", "YCbCr", "LAB", "HSV", "RGBa"])
 def test_a_pillow_image_whose_array_is_not_its_colours_is_refused(mode):
     image = Image.new(mode, (8, 8))

@@ -10,7 +10,14 @@ import numpy as np
 from pycompute._core.operation import Operation
 from pycompute._core.tensor import DType, Shape, TensorInfo
 from pycompute._ops.dense.each_matrix import EachMatrix
-from pycompute._pycompute import Constant, Kernel, OverlapError, find_arrays, is_device_array
+from pycompute._pycompute import (
+    Constant,
+    Kernel,
+    OverlapError,
+    find_arrays,
+    is_device_array,
+    refuse_masked,
+)
 
 PRIMARY, SECONDARY, RESULT = range(3)
 ORIGINS = ("primary_source_matrix_origin", "secondary_source_matrix_origin", "result_matrix_origin")
@@ -187,8 +194,15 @@ class Blocks:
             other._arrays[name] = new
         return other
 
+    def refuse_masks(self) -> None:
+        """The blocks are plain views, which show no mask."""
+        for array in self._maskable:
+            refuse_masked(array)
+
     def check(self) -> None:
         """Raise for whatever no origin or batch range could mend."""
+        self._maskable = [each for each in self._arrays.values() if type(each) is not np.ndarray]
+        self.refuse_masks()
         with contextlib.suppress(OverlapError):
             self.kernel_at(Placement(size=min(self._batch_lengths(), default=None)))
 

@@ -112,6 +112,7 @@ class MatrixBinaryKernel(Kernel):
 
         With device arrays it only enqueues, and returns the event.
         """
+        self._configured().refuse_masks()
         return self._kernel().run(window, queue)
 
     @property
