@@ -95,33 +95,39 @@ __attribute__((noinline)) PC_FUNCTION(winograd_products, const strip_product *wh
   }
 }
 
+// A tile that hangs over an edge needs none of the terms that serve only its last column or row.
+// A block has its tiles in this order, so that those of each term lie together.
+typedef enum { OVER_RIGHT, INSIDE, OVER_BOTTOM, OVERHANGS } overhang;
+
+static overhang overhang_of(const scheme *s, place at) {
+  const int64_t *shape = s->c.out->shape, tile = tile_of(s->c.form);
+  return s->c.is_transposed       ? INSIDE
+         : at.y + tile > shape[1] ? OVER_BOTTOM
+         : at.x + tile > shape[2] ? OVER_RIGHT
+                                  : INSIDE;
+}
+
 // Some tiles in even groups, and the pace at which they fetch `share` bytes of weights.
 typedef struct {
-  int64_t tiles, groups, fewer, pace;
+  int64_t first, tiles, groups, fewer, pace;
 } grouping;
 
-static grouping grouping_of(const scheme *s, int64_t tiles, int64_t share) {
-  const int64_t groups = pc_max(pc_divide_up(tiles, GROUP_TILES), 1);
-  return (grouping){tiles, groups, tiles / groups, pc_divide_up(share, groups * s->depth)};
+static grouping grouping_of(const scheme *s, int64_t first, int64_t stop, int64_t share) {
+  const int64_t tiles = stop - first, groups = pc_max(pc_divide_up(tiles, GROUP_TILES), 1);
+  return (grouping){first, tiles, groups, tiles / groups, pc_divide_up(share, groups * s->depth)};
 }
 
-static bool hangs_over(const scheme *s, place tile) {
-  return !s->c.is_transposed && tile.y + tile_of(s->c.form) > s->c.out->shape[1];
-}
-
-// A tile that hangs over the bottom needs none of the terms that serve only its last row. They are
-// skipped if it comes last, and are 0 in any case, so that nothing depends on where blocks end.
-static void multiply_chunk(const scheme *s, const float *terms, const place *tiles, int64_t count,
-                           const float *b, float *products) {
+static void multiply_chunk(const scheme *s, const float *terms, const int64_t *ends, const float *b,
+                           float *products) {
   const conv_form form = s->c.form;
   const int side = side_of(form), taps = taps_of(form), shared = side - 1 - is_strided(form);
   // Weights are fetched at an even pace. Those with many terms come first, which builds a lead.
   const int64_t size = s->depth * STRIP,
                 share = pc_divide_up(size * sizeof(float) * taps * taps, side * side);
-  int64_t inside = count;
-  while (inside && hangs_over(s, tiles[inside - 1]))
-    inside--;
-  const grouping all = grouping_of(s, count, share), upper = grouping_of(s, inside, share);
+  grouping groupings[2][2]; // by whether a term is only the last column's, and the last row's
+  for (int i = 0; i < 4; i++)
+    groupings[i / 2][i % 2] =
+        grouping_of(s, i / 2 ? ends[OVER_RIGHT] : 0, ends[i % 2 ? INSIDE : OVER_BOTTOM], share);
   strip_product p = {.b = b, .coming = (const char *)(b + size), s->tile_step, s->depth};
   for (int across = 0; across < taps; across++)
     for (int down = 0; down < taps; down++) {
@@ -129,17 +135,25 @@ static void multiply_chunk(const scheme *s, const float *terms, const place *til
       for (int64_t column = 0; column < CHUNK; column += STRIP, p.b += size)
         for (int x = xs.first; x <= xs.last; x += 2)
           for (int y = ys.first; y <= ys.last; y += 2, p.coming += share) {
-            const grouping *g = y < shared ? &all : &upper;
-            p.a = terms + (x * side + y) * term_step(p.step);
-            p.out = products + (x * side + y) * term_step(CHUNK) + column;
+            const grouping *g = &groupings[x >= shared][y >= shared];
+            p.a = terms + (x * side + y) * term_step(p.step) + g->first * p.step;
+            p.out = products + (x * side + y) * term_step(CHUNK) + g->first * CHUNK + column;
             p.pace = g->pace;
             winograd_products(&p, g->tiles, g->groups, g->fewer);
           }
     }
-  for (int64_t t = 0; t < count; t++)
-    for (int x = 0; x < side && hangs_over(s, tiles[t]); x++)
-      for (int y = shared; y < side; y++)
-        memset(products + (x * side + y) * term_step(CHUNK) + t * CHUNK, 0, CHUNK * sizeof(float));
+}
+
+// The products that `multiply_chunk` skips are 0, whatever an earlier task left there.
+static void clear_overhangs(const scheme *s, const int64_t *ends, float *products) {
+  const int side = side_of(s->c.form);
+  const int64_t bytes = CHUNK * sizeof(float);
+  for (int last = side - 1 - is_strided(s->c.form); last < side; last++)
+    for (int other = 0; other < side; other++) {
+      memset(products + (last * side + other) * term_step(CHUNK), 0, ends[OVER_RIGHT] * bytes);
+      memset(products + (other * side + last) * term_step(CHUNK) + ends[INSIDE] * CHUNK, 0,
+             (ends[OVER_BOTTOM] - ends[INSIDE]) * bytes);
+    }
 }
 
 typedef struct {
@@ -156,19 +170,27 @@ static void convolve_block(void *context, int64_t task, void *scratch) {
   const int64_t first = pc_share(w->count, block, w->grid.blocks), tile = tile_of(s->c.form);
   const int64_t count = pc_share(w->count, block + 1, w->grid.blocks) - first;
   float *terms = scratch, *products = terms + terms_of(&s->c) * term_step(s->tile_step);
-  place tiles[MOST_TILES], at = place_of(w->tiles, first);
-  for (int64_t t = 0; t < count; t++) {
-    tiles[t] = (place){at.image, at.y * tile, at.x * tile};
-    if (++at.x == w->tiles.width)
-      at = next_row(w->tiles, at);
+  place tiles[MOST_TILES], start = place_of(w->tiles, first);
+  int64_t ends[OVERHANGS], listed = 0;
+  for (overhang kind = 0; kind < OVERHANGS; ends[kind++] = listed) {
+    place at = start;
+    for (int64_t t = 0; t < count; t++) {
+      const place pixel = {at.image, at.y * tile, at.x * tile};
+      if (overhang_of(s, pixel) == kind)
+        tiles[listed++] = pixel;
+      if (++at.x == w->tiles.width)
+        at = next_row(w->tiles, at);
+    }
   }
+  if (ends[INSIDE] - ends[OVER_RIGHT] < count)
+    clear_overhangs(s, ends, products);
   tile_sizes sizes[MOST_TILES];
   measure_tiles(s, tiles, count, sizes);
   winograd_inputs(s, tiles, count, terms);
   for (int64_t index = pc_share(s->chunks, split, w->grid.splits);
        index < pc_share(s->chunks, split + 1, w->grid.splits); index++) {
     const float *weights = s->c.packed + index * chunk_size(s);
-    multiply_chunk(s, terms, tiles, count, weights, products);
+    multiply_chunk(s, terms, ends, weights, products);
     winograd_outputs(s, chunk_at(s, index), tiles, count, products, sizes,
                      (const filter_sizes *)(weights + weights_size(s)));
   }

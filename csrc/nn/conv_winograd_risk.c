@@ -198,7 +198,8 @@ PC_INLINE void measure_tiling(const scheme *s, const place *tiles, int64_t count
   int64_t x = 0;
   for (const place *at = tiles; at < tiles + count; at++, sizes++) {
     const int64_t top = at->y * t.stride - s->padding[0], left = at->x * t.stride - s->padding[1];
-    if (at == tiles || !at->x) {
+    if (at == tiles || at->x != at[-1].x + t.tile || at->y != at[-1].y ||
+        at->image != at[-1].image) {
       x = left, rows.are_inside = top >= 0 && top + t.span <= in->shape[1];
       for (int y = 0; y < t.span; y++) {
         rows.mask[y] = -(top + y >= 0 && top + y < in->shape[1]);
