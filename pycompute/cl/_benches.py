@@ -1,5 +1,6 @@
 """Timing a kernel under the tuner's choices, without changing its arrays."""
 
+import inspect
 import math
 import time
 from abc import ABC, abstractmethod
@@ -146,11 +147,24 @@ class PlanBench(Bench):
         return self._binding.run(None, None)
 
 
+def _arguments_to_run(kernel: CLKernel) -> tuple[Any, ...]:
+    """As few as its `run` needs. Arm's takes a window and a queue."""
+    parameters = inspect.signature(kernel.run).parameters.values()
+    needed = sum(
+        each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD
+        for each in parameters
+    )
+    if not needed:
+        return ()
+    return (kernel.window(), cl.CommandQueue(kernel.kernel().context))[:needed]
+
+
 class OwnKernelBench(Bench):
     """A user's kernel. Its `run` sets the arguments, so its real arrays are used, and restored."""
 
     def __init__(self, kernel: CLKernel) -> None:
         self._kernel, self._settings = kernel, kernel._settings
+        self._arguments = _arguments_to_run(kernel)
         launches = self._launches_of_a_run()
         if not launches:
             raise TypeError(f"tune needs a run() that calls enqueue(); got {kernel!r}")
@@ -200,14 +214,14 @@ class OwnKernelBench(Bench):
         self._restore()
 
     def _run(self) -> cl.Event:
-        self._kernel.run()
+        self._kernel.run(*self._arguments)
         return cl.enqueue_marker(self._queue)
 
     def _launches_of_a_run(self) -> list[Enqueued]:
         launches: list[Enqueued] = []
         self._kernel._rehearsal = launches
         try:
-            self._kernel.run()
+            self._kernel.run(*self._arguments)
         finally:
             self._kernel._rehearsal = None
         return launches

@@ -70,6 +70,7 @@ class _History:
 
 _histories: defaultdict[int, _History] = defaultdict(_History)
 _next_sweep = LEAST_SWEEP
+_latest: object = None  # stands for the turn that ended last
 
 
 def _sweep() -> None:
@@ -102,9 +103,18 @@ class Turn:
         self._reads, self._writes = _by_buffer(reads), _by_buffer(writes)
         self._all = self._reads + self._writes
         self._waits: list[cl.Event] = []
+        self._token = object()
+        # While this turn repeats with nothing in between, its arrays' lists equal their histories,
+        # and only the last event of each changes.
+        self._lists: list[list[cl.Event]] = []
+        self._copies: list[list[cl.Event]] | None = None
+        self._tails: list[list[cl.Event]] = []  # both of those
 
     def begin(self) -> list[cl.Event]:
         """The events that the first command must wait for."""
+        if _latest is self._token and self._lists == self._copies:
+            return []
+        self._copies = None
         for buffer, listed in self._all:
             history = _histories[buffer]
             if (history.lane != self.lane and history.events) or (
@@ -118,6 +128,23 @@ class Turn:
 
     def end(self, event: cl.Event) -> None:
         """The event is that of the last command."""
+        global _latest
+        if self._copies is not None:
+            for each in self._tails:
+                each[-1] = event
+            return
+        self._record(event)
+        if len(_histories) > _next_sweep:
+            _sweep()
+        if _latest is self._token and all(
+            _histories[key].lane == self.lane for key, _ in self._all
+        ):
+            self._lists = [listed for _, listed in self._all]
+            self._copies = [_histories[buffer].events for buffer, _ in self._all]
+            self._tails = self._lists + self._copies
+        _latest = self._token
+
+    def _record(self, event: cl.Event) -> None:
         for buffer, listed in self._reads:
             history = _histories[buffer]
             if history.lane == self.lane and history.readers and listed == history.events:
@@ -138,8 +165,6 @@ class Turn:
                     event,
                 )
             history.events, history.readers, history.lane = [event], [], self.lane or None
-        if len(_histories) > _next_sweep:
-            _sweep()
 
     def take(self, enqueue: Callable[[list[cl.Event]], cl.Event]) -> cl.Event:
         """For a single command, which `enqueue` makes wait for the events that it is given."""

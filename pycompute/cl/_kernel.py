@@ -46,8 +46,8 @@ class CLKernel(Kernel, KernelArguments):
     _unbound_settings = Settings()  # until there is a binding to hold them
 
     def __init__(self, operation: Operation[...] | cl.Kernel | None = None) -> None:
-        self._buffers: dict[int, Any] = {}  # by the index of their argument
-        self._groups: dict[tuple[Device, Shape], Shape | None] = {}
+        self._own_buffers: dict[int, Any] = {}  # by the index of their argument
+        self._own_groups: dict[tuple[Device, Shape], Shape | None] = {}
         if isinstance(operation, cl.Kernel):
             self._own = operation
         elif operation is not None:
@@ -88,7 +88,7 @@ class CLKernel(Kernel, KernelArguments):
     def add_argument(self, idx: int, value: Any) -> int:
         following = super().add_argument(idx, value)
         if hasattr(value, "svm_ptr") or getattr(value, "type", 0) == cl.mem_object_type.BUFFER:
-            self._buffers[idx] = value
+            self._own_buffers[idx] = value
         return following
 
     def kernel(self) -> cl.Kernel:
@@ -161,36 +161,38 @@ class CLKernel(Kernel, KernelArguments):
         """
         device, size = device_of(queue.context, queue), self.gws_from_window(window)
         if self._rehearsal is not None:
-            self._rehearsal.append(Enqueued(queue, size, reads, writes, [*self._buffers.values()]))
+            self._rehearsal.append(
+                Enqueued(queue, size, reads, writes, [*self._own_buffers.values()])
+            )
             return cl.enqueue_marker(queue)
 
         def launch(waits: list[cl.Event]) -> cl.Event:
             if 0 in size:
                 return cl.enqueue_marker(queue, waits)
-            group = self._group(device, size)
+            group = self._own_group(device, size)
             return cl.enqueue_nd_range_kernel(queue, self.kernel(), size, group, None, waits)
 
         with lock:
             return Turn(queue, reads, writes).take(launch)
 
-    def _group(self, device: Device, size: Shape) -> Shape | None:
+    def _own_group(self, device: Device, size: Shape) -> Shape | None:
         """The hint, or else the tuner's choice. None leaves it to the driver."""
         kernel, hint, choices = self.kernel(), self._settings.lws_hint, self._settings.choices
         if hint is not None and can_launch(kernel, size, padded(hint, len(size)), device):
             return padded(hint, len(size))
-        if (device, size) not in self._groups:
-            if len(self._groups) >= MOST_RECIPES:
-                self._groups.clear()
+        if (device, size) not in self._own_groups:
+            if len(self._own_groups) >= MOST_RECIPES:
+                self._own_groups.clear()
             if choices is None:
                 choices = _store.load(device.key, self.config_id())
             legal, chosen = (
                 candidates_for(kernel, size, device),
                 choices.get(choice_name(self, size)),
             )
-            self._groups[device, size] = (
+            self._own_groups[device, size] = (
                 legal[legal.index(chosen) if chosen in legal else 0] or None
             )
-        return self._groups[device, size]
+        return self._own_groups[device, size]
 
     def _accept(self, on_device: Binding | None) -> None:
         if on_device is None:
@@ -218,7 +220,7 @@ class CLKernel(Kernel, KernelArguments):
 
     def _change(self, **changes: Any) -> None:
         settings, binding = self._settings._replace(**changes), self._binding()
-        self._groups.clear()
+        self._own_groups.clear()
         if binding is None:
             self._unbound_settings = settings
         else:

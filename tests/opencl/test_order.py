@@ -62,7 +62,7 @@ def test_a_write_follows_every_earlier_read(queues, as_kernel):
     late, source, zeros = on(queues[0]), on(queues[0]), on(queues[1], 0 * A)
     reader, writer = pc.add.configure(late, source), pc.add.configure(zeros, zeros, out=source)
     with held_back(late):
-        if as_kernel:
+        for _ in range(4 * as_kernel):
             reader.run()
         result = reader.out if as_kernel else pc.add(late, source)
         pc.add(source, source)

@@ -142,12 +142,12 @@ class Increment(CLKernel):
         self.a = to_device(A)
         self.configure(pc.Window((0, A.size)))
 
-    def run(self, window=None, queue=None):
-        self.add_tensor_argument(0, self.a, self.window())
-        return self.enqueue(self.a.queue, self.window(), writes=[self.a])
+    def run(self, window, queue):
+        self.add_tensor_argument(0, self.a, window)
+        return self.enqueue(queue, window, writes=[self.a])
 
     def group(self):
-        return self._group(self._device(), (A.size,))
+        return self._own_group(self._device(), (A.size,))
 
 
 def test_a_kernel_of_ones_own_is_tuned_and_its_arrays_are_spared(monkeypatch):
@@ -159,7 +159,7 @@ def test_a_kernel_of_ones_own_is_tuned_and_its_arrays_are_spared(monkeypatch):
     kernel = Increment()
     assert tune(kernel, seconds=60) == 4
     assert kernel.group() == Increment().group() == (32,)
-    kernel.run()
+    kernel.run(kernel.window(), queue())
     np.testing.assert_array_equal(kernel.a.get(), A + 1)
 
 
