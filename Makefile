@@ -12,7 +12,7 @@ SECONDS ?= 60
 C_FILES = $(shell find csrc pycompute tests benchmarks -name '*.[ch]' -o -name '*.cl')
 SOURCES = CMakeLists.txt $(shell find cmake csrc pycompute/_native -type f)
 
-.PHONY: demo test test-device test-oracles fuzz soak bench profile annotate lint format reference digests wheels install clean
+.PHONY: demo test test-device-paths test-device test-oracles fuzz soak bench profile annotate lint format reference digests wheels install clean
 .PRECIOUS: $(VENV)/group-%
 
 demo: install $(VENV)/group-$(if $(filter $(EXAMPLE),$(LIGHT_EXAMPLES)),demo,examples)
@@ -20,6 +20,15 @@ demo: install $(VENV)/group-$(if $(filter $(EXAMPLE),$(LIGHT_EXAMPLES)),demo,exa
 
 test: install $(VENV)/group-test
 	$(BIN)/python -m pytest -n auto $(ARGS)
+
+# Fails unless real runs take every branch of the launchers. The files left out test the runtime, some
+# with mock devices. PoCL builds twice as fast if it does not optimise.
+RUNTIME_TESTS = arrays capabilities contract examples kernel order released_store tuner
+test-device-paths: install $(VENV)/group-test
+	PYCOMPUTE_TEST_DEVICE_CALLS=paths POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable COVERAGE_FILE=$(VENV)/coverage \
+	  $(BIN)/python -m pytest -n auto tests/opencl $(RUNTIME_TESTS:%=--ignore=tests/opencl/test_%.py) \
+	  --cov=pycompute/cl/_launchers --cov-branch --cov-report=term-missing:skip-covered \
+	  --cov-fail-under=100 $(ARGS)
 
 # Every call of every case, on the device that PYOPENCL_CTX names.
 test-device: install $(VENV)/group-test

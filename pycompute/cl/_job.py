@@ -43,6 +43,8 @@ class Recipe:
 
 @dataclass
 class Job:
+    """It has something to write, except that `gemv` and `reduce` also get empty results."""
+
     kernel: str  # the pass's, such as `add_u8`
     params: Mapping[str, Any]
     inputs: list[View]

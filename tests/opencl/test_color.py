@@ -7,7 +7,7 @@ import pycompute as pc
 from cases import Draw
 from cases.color import MATRICES, PAIRS, PLANAR, draw_image, planes_of
 from support.arrays import assert_identical, map_arrays, padded, scribbled
-from support.device import THOROUGH, on_device, to_device, to_host
+from support.device import on_device, sample, to_device, to_host
 
 # Each arrangement is read and written, and each kind of arithmetic is used.
 USUAL_PAIRS = [
@@ -21,7 +21,7 @@ USUAL_PAIRS = [
 ]
 
 
-@pytest.mark.parametrize(("source", "target"), PAIRS if THOROUGH else USUAL_PAIRS)
+@pytest.mark.parametrize(("source", "target"), sample(PAIRS, quick=USUAL_PAIRS, paths=[]))
 def test_conversions_across_groups_and_in_separate_planes(source, target):
     for size, options in zip([(2, 2), (6, 1030), (35, 531), (8, 1024)], MATRICES, strict=True):
         src = draw_image(Draw(*size), source, target)

@@ -20,12 +20,16 @@ from support.arrays import (
     scribbled,
     upside_down,
 )
-from support.calls import uneven_tiling, whole_result
-from support.device import THOROUGH, moving_matrices, sample, to_device, to_host
+from support.calls import check_against_the_cpu, uneven_tiling
+from support.device import moving_matrices, sample, to_device, to_host
 from support.effort import LARGE, SIZES
 
 each_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES.keys())
 USUAL = (37, 150)
+# test_paths.py runs those of the other calls that reach new code.
+first_and_others = pytest.mark.parametrize(
+    "calls", sample([slice(1), slice(1, None)], paths=[]), ids=["first", "others"]
+)
 
 
 def result_of(case, call, layout=np.copy):
@@ -38,31 +42,26 @@ def blank(expected, layout=np.copy):
     return map_arrays(lambda array: to_device(layout(scribbled(array))), expected)
 
 
-def integers(result):
-    return [each for each in arrays_in(result) if each.dtype.kind in "iub"]
-
-
-def check_against_the_cpu(case, call):
-    result, on_cpu = result_of(case, call), whole_result(case, call)
-    assert_identical(integers(result), integers(on_cpu), call)
-    rows = [slice(len(each)) if each.ndim else ... for each in arrays_in(call(case.operation))]
-    valid = [each[part] for each, part in zip(arrays_in(result), rows, strict=True)]
-    call.check(valid, call(case.reference))
+def checked_result(case, call):
+    result = result_of(case, call)
+    check_against_the_cpu(case, call, result)
     return result
 
 
 @each_case
-@pytest.mark.parametrize("size", SIZES if THOROUGH else [USUAL], ids=str)
-def test_matches_the_reference_with_the_cpus_integers(case, size):
-    for call in sample(case.at(*size)):
-        check_against_the_cpu(case, call)
+@first_and_others
+@pytest.mark.parametrize("size", sample([USUAL, *SIZES], paths=[]), ids=str)
+def test_matches_the_reference_with_the_cpus_integers(case, calls, size):
+    for call in case.at(*size)[calls]:
+        checked_result(case, call)
 
 
 @each_case
-def test_rows_may_lie_anywhere_and_any_tiling_gives_the_bytes_of_one_run(case):
+@first_and_others
+def test_rows_may_lie_anywhere_and_any_tiling_gives_the_bytes_of_one_run(case, calls):
     rng = np.random.default_rng(0)
-    for call in sample(case.at(*USUAL)):
-        expected = check_against_the_cpu(case, call)
+    for call in case.at(*USUAL)[calls]:
+        expected = checked_result(case, call)
         for layout in (padded, upside_down):
             out = blank(expected, padded)
             kernel = call(
@@ -82,8 +81,9 @@ def test_rows_may_lie_anywhere_and_any_tiling_gives_the_bytes_of_one_run(case):
 
 
 @each_case
-def test_calls_constants_and_bind_give_the_same_bytes(case):
-    for call in sample(case.at(*USUAL))[:4]:
+@first_and_others
+def test_calls_and_bind_give_the_same_bytes(case, calls):
+    for call in case.at(*USUAL)[:4][calls]:
         expected = result_of(case, call)
         assert_identical(to_host(call(moving_matrices(case.operation), to_device)), expected, call)
 
@@ -99,17 +99,23 @@ def test_calls_constants_and_bind_give_the_same_bytes(case):
         )
         kernel.run()
         assert_identical(to_host(out), expected, call)
-        if THOROUGH:
-            result = call(
-                moving_matrices(case.operation), lambda array: pc.constant(to_device(array))
-            )
-            assert_identical(to_host(result), expected, call)
 
 
-ANY_CASES = CASES if THOROUGH else {name: CASES[name] for name in ("blend", "convert")}
+some_cases = pytest.mark.parametrize(
+    "case",
+    sample(CASES.values(), quick=[CASES["blend"], CASES["convert"]], paths=[]),
+    ids=CASES.keys(),
+)
 
 
-@pytest.mark.parametrize("case", ANY_CASES.values(), ids=ANY_CASES.keys())
+@some_cases
+def test_constants_give_the_same_bytes(case):
+    for call in case.at(*USUAL)[:2]:
+        result = call(moving_matrices(case.operation), lambda array: pc.constant(to_device(array)))
+        assert_identical(to_host(result), result_of(case, call), call)
+
+
+@some_cases
 @pytest.mark.parametrize("layout", [every_other, backwards, fortran])
 def test_a_call_takes_any_strides(case, layout):
     for call in case.at(*USUAL)[:2]:
@@ -122,8 +128,9 @@ def test_a_call_takes_any_strides(case, layout):
             assert_identical(to_host(out), expected, call)
 
 
-@pytest.mark.parametrize("case", ANY_CASES.values(), ids=ANY_CASES.keys())
-def test_large_arrays(case):
-    calls = case.at(*LARGE)
-    for call in sample(calls[:: -(-len(calls) // 6)]):
-        check_against_the_cpu(case, call)
+@some_cases
+@first_and_others
+def test_large_arrays(case, calls):
+    every = case.at(*LARGE)
+    for call in every[:: -(-len(every) // 6)][calls]:
+        checked_result(case, call)

@@ -10,7 +10,7 @@ import pycompute as pc
 from pycompute.cl import RowWiseReductionParameters
 from pycompute.cl._launchers import dense_gemm, dense_tiles
 from support.arrays import assert_identical, fortran, padded
-from support.device import THOROUGH, on_device, queue, sample, to_device, to_host
+from support.device import on_device, queue, sample, to_device, to_host
 from support.large_sums import check_large_sums
 
 POLICIES = ("global_strided", "global_contiguous", "local")
@@ -77,8 +77,9 @@ SHAPES = [(4, 3, 8, 2), (2, 1, 32, 100), (1, 8, 4, 1), (8, 5, 1, 3), (16, 2, 2, 
 
 
 @pytest.mark.parametrize("policy", POLICIES)
-@pytest.mark.parametrize("shape", SHAPES if THOROUGH else SHAPES[:1], ids=str)
-def test_any_parameters_give_the_right_result(shape, policy):
+@pytest.mark.parametrize("shape", sample(SHAPES, paths=[]), ids=str)
+@pytest.mark.parametrize("call", sample(range(7), quick=[0, 6]))
+def test_any_parameters_give_the_right_result(call, shape, policy):
     parameters = RowWiseReductionParameters(*shape, policy)
     a, x = whole_numbers(37, 1203), whole_numbers(1203)
     aligned = a[:, :1200].astype(np.float64)
@@ -91,11 +92,11 @@ def test_any_parameters_give_the_right_result(shape, policy):
         (pc.reduce, (fortran(a), "argmin"), a.argmin(1)),
         (pc.reduce, (a, "argmax"), a.argmax(1)),
     ]
-    for operation, args, expected in calls if THOROUGH else [calls[0 if policy == "local" else -1]]:
-        kernel = operation.configure(*(to_device(v) if np.ndim(v) else v for v in args))
-        kernel.set_parameters(parameters)
-        assert kernel.parameters() == parameters
-        np.testing.assert_array_equal(result_of(kernel), expected)
+    operation, args, expected = calls[call]
+    kernel = operation.configure(*(to_device(v) if np.ndim(v) else v for v in args))
+    kernel.set_parameters(parameters)
+    assert kernel.parameters() == parameters
+    np.testing.assert_array_equal(result_of(kernel), expected)
 
 
 def test_each_parameter_changes_the_kernel_or_its_launch():

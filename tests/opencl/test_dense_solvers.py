@@ -11,7 +11,7 @@ import pycompute as pc
 from cases import dense_solvers as reference
 from cases.dense_solvers import turned
 from support.arrays import assert_identical, map_arrays, padded, scribbled, upside_down
-from support.device import THOROUGH, on_device, sample, to_device, to_host
+from support.device import on_device, sample, to_device, to_host
 from support.singular import check_statuses
 
 lu, cholesky, solve = map(on_device, (pc.lu, pc.cholesky, pc.solve))
@@ -22,7 +22,9 @@ REGIMES = [(np.float32, 3), (np.float64, 21), (np.float64, 70)]
 EDGES = [1, 2, 4, 5, 7, 8, 9, 12, 13, 16, 32, 33, 49, 64, 65, 96, 129, 530]
 EVERY_EDGE = list(itertools.product([np.float32, np.float64], EDGES))
 each_regime = pytest.mark.parametrize(("dtype", "order"), REGIMES)
-each_edge = pytest.mark.parametrize(("dtype", "order"), EVERY_EDGE if THOROUGH else REGIMES)
+each_edge = pytest.mark.parametrize(
+    ("dtype", "order"), sample(dict.fromkeys(REGIMES + EVERY_EDGE), quick=REGIMES, paths=[])
+)
 
 
 def normal(dtype, *shape):

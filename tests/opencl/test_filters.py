@@ -9,7 +9,8 @@ from cases.elementwise import ROUNDINGS
 from pycompute.cl._device import device_of
 from support.arrays import arrays_in, assert_identical, map_arrays, scribbled
 from support.calls import uneven_tiling
-from support.device import on_device, queue, sample, to_device, to_host
+from support.device import LEVEL, on_device, queue, sample, to_device, to_host
+from support.paths import covering
 
 TAPS = np.arange(-7, 18, dtype=np.int8).reshape(5, 5)
 CONSTANT = {"border": "constant", "border_value": 9}
@@ -30,14 +31,23 @@ FILTERS = [
 ]
 SHAPES = [(45, 1057), (70, 1024), (1, 1), (37, 352, 4), (35, 179, 3)]
 VARIANTS = [
-    pytest.param(operation, options, dtype, shape, id=f"{operation.__name__}-{dtype}-{shape}")
+    (operation, options, dtype, shape)
     for operation, options in FILTERS
     for dtype in ("uint8", "float32")
     for shape in SHAPES
 ]
 
 
-@pytest.mark.parametrize(("operation", "options", "dtype", "shape"), sample(VARIANTS))
+def configure_for_a_gpu(variant):
+    operation, options, dtype, shape = variant
+    Call(np.zeros(shape, dtype), **options)(operation.configure, to_device).set_target("nvidia")
+
+
+@pytest.mark.parametrize(
+    ("operation", "options", "dtype", "shape"),
+    sample(VARIANTS, paths=covering(VARIANTS, configure_for_a_gpu) if LEVEL == "paths" else []),
+    ids=[f"{operation.__name__}-{dtype}-{shape}" for operation, _, dtype, shape in VARIANTS],
+)
 def test_a_gpus_tiles_match_the_cpu_in_any_windows(operation, options, dtype, shape):
     draw = Draw(*shape[:2])
     call = Call(draw.array(dtype, shape, special=False), **options)

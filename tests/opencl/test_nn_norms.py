@@ -28,18 +28,14 @@ def test_the_error_bound_holds_over_the_whole_range(name):
         ]
     ),
 )
-def test_teams_share_a_line_as_on_a_gpu(shape, axis):
+@pytest.mark.parametrize("operation", sample([pc.softmax, pc.l2_normalize, pc.softmax_gradient]))
+def test_teams_share_a_line_as_on_a_gpu(operation, shape, axis):
     x = normal(*shape)
-    calls = [
-        (pc.softmax, [x]),
-        (pc.l2_normalize, [x]),
-        (pc.softmax_gradient, [x, pc.softmax(x, axis=axis)]),
-    ]
-    for operation, args in sample(calls):
-        kernel = operation.configure(*map(to_device, args), axis=axis)
-        kernel.set_target(GPUTarget.NVIDIA)
-        kernel.run()
-        np.testing.assert_allclose(to_host(kernel.out), operation(*args, axis=axis), 1e-5, 1e-7)
+    args = [x, pc.softmax(x, axis=axis)] if operation is pc.softmax_gradient else [x]
+    kernel = operation.configure(*map(to_device, args), axis=axis)
+    kernel.set_target(GPUTarget.NVIDIA)
+    kernel.run()
+    np.testing.assert_allclose(to_host(kernel.out), operation(*args, axis=axis), 1e-5, 1e-7)
 
 
 def test_no_rows_have_parameter_gradients_of_zero():

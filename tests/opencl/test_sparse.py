@@ -14,7 +14,7 @@ from support.sparse import check_freed_at_once, check_general_triangles
 
 DTYPES = ["f8", "c8", "f4", "c16"]
 LOWER = pc.MatrixDescriptor(matrix_type="triangular", fill_mode="lower")
-each_dtype = pytest.mark.parametrize("dtype", DTYPES[:2] + sample(DTYPES[1:])[1:])
+each_dtype = pytest.mark.parametrize("dtype", sample(DTYPES, quick=DTYPES[:2]))
 
 
 def numbers(dtype, *shape):

@@ -1,11 +1,25 @@
 """Running a case's calls."""
 
+from support.arrays import arrays_in, assert_identical
+
 
 def whole_result(case, call):
     """Unlike a call's, its lists keep their unused rows, so it has the shapes that `out` needs."""
     kernel = call(case.operation.configure)
     kernel.run()
     return kernel.out
+
+
+def _integers(result):
+    return [each for each in arrays_in(result) if each.dtype.kind in "iub"]
+
+
+def check_against_the_cpu(case, call, result):
+    """A kernel's result from a device has the CPU's integers, and matches the reference."""
+    assert_identical(_integers(result), _integers(whole_result(case, call)), call)
+    rows = [slice(len(each)) if each.ndim else ... for each in arrays_in(call(case.operation))]
+    valid = [each[part] for each, part in zip(arrays_in(result), rows, strict=True)]
+    call.check(valid, call(case.reference))
 
 
 def uneven_tiling(window, rng):

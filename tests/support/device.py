@@ -10,17 +10,38 @@ from pyopencl.array import Array
 import pycompute as pc
 from support.arrays import map_arrays
 
-# A program takes PoCL a second to build, so the usual run tries only some calls of each case.
-CALLS = os.environ.get("PYCOMPUTE_TEST_DEVICE_CALLS", "1")
-THOROUGH = CALLS == "all"
+# PoCL takes half a second to build a program, so each `make` target runs variants up to its level.
+TARGETS = {"quick": "test", "paths": "test-device-paths", "all": "test-device"}
+LEVEL = os.environ.get("PYCOMPUTE_TEST_DEVICE_CALLS", "quick")
+THOROUGH = LEVEL == "all"
+assert LEVEL in TARGETS, f"PYCOMPUTE_TEST_DEVICE_CALLS must be one of {list(TARGETS)}"
 
 
-def sample(calls):
-    """Calls from the start to the end of a case, or of any list of variants."""
-    calls = list(calls)
-    if THOROUGH or len(calls) <= int(CALLS):
-        return calls
-    return [calls[round(at)] for at in np.linspace(0, len(calls) - 1, int(CALLS))]
+class sample(list):
+    """Values for `parametrize`. Those that this level leaves out show as skipped.
+
+    The quick level runs the first one, and that of the paths all, unless these name others.
+    """
+
+    def __init__(self, values, *, quick=None, paths=None):
+        super().__init__(values)
+        self._quick = self._ids(quick, self[:1])
+        self._paths = self._ids(paths, self)
+
+    def _ids(self, named, usual):
+        if named is None:
+            return set(map(id, usual))
+        ids = set(map(id, named))  # `==` could not compare values that hold arrays
+        return ids if ids <= set(map(id, self)) else {id(self[self.index(each)]) for each in named}
+
+    def left_out(self):
+        """Each such value, with the `make` target that runs it."""
+        for value in self:
+            if THOROUGH or id(value) in self._quick:
+                continue
+            level = "paths" if id(value) in self._paths else "all"
+            if level != LEVEL:
+                yield value, TARGETS[level]
 
 
 @functools.cache

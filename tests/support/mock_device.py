@@ -48,7 +48,8 @@ class _Kernel:
 
 class MockDevice(_device.Device):
     def __init__(self, facts):
-        super().__init__(queue().context, SimpleNamespace(**facts))
+        handle = SimpleNamespace(**facts) if isinstance(facts, dict) else facts
+        super().__init__(queue().context, handle)
         self.requests = []  # the file, name and defines of each kernel that was asked for
 
     def compiled(self, file, name, defines):
@@ -61,7 +62,7 @@ class MockDevice(_device.Device):
 
 @contextlib.contextmanager
 def mock_device(facts):
-    """It stands in for the device of every array."""
+    """It stands in for the device of every array. The facts may be a real device's."""
     device = MockDevice(facts)
     with mock.patch.object(_device, "_device", return_value=device):
         yield device

@@ -54,8 +54,6 @@ def _walk_planes(job: Job, file: str, numbers: Sequence[int] = (), **defines: De
     else:
         lines, columns = job.window[target[0].storage == Storage.LAYER :][:2]
     width = columns.stop - columns.start
-    if not width or lines.start == lines.stop:
-        return
     views: list[View] = []
     for side, planes, operands, count in (
         ("IN", source, job.inputs, MAX_PLANES),

@@ -167,8 +167,6 @@ def add_window_of_product(
     beta: float,
 ) -> None:
     """`add_product` for any batch axes. Long sums are cut as suits the whole of `out`."""
-    if not out.size:
-        return
     (*batch, rows, columns), terms = out.shape, a.shape[-1]
     *matrices, down, across = window
     if addend is None or not beta:

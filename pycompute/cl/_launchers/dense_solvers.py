@@ -35,8 +35,7 @@ def _batches(job: Job) -> Iterator[list[View]]:
         view.broadcast_to(batch + view.shape[view.ndim - axes :])[job.window[:leading]]
         for view, axes in zip([*job.inputs, *job.outputs], job.params["axes"], strict=True)
     ]
-    if 0 not in batch:
-        yield from in_few_axes(views, leading, 1)
+    return in_few_axes(views, leading, 1)
 
 
 def _as_columns(sides: View, *, turned: bool = False) -> View:

@@ -19,8 +19,6 @@ AROUND = 2  # the cells on each side of its own in which a peak has neighbours
 @launcher("harris_score")
 def harris_score(job: Job) -> None:
     src, dst = job.inputs[0], job.outputs[0][job.window]
-    if not dst.size:
-        return
     block, size, (height, width) = job.params["block"], job.params["size"], src.shape
     (top, bottom), (left, right) = (
         (max(part.start - block // 2, 0), min(part.stop + block // 2, length))

@@ -21,8 +21,6 @@ def _cell_weights(cell: int, block: int) -> np.ndarray[tuple[int, ...], np.dtype
 @launcher("hog_descriptor")
 def hog_descriptor(job: Job) -> None:
     src, out = job.inputs[0], job.outputs[0][job.window]
-    if not out.size:
-        return
     cell, block, bins = (job.params[name] for name in ("cell", "block", "bins"))
     rows, columns, values = out.shape
     top, left = (part.start * cell for part in job.window[:2])
@@ -41,8 +39,6 @@ def hog_descriptor(job: Job) -> None:
 @launcher("hog_scores")
 def hog_scores(job: Job) -> None:
     (descriptor, weights, bias), out = job.inputs, job.outputs[0][job.window]
-    if not out.size:
-        return
     reach = zip(job.window, weights.shape, strict=False)
     blocks = descriptor[tuple(slice(part.start, part.stop + n - 1) for part, n in reach)]
     rows, columns, values = blocks.shape

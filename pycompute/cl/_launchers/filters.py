@@ -77,8 +77,6 @@ def _fold_in_two_passes(
 def _fold(
     job: Job, operands: Operands, fold: str, taps: np.ndarray[Any, Any] | None = None, step: int = 1
 ) -> None:
-    if 0 in operands.extent:
-        return
     table = None if taps is None else job.table(taps[None])
     value = F32 if fold == "WEIGHTED" else _working_type(operands)
     if _is_small(job, operands):

@@ -40,8 +40,6 @@ def resize(job: Job) -> None:
     """Halving by area has the bytes of the CPU's own kernel for it."""
     src, whole = job.inputs[0], job.outputs[0]
     out, kind = whole[job.window[:2]], job.params.get("interpolation", AREA)
-    if not out.size:
-        return
     tables = [
         job.table(_taps(job.window[axis], src.shape[axis], whole.shape[axis], kind, src.dtype))
         for axis in (1, 0)

@@ -34,8 +34,6 @@ def _transpose(job: Job, source: View, target: View) -> None:
 @launcher("permute")
 def permute(job: Job) -> None:
     views = job.inputs[0].permuted(job.params["axes"])[job.window], job.outputs[0][job.window]
-    if not views[1].size:
-        return
     dtype = views[1].dtype
     for source, target in in_few_axes(views, views[1].ndim, views[1].ndim):
         last = target.ndim - 1

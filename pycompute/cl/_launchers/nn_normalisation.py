@@ -99,8 +99,6 @@ def _teams(job: Job, length: int, side_by_side: bool) -> tuple[int, int, int]:
 def rescale_lines(job: Job) -> None:
     axis, ndim = job.params["axis"], job.outputs[0].ndim
     views = [view.moved_last(axis) for view in _windowed(job, job.inputs[0], job.inputs[-1])]
-    if not views[0].size:
-        return
     length, side_by_side = views[0].shape[-1], axis < ndim - 1
     team, teams, packs = _teams(job, length, side_by_side)
     number = (

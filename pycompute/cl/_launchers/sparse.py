@@ -101,8 +101,6 @@ def _sum_segments(job: Job, name: str, args: list[Any], starts: Array, columns: 
 def multiply(job: Job) -> None:
     values, indices, pointers, x, *addend = job.inputs
     out = _as_columns(job.outputs[0][job.window])
-    if not out.size:
-        return
     y = _as_columns(addend[0][job.window]) if addend else out
     rows, columns = job.window[0], out.shape[1]
     scaling = [_factor(job, "alpha"), _factor(job, "beta"), int(any(job.params["beta"]))]
@@ -126,8 +124,6 @@ def solve(job: Job) -> None:
     """A wide level is a launch of many groups, and a run of narrow ones is a launch of one."""
     values, indices, order, pointers, levels, b = job.inputs
     x = _as_columns(job.outputs[0])
-    if not x.size:
-        return
     lengths = np.diff(_on_host(pointers))
     width = job.folding_items
     team = min(TEAM, width)

@@ -79,8 +79,6 @@ def min_max_location(job: Job) -> None:
 @launcher("integral", "integral_wide")
 def integral(job: Job) -> None:
     src, out, items = as_rows(job.inputs[0]), as_rows(job.outputs[0]), job.folding_items
-    if not out.size:
-        return
     height, length = src.shape
     band_rows = 2 * math.isqrt(height)  # each band also sums the totals of those above it
     bands = -(-height // band_rows)
