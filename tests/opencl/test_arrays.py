@@ -1,5 +1,7 @@
 """Device arrays as users have them, and what is refused."""
 
+import os
+
 import numpy as np
 import pyopencl as cl
 import pytest
@@ -217,7 +219,7 @@ def test_the_import_alone_leaves_opencl_to_children(method, tmp_path):
         with multiprocessing.get_context({method!r}).Pool(1) as pool:
             print(pool.apply_async(child.double).get(100))
     """,
-        PYTHONPATH=str(tmp_path),
+        PYTHONPATH=os.pathsep.join(filter(None, [str(tmp_path), os.getenv("PYTHONPATH")])),
     )
     assert printed == str(2 * A.size)
 

@@ -74,10 +74,10 @@ def test_a_device_that_flushes_subnormals_says_so_and_refuses_such_numbers():
         with pytest.warns(RuntimeWarning, match="flushes"):
             pc.add.configure(x, 1.0)
         for attempt in [
-            lambda: pc.add.configure(x, 1e-40),
+            lambda: pc.threshold.configure(x, 1e-40),
             lambda: pc.multiply.configure(x, x, scale=1e-40),
         ]:
             with pytest.raises(ValueError, match="flushes"):
                 attempt()
     with mock_device(CPU):
-        pc.add.configure(x, 1e-40)
+        pc.multiply.configure(x, x, scale=1e-40)
