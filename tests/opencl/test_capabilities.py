@@ -69,15 +69,16 @@ def test_no_kernel_has_an_instruction_that_is_not_gated():
 
 def test_a_device_that_flushes_subnormals_says_so_and_refuses_such_numbers():
     x, levels = to_device(np.ones(8, np.float32)), to_device(np.ones(8, np.uint8))
+    square = to_device(np.ones((8, 8), np.float32))
     with mock_device(CPU | {"single_fp_config": 0}):
         pc.add.configure(levels, levels)
         with pytest.warns(RuntimeWarning, match="flushes"):
             pc.add.configure(x, 1.0)
         for attempt in [
-            lambda: pc.threshold.configure(x, 1e-40),
-            lambda: pc.multiply.configure(x, x, scale=1e-40),
+            lambda: pc.quantize.configure(x, np.float32(1e-40), 0),
+            lambda: pc.gemm.configure(square, square, alpha=1e-40),
         ]:
             with pytest.raises(ValueError, match="flushes"):
                 attempt()
     with mock_device(CPU):
-        pc.multiply.configure(x, x, scale=1e-40)
+        pc.gemm.configure(square, square, alpha=1e-40)
