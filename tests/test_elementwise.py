@@ -197,6 +197,7 @@ def test_a_list_keeps_its_values():
     assert pc.subtract([1700000000123, 1700000000456], 1700000000000).tolist() == [123, 456]
     assert pc.subtract([1], [1700000000123]).tolist() == [-1700000000122]
     assert pc.convert([1700000000123], "float64").tolist() == [1700000000123]
+    assert pc.add(np.float32([0]), [1e-40]) == np.float32(1e-40)
     assert pc.add([1, 2], 0.5).tolist() == [1.5, 2.5]
     assert pc.add([1, 2], 2**40).tolist() == [2**40 + 1, 2**40 + 2]
     for refused in (

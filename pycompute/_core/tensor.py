@@ -286,4 +286,5 @@ def _fits(array: np.ndarray[Any, Any], dtype: DType) -> bool:
     if not dtype.kind == array.dtype.kind == "f":
         return keeps_values(array, dtype)
     largest = float(abs(array[np.isfinite(array)]).max(initial=0))
-    return not largest or is_normal(largest, dtype)
+    limits = np.finfo(dtype)
+    return not largest or float(limits.smallest_subnormal) <= largest <= float(limits.max)

@@ -8,6 +8,7 @@ from pyopencl.array import Array
 
 import pycompute as pc
 from cases import CASES
+from support import digests
 from support.arrays import (
     arrays_in,
     assert_identical,
@@ -25,7 +26,7 @@ from support.device import moving_matrices, sample, to_device, to_host
 from support.effort import LARGE, SIZES
 
 each_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES.keys())
-USUAL = (37, 150)
+USUAL = digests.SIZE
 # test_paths.py runs those of the other calls that reach new code.
 first_and_others = pytest.mark.parametrize(
     "calls", sample([slice(1), slice(1, None)], paths=[]), ids=["first", "others"]
@@ -52,8 +53,10 @@ def checked_result(case, call):
 @first_and_others
 @pytest.mark.parametrize("size", sample([USUAL, *SIZES], paths=[]), ids=str)
 def test_matches_the_reference_with_the_cpus_integers(case, calls, size):
-    for call in case.at(*size)[calls]:
-        checked_result(case, call)
+    for number, call in list(enumerate(case.at(*size)))[calls]:
+        result = checked_result(case, call)
+        if size == digests.SIZE:
+            digests.check_digest(case, number, call, result)
 
 
 @each_case
