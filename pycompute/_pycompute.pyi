@@ -5,7 +5,7 @@ from typing import Any, SupportsIndex, final
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from pycompute._core.options import BorderSize
+from pycompute._ops.options import BorderSize
 from pycompute._core.plan import Plan
 
 DTYPES: tuple[np.dtype[Any], ...]

@@ -10,7 +10,7 @@ import scipy.linalg
 from threadpoolctl import threadpool_limits
 
 import pycompute as pc
-from pycompute._core.operation import Operation
+from pycompute._graph.operation import Operation
 from pycompute._ops.dense import solvers
 from support.arrays import (
     assert_identical,

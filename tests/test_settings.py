@@ -4,7 +4,7 @@ import platform
 import pytest
 
 import pycompute as pc
-from pycompute._core.settings import usable_cpus
+from pycompute._process.settings import usable_cpus
 from support.process import run_python
 
 REPORT = "import pycompute as pc; print(pc.isa(), pc.get_num_threads())"

@@ -8,9 +8,9 @@ except ImportError as error:
         "pycompute.cl needs pyopencl, the extra 'opencl': pip install pyopencl"
     ) from error
 
-from pycompute.cl._kernel import CLKernel
-from pycompute.cl._settings import FetchPolicy, RowWiseReductionParameters
-from pycompute.cl._target import GPUTarget
-from pycompute.cl._tuner import tune
+from pycompute._backends.opencl.kernel import CLKernel
+from pycompute._backends.opencl.lowering.settings import FetchPolicy, RowWiseReductionParameters
+from pycompute._backends.opencl.runtime.target import GPUTarget
+from pycompute._backends.opencl.tuning.tuner import tune
 
 __all__ = ["CLKernel", "FetchPolicy", "GPUTarget", "RowWiseReductionParameters", "tune"]

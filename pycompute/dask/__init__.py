@@ -7,6 +7,6 @@ except ImportError as error:
         "pycompute.dask needs Dask, the extra 'dask': pip install 'dask[array,distributed]'"
     ) from error
 
-from pycompute.dask._apply import apply
+from pycompute._backends.dask.apply import apply
 
 __all__ = ["apply"]

@@ -8,7 +8,7 @@ import pytest
 from pyopencl.array import Array
 
 import pycompute as pc
-from pycompute.cl._device import device_of
+from pycompute._backends.opencl.runtime.device import device_of
 from support.arrays import assert_identical, byte_swapped, fortran, unaligned
 from support.device import on_device, queue, to_device, to_host
 from support.process import run_python

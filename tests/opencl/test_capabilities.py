@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import pycompute as pc
-from pycompute.cl._source import source_of
+from pycompute._backends.opencl.lowering.source import source_of
 from support.device import queue, to_device
 from support.mock_device import CPU, mock_device, nvidia
 

@@ -8,7 +8,8 @@ import pytest
 
 import pycompute as pc
 from pycompute.cl import RowWiseReductionParameters
-from pycompute.cl._launchers import dense_gemm, dense_tiles
+from pycompute._backends.opencl.families.dense import gemm as dense_gemm
+from pycompute._backends.opencl.families.dense import tiles as dense_tiles
 from support.arrays import assert_identical, fortran, padded
 from support.device import on_device, queue, sample, to_device, to_host
 from support.large_sums import check_large_sums

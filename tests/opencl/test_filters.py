@@ -6,7 +6,7 @@ import pytest
 import pycompute as pc
 from cases import Call, Draw
 from cases.elementwise import ROUNDINGS
-from pycompute.cl._device import device_of
+from pycompute._backends.opencl.runtime.device import device_of
 from support.arrays import arrays_in, assert_identical, map_arrays, scribbled
 from support.calls import uneven_tiling
 from support.device import LEVEL, on_device, queue, sample, to_device, to_host

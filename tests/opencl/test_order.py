@@ -11,8 +11,8 @@ from numpy.testing import assert_array_equal
 from pyopencl.array import Array
 
 import pycompute as pc
-from pycompute.cl import _events
-from pycompute.cl._device import device_of
+from pycompute._backends.opencl.runtime import events as _events
+from pycompute._backends.opencl.runtime.device import device_of
 from support.device import queue, to_device
 
 A = np.arange(40 * 48, dtype=np.uint8).reshape(40, 48)

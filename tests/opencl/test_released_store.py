@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pycompute as pc
-from pycompute.cl._device import device_of
+from pycompute._backends.opencl.runtime.device import device_of
 from support.device import moving_matrices, queue, to_device
 from support.mock_device import mock_device
 from support.tunable import CALLS, DEVICES, U8

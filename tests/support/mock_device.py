@@ -6,7 +6,7 @@ from unittest import mock
 
 import pyopencl as cl
 
-from pycompute.cl import _device
+from pycompute._backends.opencl.runtime import device as _device
 from support.device import queue
 
 _FLOATS = cl.device_fp_config

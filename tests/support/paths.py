@@ -4,7 +4,7 @@ import os
 import sys
 from typing import Any, NamedTuple
 
-from pycompute.cl import _launchers
+from pycompute._backends.opencl import families as _launchers
 from support.device import queue
 from support.mock_device import mock_device
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from pycompute._core.image import MAX_CHANNELS, PIXEL_TYPES, as_image
-from pycompute._core.operation import operation
-from pycompute._core.tensor import U8, Input, Output, Tensor, as_tensor
+from pycompute._ops.images import MAX_CHANNELS, PIXEL_TYPES, as_image
+from pycompute._graph.operation import operation
+from pycompute._graph.tensors import U8, Input, Output, Tensor, as_tensor
 from pycompute._ops.color.conversion import Picture, launch_conversion
 from pycompute._ops.color.extraction import extract, extract_yuv
 from pycompute._ops.color.formats import (

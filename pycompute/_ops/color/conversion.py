@@ -8,10 +8,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from pycompute._core.graph import Parameter
-from pycompute._core.operation import operation
-from pycompute._core.options import as_choice, as_flag
-from pycompute._core.tensor import Input, Output, Tensor
+from pycompute._graph.nodes import Attribute
+from pycompute._graph.operation import operation
+from pycompute._ops.options import as_choice, as_flag
+from pycompute._graph.tensors import Input, Output, Tensor
 from pycompute._ops.color.extraction import extract_yuv
 from pycompute._ops.color.formats import (
     FORMATS,
@@ -45,7 +45,7 @@ MATRIX_NANOSECONDS = 0.05  # for each pixel
 
 def _matrix(
     source: Format, target: Format, standard: ColorStandard, full_range: bool
-) -> dict[str, Parameter]:
+) -> dict[str, Attribute]:
     """The kernel's fixed-point weights and biases, for channels in memory order."""
     red, blue = RED_AND_BLUE[standard]
     luma = np.array([red, 1 - red - blue, blue])

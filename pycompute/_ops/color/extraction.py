@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pycompute._core.tensor import Tensor
+from pycompute._graph.tensors import Tensor
 from pycompute._ops.color.formats import Arrangement, Format
 from pycompute._ops.color.planes import Frame, launch_planes, one_plane
 

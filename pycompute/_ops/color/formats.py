@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
-from pycompute._core.tensor import U8, Shape, Tensor, as_tensor
+from pycompute._graph.tensors import U8, Shape, Tensor, as_tensor
 from pycompute._ops.color.planes import Frame, Plane, Storage, layers, one_plane
 
 

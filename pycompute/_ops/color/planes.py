@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from pycompute._core.graph import (
+from pycompute._graph.nodes import (
     NANOSECONDS_PER_BYTE,
     WHOLE,
     Layout,
-    Parameter,
+    Attribute,
     Read,
     Span,
     Write,
-    launch,
+    node,
 )
-from pycompute._core.reach import local
-from pycompute._core.tensor import Shape, Tensor
+from pycompute._graph.nodes import local
+from pycompute._graph.tensors import Shape, Tensor
 
 MAX_PLANES = 4
 
@@ -92,14 +92,14 @@ def _per_pixel(reads: list[Read], source: Frame, target: Frame) -> list[Read]:
 
 
 def launch_planes(
-    kernel: str,
+    kernel: Primitive,
     tensors: Sequence[Tensor],
     source: Frame,
     target: Frame,
     *,
     granule: int = 1,
     work: float = 0,
-    **params: Parameter,
+    **params: Attribute,
 ) -> tuple[Tensor, ...]:
     """`granule` is that of the columns; `work` is each pixel's nanoseconds, beyond moving it."""
     forks = any(plane.halved for plane in target.planes)
@@ -114,7 +114,7 @@ def launch_planes(
     for name, column in zip(Plane._fields, columns, strict=True):
         params[name] = tuple(map(int, column))
     reads = _reads(tensors, source, by_rows=not forks and not target.is_layered)
-    return launch(
+    return node(
         kernel,
         _per_pixel(reads, source, target),
         writes,

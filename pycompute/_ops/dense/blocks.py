@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pycompute._core.operation import Operation
-from pycompute._core.tensor import DType, Shape, TensorInfo
+from pycompute._graph.operation import Operation
+from pycompute._graph.tensors import DType, Shape, TensorInfo
 from pycompute._ops.dense.each_matrix import EachMatrix
 from pycompute._pycompute import (
     Constant,
@@ -77,7 +77,7 @@ def _zeros(shape: Shape, dtype: DType, beside: Sequence[Any]) -> Any:
     on_device = [each for each in find_arrays(beside) if each.device_array is not None]
     if not on_device:
         return np.zeros(shape, dtype)
-    from pycompute.cl._blocks import zeros
+    from pycompute._backends.opencl.runtime.blocks import zeros
 
     return zeros(shape, dtype, on_device)
 
@@ -87,7 +87,7 @@ def _sliced(array: Any, index: tuple[int | slice, ...]) -> Any:
     if on_device is None:
         as_view: Any = (*index, ...)  # even without axes
         return np.asarray(array)[as_view]
-    from pycompute.cl._blocks import sliced
+    from pycompute._backends.opencl.runtime.blocks import sliced
 
     return sliced(on_device, index)
 

@@ -1,21 +1,21 @@
-"""What the dense planners share: operand checks, batch broadcasting and the launch."""
+"""What the dense definitions share: operand checks, batch broadcasting and the launch."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pycompute._core.graph import (
+from pycompute._graph.nodes import (
     NANOSECONDS_PER_BYTE,
     Layout,
-    Parameter,
+    Attribute,
     Read,
     Write,
     following,
-    launch,
+    node,
     typed,
 )
-from pycompute._core.reach import local
-from pycompute._core.tensor import F32, F64, DType, Shape, Tensor, as_tensor, broadcast_shapes
+from pycompute._graph.nodes import local
+from pycompute._graph.tensors import F32, F64, DType, Shape, Tensor, as_tensor, broadcast_shapes
 
 REALS = (F32, F64)
 NANOSECONDS_PER_FLOP_BYTE = 0.003  # one operation on one byte of a number, near the peak
@@ -86,15 +86,15 @@ def _layout(ndim: int, axes: int) -> Layout:
     return Layout.ANY if not axes else Layout.ROWS_OR_COLUMNS if ndim > 1 else Layout.ROWS
 
 
-def launch_batched(
-    kernel: str,
+def batched_node(
+    kernel: Primitive,
     inputs: Sequence[Batched],
     results: Sequence[tuple[Shape, DType]],
     *,
     flops: float,
     cuts_core: bool = False,
     forks: bool = False,
-    **params: Parameter,
+    **params: Attribute,
 ) -> tuple[Tensor, ...]:
     """Launch a kernel that takes `dense_params`. `results` and `flops` are for one of the batch.
 
@@ -121,7 +121,7 @@ def launch_batched(
         moved * NANOSECONDS_PER_BYTE
         + math.prod(batch) * flops * dtype.itemsize * NANOSECONDS_PER_FLOP_BYTE
     )
-    return launch(
+    return node(
         typed(kernel, dtype),
         reads,
         writes,

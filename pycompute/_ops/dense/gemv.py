@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from pycompute._core.operation import operation
-from pycompute._core.tensor import Input, Output, Tensor
-from pycompute._ops.dense.common import Batched, as_addend, as_matrices, as_reals, launch_batched
+from pycompute._graph.operation import operation
+from pycompute._graph.tensors import Input, Output, Tensor
+from pycompute._ops.dense.common import Batched, as_addend, as_matrices, as_reals, batched_node
 from pycompute._ops.dense.factors import as_beta, as_factor
 from pycompute._ops.dense.reduction import LONGEST_UNFORKED
 
@@ -33,7 +33,7 @@ def gemv(
             f" (..., {columns}); got {tensors[1].shape}"
         )
     inputs += [as_addend("y", tensor, (rows,)) for tensor in tensors[2:]]
-    return launch_batched(
+    return batched_node(
         "gemv",
         inputs,
         [((rows,), tensors[0].dtype)],

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from pycompute._core.operation import Operation
-from pycompute._core.options import BorderSize
-from pycompute._core.tensor import Shape
+from pycompute._graph.operation import Operation
+from pycompute._ops.options import BorderSize
+from pycompute._graph.tensors import Shape
 from pycompute._ops.dense.blocks import Blocks, Placement, block_axes
 from pycompute._pycompute import Kernel, OverlapError, Window, as_integer
 

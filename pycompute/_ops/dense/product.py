@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from pycompute._core.operation import operation
-from pycompute._core.tensor import Input, Output, Tensor
-from pycompute._ops.dense.common import as_addend, as_matrices, as_reals, launch_batched
+from pycompute._graph.operation import operation
+from pycompute._graph.tensors import Input, Output, Tensor
+from pycompute._ops.dense.common import as_addend, as_matrices, as_reals, batched_node
 from pycompute._ops.dense.factors import as_beta, as_factor
 from pycompute._ops.dense.small_product import is_small
 
@@ -37,7 +37,7 @@ def gemm(
         )
     inputs += [as_addend("c", tensor, (rows, columns)) for tensor in tensors[2:]]
     small = is_small(rows, inner, columns, tensors[0].dtype)
-    return launch_batched(
+    return batched_node(
         "gemm_small" if small else "gemm",
         inputs,
         [((rows, columns), tensors[0].dtype)],

@@ -5,20 +5,20 @@ from __future__ import annotations
 import numbers
 from enum import StrEnum
 
-from pycompute._core.graph import (
+from pycompute._graph.nodes import (
     NANOSECONDS_PER_BYTE,
     SAME,
     WHOLE,
     Layout,
     Read,
     Write,
-    launch,
+    node,
     typed,
 )
-from pycompute._core.operation import operation
-from pycompute._core.options import as_choice, code_of
-from pycompute._core.reach import local
-from pycompute._core.tensor import I64, Input, Output, Tensor
+from pycompute._graph.operation import operation
+from pycompute._ops.options import as_choice, code_of
+from pycompute._graph.nodes import local
+from pycompute._graph.tensors import I64, Input, Output, Tensor
 from pycompute._ops.dense.common import as_reals
 
 # The kernel shares out longer lines itself, since the best cut depends on their strides.
@@ -73,7 +73,7 @@ def reduce(x: Input, op: ReduceOp | str, *, axis: int = -1, out: Output = None) 
     rows, columns = (SAME if each < axis else WHOLE for each in range(2))
     kept = [None if each == axis else each - (each > axis) for each in range(source.ndim)]
     readings = 2 if op in PLACES else 1
-    return launch(
+    return node(
         typed("reduce", source.dtype),
         [
             local(

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from pycompute._core.tensor import F32, F64
+from pycompute._graph.tensors import F32, F64
 from pycompute._ops.dense.common import Batched, batch_of
 
 # Measured with 32-byte vectors: the orders at which the two regimes are about as fast.

@@ -1,6 +1,6 @@
 """Which products skip the GEMM driver."""
 
-from pycompute._core.tensor import DType
+from pycompute._graph.tensors import DType
 
 # Measured: beyond these, the driver's packing repays its set-up.
 LARGEST_ORDER = {4: 40, 8: 32}  # by the size of a number

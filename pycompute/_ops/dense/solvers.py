@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from pycompute._core.graph import Parameter
-from pycompute._core.operation import operation
-from pycompute._core.options import as_flag
-from pycompute._core.tensor import I32, I64, DType, Input, Output, Shape, Tensor, as_tensor
-from pycompute._ops.dense.common import Batched, as_matrices, as_reals, launch_batched
+from pycompute._graph.nodes import Attribute
+from pycompute._graph.operation import operation
+from pycompute._ops.options import as_flag
+from pycompute._graph.tensors import I32, I64, DType, Input, Output, Shape, Tensor, as_tensor
+from pycompute._ops.dense.common import Batched, as_matrices, as_reals, batched_node
 from pycompute._ops.dense.factors import as_factor
 from pycompute._ops.dense.regimes import works_across_the_batch
 
@@ -30,18 +30,18 @@ class Solution(NamedTuple):
     status: Any
 
 
-def _launch(
+def _node(
     name: str,
     inputs: Sequence[Batched],
     results: Sequence[tuple[Shape, DType]],
     flops: float,
-    **params: Parameter,
+    **params: Attribute,
 ) -> tuple[Tensor, ...]:
     small = works_across_the_batch(inputs)
     kernel = f"{name}_small" if small else f"{name}_blocked"
     # Small matrices run far below the peak.
     effort = 4 * flops if small else flops
-    return launch_batched(
+    return batched_node(
         kernel, inputs, results, flops=effort, cuts_core=False, forks=not small, **params
     )
 
@@ -71,7 +71,7 @@ def lu(a: Input, *, out: Output = None) -> LU:
     matrix = as_matrices("a", *as_reals(a=a), square=True, in_place=True)
     order = matrix.core[0]
     results = [(matrix.core, matrix.tensor.dtype), ((order,), I32), ((), I32)]
-    return LU(*_launch("lu", [matrix], results, 2 * order**3 / 3))
+    return LU(*_node("lu", [matrix], results, 2 * order**3 / 3))
 
 
 @operation
@@ -84,7 +84,7 @@ def cholesky(a: Input, *, upper: bool = False, out: Output = None) -> Cholesky:
     matrix = as_matrices("a", *as_reals(a=a), square=True, in_place=True)
     results = [(matrix.core, matrix.tensor.dtype), ((), I32)]
     flops = matrix.core[0] ** 3 / 3
-    return Cholesky(*_launch("cholesky", [matrix], results, flops, upper=as_flag("upper", upper)))
+    return Cholesky(*_node("cholesky", [matrix], results, flops, upper=as_flag("upper", upper)))
 
 
 @operation
@@ -96,7 +96,7 @@ def solve(a: Input, b: Input, *, out: Output = None) -> Solution:
     matrix, known, flops = _system("a", a, b)
     results = [(known.core, known.tensor.dtype), ((), I32)]
     return Solution(
-        *_launch("solve", [matrix, known], results, 2 * flops + 2 * matrix.core[0] ** 3 / 3)
+        *_node("solve", [matrix, known], results, 2 * flops + 2 * matrix.core[0] ** 3 / 3)
     )
 
 
@@ -116,7 +116,7 @@ def solve_lu(
         [matrix, known, Batched("pivots", exchanges, 1)],
         [(known.core, known.tensor.dtype)],
     )
-    return _launch(
+    return _node(
         "solve_lu", inputs, results, 2 * flops, transpose=as_flag("transpose", transpose)
     )[0]
 
@@ -129,7 +129,7 @@ def solve_cholesky(factor: Input, b: Input, *, upper: bool = False, out: Output 
     """
     matrix, known, flops = _system("factor", factor, b)
     results = [(known.core, known.tensor.dtype)]
-    return _launch(
+    return _node(
         "solve_cholesky", [matrix, known], results, 2 * flops, upper=as_flag("upper", upper)
     )[0]
 
@@ -155,7 +155,7 @@ def solve_triangular(
     flags = {name: as_flag(name, value) for name, value in given.items()}
     matrix, known, flops = _system("a", a, b, right=flags["right"])
     results = [(known.core, known.tensor.dtype)]
-    return _launch(
+    return _node(
         "solve_triangular",
         [matrix, known],
         results,

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from numpy.typing import DTypeLike
 
-from pycompute._core.graph import typed
-from pycompute._core.operation import operation
-from pycompute._core.options import RoundingPolicy, code_of, to_float
-from pycompute._core.tensor import F64, DType, Input, Output, Tensor
+from pycompute._graph.nodes import typed
+from pycompute._graph.operation import operation
+from pycompute._ops.options import RoundingPolicy, code_of, to_float
+from pycompute._graph.tensors import F64, DType, Input, Output, Tensor
 from pycompute._ops.elementwise.common import (
     NUMBERS,
     Term,

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from pycompute._core.operation import operation
-from pycompute._core.tensor import Input, Output, Tensor, as_tensor
+from pycompute._graph.operation import operation
+from pycompute._graph.tensors import Input, Output, Tensor, as_tensor
 from pycompute._ops.elementwise.common import INTEGERS, as_terms, in_dtype, map_elements, wrapped
 
 
-def _combine(kernel: str, a: Input, b: Input) -> Tensor:
+def _combine(kernel: Primitive, a: Input, b: Input) -> Tensor:
     *terms, dtype = as_terms(("a", "b"), a, b, INTEGERS)
     inputs = []
     for name, term in zip("ab", terms, strict=True):

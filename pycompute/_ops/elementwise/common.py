@@ -1,4 +1,4 @@
-"""What the element-wise planners share: operand types, broadcasting and the launch."""
+"""What the element-wise definitions share: operand types, broadcasting and the launch."""
 
 import math
 import numbers
@@ -7,18 +7,18 @@ from typing import TypeAlias
 
 import numpy as np
 
-from pycompute._core.graph import (
+from pycompute._graph.nodes import (
     NANOSECONDS_PER_BYTE,
     Layout,
-    Parameter,
+    Attribute,
     Read,
     Write,
     following,
-    launch,
+    node,
 )
-from pycompute._core.options import result_dtype, to_float
-from pycompute._core.reach import local
-from pycompute._core.tensor import (
+from pycompute._ops.options import result_dtype, to_float
+from pycompute._graph.nodes import local
+from pycompute._graph.tensors import (
     F32,
     F64,
     I16,
@@ -138,7 +138,7 @@ def broadcast(tensors: Sequence[Tensor]) -> Shape:
 
 
 def map_elements(
-    kernel: str, inputs: Sequence[Tensor], dtype: DType, work: float = 0, /, **params: Parameter
+    kernel: Primitive, inputs: Sequence[Tensor], dtype: DType, work: float = 0, /, **params: Attribute
 ) -> Tensor:
     """Launch an element-wise kernel, which converts its operands to and from its own types.
 
@@ -153,6 +153,6 @@ def map_elements(
     moved = result.nbytes + sum(tensor.nbytes for tensor in inputs)
     cost = moved * NANOSECONDS_PER_BYTE + result.size * work
     cuts = (1,) * len(shape)
-    return launch(
+    return node(
         kernel, reads, [Write(shape, dtype)], cost=cost, cuts=cuts, forks=False, **params
     )[0]

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from numpy.typing import DTypeLike
 
-from pycompute._core.graph import typed
-from pycompute._core.operation import operation
-from pycompute._core.options import (
+from pycompute._graph.nodes import typed
+from pycompute._graph.operation import operation
+from pycompute._ops.options import (
     ConvertPolicy,
     RoundingPolicy,
     as_choice,
@@ -14,7 +14,7 @@ from pycompute._core.options import (
     as_finite,
     code_of,
 )
-from pycompute._core.tensor import DType, Input, Output, Tensor, as_tensor
+from pycompute._graph.tensors import DType, Input, Output, Tensor, as_tensor
 from pycompute._ops.elementwise.common import FLOATS, NUMBERS, map_elements
 
 FLOAT64_WORK = 0.25

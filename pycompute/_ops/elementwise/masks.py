@@ -6,9 +6,9 @@ import math
 
 import numpy as np
 
-from pycompute._core.graph import Launch, typed
-from pycompute._core.operation import operation
-from pycompute._core.tensor import F64, I16, U8, DType, Input, Output, Tensor, as_tensor, to_array
+from pycompute._graph.nodes import Launch, typed
+from pycompute._graph.operation import operation
+from pycompute._graph.tensors import F64, I16, U8, DType, Input, Output, Tensor, as_tensor, to_array
 from pycompute._ops.elementwise.common import (
     FLOATS,
     NUMBERS,

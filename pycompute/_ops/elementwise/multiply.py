@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from pycompute._core.graph import typed
-from pycompute._core.operation import operation
-from pycompute._core.options import RoundingPolicy, as_choice, as_finite, code_of, to_float
-from pycompute._core.tensor import F64, I16, I32, U8, U16, DType, Input, Output, Tensor
+from pycompute._graph.nodes import typed
+from pycompute._graph.operation import operation
+from pycompute._ops.options import RoundingPolicy, as_choice, as_finite, code_of, to_float
+from pycompute._graph.tensors import F64, I16, I32, U8, U16, DType, Input, Output, Tensor
 from pycompute._ops.elementwise.common import (
     NUMBERS,
     Term,

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pycompute._core.graph import Layout, Read, Write, launch
-from pycompute._core.image import Image
-from pycompute._core.tensor import F32, I64, U8, DType, Output, Tensor, as_tensor
+from pycompute._graph.nodes import Layout, Read, Write, node
+from pycompute._ops.images import Image
+from pycompute._graph.tensors import F32, I64, U8, DType, Output, Tensor, as_tensor
 from pycompute._pycompute import as_integer
 
 MAX_SIDE = 2**24  # float32 holds each coordinate exactly
@@ -77,7 +77,7 @@ def list_above(scores: Tensor, level: float, limit: Limit, *, step: int = 1) -> 
     A full list keeps the strongest, and the first among equals. Places are `step` pixels apart.
     A uint8 map holds each score plus one.
     """
-    outputs = launch(
+    outputs = node(
         "list_above",
         [Read(scores, layout=Layout.ROWS)],
         limit.writes,

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 
-from pycompute._core.graph import launch
-from pycompute._core.operation import operation
-from pycompute._core.options import Norm, as_choice, as_threshold
-from pycompute._core.tensor import Input, Output, Tensor
+from pycompute._graph.nodes import node
+from pycompute._graph.operation import operation
+from pycompute._ops.options import Norm, as_choice, as_threshold
+from pycompute._graph.tensors import Input, Output, Tensor
 from pycompute._ops.features.common import as_gray
 from pycompute._pycompute import as_integer
 
@@ -35,7 +35,7 @@ def canny(
         raise ValueError(f"size must be 3, 5 or 7; got {side}")
     squared = as_choice("norm", norm, Norm) is Norm.L2
     levels = _as_level("low", low, side, squared), _as_level("high", high, side, squared)
-    return launch(
+    return node(
         "canny",
         [image.read()],
         [image.result()],

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from pycompute._core.graph import Span, launch
-from pycompute._core.image import Image
-from pycompute._core.operation import operation
-from pycompute._core.options import as_finite, as_flag
-from pycompute._core.tensor import Input, Output
+from pycompute._graph.nodes import Span, node
+from pycompute._ops.images import Image
+from pycompute._graph.operation import operation
+from pycompute._ops.options import as_finite, as_flag
+from pycompute._graph.tensors import Input, Output
 from pycompute._ops.features.common import Limit, Points, as_gray, list_above
 
 
-def _map(kernel: str, image: Image, reach: int, nanoseconds: float, threshold: int) -> Image:
+def _map(kernel: Primitive, image: Image, reach: int, nanoseconds: float, threshold: int) -> Image:
     reads, cost = [image.read(Span(2 * reach + 1, 1, -reach))], nanoseconds * image.tensor.size
     return Image(
-        *launch(kernel, reads, [image.result()], cost=cost, cuts=(1,), threshold=threshold)
+        *node(kernel, reads, [image.result()], cost=cost, cuts=(1,), threshold=threshold)
     )
 
 

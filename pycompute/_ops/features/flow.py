@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pycompute._core.graph import SAME, Read, Write, launch
-from pycompute._core.image import Image, as_pair
-from pycompute._core.operation import operation
-from pycompute._core.options import as_finite, as_within
-from pycompute._core.tensor import BOOL, F32, Input, Output, Shape, Tensor, as_tensor
+from pycompute._graph.nodes import SAME, Read, Write, node
+from pycompute._ops.images import Image, as_pair
+from pycompute._graph.operation import operation
+from pycompute._ops.options import as_finite, as_within
+from pycompute._graph.tensors import BOOL, F32, Input, Output, Shape, Tensor, as_tensor
 from pycompute._ops.features.common import as_gray
 from pycompute._ops.filters.gaussian import MAX_LEVELS, gaussian_pyramid
 
@@ -115,7 +115,7 @@ def optical_flow(
     writes = [Write((count, 2), F32), Write((count,), BOOL), Write((count,), F32)]
     listed = [] if starts.total is None else [Read(starts.total)]
     for level in reversed(range(depth)):
-        guesses, *verdict = launch(
+        guesses, *verdict = node(
             "flow_level",
             [
                 before[level].read(),

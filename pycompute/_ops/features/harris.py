@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 
-from pycompute._core.graph import Read, Span, launch
-from pycompute._core.image import Image
-from pycompute._core.operation import operation
-from pycompute._core.options import as_finite, as_within
-from pycompute._core.reach import local
-from pycompute._core.tensor import F32, Input, Output, Tensor
+from pycompute._graph.nodes import Read, Span, node
+from pycompute._ops.images import Image
+from pycompute._graph.operation import operation
+from pycompute._ops.options import as_finite, as_within
+from pycompute._graph.nodes import local
+from pycompute._graph.tensors import F32, Input, Output, Tensor
 from pycompute._ops.features.common import Limit, Points, as_gray
 from pycompute._pycompute import as_integer
 
@@ -26,7 +26,7 @@ def _score(image: Image, block: object, size: object, k: object) -> Tensor:
         raise ValueError(f"k must be from {-MAX_K} to {MAX_K}; got {k!r}")
     reach = side // 2 + taps // 2  # an even block reaches as far forwards where it is reflected
     span = Span(2 * reach + 1, 1, -reach)
-    return launch(
+    return node(
         "harris_score",
         [local(image.read(span, span))],
         [image.result(F32)],
@@ -79,7 +79,7 @@ def harris_corners(
         raise ValueError(f"min_distance must be 0 or more; got {min_distance!r}")
     inner = max(image.height - 2, 0) * max(image.width - 2, 0)
     limit = Limit.of("max_corners", max_corners, inner)
-    outputs = launch(
+    outputs = node(
         "spaced_peaks",
         [Read(_score(image, block, size, k))],
         limit.writes,

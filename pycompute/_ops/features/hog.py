@@ -6,10 +6,10 @@ import math
 import numbers
 from enum import StrEnum
 
-from pycompute._core.graph import Read, Span, Write, launch
-from pycompute._core.operation import operation
-from pycompute._core.options import as_choice, as_flag, as_threshold, as_within, code_of, to_float
-from pycompute._core.tensor import F32, Input, Output, Tensor, as_tensor
+from pycompute._graph.nodes import Read, Span, Write, node
+from pycompute._graph.operation import operation
+from pycompute._ops.options import as_choice, as_flag, as_threshold, as_within, code_of, to_float
+from pycompute._graph.tensors import F32, Input, Output, Tensor, as_tensor
 from pycompute._ops.features.common import MAX_SIDE, Limit, Points, as_gray, list_above
 
 MAX_CELL, MAX_BLOCK, MAX_BINS = 256, 16, 360
@@ -45,7 +45,7 @@ def hog_descriptor(
     bins = as_within("bins", bins, 1, MAX_BINS)
     rows, columns = (max(length // cell - block + 1, 0) for length in image.tensor.shape)
     values, span = block * block * bins, Span(block * cell + 2, cell, -1)
-    return launch(
+    return node(
         "hog_descriptor",
         [image.read(span, span)],
         [Write((rows, columns, values), F32)],
@@ -108,7 +108,7 @@ def hog_detect(
             f" side for cell={cell}"
         )
     shape = max(blocks.shape[0] - height + 1, 0), max(blocks.shape[1] - width + 1, 0)
-    (scores,) = launch(
+    (scores,) = node(
         "hog_scores",
         [Read(blocks, Span(height), Span(width)), Read(window), Read(_as_bias(bias))],
         [Write(shape, F32)],

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from numpy.typing import DTypeLike
 
-from pycompute._core.image import as_border, as_image
-from pycompute._core.operation import operation
-from pycompute._core.options import RoundingPolicy, as_choice, as_finite, code_of, result_dtype
-from pycompute._core.tensor import F16, F32, I16, U8, Input, Output, Tensor, as_tensor
+from pycompute._ops.images import as_border, as_image
+from pycompute._graph.operation import operation
+from pycompute._ops.options import RoundingPolicy, as_choice, as_finite, code_of, result_dtype
+from pycompute._graph.tensors import F16, F32, I16, U8, Input, Output, Tensor, as_tensor
 from pycompute._ops.filters.stencil import apply_stencil, as_size
 from pycompute._pycompute import DTYPES
 

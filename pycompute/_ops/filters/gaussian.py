@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from pycompute._core.graph import Parameter, typed
-from pycompute._core.image import Image, as_border, as_image
-from pycompute._core.operation import operation
-from pycompute._core.options import as_finite, as_within
-from pycompute._core.tensor import F32, I16, U8, DType, Input, Output, Tensor, literal
+from pycompute._graph.nodes import Attribute, typed
+from pycompute._ops.images import Image, as_border, as_image
+from pycompute._graph.operation import operation
+from pycompute._ops.options import as_finite, as_within
+from pycompute._graph.tensors import F32, I16, U8, DType, Input, Output, Tensor, literal
 from pycompute._ops.filters.stencil import MAX_SIZE, apply_stencil, as_size
 
 MAX_LEVELS = 64
@@ -81,7 +81,7 @@ def gaussian_blur(
     return apply_stencil(typed(kernel, image.dtype), image, sides, params, taps=taps)[0]
 
 
-def _halve(image: Image, params: dict[str, Parameter]) -> Tensor:
+def _halve(image: Image, params: dict[str, Attribute]) -> Tensor:
     kernel = "pyramid_gray" if image.channels == 1 else "pyramid"
     return apply_stencil(typed(kernel, image.dtype), image, (5, 5), params, step=2, work=6)[0]
 

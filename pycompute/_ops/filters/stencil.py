@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from pycompute._core.graph import NANOSECONDS_PER_BYTE, Layout, Parameter, Read, Span, launch
-from pycompute._core.image import Image, as_pair
-from pycompute._core.reach import local
-from pycompute._core.tensor import DType, Tensor
+from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Layout, Attribute, Read, Span, node
+from pycompute._ops.images import Image, as_pair
+from pycompute._graph.nodes import local
+from pycompute._graph.tensors import DType, Tensor
 
 MAX_SIZE = 1023
 
@@ -18,10 +18,10 @@ def as_size(size: object, *, odd: bool = True, name: str = "size") -> tuple[int,
 
 
 def apply_stencil(
-    kernel: str,
+    kernel: Primitive,
     image: Image,
     size: tuple[int, int],
-    params: dict[str, Parameter],
+    params: dict[str, Attribute],
     *,
     taps: Sequence[Tensor] = (),
     results: Sequence[DType] = (),
@@ -35,7 +35,7 @@ def apply_stencil(
     writes = [image.result(dtype, shape) for dtype in results or [image.dtype]]
     cost = image.tensor.nbytes * NANOSECONDS_PER_BYTE * (work or height + width) / step
     reads = [local(source, (0, 1)), *(Read(each, layout=Layout.ANY) for each in taps)]
-    return launch(
+    return node(
         kernel,
         reads,
         writes,

@@ -1,10 +1,10 @@
-"""The options and checks that the geometry planners share."""
+"""The options and checks that the geometry definitions share."""
 
 from enum import StrEnum
 
-from pycompute._core.graph import Parameter, Read, Write, launch
-from pycompute._core.image import Image
-from pycompute._core.tensor import Tensor
+from pycompute._graph.nodes import Attribute, Read, Write, node
+from pycompute._ops.images import Image
+from pycompute._graph.tensors import Tensor
 from pycompute._pycompute import as_integer
 
 
@@ -45,8 +45,8 @@ def check_has_pixels(image: Image, size: tuple[int, int]) -> None:
         )
 
 
-def launch_image(
-    kernel: str, reads: list[Read], write: Write, cost: float, **params: Parameter
+def image_node(
+    kernel: Primitive, reads: list[Read], write: Write, cost: float, **params: Attribute
 ) -> Tensor:
     """A pass that makes one image, and may be cut at any row and column."""
-    return launch(kernel, reads, [write], cost=cost, cuts=(1, 1), forks=False, **params)[0]
+    return node(kernel, reads, [write], cost=cost, cuts=(1, 1), forks=False, **params)[0]

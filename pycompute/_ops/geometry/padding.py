@@ -8,12 +8,12 @@ from typing import SupportsIndex
 
 import numpy as np
 
-from pycompute._core.graph import NANOSECONDS_PER_BYTE, Read, Span
-from pycompute._core.image import as_border_mode, as_border_value, as_image
-from pycompute._core.operation import operation
-from pycompute._core.options import BorderMode, code_of
-from pycompute._core.tensor import DType, Input, Output, Tensor, literal
-from pycompute._ops.geometry.common import as_lengths, check_has_pixels, launch_image
+from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Read, Span
+from pycompute._ops.images import as_border_mode, as_border_value, as_image
+from pycompute._graph.operation import operation
+from pycompute._ops.options import BorderMode, code_of
+from pycompute._graph.tensors import DType, Input, Output, Tensor, literal
+from pycompute._ops.geometry.common import as_lengths, check_has_pixels, image_node
 from pycompute._pycompute import DTYPES
 
 MAX_WIDTH = 2**48
@@ -59,6 +59,6 @@ def pad(
         check_has_pixels(image, size)
     reads = [image.read(Span(1, offset=-top), Span(1, offset=-left)), value]
     cost = 2 * size[0] * size[1] * image.channels * image.dtype.itemsize * NANOSECONDS_PER_BYTE
-    return launch_image(
+    return image_node(
         "pad", reads, image.result(size=size), cost, top=top, left=left, border=code_of(mode)
     )

@@ -5,17 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from pycompute._core.graph import NANOSECONDS_PER_BYTE, Read, Span
-from pycompute._core.image import as_image
-from pycompute._core.operation import operation
-from pycompute._core.options import as_choice, code_of
-from pycompute._core.tensor import U8, Input, Output, Tensor, literal
+from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Read, Span
+from pycompute._ops.images import as_image
+from pycompute._graph.operation import operation
+from pycompute._ops.options import as_choice, code_of
+from pycompute._graph.tensors import U8, Input, Output, Tensor, literal
 from pycompute._ops.geometry.common import (
     Interpolation,
     as_size,
     check_has_pixels,
     check_sides,
-    launch_image,
+    image_node,
 )
 
 MAX_SIDE = 2**24
@@ -54,7 +54,7 @@ def resize(
     check_has_pixels(image, size)
     write = image.result(size=size)
     if not all(size):  # there are no taps to plan, and this kernel needs none
-        return launch_image("resize_half", [image.read()], write, 0)
+        return image_node("resize_half", [image.read()], write, 0)
 
     rows, columns = _span(image.height, height, kind), _span(image.width, width, kind)
     reads = [image.read(rows, columns)]
@@ -62,15 +62,15 @@ def resize(
     rows_read = min(image.height, height * rows.size)
     cost = (rows_read * image.width + height * width) * pixel_size * NANOSECONDS_PER_BYTE
     if max(rows.size, columns.size) > MAX_TAPS:
-        return launch_image("resize_mean", reads, write, cost + 0.2 * image.tensor.size)
+        return image_node("resize_mean", reads, write, cost + 0.2 * image.tensor.size)
     halves = (image.height, image.width) == (2 * height, 2 * width)
     if halves and kind != Interpolation.NEAREST:
-        return launch_image("resize_half", reads, write, cost)
+        return image_node("resize_half", reads, write, cost)
 
     # A kernel's packed table lives as long as its constant inputs do.
     reads.append(Read(literal("the column table", 0, U8)))
     kernel = "resize_nearest" if kind == Interpolation.NEAREST else "resize_weighted"
     cost += 0.04 * rows_read * width * columns.size * image.channels
-    return launch_image(
+    return image_node(
         kernel, reads, write, cost, interpolation=code_of(kind), taps=(rows.size, columns.size)
     )

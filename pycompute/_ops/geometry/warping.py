@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from pycompute._core.graph import SAME, Layout, Read
-from pycompute._core.image import Image, as_border, as_image
-from pycompute._core.operation import operation
-from pycompute._core.options import BorderMode, as_choice
-from pycompute._core.tensor import F32, F64, Input, Output, Tensor, as_tensor
+from pycompute._graph.nodes import SAME, Layout, Read
+from pycompute._ops.images import Image, as_border, as_image
+from pycompute._graph.operation import operation
+from pycompute._ops.options import BorderMode, as_choice
+from pycompute._graph.tensors import F32, F64, Input, Output, Tensor, as_tensor
 from pycompute._ops.geometry.common import (
     Interpolation,
     as_size,
     check_has_pixels,
     check_sides,
-    launch_image,
+    image_node,
 )
 from pycompute._pycompute import DTYPES
 
@@ -30,7 +30,7 @@ def _is_bilinear(interpolation: object) -> bool:
 
 
 def _sample(
-    kernel: str,
+    kernel: Primitive,
     image: Image,
     size: tuple[int, int],
     own_reads: list[Read],
@@ -46,7 +46,7 @@ def _sample(
         check_has_pixels(image, size)
     each = (0.5 + 0.05 * image.channels * image.dtype.itemsize) * (1 + bilinear)
     reads, write = [image.read(), *own_reads], image.result(size=size)
-    return launch_image(
+    return image_node(
         kernel, reads, write, each * size[0] * size[1], bilinear=int(bilinear), **params
     )
 

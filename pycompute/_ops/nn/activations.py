@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from pycompute._core.graph import Parameter, Write, launch
-from pycompute._core.operation import operation
-from pycompute._core.reach import local
-from pycompute._core.tensor import F32, Input, Output, Tensor
+from pycompute._graph.nodes import Attribute, Write, node
+from pycompute._graph.operation import operation
+from pycompute._graph.nodes import local
+from pycompute._graph.tensors import F32, Input, Output, Tensor
 from pycompute._ops.nn.common import as_float32
 from pycompute._ops.nn.functions import Activation, activation_params, slopes_of
 from pycompute._ops.nn.lines import (
@@ -20,7 +20,7 @@ from pycompute._ops.nn.lines import (
 )
 
 
-def fused_params(function: object) -> dict[str, Parameter]:
+def fused_params(function: object) -> dict[str, Attribute]:
     """What a layer's own kernel applies. It leaves a PReLU to `apply_slopes`."""
     params = activation_params("activation", function)
     return params if slopes_of(function) is None else activation_params("activation", None)
@@ -31,7 +31,7 @@ def apply_slopes(x: Tensor, function: object) -> Tensor:
     if (slopes := slopes_of(function)) is None:
         return x
     (read,) = per_channel(as_rows("x", x), slopes=slopes, in_place=True)
-    return launch(
+    return node(
         "prelu",
         [local(read_lines(x, x.ndim - 1)), local(read)],
         [Write(x.shape, F32)],
@@ -52,7 +52,7 @@ def activation(x: Input, function: Activation | str, *, out: Output = None) -> T
     source, params = as_floats("x", x), function_params(function)
     if slopes_of(function) is not None:
         return apply_slopes(source, function)
-    return launch(
+    return node(
         "activation",
         [local(read_lines(source, None))],
         [Write(source.shape, F32)],

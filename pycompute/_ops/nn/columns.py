@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from pycompute._core.graph import NANOSECONDS_PER_BYTE, launch
-from pycompute._core.operation import operation
-from pycompute._core.tensor import F32, Input, Output, Shape, Tensor, TensorInfo
+from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, node
+from pycompute._graph.operation import operation
+from pycompute._graph.tensors import F32, Input, Output, Shape, Tensor, TensorInfo
 from pycompute._ops.nn.common import Geometry, as_nhwc, read_nhwc, write_nhwc
 
 
@@ -13,10 +13,10 @@ def _patches(geometry: Geometry, shape: Shape) -> Shape:
     return shape[0], *geometry.output_size(shape), math.prod(geometry.size) * shape[3]
 
 
-def _launch(kernel: str, source: Tensor, shape: Shape, geometry: Geometry) -> Tensor:
+def _node(kernel: Primitive, source: Tensor, shape: Shape, geometry: Geometry) -> Tensor:
     cost = 8 * max(source.size, math.prod(shape)) * NANOSECONDS_PER_BYTE
     reads, writes = [read_nhwc(source)], [write_nhwc(shape)]
-    return launch(kernel, reads, writes, cost=cost, cuts=(1, 1), forks=False, **geometry.params)[0]
+    return node(kernel, reads, writes, cost=cost, cuts=(1, 1), forks=False, **geometry.params)[0]
 
 
 @operation
@@ -30,7 +30,7 @@ def im2col(
 ) -> Tensor:
     """The patches of a float32 (N, H, W, C) array, as (N, oh, ow, kh·kw·C). Padding is zeros."""
     images, geometry = as_nhwc("x", x), Geometry.of(size, stride, padding)
-    return _launch("im2col", images, _patches(geometry, images.shape), geometry)
+    return _node("im2col", images, _patches(geometry, images.shape), geometry)
 
 
 @operation
@@ -58,4 +58,4 @@ def col2im(
             f"columns must have shape (N, oh, ow, kh·kw·C) = {expected} for (N, H, W, C) ="
             f" {lengths}; got {patches.shape}"
         )
-    return _launch("col2im", patches, lengths, geometry)
+    return _node("col2im", patches, lengths, geometry)

@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from pycompute._core.graph import SAME, WHOLE, Layout, Parameter, Read, Write
-from pycompute._core.image import as_pair
-from pycompute._core.options import BorderSize, as_finite
-from pycompute._core.tensor import F32, DType, Shape, Tensor, as_tensor
+from pycompute._graph.nodes import SAME, WHOLE, Layout, Attribute, Read, Write
+from pycompute._ops.images import as_pair
+from pycompute._ops.options import BorderSize, as_finite
+from pycompute._graph.tensors import F32, DType, Shape, Tensor, as_tensor
 from pycompute._pycompute import as_integer
 
 MAX_EXTENT = 1 << 20  # of a size, stride, dilation or padding
@@ -103,6 +103,6 @@ class Geometry(NamedTuple):
         return down // self.stride[0] + 1, across // self.stride[1] + 1
 
     @property
-    def params(self) -> dict[str, Parameter]:
+    def params(self) -> dict[str, Attribute]:
         """Those of csrc/nn/geometry.h."""
         return self._asdict() | {"padding": tuple(self.padding)}

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from pycompute._core.graph import Layout, Read, launch
-from pycompute._core.operation import operation
-from pycompute._core.tensor import F32, Input, Output, Tensor, as_tensor
+from pycompute._graph.nodes import Layout, Read, node
+from pycompute._graph.operation import operation
+from pycompute._graph.tensors import F32, Input, Output, Tensor, as_tensor
 from pycompute._ops.nn.activations import apply_slopes, fused_params
 from pycompute._ops.nn.common import Geometry, as_nhwc, as_shaped, mismatch, read_nhwc, write_nhwc
 from pycompute._ops.nn.copies import permute, reshape
@@ -65,7 +65,7 @@ def conv2d(
             activation=activation,
         )
         return result
-    (layer,) = launch(
+    (layer,) = node(
         "conv2d",
         reads,
         [write_nhwc(shape)],

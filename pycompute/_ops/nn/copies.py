@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from pycompute._core.graph import NANOSECONDS_PER_BYTE, SAME, WHOLE, Read, Write, copy, launch
-from pycompute._core.operation import operation
-from pycompute._core.tensor import Input, Output, Tensor, as_integers, as_tensor
+from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, SAME, WHOLE, Read, Write, copy, node
+from pycompute._graph.operation import operation
+from pycompute._graph.tensors import Input, Output, Tensor, as_integers, as_tensor
 from pycompute._pycompute import as_integer
 
 MAX_INPUTS = 16  # of one pass
@@ -27,7 +27,7 @@ def reshape(x: Input, shape: int | Sequence[int], *, out: Output = None) -> Tens
             f"shape must hold the elements of x of shape {source.shape}; got {shape!r}"
         )
     write, cuts = Write(lengths, source.dtype), (1,) if lengths else ()
-    return launch("reshape", [Read(source)], [write], cost=_cost(source), cuts=cuts)[0]
+    return node("reshape", [Read(source)], [write], cost=_cost(source), cuts=cuts)[0]
 
 
 @operation
@@ -43,7 +43,7 @@ def permute(x: Input, axes: Sequence[int], *, out: Output = None) -> Tensor:
         return copy(source)
     write = Write(tuple(source.shape[axis] for axis in order), source.dtype)
     cost, cuts = 2 * _cost(source), (1,) * source.ndim
-    return launch("permute", [Read(source)], [write], cost=cost, cuts=cuts, axes=order)[0]
+    return node("permute", [Read(source)], [write], cost=cost, cuts=cuts, axes=order)[0]
 
 
 def _joined(parts: Sequence[Tensor], axis: int) -> Tensor:
@@ -53,7 +53,7 @@ def _joined(parts: Sequence[Tensor], axis: int) -> Tensor:
     shape[axis] = sum(part.shape[axis] for part in parts)
     reads = [Read(part, SAME if axis else WHOLE) for part in parts]
     write, cuts = Write(tuple(shape), parts[0].dtype), (1,) * len(shape)
-    return launch("concatenate", reads, [write], cost=_cost(*parts), cuts=cuts, axis=axis)[0]
+    return node("concatenate", reads, [write], cost=_cost(*parts), cuts=cuts, axis=axis)[0]
 
 
 @operation

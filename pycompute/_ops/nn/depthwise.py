@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from pycompute._core.graph import Layout, Read, launch
-from pycompute._core.operation import operation
-from pycompute._core.tensor import F32, Input, Output, Tensor, as_tensor
+from pycompute._graph.nodes import Layout, Read, node
+from pycompute._graph.operation import operation
+from pycompute._graph.tensors import F32, Input, Output, Tensor, as_tensor
 from pycompute._ops.nn.activations import apply_slopes, fused_params
 from pycompute._ops.nn.common import Geometry, as_nhwc, as_shaped, mismatch, read_nhwc, write_nhwc
 from pycompute._ops.nn.functions import Activation
@@ -38,7 +38,7 @@ def depthwise_conv2d(
         reads.append(Read(as_shaped("bias", bias, (channels,), "one for each channel")))
     geometry = Geometry.of(filters.shape[:2], stride, padding, dilation)
     shape = batch, *geometry.output_size(images.shape), channels
-    (layer,) = launch(
+    (layer,) = node(
         "depthwise_conv2d",
         reads,
         [write_nhwc(shape)],

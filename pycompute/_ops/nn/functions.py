@@ -3,9 +3,9 @@
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from pycompute._core.graph import Parameter
-from pycompute._core.options import as_choice, as_threshold, code_of
-from pycompute._core.tensor import Input
+from pycompute._graph.nodes import Attribute
+from pycompute._ops.options import as_choice, as_threshold, code_of
+from pycompute._graph.tensors import Input
 from pycompute._ops.nn.common import as_float32
 
 
@@ -63,7 +63,7 @@ def slopes_of(value: object) -> Any:
     return value.a if axes or isinstance(value.a, list | tuple) else None
 
 
-def activation_params(name: str, value: object) -> dict[str, Parameter]:
+def activation_params(name: str, value: object) -> dict[str, Attribute]:
     """The kernel parameters `activation` and `activation_ab`. The value may be None."""
     if value is None:
         return {"activation": 0, "activation_ab": (0, 0)}

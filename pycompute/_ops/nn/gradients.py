@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from pycompute._core.graph import Parameter, Read, Write, launch
-from pycompute._core.operation import operation
-from pycompute._core.tensor import F32, Input, Output, Tensor
+from pycompute._graph.nodes import Attribute, Read, Write, node
+from pycompute._graph.operation import operation
+from pycompute._graph.tensors import F32, Input, Output, Tensor
 from pycompute._ops.nn.common import as_float32, as_shaped
 from pycompute._ops.nn.functions import Activation, activation_params, slopes_of
 from pycompute._ops.nn.lines import (
@@ -37,16 +37,16 @@ class BatchNormGradients(NamedTuple):
 
 
 def _channel_gradients(
-    kernel: str,
+    kernel: Primitive,
     gradient: Input,
     x: Tensor,
     numbers: list[Read],
     sums: int,
     function: object,
-    params: dict[str, Parameter],
+    params: dict[str, Attribute],
 ) -> tuple[Tensor, ...]:
     slopes = per_channel(x, **given(slopes=slopes_of(function)))
-    return launch(
+    return node(
         kernel,
         [Read(as_shaped("gradient", gradient, x.shape, "that of x")), Read(x), *numbers, *slopes],
         [Write(x.shape, F32), *[Write(x.shape[-1:], F32)] * sums],

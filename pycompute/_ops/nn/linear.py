@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from typing import Generic, NamedTuple, TypeVar
 
-from pycompute._core.operation import operation
-from pycompute._core.tensor import F32, Input, Output, Tensor, as_tensor
-from pycompute._ops.dense.common import Batched, launch_batched
+from pycompute._graph.operation import operation
+from pycompute._graph.tensors import F32, Input, Output, Tensor, as_tensor
+from pycompute._ops.dense.common import Batched, batched_node
 from pycompute._ops.dense.product import gemm
 from pycompute._ops.dense.reduction import reduce
 from pycompute._ops.nn.activations import apply_slopes, fused_params
@@ -63,7 +63,7 @@ def fully_connected(
                 f" {filters.tensor.shape}; got {inputs[-1].tensor.shape}"
             )
     core = (*source.core[:-1], outputs)
-    (layer,) = launch_batched(
+    (layer,) = batched_node(
         "fully_connected",
         inputs,
         [(core, F32)],
@@ -101,7 +101,7 @@ def fully_connected_gradient(
     rows, values = (
         each if filters.batch else _as_one_matrix(each) for each in (slopes, source.tensor)
     )
-    (for_weights,) = launch_batched(
+    (for_weights,) = batched_node(
         "gemm",
         [Batched("gradient", rows, 2), Batched("x", values, 2)],
         [(filters.core, F32)],

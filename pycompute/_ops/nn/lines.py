@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from pycompute._core.graph import NANOSECONDS_PER_BYTE, SAME, WHOLE, Parameter, Read, Write, launch
-from pycompute._core.options import as_choice
-from pycompute._core.tensor import F32, Tensor, as_tensor
+from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, SAME, WHOLE, Attribute, Read, Write, node
+from pycompute._ops.options import as_choice
+from pycompute._graph.tensors import F32, Tensor, as_tensor
 from pycompute._ops.dense.reduction import as_axis
 from pycompute._ops.nn.common import as_float32, as_shaped
 from pycompute._ops.nn.functions import Function, activation_params
@@ -45,7 +45,7 @@ def as_epsilon(value: object) -> float:
     return epsilon
 
 
-def function_params(function: object) -> dict[str, Parameter]:
+def function_params(function: object) -> dict[str, Attribute]:
     if function is None:
         as_choice("function", function, Function)
     return activation_params("function", function)
@@ -55,7 +55,7 @@ def cost_of(x: Tensor, arrays: int, exps: float = 0) -> float:
     return arrays * x.nbytes * NANOSECONDS_PER_BYTE + exps * x.size * NANOSECONDS_PER_EXP
 
 
-def exps_of(params: dict[str, Parameter]) -> int:
+def exps_of(params: dict[str, Attribute]) -> int:
     """Only the first few functions are mere clamps."""
     return int(params["activation"] not in range(4))
 
@@ -65,12 +65,12 @@ def read_lines(x: Tensor, axis: int | None, *, in_place: bool = True) -> Read:
     return Read(x, rows, columns, in_place=in_place)
 
 
-def rescale_lines(kernel: str, inputs: list[Tensor], axis: object, number: float) -> Tensor:
+def rescale_lines(kernel: Primitive, inputs: list[Tensor], axis: object, number: float) -> Tensor:
     x = inputs[0]
     along = as_axis(axis, x)
     cuts = [*(1,) * (x.ndim - 1), min(COLUMN_GRANULE, max(x.shape[-1], 1))]
     cuts[along] = max(x.shape[along], 1)
-    return launch(
+    return node(
         kernel,
         [read_lines(each, along, in_place=len(inputs) == 1) for each in inputs],
         [Write(x.shape, F32)],

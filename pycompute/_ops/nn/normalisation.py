@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from enum import StrEnum
 
-from pycompute._core.graph import Write, launch
-from pycompute._core.operation import operation
-from pycompute._core.options import as_choice
-from pycompute._core.tensor import F32, Input, Output, Tensor
+from pycompute._graph.nodes import Write, node
+from pycompute._graph.operation import operation
+from pycompute._ops.options import as_choice
+from pycompute._graph.tensors import F32, Input, Output, Tensor
 from pycompute._ops.nn.activations import apply_slopes, fused_params
 from pycompute._ops.nn.common import MAX_EXTENT, as_float32, as_nhwc, read_nhwc, write_nhwc
 from pycompute._ops.nn.functions import Activation
@@ -61,7 +61,7 @@ def batch_norm(
     numbers = per_channel(
         source, in_place=True, mean=mean, variance=variance, **given(gamma=gamma, beta=beta)
     )
-    (layer,) = launch(
+    (layer,) = node(
         "batch_norm",
         [read_lines(source, source.ndim - 1), *numbers],
         [Write(source.shape, F32)],
@@ -102,7 +102,7 @@ def local_response_norm(
         tuple(min(reach, max(source.shape[axis] - 1, 0)) * (axis in axes) for axis in (1, 2, 3))
         for reach in ((size - 1) // 2, size // 2)
     )
-    return launch(
+    return node(
         "local_response_norm",
         [read_nhwc(source)],
         [write_nhwc(source.shape)],

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from pycompute._core.graph import NANOSECONDS_PER_BYTE, Layout, Read, launch
-from pycompute._core.operation import operation
-from pycompute._core.tensor import F32, Input, Output, Tensor, as_tensor
+from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Layout, Read, node
+from pycompute._graph.operation import operation
+from pycompute._graph.tensors import F32, Input, Output, Tensor, as_tensor
 from pycompute._ops.nn.common import (
     Geometry,
     as_extents,
@@ -62,7 +62,7 @@ def deconv2d(
     if bias is not None:
         reads.append(Read(as_shaped("bias", bias, shape[3:], "one for each output channel")))
     products = math.prod(images.shape[:3]) * filters.size + 10 * math.prod(shape)
-    return launch(
+    return node(
         "deconv2d",
         reads,
         [write_nhwc(shape)],
@@ -100,7 +100,7 @@ def locally_connected(
     reads = [read_nhwc(images), Read(filters, layout=Layout.PIXELS)]
     if bias is not None:
         reads.append(Read(as_shaped("bias", bias, shape[1:], "that of one image of the result")))
-    return launch(
+    return node(
         "locally_connected",
         reads,
         [write_nhwc(shape)],

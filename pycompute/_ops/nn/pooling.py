@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from enum import StrEnum
 
-from pycompute._core.graph import NANOSECONDS_PER_BYTE, SAME, Read, launch
-from pycompute._core.operation import operation
-from pycompute._core.options import as_choice, as_finite, as_flag, code_of
-from pycompute._core.tensor import F32, U8, Input, Output, Shape, Tensor, as_tensor
+from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, SAME, Read, node
+from pycompute._graph.operation import operation
+from pycompute._ops.options import as_choice, as_finite, as_flag, code_of
+from pycompute._graph.tensors import F32, U8, Input, Output, Shape, Tensor, as_tensor
 from pycompute._ops.nn.common import Geometry, as_extents, as_nhwc, read_nhwc, write_nhwc
 
 
@@ -63,7 +63,7 @@ def pool(
     plane = (_size_rounded_up if rounds_up else Geometry.output_size)(geometry, images.shape)
     shape = batch, *plane, channels
     reads = math.prod(shape) * math.prod(geometry.size)
-    return launch(
+    return node(
         "pool",
         [read_nhwc(images)],
         [write_nhwc(shape, images.dtype)],
@@ -94,7 +94,7 @@ def roi_pool(
     if regions.shape[1:] != (5,):
         raise ValueError(f"boxes must have rows of (batch, x1, y1, x2, y2); got {regions.shape}")
     result = len(regions), *as_extents("shape", shape), images.shape[3]
-    return launch(
+    return node(
         "roi_pool",
         [Read(images, layout=read_nhwc(images).layout), Read(regions, SAME)],
         [write_nhwc(result)],

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from pycompute._core.graph import NANOSECONDS_PER_BYTE, Read, Write, following, launch
-from pycompute._core.operation import operation
-from pycompute._core.options import as_dtype, as_flag, as_within, to_float
-from pycompute._core.tensor import F32, I8, I32, U8, DType, Input, Output, Tensor, as_tensor
+from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Read, Write, following, node
+from pycompute._graph.operation import operation
+from pycompute._ops.options import as_dtype, as_flag, as_within, to_float
+from pycompute._graph.tensors import F32, I8, I32, U8, DType, Input, Output, Tensor, as_tensor
 from pycompute._ops.nn.common import FLOAT32_END, as_shaped
 
 LEVELS = (U8, I8)
@@ -55,9 +55,9 @@ def check_divisor(name: str, scale: object) -> None:
 
 
 def _convert(
-    kernel: str, x: Tensor, others: Sequence[Tensor], dtype: DType, **params: int
+    kernel: Primitive, x: Tensor, others: Sequence[Tensor], dtype: DType, **params: int
 ) -> Tensor:
-    return launch(
+    return node(
         kernel,
         [Read(x, *following(x.shape, x.shape)), *map(Read, others)],
         [Write(x.shape, dtype)],
@@ -69,7 +69,7 @@ def _convert(
 
 
 def _rescale(
-    kernel: str, x: Tensor, scale: Input, zero_point: Input, axis: int, dtype: DType
+    kernel: Primitive, x: Tensor, scale: Input, zero_point: Input, axis: int, dtype: DType
 ) -> Tensor:
     axes = max(x.ndim, 1)
     axis = as_within("axis", axis, -axes, axes - 1) % axes
@@ -121,7 +121,7 @@ def dynamic_quantize(x: Input, *, out: Output = None) -> Quantized:
     This is ONNX's DynamicQuantizeLinear. If there is a NaN, the scale is NaN.
     """
     tensor = as_tensor("x", x, [F32], prefer=F32)
-    scale, zero_point = launch(
+    scale, zero_point = node(
         "quantize_range",
         [Read(tensor)],
         [Write((), F32), Write((), U8)],

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pycompute._core.graph import NANOSECONDS_PER_BYTE, SAME, Layout, Read, Write, launch
-from pycompute._core.operation import operation
-from pycompute._core.options import as_within, result_dtype
-from pycompute._core.tensor import F32, I32, I64, Input, Output, Tensor, to_array
+from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, SAME, Layout, Read, Write, node
+from pycompute._graph.operation import operation
+from pycompute._ops.options import as_within, result_dtype
+from pycompute._graph.tensors import F32, I32, I64, Input, Output, Tensor, to_array
 from pycompute._ops.nn.common import Geometry, as_nhwc, as_shaped, mismatch, read_nhwc, write_nhwc
 from pycompute._ops.nn.quantization import INT32_MAX, LEVELS, as_levels, as_parameter, check_divisor
 from pycompute._pycompute import find_arrays
@@ -70,7 +70,7 @@ def gemmlowp(
     dtype = result_dtype([I32, I64] if largest <= INT32_MAX else [I64], None, out)
     reads = [Read(left, SAME), Read(right), Read(a_zero), Read(b_zero)]
     cost = _cost(shape, left.shape[1], right)
-    return launch("gemmlowp", reads, [Write(shape, dtype)], cost=cost, cuts=(1, 1), forks=True)[0]
+    return node("gemmlowp", reads, [Write(shape, dtype)], cost=cost, cuts=(1, 1), forks=True)[0]
 
 
 @operation
@@ -120,7 +120,7 @@ def quantized_conv2d(
     ]
     if bias is not None:
         others.append(as_shaped("bias", bias, (channels,), "one for each output channel", I32))
-    return launch(
+    return node(
         "quantized_conv2d",
         [read_nhwc(images), Read(filters, layout=Layout.PIXELS), *map(Read, others)],
         [write_nhwc(shape, y_zero.dtype)],

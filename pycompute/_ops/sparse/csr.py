@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from pycompute._core.graph import Read, Write, launch
-from pycompute._core.operation import Operation
-from pycompute._core.tensor import (
+from pycompute._graph.nodes import Read, Write, node
+from pycompute._graph.operation import Operation
+from pycompute._graph.tensors import (
     C64,
     C128,
     F32,
@@ -54,18 +54,18 @@ class Csr(NamedTuple):
 
 
 def _one_pass(
-    kernel: str, inputs: Sequence[Tensor], writes: Sequence[tuple[Shape, DType]], **params: int
+    kernel: Primitive, inputs: Sequence[Tensor], writes: Sequence[tuple[Shape, DType]], **params: int
 ) -> tuple[Tensor, ...]:
     cost = sum(each.size for each in inputs)
     reads, results = [Read(each) for each in inputs], [Write(*each) for each in writes]
-    return launch(kernel, reads, results, cost=cost, cuts=None, forks=False, **params)
+    return node(kernel, reads, results, cost=cost, cuts=None, forks=False, **params)
 
 
 _analysis: Operation[...] = Operation(_one_pass)
 
 
 def analyse(
-    kernel: str, inputs: Sequence[Array], writes: Sequence[tuple[Shape, DType]], **params: int
+    kernel: Primitive, inputs: Sequence[Array], writes: Sequence[tuple[Shape, DType]], **params: int
 ) -> tuple[Array, ...]:
     """Run a C kernel now, into new arrays. These kernels trust their inputs, so are not public."""
     results: tuple[Array, ...] = call_tracing(False, _analysis, (kernel, inputs, writes), params)

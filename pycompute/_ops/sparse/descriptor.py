@@ -3,7 +3,7 @@
 import dataclasses
 from enum import StrEnum
 
-from pycompute._core.options import as_choice
+from pycompute._ops.options import as_choice
 from pycompute._pycompute import as_integer
 
 

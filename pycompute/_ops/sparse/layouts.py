@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from pycompute._core.tensor import I32, I64
+from pycompute._graph.tensors import I32, I64
 from pycompute._ops.sparse.csr import Array, Csr, analyse, wide
 
 SLICE_ROWS = 8

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pycompute._core.tensor import DType, Tensor, to_array
+from pycompute._graph.tensors import DType, Tensor, to_array
 from pycompute._ops.sparse.csr import (
     VALUE_TYPES,
     Csr,
@@ -40,7 +40,7 @@ def _promoted(x: Any, dtype: DType) -> Any:
     if on_device is None:
         check_exact("x", np.asarray(x), dtype)
         return np.asarray(x).astype(dtype)
-    from pycompute.cl._bridge import promoted
+    from pycompute._backends.opencl.bridge import promoted
 
     return promoted(on_device, dtype)
 

@@ -6,9 +6,9 @@ import numbers
 
 import numpy as np
 
-from pycompute._core.graph import SAME, WHOLE, Read, Write, launch, typed
-from pycompute._core.operation import operation
-from pycompute._core.tensor import Input, Output, Tensor, as_tensor, capture
+from pycompute._graph.nodes import SAME, WHOLE, Read, Write, node, typed
+from pycompute._graph.operation import operation
+from pycompute._graph.tensors import Input, Output, Tensor, as_tensor, capture
 from pycompute._ops.dense.factors import as_factor, check_addend
 from pycompute._ops.sparse import layouts
 from pycompute._ops.sparse.descriptor import MIRRORED
@@ -39,8 +39,8 @@ def _as_right_side(name: str, value: Input, a: SparseMatrix) -> Tensor:
     return tensor
 
 
-def _launch(
-    kernel: str, a: SparseMatrix, build: layouts.Builder, dense: list[Read], **factors: object
+def _node(
+    kernel: Primitive, a: SparseMatrix, build: layouts.Builder, dense: list[Read], **factors: object
 ) -> Tensor:
     """The kernel's inputs are the layout's arrays, and then the dense ones."""
     layout, conjugated = a._layout(build)
@@ -49,7 +49,7 @@ def _launch(
         own[0].guard = layout.check_diagonal
     result = Tensor((a.shape[0], *dense[0].tensor.shape[1:]), a.dtype)
     sides = np.prod(result.shape[1:]) ** 0.8
-    return launch(
+    return node(
         typed(kernel, np.finfo(a.dtype).dtype),
         [*map(Read, own), *dense],
         [Write(result.shape, a.dtype)],
@@ -77,8 +77,8 @@ def _multiply(
         dense.append(Read(addend, SAME, SAME if addend.ndim > 1 else WHOLE, in_place=True))
     factors = {"alpha": alpha, "beta": beta}
     if len(shape) == 1 and a._storage.queue is None:
-        return _launch("spmv", a, layouts.slices, dense, **factors)
-    return _launch("spmm", a, layouts.rows, dense, **factors)
+        return _node("spmv", a, layouts.slices, dense, **factors)
+    return _node("spmm", a, layouts.rows, dense, **factors)
 
 
 @operation
@@ -139,4 +139,4 @@ def spsv(a: SparseMatrix, b: Input, *, alpha: complex = 1, out: Output = None) -
     _check_triangle(as_matrix(a))
     side = Read(_as_right_side("b", b, a), in_place=True)
     build = layouts.schedule if a._storage.queue is None else layouts.levels
-    return _launch("spsv", a, build, [side], alpha=alpha)
+    return _node("spsv", a, build, [side], alpha=alpha)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from pycompute._core.forks import fork_safe_lock
-from pycompute._core.tensor import DType
+from pycompute._process.forks import fork_safe_lock
+from pycompute._graph.tensors import DType
 from pycompute._ops.sparse.csr import Array, Csr, checked, described
 from pycompute._ops.sparse.descriptor import MatrixDescriptor, MatrixType
 from pycompute._ops.sparse.layouts import FOR_SOLVING, Builder, Layout
@@ -84,12 +84,12 @@ class Storage:
     def _refill(self, array: Any, values: Array) -> Callable[[], object]:
         if self.queue is None:
             return partial(np.copyto, array, values)
-        from pycompute.cl._memory import prepare_refill
+        from pycompute._backends.opencl.runtime.memory import prepare_refill
 
         return prepare_refill(array, values)
 
     def _upload(self, array: Array) -> Any:
-        from pycompute.cl._memory import upload
+        from pycompute._backends.opencl.runtime.memory import upload
 
         return upload(self.queue, array)
 

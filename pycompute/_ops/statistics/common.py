@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
-from pycompute._core.graph import Parameter, Write, launch
-from pycompute._core.image import Image
-from pycompute._core.tensor import Tensor
+from pycompute._graph.nodes import Attribute, Write, node
+from pycompute._ops.images import Image
+from pycompute._graph.tensors import Tensor
 
 
 def over_whole(
-    kernel: str, image: Image, writes: Sequence[Write], nanoseconds: float, **params: Parameter
+    kernel: Primitive, image: Image, writes: Sequence[Write], nanoseconds: float, **params: Attribute
 ) -> tuple[Tensor, ...]:
     """Launch a kernel that takes about `nanoseconds` for each byte of the image."""
     cost = nanoseconds * image.tensor.nbytes
-    return launch(kernel, [image.read()], writes, cost=cost, cuts=None, forks=True, **params)
+    return node(kernel, [image.read()], writes, cost=cost, cuts=None, forks=True, **params)
 
 
 def require_pixels(image: Image) -> None:

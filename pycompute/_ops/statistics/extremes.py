@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from pycompute._core.graph import Write
-from pycompute._core.image import Image
-from pycompute._core.operation import operation
-from pycompute._core.tensor import F32, I16, I64, U8, Input, Output, Shape, as_tensor
+from pycompute._graph.nodes import Write
+from pycompute._ops.images import Image
+from pycompute._graph.operation import operation
+from pycompute._graph.tensors import F32, I16, I64, U8, Input, Output, Shape, as_tensor
 from pycompute._ops.statistics.common import over_whole, require_pixels
 from pycompute._pycompute import as_integer
 

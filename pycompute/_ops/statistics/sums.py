@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from numpy.typing import DTypeLike
 
-from pycompute._core.graph import Write, typed
-from pycompute._core.image import as_image
-from pycompute._core.operation import operation
-from pycompute._core.options import as_within, result_dtype
-from pycompute._core.tensor import F64, I64, U8, U32, U64, Input, Output, Tensor
+from pycompute._graph.nodes import Write, typed
+from pycompute._ops.images import as_image
+from pycompute._graph.operation import operation
+from pycompute._ops.options import as_within, result_dtype
+from pycompute._graph.tensors import F64, I64, U8, U32, U64, Input, Output, Tensor
 from pycompute._ops.statistics.common import over_whole, require_pixels
 from pycompute._pycompute import as_integer
 

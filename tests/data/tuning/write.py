@@ -5,7 +5,7 @@ from pathlib import Path
 from unittest import mock
 
 import pycompute as pc
-from pycompute.cl import _tuner
+from pycompute._backends.opencl.tuning import tuner as _tuner
 from support.device import moving_matrices, to_device
 from support.mock_device import mock_device
 from support.tunable import CALLS, DEVICES

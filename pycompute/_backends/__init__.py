@@ -1,0 +1,1 @@
+"""Lowering graphs for the CPU, for OpenCL and for Dask."""

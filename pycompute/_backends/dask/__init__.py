@@ -1,0 +1,1 @@
+"""Running a graph's steps on the chunks of Dask arrays."""

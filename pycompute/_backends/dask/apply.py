@@ -1,0 +1,121 @@
+"""Dividing a call's steps into stages, between which results are Dask arrays."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from pycompute._graph.operation import Operation
+from pycompute._graph.tensors import Tensor
+from pycompute._core.trace import rebuild, shape_of
+from pycompute._backends.dask.axes import Axis, find_cuts, is_local, is_strided
+from pycompute._backends.dask.expressions import as_configured
+from pycompute._backends.dask.recording import Recording, Step
+from pycompute._backends.dask.statistics import STATISTICS, run_statistic
+from pycompute._backends.dask.tiles import as_lazy, run_in_tiles
+
+SUPPORTED = (
+    "element-wise operations, filters, pyramids, per-pixel colour conversions, batches of matrices,"
+    " reduce, histogram, mean_stddev, min_max_location, and pipelines of these"
+)
+
+
+def apply(op: Operation[...], /, *inputs: Any, **options: Any) -> Any:
+    """`op(*inputs, **options)` for Dask arrays, as lazy Dask arrays. Nothing is computed yet.
+
+    It takes element-wise operations, filters, pyramids, per-pixel colour conversions, batches of
+    matrices, `reduce`, `histogram`, `mean_stddev`, `min_max_location`, and pipelines of these.
+    Any other is a `ValueError`. Arrays in memory, constants and numbers may be among the inputs.
+
+    For any chunking, integers equal the in-memory result and floats are within the operation's
+    bound. Axes that cannot be cut are merged into one chunk. Several results come as the
+    operation's tuple; give them to one `dask.compute`, and they share their work.
+    """
+    if not isinstance(op, Operation):
+        raise TypeError(f"op must be one of pycompute's operations or a pipeline; got {op!r}")
+    if options.pop("out", None) is not None:
+        raise TypeError("out cannot be given, since results are lazy; use dask.array.store")
+    recording = Recording(op, inputs, options)
+    stages = Stages(op.__name__, recording)
+    results = [_result(tensor, stages.arrays[tensor]) for tensor in recording.outputs]
+    return rebuild(shape_of(recording.result), results)
+
+
+def _result(tensor: Tensor, array: Any) -> Any:
+    """An input that is returned as it came may still have another byte order."""
+    return as_configured(as_lazy(array).astype(tensor.dtype))  # type: ignore[no-untyped-call]
+
+
+def _merges(step: Step) -> bool:
+    return step.function in STATISTICS
+
+
+def _ends_stage(step: Step) -> bool:
+    """A statistic waits for every tile, and a stride would multiply the halos that follow it."""
+    return _merges(step) or is_strided(step)
+
+
+class Stages:
+    """Fills `arrays` with a recording's outputs, and with what passes between its stages."""
+
+    def __init__(self, label: str, recording: Recording) -> None:
+        self._label, self._makers = label, recording.makers
+        self._order = {step: i for i, step in enumerate(self._makers.values())}
+        self.arrays = dict(recording.sources)
+        steps = self._behind(recording.outputs)
+        self._check(steps)
+        ending = set(filter(_ends_stage, steps))
+        wanted = dict.fromkeys(recording.outputs)
+        depths: dict[Step, int] = {}
+        for step in steps:
+            made = {each: self._makers[each] for each in step.inputs if each in self._makers}
+            depths[step] = max((depths[by] + (by in ending) for by in made.values()), default=0)
+            wanted |= {each: None for each in made if made[each] in ending or _merges(step)}
+        for depth in sorted(set(depths.values())):
+            local = {step for step in steps if depths[step] == depth and not _merges(step)}
+            self._run_local([each for each in wanted if self._makers.get(each) in local])
+            for step in filter(_merges, steps):
+                if depths[step] == depth:
+                    results = run_statistic(step, as_lazy(self.arrays[step.inputs[0]]))
+                    self.arrays.update(zip(step.outputs, results, strict=True))
+
+    def _check(self, steps: Iterable[Step]) -> None:
+        for step in steps:
+            if not (_merges(step) or is_local(step)):
+                caller = "" if step.name == self._label else f", which {self._label} calls,"
+                raise ValueError(
+                    f"{step.name}{caller} cannot run on chunks with these arguments;"
+                    f" pycompute.dask supports {SUPPORTED}"
+                )
+
+    def _behind(self, tensors: Iterable[Tensor]) -> list[Step]:
+        found: set[Step] = set()
+        pending = list(tensors)
+        while pending:
+            tensor = pending.pop()
+            if tensor in self.arrays:
+                continue
+            if tensor not in self._makers:
+                raise ValueError("an array that was traced in one call cannot be used in another")
+            if (step := self._makers[tensor]) not in found:
+                found.add(step)
+                pending += step.inputs
+        return sorted(found, key=self._order.__getitem__)
+
+    def _run_local(self, outputs: Sequence[Tensor]) -> None:
+        """Outputs share their tiles if they have the same axes to cut."""
+        outputs = [tensor for tensor in outputs if tensor not in self.arrays]
+        steps = self._behind(outputs)
+        cuts = find_cuts(steps)
+        groups: dict[frozenset[Axis], list[Tensor]] = defaultdict(list)
+        for tensor in outputs:
+            sides = [(tensor, axis) for axis in range(tensor.ndim)]
+            groups[frozenset(cuts[side].axis for side in sides if side in cuts)].append(tensor)
+        if len(groups) != 1:
+            for group in groups.values():
+                self._run_local(group)
+            return
+        made = {tensor for step in steps for tensor in step.outputs}
+        read = [tensor for step in steps for tensor in step.inputs if tensor not in made]
+        inputs = {tensor: self.arrays[tensor] for tensor in read}
+        results = run_in_tiles(self._label, steps, cuts, inputs, outputs)
+        self.arrays.update(zip(outputs, results, strict=True))

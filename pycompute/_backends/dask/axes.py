@@ -1,0 +1,115 @@
+"""Which axes of a group of steps may be cut, from what their launches read."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from pycompute._graph.nodes import SAME, Launch, Read, Span
+from pycompute._graph.tensors import Tensor
+from pycompute._backends.dask.recording import Step
+
+Side: TypeAlias = tuple[Tensor, int]  # one axis of one tensor
+
+
+@dataclass(eq=False)
+class Axis:
+    """Sides that are cut together. It counts the inputs' elements."""
+
+    length: int
+    halo: int = 0
+    granule: int = 1
+
+
+class Cut(NamedTuple):
+    """A side has one element for every `stride` of the axis."""
+
+    axis: Axis
+    stride: int
+
+
+class Link(NamedTuple):
+    source: Side
+    result: Side
+    span: Span
+    granule: int
+
+
+def _links(launch: Launch, read: Read) -> Iterator[Link]:
+    shape, spans = launch.outputs[0].shape, (read.rows, read.columns)
+    for own, axis in enumerate(read.axes or ()):
+        span = spans[own] if own < 2 and spans[own].size else SAME
+        granule = read.granules[own] if own < len(read.granules) else 1
+        # The lengths differ where an axis is broadcast.
+        if axis is not None and -(-read.tensor.shape[own] // span.step) == shape[axis]:
+            for output in launch.outputs:
+                yield Link((read.tensor, own), (output, axis % len(shape)), span, granule)
+
+
+def _strided(step: Step) -> set[Tensor]:
+    links = (link for each in step.launches for read in each.reads for link in _links(each, read))
+    return {link.result[0] for link in links if link.span.step > 1}
+
+
+def is_strided(step: Step) -> bool:
+    return bool(_strided(step))
+
+
+def is_local(step: Step) -> bool:
+    """Whether parts of the step's inputs give parts of its results."""
+    behind: dict[Tensor, set[Tensor]] = {}
+    for launch in step.launches:
+        if all(read.axes is None for read in launch.reads):
+            return False
+        read = {each.tensor for each in launch.reads}
+        read.update(*(behind.get(tensor, ()) for tensor in read))
+        behind |= dict.fromkeys(launch.outputs, read)
+    # No link says how to cut an input whose shape is only checked, or what follows a stride.
+    reads = [behind.get(tensor, set()) for tensor in step.outputs]
+    return all(each.issuperset(step.inputs) and each.isdisjoint(_strided(step)) for each in reads)
+
+
+def _sides(*tensors: Tensor) -> set[Side]:
+    return {(tensor, axis) for tensor in tensors for axis in range(tensor.ndim)}
+
+
+def _survey(steps: Sequence[Step]) -> tuple[list[Link], set[Side]]:
+    """The links in the order of their launches, and the sides that something needs whole."""
+    links: list[Link] = []
+    whole: set[Side] = set()
+    for step in steps:
+        for launch in step.launches:
+            followed: set[Side] = set()
+            for read in launch.reads:
+                own = list(_links(launch, read))
+                links += own
+                followed.update(link.result for link in own)
+                whole |= _sides(read.tensor) - {link.source for link in own}
+                if read.tensor.captured and read.tensor not in set(step.inputs):
+                    whole |= _sides(read.tensor)  # a planner's own table
+            whole |= _sides(*launch.outputs) - followed
+    return links, whole
+
+
+def find_cuts(steps: Sequence[Step]) -> dict[Side, Cut]:
+    """The sides that may be cut. No step may read the result of a strided one."""
+    links, whole = _survey(steps)
+    groups: dict[Side, set[Side]] = {}
+    reach: dict[Side, int] = {}
+    for source, result, span, _ in links:
+        joined = groups.get(source, {source}) | groups.get(result, {result})
+        groups.update(dict.fromkeys(joined, joined))
+        # The same on both sides, since what lies beyond an edge may be reflected.
+        halo = max(-span.offset, span.offset + span.size - 1)
+        reach[result] = max(reach.get(result, 0), reach.get(source, 0) + halo)
+    cuts: dict[Side, Cut] = {}
+    for group in {id(group): group for group in groups.values()}.values():
+        own = [link for link in links if link.source in group]
+        length = max(tensor.shape[axis] for tensor, axis in group)
+        crosses_itself = len({tensor for tensor, _ in group}) < len(group)
+        if length > 1 and whole.isdisjoint(group) and not crosses_itself:
+            granule = math.lcm(*(each for link in own for each in (link.granule, link.span.step)))
+            axis = Axis(length, max(reach[link.result] for link in own), granule)
+            cuts |= {link.source: Cut(axis, 1) for link in own}
+            cuts |= {link.result: Cut(axis, link.span.step) for link in own}
+    return cuts

@@ -1,0 +1,1 @@
+"""Running a program's passes on an OpenCL device."""

@@ -1,0 +1,112 @@
+"""Colour conversion, and moving channels between planes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pycompute._graph.tensors import U8
+from pycompute._ops.color.planes import MAX_PLANES, Plane, Storage
+from pycompute._backends.opencl.lowering.job import Job
+from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.lowering.source import Define
+from pycompute._backends.opencl.lowering.view import View
+
+TARGET_PLANES = 3
+NUMBERS = 12
+ACROSS = 32
+STAGING_SLACK = 96  # the most bytes by which a row of work-items rounds up its local memory
+
+
+def _planes(job: Job) -> tuple[list[Plane], list[Plane]]:
+    """The source's and the target's."""
+    entries = list(map(Plane, *(job.params[name] for name in Plane._fields)))
+    return entries[: job.params["planes"][0]], entries[MAX_PLANES:]
+
+
+def _in_row_pairs(plane: Plane, operands: Sequence[View], left: int) -> View:
+    """The axes (pair of rows, row, byte), since two half-rows need not be evenly spaced."""
+    view = operands[plane.operand]
+    stride = view.strides[0]
+    if plane.storage == Storage.HALF_ROWS:
+        half, (row, odd) = view.shape[1] // 2, divmod(plane.first, 2)
+        start, strides = row * stride + odd * half, (stride, stride - half if odd else half)
+    else:
+        step = view.strides[plane.storage == Storage.LAYER]
+        start, strides = plane.first * stride, (2 * step, step)
+    moved = start + left * plane.pair_bytes // 2
+    return view.laid_out((2, 2, 2), (*strides, 1), moved=moved, dtype=U8)
+
+
+def _block_shape(job: Job, target: Sequence[Plane], rows: int) -> tuple[int, int, int]:
+    """The pixels across of a work-item, and the work-items across and down of a group."""
+    (width,) = job.choose("bytes", (8 if job.on_cpu else 16,), [(8,), (16,), (32,)])
+    pixels, across = width // job.outputs[0].dtype.itemsize, min(ACROSS, job.max_group)
+    staged = sum(each.pair_bytes * pixels // 2 * (rows >> each.halved) for each in target)
+    (down,) = job.choose("rows", (4,), [(2,), (8,), (1,)])
+    fitting = job.device.local_bytes // (staged * across + STAGING_SLACK)
+    return pixels, across, min(down, fitting, job.max_group // across)
+
+
+def _walk_planes(job: Job, file: str, numbers: Sequence[int] = (), **defines: Define) -> None:
+    source, target = _planes(job)
+    if target[-1].halved:
+        lines, columns = slice(0, job.params["height"]), slice(0, job.params["width"])
+    else:
+        lines, columns = job.window[target[0].storage == Storage.LAYER :][:2]
+    width = columns.stop - columns.start
+    views: list[View] = []
+    for side, planes, operands, count in (
+        ("IN", source, job.inputs, MAX_PLANES),
+        ("OUT", target, job.outputs, TARGET_PLANES),
+    ):
+        defines[f"{side}_HALVED"] = planes[-1].halved
+        for index, plane in enumerate([*planes, *[Plane(0)] * (count - len(planes))]):
+            defines[f"{side}{index}"] = plane.pair_bytes
+            views.append(_in_row_pairs(plane, operands, columns.start))
+    rows = 2 if source[-1].halved or target[-1].halved else 1
+    pixels, across, down = _block_shape(job, target, rows)
+    filled = np.array([*numbers, *[0] * (NUMBERS - len(numbers))], np.int32)
+    job.launch(
+        f"color/{file}.cl",
+        "walk_planes",
+        [*views, width, lines.start, lines.stop, *filled],
+        (-(-width // pixels), -(-lines.stop // rows) - lines.start // rows),
+        (across, down),
+        any_group=False,
+        PIXELS=pixels,
+        ACROSS=across,
+        DOWN=down,
+        **defines,
+    )
+
+
+@launcher("color_convert")
+def convert(job: Job) -> None:
+    (source, target), swapped = job.params["arrangements"], job.params["swapped"]
+    _walk_planes(
+        job,
+        "convert",
+        [*job.params["weights"], *job.params["biases"]],
+        FROM=source,
+        TO=target,
+        FROM_SWAPPED=swapped[0],
+        TO_SWAPPED=swapped[1],
+    )
+
+
+@launcher("color_gray")
+def gray(job: Job) -> None:
+    """The CPU's factored weights, multiplied out."""
+    (a, b, c, d), (first, last) = job.params["inner"], job.params["outer"]
+    _walk_planes(job, "gray", [first * a, first * b + last * d, last * c])
+
+
+@launcher("channel_extract", "channel_combine")
+def channels(job: Job) -> None:
+    _walk_planes(
+        job,
+        "channels",
+        ITEM_SIZE=job.outputs[0].dtype.itemsize,
+        CHANNELS=job.params["channels"],
+        CHANNEL=job.params["channel"],
+    )

@@ -1,0 +1,125 @@
+"""Factorisations and solvers. A device chooses its regime by the order, whatever the plan's is."""
+
+from collections.abc import Iterator
+
+from pycompute._graph.tensors import I32
+from pycompute._backends.opencl.lowering.axes import in_few_axes
+from pycompute._backends.opencl.lowering.job import Job
+from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.families.dense.solvers_blocked import (
+    factor_blocked,
+    solve_blocked,
+    unchecked_lu,
+)
+from pycompute._backends.opencl.families.dense.solvers_small import (
+    MOST_TEAM_SIDES,
+    factor_small,
+    fits_a_team,
+    fits_registers,
+    in_teams,
+    solve_small,
+)
+from pycompute._backends.opencl.families.dense.solvers_systems import Step, Systems
+from pycompute._backends.opencl.lowering.view import View
+
+BOTH_TRIANGLES = Step.LOWER | Step.UPPER | Step.CHECK
+WITH_LU = BOTH_TRIANGLES | Step.EXCHANGE | Step.UNIT_LOWER
+WITH_TRANSPOSED_LU = BOTH_TRIANGLES | Step.UNIT_UPPER | Step.UNDO
+
+
+def _batches(job: Job) -> Iterator[list[View]]:
+    """The window's part of the inputs and the outputs, with one batch axis."""
+    leading = job.params["batch_axes"]
+    batch = job.outputs[0].shape[:leading]
+    views = [
+        view.broadcast_to(batch + view.shape[view.ndim - axes :])[job.window[:leading]]
+        for view, axes in zip([*job.inputs, *job.outputs], job.params["axes"], strict=True)
+    ]
+    return in_few_axes(views, leading, 1)
+
+
+def _as_columns(sides: View, *, turned: bool = False) -> View:
+    if sides.ndim == 2:
+        return sides.with_last_axis(sides.dtype.itemsize)
+    return sides.transposed() if turned else sides
+
+
+def _factor(job: Job, systems: Systems) -> None:
+    is_small = fits_a_team(job, systems.order, systems.x.dtype)
+    (factor_small if is_small else factor_blocked)(job, systems)
+
+
+def _solve(job: Job, systems: Systems) -> None:
+    is_small = fits_a_team(job, systems.order, systems.x.dtype)
+    (solve_small if is_small else solve_blocked)(job, systems)
+
+
+@launcher("lu_small", "lu_blocked")
+def lu(job: Job) -> None:
+    steps = Step.EXCHANGE | Step.CHECK | Step.REPORT
+    for a, factors, pivots, status in _batches(job):
+        _factor(job, Systems(a, a, factors, steps, pivots, status))
+
+
+@launcher("cholesky_small", "cholesky_blocked")
+def cholesky(job: Job) -> None:
+    steps = Step.CLEAR_UPPER | Step.CHECK | Step.REPORT
+    for *squares, status in _batches(job):
+        a, factor = (each.transposed() if job.params["upper"] else each for each in squares)
+        _factor(job, Systems(a, a, factor, steps, status=status))
+
+
+def _factored_first(job: Job, systems: Systems) -> Systems:
+    """The same systems with their LU in scratch memory. A shared matrix is factored once."""
+    a = systems.a if systems.a.strides[0] else systems.a[:1]
+    pivots = job.scratch(a.shape[:2], I32)
+    if fits_a_team(job, systems.order, a.dtype):
+        factors = job.scratch(a.shape, a.dtype)
+        in_teams(job, "lu", Systems(a, a, factors, Step.EXCHANGE, pivots))
+    else:
+        factors = unchecked_lu(job, a, pivots)
+    shape = systems.a.shape
+    return systems._replace(a=factors.broadcast_to(shape), pivots=pivots.broadcast_to(shape[:2]))
+
+
+@launcher("solve_small", "solve_blocked")
+def solve(job: Job) -> None:
+    for a, b, x, status in _batches(job):
+        systems = Systems(a, _as_columns(b), _as_columns(x), WITH_LU | Step.REPORT, status=status)
+        is_shared = systems.matrices > 1 and not a.strides[0]
+        would_repeat = systems.order > 0 and (is_shared or systems.sides > MOST_TEAM_SIDES)
+        if fits_registers(job, systems.order, a.dtype) or (
+            fits_a_team(job, systems.order, a.dtype) and not would_repeat
+        ):
+            solve_small(job, systems._replace(steps=systems.steps | Step.FACTOR))
+        else:
+            _solve(job, _factored_first(job, systems))
+
+
+@launcher("solve_lu_small", "solve_lu_blocked")
+def solve_lu(job: Job) -> None:
+    transpose = job.params["transpose"]
+    steps = WITH_TRANSPOSED_LU if transpose else WITH_LU
+    for factors, b, pivots, x in _batches(job):
+        a = factors.transposed() if transpose else factors
+        _solve(job, Systems(a, _as_columns(b), _as_columns(x), steps, pivots))
+
+
+@launcher("solve_cholesky_small", "solve_cholesky_blocked")
+def solve_cholesky(job: Job) -> None:
+    for factor, b, x in _batches(job):
+        a = factor.transposed() if job.params["upper"] else factor
+        _solve(job, Systems(a, _as_columns(b), _as_columns(x), BOTH_TRIANGLES | Step.MIRROR))
+
+
+@launcher("solve_triangular_small", "solve_triangular_blocked")
+def solve_triangular(job: Job) -> None:
+    """x@a = b is aᵀ@xᵀ = bᵀ."""
+    right = job.params["right"]
+    transpose = job.params["transpose"] != right
+    steps = Step.UPPER if job.params["upper"] != transpose else Step.LOWER
+    steps |= Step.UNIT_LOWER | Step.UNIT_UPPER if job.params["unit"] else Step.CHECK
+    for triangle, *sides in _batches(job):
+        a = triangle.transposed() if transpose else triangle
+        b, x = (_as_columns(each, turned=right) for each in sides)
+        _solve(job, Systems(a, b, x, steps, alpha=job.params["alpha"]))

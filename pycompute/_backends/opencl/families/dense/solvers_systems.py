@@ -1,0 +1,56 @@
+"""A batch of linear systems, as all the kernels of the factorisations and solvers take it."""
+
+from enum import IntFlag, auto
+from typing import Any, NamedTuple
+
+from pycompute._graph.tensors import I64
+from pycompute._backends.opencl.lowering.view import View
+
+
+class Step(IntFlag):
+    """What a kernel does. The first five happen in this order. solver_steps.cl has the same."""
+
+    FACTOR = auto()  # `a` by LU, instead of reading pivots
+    EXCHANGE = auto()  # rows, as the pivots say
+    LOWER = auto()  # substitution with that triangle
+    UPPER = auto()
+    UNDO = auto()  # the exchanges
+    UNIT_LOWER = auto()  # its diagonal is taken as ones
+    UNIT_UPPER = auto()
+    MIRROR = auto()  # the upper triangle is the lower one's transpose
+    CHECK = auto()  # 0 or NaN on the diagonal spoils the result
+    REPORT = auto()  # write the status
+    WIDE_PIVOTS = auto()
+    CLEAR_UPPER = auto()  # of the result
+
+
+class Systems(NamedTuple):
+    """Views with one batch axis. A factorisation has `a` as `b` too, and factors as `x`."""
+
+    a: View
+    b: View
+    x: View
+    steps: Step
+    pivots: View | None = None
+    status: View | None = None
+    alpha: float = 1
+
+    @property
+    def matrices(self) -> int:
+        return self.x.shape[0]
+
+    @property
+    def order(self) -> int:
+        return self.x.shape[1]
+
+    @property
+    def sides(self) -> int:
+        return self.x.shape[2]
+
+    def arguments(self) -> list[Any]:
+        """For `SYSTEMS`. Any view can stand for one that the steps do not use."""
+        pivots = self.pivots or self.a.laid_out((1, 1), (0, 0))
+        status = self.status or self.a.laid_out((1,), (0,))
+        steps = int(self.steps) | Step.WIDE_PIVOTS.value * (pivots.dtype == I64)
+        alpha = self.x.dtype.type(self.alpha)
+        return [self.a, self.b, self.x, pivots, status, *self.x.shape, steps, alpha]

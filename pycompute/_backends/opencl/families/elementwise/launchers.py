@@ -1,0 +1,176 @@
+"""Element-wise passes, and copies."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pycompute._graph.tensors import C64, F32, F64, I32, I64, U8, U32, DType, is_normal
+from pycompute._backends.opencl.lowering.axes import in_few_axes
+from pycompute._backends.opencl.lowering.job import Job
+from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.families import untyped
+from pycompute._backends.opencl.families.numbers import cast, power_of_two_from
+from pycompute._backends.opencl.lowering.source import Define
+from pycompute._backends.opencl.lowering.view import View
+
+MOVES_BY_CHANNEL, MOVES_BY_PIXEL, DENSE = 1, 2, 4
+MOST_CHANNELS = 4
+GROUP = 256
+NEAREST_EVEN = 3
+
+
+def _moves(view: View) -> int:
+    (*_, width, channels), (*_, by_pixel, by_channel) = view.shape, view.strides
+    size = view.dtype.itemsize
+    if (channels == 1 or by_channel == size) and (width == 1 or by_pixel == channels * size):
+        return MOVES_BY_CHANNEL | MOVES_BY_PIXEL | DENSE
+    return MOVES_BY_CHANNEL * bool(by_channel) | MOVES_BY_PIXEL * bool(by_pixel)
+
+
+def _as_pixels(views: list[View]) -> list[list[View]]:
+    """Pieces with the axes (planes, rows, pixels, channels)."""
+    pieces = list(in_few_axes(views, views[0].ndim, 4))
+    out = pieces[0][-1]
+    if 1 < out.shape[3] <= MOST_CHANNELS and out.shape[2] > 1 and _moves(out) & DENSE:
+        return pieces
+    return [
+        [view.with_last_axis() for view in piece] for piece in in_few_axes(views, views[0].ndim, 3)
+    ]
+
+
+def _work_of_an_item(job: Job, piece: Sequence[View]) -> tuple[int, int]:
+    """The pixels in a pack, and the packs."""
+    out = piece[-1]
+    if not _moves(out) & DENSE:
+        return 1, 1
+    *inputs, size = (view.dtype.itemsize * bool(_moves(view) & DENSE) for view in piece)
+    if job.on_cpu or out.shape[3] > 1:
+        default = 16, 1
+    else:  # wide stores are best kept to one word of 16 bytes
+        default = (16, 4) if size > max(inputs) else (32, 1)
+    width, packs = job.choose(
+        "work", default, [(32, 1), (16, 2), (16, 4), (16, 1), (32, 2), (8, 2)]
+    )
+    return max(width // max(*inputs, size), 4 // size, 1), packs
+
+
+def _map(
+    job: Job, function: str, views: list[View], numbers: np.ndarray[Any, Any], **defines: Define
+) -> None:
+    """The last view is the output, and all have one shape."""
+    if not views[-1].size:
+        return
+    for piece in _as_pixels(views):
+        planes, rows, width, channels = piece[-1].shape
+        pixels, packs = _work_of_an_item(job, piece)
+        skewed = piece[-1][:, :, :, 0].alignment % (pixels * piece[-1].dtype.itemsize)
+        items = -(-(width + (pixels - 1) * bool(skewed)) // (pixels * packs))
+        ends_in_words = all(
+            view.laid_out(view.shape[:3], view.strides[:3]).alignment >= 4 for view in piece
+        )
+        across = min(power_of_two_from(items), GROUP) if rows > 1 else GROUP
+        if job.on_cpu:  # whose drivers compile again for each size of group
+            across = GROUP if items > 64 else 8
+        operands: dict[str, Define] = {"B": piece[0].dtype}
+        for name, view in zip("ABC", piece[:-1], strict=False):
+            operands |= {name: view.dtype, f"{name}_MOVES": _moves(view)}
+        job.launch(
+            "elementwise/map.cl",
+            "map",
+            [*piece, width, rows, planes, 0 if ends_in_words and not skewed else 3, *numbers],
+            (items, rows, planes),
+            (across, GROUP // across, 1),
+            any_group=True,
+            FUNCTION=function,
+            INPUTS=len(piece) - 1,
+            OUT=piece[-1].dtype,
+            NUMBER=numbers.dtype,
+            PIXELS=pixels,
+            PACKS=packs,
+            IS_FLAT=rows == planes == 1 and not job.on_cpu,
+            CHANNELS=channels,
+            **operands,
+            **defines,
+        )
+
+
+def _compute(job: Job, function: str, working: DType, numbers: np.ndarray[Any, Any]) -> None:
+    out = job.outputs[0]
+    views = [view.broadcast_to(out.shape)[job.window] for view in (*job.inputs, out)]
+    wrap, rounding = job.params.get("wrap", False), job.params.get("rounding", NEAREST_EVEN)
+    _map(job, function, views, numbers, T=working, WRAP=wrap, ROUNDING=rounding)
+
+
+def _scale_and_offset(job: Job, dtype: DType) -> Any:
+    """Adding -0 changes nothing, not even the sign of a zero."""
+    return cast([job.params.get("scale", 1), job.params.get("offset") or -0.0], dtype)
+
+
+def _own_type(job: Job) -> DType:
+    """The type in the kernel's name, or else the result's."""
+    suffix = job.kernel.removeprefix(untyped(job.kernel))
+    return np.dtype(f"{suffix[1]}{int(suffix[2:]) // 8}") if suffix else job.outputs[0].dtype
+
+
+@launcher("add", "subtract", "absdiff", "threshold", "threshold_square", "blend", "floor")
+@launcher("multiply", "multiply_div255", "multiply_shift", "multiply_scaled")
+@launcher("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_not")
+@launcher("threshold_sum", "magnitude_l1", "magnitude_l2", "phase_signed", "phase_unsigned")
+def arithmetic(job: Job) -> None:
+    function, own = untyped(job.kernel), _own_type(job)
+    if own.kind == "f":
+        _compute(job, function.replace("floor", "round_down"), own, _scale_and_offset(job, own))
+        return
+    is_product = function.startswith(("multiply", "blend"))
+    grows = not function.startswith(("bitwise", "threshold", "phase"))
+    working = I64 if own == I32 and grows else U32 if own.kind == "u" and is_product else I32
+    numbers = np.array([job.params.get("shift", 0), job.params.get("offset", 0)], I64)
+    _compute(
+        job, function, working, _scale_and_offset(job, F64) if "scale" in job.params else numbers
+    )
+
+
+@launcher("blend_fraction")
+def blend_fraction(job: Job) -> None:
+    _compute(job, "blend_fraction", F32, _scale_and_offset(job, F32))
+
+
+@launcher("convert")
+def convert(job: Job) -> None:
+    """It works in the types that csrc/elementwise/convert.c does."""
+    source, target = job.inputs[0].dtype, job.outputs[0].dtype
+    scale, offset = wide = _scale_and_offset(job, F64)
+    if (scale, offset) == (1, 0):
+        working = source if source.kind == "f" else I32
+        _compute(job, "convert", working, cast(wide, working))
+    elif target != F32 or source == F64 or not is_normal(scale, F32):
+        _compute(job, "scale_and_offset", F64, wide)
+    elif not offset:
+        _compute(job, "scale_and_offset", F32, cast(wide))
+    elif job.device.has_float64 or not is_normal(offset, F32):
+        _compute(job, "scale_and_offset", F64, wide)
+    else:
+        heads = cast(wide)
+        _compute(job, "scale_and_offset_in_parts", F32, cast(heads + 1j * (wide - heads), C64))
+
+
+def copy_view(job: Job, source: View, target: View) -> None:
+    """Copy any dtype between any layouts. The source is broadcast."""
+    size = target.dtype.itemsize
+    word = min(size, target.dtype.alignment)
+    views = [
+        view.laid_out(
+            (*view.shape, size // word), (*view.strides, word), dtype=np.dtype(f"u{word}")
+        )
+        for view in (source.broadcast_to(target.shape), target)
+    ]
+    _map(job, "copy", views, np.zeros(2, U8), T=views[0].dtype, WRAP=True, ROUNDING=0)
+
+
+@launcher("copy")
+def copy(job: Job) -> None:
+    source, out = job.inputs[0], job.outputs[0]
+    target = out.laid_out(source.shape, out.strides[: source.ndim])
+    part = job.window[: source.ndim]
+    copy_view(job, source[part], target[part])

@@ -1,0 +1,28 @@
+"""Canny's edges, in three launches however they wind."""
+
+import numpy as np
+
+from pycompute._graph.tensors import U32
+from pycompute._backends.opencl.lowering.job import Job
+from pycompute._backends.opencl.families import launcher
+
+FILE = "features/canny.cl"
+TILE_WIDTH, TILE_HEIGHT = 62, 14  # with their neighbours, 64 by 16
+MAX_PIXELS = 2**32 - 1  # each has a 32-bit label
+
+
+@launcher("canny")
+def canny(job: Job) -> None:
+    (src,), (out,) = job.inputs, job.outputs
+    if src.size > MAX_PIXELS:
+        raise ValueError(f"src has {src.size} pixels; the most on a device is {MAX_PIXELS}")
+    height, width = src.shape
+    items = job.folding_items
+    defines = {"SIZE": job.params["size"], "ITEMS": items}
+    defines |= {"TILE_WIDTH": TILE_WIDTH, "TILE_HEIGHT": TILE_HEIGHT}
+    shared = [out, job.scratch((src.size + 1,), U32), width, height]
+    options = [np.int32(job.params[name]) for name in ("squared", "low", "high")]
+    tiles = -(-width // TILE_WIDTH) * -(-height // TILE_HEIGHT)
+    job.launch(FILE, "find_ridges", [src, *shared, *options], (tiles * items,), (items,), **defines)
+    for name in ("join_weak", "settle_weak"):
+        job.launch(FILE, name, shared, (tiles * items,), (items,), **defines)

@@ -1,0 +1,208 @@
+"""Filters. Small windows go to the stencil driver, and others to kernels that take any size."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from pycompute._core.fusion import MERGED
+from pycompute._graph.tensors import F32, F64, I16, I32, I64, U8, DType
+from pycompute._backends.opencl.lowering.job import Job
+from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.families import untyped
+from pycompute._backends.opencl.families.numbers import cast
+from pycompute._backends.opencl.families.filters.stencil import Operands, launch_stencil, operands_of
+from pycompute._backends.opencl.lowering.source import Define
+from pycompute._backends.opencl.lowering.view import View
+
+GROUP = (64, 4)
+LONGEST_TILED = 15
+MOST_TILED_TAPS = 169  # which are kept in registers
+MOST_TILED_TAPS_WIDENED = 121  # beside the sums of four bytes, as floats
+EXACT_IN_FLOATS = 2**22  # sums and divisors below this, as `fits_floats` has it
+LARGEST_LONG_DIVISOR = 2**62
+STANDBY_ROWS = 8  # of items, in a launch that will most likely find nothing to do
+
+# Taps from the centre outwards.
+BINOMIALS = {3: [2, 1], 5: [6, 4, 1]}
+GRADIENTS = {
+    "derivative": ((1, 0, 0, 0), (0, 1, 0, 0)),
+    "scharr": ((10, 3, 0, 0), (0, 1, 0, 0)),
+    "sobel3": ((2, 1, 0, 0), (0, 1, 0, 0)),
+    "sobel5": ((6, 4, 1, 0), (0, 2, 1, 0)),
+    "sobel7": ((20, 15, 6, 1), (0, 5, 4, 1)),
+}
+
+
+def _is_small(job: Job, operands: Operands) -> bool:
+    """Each small size is a program of its own, which only pays on a CPU for the smallest."""
+    return max(operands.size) <= (5 if job.on_cpu else LONGEST_TILED)
+
+
+def _working_type(operands: Operands) -> DType:
+    return F32 if operands.source.dtype == F32 else I32
+
+
+def _rows_for_each_item(job: Job, on_gpus: int) -> int:
+    default = 2 if job.on_cpu else on_gpus
+    return job.choose("rows", (default,), [(4,), (8,), (16,)])[0]
+
+
+def _fold_in_two_passes(
+    job: Job, operands: Operands, taps: View | None, fold: str, value: DType
+) -> None:
+    (rows, columns), each = operands.extent, _rows_for_each_item(job, 4)
+    kept = {"Q15": I16, "MINIMUM": operands.source.dtype, "MAXIMUM": operands.source.dtype}
+    folded = rows + operands.size[0] - 1
+    folds = job.scratch((folded + each, -(-columns // 32) * 32), kept.get(fold, value))
+    taps = taps or folds
+    sides = [np.int32(side) for side in operands.size]
+    defines: dict[str, Define] = {"FOLD": fold, "VALUE": value, "ROWS": each, **operands.types}
+    defines |= {"KEPT": folds.dtype, "TAP": taps.dtype}
+    passes: list[tuple[str, list[Any], int]] = [
+        ("fold_rows", [*operands.image, folds, taps, *sides, np.int32(operands.channels)], folded),
+        ("fold_columns", [folds, *operands.outputs, taps, *sides], rows),
+    ]
+    for name, args, count in passes:
+        job.launch(
+            "filters/separable_large.cl",
+            name,
+            [*args, *operands.window],
+            (columns, -(-count // each)),
+            GROUP,
+            any_group=True,
+            **defines,
+        )
+
+
+def _fold(
+    job: Job, operands: Operands, fold: str, taps: np.ndarray[Any, Any] | None = None, step: int = 1
+) -> None:
+    table = None if taps is None else job.table(taps[None])
+    value = F32 if fold == "WEIGHTED" else _working_type(operands)
+    if _is_small(job, operands):
+        launch_stencil(job, "separable.cl", operands, taps=table, step=step, FOLD=fold, VALUE=value)
+    else:
+        _fold_in_two_passes(job, operands, table, fold, value)
+
+
+@launcher("gaussian", "gaussian_wide")
+def gaussian(job: Job) -> None:
+    taps = np.concatenate([np.asarray(view.values) for view in job.inputs[1:]])
+    _fold(job, operands_of(job), "Q15" if taps.dtype == I16 else "WEIGHTED", taps)
+
+
+@launcher("gaussian3", "gaussian5", "pyramid", "pyramid_gray")
+def binomial(job: Job) -> None:
+    operands, step = operands_of(job), 2 if job.kernel.startswith("pyramid") else 1
+    taps = np.array(BINOMIALS[operands.size[0]] * 2, I32)
+    if operands.source.dtype == U8:
+        _fold(job, operands, "BINOMIAL", taps, step)
+    else:
+        _fold(job, operands, "WEIGHTED", (taps / 16).astype(F32), step)
+
+
+@launcher("box", "box_large", "box_wide")
+def box(job: Job) -> None:
+    _fold(job, operands_of(job), "MEAN")
+
+
+@launcher("erode", "dilate")
+def extreme(job: Job) -> None:
+    operands = operands_of(job, I32 if job.inputs[0].dtype == F32 else None)
+    _fold(job, operands, "MINIMUM" if untyped(job.kernel) == "erode" else "MAXIMUM")
+
+
+@launcher(*GRADIENTS, *(untyped(kernel) for kernel in MERGED.values()))
+def gradient(job: Job) -> None:
+    operands, (own, _, reader) = operands_of(job), untyped(job.kernel).partition("_")
+    defines: dict[str, Any] = {
+        f"{name}{distance}": tap
+        for name, half in zip(("SMOOTH", "DIFFER"), GRADIENTS[own], strict=True)
+        for distance, tap in enumerate(half)
+    }
+    if reader:
+        defines["READER"] = reader
+    # No 3x3 gradient of bytes has a square near the end of int32.
+    level = np.int32(min(job.params.get("offset", 0), 2**31 - 1))
+    taps = job.table(level.reshape(1, 1)) if "offset" in job.params else None
+    launch_stencil(
+        job, "gradient.cl", operands, taps=taps, VALUE=_working_type(operands), **defines
+    )
+
+
+def _may_overflow_floats(taps: View) -> bool:
+    """The values of taps on the device are known only to the kernels."""
+    if taps.values is not None:
+        return bool(255 * np.abs(taps.values.astype(F64)).sum() >= EXACT_IN_FLOATS)
+    return 255 * taps.size * (1 << 8 * taps.dtype.itemsize) >= EXACT_IN_FLOATS
+
+
+def _fit_signed_bytes(taps: View) -> bool:
+    if taps.values is None:
+        return bool(np.can_cast(taps.dtype, np.int8))
+    return bool(taps.values.min() >= -128 and taps.values.max() <= 127)
+
+
+def _wide_type(job: Job, divisor: float) -> DType:
+    suits_longs = divisor.is_integer() and abs(divisor) < LARGEST_LONG_DIVISOR
+    return I64 if suits_longs and not job.device.has_float64 else F64
+
+
+def _is_moderate(magnitude: float) -> bool:
+    """Whether it and its reciprocal are far from the ends of float32."""
+    return 2**-60 < magnitude < 2**60
+
+
+def _suits_floats(taps: View, divisor: float) -> bool:
+    """As `choose_lanes` in csrc/filters/filter2d.c, as far as the taps are known here."""
+    largest = 0 if taps.values is None else 255 * float(np.abs(taps.values.astype(F64)).sum())
+    return _is_moderate(abs(divisor)) and (largest == 0 or _is_moderate(largest))
+
+
+@launcher("filter2d")
+def filter2d(job: Job) -> None:
+    operands, taps, divisor = operands_of(job), job.inputs[1], float(job.params["divisor"])
+    is_exact = operands.source.dtype == U8 and taps.dtype.kind != "f"
+    may_overflow = is_exact and _may_overflow_floats(taps)
+    needs_wide = is_exact and not (divisor.is_integer() and abs(divisor) < EXACT_IN_FLOATS)
+    needs_doubles = not is_exact and job.device.has_float64 and not _suits_floats(taps, divisor)
+    if taps.values is not None and not (is_exact or needs_doubles):
+        taps = job.table(cast(taps.values.astype(F64), F32))  # float64 taps then need no float64
+    gain = 1.0
+    if operands.source.dtype == F32 and _is_moderate(abs(divisor)) and abs(divisor) < 1:
+        # Under a small divisor, products could underflow where their quotient does not.
+        gain = 2.0 ** (1 - math.frexp(divisor)[1])
+        divisor *= gain
+    defines: dict[str, Any] = {"ROUNDING": job.params["rounding"], "DIVIDES": divisor != 1}
+    is_plain = not (needs_wide or needs_doubles) and _is_moderate(abs(divisor))
+    lanes = I32 if is_exact and job.ptx.dp4a and _fit_signed_bytes(taps) else F32
+    most = (
+        MOST_TILED_TAPS_WIDENED if (operands.source.dtype, lanes) == (U8, F32) else MOST_TILED_TAPS
+    )
+    is_tiled = is_plain and _is_small(job, operands) and taps.size <= most
+    if is_tiled:
+        tiled = {"VALUE": lanes, "SUM": F32, "MAY_OVERFLOW": may_overflow, **defines}
+        launch_stencil(
+            job, "correlation.cl", operands, taps=taps, divisor=divisor, gain=gain, **tiled
+        )
+        if not may_overflow:
+            return
+    value = (
+        _wide_type(job, divisor) if may_overflow or needs_wide else F64 if needs_doubles else F32
+    )
+    (rows, columns), each = operands.extent, _rows_for_each_item(job, 8)
+    numbers = [*map(np.int32, (*operands.size, operands.channels)), *cast([divisor, gain], value)]
+    job.launch(
+        "filters/correlation_large.cl",
+        "correlate",
+        [*operands.image, *operands.outputs, taps, *numbers, np.int32(is_tiled), *operands.window],
+        (columns, min(-(-rows // each), STANDBY_ROWS if is_tiled else rows)),
+        GROUP,
+        any_group=True,
+        SUM=value,
+        TAP=taps.dtype,
+        ROWS=each,
+        **operands.types,
+        **defines,
+    )

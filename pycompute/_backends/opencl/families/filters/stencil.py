@@ -1,0 +1,173 @@
+"""What the filters share: their operands as rows of elements, and the stencil driver's tiles."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pycompute._graph.tensors import U8, DType
+from pycompute._backends.opencl.lowering.job import Job
+from pycompute._backends.opencl.families.numbers import cast
+from pycompute._backends.opencl.lowering.source import Define
+from pycompute._backends.opencl.runtime.target import GPUTarget
+from pycompute._backends.opencl.lowering.view import View
+
+VECTOR_BYTES = 16
+
+
+@dataclass(frozen=True)
+class Operands:
+    """Images have two axes here, and their columns count elements."""
+
+    source: View
+    outputs: list[View]
+    channels: int
+    size: tuple[int, int]  # of the filter
+    image: list[Any]  # the arguments of IMAGE
+    window: list[int]  # and of WINDOW
+
+    @property
+    def extent(self) -> tuple[int, int]:
+        top, bottom, left, right = self.window
+        return bottom - top, right - left
+
+    @property
+    def types(self) -> dict[str, Define]:
+        return {"PIXEL": self.source.dtype, "OUT": self.outputs[0].dtype}
+
+
+def operands_of(job: Job, seen_as: DType | None = None) -> Operands:
+    height, width, channels = (*job.inputs[0].shape, 1)[:3]
+    source, *outputs = (
+        view.laid_out(
+            (view.shape[0], view.shape[1] * channels),
+            (view.strides[0], view.dtype.itemsize),
+            dtype=seen_as,
+        )
+        for view in (job.inputs[0], *job.outputs)
+    )
+    outside = cast(job.params["border_value"], source.dtype)
+    rows, columns = job.window[:2]
+    return Operands(
+        source,
+        outputs,
+        channels,
+        (job.params["height"], job.params["width"]),
+        [source, height, width, np.int32(job.params["border"]), outside],
+        [rows.start, rows.stop, columns.start * channels, columns.stop * channels],
+    )
+
+
+class Tiling(NamedTuple):
+    lanes: int  # the elements of a row that an item makes
+    rows: int  # and how many rows
+    across: int  # the items of a group
+    down: int
+    unrolled: int  # of the rows
+
+
+def _is_aligned(operands: Operands, tiling: Tiling) -> bool:
+    size = tiling.lanes * operands.outputs[0].dtype.itemsize
+    return size in (4, 8, 16) and all(view.alignment >= size for view in operands.outputs)
+
+
+def _realigns(job: Job, operands: Operands, tiling: Tiling) -> bool:
+    """Whether items trade results, because a GPU is slow to write vectors in pieces."""
+    can_trade = tiling.lanes * operands.outputs[0].dtype.itemsize in (8, 16) and tiling.across > 1
+    return not job.on_cpu and can_trade and not _is_aligned(operands, tiling)
+
+
+def _local_bytes(job: Job, operands: Operands, tiling: Tiling, step: int) -> int:
+    """A little more than the kernel declares."""
+    (height, width), (lanes, rows, across, down, _) = operands.size, tiling
+    elements = across * lanes * step + width * operands.channels
+    row_bytes = elements * operands.source.dtype.itemsize + 3 * VECTOR_BYTES
+    trades = 2 * VECTOR_BYTES * across * down * _realigns(job, operands, tiling)
+    return ((down * rows - 1) * step + height) * row_bytes + trades + 4 * height * width + 64
+
+
+def _tilings(job: Job, operands: Operands, step: int) -> list[Tiling]:
+    """The most promising first."""
+    fewest = 4 // operands.source.dtype.itemsize
+    full = VECTOR_BYTES // operands.outputs[0].dtype.itemsize
+    half = max(full // 2, fewest)
+    if job.on_cpu:
+        shapes = [(fewest, 16, 32, 1, 1), (full, 16, 32, 1, 1), (fewest, 32, 16, 1, 1)]
+    elif max(operands.size) > 7:
+        shapes = [(fewest, 16, 64, 2, 4), (half, 8, 32, 4, 2), (fewest, 16, 64, 2, 1)]
+    elif step > 1:
+        shapes = [(half, 4, 32, 4, 4), (half, 2, 32, 8, 2), (fewest, 8, 64, 2, 2)]
+    else:
+        wide, tall, narrow = (full, 8, 32, 4, 4), (half, 16, 64, 2, 4), (fewest, 16, 128, 1, 4)
+        is_skewed = operands.outputs[0].alignment < 4
+        best = wide if fewest == 1 else narrow if is_skewed else tall
+        shapes = [best, (full, 4, 32, 4, 4), tall, narrow, wide, (half, 8, 64, 2, 2)]
+    unit = math.lcm(fewest, operands.channels if step > 1 else 1)  # a step skips whole pixels
+    tilings = (Tiling(max(lanes // unit, 1) * unit, *rest) for lanes, *rest in shapes)
+    return [_fitted(job, operands, tiling, step) for tiling in tilings]
+
+
+def _fitted(job: Job, operands: Operands, tiling: Tiling, step: int) -> Tiling:
+    lanes, rows, across, down, unrolled = tiling
+    across = min(across, job.max_group, job.device.max_items[0])
+    down = min(down, job.max_group // across, job.device.max_items[1])
+    while True:
+        tiling = Tiling(lanes, rows, across, down, unrolled)
+        if _local_bytes(job, operands, tiling, step) <= job.device.local_bytes or across == 1:
+            return tiling
+        if down > 1:
+            down //= 2
+        else:
+            across //= 2
+
+
+def launch_stencil(
+    job: Job,
+    file: str,
+    operands: Operands,
+    *,
+    taps: View | None = None,
+    divisor: float = 1,
+    gain: float = 1,
+    step: int = 1,
+    **defines: Define,
+) -> None:
+    """Run the filter that `kernels/filters/<file>` defines."""
+    default, *others = _tilings(job, operands, step)
+    tiling = Tiling(*job.choose("tiling", tuple(default), map(tuple, others)))
+    realigns = _realigns(job, operands, tiling)
+    top, bottom, left, right = operands.window
+    items = -(-right // tiling.lanes) - left // tiling.lanes + realigns
+    tiles_across = -(-items // (tiling.across - realigns))
+    tiles = tiles_across * -(-(bottom - top) // (tiling.rows * tiling.down))
+    source, outputs = operands.source, operands.outputs
+    with np.errstate(all="ignore"):
+        numbers = [np.float32(divisor), np.float32(1) / np.float32(divisor), np.float32(gain)]
+    margin = np.int32(3 if source.alignment < 4 else 0)
+    tensors = [outputs[0], outputs[-1], taps or source]
+    job.launch(
+        f"filters/{file}",
+        "stencil",
+        [*operands.image, *tensors, *numbers, *operands.window, margin, np.uint32(tiles_across)],
+        (tiles * tiling.across, tiling.down),
+        (tiling.across, tiling.down),
+        any_group=False,
+        HEIGHT=operands.size[0],
+        WIDTH=operands.size[1],
+        STEP=step,
+        CHANNELS=operands.channels,
+        OUTPUTS=len(outputs),
+        TAP=taps.dtype if taps else U8,
+        TAPS=taps.size if taps else 0,
+        TAPS_ACROSS=taps.shape[1] if taps else 1,
+        LANES=tiling.lanes,
+        ROWS=tiling.rows,
+        ACROSS=tiling.across,
+        DOWN=tiling.down,
+        REALIGNS=realigns,
+        IS_ALIGNED=realigns or (not job.on_cpu and _is_aligned(operands, tiling)),
+        UNROLL=0 if job.device.target is GPUTarget.CPU else tiling.unrolled,
+        **operands.types,
+        **defines,
+    )

@@ -1,0 +1,15 @@
+"""Images of the shape (H, W) or (H, W, C), whose rows are dense."""
+
+import math
+
+from pycompute._backends.opencl.lowering.view import View
+
+
+def channels_of(image: View) -> int:
+    return math.prod(image.shape[2:])
+
+
+def as_rows(image: View) -> View:
+    """With the axes (row, element)."""
+    shape = image.shape[0], math.prod(image.shape[1:])
+    return image.laid_out(shape, (image.strides[0], image.dtype.itemsize))

@@ -1,0 +1,146 @@
+"""Plain, transposed and locally connected convolutions, as implicit matrix products."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pycompute._graph.tensors import F32
+from pycompute._backends.opencl.lowering.job import Job
+from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.families.numbers import activation_numbers
+from pycompute._backends.opencl.families.dense.tiles import Tile, choose_tile
+from pycompute._backends.opencl.families.elementwise.launchers import copy_view
+from pycompute._backends.opencl.lowering.view import View
+
+ONE_ITEM = Tile(4, 4, 4, 4, 4)
+LONGEST = 2**31 - 1  # of an axis, and of a sum
+
+
+class Slide(NamedTuple):
+    """Along one axis, output pixel y and tap i meet at y·stride + i·dilation - before."""
+
+    before: int
+    stride: int = 1
+    dilation: int = 1
+
+
+def _divisor(value: int) -> tuple[int, int, int]:
+    """The value, with the multiplier and the shift that divide by it."""
+    value = max(value, 1)
+    shift = (value - 1).bit_length()
+    return value, (((1 << shift) - value) << 32) // value + 1, shift
+
+
+def _convolve(
+    job: Job,
+    x: View,
+    weights: View,
+    out: View,
+    down: Slide,
+    across: Slide,
+    *,
+    bias: View | None,
+    residual: View | None = None,
+) -> None:
+    """`weights` may have two more axes in front, with filters for each pixel of `out`."""
+    if not out.size:
+        return
+    own = weights.ndim > 4
+    places, block = (out.shape[1:3], (1, 1)) if own else ((1, 1), out.shape[1:3])
+    by_place, weights = (weights.strides[:2], weights[0, 0]) if own else ((0, 0), weights)
+    groups, terms = job.params.get("groups", 1), math.prod(weights.shape[1:])
+    if max(terms, *out.shape) > LONGEST:
+        raise ValueError(
+            f"on a device, an axis of the result and a filter have at most {LONGEST} elements;"
+            f" got {out.shape} and {weights.shape[1:]}"
+        )
+    layers, rows = groups * math.prod(places), out.shape[0] * math.prod(block)
+    filters, channels = out.shape[3] // groups, weights.shape[3]
+    tile = choose_tile(job, F32, layers, rows, filters) or ONE_ITEM
+    addends = [out if each is None else each.broadcast_to(out.shape) for each in (bias, residual)]
+    loads_quads = math.gcd(x.alignment, weights.alignment, 4 * channels, *by_place) % 16 == 0
+    stores_quads = math.gcd(4 * filters, *(each.alignment for each in (out, *addends))) % 16 == 0
+    # A CPU gains less than another program costs.
+    width = 4 if loads_quads and not job.on_cpu else 1
+    counts = [*block, places[1], groups, filters, terms]
+    counts += [*_divisor(channels), *_divisor(weights.shape[2])]
+    counts += [bias is not None, residual is not None, stores_quads]
+    job.launch(
+        "nn/convolve.cl",
+        "convolve",
+        [
+            *(x, weights, *addends, out),
+            *(*x.shape[1:3], down.before, across.before, rows, *by_place),
+            *np.array([down.stride, across.stride, down.dilation, across.dilation], np.int32),
+            *np.array(counts, np.uint32),
+            *activation_numbers(job),
+        ],
+        (layers * tile.needed_for(rows, filters) * tile.items,),
+        (tile.items,),
+        any_group=False,
+        T=F32,
+        ACTIVATION=job.params.get("activation", 0),
+        IS_TRANSPOSED=job.kernel == "deconv2d",
+        A_ALONG_K=True,
+        B_ALONG_K=True,
+        A_WIDTH=width,
+        B_WIDTH=width,
+        **tile.defines,
+    )
+
+
+def _slides(job: Job) -> tuple[Slide, Slide]:
+    """From the corner of the window."""
+    padding, stride, dilation = (job.params[name] for name in ("padding", "stride", "dilation"))
+    down, across = (
+        Slide(padding[i] - job.window[1 + i].start * stride[i], stride[i], dilation[i])
+        for i in range(2)
+    )
+    return down, across
+
+
+@launcher("conv2d")
+def conv2d(job: Job) -> None:
+    (x, weights, *addends), window = job.inputs, job.window
+    _convolve(
+        job,
+        x[window[0]],
+        weights,
+        job.outputs[0][window],
+        *_slides(job),
+        bias=addends[0] if job.params["has_bias"] else None,
+        residual=addends[-1][window] if job.params["has_residual"] else None,
+    )
+
+
+@launcher("locally_connected")
+def locally_connected(job: Job) -> None:
+    (x, weights, *biases), window = job.inputs, job.window
+    out, bias = job.outputs[0][window], biases[0][window[1:3]] if biases else None
+    _convolve(job, x[window[0]], weights[window[1:3]], out, *_slides(job), bias=bias)
+
+
+def _phases(job: Job, axis: int) -> Iterator[tuple[slice, slice, Slide]]:
+    """Pixels a stride apart share their taps: each such set in the window, and its taps."""
+    size, stride = job.params["size"][axis], job.params["stride"][axis]
+    start = job.window[1 + axis].start + job.params["padding"][axis]
+    for tap in range(min(size, stride)):
+        pixel = (tap - start) % stride
+        slide = Slide((tap - start - pixel) // stride, dilation=-1)
+        yield slice(pixel, None, stride), slice(tap, None, stride), slide
+
+
+@launcher("deconv2d")
+def deconv2d(job: Job) -> None:
+    (x, weights, *biases), out = job.inputs, job.outputs[0][job.window]
+    bias, every = biases[0] if biases else None, slice(None)
+    if any(job.params["size"][i] < job.params["stride"][i] for i in range(2)):
+        copy_view(job, bias or job.table(np.zeros(1, F32)), out)  # some pixels have no taps
+    for (ys, rows, down), (xs, columns, across) in itertools.product(
+        _phases(job, 0), _phases(job, 1)
+    ):
+        taps = weights[every, rows, columns]
+        _convolve(job, x[job.window[0]], taps, out[every, ys, xs], down, across, bias=bias)

@@ -1,0 +1,155 @@
+"""Sparse products and triangular solves, whose work is shared out from the row pointers."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pycompute._graph.tensors import I64, DType
+from pycompute._ops.sparse.csr import Array
+from pycompute._backends.opencl.lowering.job import Job
+from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.families.numbers import cast
+from pycompute._backends.opencl.lowering.view import View
+
+MULTIPLY = "sparse/multiply.cl"
+SEGMENT = 64  # the most terms that a work-item of a product adds up
+BLOCKS = [(256, 4), (128, 4), (128, 8), (256, 8), (64, 8), (256, 2), (64, 4)]  # items, terms each
+SHORT_ROW, TEAM, TEAM_ROW = 32, 32, 2048  # see solve.cl
+
+
+def _types(dtype: DType) -> dict[str, Any]:
+    return {"T": dtype, "REAL": np.finfo(dtype).dtype, "COMPLEX": dtype.kind == "c"}
+
+
+def _factor(job: Job, name: str) -> Any:
+    dtype, (real, imaginary) = job.outputs[0].dtype, job.params[name]
+    return cast(complex(real, imaginary) if dtype.kind == "c" else real, dtype)
+
+
+def _as_columns(view: View) -> View:
+    return view if view.ndim == 2 else view.with_last_axis(view.dtype.itemsize)
+
+
+def _on_host(view: View) -> Array:
+    assert view.values is not None
+    return view.values
+
+
+def _pointers_of(lengths: Array) -> Array:
+    return np.concatenate([np.zeros(1, I64), lengths.cumsum(dtype=I64)])
+
+
+def _cut(pointers: Array, longest: int) -> tuple[Array, Array]:
+    """Pointers to pieces of the ranges, and how many each range has. An empty one has one."""
+    counts = np.maximum(-(-np.diff(pointers) // longest), 1)
+    firsts = _pointers_of(counts)
+    if firsts[-1] == len(counts):
+        return pointers, counts
+    starts = np.repeat(pointers[:-1] - firsts[:-1] * longest, counts)
+    return np.append(starts + np.arange(firsts[-1]) * longest, pointers[-1]), counts
+
+
+class _Round(NamedTuple):
+    """Sums of segments. Rows with several leave partial sums to the next round."""
+
+    starts: Array
+    targets: Array | None  # see multiply.cl
+    partials: int
+
+
+def _rounds(pointers: Array) -> list[_Round]:
+    rounds: list[_Round] = []
+    rows = np.arange(len(pointers) - 1, dtype=I64)
+    while len(rows):
+        starts, counts = _cut(pointers, SEGMENT)
+        is_cut = counts > 1
+        if not rounds and not is_cut.any():
+            return [_Round(starts, None, 0)]
+        targets, pointers = np.repeat(rows, counts), _pointers_of(counts[is_cut])
+        targets[np.repeat(is_cut, counts)] = ~np.arange(pointers[-1])
+        rounds.append(_Round(starts, targets, int(pointers[-1])))
+        rows = rows[is_cut]
+    return rounds
+
+
+def _multiply_vector(job: Job, args: list[Any], starts: Array) -> None:
+    dtype = job.outputs[0].dtype
+    most_terms = job.device.local_bytes * 3 // 4 // dtype.itemsize
+    shapes = [(job.group_up_to(width), items) for width, items in BLOCKS]
+    shapes = [(width, max(items, 2 * SEGMENT // width)) for width, items in shapes]
+    legal = [(width, items) for width, items in shapes if width * items <= most_terms]
+    width, items = job.choose("block", legal[0], legal)
+    # Empty rows count too, and a block leaves room for the segment that crosses its end.
+    weights = np.maximum(np.diff(starts), 1)
+    before = _pointers_of(weights)
+    marks = np.arange(0, before[-1], width * items + 1 - weights.max())
+    firsts = np.append(np.searchsorted(before, marks), len(weights))
+    blocks = np.stack([firsts, starts[firsts]], axis=1)
+    args = [*args, job.table(starts.astype(np.uint16)), job.table(blocks)]
+    defines: dict[str, Any] = _types(dtype) | {"WIDTH": width, "ITEMS": items}
+    job.launch(MULTIPLY, "multiply_vector", args, (len(marks) * width,), (width,), **defines)
+
+
+def _sum_segments(job: Job, name: str, args: list[Any], starts: Array, columns: int) -> None:
+    segments, lane_bits = len(starts) - 1, min((columns - 1).bit_length(), 5)
+    args = [*args, job.table(starts), segments, columns, lane_bits]
+    size = (segments << lane_bits, -(-columns >> lane_bits))
+    job.launch(MULTIPLY, name, args, size, (128, 1), any_group=True, **_types(job.outputs[0].dtype))
+
+
+@launcher("spmm")
+def multiply(job: Job) -> None:
+    values, indices, pointers, x, *addend = job.inputs
+    out = _as_columns(job.outputs[0][job.window])
+    y = _as_columns(addend[0][job.window]) if addend else out
+    rows, columns = job.window[0], out.shape[1]
+    scaling = [_factor(job, "alpha"), _factor(job, "beta"), int(any(job.params["beta"]))]
+    x = _as_columns(x[(slice(None), *job.window[1:])])
+    source: list[Any] = [values, indices, int(job.params["conjugated"]), x]
+    for index, each in enumerate(_rounds(_on_host(pointers)[rows.start : rows.stop + 1])):
+        partials = job.scratch((each.partials, columns), out.dtype) if each.partials else out
+        targets = [pointers, 0] if each.targets is None else [job.table(each.targets), 1]
+        args = [*source, out, y, *scaling, partials, *targets]
+        if index:
+            _sum_segments(job, "add_partials", args, each.starts, columns)
+        elif columns == 1 and not job.on_cpu:
+            _multiply_vector(job, args, each.starts)
+        else:
+            _sum_segments(job, "multiply_columns", args, each.starts, columns)
+        source = [partials]
+
+
+@launcher("spsv")
+def solve(job: Job) -> None:
+    """A wide level is a launch of many groups, and a run of narrow ones is a launch of one."""
+    values, indices, order, pointers, levels, b = job.inputs
+    x = _as_columns(job.outputs[0])
+    lengths = np.diff(_on_host(pointers))
+    width = job.folding_items
+    team = min(TEAM, width)
+    defines: dict[str, Any] = _types(x.dtype) | {
+        "WIDTH": width,
+        "HAS_LONG_ROWS": int(lengths.max() > SHORT_ROW),
+        "SHORT_ROW": SHORT_ROW,
+        "TEAM": team,
+        "TEAM_ROW": TEAM_ROW,
+    }
+    # Teams take their rows in turns, so a batch should not have many of those.
+    long_share = max(float(np.mean(lengths > SHORT_ROW)), 1 / width)
+    starts, counts = _cut(_on_host(levels), min(width, int(2 * width // team / long_share)))
+    is_wide = counts > 2
+    begins_launch = is_wide | np.append(True, is_wide[:-1])
+    bounds = np.append(_pointers_of(counts)[:-1][begins_launch], len(starts) - 1).tolist()
+    batches = job.table(starts)
+    system = [values, indices, int(job.params["conjugated"]), x, values[indices.size :]]
+    system += [pointers, order, _as_columns(b), _factor(job, "alpha")]
+    for first, end, wide in zip(bounds, bounds[1:], is_wide[begins_launch], strict=False):
+        groups, count = (end - first, 1) if wide else (1, end - first)
+        job.launch(
+            "sparse/solve.cl",
+            "solve_batches",
+            [*system, batches[first:], count],
+            (groups * width, x.shape[1]),
+            (width, 1),
+            **defines,
+        )

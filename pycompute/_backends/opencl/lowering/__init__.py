@@ -1,0 +1,1 @@
+"""From a pass to the launches of OpenCL kernels."""

@@ -1,0 +1,83 @@
+"""One enqueue of one kernel, with all of its arguments set but the operands' buffers."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import pyopencl as cl
+
+from pycompute._graph.tensors import Shape
+from pycompute._pycompute import Window
+from pycompute._backends.opencl.lowering.arguments import KernelArguments
+from pycompute._backends.opencl.runtime.device import Compiled, Device
+from pycompute._backends.opencl.lowering.view import BufferSlot, View
+
+_LINE_GROUPS = [(n,) for n in (32, 64, 128, 256, 512, 1024)]
+_PLANE_GROUPS = [
+    (32, 2),
+    (32, 4),
+    (32, 8),
+    (16, 16),
+    (64, 2),
+    (64, 4),
+    (128, 1),
+    (128, 2),
+    (256, 1),
+]
+
+
+def padded(sizes: Sequence[int], axes: int) -> Shape:
+    return (*sizes, *(1,) * axes)[:axes]
+
+
+def usual_groups(axes: int) -> list[Shape]:
+    return [padded(each, axes) for each in _LINE_GROUPS + _PLANE_GROUPS * (axes > 1)]
+
+
+def is_legal_group(group: Sequence[int], device: Device, limit: int) -> bool:
+    each_fits = all(1 <= n <= most for n, most in zip(group, device.max_items, strict=False))
+    return each_fits and math.prod(group) <= limit
+
+
+def legal_group(group: Sequence[int], device: Device, limit: int) -> Shape:
+    """Halves the slowest axes first, since neighbours along the fastest share memory requests."""
+    sizes = [min(n, most) for n, most in zip(group, device.max_items, strict=False)]
+    for axis in reversed(range(len(sizes))):
+        while math.prod(sizes) > limit and sizes[axis] > 1:
+            sizes[axis] //= 2
+    return tuple(sizes)
+
+
+def in_whole_groups(size: Sequence[int], group: Sequence[int]) -> Shape:
+    return tuple(-(-n // step) * step for n, step in zip(size, group, strict=True))
+
+
+class Launch(KernelArguments):
+    size: Shape
+    group: Shape
+
+    def __init__(self, compiled: Compiled, args: Sequence[Any]) -> None:
+        self._kernel, self._idle = compiled.take(), compiled.idle
+        self.slots: list[tuple[int, int]] = []  # pairs of an argument and a buffer
+        idx = 0
+        for value in args:
+            if isinstance(value, View):
+                view = value if value.ndim else value.broadcast_to((1,))
+                idx = self.add_tensor_argument(idx, view, Window(*((0, n) for n in view.shape)))
+            else:
+                idx = self.add_argument(idx, value)
+        assert idx == self._kernel.num_args, f"{compiled.name} got {idx} arguments"
+        self._tables = args  # the kernel does not keep its buffers alive
+
+    def __del__(self) -> None:
+        if hasattr(self, "_idle"):
+            self._idle.append(self._kernel)
+
+    def kernel(self) -> cl.Kernel:
+        return self._kernel
+
+    def add_argument(self, idx: int, value: Any) -> int:
+        if isinstance(value, BufferSlot):
+            self.slots.append((idx, value))
+            return idx + 1
+        return super().add_argument(idx, value)

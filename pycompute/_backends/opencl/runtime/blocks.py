@@ -1,0 +1,48 @@
+"""What a `MatrixBinaryKernel` needs of device arrays."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyopencl as cl
+from pyopencl.array import Array
+
+from pycompute._graph.tensors import DType, Shape
+from pycompute._pycompute import Operand
+from pycompute._backends.opencl.runtime.device import lock
+from pycompute._backends.opencl.runtime.events import Turn
+from pycompute._backends.opencl.runtime.memory import allocate
+from pycompute._backends.opencl.lowering.view import View
+
+
+def sliced(array: Any, index: tuple[int | slice, ...]) -> Array:
+    """A view that shares the array's events. pyopencl's own slicing refuses empty ranges."""
+    part = View(array.base_data, array.offset, array.shape, array.strides, array.dtype)[index]
+    return Array(
+        array.queue or array.context,
+        part.shape,
+        part.dtype,
+        allocator=array.allocator,
+        data=part.base_data,
+        offset=part.offset if part.size else 0,
+        strides=part.strides,
+        events=array.events,
+    )
+
+
+def zeros(shape: Shape, dtype: DType, beside: Sequence[Operand]) -> Array:
+    array: Any = allocate(shape, dtype, beside)
+    if array.size:
+        queue = array.queue or cl.CommandQueue(array.context)
+        # pyopencl's own fill would build a kernel, and warn of the driver's log.
+        memory, size = array.base_data, array.nbytes
+
+        def fill(waits: list[cl.Event]) -> cl.Event:
+            if hasattr(memory, "svm_ptr"):
+                return cl.enqueue_svm_memfill(queue, memory, b"\0", size, waits)
+            return cl.enqueue_fill_buffer(queue, memory, b"\0", 0, size, waits)
+
+        with lock:
+            Turn(queue, [], [array]).take(fill)
+        queue.flush()
+    made: Array = array
+    return made

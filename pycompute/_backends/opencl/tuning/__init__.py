@@ -1,0 +1,1 @@
+"""Searching for the fastest launches, and storing them."""

@@ -1,0 +1,1 @@
+"""Tensors, nodes and operations: what definitions and back ends build on."""

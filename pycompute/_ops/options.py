@@ -1,0 +1,132 @@
+"""The options that operations share, and the checks of option values."""
+
+import math
+import numbers
+from collections.abc import Collection, Sequence
+from enum import StrEnum
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from pycompute._graph.tensors import DType, Tensor, list_dtypes
+from pycompute._pycompute import as_integer
+
+Choice = TypeVar("Choice", bound=StrEnum)
+
+
+class ConvertPolicy(StrEnum):
+    """What becomes of an integer result that does not fit its type."""
+
+    WRAP = "wrap"
+    SATURATE = "saturate"
+
+
+class RoundingPolicy(StrEnum):
+    """How a value becomes an integer. `nearest_up` sends ties towards plus infinity."""
+
+    TO_ZERO = "to_zero"
+    FLOOR = "floor"
+    NEAREST_UP = "nearest_up"
+    NEAREST_EVEN = "nearest_even"
+
+
+class BorderMode(StrEnum):
+    """What lies beyond an image's edge: `cb|abc`, `aa|abc`, or the border value."""
+
+    REFLECT101 = "reflect101"
+    REPLICATE = "replicate"
+    CONSTANT = "constant"
+
+
+class Norm(StrEnum):
+    """How the length of a vector is measured."""
+
+    L1 = "l1"
+    L2 = "l2"
+
+
+class BorderSize(NamedTuple):
+    """A width for each side of an image, in pixels."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+
+def as_choice(name: str, value: object, choices: type[Choice]) -> Choice:
+    try:
+        if isinstance(value, str):
+            return choices(value)
+        error: type[Exception] = TypeError
+    except ValueError:
+        error = ValueError
+    accepted = ", ".join(repr(choice.value) for choice in choices)
+    raise error(f"{name} must be one of {accepted}; got {value!r}")
+
+
+def code_of(choice: StrEnum) -> int:
+    """The value of the matching C enum, which lists its members in the same order."""
+    return list(type(choice)).index(choice)
+
+
+def as_flag(name: str, value: object) -> bool:
+    if isinstance(value, bool | np.bool_) or (isinstance(value, int) and value in (0, 1)):
+        return bool(value)
+    raise TypeError(f"{name} must be True or False; got {value!r}")
+
+
+def to_float(number: Any) -> float:
+    """Like `float`, but an integer that is too large becomes an infinity."""
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf
+
+
+def _as_real(name: str, value: object) -> float:
+    if not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a real number; got {value!r}")
+    return to_float(value)
+
+
+def as_threshold(name: str, value: object) -> float:
+    number = _as_real(name, value)
+    if math.isnan(number):
+        raise ValueError(f"{name} must be a number or an infinity; got {number!r}")
+    return number
+
+
+def as_within(name: str, value: object, least: int, most: int) -> int:
+    number = as_integer(name, value)
+    if not least <= number <= most:
+        raise ValueError(f"{name} must be from {least} to {most}; got {number}")
+    return number
+
+
+def as_finite(name: str, value: object, *, positive: bool = False) -> float:
+    number = _as_real(name, value)
+    if not math.isfinite(number) or (positive and number <= 0):
+        kind = "positive and finite" if positive else "finite"
+        raise ValueError(f"{name} must be {kind}; got {number!r}")
+    return number
+
+
+def as_dtype(name: str, value: Any, accepted: Collection[DType]) -> DType:
+    try:
+        dtype = None if value is None else np.dtype(value)
+    except (TypeError, ValueError, SyntaxError):
+        dtype = None
+    if dtype is None or dtype not in accepted:
+        found = repr(value) if dtype is None else dtype
+        raise TypeError(f"{name} must be {list_dtypes(accepted)}; got {found}")
+    return next(each for each in accepted if each == dtype)
+
+
+def result_dtype(accepted: Sequence[DType], dtype: object, out: object) -> DType:
+    """The `dtype` option; without it, the dtype of `out` if that is accepted, or else the first."""
+    if dtype is not None:
+        return as_dtype("dtype", dtype, accepted)
+    if isinstance(out, list | tuple) and len(out) == 1:
+        out = out[0]
+    return out.dtype if isinstance(out, Tensor) and out.dtype in accepted else accepted[0]

@@ -1,0 +1,1 @@
+"""What belongs to the whole process: settings, forks, and loading modules."""
