@@ -23,7 +23,7 @@ set(STRICT_WARNINGS -Wextra -Wshadow -Wno-missing-field-initializers)
 file(GLOB runtime_sources CONFIGURE_DEPENDS csrc/runtime/*.c)
 set_source_files_properties(${runtime_sources} PROPERTIES COMPILE_OPTIONS "${STRICT_WARNINGS}")
 
-file(GLOB cython_sources CONFIGURE_DEPENDS pycompute/_native/*.pyx pycompute/_native/*.pxd)
+file(GLOB_RECURSE cython_sources CONFIGURE_DEPENDS pycompute/_native/*.pyx pycompute/_native/*.pxd)
 add_custom_command(
   OUTPUT _pycompute.c
   COMMAND Python::Interpreter -m cython --warning-errors --module-name pycompute._pycompute

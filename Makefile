@@ -27,7 +27,7 @@ RUNTIME_TESTS = arrays capabilities contract examples kernel order released_stor
 test-device-paths: install $(VENV)/group-test
 	PYCOMPUTE_TEST_DEVICE_CALLS=paths POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable COVERAGE_FILE=$(VENV)/coverage \
 	  $(BIN)/python -m pytest -n auto tests/opencl $(RUNTIME_TESTS:%=--ignore=tests/opencl/test_%.py) \
-	  --cov=pycompute/cl/_launchers --cov-branch --cov-report=term-missing:skip-covered \
+	  --cov=pycompute/_backends/opencl/families --cov-branch --cov-report=term-missing:skip-covered \
 	  --cov-fail-under=100 $(ARGS)
 
 # Every call of every case, on the device that PYOPENCL_CTX names.

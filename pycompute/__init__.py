@@ -11,19 +11,23 @@ import typing as _typing
 # In a checkout's root, this folder hides the installed one, which has the compiled module.
 __path__ = _pkgutil.extend_path(__path__, __name__)
 
-from pycompute._core import forks as _forks  # noqa: F401
-from pycompute._core import settings as _settings
-from pycompute._core import threadpool as _threadpool
-from pycompute._core.public import *
-from pycompute._ops.color import *
-from pycompute._ops.dense import *
-from pycompute._ops.elementwise import *
-from pycompute._ops.features import *
-from pycompute._ops.filters import *
-from pycompute._ops.geometry import *
-from pycompute._ops.nn import *
-from pycompute._ops.sparse import *
-from pycompute._ops.statistics import *
+from pycompute import _rewrites  # noqa: F401
+from pycompute._backends import cpu as _cpu  # noqa: F401
+from pycompute._graph.operation import operations as operations
+from pycompute._graph.pipeline import pipeline as pipeline
+from pycompute._graph.tensors import TensorInfo as TensorInfo
+from pycompute._ops import *
+from pycompute._process import settings as _settings
+from pycompute._process import threadpool as _threadpool
+from pycompute._pycompute import BorderSize as BorderSize
+from pycompute._pycompute import Kernel as Kernel
+from pycompute._pycompute import Window as Window
+from pycompute._pycompute import available_isas as available_isas
+from pycompute._pycompute import constant as constant
+from pycompute._pycompute import get_num_threads as get_num_threads
+from pycompute._pycompute import isa as isa
+from pycompute._pycompute import set_isa as set_isa
+from pycompute._pycompute import set_num_threads as set_num_threads
 
 __version__ = "0.1.0"
 

@@ -1,4 +1,4 @@
-// Copies any dtype. The output has the input's axes, and may add more of length 1 at the end.
+// Copies any dtype between any layouts.
 #include <string.h>
 
 #include "kernel.h"

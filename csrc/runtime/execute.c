@@ -1,42 +1,59 @@
 #include <fenv.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "runtime/pass.h"
 #include "runtime/reach.h"
 #include "runtime/scratch.h"
 #include "runtime/strips.h"
+#include "runtime/views.h"
+
+// Asking takes Python's lock, so it waits for this much estimated work.
+static const double NANOSECONDS_BETWEEN_INTERRUPTS = 10e6;
 
 static const pc_view *shape_of(const pc_program *program, int slot) {
   return &program->slots[slot].view;
 }
 
-// A job whose temporaries, and all operands unless given, have shapes but no data.
+// A job whose arrays have shapes but no data, except for the operands of a run that has them.
 static void make_dry_job(pc_job *job, const pc_program *program, const pc_pass *pass,
-                         const pc_view *const *operands) {
-  const pc_view *views[program->slot_count];
-  for (int slot = 0; slot < program->slot_count; slot++)
-    views[slot] =
-        operands && slot < program->operand_count ? operands[slot] : shape_of(program, slot);
-  pc_make_job(job, pass, views, NULL);
+                         const pc_run *run) {
+  *job = (pc_job){run->params + pass->params, pass->kernel->variant, .inputs = pass->inputs,
+                  .outputs = pass->outputs, .needs = &pass->needs, .threads = 1};
+  for (int i = 0; i < pass->inputs; i++) {
+    const bool is_given = run->operands && pass->in[i] < program->operand_count;
+    job->in[i] = is_given ? run->operands[pass->in[i]] : shape_of(program, pass->in[i]);
+  }
+  for (int i = 0; i < pass->outputs; i++) {
+    const bool is_given = run->operands && pass->out[i] < program->operand_count;
+    job->out[i] = is_given ? run->operands[pass->out[i]] : shape_of(program, pass->out[i]);
+  }
 }
 
-void pc_prepare(pc_program *program) {
+bool pc_prepare(pc_program *program, const char *params) {
   for (pc_pass *pass = program->passes; pass < program->passes + program->pass_count; pass++) {
     if (pass->kernel->prepare) {
       pc_job job;
-      make_dry_job(&job, program, pass, NULL);
+      make_dry_job(&job, program, pass, &(pc_run){.params = params});
       pass->kernel->prepare(&job, &pass->needs);
     }
     program->scratch = pc_max(program->scratch, pc_pass_scratch(pass));
   }
+  if (program->stage_count == program->pass_count)
+    return true;
+  pc_box *wanted = calloc(program->slot_count, sizeof(pc_box));
+  if (!wanted)
+    return false;
   for (pc_stage *stage = program->stages; stage < program->stages + program->stage_count; stage++)
     if (stage->count > 1)
-      program->scratch = pc_max(program->scratch, pc_prepare_strips(program, stage));
+      program->scratch = pc_max(program->scratch, pc_prepare_strips(program, stage, wanted));
+  free(wanted);
+  return true;
 }
 
-void pc_pack(const pc_program *program, int pass, const pc_view *const *operands, void *packed) {
+void pc_pack(const pc_program *program, int pass, const pc_run *run, void *packed) {
   pc_job job;
-  make_dry_job(&job, program, &program->passes[pass], operands);
+  make_dry_job(&job, program, &program->passes[pass], run);
   // What is packed outlives this thread's flush-to-zero.
   fenv_t mode;
   fegetenv(&mode);
@@ -83,8 +100,13 @@ static frame open_frame(const pc_program *program, const pc_view *const *operand
   run.windows = (pc_window *)(run.wanted + program->slot_count);
   memcpy(run.views, operands, program->operand_count * sizeof(pc_view *));
   for (int slot = program->operand_count; slot < program->slot_count; slot++) {
-    run.temporaries[slot] = *shape_of(program, slot);
-    run.temporaries[slot].data = memory + frame_size(program) + program->slots[slot].offset;
+    const pc_slot *own = &program->slots[slot];
+    if (own->cut) {
+      pc_locate_view(&run.temporaries[slot], own, run.views[own->base]);
+    } else {
+      run.temporaries[slot] = own->view;
+      run.temporaries[slot].data = memory + frame_size(program) + own->offset;
+    }
     run.views[slot] = &run.temporaries[slot];
   }
   return run;
@@ -115,39 +137,53 @@ bool pc_find_windows(const pc_program *program, const pc_window *window, pc_wind
   return run.wanted;
 }
 
-static bool execute_passes(const pc_program *program, const pc_view *const *operands,
-                           const void *const *packed, const pc_window *window) {
+// A signal's handler may run other programs, which must not get this one's temporaries.
+static bool is_interrupted(const pc_run *run) {
+  const pc_arena in_use = pc_swap_thread_scratch((pc_arena){0});
+  const bool interrupted = run->is_interrupted();
+  free(pc_swap_thread_scratch(in_use).data);
+  return interrupted;
+}
+
+static pc_outcome execute_stages(const pc_program *program, const pc_run *run) {
   const int64_t shared = frame_size(program) + program->temporaries;
   char *memory = pc_thread_scratch(shared + program->scratch);
   if (!memory)
-    return false;
-  const frame run = open_frame(program, operands, memory);
-  find_windows(program, &run, window);
+    return PC_NO_MEMORY;
+  const frame tables = open_frame(program, run->operands, memory);
+  find_windows(program, &tables, run->window);
+  double unasked = 0;
   for (const pc_stage *stage = program->stages; stage < program->stages + program->stage_count;
        stage++) {
+    if (unasked > NANOSECONDS_BETWEEN_INTERRUPTS) {
+      if (is_interrupted(run))
+        return PC_INTERRUPTED;
+      unasked = 0;
+    }
+    for (int k = 0; k < stage->count; k++)
+      unasked += stage->passes[k].cost;
     const int64_t index = stage->passes - program->passes;
     if (stage->count > 1) {
-      pc_run_strips(program, stage, run.views, run.windows, packed, memory + shared);
-    } else if (!window || !pc_box_is_empty(pc_box_of(&run.windows[index]))) {
+      pc_run_strips(program, stage, run, tables.views, tables.windows, memory + shared);
+    } else if (!run->window || !pc_box_is_empty(pc_box_of(&tables.windows[index]))) {
       pc_job job;
-      pc_make_job(&job, stage->passes, run.views, packed ? packed[index] : NULL);
-      pc_run_pass(stage->passes, &job, &run.windows[index], memory + shared);
+      pc_make_job(&job, program, index, run, tables.views);
+      pc_run_pass(stage->passes, &job, &tables.windows[index], memory + shared);
     }
   }
-  return true;
+  return PC_DONE;
 }
 
-bool pc_execute(const pc_program *program, const pc_view *const *operands,
-                const void *const *packed, const pc_window *window) {
+pc_outcome pc_execute(const pc_program *program, const pc_run *run) {
   if (program->pass_count != 1 || program->slot_count != program->operand_count)
-    return execute_passes(program, operands, packed, window);
+    return execute_stages(program, run);
   char *scratch = NULL;
   if (program->scratch && !(scratch = pc_thread_scratch(program->scratch)))
-    return false;
+    return PC_NO_MEMORY;
   pc_job job;
   pc_window own;
-  pc_make_job(&job, program->passes, operands, packed ? packed[0] : NULL);
-  follow_window(&own, program, program->passes, window);
+  pc_make_job(&job, program, 0, run, run->operands);
+  follow_window(&own, program, program->passes, run->window);
   pc_run_pass(program->passes, &job, &own, scratch);
-  return true;
+  return PC_DONE;
 }

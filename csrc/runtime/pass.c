@@ -5,9 +5,10 @@
 // Several tasks for each thread even out a late start; each should outlast its own set-up.
 enum { TASKS_PER_THREAD = 8, TASK_NANOSECONDS = 20000, ROWS_PER_REPEAT = 24 };
 
-void pc_make_job(pc_job *job, const pc_pass *pass, const pc_view *const *views,
-                 const void *packed) {
-  job->params = pass->params;
+void pc_make_job(pc_job *job, const pc_program *program, int64_t index, const pc_run *run,
+                 const pc_view *const *views) {
+  const pc_pass *pass = &program->passes[index];
+  job->params = run->params + pass->params;
   job->variant = pass->kernel->variant;
   job->inputs = pass->inputs;
   job->outputs = pass->outputs;
@@ -15,7 +16,7 @@ void pc_make_job(pc_job *job, const pc_pass *pass, const pc_view *const *views,
     job->in[i] = views[pass->in[i]];
   for (int i = 0; i < pass->outputs; i++)
     job->out[i] = views[pass->out[i]];
-  job->packed = packed;
+  job->packed = run->packed ? run->packed[index] : NULL;
   job->scratch = NULL;
   job->needs = &pass->needs;
   job->threads = 1;

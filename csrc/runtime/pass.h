@@ -3,8 +3,9 @@
 
 #include "runtime/program.h"
 
-// Fills in a job from a table of all slots' views.
-void pc_make_job(pc_job *job, const pc_pass *pass, const pc_view *const *views, const void *packed);
+// Fills in the job of pass `index`, from a table of all slots' views.
+void pc_make_job(pc_job *job, const pc_program *program, int64_t index, const pc_run *run,
+                 const pc_view *const *views);
 
 int64_t pc_pass_scratch(const pc_pass *pass);
 

@@ -1,5 +1,5 @@
-// A plan, with its kernels looked up for one ISA. Passes name their operands by slot: the
-// caller's arrays come first, and temporaries follow.
+// A program, with its kernels looked up for one ISA. Passes name their arrays by slot: a run's
+// operands come first, then the temporaries, and then the views, each after its base.
 #pragma once
 
 #include "kernel.h"
@@ -11,7 +11,7 @@ typedef struct {
 
 typedef struct {
   const pc_kernel *kernel;
-  void *params;
+  int64_t params; // where they start among the run's
   int inputs, outputs;
   int in[PC_MAX_OPERANDS], out[PC_MAX_OPERANDS];
   pc_span reach[PC_MAX_OPERANDS][2]; // for each input, along rows and columns
@@ -31,10 +31,20 @@ typedef struct {
   int64_t kernel_scratch; // where it starts, after the strips
 } pc_stage;
 
+// Which elements of its base a view has.
+typedef struct {
+  int64_t reshapes;            // all, in their order; the rest is then unused
+  int8_t axes[PC_MAX_DIMS];    // for each of its axes, the base's that it walks along, or -1
+  int64_t steps[PC_MAX_DIMS];  // for each of its axes
+  int64_t starts[PC_MAX_DIMS]; // for each of the base's
+} pc_cut;
+
 typedef struct {
   pc_view view;        // dense, and without data
   int64_t offset;      // of a temporary in the run's shared memory, or of a strip in scratch
   const pc_pass *copy; // that hands a strip on to an output, if any; set by pc_prepare
+  const pc_cut *cut;   // NULL unless it is a view
+  int base;            // of a view
 } pc_slot;
 
 typedef struct {
@@ -47,16 +57,28 @@ typedef struct {
   int64_t scratch;     // bytes for each thread; set by pc_prepare
 } pc_program;
 
-// Asks each kernel what it needs, and lays out the strips.
-void pc_prepare(pc_program *program);
+// All that differs between runs of a program.
+typedef struct {
+  const pc_view *const *operands;
+  const char *params;        // of all passes
+  const void *const *packed; // one for each pass, or NULL
+  const pc_window *window;   // a legal one of the first output, or NULL for all of it
+  int (*is_interrupted)(void); // asked between long stages, on the calling thread
+} pc_run;
+
+typedef enum { PC_DONE, PC_NO_MEMORY, PC_INTERRUPTED } pc_outcome;
+
+// Asks each kernel what it needs, and lays out the strips. False if memory ran out.
+bool pc_prepare(pc_program *program, const char *params);
 
 // Lets a pass pack its constant inputs.
-void pc_pack(const pc_program *program, int pass, const pc_view *const *operands, void *packed);
+void pc_pack(const pc_program *program, int pass, const pc_run *run, void *packed);
 
 // Sets the part that each pass must make, for another back end. False if memory ran out.
 bool pc_find_windows(const pc_program *program, const pc_window *window, pc_window *windows);
 
-// Runs a legal window of the first output, or all of it if NULL. `packed` has one entry for each
-// pass, or is NULL. False if memory ran out; nothing is written then.
-bool pc_execute(const pc_program *program, const pc_view *const *operands,
-                const void *const *packed, const pc_window *window);
+// If memory runs out, nothing is written.
+pc_outcome pc_execute(const pc_program *program, const pc_run *run);
+
+// Sets a view's strides, given its shape and its base's strides. Returns its offset in bytes.
+int64_t pc_cut_strides(pc_view *view, const pc_cut *cut, const pc_view *base);

@@ -64,13 +64,38 @@ static pc_box box_read(const pc_span reach[2], pc_box box, const pc_view *input)
   return box;
 }
 
+// The box of a base that holds a box of its view.
+static pc_box box_behind(pc_box box, const pc_slot *view, const pc_view *base) {
+  const pc_cut *cut = view->cut;
+  pc_box behind = {{0, 0}, {length_of(base, 0), length_of(base, 1)}};
+  if (cut->reshapes) {
+    if (length_of(&view->view, 0) == behind.stop[0])
+      behind.start[0] = box.start[0], behind.stop[0] = box.stop[0];
+    return behind;
+  }
+  for (int axis = 0; axis < pc_min(base->ndim, 2); axis++) {
+    int64_t first = 0, last = 0;
+    for (int own = 0; own < view->view.ndim; own++)
+      if (cut->axes[own] == axis) {
+        first = cut->steps[own] * (own < 2 ? box.start[own] : 0);
+        last = cut->steps[own] * ((own < 2 ? box.stop[own] : view->view.shape[own]) - 1);
+      }
+    behind.start[axis] = cut->starts[axis] + pc_min(first, last);
+    behind.stop[axis] = cut->starts[axis] + pc_max(first, last) + 1;
+  }
+  return behind;
+}
+
 void pc_want_inputs(const pc_program *program, const pc_pass *pass, pc_box box, pc_box *wanted) {
   if (pc_box_is_empty(box))
     return;
   for (int i = 0; i < pass->inputs; i++) {
-    const int slot = pass->in[i];
-    if (slot >= program->operand_count)
-      wanted[slot] =
-          enclose(wanted[slot], box_read(pass->reach[i], box, &program->slots[slot].view));
+    const pc_slot *slot = &program->slots[pass->in[i]];
+    if (pass->in[i] < program->operand_count || (slot->cut && !pc_size(&slot->view)))
+      continue;
+    pc_box read = box_read(pass->reach[i], box, &slot->view);
+    for (; slot->cut && !pc_box_is_empty(read); slot = &program->slots[slot->base])
+      read = box_behind(read, slot, &program->slots[slot->base].view);
+    wanted[slot - program->slots] = enclose(wanted[slot - program->slots], read);
   }
 }

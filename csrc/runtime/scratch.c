@@ -64,3 +64,9 @@ char *pc_thread_scratch(int64_t size) {
 }
 
 void pc_trim_thread_scratch(void) { pc_arena_trim(&own); }
+
+pc_arena pc_swap_thread_scratch(pc_arena arena) {
+  const pc_arena before = own;
+  own = arena;
+  return before;
+}

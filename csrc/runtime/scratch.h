@@ -22,3 +22,6 @@ char *pc_thread_scratch(int64_t size);
 
 // Trims the calling thread's memory.
 void pc_trim_thread_scratch(void);
+
+// Gives the calling thread other memory, and returns what it had.
+pc_arena pc_swap_thread_scratch(pc_arena arena);

@@ -4,7 +4,7 @@
 
 #include "runtime/pass.h"
 #include "runtime/pool.h"
-#include "runtime/reach.h"
+#include "runtime/views.h"
 
 enum {
   STRIP_BYTES = 160 << 10, // of all buffers together: well inside a level 2 cache
@@ -78,10 +78,8 @@ static int64_t band_size(const pc_program *program, const pc_stage *stage) {
   return pc_round_up(program->slot_count * slot + stage->count * pass, PC_ALIGNMENT);
 }
 
-int64_t pc_prepare_strips(pc_program *program, pc_stage *stage) {
+int64_t pc_prepare_strips(pc_program *program, pc_stage *stage, pc_box *wanted) {
   stage->strips = count_strips(program, stage);
-  pc_box wanted[program->slot_count];
-  memset(wanted, 0, sizeof wanted);
   for (int64_t index = 0; index < stage->strips; index++)
     for (int k = stage->count - 1; k >= 0; k--) {
       pc_pass *pass = &stage->passes[k];
@@ -113,7 +111,7 @@ typedef struct {
   const pc_stage *stage;
   const pc_view *const *views;
   const pc_window *windows; // of the stage's passes
-  const void *const *packed;
+  const pc_run *run;
   range strips;
   int64_t bands;
 } work;
@@ -185,6 +183,16 @@ static range slide(const work *all, const band *own, int k, pc_box needed, char 
   return (range){start + kept, held->stop};
 }
 
+// A view moves with the strip that it looks into.
+static void follow_base(const pc_program *program, const band *own, int slot) {
+  const pc_slot *view = &program->slots[slot];
+  if (!view->cut)
+    return;
+  follow_base(program, own, view->base);
+  pc_locate_view(&own->strips[slot], view, own->views[view->base]);
+  own->views[slot] = &own->strips[slot];
+}
+
 static void run_strip(const work *all, const band *own, int64_t index, char *scratch) {
   const pc_stage *stage = all->stage;
   for (int k = stage->count - 1; k >= 0; k--) {
@@ -200,8 +208,10 @@ static void run_strip(const work *all, const band *own, int64_t index, char *scr
       continue;
     pc_window window = all->windows[k];
     pc_fit_window(&window, own->fresh[k]);
+    for (int i = 0; i < stage->passes[k].inputs; i++)
+      follow_base(all->program, own, stage->passes[k].in[i]);
     pc_job job;
-    pc_make_job(&job, &stage->passes[k], own->views, all->packed ? all->packed[k] : NULL);
+    pc_make_job(&job, all->program, stage->passes - all->program->passes + k, all->run, own->views);
     job.scratch = scratch + stage->kernel_scratch;
     stage->passes[k].kernel->run(&job, &window);
   }
@@ -225,11 +235,10 @@ static bool meets_window(const work *all, int64_t strip) {
   return false;
 }
 
-void pc_run_strips(const pc_program *program, const pc_stage *stage, const pc_view *const *views,
-                   const pc_window *windows, const void *const *packed, char *scratch) {
+void pc_run_strips(const pc_program *program, const pc_stage *stage, const pc_run *run,
+                   const pc_view *const *views, const pc_window *windows, char *scratch) {
   const int64_t first = stage->passes - program->passes;
-  work all = {program,           stage, views, windows + first, packed ? packed + first : NULL,
-              {0, stage->strips}};
+  work all = {program, stage, views, windows + first, run, {0, stage->strips}};
   while (all.strips.start < all.strips.stop && !meets_window(&all, all.strips.start))
     all.strips.start++;
   while (all.strips.start < all.strips.stop && !meets_window(&all, all.strips.stop - 1))

@@ -1,11 +1,12 @@
-// Running a stage of several passes strip by strip, so that what they hand on stays in the cache.
+// Running a stage whose passes hand their results on in strips of rows.
 #pragma once
 
-#include "runtime/program.h"
+#include "runtime/reach.h"
 
-// Chooses the stage's strips, and places their buffers. Returns the scratch that a thread needs.
-int64_t pc_prepare_strips(pc_program *program, pc_stage *stage);
+// Sizes the stage's strips, and returns the scratch that each thread needs. `wanted` has a box for
+// each slot, which is empty for those in strips.
+int64_t pc_prepare_strips(pc_program *program, pc_stage *stage, pc_box *wanted);
 
-// `views` has every slot, and `windows` and `packed` have every pass.
-void pc_run_strips(const pc_program *program, const pc_stage *stage, const pc_view *const *views,
-                   const pc_window *windows, const void *const *packed, char *scratch);
+// `views` has an entry for each slot, and `windows` for each pass of the program.
+void pc_run_strips(const pc_program *program, const pc_stage *stage, const pc_run *run,
+                   const pc_view *const *views, const pc_window *windows, char *scratch);

@@ -1,25 +1,24 @@
-"""A plan in words, for printing a kernel."""
+"""A program in words, for printing a kernel."""
 
-from pycompute._core.plan import Pass, Plan
+from pycompute._pycompute import Node, Program, kernel_name
 
 
 def _size(count: int) -> str:
     return f"{count / 2**20:.1f} MiB" if count >= 2**20 else f"{-(-count // 2**10)} KiB"
 
 
-def _describe_pass(plan: Plan, step: Pass) -> str:
-    slots = [plan.slots[index] for index in step.outputs]
-    results = ", ".join(f"{slot.dtype}{list(slot.shape)}" for slot in slots)
-    final = any(index < plan.operand_count for index in step.outputs)
-    place = "in strips" if step.in_strips else "out" if final else "a whole temporary"
-    return f"{step.kernel} -> {results}, {place}"
+def _describe_pass(program: Program, node: Node) -> str:
+    results = ", ".join(f"{tensor.dtype}{list(tensor.shape)}" for tensor in node.outputs)
+    final = any(tensor.slot < program.operand_count for tensor in node.outputs)
+    place = "in strips" if node.in_strips else "out" if final else "a whole temporary"
+    return f"{kernel_name(node.kernel or node.primitive, node.dtype)} -> {results}, {place}"
 
 
-def describe(plan: Plan, scratch: int) -> str:
+def describe(program: Program) -> str:
     lines = []
-    for stage in plan.stages:
-        steps = [_describe_pass(plan, plan.passes[index]) for index in stage]
-        lines += ["fused:", *(f"  {step}" for step in steps)] if len(steps) > 1 else steps
-    temporaries = _size(plan.temporary_bytes)
-    lines.append(f"scratch: {_size(scratch)} for each thread, and {temporaries} of temporaries")
+    for stage in program.stages:
+        passes = [_describe_pass(program, node) for node in stage]
+        lines += ["fused:", *(f"  {each}" for each in passes)] if len(passes) > 1 else passes
+    scratch, temporaries = _size(program.scratch_bytes), _size(program.temporary_bytes)
+    lines.append(f"scratch: {scratch} for each thread, and {temporaries} of temporaries")
     return "".join(f"\n  {line}" for line in lines)

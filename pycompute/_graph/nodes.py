@@ -1,20 +1,29 @@
-"""How a planner describes work: it launches kernels on tensors, and gets tensors back."""
+"""How a definition describes work: it adds nodes that read tensors, and gets tensors back."""
 
-import itertools
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from enum import IntFlag
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable
+from typing import TypeAlias
 
-from pycompute._graph.tensors import DType, Shape, Tensor
+from pycompute._graph.tensors import DType, Shape
+from pycompute._pycompute import (
+    NANOSECONDS_PER_BYTE,
+    SAME,
+    WHOLE,
+    Node,
+    Read,
+    Span,
+    Write,
+    copy,
+    node,
+)
 
-Parameter: TypeAlias = float | tuple[float, ...]
+__all__ = ["NANOSECONDS_PER_BYTE", "SAME", "WHOLE", "Node", "Read", "Span", "Write", "copy", "node"]
 
-NANOSECONDS_PER_BYTE = 0.014  # to read or write it, for estimating costs
+Attribute: TypeAlias = float | tuple[float, ...]
+Primitive: TypeAlias = str | tuple[str, DType]
 
 
-class Layout(IntFlag):
-    """What a kernel requires of an array, beyond alignment and native byte order."""
+class Layout:
+    """What a node requires of an array, beyond alignment and native byte order."""
 
     ANY = 1
     ROWS_OR_BROADCAST = 1 | 2
@@ -23,107 +32,27 @@ class Layout(IntFlag):
     ROWS_OR_COLUMNS = 1 | 16
 
 
-class Span(NamedTuple):
-    """Output index i reads `size` indices from `(i * step + offset) // per`."""
-
-    size: int
-    step: int = 1
-    offset: int = 0
-    per: int = 1
-
-
-WHOLE = Span(0)
-SAME = Span(1)
+def typed(name: str, dtype: DType) -> Primitive:
+    """A primitive that has a version for each dtype that it works in."""
+    return name, dtype
 
 
 def following(own: Shape, result: Shape) -> tuple[Span, Span]:
     """The rows and columns that are read of axes that broadcast to those of the result."""
-    aligned = own if len(own) == len(result) else ()
-    spans = [
-        SAME if length == whole else WHOLE for length, whole in zip(aligned, result, strict=False)
-    ]
-    rows, columns, *_ = *spans, WHOLE, WHOLE
-    return rows, columns
+    axes = len(own) if len(own) == len(result) else 0
+    return (
+        SAME if axes > 0 and own[0] == result[0] else WHOLE,
+        SAME if axes > 1 and own[1] == result[1] else WHOLE,
+    )
 
 
-class Read(NamedTuple):
-    """An input of a launch, and which of its first two axes each output element needs."""
+def local(read: Read, axes: Iterable[int | None] | None = None, granules: Shape = ()) -> Read:
+    """Declare that the operation, called on a part of this input, gives that part of its results.
 
-    tensor: Tensor
-    rows: Span = WHOLE
-    columns: Span = WHOLE
-    layout: Layout = Layout.ROWS
-    in_place: bool = False  # the first output may be the very same view
-    axes: tuple[int | None, ...] | None = None  # with `granules`, what `reach.local` declares
-    granules: Shape = ()
-
-
-class Write(NamedTuple):
-    """An output of a launch."""
-
-    shape: Shape
-    dtype: DType
-    layout: Layout = Layout.ROWS
-
-
-_serial_numbers = itertools.count()
-
-
-@dataclass(eq=False, repr=False)
-class Launch:
-    kernel: str
-    reads: Sequence[Read]
-    writes: Sequence[Write]
-    params: dict[str, Parameter]
-    cost: float
-    cuts: Shape | None
-    forks: bool
-    outputs: tuple[Tensor, ...] = ()
-    serial: int = field(default_factory=_serial_numbers.__next__)
-
-    @property
-    def steps(self) -> Shape:
-        """The granule of each axis of the first output."""
-        cuts = self.cuts or ()
-        shape = self.writes[0].shape
-        return cuts + tuple(max(length, 1) for length in shape[len(cuts) :])
-
-
-def launch(
-    kernel: str,
-    reads: Sequence[Read],
-    writes: Sequence[Write],
-    *,
-    cost: float,
-    cuts: Shape | None,
-    forks: bool = False,
-    **params: Parameter,
-) -> tuple[Tensor, ...]:
-    """Add a pass to the plan.
-
-    `cost` estimates its nanoseconds on one core. `cuts` has a granule for each leading axis of the
-    first output that a window may cut, and is None if the pass runs only whole. A kernel that
-    `forks` uses the pool itself; the runtime cuts any other into windows.
+    `axes` has, for each leading axis of the input, the axis of the first output that it follows or
+    broadcasts to, or None if it is needed whole. By default they align at the end, as in NumPy.
+    A part starts at a multiple of `granules`, and includes what `rows` and `columns` reach.
     """
-    step = Launch(kernel, reads, writes, params, cost, cuts, forks)
-    step.outputs = tuple(Tensor(write.shape, write.dtype, producer=step) for write in writes)
-    return step.outputs
-
-
-def copy(tensor: Tensor, new_axes: int = 0, layout: Layout = Layout.ROWS) -> Tensor:
-    """The same values in other memory, with `new_axes` more axes of length 1 at the end."""
-    rows, columns = (SAME if axis < tensor.ndim else WHOLE for axis in range(2))
-    write = Write(tensor.shape + (1,) * new_axes, tensor.dtype, layout)
-    cost = 2 * tensor.nbytes * NANOSECONDS_PER_BYTE
-    return launch(
-        "copy",
-        [Read(tensor, rows, columns, layout, axes=tuple(range(tensor.ndim)))],
-        [write],
-        cost=cost,
-        cuts=(1,) * len(write.shape),
-    )[0]
-
-
-def typed(kernel: str, dtype: DType) -> str:
-    """The name of a kernel's version for one dtype, such as `add_u8`."""
-    return f"{kernel}_{dtype.kind}{dtype.itemsize * 8}"
+    read.axes = tuple(range(-read.tensor.ndim, 0) if axes is None else axes)
+    read.granules = granules
+    return read

@@ -1,26 +1,25 @@
-"""The wrapper that makes a planner into an operation."""
+"""The wrapper that makes a definition into an operation."""
 
 import functools
 import inspect
-import sys
-from collections.abc import Callable, Sequence
-from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Self
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Self, TypeVar
 
 from pycompute._graph.describe import describe
+from pycompute._graph.tensors import TensorInfo
 from pycompute._process.forks import fork_safe_cached_property
-from pycompute._core.plan import Plan
-from pycompute._core.schedule import make_plan, release_captured
-from pycompute._graph.tensors import TensorInfo, refuse_unlimited
-from pycompute._core.trace import Trace, rebuild, shape_of
-from pycompute._pycompute import Kernel, Operand, OperationBase, find_arrays
+from pycompute._pycompute import (
+    Kernel,
+    OperationBase,
+    Program,
+    built_in_operations,
+    map_leaves,
+)
 
 P = ParamSpec("P")
+Named = TypeVar("Named", bound=Callable[..., object])
 
-_built_in: dict[str, "Operation[...]"] = {}
-
-# While it is set, it gets each traced call, as (operation, args, options), in place of the planner.
-recorder: ContextVar[Callable[..., object] | None] = ContextVar("recorder", default=None)
+public_names: dict[str, object] = {}
 
 
 class Operation(OperationBase, Generic[P]):
@@ -33,26 +32,19 @@ class Operation(OperationBase, Generic[P]):
 
         def __call__(self, *args: P.args, **options: P.kwargs) -> Any: ...
 
-    def __init__(self, planner: Callable[P, object]) -> None:
-        functools.update_wrapper(self, planner, updated=())
-        self._planner = planner
-        self.__name__ = getattr(planner, "__name__", type(planner).__name__)
-        self.__qualname__ = getattr(planner, "__qualname__", self.__name__)
+    def __init__(self, function: Callable[P, object]) -> None:
+        super().__init__(function)
+        functools.update_wrapper(self, function, updated=())
+        self.__name__ = getattr(function, "__name__", type(function).__name__)
+        self.__qualname__ = getattr(function, "__qualname__", self.__name__)
 
     def validate(self, *args: P.args, **options: P.kwargs) -> Any:
         """Check a call without touching memory, and return the `TensorInfo` of each result.
 
         A `TensorInfo` may stand for any array.
         """
-        out = options.pop("out", None)
-        operands = [
-            each for value in (*args, *options.values(), out) for each in find_arrays(value)
-        ]
-        trace = self._trace(args, options, out, operands, validating=True)
-        refuse_unlimited(trace.outputs)
-        release_captured(trace)
-        infos = [TensorInfo(tensor.shape, tensor.dtype) for tensor in trace.outputs]
-        return rebuild(shape_of(trace.result), infos)
+        results = self._validate(args, options)
+        return map_leaves(lambda result: TensorInfo(result.shape, result.dtype), results)
 
     def configure(self, *args: P.args, **options: P.kwargs) -> Any:
         """A `Kernel` that is configured with these arguments; for device arrays, a `CLKernel`."""
@@ -69,96 +61,54 @@ class Operation(OperationBase, Generic[P]):
 
     @property
     def __signature__(self) -> inspect.Signature:
-        """Without the annotations, which describe traced arrays and not the caller's."""
+        """Without the annotations, which describe tensors and not the caller's arrays."""
         parameters = self._signature.parameters.values()
         return inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
 
     def __reduce__(self) -> str | tuple[Any, ...]:
-        if getattr(sys.modules.get(self.__module__), self.__qualname__, None) is self:
-            return str(self.__qualname__)
-        return type(self), (self._planner,)
+        return self.__qualname__
 
     @fork_safe_cached_property
     def _signature(self) -> inspect.Signature:
-        return inspect.signature(self._planner)
+        return inspect.signature(self._function)
 
-    @fork_safe_cached_property
-    def _positional(self) -> tuple[tuple[str, ...], str | None]:
-        spec = inspect.getfullargspec(inspect.unwrap(self._planner))
-        return tuple(spec.args), spec.varargs
+    def _has_parameter(self, name: str) -> bool:
+        return name in self._signature.parameters
 
     def _positional_names(self, count: int) -> tuple[str, ...]:
         """The names of the positional parameters, with enough for `count` arguments if it can."""
-        names, rest = self._positional
-        if rest is None:
-            return names
-        return (*names, *(f"{rest}[{index}]" for index in range(count - len(names))))
+        names: list[str] = []
+        for name, parameter in self._signature.parameters.items():
+            if parameter.kind == parameter.VAR_POSITIONAL:
+                names += [f"{name}[{index}]" for index in range(count - len(names))]
+            elif parameter.kind in (parameter.POSITIONAL_ONLY, parameter.POSITIONAL_OR_KEYWORD):
+                names.append(name)
+        return tuple(names)
 
-    def _trace(
-        self,
-        args: Sequence[object],
-        options: dict[str, object],
-        out: object,
-        operands: Sequence[Operand],
-        *,
-        validating: bool = False,
-    ) -> Trace:
-        names = self._positional_names(len(args))
-        takes_out = "out" in self._signature.parameters
-        try:
-            return Trace(
-                self._planner,
-                names,
-                args,
-                options,
-                out,
-                operands,
-                takes_out=takes_out,
-                validating=validating,
-            )
-        except TypeError as error:
-            if not self._fits_signature(args, options):
-                error.add_note(f"usage: {self.__name__}{self.__signature__}")
-            raise
-
-    def _fits_signature(self, args: Sequence[object], options: dict[str, object]) -> bool:
+    def _add_usage(self, error: TypeError, args: tuple[Any, ...], options: dict[str, Any]) -> None:
         try:
             self._signature.bind(*args, **options)
         except TypeError:
-            return False
-        return True
+            error.add_note(f"usage: {self.__name__}{self.__signature__}")
 
-    def _plan(
-        self,
-        args: Sequence[object],
-        options: dict[str, object],
-        out: object,
-        operands: Sequence[Operand],
-    ) -> Plan:
-        trace = self._trace(args, options, out, operands)
-        plan = make_plan(trace)
-        release_captured(trace)
-        return plan
-
-    def _describe(self, plan: Plan, scratch: int) -> str:
-        return describe(plan, scratch)
-
-    def _inline(self, args: Any, options: Any, out: object) -> object:
-        """A call on traced arrays adds its passes to the plan that is being made."""
-        if out is not None:
-            raise TypeError("out cannot be given inside a pipeline; return the result instead")
-        record = recorder.get()
-        return record(self, args, options) if record else self._planner(*args, **options)
+    def _describe(self, program: Program) -> str:
+        return describe(program)
 
 
-def operation(planner: Callable[P, object]) -> Operation[P]:
-    """Make a built-in operation."""
-    made = Operation(planner)
+def public(value: Named) -> Named:
+    """Export a class or a function of `_ops` from the package."""
+    public_names[value.__name__] = value
+    return value
+
+
+def operation(definition: Callable[P, object]) -> Operation[P]:
+    """Make a built-in operation, and export it."""
+    made = Operation(definition)
     made.__module__ = "pycompute"  # where pickles will look for it
-    _built_in[made.__name__] = made
-    return made
+    built_in_operations[made.__name__] = made
+    return public(made)
 
 
 def operations() -> dict[str, Operation[...]]:
     """Name to operation, for all that are built in."""
-    return dict(sorted(_built_in.items()))
+    return dict(sorted(built_in_operations.items()))

@@ -1,22 +1,90 @@
 """Users' own operations."""
 
 import inspect
+import sys
 from collections.abc import Callable
+from types import FunctionType, MethodType
+from typing import Any
 
 from pycompute._graph.operation import Operation
+from pycompute._process.forks import fork_safe_cached_property
+from pycompute._pycompute import PipelineBase
+
+PICKLED = "._pickled"
+
+
+class Pipeline(PipelineBase, Operation[...]):
+    """A function whose operations are recorded, and then run together."""
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else BoundPipeline(self, instance)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if not isinstance(self._function, FunctionType):
+            return pipeline, (self._function,)
+        return _unpickled, (self._pickled,)
+
+    @fork_safe_cached_property
+    def _pickled(self) -> FunctionType:
+        """The function's own name leads to the pipeline, so pickle needs a copy under another.
+
+        Pickle then stores that name, and cloudpickle the code wherever it would for the function.
+        """
+        given: Any = self._function
+        copy = FunctionType(
+            given.__code__, given.__globals__, None, given.__defaults__, given.__closure__
+        )
+        for name in ("__kwdefaults__", "__dict__", "__module__", "__doc__", "__name__"):
+            setattr(copy, name, getattr(given, name))
+        is_shadowed = _find(given.__module__, given.__qualname__) is self
+        copy.__qualname__ = given.__qualname__ + PICKLED
+        return copy if is_shadowed else given
+
+
+class BoundPipeline(Pipeline):
+    """A method that is a pipeline, with its instance. It is made at each use, so it is light."""
+
+    def __init__(self, method: Pipeline, instance: object) -> None:
+        PipelineBase.__init__(self, MethodType(method._function, instance), method)
+        self.__dict__ = {**method.__dict__, "__self__": instance, "__wrapped__": self._function}
+        self.__dict__.pop("_signature", None)
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, (vars(self)["__self__"], self.__name__)
+
+
+def _find(module: str, qualified_name: str) -> object:
+    found: object = sys.modules.get(module)
+    for name in qualified_name.split("."):
+        found = getattr(found, name, None)
+    return found
+
+
+def _unpickled(function: FunctionType) -> Operation[...]:
+    name = function.__qualname__.removesuffix(PICKLED)
+    known = _find(function.__module__, name)
+    if isinstance(known, Pipeline) and known._pickled is function:
+        return known
+    function.__qualname__ = name
+    return Pipeline(function)
 
 
 def pipeline(function: Callable[..., object]) -> Operation[...]:
-    """Make one operation of a function that calls operations and returns their results.
+    """Make one operation of a function or a method that calls operations.
 
-    The function runs once for each set of shapes, dtypes and other arguments, on traced arrays
-    that have a `shape` and a `dtype` but no values. The operation gives the same bytes as the
-    steps would, and hands results on in strips that stay in the cache.
+    The function runs at every call, and gives the answer that it would give without this. Its
+    operations are recorded, and then run together in strips that stay in the cache. Whenever
+    Python needs a value, what is recorded so far runs.
     """
     if isinstance(function, Operation):
         return function
+    if isinstance(function, staticmethod | classmethod):
+        return type(function)(pipeline(function.__func__))  # type: ignore[return-value]
     if not callable(function):
         raise TypeError(f"pipeline takes a function; got {function!r}")
     if "out" in inspect.signature(function).parameters:
         raise TypeError("a pipeline gets its out= by itself; the function must return its results")
-    return Operation(function)
+    return Pipeline(function)

@@ -1,11 +1,11 @@
-"""Arrays as planners see them: a shape and a dtype, without values."""
+"""Arrays as definitions see them: a shape and a dtype, without values."""
 
 import math
-from collections.abc import Callable, Collection, Iterable
+import sys
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NoReturn, SupportsIndex, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -13,26 +13,31 @@ from numpy.typing import ArrayLike, DTypeLike
 from pycompute._pycompute import (
     DTYPES,
     MAX_DIMS,
-    Constant,
-    Operand,
-    Symbol,
-    as_host_array,
+    Description,
+    Number,
     as_integer,
     constant,
-    find_arrays,
-    refuse_masked,
+    plain_values,
+    to_float32,
 )
-
-if TYPE_CHECKING:
-    from pycompute._graph.nodes import Launch
+from pycompute._pycompute import Tensor as Tensor
+from pycompute._pycompute import capture as capture
+from pycompute._pycompute import literal as literal
 
 DType: TypeAlias = np.dtype[Any]
 Shape: TypeAlias = tuple[int, ...]
 
 U8, U16, I16, I32, F32, F64, BOOL, I8, U32, I64, U64, F16, C64, C128 = DTYPES
-MAX_BYTES = 2**56
 MAX_ENTRIES = 64  # of a shape, as in NumPy
-MAX_ARRAYS = 10_000  # of one plan
+
+# The least and the greatest value of each integer type, and normal magnitude of each float type.
+RANGES: dict[DType, tuple[Any, Any]] = {
+    BOOL: (0, 1),
+    **{each: (np.iinfo(each).min, np.iinfo(each).max) for each in DTYPES if each.kind in "iu"},
+    F16: (2.0**-14, 65504.0),
+    **dict.fromkeys((F32, C64), (2.0**-126, (2 - 2.0**-23) * 2.0**127)),
+    **dict.fromkeys((F64, C128), (sys.float_info.min, sys.float_info.max)),
+}
 
 
 def as_integers(name: str, value: Any) -> Shape:
@@ -43,13 +48,8 @@ def as_integers(name: str, value: Any) -> Shape:
     return tuple(as_integer(f"each entry of {name}", entry) for entry in entries)
 
 
-def check_array_count(count: int) -> None:
-    if count > MAX_ARRAYS:
-        raise ValueError(f"the operation involves {count} arrays; the most is {MAX_ARRAYS}")
-
-
 @dataclass(frozen=True, init=False)
-class TensorInfo:
+class TensorInfo(Description):
     """The shape and dtype of an array. `validate` takes it in place of one, and returns it."""
 
     shape: Shape
@@ -68,135 +68,28 @@ class TensorInfo:
         return len(self.shape)
 
 
-class Tensor(Symbol):
-    """An array in a plan that is being made: the caller's, the plan's own, or a pass's result."""
-
-    def __init__(
-        self,
-        shape: Shape,
-        dtype: DType,
-        name: str = "the result",
-        *,
-        source: object = None,
-        producer: "Launch | None" = None,
-    ) -> None:
-        if len(shape) > MAX_DIMS:
-            raise ValueError(f"{name} has {len(shape)} axes; the most is {MAX_DIMS}")
-        if math.prod(filter(None, shape)) * dtype.itemsize > MAX_BYTES:
-            raise ValueError(f"{name} has shape {shape}, which is over the limit of 2**56 bytes")
-        self.shape = shape
-        self.dtype = dtype
-        self.name = name
-        self.source = source
-        self.producer = producer
-        self.constant = isinstance(source, Constant)
-        self.captured = self.on_device = False
-        self.copy_of: object = None
-        self.guard: Callable[[], None] | None = None  # of a captured array: checks each run
-        self.total: Tensor | None = None  # of a list: the 0-d count of its valid rows
-        self.unlimited: str | None = None  # of a list that a call must cut short: the option
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    @property
-    def nbytes(self) -> int:
-        return self.size * self.dtype.itemsize
-
-    def __repr__(self) -> str:
-        return f"an array of shape {self.shape} and dtype {self.dtype}"
-
-    def __len__(self) -> int:
-        return self.shape[0]
-
-    def __getitem__(self, index: object) -> "Tensor":
-        """Only adds axes at the end, as `mask[..., None]` does."""
-        from pycompute._graph.nodes import copy
-
-        parts = index if isinstance(index, tuple) else (index,)
-        added = sum(part is None for part in parts)
-        kept = parts[: len(parts) - added]
-        whole = [part for part in kept if isinstance(part, slice) and part == slice(None)]
-        if not (len(kept) == 1 and kept[0] is ...) and not len(whole) == len(kept) == self.ndim:
-            raise TypeError(
-                "a traced array takes no index but [..., None]; slice before the pipeline, or use"
-                " channel_extract"
-            )
-        return copy(self, added)
-
-    def _no_values(self, *args: object, **options: object) -> NoReturn:
-        raise TypeError(
-            f"{self!r} is traced, so it has no values for Python or NumPy to test or compute with;"
-            " inside a pipeline, use pycompute's operations, and branch on shapes and options only"
-        )
-
-    def __getattr__(self, name: str) -> NoReturn:
-        if hasattr(np.ndarray, name) and not name.startswith("_"):
-            self._no_values()
-        raise AttributeError(name)
-
-
-_CONVERSIONS = "array bool int float index complex iter contains setitem"
-_TESTS_AND_SIGNS = "eq ne lt le gt ge neg pos abs invert"
-_ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"
-for _name in f"{_CONVERSIONS} {_TESTS_AND_SIGNS} {_ARITHMETIC}".split():
-    setattr(Tensor, f"__{_name}__", Tensor._no_values)
-for _name in _ARITHMETIC.split():
-    setattr(Tensor, f"__r{_name}__", Tensor._no_values)
-
-
 Input: TypeAlias = ArrayLike | Tensor | TensorInfo
 Output: TypeAlias = Any
 
 
 def broadcast_shapes(shapes: Collection[Shape]) -> Shape | None:
     """NumPy's rule; None if they do not broadcast."""
-    ndim = max(map(len, shapes))
-    padded = [(1,) * (ndim - len(shape)) + shape for shape in shapes]
-    lengths = [set(axis) - {1} or {1} for axis in zip(*padded, strict=True)]
-    return None if any(len(axis) > 1 for axis in lengths) else tuple(axis.pop() for axis in lengths)
-
-
-def refuse_unlimited(tensors: Iterable[Tensor]) -> None:
-    for tensor in tensors:
-        if tensor.unlimited:
-            raise ValueError(
-                f"{tensor.unlimited} must be a number here; got None, which only a call on host"
-                " arrays takes, without out and with the whole list as its result"
-            )
+    result: Shape = ()
+    for shape in shapes:
+        longer, shorter = (result, shape) if len(result) > len(shape) else (shape, result)
+        extra = len(longer) - len(shorter)
+        if shorter != longer[extra:]:
+            pairs = list(zip(longer[extra:], shorter, strict=True))
+            if any(a != b and a != 1 != b for a, b in pairs):
+                return None
+            longer = (*longer[:extra], *(b if a == 1 else a for a, b in pairs))
+        result = longer
+    return result
 
 
 def list_dtypes(dtypes: Collection[DType]) -> str:
     *others, last = map(str, dtypes)
     return f"{', '.join(others)} or {last}" if others else last
-
-
-def stand_in(name: str, operand: Operand) -> Tensor:
-    tensor = Tensor(operand.shape, operand.dtype, name, source=operand.source)
-    tensor.on_device = operand.device_array is not None
-    return tensor
-
-
-def capture(name: str, array: object, *, copy_of: object = None) -> Tensor:
-    """An array that the plan itself holds, and reads at each run."""
-    (operand,) = find_arrays(array)
-    tensor = stand_in(name, operand)
-    tensor.captured = True
-    tensor.copy_of = copy_of
-    if isinstance(array, np.ndarray) and type(array) is not np.ndarray:
-        tensor.guard = partial(refuse_masked, array)
-    return tensor
-
-
-def literal(name: str, value: Any, dtype: DType) -> Tensor:
-    """A planner's own values. One that is too large for a float type becomes an infinity."""
-    with np.errstate(over="ignore"):
-        return capture(name, constant(np.array(value, dtype)))
 
 
 def as_tensor(
@@ -211,19 +104,23 @@ def as_tensor(
     A list takes the preferred dtype where its values fit; failing that, NumPy's choice if it is
     accepted, and then the first of int32, float64 and float32 that is accepted and holds them.
     """
-    if isinstance(value, Tensor):
-        found = value.dtype
-        tensor: Tensor | None = value
+    tensor: Tensor | None
+    if type(value) is Tensor:
+        tensor, found = value, value.dtype
+    elif isinstance(value, TensorInfo) and value.dtype not in DTYPES:
+        tensor, found = None, value.dtype
     elif isinstance(value, TensorInfo):
         raise TypeError(f"{name} must be an array; only validate() takes a TensorInfo")
-    elif not isinstance(value, list | tuple) and find_arrays(value):
-        tensor = capture(name, value)
-        found = tensor.dtype
+    elif type(value) is Number:
+        found = _dtype_of_number(value, dtypes, prefer)
+        tensor = literal(name, value, found)
+    elif prefer == F64 and F64 in dtypes and (table := _as_table(value)):
+        tensor, found = literal(name, table[0], F64, table[1]), F64
+        tensor.copy_of = value
     else:
         array = to_array(name, value)
         if not hasattr(value, "dtype"):
-            fallbacks = [] if array.dtype in dtypes else [I32, F64, F32]
-            choices = [each for each in [prefer, *fallbacks] if each is not None and each in dtypes]
+            choices = _choices(array.dtype, dtypes, prefer)
             array = next((array.astype(each) for each in choices if _fits(array, each)), array)
         found = array.dtype
         if array.ndim > MAX_DIMS:
@@ -239,35 +136,54 @@ def as_tensor(
     return tensor
 
 
+def _choices(natural: DType, dtypes: Collection[DType], prefer: DType | None) -> list[DType]:
+    fallbacks = [] if natural in dtypes else [I32, F64, F32]
+    return [each for each in [prefer, *fallbacks] if each is not None and each in dtypes]
+
+
+def _dtype_of_number(number: Any, dtypes: Collection[DType], prefer: DType | None) -> DType:
+    if isinstance(number, np.generic):
+        return number.dtype
+    natural = F64 if isinstance(number, float) else I64
+    return next((each for each in _choices(natural, dtypes, prefer) if holds(each, number)), natural)
+
+
+def _as_table(value: object) -> tuple[list[object], Shape] | None:
+    """The numbers and the shape of a vector or a matrix, all of whose entries may vary."""
+    if not isinstance(value, list | tuple) or not value:
+        return None
+    if all(type(entry) is Number for entry in value):
+        return list(value), (len(value),)
+    rows = [_as_table(row) for row in value]
+    if any(row is None or rows[0] is None or row[1] != rows[0][1] for row in rows):
+        return None
+    entries = [entry for row in rows if row for entry in row[0]]
+    return entries, (len(rows), *rows[0][1])  # type: ignore[index]
+
+
 def to_array(name: str, value: object) -> np.ndarray[Any, Any]:
     try:
-        return np.asarray(_with_real_arrays(value, MAX_DIMS))
+        return np.asarray(plain_values(value))
     except ValueError as error:
         raise ValueError(f"{name} is not a regular array: {error}") from None
     except TypeError as error:
         raise TypeError(f"{name} must be an array of numbers: {error}") from None
 
 
-def _with_real_arrays(value: object, depth: int) -> object:
-    """Undo tracing inside a list of rows, which NumPy is about to copy."""
-    if (
-        isinstance(value, list | tuple)
-        and depth
-        and value
-        and not isinstance(value[0], int | float)
-    ):
-        return [_with_real_arrays(item, depth - 1) for item in value]
-    if isinstance(value, Tensor) and value.on_device:
-        raise TypeError(f"{value.name} is on a device, so it cannot be a row of a list")
-    if isinstance(value, Tensor):
-        return value if value.source is None else value.source
-    return value if isinstance(value, list | tuple | int | float) else as_host_array(value)
-
-
 def is_normal(number: float, dtype: DType) -> bool:
     """Whether a float type holds the number to its full precision."""
-    limits = np.finfo(dtype)
-    return float(limits.tiny) <= abs(number) <= float(limits.max)
+    least, most = RANGES[dtype]
+    return bool(least <= abs(number) <= most)
+
+
+def holds(dtype: DType, number: float) -> bool:
+    """`_fits`, for one number."""
+    if dtype.kind in "biu":
+        least, most = RANGES[dtype]
+        return bool(least <= number <= most and number % 1 == 0)
+    if isinstance(number, float):
+        return is_normal(number, dtype) or not 0 < abs(number) < math.inf
+    return dtype in (F64, C128) or (dtype != F16 and to_float32(number) == number)
 
 
 def keeps_values(array: np.ndarray[Any, Any], dtype: DType) -> bool:
@@ -283,7 +199,7 @@ def keeps_values(array: np.ndarray[Any, Any], dtype: DType) -> bool:
 
 def _fits(array: np.ndarray[Any, Any], dtype: DType) -> bool:
     """Integers must keep their values. Floats may be rounded, but not out of the type's range."""
-    if not dtype.kind == array.dtype.kind == "f":
+    if dtype.kind + array.dtype.kind not in ("ff", "cf", "cc"):
         return keeps_values(array, dtype)
     largest = float(abs(array[np.isfinite(array)]).max(initial=0))
     limits = np.finfo(dtype)

@@ -1,10 +1,12 @@
-from libc.stdint cimport int64_t
+from cpython.object cimport PyObject
+from libc.stdint cimport int8_t, int64_t
 
 
 cdef extern from "kernel.h" nogil:
     enum:
         PC_MAX_DIMS
         PC_MAX_OPERANDS
+        PC_ALIGNMENT
 
     ctypedef enum pc_dtype:
         PC_U8, PC_U16, PC_I16, PC_I32, PC_F32, PC_F64, PC_BOOL
@@ -30,11 +32,13 @@ cdef extern from "kernel.h" nogil:
     ctypedef struct pc_field:
         const char *name
         size_t offset, capacity
-        bint real
+        bint real, varies
 
     ctypedef struct pc_kernel:
         const pc_field *fields
         size_t params_size
+        void *prepare
+        void *pack
 
 
 cdef extern from "runtime/cpu.h" nogil:
@@ -65,7 +69,7 @@ cdef extern from "runtime/program.h" nogil:
 
     ctypedef struct pc_pass:
         const pc_kernel *kernel
-        void *params
+        int64_t params
         int inputs, outputs
         int reads "in"[PC_MAX_OPERANDS]
         int writes "out"[PC_MAX_OPERANDS]
@@ -79,9 +83,17 @@ cdef extern from "runtime/program.h" nogil:
         pc_pass *passes
         int count
 
+    ctypedef struct pc_cut:
+        int64_t reshapes
+        int8_t axes[PC_MAX_DIMS]
+        int64_t steps[PC_MAX_DIMS]
+        int64_t starts[PC_MAX_DIMS]
+
     ctypedef struct pc_slot:
         pc_view view
         int64_t offset
+        const pc_cut *cut
+        int base
 
     ctypedef struct pc_program:
         pc_pass *passes
@@ -90,16 +102,40 @@ cdef extern from "runtime/program.h" nogil:
         int pass_count, stage_count, slot_count, operand_count, shared_axes
         int64_t temporaries, scratch
 
-    void pc_prepare(pc_program *program)
-    void pc_pack(const pc_program *program, int index, const pc_view **operands, void *packed)
+    ctypedef struct pc_run:
+        const pc_view **operands
+        const char *params
+        const void **packed
+        const pc_window *window
+        int (*is_interrupted)() noexcept nogil
+
+    ctypedef enum pc_outcome:
+        PC_DONE, PC_NO_MEMORY, PC_INTERRUPTED
+
+    bint pc_prepare(pc_program *program, const char *params)
+    void pc_pack(const pc_program *program, int index, const pc_run *run, void *packed)
     bint pc_find_windows(const pc_program *program, const pc_window *window, pc_window *windows)
-    bint pc_execute(const pc_program *program, const pc_view **operands,
-                    const void **packed, const pc_window *window)
+    pc_outcome pc_execute(const pc_program *program, const pc_run *run)
+    int64_t pc_cut_strides(pc_view *view, const pc_cut *cut, const pc_view *base)
 
 
 cdef extern from "Python.h":
-    # Declared without `except`, since entering a `try` costs as much as the call.
+    # Declared without `except`, since their callers deal with the exception.
     int get_buffer "PyObject_GetBuffer"(object exporter, Py_buffer *buffer, int flags)
+    int check_signals "PyErr_CheckSignals"()
+
+    const char *PyUnicode_AsUTF8AndSize(object text, Py_ssize_t *size) except NULL
+    Py_ssize_t reference_count "Py_REFCNT"(PyObject *value)
+    unsigned long thread_identity "PyThread_get_thread_ident"()
+
+
+cdef extern from *:
+    """
+    static _Thread_local void *pc_context;
+    """
+    # The template or the recording to which this thread's operations add, or NULL. Only compiled
+    # code sets it, which no KeyboardInterrupt can stop halfway.
+    void *context "pc_context"
 
 
 cdef extern from "fenv.h" nogil:
@@ -109,7 +145,3 @@ cdef extern from "fenv.h" nogil:
     const fenv_t *FE_DFL_ENV
     int fegetenv(fenv_t *environment)
     int fesetenv(const fenv_t *environment)
-
-
-cdef extern from "alloca.h" nogil:
-    void *alloca(size_t size)

@@ -63,6 +63,7 @@ def in_default_float_mode(function, *args):
 
 
 cpdef as_integer(name, value):
+    """It pins a `Number`."""
     try:
         return operator.index(value)
     except TypeError:

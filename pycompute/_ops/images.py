@@ -9,7 +9,7 @@ import numpy as np
 
 from pycompute._graph.nodes import WHOLE, Layout, Attribute, Read, Span, Write
 from pycompute._ops.options import BorderMode, as_choice, code_of, to_float
-from pycompute._graph.tensors import F32, U8, DType, Tensor, as_tensor
+from pycompute._graph.tensors import F32, RANGES, U8, DType, Tensor, as_tensor
 from pycompute._pycompute import as_integer
 
 PIXEL_TYPES = (U8, F32)
@@ -89,16 +89,17 @@ def as_border_value(border_value: object, dtype: DType) -> float:
         raise TypeError(f"border_value must be one real number; got {border_value!r}")
     value = to_float(border_value)
     if dtype.kind in "biu":
-        least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        least, most = RANGES[dtype]
         if not (least <= value <= most and value.is_integer()):
             raise ValueError(
                 f"border_value must be a whole number from {least} to {most} for {dtype};"
                 f" got {border_value!r}"
             )
         return value
-    with np.errstate(over="ignore"):
-        if np.isinf(dtype.type(value)) and abs(border_value) != math.inf:
-            raise ValueError(f"border_value must fit {dtype}; got {border_value!r}")
+    if RANGES[dtype][1] < abs(value) and abs(border_value) != math.inf:
+        with np.errstate(over="ignore"):
+            if np.isinf(dtype.type(value)):  # a little more than the largest rounds to it
+                raise ValueError(f"border_value must fit {dtype}; got {border_value!r}")
     return value
 
 

@@ -8,12 +8,16 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from pycompute._graph.operation import public
 from pycompute._graph.tensors import DType, Tensor, list_dtypes
-from pycompute._pycompute import as_integer
+from pycompute._pycompute import BorderSize as BorderSize
+from pycompute._pycompute import DTYPES, as_integer
+from pycompute._pycompute import to_float as to_float
 
 Choice = TypeVar("Choice", bound=StrEnum)
 
 
+@public
 class ConvertPolicy(StrEnum):
     """What becomes of an integer result that does not fit its type."""
 
@@ -21,6 +25,7 @@ class ConvertPolicy(StrEnum):
     SATURATE = "saturate"
 
 
+@public
 class RoundingPolicy(StrEnum):
     """How a value becomes an integer. `nearest_up` sends ties towards plus infinity."""
 
@@ -30,6 +35,7 @@ class RoundingPolicy(StrEnum):
     NEAREST_EVEN = "nearest_even"
 
 
+@public
 class BorderMode(StrEnum):
     """What lies beyond an image's edge: `cb|abc`, `aa|abc`, or the border value."""
 
@@ -38,6 +44,7 @@ class BorderMode(StrEnum):
     CONSTANT = "constant"
 
 
+@public
 class Norm(StrEnum):
     """How the length of a vector is measured."""
 
@@ -45,43 +52,23 @@ class Norm(StrEnum):
     L2 = "l2"
 
 
-class BorderSize(NamedTuple):
-    """A width for each side of an image, in pixels."""
-
-    top: int
-    left: int
-    bottom: int
-    right: int
-
-
 def as_choice(name: str, value: object, choices: type[Choice]) -> Choice:
-    try:
-        if isinstance(value, str):
-            return choices(value)
-        error: type[Exception] = TypeError
-    except ValueError:
-        error = ValueError
+    if isinstance(value, str) and value in choices._value2member_map_:
+        return choices._value2member_map_[value]  # type: ignore[return-value]
+    error = ValueError if isinstance(value, str) else TypeError
     accepted = ", ".join(repr(choice.value) for choice in choices)
     raise error(f"{name} must be one of {accepted}; got {value!r}")
 
 
 def code_of(choice: StrEnum) -> int:
     """The value of the matching C enum, which lists its members in the same order."""
-    return list(type(choice)).index(choice)
+    return type(choice)._member_names_.index(choice._name_)
 
 
 def as_flag(name: str, value: object) -> bool:
-    if isinstance(value, bool | np.bool_) or (isinstance(value, int) and value in (0, 1)):
+    if isinstance(value, bool | np.bool_) or (isinstance(value, int) and 0 <= value <= 1):
         return bool(value)
     raise TypeError(f"{name} must be True or False; got {value!r}")
-
-
-def to_float(number: Any) -> float:
-    """Like `float`, but an integer that is too large becomes an infinity."""
-    try:
-        return float(number)
-    except OverflowError:
-        return math.inf if number > 0 else -math.inf
 
 
 def _as_real(name: str, value: object) -> float:
@@ -92,7 +79,7 @@ def _as_real(name: str, value: object) -> float:
 
 def as_threshold(name: str, value: object) -> float:
     number = _as_real(name, value)
-    if math.isnan(number):
+    if number != number:
         raise ValueError(f"{name} must be a number or an infinity; got {number!r}")
     return number
 
@@ -106,7 +93,7 @@ def as_within(name: str, value: object, least: int, most: int) -> int:
 
 def as_finite(name: str, value: object, *, positive: bool = False) -> float:
     number = _as_real(name, value)
-    if not math.isfinite(number) or (positive and number <= 0):
+    if not (0 if positive else -math.inf) < number < math.inf:
         kind = "positive and finite" if positive else "finite"
         raise ValueError(f"{name} must be {kind}; got {number!r}")
     return number
@@ -120,7 +107,7 @@ def as_dtype(name: str, value: Any, accepted: Collection[DType]) -> DType:
     if dtype is None or dtype not in accepted:
         found = repr(value) if dtype is None else dtype
         raise TypeError(f"{name} must be {list_dtypes(accepted)}; got {found}")
-    return next(each for each in accepted if each == dtype)
+    return DTYPES[DTYPES.index(dtype)]
 
 
 def result_dtype(accepted: Sequence[DType], dtype: object, out: object) -> DType:

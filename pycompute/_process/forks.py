@@ -1,4 +1,4 @@
-"""What a forked child must not inherit: other threads' locks and marks, and an OpenCL driver."""
+"""What a forked child must not inherit: other threads' locks, and an OpenCL driver."""
 
 import contextlib
 import os
@@ -7,8 +7,6 @@ import sys
 import threading
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
-
-from pycompute._pycompute import forget_other_threads
 
 Value = TypeVar("Value")
 
@@ -48,7 +46,6 @@ def _driver_is_loaded() -> bool:
 
 def _after_fork() -> None:
     global opencl_lost
-    forget_other_threads()
     opencl_lost = opencl_used or ("pyopencl" in sys.modules and _driver_is_loaded())
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from pycompute._graph.operation import Operation
 from pycompute._graph.tensors import Tensor
-from pycompute._core.trace import rebuild, shape_of
+from pycompute._pycompute import map_leaves
 from pycompute._backends.dask.axes import Axis, find_cuts, is_local, is_strided
 from pycompute._backends.dask.expressions import as_configured
-from pycompute._backends.dask.recording import Recording, Step
+from pycompute._backends.dask.steps import Step, Steps, take_view
 from pycompute._backends.dask.statistics import STATISTICS, run_statistic
 from pycompute._backends.dask.tiles import as_lazy, run_in_tiles
 
@@ -34,10 +34,9 @@ def apply(op: Operation[...], /, *inputs: Any, **options: Any) -> Any:
         raise TypeError(f"op must be one of pycompute's operations or a pipeline; got {op!r}")
     if options.pop("out", None) is not None:
         raise TypeError("out cannot be given, since results are lazy; use dask.array.store")
-    recording = Recording(op, inputs, options)
-    stages = Stages(op.__name__, recording)
-    results = [_result(tensor, stages.arrays[tensor]) for tensor in recording.outputs]
-    return rebuild(shape_of(recording.result), results)
+    steps = Steps(op, inputs, options)
+    arrays = Stages(op.__name__, steps).arrays
+    return map_leaves(lambda tensor: _result(tensor, arrays[tensor]), steps.result)
 
 
 def _result(tensor: Tensor, array: Any) -> Any:
@@ -46,7 +45,14 @@ def _result(tensor: Tensor, array: Any) -> Any:
 
 
 def _merges(step: Step) -> bool:
-    return step.function in STATISTICS
+    """Whether it takes its input as a whole Dask array."""
+    return step.function in STATISTICS or step.function is take_view
+
+
+def _run_whole(step: Step, array: Any) -> list[Any]:
+    if step.function is take_view:
+        return [take_view(array, step.args[1])]
+    return run_statistic(step, array)
 
 
 def _ends_stage(step: Step) -> bool:
@@ -57,7 +63,7 @@ def _ends_stage(step: Step) -> bool:
 class Stages:
     """Fills `arrays` with a recording's outputs, and with what passes between its stages."""
 
-    def __init__(self, label: str, recording: Recording) -> None:
+    def __init__(self, label: str, recording: Steps) -> None:
         self._label, self._makers = label, recording.makers
         self._order = {step: i for i, step in enumerate(self._makers.values())}
         self.arrays = dict(recording.sources)
@@ -75,7 +81,7 @@ class Stages:
             self._run_local([each for each in wanted if self._makers.get(each) in local])
             for step in filter(_merges, steps):
                 if depths[step] == depth:
-                    results = run_statistic(step, as_lazy(self.arrays[step.inputs[0]]))
+                    results = _run_whole(step, as_lazy(self.arrays[step.inputs[0]]))
                     self.arrays.update(zip(step.outputs, results, strict=True))
 
     def _check(self, steps: Iterable[Step]) -> None:
@@ -94,8 +100,6 @@ class Stages:
             tensor = pending.pop()
             if tensor in self.arrays:
                 continue
-            if tensor not in self._makers:
-                raise ValueError("an array that was traced in one call cannot be used in another")
             if (step := self._makers[tensor]) not in found:
                 found.add(step)
                 pending += step.inputs

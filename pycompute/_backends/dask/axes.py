@@ -1,13 +1,13 @@
-"""Which axes of a group of steps may be cut, from what their launches read."""
+"""Which axes of a group of steps may be cut, from what their nodes read."""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from pycompute._graph.nodes import SAME, Launch, Read, Span
+from pycompute._graph.nodes import SAME, Read, Span
 from pycompute._graph.tensors import Tensor
-from pycompute._backends.dask.recording import Step
+from pycompute._backends.dask.steps import Reads, Step
 
 Side: TypeAlias = tuple[Tensor, int]  # one axis of one tensor
 
@@ -35,19 +35,19 @@ class Link(NamedTuple):
     granule: int
 
 
-def _links(launch: Launch, read: Read) -> Iterator[Link]:
-    shape, spans = launch.outputs[0].shape, (read.rows, read.columns)
+def _links(node: Reads, read: Read) -> Iterator[Link]:
+    shape, spans = node.outputs[0].shape, (read.rows, read.columns)
     for own, axis in enumerate(read.axes or ()):
         span = spans[own] if own < 2 and spans[own].size else SAME
         granule = read.granules[own] if own < len(read.granules) else 1
         # The lengths differ where an axis is broadcast.
         if axis is not None and -(-read.tensor.shape[own] // span.step) == shape[axis]:
-            for output in launch.outputs:
+            for output in node.outputs:
                 yield Link((read.tensor, own), (output, axis % len(shape)), span, granule)
 
 
 def _strided(step: Step) -> set[Tensor]:
-    links = (link for each in step.launches for read in each.reads for link in _links(each, read))
+    links = (link for each in step.nodes for read in each.reads for link in _links(each, read))
     return {link.result[0] for link in links if link.span.step > 1}
 
 
@@ -58,12 +58,12 @@ def is_strided(step: Step) -> bool:
 def is_local(step: Step) -> bool:
     """Whether parts of the step's inputs give parts of its results."""
     behind: dict[Tensor, set[Tensor]] = {}
-    for launch in step.launches:
-        if all(read.axes is None for read in launch.reads):
+    for node in step.nodes:
+        if all(read.axes is None for read in node.reads):
             return False
-        read = {each.tensor for each in launch.reads}
+        read = {each.tensor for each in node.reads}
         read.update(*(behind.get(tensor, ()) for tensor in read))
-        behind |= dict.fromkeys(launch.outputs, read)
+        behind |= dict.fromkeys(node.outputs, read)
     # No link says how to cut an input whose shape is only checked, or what follows a stride.
     reads = [behind.get(tensor, set()) for tensor in step.outputs]
     return all(each.issuperset(step.inputs) and each.isdisjoint(_strided(step)) for each in reads)
@@ -74,20 +74,21 @@ def _sides(*tensors: Tensor) -> set[Side]:
 
 
 def _survey(steps: Sequence[Step]) -> tuple[list[Link], set[Side]]:
-    """The links in the order of their launches, and the sides that something needs whole."""
+    """The links in the order of their nodes, and the sides that something needs whole."""
     links: list[Link] = []
     whole: set[Side] = set()
     for step in steps:
-        for launch in step.launches:
+        known = {*step.inputs, *(tensor for node in step.nodes for tensor in node.outputs)}
+        for node in step.nodes:
             followed: set[Side] = set()
-            for read in launch.reads:
-                own = list(_links(launch, read))
+            for read in node.reads:
+                own = list(_links(node, read))
                 links += own
                 followed.update(link.result for link in own)
                 whole |= _sides(read.tensor) - {link.source for link in own}
-                if read.tensor.captured and read.tensor not in set(step.inputs):
-                    whole |= _sides(read.tensor)  # a planner's own table
-            whole |= _sides(*launch.outputs) - followed
+                if read.tensor not in known:
+                    whole |= _sides(read.tensor)  # a definition's own table
+            whole |= _sides(*node.outputs) - followed
     return links, whole
 
 

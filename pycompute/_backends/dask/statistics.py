@@ -11,8 +11,9 @@ from dask.base import tokenize
 from numpy.typing import NDArray
 
 from pycompute._graph.tensors import Shape
-from pycompute._ops.statistics import histogram, mean_stddev, min_max_location
-from pycompute._backends.dask.recording import Step
+from pycompute._ops.statistics.extremes import min_max_location
+from pycompute._ops.statistics.sums import histogram, mean_stddev
+from pycompute._backends.dask.steps import Step
 from pycompute._backends.dask.regions import Tasks, edges_of, gather, lazy_results
 
 FAN_IN = 16

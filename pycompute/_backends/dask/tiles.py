@@ -12,8 +12,8 @@ from dask.base import tokenize
 from pycompute._graph.tensors import Tensor
 from pycompute._pycompute import constant
 from pycompute._backends.dask.axes import Axis, Cut, Side
-from pycompute._backends.dask.program import Program
-from pycompute._backends.dask.recording import Step
+from pycompute._backends.dask.task import TileTask
+from pycompute._backends.dask.steps import Step
 from pycompute._backends.dask.regions import Box, Key, Tasks, edges_of, gather, lazy_results, slices_of
 
 _from_array: Callable[..., Array] = from_array
@@ -113,7 +113,7 @@ def run_in_tiles(
             lazy[tensor] = as_lazy(array, tuple(grid.chunks(tensor)))
         else:
             fixed[tensor] = constant(array)
-    program = Program(steps, list(lazy), fixed, outputs)
+    program = TileTask(steps, list(lazy), fixed, outputs)
     token = tokenize(label, program, [(each.name, each.chunks) for each in lazy.values()])
     name, program_key = f"{label}-{token}", f"program-{token}"
     tasks: Tasks = {program_key: program}
@@ -137,6 +137,6 @@ def run_in_tiles(
     return lazy_results(name, tasks, list(lazy.values()), results)
 
 
-def _run_tile(kept: Sequence[Box], program: Program, *parts: Any) -> tuple[Any, ...]:
+def _run_tile(kept: Sequence[Box], program: TileTask, *parts: Any) -> tuple[Any, ...]:
     results = program.run(*parts)
     return tuple(result[slices_of(box)] for result, box in zip(results, kept, strict=True))

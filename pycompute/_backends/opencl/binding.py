@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyopencl as cl
 
 from pycompute._process import forks
@@ -15,10 +16,10 @@ from pycompute._backends.opencl.runtime.memory import is_write_only, leader
 from pycompute._backends.opencl.lowering.recipes import Place, make_recipe
 from pycompute._backends.opencl.runtime.scratch import Scratch, ScratchPool
 from pycompute._backends.opencl.lowering.settings import Settings
-from pycompute._backends.opencl.lowering.view import MAX_ALIGNMENT
+from pycompute._backends.opencl.lowering.view import MAX_ALIGNMENT, SCRATCH
 
 if TYPE_CHECKING:
-    from pycompute._backends.opencl.bridge import DevicePlan
+    from pycompute._backends.opencl.bridge import DeviceProgram
 
 MOST_RECIPES = 64  # that one plan or kernel keeps
 
@@ -47,13 +48,15 @@ class _Run:
         self._pool = binding.scratch or device.scratch
         self._scratch: Scratch | None = None
         arrays = [each.device_array for each in binding.operands]
-        self._buffers = [
-            binding.plan.uploaded(index, device) if array is None else array.base_data
-            for index, array in enumerate(arrays)
-        ]
-        first_output = len(arrays) - len(binding.program.plan.outputs)
-        reads = [array for array in arrays[:first_output] if array is not None]
-        self._turn = Turn(queue, reads, arrays[first_output:])
+        own = binding.own_values()
+        self._buffers = {
+            **{slot: array.base_data for slot, array in enumerate(arrays) if array is not None},
+            **{slot: binding.plan.uploaded(slot, values, device) for slot, values in own.items()},
+        }
+        first = binding.program.first_output
+        last = first + len(binding.program.outputs)
+        reads = [array for array in arrays[:first] + arrays[last:] if array is not None]
+        self._turn = Turn(queue, reads, arrays[first:last])
         self._calls = [
             (queue, each.kernel(), each.size, each.group, None) for each in self._recipe.launches
         ]
@@ -85,7 +88,7 @@ class _Run:
 
     def _set_buffers(self, scratch: Scratch | None) -> None:
         self._recipe.owner = None
-        buffers: list[Any] = [*self._buffers, scratch and scratch.buffer]
+        buffers = {**self._buffers, SCRATCH: scratch and scratch.buffer}
         for launch in self._recipe.launches:
             for idx, slot in launch.slots:
                 launch.kernel().set_arg(idx, buffers[slot])
@@ -97,7 +100,7 @@ class Binding:
 
     def __init__(
         self,
-        plan: "DevicePlan",
+        plan: "DeviceProgram",
         program: Program,
         operands: Sequence[Operand],
         settings: Settings,
@@ -106,17 +109,26 @@ class Binding:
     ) -> None:
         self.plan, self.program, self.operands = plan, program, operands
         self.settings, self.recipes, self.scratch = settings, recipes, scratch
-        first: Any = leader([*operands[len(program.plan.captured) :], *operands])
+        first: Any = leader(operands)
         self.context, self.queue = first.context, first.queue
-        for operand, slot in zip(operands, program.plan.slots, strict=False):
+        for slot, operand in enumerate(operands):
             if operand.device_array is not None and operand.device_array.context != self.context:
                 raise ValueError(
-                    f"{slot.name} is in another OpenCL context than the first array; all must"
+                    f"{program.name_of(slot)} is in another OpenCL context than the first array; all must"
                     " share one"
                 )
         self.device = device_of(self.context, self.queue)
         self._places = tuple(map(_place, operands))
         self._last: _Run | None = None
+
+    def own_values(self) -> dict[int, Any]:
+        """By slot, the arrays that definitions brought, and that are not on the device."""
+        on_host = {
+            slot: np.asarray(operand.source)
+            for slot, operand in enumerate(self.operands)
+            if operand.device_array is None
+        }
+        return on_host | self.plan.literals
 
     def __str__(self) -> str:
         return self.device.name
@@ -159,7 +171,7 @@ class Binding:
         if window is not None and 0 in window.shape:
             return Recipe(0)
         windows = self.program.pass_windows(window)
-        return make_recipe(self.program.plan, self._places, windows, device, settings)
+        return make_recipe(self.program, self._places, self.own_values(), windows, device, settings)
 
     def checked_queue(self, queue: cl.CommandQueue | None) -> cl.CommandQueue:
         chosen = self.queue if queue is None else queue

@@ -9,20 +9,20 @@ from pyopencl.array import Array
 
 from pycompute._graph.nodes import Layout, copy
 from pycompute._graph.operation import Operation
-from pycompute._core.plan import Plan
+from pycompute._backends.opencl.runtime.blocks import sliced, view_of, zeros
 from pycompute._graph.tensors import DType, Tensor
-from pycompute._pycompute import Operand, Program, find_arrays
+from pycompute._pycompute import Operand, Origin, Program, array_of, find_arrays, pinned, run_unrecorded
 from pycompute._backends.opencl.tuning import store as _store
 from pycompute._backends.opencl.binding import Binding
 from pycompute._backends.opencl.runtime.device import Device, building, lock
 from pycompute._backends.opencl.runtime.events import Turn
 from pycompute._backends.opencl.tuning.identity import config_id
 from pycompute._backends.opencl.lowering.job import Recipe
-from pycompute._backends.opencl.runtime.memory import allocate, is_write_only, locate, outline
+from pycompute._backends.opencl.runtime.memory import allocate, is_write_only, locate, outline, prepare_refill, upload
 from pycompute._backends.opencl.runtime.scratch import ScratchPool
 from pycompute._backends.opencl.lowering.settings import Choice, Settings
 
-__all__ = ["DevicePlan", "allocate", "locate", "outline", "snapshot"]
+__all__ = ["DeviceProgram", "allocate", "copy_array", "locate", "outline", "prepare_refill", "promoted", "sliced", "snapshot", "upload", "view_of", "zeros"]
 
 
 def _copy(array: Tensor) -> Tensor:
@@ -33,8 +33,12 @@ copy_any_layout: Operation[...] = Operation(_copy)
 
 
 def snapshot(array: Array) -> Array:
-    made: Array = copy_any_layout(array)
+    made: Array = run_unrecorded(copy_any_layout, array)
     return made
+
+
+def copy_array(source: Array, target: Array) -> None:
+    run_unrecorded(lambda: copy_any_layout(source, out=target))
 
 
 def promoted(array: Array, dtype: DType) -> Array:
@@ -51,28 +55,36 @@ def promoted(array: Array, dtype: DType) -> Array:
     return made
 
 
-class DevicePlan:
-    """A plan, with what all of its calls share."""
+def _pinned(value: Any) -> Any:
+    return tuple(map(pinned, value)) if isinstance(value, tuple) else pinned(value)
 
-    def __init__(
-        self, plan: Plan, operation: Operation[...], args: Sequence[Any], options: dict[str, Any]
-    ) -> None:
-        self.config_id = config_id(operation, args, options, plan)
+
+class DeviceProgram:
+    """What all calls of a program share."""
+
+    def __init__(self, program: Program, origin: Origin) -> None:
+        for node in (*program.passes, *program.empty_passes):
+            node.attributes = {name: _pinned(value) for name, value in node.attributes.items()}
+        self.literals = {
+            tensor.slot: array_of(_pinned(tensor.numbers), tensor.dtype).reshape(tensor.shape)
+            for tensor in program.slots
+            if tensor.numbers is not None
+        }
+        self.config_id = config_id(origin.operation, origin.args, origin.options, program)
         self.recipes: dict[Any, Recipe] = {}
-        self._plan = plan
         self._uploads: dict[tuple[int, Device], cl.Buffer] = {}
         self._tunings = _store.tunings
 
-    def uploaded(self, index: int, device: Device) -> cl.Buffer:
-        """One of the plan's own constants."""
-        if (index, device) not in self._uploads:
-            self._uploads[index, device] = device.upload(np.asarray(self._plan.captured[index]))
-        return self._uploads[index, device]
+    def uploaded(self, slot: int, values: np.ndarray[Any, Any], device: Device) -> cl.Buffer:
+        """One of the program's own constants."""
+        if (slot, device) not in self._uploads:
+            self._uploads[slot, device] = device.upload(values)
+        return self._uploads[slot, device]
 
     def stored_choices(self, device: Device) -> dict[str, Choice]:
         return _store.load(device.key, self.config_id)
 
-    def bind(self, program: Program, operands: list[Operand], previous: Binding | None) -> Binding:
+    def bind(self, program: Program, operands: list[Operand], registers: list[float], previous: Binding | None) -> Binding:
         """Compiles, so that a fault shows now and not at the first run."""
         settings = previous.settings if previous else Settings()
         binding = Binding(self, program, operands, settings, {}, ScratchPool(is_shared=False))
@@ -83,27 +95,7 @@ class DevicePlan:
         binding.recipe()
         return binding
 
-    def call(self, program: Program, operands: list[Operand], unusable: list[int]) -> None:
-        """The `unusable` operands go through copies."""
+    def call(self, program: Program, operands: list[Operand], registers: list[float]) -> None:
         if self._tunings != _store.tunings:
             self._tunings, self.recipes = _store.tunings, {}
-        first_output = len(operands) - len(self._plan.outputs)
-        usable = list(operands)
-        for slot in unusable:
-            operand = operands[slot]
-            if any(n % operand.dtype.alignment for n in (operand.address, *operand.strides)):
-                raise ValueError(
-                    f"{self._plan.slots[slot].name} is not aligned; on a device, its offset and"
-                    f" strides must be multiples of {operand.dtype.alignment} bytes"
-                )
-            (usable[slot],) = find_arrays(
-                allocate(operand.shape, operand.dtype, [operand, *operands])
-            )
-        binding = Binding(self, program, usable, Settings(), self.recipes)
-        for slot in unusable:
-            if slot < first_output:
-                copy_any_layout(operands[slot].source, out=usable[slot].source)
-        binding.run(None, None)
-        for slot in unusable:
-            if slot >= first_output:
-                copy_any_layout(usable[slot].source, out=operands[slot].source)
+        Binding(self, program, operands, Settings(), self.recipes).run(None, None)

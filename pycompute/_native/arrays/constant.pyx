@@ -1,5 +1,8 @@
+# What one constant keeps of the packings and folds that were made from it.
 cdef enum:
-    MOST_PACKINGS = 8  # that one constant keeps
+    MOST_DERIVED = 8
+    DERIVED_BYTES_PER_BYTE = 16  # a convolution's fastest packing alone takes 4
+    LEAST_DERIVED_BYTES = 16 << 20
 
 
 @cython.final
@@ -7,10 +10,16 @@ cdef class Constant:
     """An immutable snapshot of an array, made by `constant`."""
 
     cdef object array
-    cdef dict packings
+    cdef dict derived
 
-    def __cinit__(self, values):
-        self.packings = {}
+    def __cinit__(self):
+        self.derived = {}
+
+    def __init__(self, values):
+        if self.array is not None:
+            raise TypeError("a constant cannot be changed")
+        if type(values) is Traced:
+            values = (<Traced>values).settled()
         if is_device_array(values):
             self.array = device_side().snapshot(values)
             return
@@ -21,6 +30,16 @@ cdef class Constant:
         # NumPy will not make an array over bytes writable again.
         snapshot = array.astype(dtype, copy=False).tobytes()
         self.array = np.frombuffer(snapshot, dtype).reshape(array.shape)
+
+    cdef int keep(self, key, Derived made) except -1:
+        """Drops the oldest, but never the new one."""
+        most = max(DERIVED_BYTES_PER_BYTE * self.array.nbytes, LEAST_DERIVED_BYTES)
+        for old in list(self.derived):
+            sizes = [(<Derived>each).size for each in list(self.derived.values())]
+            if len(sizes) >= MOST_DERIVED or sum(sizes) + made.size > most:
+                self.derived.pop(old, None)
+        self.derived[key] = made
+        return 0
 
     @property
     def shape(self):
@@ -53,15 +72,25 @@ def constant(array):
 
     It is accepted wherever an input is. Plain arrays are never cached.
     """
-    return array if type(array) is Constant else Constant(array)
+    is_one = type(array) is Traced and (<Traced>array).as_operand().view.constant
+    return array if is_one or type(array) is Constant else Constant(array)
+
+
+cdef Constant own_constant(array):
+    """Without a copy, of an array that nothing else has."""
+    cdef Constant made = Constant.__new__(Constant)
+    made.array = array
+    return made
 
 
 @cython.final
-cdef class Packing:
-    """Memory that a kernel filled from constants."""
+cdef class Derived:
+    """What was made from constants: memory that a kernel packed, or the results of a fold."""
 
     cdef void *data
-    cdef list partners  # the pass's other constants, kept alive so that their ids stay theirs
+    cdef list constants
+    cdef Py_ssize_t size
+    cdef list partners  # the other constants, kept alive so that their ids stay theirs
 
     def __dealloc__(self):
         free(self.data)

@@ -1,12 +1,12 @@
-# The hand-over to pycompute.cl, which is imported when the first device array arrives.
+# The hand-over to the OpenCL back end, which is imported when the first device array arrives.
 
 cdef object bridge = None
 
 
-cdef device_side():
+cpdef device_side():
     global bridge
     if bridge is None:
-        from pycompute.cl import _bridge as bridge
+        from pycompute._backends.opencl import bridge
     return bridge
 
 

@@ -30,14 +30,29 @@ cdef struct ArrayFields:
 cdef enum:
     ARRAY_WRITEABLE = 0x400
 
-# The bits of _core.plan.Layout: what an array's layout offers, and what a pass may require.
+# The bits of `Layout`: what an array's layout offers, and what a pass may require.
 cdef enum:
     NATIVE = 1
     DENSE_OR_BROADCAST_ROWS = 2
     DENSE_ROWS = 4
     DENSE_PIXELS = 8
     DENSE_ROWS_OR_COLUMNS = 16
-    EVERY_LAYOUT = 31
+    DENSE = 32
+    EVERY_LAYOUT = 63
+
+
+cdef inline int code_of(const void *dtype) noexcept:
+    """The pc_dtype of one of NumPy's usual dtype objects, or -1."""
+    cdef int code
+    for code in range(PC_C128 + 1):
+        if dtype == dtype_objects[code]:
+            return code
+    return -1
+
+
+cdef inline int dtype_code(dtype) except -1:
+    cdef int code = code_of(<void *>dtype)
+    return code if code >= 0 else DTYPES.index(dtype)
 
 
 cdef int dtype_of(const char *code, Py_ssize_t size) noexcept:
@@ -63,13 +78,16 @@ cdef class Operand:
     """One array, whose memory stays put while this object lives."""
 
     cdef pc_view view
-    cdef object hold  # a memoryview, which the collector can see through, unlike a Py_buffer
-    cdef bint swapped, readonly
+    cdef readonly object source  # what the caller passed
+    cdef bint readonly
     cdef int layout
     cdef uintptr_t low, high  # the bytes that it spans; equal if it is empty
-    cdef readonly object source  # what the caller passed
-    cdef object exporter  # what gave the buffer
-    cdef readonly object device_array  # None on the host
+    # The rest is unused for a plain ndarray.
+    cdef bint is_special, swapped, on_device
+    cdef bint is_converted  # the source has no buffer, and NumPy made an array of it
+    # The ndarray or a memoryview, which the collector can see through, unlike a Py_buffer.
+    cdef object hold
+    cdef readonly object device_array
     cdef uintptr_t space  # on a device, the allocation that addresses count from
 
     @property
@@ -135,14 +153,15 @@ cdef class Operand:
     cdef as_array(self):
         if self.device_array is not None:
             return device_side().outline(self)
-        return np.asarray(self.exporter if isinstance(self.exporter, ndarray)
-                          else memoryview(self.exporter))
+        return np.asarray(self.hold if self.is_special else self.source)
 
     cdef str layout_fault(self, int required):
         cdef int missing = required & ~self.layout
         if missing & NATIVE:
             return "is byte-swapped" if self.swapped else "is not aligned"
         strides = self.strides
+        if missing & DENSE:
+            return f"has strides {strides}, so it is not contiguous"
         if missing & DENSE_PIXELS:
             return f"has strides {strides}, so its last two axes are not contiguous"
         if missing & DENSE_ROWS_OR_COLUMNS:
@@ -155,11 +174,14 @@ cdef inline int alignment_of(const pc_view *view) noexcept:
 
 
 cdef int layout_of(const pc_view *view) noexcept:
-    cdef int last = view.ndim - 1, layout = 0
+    cdef int axis, last = view.ndim - 1, layout = 0
     if last < 0 or view.stride[last] == view.itemsize:
         layout = DENSE_OR_BROADCAST_ROWS | DENSE_ROWS | DENSE_ROWS_OR_COLUMNS
         if last < 1 or view.stride[last - 1] == view.itemsize * view.shape[last]:
-            layout |= DENSE_PIXELS
+            layout |= DENSE_PIXELS | DENSE
+        for axis in range(last - 1):
+            if view.stride[axis] != view.stride[axis + 1] * view.shape[axis + 1]:
+                layout &= ~DENSE
         return layout
     if view.stride[last] == 0:
         layout = DENSE_OR_BROADCAST_ROWS
@@ -170,25 +192,27 @@ cdef int layout_of(const pc_view *view) noexcept:
 
 cdef inline bint read_fields(Operand operand, const ArrayFields *array) noexcept:
     """False unless the array is a plain case."""
-    cdef int dtype
     if not array_fields_known or array.ndim > PC_MAX_DIMS or array.flags < 0:  # warns on writing
         return False
-    for dtype in range(PC_C128 + 1):
-        if array.dtype == dtype_objects[dtype]:
-            operand.view.dtype, operand.view.itemsize = <pc_dtype>dtype, itemsizes[dtype]
-            operand.readonly = not array.flags & ARRAY_WRITEABLE
-            operand.read_geometry(array.data, array.ndim, array.shape, array.strides)
-            return True
-    return False
+    cdef int code = code_of(array.dtype)
+    if code < 0:
+        return False
+    operand.view.dtype, operand.view.itemsize = <pc_dtype>code, itemsizes[code]
+    operand.readonly = not array.flags & ARRAY_WRITEABLE
+    operand.read_geometry(array.data, array.ndim, array.shape, array.strides)
+    return True
 
 
 cdef Operand open_operand(source, exporter):
-    """None if no kernel could take the array; the planner then says why."""
+    """None if no kernel could take the array; the definition then says why."""
     cdef Operand operand = Operand.__new__(Operand)
     cdef Py_buffer buffer
-    operand.source, operand.exporter = source, exporter
+    operand.source = source
     if type(exporter) is ndarray and read_fields(operand, <ArrayFields *><void *>exporter):
+        if exporter is not source:
+            operand.is_special, operand.hold = True, exporter
         return operand
+    operand.is_special = True
     try:
         operand.hold = PyMemoryView_FromObject(exporter)
     except Exception:
@@ -210,7 +234,8 @@ cdef Operand open_device_operand(source, array):
     cdef Py_ssize_t strides[PC_MAX_DIMS]
     cdef uintptr_t address
     operand.space, address, operand.readonly = device_side().locate(array)
-    operand.source, operand.exporter, operand.device_array = source, source, array
+    operand.source, operand.device_array = source, array
+    operand.is_special = operand.on_device = True
     operand.view.dtype = <pc_dtype><int>DTYPES.index(array.dtype)
     operand.view.itemsize = array.dtype.itemsize
     for axis in range(len(array.shape)):
@@ -239,8 +264,21 @@ cdef Operand operand_for(value):
     if is_device_array(value):
         return open_device_operand(value, value)
     if hasattr(value, "__array_interface__") or hasattr(value, "__array__"):
-        return open_operand(value, as_host_array(value))
+        operand = open_operand(value, as_host_array(value))
+        if operand is not None:
+            operand.is_converted = True
+        return operand
     return None
+
+
+cdef Operand blank_operand(tuple shape, dtype, bint on_device):
+    """One that has no memory. None if no kernel could take such an array."""
+    cdef Operand operand = Operand.__new__(Operand)
+    if dtype not in DTYPES:
+        return None
+    fill_dense_view(&operand.view, Tensor(shape, dtype, "an array"))
+    operand.is_special, operand.on_device, operand.layout = True, on_device, EVERY_LAYOUT
+    return operand
 
 
 cdef inline bint same_shape(const pc_view *a, const pc_view *b) noexcept:

@@ -1,57 +1,94 @@
-cdef tuple NUMBER_TYPES = (int, float, np.number)
-
+# Kernels: a program that is bound to its arrays.
 
 @cython.final
 cdef class Binding:
     """A kernel's state. It is replaced whole, so a run keeps the arrays that it began with."""
 
     cdef Program program
+    cdef Buffer registers, memory  # the latter is the frame's
     cdef list operands, packings
-    cdef list maskable  # the arrays that may get a mask between runs, or None
+    cdef pc_run frame
+    cdef object result
+    cdef object on_device  # what enqueues the runs, if the arrays are on a device
+    # What each run checks first; each is None if it is empty:
+    cdef list guards, maskable
+    cdef list watched  # the 0-d arrays that count as numbers, with their bytes
+    # For `bind`:
     cdef tuple args
     cdef dict options
-    cdef object result, input_key
-    cdef object on_device  # what enqueues the runs, if the arrays are on a device
+    cdef int argument_arrays
+    cdef object arguments  # of a pipeline: their key and their numbers
+
+    def __dealloc__(self):
+        free(self.registers.data)
+        free(self.memory.data)
+
+    cdef int set_result(self, nesting) except -1:
+        outputs = self.operands[self.program.first_output:]
+        self.result = nest(nesting, [(<Operand>operand).source for operand in outputs])
+        return 0
+
+    cdef bint is_stale(self) except -1:
+        for array, kept in self.watched or ():
+            if array.tobytes() != kept:
+                return True
+        return False
+
+    cdef int check_replacements(self, Call call) except -1:
+        cdef Program program = self.program
+        cdef int slot, old_slot
+        if call.inputs != self.argument_arrays:
+            raise TypeError("arrays must stay arrays, and numbers must stay numbers")
+        if call.count - call.inputs != program.output_count:
+            raise ValueError(f"out must keep its number of arrays, {program.output_count}")
+        for slot in range(call.count):
+            old_slot = slot if slot < call.inputs else slot - call.inputs + program.first_output
+            check_replacement(program, old_slot, self.operands[old_slot], call.operand(slot))
+        return 0
 
 
-cdef Binding make_binding(Program program, list arguments, previous):
+cdef Binding make_binding(Program program, Call call, Binding old, list guards):
     cdef Binding binding = Binding.__new__(Binding)
     cdef Operand operand
     cdef int slot
-    if program.plan.copied_argument:
-        raise TypeError(
-            f"{program.plan.copied_argument} is not an array, and a Kernel never copies;"
-            " pass np.asarray(...) of it"
-        )
-    if program.plan.unlimited:
-        raise ValueError(
-            f"{program.plan.unlimited} must be a number, since a Kernel's lists have a fixed"
-            " capacity; got None"
-        )
-    binding.program = program
-    binding.operands = program.complete(arguments)
-    for slot, operand in enumerate(binding.operands):
-        if operand.exporter is not operand.source and not operand.view.constant:
-            raise TypeError(
-                f"{program.name(slot)} is a {type(operand.source).__name__}, which has no buffer,"
-                " and a Kernel never copies; pass np.asarray(...) of it"
-            )
-        if not program.can_run_on(operand, slot):
+    binding.program, binding.guards, binding.argument_arrays = program, guards, call.inputs
+    put_folded(program, call)
+    binding.operands = call.listed()
+    for slot in range(call.count):
+        operand = call.operand(slot)
+        if operand.is_special:
+            refuse_copy_of(program, slot, operand)
+            if can_be_masked(operand.source):
+                binding.maskable = [*(binding.maskable or ()), operand.source]
+        if not can_run_on(program, call, slot):
             remedy = f"np.array(..., dtype='{operand.dtype}', order='C')"
             raise ValueError(
                 f"{program.name(slot)} {operand.layout_fault(program.layouts[slot])}, and a Kernel"
-                f" never copies; pass {'a C-order copy' if program.on_device else remedy} of it,"
+                f" never copies; pass {'a C-order copy' if operand.on_device else remedy} of it,"
                 " or call the operation"
             )
-    program.check_overlap(binding.operands)
-    binding.maskable = [
-        operand.source for operand in arguments if can_be_masked(operand.source)
-    ] or None
-    binding.packings = program.pack(binding.operands)
-    binding.result = program.result(binding.operands)
+    if call.wrapped_numbers is not None:
+        binding.watched = [(array, array.tobytes()) for array in call.wrapped_numbers]
+    append_bytes(&binding.registers, call.registers.data, call.registers.used)
     if program.on_device is not None:
-        binding.on_device = program.on_device.bind(program, binding.operands, previous)
+        binding.on_device = program.on_device.bind(
+            program, binding.operands, list_registers(&call.registers),
+            None if old is None else old.on_device,
+        )
+        return binding
+    if program.packing_passes is not None:
+        binding.packings = pack(program, call)
+    lay_out(&binding.frame, program, call, binding.packings, &binding.memory)
     return binding
+
+
+cdef int refuse_copy_of(Program program, int slot, Operand operand) except -1:
+    if operand.is_converted:
+        raise TypeError(
+            f"{program.name(slot)} is a {type(operand.source).__name__}, which has no buffer,"
+            " and a Kernel never copies; pass np.asarray(...) of it"
+        )
+    return 0
 
 
 cdef int check_replacement(Program program, int slot, Operand old, Operand new) except -1:
@@ -59,8 +96,8 @@ cdef int check_replacement(Program program, int slot, Operand old, Operand new) 
         raise TypeError(f"{program.name(slot)} must stay {old.dtype}; got {new.dtype}")
     if not same_shape(&new.view, &old.view):
         raise ValueError(f"{program.name(slot)} must keep its shape {old.shape}; got {new.shape}")
-    if (old.device_array is None) != (new.device_array is None):
-        place = "the host" if old.device_array is None else "its device"
+    if old.on_device != new.on_device:
+        place = "its device" if old.on_device else "the host"
         raise TypeError(f"{program.name(slot)} must stay on {place}; configure again to move")
     if old.view.constant and not new.view.constant:
         raise TypeError(
@@ -75,45 +112,61 @@ cdef int check_replacement(Program program, int slot, Operand old, Operand new) 
     return 0
 
 
-cdef int check_same_kind(name, old, new, bint positional) except -1:
-    """Arrays replace arrays, and numbers replace inputs that are numbers."""
-    if type(old) is ndarray and type(new) is ndarray:
-        return 0
-    if isinstance(old, Composite):
+cdef bint is_numeric(value) except -1:
+    """A number, or a tuple that has numbers and no arrays."""
+    if type(value) is float or type(value) is int:
+        return True
+    if type(value) is ndarray:
+        return not value.ndim
+    if isinstance(value, tuple):
+        return any([is_numeric(item) for item in value]) and not any([
+            find_arrays(item) for item in value if not is_numeric(item)
+        ])
+    return isinstance(value, (int, float, complex, numpy_number))
+
+
+cdef int check_same_kind(name, old, new) except -1:
+    """Arrays replace arrays, and numbers replace numbers."""
+    if is_numeric(old) or old is None:
+        if not is_numeric(new):
+            raise TypeError(f"{name} must stay a number; got {type(new).__name__}")
+    elif isinstance(old, Composite):
         if type(new) is not type(old) or new.dtype != old.dtype:
             raise TypeError(f"{name} must stay a {type(old).__name__} of {old.dtype}; got {new!r}")
         if new.shape != old.shape:
             raise ValueError(f"{name} must keep its shape {old.shape}; got {new.shape}")
-        return 0
-    arrays = len(find_arrays(old))
-    if not arrays and not (positional and isinstance(old, NUMBER_TYPES)):
-        raise TypeError(f"{name} is not an array, so bind cannot change it; configure again")
-    if not arrays and not isinstance(new, NUMBER_TYPES):
-        raise TypeError(f"{name} must stay a number; got {type(new).__name__}")
-    if len(find_arrays(new)) != arrays:
-        expected = "an array of numbers" if arrays == 1 else f"{arrays} arrays of numbers"
-        raise TypeError(f"{name} must stay {expected}; got {type(new).__name__}")
+    elif type(old) is not ndarray or type(new) is not ndarray:
+        arrays = len(find_arrays(old))
+        if not arrays:
+            raise TypeError(f"{name} is no array or number, so bind cannot change it; configure again")
+        if len(find_arrays(new)) != arrays:
+            expected = "an array of numbers" if arrays == 1 else f"{arrays} arrays of numbers"
+            raise TypeError(f"{name} must stay {expected}; got {type(new).__name__}")
+    elif not new.ndim:
+        raise ValueError(f"{name} must keep its shape {old.shape}; got ()")
     return 0
 
 
 cdef tuple replace_inputs(OperationBase operation, Binding old, tuple inputs, dict named):
     """The configured call's arguments, with some of them swapped."""
     cdef list args = list(old.args)
-    cdef dict options = dict(old.options)
-    cdef tuple names = operation._positional_names(len(args))
+    cdef dict options = old.options.copy()
+    cdef tuple names = operation.positional_names(len(args))
     if len(inputs) > len(names):
         raise TypeError(f"bind takes at most the inputs {names}; got {len(inputs)}")
-    for name, value in zip(names, inputs):
-        if name in named:
-            raise TypeError(f"bind got {name} both by position and by name")
-        named[name] = value
+    for index in range(len(inputs)):
+        if names[index] in named:
+            raise TypeError(f"bind got {names[index]} both by position and by name")
+        named[names[index]] = inputs[index]
     for name, value in named.items():
         if name in options:
-            check_same_kind(name, options[name], value, name in names)
+            check_same_kind(name, options[name], value)
             options[name] = value
-        elif name in names[:len(args)]:
-            check_same_kind(name, args[names.index(name)], value, True)
+        elif name in names and names.index(name) < len(args):
+            check_same_kind(name, args[names.index(name)], value)
             args[names.index(name)] = value
+        elif operation._has_parameter(name) and is_numeric(value):
+            options[name] = value
         else:
             raise TypeError(f"{name} is not among the inputs that the kernel was configured with")
     return tuple(args), options
@@ -123,14 +176,15 @@ cdef Window legal_part(Program program, window):
     """None for the whole."""
     if type(window) is not Window:
         raise TypeError(f"window must be a Window, such as k.window()[:8]; got {window!r}")
-    if covers(&(<Window>window).box, &program.window.box):
+    cdef Window whole = program.window()
+    if covers(&(<Window>window).box, &whole.box):
         return None
-    if not program.plan.parallelisable:
+    if not program.parallelisable:
         raise ValueError(
-            f"window must be the whole {program.window!r}, since the kernel is not"
-            f" parallelisable; got {window!r}"
+            f"window must be the whole {whole!r}, since the kernel is not parallelisable;"
+            f" got {window!r}"
         )
-    program.window.check_part(window)
+    whole.check_part(window)
     return window
 
 
@@ -153,6 +207,16 @@ cdef class Kernel:
             raise RuntimeError("the kernel is not configured; call configure() first")
         return self.binding
 
+    cdef Binding binding_for(self, Binding old, tuple args, dict options, out, int isa):
+        if context:
+            if not is_recording_calls():
+                raise TypeError("a Kernel takes real arrays; inside a pipeline, call the operation")
+            flush_current()
+            args, options, out = with_results((args, options, out))
+        cdef Binding binding = self.operation.bind_arguments(old, args, options, out, isa)
+        binding.args, binding.options = args, options
+        return binding
+
     def configure(self, *inputs, out=None, **options):
         """Check and plan the operation's own arguments, and keep the arrays.
 
@@ -160,16 +224,7 @@ cdef class Kernel:
         """
         if self.operation is None:
             raise RuntimeError("the kernel has no operation; call Kernel.__init__ first")
-        cdef int isa = current_isa
-        cdef Arguments arguments = collect_inputs(inputs, options, isa)
-        if arguments.traced or is_tracing():
-            raise TypeError("a Kernel takes real arrays; inside a pipeline, call the operation")
-        input_key = arguments.key()
-        if out is not None:
-            arguments.add_outputs(out)
-        cdef Program program = self.operation.program_for(arguments, inputs, options, out, isa)
-        cdef Binding binding = make_binding(program, arguments.operands, None)
-        binding.args, binding.options, binding.input_key = inputs, options, input_key
+        cdef Binding binding = self.binding_for(None, inputs, options, out, current_isa)
         self._accept(binding.on_device)
         self.binding = binding
 
@@ -183,30 +238,20 @@ cdef class Kernel:
     def _on_device(self):
         return self.configured().on_device
 
+    @property
+    def _program(self):
+        return self.configured().program
+
     def bind(self, *inputs, out=None, **named):
-        """Swap inputs, by position or name, and `out`; the others stay.
+        """Swap arrays, numbers and `out`, by position or name; the others stay.
 
         Shapes, dtypes and contiguous axes must stay too. A refusal changes nothing.
         """
         cdef Binding old = self.configured()
-        cdef Program program = old.program
         args, options = replace_inputs(self.operation, old, inputs, named)
-        cdef Arguments arguments = collect_inputs(args, options, program.isa)
-        input_key = arguments.key()
-        if out is None:
-            out = old.result
-        arguments.add_outputs(out)
-        cdef int index, first = len(program.captured)
-        if first + len(arguments.operands) != program.c.operand_count:
-            raise ValueError(f"out must keep its number of arrays, {len(program.output_types)}")
-        for index, operand in enumerate(arguments.operands):
-            check_replacement(program, first + index, old.operands[first + index], operand)
-        # A number is part of the plan, so a new one needs another.
-        if input_key is None or input_key != old.input_key:
-            program = self.operation.program_for(arguments, args, options, out, program.isa)
-        cdef Binding binding = make_binding(program, arguments.operands, old.on_device)
-        binding.args, binding.options, binding.input_key = args, options, input_key
-        self.binding = binding
+        self.binding = self.binding_for(
+            old, args, options, old.result if out is None else out, old.program.isa
+        )
 
     def run(self, window=None, queue=None):
         """Compute a window of the output, by default all of it, from the arrays as they are now.
@@ -215,8 +260,16 @@ cdef class Kernel:
         event.
         """
         cdef Binding binding = self.configured()
+        if context:
+            flush_current()
+        if binding.watched is not None and binding.is_stale():
+            binding = self.binding = self.binding_for(
+                binding, binding.args, binding.options, binding.result, binding.program.isa
+            )
         cdef Window part = None if window is None else legal_part(binding.program, window)
-        binding.program.check_guards()
+        if binding.guards is not None:
+            for guard in binding.guards:
+                guard()
         if binding.maskable is not None:
             for array in binding.maskable:
                 refuse_masked(array)
@@ -224,10 +277,11 @@ cdef class Kernel:
             return binding.on_device.run(part, queue)
         if queue is not None:
             raise TypeError("queue is for device arrays, but this kernel's are on the host")
-        if part is None:
-            binding.program.execute(binding.operands, binding.packings, NULL)
-        elif not is_empty(&part.box):
-            binding.program.execute(binding.operands, binding.packings, &part.box)
+        cdef pc_run frame = binding.frame
+        if part is not None:
+            frame.window = &part.box
+        if part is None or not is_empty(&part.box):
+            execute(binding.program, &frame)
 
     @property
     def out(self):
@@ -236,15 +290,15 @@ cdef class Kernel:
 
     def window(self):
         """The largest window: one axis for each axis of the first output."""
-        return self.configured().program.window
+        return self.configured().program.window()
 
     def is_parallelisable(self):
         """Whether windows other than the largest are accepted."""
-        return self.configured().program.plan.parallelisable
+        return self.configured().program.parallelisable
 
     def border_size(self):
         """How far from an output pixel the kernel reads. Callers never pad."""
-        return self.configured().program.plan.border_size
+        return border_size(self.configured().program)
 
     def __reduce__(self):
         raise TypeError("a Kernel holds arrays and cannot be copied or pickled; configure another")
@@ -256,5 +310,5 @@ cdef class Kernel:
         place = self.binding.on_device or pc_isas[program.isa].name.decode()
         return (
             f"<{type(self).__name__} of {self.operation!r} on {place}:"
-            f" {program.window!r}{self.operation._describe(program.plan, program.c.scratch)}>"
+            f" {program.window()!r}{self.operation._describe(program)}>"
         )

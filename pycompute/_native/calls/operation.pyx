@@ -1,93 +1,249 @@
+# Calling a built-in operation: finding its template and its program, and running that.
+
 cdef enum:
-    MOST_PROGRAMS = 256  # that one operation keeps
+    MOST_ARRAYS = 10_000  # of one call
+
+cdef long long operations_made = 0
+cdef object OUT = sys.intern("out")
 
 
 cdef class OperationBase:
-    """Calling an operation. A subclass provides the methods that start with `_`."""
+    """What can be called, validated and configured. A subclass has the methods that start with `_`."""
 
-    cdef dict programs
-    cdef Arguments last_arguments  # only their key
-    cdef Program last_program
+    cdef readonly object _function
+    cdef long long serial
+    cdef tuple known_names
+    cdef Buffer last_key
+    cdef Variants last_variants
 
-    def __cinit__(self):
-        self.programs = {}
+    def __init__(self, function, OperationBase unbound=None):
+        global operations_made
+        operations_made += 1
+        self._function = function
+        self.serial = operations_made if unbound is None else unbound.serial
 
-    cdef Program program_for(self, Arguments arguments, tuple args, dict options, out, int isa):
-        if self.last_program is not None and arguments.has_key_of(self.last_arguments):
-            return self.last_program
-        key = None if arguments.opaque else arguments.key()
-        cdef dict programs = self.programs
-        if arguments.composite is not None and key is not None:
-            programs, key = arguments.composite.programs, (self, key)
-        known = programs.get(key)
-        if known is not None:
-            if programs is self.programs:
-                self.last_arguments, self.last_program = arguments.key_only(), known
-            return <Program>known
-        plan = in_default_float_mode(
-            self._plan, args, without_out(options), out, arguments.operands
-        )
-        cdef Program program = in_default_float_mode(Program, plan, isa)
-        if plan.on_device:
-            program.on_device = device_side().DevicePlan(plan, self, args, without_out(options))
-        if key is not None and plan.reusable:
-            remember(programs, key, program, MOST_PROGRAMS)
-        return program
+    def __dealloc__(self):
+        free(self.last_key.data)
+
+    cdef tuple positional_names(self, Py_ssize_t count):
+        if self.known_names is None or len(self.known_names) < count:
+            self.known_names = self._positional_names(count)
+        return self.known_names
 
     def __call__(self, *args, **options):
-        # Naming `out` in the signature would copy the keywords on every call.
-        out = options.get("out")
-        cdef int isa = current_isa
-        cdef Program program = self.last_program
-        if program is not None and program.repeat is not None and program.isa == isa:
-            result = None if len(tracing) else program.repeat.run(program, args, options, out)
-            if result is not None:
-                return result
-        cdef Arguments arguments = collect_inputs(
-            args, options if len(options) > (out is not None) else None, isa
-        )
-        if arguments.traced or is_tracing():
-            return self._inline(args, without_out(options), out)
+        # Naming `out` in the signature would copy the keywords a second time.
+        out = take_out(options)
+        if context:
+            if type(<object>context) is Template:
+                return self._function(*args, **options)
+            return (<Recording>context).record(self, args, options, out)
+        return self.call_now(args, options, out)
+
+    cdef call_now(self, tuple args, dict options, out):
+        cdef Call call = take_call()
+        call.add_arguments(args, options, self.serial << 8 | current_isa)
         if out is not None:
-            arguments.add_outputs(out)
-        program = self.program_for(arguments, args, options, out, isa)
-        cdef list operands = program.complete(arguments.operands)
+            call.add_outputs(out, 0)
+        cdef Template template = self.template_for(call, args, options, out)
+        cdef Program program = self.program_for(template, call, args, options, current_isa)
+        if out is None:
+            program.put_outputs(call)
+        put_captured(template, call)
         if out is not None:
-            program.check_overlap(operands)
-        program.check_guards()
-        if program.on_device is not None:
-            program.on_device.call(program, operands, program.unusable(operands))
-            return program.result(operands)
-        cdef int slot
-        for slot in range(program.c.operand_count):
-            if not program.can_run_on(<Operand>operands[slot], slot):
-                execute_on_copies(program, operands)
-                break
+            check_overlap(program, call, False)
+        template.check_guards()
+        run(program, call)
+        if template.assemble is None:
+            result = call.operand(call.inputs).source if out is None else <object>call.given[call.inputs]
         else:
-            program.execute(operands, program.pack(operands), NULL)
-        if program.c.temporaries or program.c.scratch:
-            pc_trim_thread_scratch()
-        result = program.trimmed_result(operands) if out is None else program.result(operands)
-        if program is self.last_program and not program.repeat_considered:
-            program.repeat = repeat_of(program, operands, args, options, out, result)
-            program.repeat_considered = True
+            result = assembled(template, call, out is None)
+        give_back(call)
         return result
 
+    cdef inline Template template_for(self, Call call, tuple args, dict options, out):
+        """Adds its formula's results to the call's registers."""
+        cdef Variants variants = self.last_variants
+        if variants is None or not have_same_bytes(&call.key, &self.last_key):
+            variants = self.variants_for(call)
+        template = None if variants is None else variants.find(&call.registers)
+        if template is None:
+            template = self.define(call, args, options, out)
+            if variants is not None and (<Template>template).reusable:
+                variants.add(template)
+                cache_for(call).count((<Template>template).weight)
+        return <Template>template
 
-cdef dict without_out(dict options):
-    return {name: value for name, value in options.items() if name != "out"}
+    cdef Variants variants_for(self, Call call):
+        if call.is_opaque or call.key.used > LONGEST_KEY:
+            return None
+        cdef Variants variants = cache_for(call).entry(bytes_of(&call.key))
+        if variants.named_in_key is None:
+            variants.named_in_key = call.named_in_key
+        if call.composite is None:
+            self.last_variants, self.last_key.used = None, 0
+            append_bytes(&self.last_key, call.key.data, call.key.used)
+            self.last_variants = variants
+        return variants
+
+    cdef Template define(self, Call call, tuple args, dict options, out):
+        global context
+        if call.count > MOST_ARRAYS:
+            raise ValueError(f"the call has {call.count} arrays; the most is {MOST_ARRAYS}")
+        cdef Template template = Template.__new__(Template)
+        cdef DefinitionArguments stand_ins = DefinitionArguments.__new__(DefinitionArguments)
+        template.formula = Formula(call.registers.used >> 3)
+        stand_ins.call, stand_ins.template, stand_ins.sequences = call, template, []
+        cdef void *outer = context
+        cdef fenv_t mode
+        cdef list given = template.inputs
+        fegetenv(&mode)
+        try:
+            fesetenv(FE_DFL_ENV)  # what is kept must not show this thread's flush-to-zero
+            traced_args, traced_options = stand_ins.replace_arguments(self, args, options)
+            traced_out = None if out is None else stand_ins.replace(OUT, out)
+            if out is not None and self._has_parameter(OUT):
+                traced_options[OUT] = traced_out
+            template.inputs, context = given[:call.inputs], <void *>template
+            template.seal(self._function(*traced_args, **traced_options))
+            stand_ins.find_copied_lists()
+            if not template.formula.extend_registers(&call.registers):
+                raise AssertionError("a formula refuses the numbers that it was made for")
+        except TypeError as error:
+            self._add_usage(error, args, options or {})
+            raise
+        finally:
+            context = outer
+            fesetenv(&mode)
+            for tensor in given:
+                (<Tensor>tensor).source = None
+        template.on_device = is_on_device(given + template.captured)
+        if out is not None or template.on_device:
+            template.refuse_unlimited()
+        if out is not None:
+            check_outputs(leaves_of(traced_out, []), template.outputs)
+        return template
+
+    cdef inline Program program_for(
+        self, Template template, Call call, tuple args, dict options, int isa
+    ):
+        program = template.programs.find(&call.registers)
+        if program is None:
+            program = program_of_step(template, call, origin_of(self, args, options, isa))
+        return <Program>program
+
+    cdef Binding bind_arguments(self, Binding old, tuple args, dict options, out, int isa):
+        """`old` is what a kernel has now, if the arrays must be like its own."""
+        cdef Call call = take_call()
+        call.add_arguments(args, options, self.serial << 8 | isa)
+        if out is not None:
+            call.add_outputs(out, 0)
+        if old is not None:
+            old.check_replacements(call)
+        cdef Template template = self.template_for(call, args, options, out)
+        refuse_copies(template)
+        cdef Program program = self.program_for(template, call, args, options, isa)
+        if out is None:
+            program.put_outputs(call)
+        put_captured(template, call)
+        check_overlap(program, call, False)
+        cdef Binding binding = make_binding(program, call, old, template.guards)
+        binding.result = (
+            call.operand(call.inputs).source if template.assemble is None
+            else assembled(template, call, False)
+        )
+        give_back(call)
+        return binding
+
+    def _validate(self, tuple args, dict options):
+        """The result, with a tensor for each array."""
+        cdef Call call = Call.__new__(Call)
+        out = take_out(options)
+        call.takes_descriptions = call.keeps_traced = True
+        call.add_arguments(args, options, 0)
+        if out is not None:
+            call.add_outputs(out, 0)
+        cdef Template template = self.define(call, args, options, out)
+        template.refuse_unlimited()
+        return template.outputs[0] if template.assemble is None else template.assemble(template.outputs)
 
 
-cdef int execute_on_copies(Program program, list operands) except -1:
-    cdef Operand operand
-    usable, unusable = list(operands), program.unusable(operands)
-    for slot in unusable:
-        operand = operands[slot]
-        usable[slot] = program.allocate(operand.shape, operand.dtype, operands)
-        if slot < program.first_output:
-            usable[slot].source[...] = operand.as_array()
-    program.execute(usable, program.pack(usable), NULL)
-    for slot in unusable:
-        if slot >= program.first_output:
-            (<Operand>operands[slot]).as_array()[...] = usable[slot].source
+cdef inline take_out(dict options):
+    cdef PyObject *found = PyDict_GetItem(options, OUT) if PyDict_Size(options) else NULL
+    if not found:
+        return None
+    out = <object>found
+    del options[OUT]
+    return out
+
+
+cdef inline Cache cache_for(Call call):
+    return shared_cache if call.composite is None else call.composite.cache
+
+
+cdef inline int put_captured(Template template, Call call) except -1:
+    for operand in template.own_operands:
+        call.put(<Operand>operand, None)
     return 0
+
+
+cdef Program program_of_step(Template template, Call call, Origin origin):
+    cdef Graph graph = Graph(Formula(call.registers.used >> 3))
+    graph.inputs = [(<Tensor>tensor).like() for tensor in template.inputs]
+    graph.captured = [(<Tensor>tensor).like() for tensor in template.captured]
+    graph.outputs = graph.add_step(
+        template, graph.inputs + graph.captured, 0, <double *>call.registers.data
+    )
+    cdef Program program = lower_in_default_mode(graph, origin, False, &call.registers)
+    template.programs.add(program)
+    template.weight += program.weight
+    cache_for(call).count(program.weight)
+    return program
+
+
+cdef assembled(Template template, Call call, bint is_own):
+    """A call that allocated its outputs cuts its lists short."""
+    cdef int slot
+    cdef list arrays = [
+        call.operand(slot).source if call.given[slot] == <void *>None else <object>call.given[slot]
+        for slot in range(call.inputs, call.inputs + len(template.outputs))
+    ]
+    if is_own and template.lists is not None and not template.on_device:
+        template.trimmed(arrays)
+    return template.assemble(arrays)
+
+
+cdef int check_outputs(list given, list results) except -1:
+    """Both have a shape and a dtype."""
+    if len(given) != len(results):
+        expected = "one array" if len(results) == 1 else f"a tuple of {len(results)} arrays"
+        raise ValueError(f"out must be {expected}; got {len(given)}")
+    for index, (array, result) in enumerate(zip(given, results)):
+        name = "out" if len(results) == 1 else f"out[{index}]"
+        if type(array) is not Tensor and type(array) is not Operand:
+            raise TypeError(f"{name} must be an array; got {type(array).__name__}")
+        if array.dtype != result.dtype:
+            raise TypeError(f"{name} must have dtype {result.dtype}; got {array.dtype}")
+        if array.shape != result.shape:
+            raise ValueError(f"{name} must have shape {result.shape}; got {array.shape}")
+    return 0
+
+
+cdef int refuse_copies(Template template) except -1:
+    """What a call may do, and a kernel may not."""
+    if template.copied_argument is not None:
+        raise TypeError(
+            f"{template.copied_argument} is not an array, and a Kernel never copies;"
+            " pass np.asarray(...) of it"
+        )
+    return template.refuse_unlimited()
+
+
+def run_unrecorded(function, *args):
+    """Call a function inside which operations run at once, even in a definition or a pipeline."""
+    global context
+    cdef void *outer = context
+    context = NULL
+    try:
+        return function(*args)
+    finally:
+        context = outer

@@ -1,157 +1,86 @@
-cdef double LONGEST_WITH_GIL = 10_000  # nanoseconds; handing the GIL over can cost more
-cdef object empty = np.empty
+# From a graph to a program: rewriting, lowering and scheduling.
+
+@cython.final
+cdef class Origin:
+    """The call that a program is made for. A device files its tuning results under it."""
+
+    cdef int isa
+    cdef readonly object operation, args, options
 
 
-cdef void *allocate_zeros(size_t count, size_t size) except NULL:
-    cdef void *memory = calloc(count or 1, size or 1)
-    if not memory:
-        raise MemoryError
-    return memory
-
-
-cdef int fill_slot(pc_slot *slot, source) except -1:
-    cdef pc_view *view = &slot.view
-    slot.offset = source.offset
-    view.dtype = <pc_dtype><int>DTYPES.index(source.dtype)
-    view.itemsize = source.dtype.itemsize
-    view.ndim = len(source.shape)
-    view.constant = source.constant
-    stride = source.dtype.itemsize
-    for axis in reversed(range(view.ndim)):
-        view.shape[axis], view.stride[axis] = source.shape[axis], stride
-        stride *= source.shape[axis]
-    return 0
-
-
-cdef int fill_params(char *params, const pc_field *field, dict values) except -1:
-    cdef size_t index
-    unused = dict(values)
-    while field and field.name:
-        value = unused.pop(field.name.decode(), ())
-        items = value if isinstance(value, tuple) else (value,)
-        assert <size_t>len(items) <= field.capacity, field.name
-        for index, item in enumerate(items):
-            if field.real:
-                (<double *>(params + field.offset))[index] = item
-            else:
-                (<int64_t *>(params + field.offset))[index] = item
-        field += 1
-    assert not unused, f"the kernel has no parameters {list(unused)}"
-    return 0
-
-
-cdef int fill_kernel(pc_pass *target, source, int isa) except -1:
-    target.kernel = pc_find_kernel(&pc_isas[isa], source.kernel.encode())
-    assert target.kernel, f"there is no kernel {source.kernel}"
-    target.params = allocate_zeros(1, target.kernel.params_size)
-    return fill_params(<char *>target.params, target.kernel.fields, source.params)
-
-
-cdef int fill_pass(pc_pass *target, source) except -1:
-    target.inputs, target.outputs = len(source.inputs), len(source.outputs)
-    assert target.inputs <= PC_MAX_OPERANDS and target.outputs <= PC_MAX_OPERANDS
-    for index, slot in enumerate(source.inputs):
-        target.reads[index] = slot
-        for axis, span in enumerate(source.reach[index]):
-            target.reach[index][axis] = pc_span(span.size, span.step, span.offset, span.per)
-    for index, slot in enumerate(source.outputs):
-        target.writes[index] = slot
-    for axis, step in enumerate(source.steps):
-        target.steps[axis] = step
-    target.cost, target.forks, target.in_strips = source.cost, source.forks, source.in_strips
-    return 0
-
-
-cdef tuple constant_inputs(plan, int index):
-    inputs = plan.passes[index].inputs
-    positions = [position for position, slot in enumerate(inputs) if plan.slots[slot].constant]
-    return tuple(positions), [inputs[position] for position in positions]
-
-
-cdef void list_views(const pc_view **views, list operands) noexcept:
-    cdef Py_ssize_t slot
-    for slot in range(len(operands)):
-        views[slot] = &(<Operand>operands[slot]).view
+cdef Origin origin_of(operation, tuple args, dict options, int isa):
+    cdef Origin origin = Origin.__new__(Origin)
+    origin.operation, origin.args, origin.options, origin.isa = operation, args, options, isa
+    return origin
 
 
 @cython.final
-cdef class Program:
-    """A plan for one ISA. Its operands are the plan's own arrays, the inputs and the outputs."""
+cdef class Program(Variant):
+    """Passes that name their arrays by slot.
+
+    The slots are the inputs, the outputs, the captured arrays and the results of folds, which are
+    the operands of a run; then the literals that vary, the temporaries and the views.
+    """
 
     cdef pc_program c
-    cdef readonly object plan
-    cdef object assemble, lists, guards
-    cdef object on_device  # what runs the plan in place of C, if anything
-    cdef int isa, first_output
+    cdef readonly list slots, outputs  # tensors
+    cdef readonly list passes, empty_passes  # nodes; the latter have nothing to write
+    cdef readonly list stages  # lists of passes
+    cdef readonly int first_output, operand_count
+    cdef readonly bint parallelisable
+    cdef object on_device  # what runs the passes in place of C, if anything
+    cdef int isa, output_count
     cdef int *layouts
-    cdef list captured
-    cdef bint captures
+    cdef Buffer params, patches
+    cdef Py_ssize_t frame_bytes  # that a run needs for its tables and parameters
+    cdef list folds
     cdef list packing_passes  # each one's index, and the positions and slots of its constants
-    cdef tuple output_types
-    cdef Window window
     cdef double cost
-    cdef Repeat repeat
-    cdef bint repeat_considered
-
-    def __cinit__(self, plan, int isa):
-        self.plan, self.isa, self.assemble = plan, isa, plan.assemble
-        self.lists, self.guards = plan.lists or None, plan.guards or None
-        self.captured = [operand_for(array) for array in plan.captured]
-        self.output_types = tuple([(slot.shape, slot.dtype) for slot in plan.outputs])
-        self.window = window_with_steps([(0, stop) for stop in plan.outputs[0].shape], plan.steps)
-        self.captures = bool(self.captured)
-        self.c.operand_count = plan.operand_count
-        self.first_output = plan.operand_count - len(plan.outputs)
-        self.c.shared_axes, self.c.temporaries = plan.shared_axes, plan.temporary_bytes
-        self.c.slots = <pc_slot *>allocate_zeros(len(plan.slots), sizeof(pc_slot))
-        self.layouts = <int *>allocate_zeros(len(plan.slots), sizeof(int))
-        self.c.slot_count = len(plan.slots)
-        for index, slot in enumerate(plan.slots):
-            fill_slot(&self.c.slots[index], slot)
-            self.c.slots[index].view.temporary = index >= plan.operand_count
-            self.layouts[index] = slot.layout
-        self.c.passes = <pc_pass *>allocate_zeros(len(plan.passes), sizeof(pc_pass))
-        self.c.pass_count = len(plan.passes)
-        for index, step in enumerate(plan.passes):
-            fill_pass(&self.c.passes[index], step)
-            if not plan.on_device:
-                fill_kernel(&self.c.passes[index], step, isa)
-            self.cost += step.cost
-        self.c.stages = <pc_stage *>allocate_zeros(len(plan.stages), sizeof(pc_stage))
-        self.c.stage_count = len(plan.stages)
-        for index, stage in enumerate(plan.stages):
-            self.c.stages[index].passes = self.c.passes + <int>stage.start
-            self.c.stages[index].count = len(stage)
-        if plan.on_device:
-            return
-        pc_prepare(&self.c)
-        self.packing_passes = [
-            (index, *constant_inputs(plan, index))
-            for index in range(self.c.pass_count) if self.c.passes[index].needs.packed
-        ] or None
+    cdef Window known_window
+    cdef dict known_in_place
 
     def __dealloc__(self):
-        for index in range(self.c.pass_count):
-            free(self.c.passes[index].params)
         free(self.c.passes)
         free(self.c.stages)
         free(self.c.slots)
         free(self.layouts)
+        free(self.params.data)
+        free(self.patches.data)
 
-    cdef list complete(self, list arguments):
-        """All operands, given the caller's. Allocates outputs if those are missing."""
-        cdef list operands = self.captured + arguments if self.captures else arguments
-        if len(operands) == self.c.operand_count:
-            return operands
-        for shape, dtype in self.output_types:
-            operands.append(self.allocate(shape, dtype, operands))
-        return operands
+    @property
+    def temporary_bytes(self):
+        return self.c.temporaries
 
-    cdef Operand allocate(self, shape, dtype, list beside):
-        if self.on_device is not None:
-            return operand_for(device_side().allocate(shape, dtype, beside))
-        array = empty(shape, dtype)
-        return open_operand(array, array)
+    @property
+    def shared_axes(self):
+        return self.c.shared_axes
+
+    @property
+    def scratch_bytes(self):
+        return self.c.scratch
+
+    cdef inline Window window(self):
+        if self.known_window is None:
+            self.known_window = whole_window(self)
+        return self.known_window
+
+    cdef str name(self, int slot):
+        if self.first_output <= slot < self.first_output + self.output_count:
+            return "out" if self.output_count == 1 else f"out[{slot - self.first_output}]"
+        return (<Tensor>self.slots[slot]).name
+
+    def name_of(self, slot):
+        return self.name(slot)
+
+    cdef bint allows_in_place(self, int source, int target) except -1:
+        if self.known_in_place is None:
+            self.known_in_place = {}
+        key = source * self.operand_count + target
+        known = self.known_in_place.get(key)
+        if known is None:
+            known = works_in_place(self, self.slots[source], self.slots[target])
+            self.known_in_place[key] = known
+        return known
 
     def pass_windows(self, Window window):
         """What each pass must make for a window of the output, or for all of it if None."""
@@ -166,122 +95,176 @@ cdef class Program:
         finally:
             free(boxes)
 
-    cdef result(self, list operands):
-        if self.assemble is None:
-            return (<Operand>operands[self.first_output]).source
-        return self.assemble([(<Operand>each).source for each in operands[self.first_output:]])
+    cdef Operand allocate(self, Tensor tensor, Call beside):
+        if self.on_device is not None:
+            return operand_for(device_side().allocate(tensor.shape, tensor.dtype, beside.listed()))
+        return operand_for(empty(tensor.shape, tensor.dtype))
 
-    cdef trimmed_result(self, list operands):
-        """The result of a call that allocated its outputs: lists lose their unused rows."""
-        if self.lists is None:
-            return self.result(operands)
-        arrays = [(<Operand>each).source for each in operands[self.first_output:]]
-        for index, total in self.lists:
-            arrays[index] = arrays[index][:arrays[total]]
-            if self.plan.unlimited:  # or it would keep room for every pixel
-                arrays[index] = arrays[index].copy()
-        return self.assemble(arrays)
+    cdef inline int put_output(self, Call call, Tensor tensor) except -1:
+        if self.on_device is not None:
+            return call.put(self.allocate(tensor, call), None)
+        array = empty(tensor.shape, tensor.dtype)
+        return 0 if call.put_plain(array) else call.put(operand_for(array), None)
 
-    cdef str name(self, int slot):
-        return self.plan.slots[slot].name
-
-    cdef int check_overlap(self, list operands) except -1:
-        cdef Operand out, other
-        cdef int slot, earlier
-        for slot in range(self.first_output, self.c.operand_count):
-            out = <Operand>operands[slot]
-            if may_overlap_itself(out):
-                raise ValueError(
-                    f"{self.name(slot)} has strides {out.strides}, so its elements may"
-                    " overlap each other; each needs its own memory"
-                )
-            for earlier in range(slot):
-                other = <Operand>operands[earlier]
-                if not spans_meet(out, other):
-                    continue
-                in_place = (earlier, slot) in self.plan.in_place
-                if not (in_place and same_view(out, other)) and shares_memory(out, other):
-                    raise OverlapError(
-                        f"{self.name(slot)} overlaps {self.name(earlier)}; it must be separate"
-                        f" memory{', or the very same view' if in_place else ''}"
-                    )
+    cdef int put_outputs(self, Call call) except -1:
+        for tensor in self.outputs:
+            self.put_output(call, tensor)
         return 0
 
-    cdef inline int check_guards(self) except -1:
-        if self.guards is not None:
-            for guard in self.guards:
-                guard()
+    cdef int number_slots(self, Graph graph) except -1:
+        cdef Node node
+        cdef Tensor tensor
+        cdef list literals = [], temporaries = [], views = []
+        self.slots = graph.inputs + graph.outputs + graph.captured
+        for fold in self.folds or ():
+            self.slots += (<Fold>fold).outputs
+        self.first_output, self.output_count = len(graph.inputs), len(graph.outputs)
+        self.operand_count = len(self.slots)
+        for node in graph.nodes:
+            for read in node.reads:
+                tensor = (<Read>read).tensor
+                note_layout(tensor, (<Read>read).layout, views)
+                if tensor.numbers is not None and not tensor.captured and tensor not in literals:
+                    literals.append(tensor)
+            for tensor in node.outputs:
+                if not tensor.is_output:
+                    temporaries.append(tensor)
+        self.c.operand_count = self.operand_count + len(literals)
+        self.slots += literals + temporaries + list(dict.fromkeys(views))
         return 0
 
-    cdef inline bint can_run_on(self, Operand operand, int slot) noexcept:
-        return not self.layouts[slot] & ~operand.layout
+    cdef int fill_slots(self, bint on_host) except -1:
+        cdef Tensor tensor
+        cdef pc_slot *slot
+        cdef int index, count = len(self.slots)
+        self.c.slots = <pc_slot *>allocate_zeros(count, sizeof(pc_slot))
+        self.layouts = <int *>allocate_zeros(count, sizeof(int))
+        self.c.slot_count = count
+        for index in range(count):
+            tensor, slot = self.slots[index], &self.c.slots[index]
+            fill_dense_view(&slot.view, tensor)
+            tensor.slot, slot.offset, self.layouts[index] = index, tensor.offset, tensor.layout
+            slot.view.temporary = index >= self.c.operand_count
+            if tensor.base is not None:
+                slot.cut, slot.base = &tensor.view.cut, tensor.base.slot
+            elif on_host and self.operand_count <= index < self.c.operand_count:
+                lower_literal(self, slot, tensor)
+        return 0
 
-    cdef list unusable(self, list operands):
-        return [
-            slot for slot in range(len(operands)) if not self.can_run_on(operands[slot], slot)
-        ]
+    cdef int fill_passes(self, list stages, bint on_host) except -1:
+        cdef Node node
+        cdef list stage
+        cdef int index = 0
+        self.stages, self.passes, self.empty_passes = [], [], []
+        for stage in stages:
+            if has_work(stage[0]):
+                self.stages.append(stage)
+                self.passes += stage
+            else:
+                self.empty_passes += stage
+        self.c.passes = <pc_pass *>allocate_zeros(len(self.passes), sizeof(pc_pass))
+        self.c.stages = <pc_stage *>allocate_zeros(len(self.stages), sizeof(pc_stage))
+        for stage in self.stages:
+            self.c.stages[self.c.stage_count].passes = self.c.passes + index
+            self.c.stages[self.c.stage_count].count = len(stage)
+            self.c.stage_count += 1
+            for node in stage:
+                describe_pass(&self.c.passes[index], node)
+                if on_host:
+                    lower_pass(self, &self.c.passes[index], node)
+                self.cost += node.cost
+                index += 1
+        self.c.pass_count = index
+        return 0
 
-    cdef list pack(self, list operands):
-        """A Packing or None for each pass; None if no pass packs."""
-        if self.packing_passes is None:
-            return None
-        packings = [None] * self.c.pass_count
-        for index, positions, slots in self.packing_passes:
-            packings[index] = self.pack_pass(index, positions, slots, operands)
-        return packings
-
-    cdef Packing pack_pass(self, int index, tuple positions, list slots, list operands):
-        cdef pc_pass *step = &self.c.passes[index]
-        cdef list partners = [(<Operand>operands[slot]).source for slot in slots]
-        cdef dict kept = (<Constant?>partners.pop(0)).packings
-        key = <uintptr_t>step.kernel, step.needs.packed, step.needs.packing, positions
-        for partner in partners:
-            key = key, <uintptr_t><void *>partner
-        cdef Packing packing = kept.get(key)
-        if packing is not None:
-            return packing
-        packing = Packing()
-        packing.partners = partners
-        packing.data = pc_allocate(step.needs.packed)
-        if not packing.data:
-            raise MemoryError(f"cannot allocate {step.needs.packed} bytes to pack a constant")
-        cdef const pc_view **views = <const pc_view **>alloca(len(operands) * sizeof(void *))
-        list_views(views, operands)
-        with nogil:
-            pc_pack(&self.c, index, views, packing.data)
-        remember(kept, key, packing, MOST_PACKINGS)
-        return packing
-
-    cdef int execute(self, list operands, list packings, const pc_window *window) except -1:
-        cdef const pc_view **views = <const pc_view **>alloca(len(operands) * sizeof(void *))
-        list_views(views, operands)
-        return self.execute_views(views, packings, window)
-
-    cdef int execute_views(
-        self, const pc_view **views, list packings, const pc_window *window
-    ) except -1:
-        cdef const void **packed = NULL
-        cdef bint done
+    cdef int prepare(self) except -1:
+        cdef Node node
         cdef int index
-        if packings is not None:
-            packed = <const void **>alloca(self.c.pass_count * sizeof(void *))
-            for index in range(self.c.pass_count):
-                packed[index] = NULL if packings[index] is None else (<Packing>packings[index]).data
-        if self.cost < LONGEST_WITH_GIL:
-            done = pc_execute(&self.c, views, packed, window)
-        else:
-            with nogil:
-                done = pc_execute(&self.c, views, packed, window)
-        if not done:
-            raise MemoryError(
-                f"cannot allocate {self.c.temporaries + self.c.scratch} bytes of working memory"
-            )
+        if not pc_prepare(&self.c, self.params.data):
+            raise MemoryError
+        for index in range(self.c.pass_count):
+            if self.c.passes[index].needs.packed:
+                node = self.passes[index]
+                positions = [at for at, read in enumerate(node.reads) if read.tensor.constant]
+                tensors = [node.reads[at].tensor for at in positions]
+                slots = [tensor.slot for tensor in tensors]
+                self.packing_passes = self.packing_passes or []
+                self.packing_passes.append((index, tuple(positions), slots))
+                if tensors[0].captured:
+                    self.weight += self.c.passes[index].needs.packed
+        self.frame_bytes = (
+            (self.c.operand_count + self.c.pass_count + 2) * sizeof(void *) + self.params.used
+            + (self.c.operand_count - self.operand_count) * sizeof(pc_view)
+        )
         return 0
 
 
-cdef int remember(dict cache, key, value, Py_ssize_t capacity) except -1:
-    """Adds to a cache, dropping its oldest entry when it is full."""
-    while len(cache) >= capacity:  # threads that add at once may overfill it
-        cache.pop(next(iter(cache)), None)
-    cache[key] = value
+cdef bint has_work(Node node) except -1:
+    for tensor in node.outputs:
+        if (<Tensor>tensor).size:
+            return True
+    return False
+
+
+cdef int note_layout(Tensor tensor, int layout, list views) except -1:
+    """Adds the views behind the tensor, each after its base."""
+    if tensor.base is not None:
+        note_layout(tensor.base, layout_for_base(tensor, layout), views)
+        views.append(tensor)
+    tensor.layout |= layout
     return 0
+
+
+cdef Program lower(Graph graph, Origin origin, bint staged):
+    """The graph is used up."""
+    cdef Program program = Program.__new__(Program)
+    cdef Node node
+    cdef bint on_host = not is_on_device(graph.inputs + graph.captured)
+    program.formula, program.isa = graph.formula, origin.isa
+    try:
+        graph.link()
+        if len(graph.nodes) > 1:
+            graph.drop_repeats()
+            program.folds = split_folds(graph, origin)
+            graph.copies_to_views()
+            graph.apply_rules()
+        for node in graph.nodes if on_host else ():
+            lowering = cpu_lowerings.get(node.primitive)
+            if lowering is not None:
+                lowering(node)
+        graph.copy_unfit_views()
+        graph.separate_outputs(staged)
+        stages = make_stages(graph.nodes, on_host)
+        program.c.temporaries = place_temporaries(stages)
+        program.number_slots(graph)
+    finally:
+        graph.unlink()
+    cdef int shared = shared_axes(graph.nodes, graph.outputs)
+    program.outputs, program.parallelisable = graph.outputs, shared >= 0
+    program.c.shared_axes = max(shared, 0)
+    program.fill_slots(on_host)
+    program.fill_passes(stages, on_host)
+    program.weight += (
+        program.c.slot_count * sizeof(pc_slot)
+        + program.c.pass_count * (sizeof(pc_pass) + BYTES_PER_NODE)
+    )
+    if on_host:
+        program.prepare()
+    else:
+        program.on_device = device_side().DeviceProgram(program, origin)
+    return program
+
+
+cdef Program lower_in_default_mode(Graph graph, Origin origin, bint staged, Buffer *registers):
+    """Also adds the results of the program's formula to the registers."""
+    cdef fenv_t mode
+    cdef Program program
+    fegetenv(&mode)
+    fesetenv(FE_DFL_ENV)
+    try:
+        program = lower(graph, origin, staged)
+        if not program.formula.extend_registers(registers):
+            raise AssertionError("a formula refuses the numbers that it was made for")
+    finally:
+        fesetenv(&mode)
+    return program

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from pycompute._graph.nodes import Attribute
-from pycompute._graph.operation import operation
+from pycompute._graph.operation import operation, public
 from pycompute._ops.options import as_choice, as_flag
 from pycompute._graph.tensors import Input, Output, Tensor
 from pycompute._ops.color.extraction import extract_yuv
@@ -27,6 +27,7 @@ from pycompute._ops.color.planes import Frame, launch_planes, one_plane
 Picture: TypeAlias = Tensor | tuple[Tensor, ...]
 
 
+@public
 class ColorStandard(StrEnum):
     """The ITU-R recommendation that says how much red, green and blue weigh in luma."""
 

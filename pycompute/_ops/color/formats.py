@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
+from pycompute._graph.operation import public
 from pycompute._graph.tensors import U8, Shape, Tensor, as_tensor
 from pycompute._ops.color.planes import Frame, Plane, Storage, layers, one_plane
 
 
+@public
 class ColorFormat(StrEnum):
     """How the pixels of a uint8 image are laid out, and what their channels mean."""
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
+from pycompute._graph.nodes import Primitive
 from pycompute._graph.nodes import (
     NANOSECONDS_PER_BYTE,
     WHOLE,

@@ -14,6 +14,7 @@ from pycompute._pycompute import (
     Constant,
     Kernel,
     OverlapError,
+    device_side,
     find_arrays,
     is_device_array,
     refuse_masked,
@@ -77,9 +78,7 @@ def _zeros(shape: Shape, dtype: DType, beside: Sequence[Any]) -> Any:
     on_device = [each for each in find_arrays(beside) if each.device_array is not None]
     if not on_device:
         return np.zeros(shape, dtype)
-    from pycompute._backends.opencl.runtime.blocks import zeros
-
-    return zeros(shape, dtype, on_device)
+    return device_side().zeros(shape, dtype, on_device)
 
 
 def _sliced(array: Any, index: tuple[int | slice, ...]) -> Any:
@@ -87,9 +86,7 @@ def _sliced(array: Any, index: tuple[int | slice, ...]) -> Any:
     if on_device is None:
         as_view: Any = (*index, ...)  # even without axes
         return np.asarray(array)[as_view]
-    from pycompute._backends.opencl.runtime.blocks import sliced
-
-    return sliced(on_device, index)
+    return device_side().sliced(on_device, index)
 
 
 class Blocks:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from pycompute._graph.nodes import Primitive
 from pycompute._graph.nodes import (
     NANOSECONDS_PER_BYTE,
     Layout,

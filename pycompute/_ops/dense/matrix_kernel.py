@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pycompute._graph.operation import public
 from pycompute._graph.operation import Operation
 from pycompute._ops.options import BorderSize
 from pycompute._graph.tensors import Shape
@@ -49,6 +50,7 @@ class _Origin:
         kernel._placement = kernel._placement._replace(origins=tuple(origins))
 
 
+@public
 class MatrixBinaryKernel(Kernel):
     """A `Kernel` that applies an operation to blocks of larger matrices, over a range of a batch.
 

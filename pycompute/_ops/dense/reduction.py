@@ -15,7 +15,7 @@ from pycompute._graph.nodes import (
     node,
     typed,
 )
-from pycompute._graph.operation import operation
+from pycompute._graph.operation import operation, public
 from pycompute._ops.options import as_choice, code_of
 from pycompute._graph.nodes import local
 from pycompute._graph.tensors import I64, Input, Output, Tensor
@@ -26,6 +26,7 @@ LONGEST_UNFORKED = 128
 NANOSECONDS_PER_RESULT = 0.4
 
 
+@public
 class ReduceOp(StrEnum):
     """What `reduce` makes of the values along an axis."""
 

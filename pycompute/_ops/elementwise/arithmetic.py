@@ -21,6 +21,7 @@ from pycompute._ops.elementwise.common import (
     wrapped,
 )
 from pycompute._ops.elementwise.conversion import FLOAT64_WORK, scale_and_offset, wraps
+from pycompute._pycompute import to_int
 
 
 def _simplest(term: Term, dtype: DType, wrap: bool) -> Term:
@@ -28,7 +29,7 @@ def _simplest(term: Term, dtype: DType, wrap: bool) -> Term:
     if isinstance(term, Tensor) or dtype.kind == "f":
         return term
     if isinstance(term, float) and term.is_integer() and abs(term) < 2**52:
-        term = int(term)
+        term = to_int(term)
     return wrapped(term, dtype) if wrap and isinstance(term, int) else term
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pycompute._graph.nodes import Primitive
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import Input, Output, Tensor, as_tensor
 from pycompute._ops.elementwise.common import INTEGERS, as_terms, in_dtype, map_elements, wrapped

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from pycompute._graph.nodes import Primitive
 from pycompute._graph.nodes import (
     NANOSECONDS_PER_BYTE,
     Layout,
@@ -23,6 +24,7 @@ from pycompute._graph.tensors import (
     F64,
     I16,
     I32,
+    RANGES,
     U8,
     U16,
     DType,
@@ -33,6 +35,7 @@ from pycompute._graph.tensors import (
     is_normal,
     literal,
 )
+from pycompute._pycompute import to_float32, to_int
 
 INTEGERS = (U8, U16, I16, I32)
 FLOATS = (F32, F64)
@@ -43,19 +46,22 @@ Term: TypeAlias = Tensor | int | float
 
 def as_number(value: object) -> int | float | None:
     """The true value of a Python or NumPy number; None for anything else."""
-    if isinstance(value, numbers.Integral | np.bool_):
-        return int(value)
+    if type(value) is Tensor:
+        return None
+    if isinstance(value, int | numbers.Integral | np.bool_):
+        return to_int(value)
     return to_float(value) if isinstance(value, numbers.Real) else None
 
 
 def fits(number: float, dtype: DType) -> bool:
-    limits = np.iinfo(dtype)
-    return isinstance(number, int) and limits.min <= number <= limits.max
+    least, most = RANGES[dtype]
+    return isinstance(number, int) and bool(least <= number <= most)
 
 
 def wrapped(number: int, dtype: DType) -> int:
-    limits = np.iinfo(dtype)
-    return int((number - limits.min) % 2**limits.bits + limits.min)
+    least, most = RANGES[dtype]
+    result: int = (number - least) % (most - least + 1) + least
+    return result
 
 
 def as_terms(
@@ -87,8 +93,10 @@ def as_terms(
 
 
 def _firmness(value: object, dtypes: Collection[DType]) -> int:
-    if isinstance(value, np.generic) and value.dtype in dtypes:
-        return 3 if isinstance(value, np.uint8) else 2
+    if type(value) is Tensor and value.ndim:
+        return 5
+    if isinstance(value, Tensor | np.generic) and value.dtype in dtypes:  # which mean the same
+        return 3 if value.dtype == U8 else 2
     number = as_number(value)
     if number is not None:
         return int(isinstance(number, float))
@@ -114,12 +122,15 @@ def working_float(dtype: DType, *values: object) -> DType:
     NumPy's scalars have a precision of their own, which is kept.
     """
     for value in values:
-        number = as_number(value)
-        if dtype == F32 and number and math.isfinite(size := to_float(number)):
-            if not is_normal(size, F32):
+        number = as_number(value) if dtype == F32 else None
+        if number is None:
+            continue
+        size = to_float(number)
+        if not is_normal(size, F32):
+            if 0 < abs(size) < math.inf:
                 return F64
-            if type(value) is not float and float(np.float32(size)) != number:
-                return F64
+        elif value.__class__ is not float and to_float32(size) != number:
+            return F64
     return dtype
 
 

@@ -6,9 +6,10 @@ import math
 
 import numpy as np
 
-from pycompute._graph.nodes import Launch, typed
+from pycompute._graph.nodes import typed
 from pycompute._graph.operation import operation
-from pycompute._graph.tensors import F64, I16, U8, DType, Input, Output, Tensor, as_tensor, to_array
+from pycompute._graph.tensors import F64, RANGES, U8, DType, Input, Output, Tensor, as_tensor, holds, to_array
+from pycompute._pycompute import to_int
 from pycompute._ops.elementwise.common import (
     FLOATS,
     NUMBERS,
@@ -22,16 +23,15 @@ from pycompute._ops.elementwise.common import (
     working_float,
 )
 
-MAGNITUDES = ("magnitude_l1_i16", "magnitude_l2_i16")
 
 
 def _as_levels(name: str, value: Input) -> Tensor:
     number = as_number(value)
     if number is None:
         return as_tensor(name, value, [U8], prefer=U8)
-    if not (0 <= number <= 255 and number == int(number)):
+    if not holds(U8, number):
         raise ValueError(f"{name} must be a whole number from 0 to 255; got {value!r}")
-    return in_dtype(int(number), U8)
+    return in_dtype(to_int(number), U8)
 
 
 @operation
@@ -48,7 +48,7 @@ def blend(a: Input, b: Input, alpha: Input, *, out: Output = None) -> Tensor:
             raise ValueError(
                 f"a float alpha must be from 0 to 1, and an integer from 0 to 255; got {alpha!r}"
             )
-        return map_elements("blend_fraction_u8", inputs, U8, 0.1, scale=fraction)
+        return map_elements(typed("blend_fraction", U8), inputs, U8, 0.1, scale=fraction)
     is_list = isinstance(alpha, list | tuple)
     values = to_array("alpha", alpha) if is_list else alpha
     if isinstance(values, Tensor | np.ndarray) and values.dtype in FLOATS:
@@ -56,24 +56,15 @@ def blend(a: Input, b: Input, alpha: Input, *, out: Output = None) -> Tensor:
             "alpha must be an array of uint8, or one number; for floats from 0 to 1, pass"
             " convert(alpha, 'uint8', scale=255)"
         )
-    return map_elements("blend_u8", [*inputs, _as_levels("alpha", alpha)], U8, 0.02)
+    return map_elements(typed("blend", U8), [*inputs, _as_levels("alpha", alpha)], U8, 0.02)
 
 
 def _whole_level(level: Term, dtype: DType) -> Term:
     """An integer is above a level exactly when it is above that level's floor."""
     if isinstance(level, Tensor) or dtype.kind == "f":
         return level
-    top = int(np.iinfo(dtype).max)
+    top = RANGES[dtype][1]
     return top if not level < top else level if level == -math.inf else math.floor(level)
-
-
-def _longer_than(magnitude: Launch, level: int) -> Tensor:
-    """Thresholding a magnitude needs no root: it rounds above k once its square exceeds k² + k."""
-    gradient = [read.tensor for read in magnitude.reads]
-    if magnitude.kernel == "magnitude_l1_i16":
-        return map_elements("threshold_sum_i16", gradient, U8, offset=max(level, -1))
-    square = -1 if level < 0 else 2**31 if level == np.iinfo(I16).max else level * level + level
-    return map_elements("threshold_square_i16", gradient, U8, offset=square)
 
 
 @operation
@@ -82,18 +73,13 @@ def threshold(x: Input, level: Input, *, out: Output = None) -> Tensor:
 
     A 0-d float64 level, such as a mean, goes with any x.
     """
-    if isinstance(level, Tensor | np.ndarray) and level.shape == () and level.dtype == F64:
-        return map_elements(
-            "threshold_f64", [as_tensor("x", x, NUMBERS), as_tensor("level", level)], U8
-        )
+    if isinstance(level, Tensor) and level.shape == () and level.dtype == F64:
+        return map_elements(typed("threshold", F64), [as_tensor("x", x, NUMBERS), level], U8)
     values, bound, dtype = as_terms(("x", "level"), x, level, NUMBERS)
     bound = _whole_level(bound, dtype)
     number = number_among(values, bound)
     if number is not None and dtype.kind != "f" and not fits(number, dtype):
         dtype = F64
     dtype = working_float(dtype, x, level)
-    source = values.producer if isinstance(values, Tensor) else None
-    if source and source.kernel in MAGNITUDES and dtype == I16 and isinstance(bound, int):
-        return _longer_than(source, bound)
     inputs = [in_dtype(values, dtype), in_dtype(bound, dtype)]
     return map_elements(typed("threshold", dtype), inputs, U8)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from pycompute._graph.nodes import typed
-from pycompute._graph.operation import operation
+from pycompute._graph.operation import operation, public
 from pycompute._ops.options import RoundingPolicy, as_choice, as_finite, code_of, to_float
 from pycompute._graph.tensors import F64, I16, I32, U8, U16, DType, Input, Output, Tensor
 from pycompute._ops.elementwise.common import (
@@ -24,7 +24,7 @@ from pycompute._ops.elementwise.common import (
     wrapped,
 )
 from pycompute._ops.elementwise.conversion import FLOAT64_WORK, scale_and_offset, wraps
-from pycompute._pycompute import Kernel
+from pycompute._pycompute import Kernel, computed
 
 ONE_255TH = (1 / 255, float(np.float32(1 / 255)))
 
@@ -64,11 +64,23 @@ def multiply(
     return _multiply_integers(array, other, result, factor, wrap, policy)
 
 
+def _shift_of(scale: float) -> int | None:
+    """The n of a scale that is 1/2ⁿ."""
+    if scale == 1:
+        return 0
+    shift: int = computed(_exact_shift, scale)
+    return shift if shift > 0 else None
+
+
+def _exact_shift(scale: float) -> int:
+    mantissa, exponent = math.frexp(scale)
+    return 1 - exponent if mantissa == 0.5 else 0
+
+
 def _multiply_integers(
     a: Tensor, b: Term, dtype: DType, scale: float, wrap: bool, rounding: RoundingPolicy
 ) -> Tensor:
-    mantissa, exponent = math.frexp(scale)
-    shift = 1 - exponent if mantissa == 0.5 and scale <= 1 else None
+    shift = None if scale > 1 or scale in ONE_255TH else _shift_of(scale)
     exact = shift is not None or scale in ONE_255TH
     if isinstance(b, int) and wrap and scale == 1:
         b = wrapped(b, dtype)
@@ -84,7 +96,7 @@ def _multiply_integers(
         return map_elements(kernel, inputs, dtype, FLOAT64_WORK, scale=scale, **policies)
     if not exact or working == F64 or (shift or 0) > LONGEST_SHIFT[working]:
         inputs = [a, in_dtype(b, F64)]
-        return map_elements("multiply_f64", inputs, dtype, FLOAT64_WORK, scale=scale, **policies)
+        return map_elements(typed("multiply", F64), inputs, dtype, FLOAT64_WORK, scale=scale, **policies)
     kernel = "multiply_div255" if shift is None else "multiply_shift" if shift else "multiply"
     inputs = [a, in_dtype(b, working)]
     return map_elements(typed(kernel, working), inputs, dtype, shift=shift or 0, **policies)
@@ -100,6 +112,7 @@ def _check_large_factor(factor: int, scale: float, wrap: bool, shift: int | None
         )
 
 
+@public
 class PixelWiseMultiplicationKernel(Kernel):
     """The `Kernel` of `multiply`, with the Arm Compute Library's signature."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pycompute._graph.nodes import Primitive
 from pycompute._graph.nodes import Span, node
 from pycompute._ops.images import Image
 from pycompute._graph.operation import operation

@@ -7,7 +7,7 @@ import numbers
 from enum import StrEnum
 
 from pycompute._graph.nodes import Read, Span, Write, node
-from pycompute._graph.operation import operation
+from pycompute._graph.operation import operation, public
 from pycompute._ops.options import as_choice, as_flag, as_threshold, as_within, code_of, to_float
 from pycompute._graph.tensors import F32, Input, Output, Tensor, as_tensor
 from pycompute._ops.features.common import MAX_SIDE, Limit, Points, as_gray, list_above
@@ -15,6 +15,7 @@ from pycompute._ops.features.common import MAX_SIDE, Limit, Points, as_gray, lis
 MAX_CELL, MAX_BLOCK, MAX_BINS = 256, 16, 360
 
 
+@public
 class BlockNorm(StrEnum):
     """How a HOG block is scaled. `l2hys` is `l2`, a cut at 0.2, and `l2` again."""
 

@@ -72,7 +72,7 @@ def gaussian_blur(
         size = 5 if spread is None else _size_for(spread, image.dtype)
     sides = as_size(size)
     if image.dtype == U8 and spread is None and sides in ((3, 3), (5, 5)):
-        return apply_stencil(f"gaussian{sides[0]}_u8", image, sides, params)[0]
+        return apply_stencil(typed(f"gaussian{sides[0]}", U8), image, sides, params)[0]
     if image.dtype == F32:
         sides = _without_zeros(sides[0], spread), _without_zeros(sides[1], spread)
     lanes = I16 if image.dtype == U8 and max(sides) <= LARGEST_IN_INT16 else F32

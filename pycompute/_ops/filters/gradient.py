@@ -4,19 +4,13 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from pycompute._core.fusion import MERGED
+from pycompute._graph.nodes import Primitive
 from pycompute._graph.nodes import typed
 from pycompute._ops.images import as_border, as_image
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F32, I16, I32, Input, Output
 from pycompute._ops.filters.stencil import apply_stencil
 from pycompute._pycompute import as_integer
-
-MERGED.update(
-    ((f"{taps}_u8", f"{reader}_i16"), f"{taps}_{reader}_u8")
-    for taps in ("derivative", "scharr", "sobel3")
-    for reader in ("magnitude_l1", "magnitude_l2", "threshold_sum", "threshold_square")
-)
 
 
 class Gradient(NamedTuple):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from pycompute._graph.nodes import Primitive
 from pycompute._graph.nodes import Attribute, copy, typed
 from pycompute._ops.images import Image, as_border, as_image
 from pycompute._graph.operation import operation

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from pycompute._graph.nodes import Primitive
 from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Layout, Attribute, Read, Span, node
 from pycompute._ops.images import Image, as_pair
 from pycompute._graph.nodes import local

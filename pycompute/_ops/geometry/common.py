@@ -2,12 +2,15 @@
 
 from enum import StrEnum
 
+from pycompute._graph.nodes import Primitive
+from pycompute._graph.operation import public
 from pycompute._graph.nodes import Attribute, Read, Write, node
 from pycompute._ops.images import Image
 from pycompute._graph.tensors import Tensor
 from pycompute._pycompute import as_integer
 
 
+@public
 class Interpolation(StrEnum):
     """How a value between pixels is made. Only `resize` takes `area`."""
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from pycompute._graph.nodes import Primitive
 from pycompute._graph.nodes import SAME, Layout, Read
 from pycompute._ops.images import Image, as_border, as_image
 from pycompute._graph.operation import operation

@@ -3,6 +3,7 @@
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from pycompute._graph.operation import public
 from pycompute._graph.nodes import Attribute
 from pycompute._ops.options import as_choice, as_threshold, code_of
 from pycompute._graph.tensors import Input
@@ -41,6 +42,7 @@ _DEFAULTS: dict[str, tuple[float, ...]] = {
 }
 
 
+@public
 class Activation(NamedTuple):
     """An activation function by name, with its parameters; None is a parameter's default.
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from pycompute._graph.nodes import Primitive
 from pycompute._graph.nodes import Attribute, Read, Write, node
-from pycompute._graph.operation import operation
+from pycompute._graph.operation import operation, public
 from pycompute._graph.tensors import F32, Input, Output, Tensor
 from pycompute._ops.nn.common import as_float32, as_shaped
 from pycompute._ops.nn.functions import Activation, activation_params, slopes_of
@@ -21,6 +22,7 @@ from pycompute._ops.nn.lines import (
 )
 
 
+@public
 class ActivationGradients(NamedTuple):
     """What `activation_gradient` returns."""
 
@@ -28,6 +30,7 @@ class ActivationGradients(NamedTuple):
     bias: Output
 
 
+@public
 class BatchNormGradients(NamedTuple):
     """What `batch_norm_gradient` returns."""
 

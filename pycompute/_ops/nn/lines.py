@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from pycompute._graph.nodes import Primitive
 from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, SAME, WHOLE, Attribute, Read, Write, node
 from pycompute._ops.options import as_choice
 from pycompute._graph.tensors import F32, Tensor, as_tensor

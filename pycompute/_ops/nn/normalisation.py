@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import StrEnum
 
 from pycompute._graph.nodes import Write, node
-from pycompute._graph.operation import operation
+from pycompute._graph.operation import operation, public
 from pycompute._ops.options import as_choice
 from pycompute._graph.tensors import F32, Input, Output, Tensor
 from pycompute._ops.nn.activations import apply_slopes, fused_params
@@ -24,6 +24,7 @@ from pycompute._ops.nn.lines import (
 from pycompute._pycompute import as_integer
 
 
+@public
 class Across(StrEnum):
     """Where `local_response_norm` finds an element's neighbours."""
 

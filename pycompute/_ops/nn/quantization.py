@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
+from pycompute._graph.nodes import Primitive
 from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Read, Write, following, node
 from pycompute._graph.operation import operation
 from pycompute._ops.options import as_dtype, as_flag, as_within, to_float

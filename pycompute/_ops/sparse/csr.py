@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from pycompute._graph.nodes import Primitive
 from pycompute._graph.nodes import Read, Write, node
 from pycompute._graph.operation import Operation
 from pycompute._graph.tensors import (
@@ -28,7 +29,7 @@ from pycompute._ops.sparse.descriptor import (
     MatrixDescriptor,
     MatrixType,
 )
-from pycompute._pycompute import as_integer, call_tracing, is_device_array, refuse_masked
+from pycompute._pycompute import as_integer, run_unrecorded, is_device_array, refuse_masked
 
 Array: TypeAlias = np.ndarray[Any, Any]
 
@@ -68,7 +69,9 @@ def analyse(
     kernel: Primitive, inputs: Sequence[Array], writes: Sequence[tuple[Shape, DType]], **params: int
 ) -> tuple[Array, ...]:
     """Run a C kernel now, into new arrays. These kernels trust their inputs, so are not public."""
-    results: tuple[Array, ...] = call_tracing(False, _analysis, (kernel, inputs, writes), params)
+    results: tuple[Array, ...] = run_unrecorded(
+        lambda: _analysis(kernel, inputs, writes, **params)
+    )
     return results
 
 

@@ -3,10 +3,12 @@
 import dataclasses
 from enum import StrEnum
 
+from pycompute._graph.operation import public
 from pycompute._ops.options import as_choice
 from pycompute._pycompute import as_integer
 
 
+@public
 class MatrixType(StrEnum):
     """How the stored entries make a matrix."""
 
@@ -19,6 +21,7 @@ class MatrixType(StrEnum):
 MIRRORED = (MatrixType.SYMMETRIC, MatrixType.HERMITIAN)
 
 
+@public
 class FillMode(StrEnum):
     """The triangle that counts."""
 
@@ -26,6 +29,7 @@ class FillMode(StrEnum):
     UPPER = "upper"
 
 
+@public
 class DiagType(StrEnum):
     """Whether the diagonal is the stored one, or all ones."""
 
@@ -40,6 +44,7 @@ _CHOICES: dict[str, type[StrEnum]] = {
 }
 
 
+@public
 @dataclasses.dataclass(slots=True)
 class MatrixDescriptor:
     """Says what the arrays of a `SparseMatrix` mean. Its attributes may be set, and are checked.

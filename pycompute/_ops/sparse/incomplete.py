@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pycompute._graph.operation import public
 from pycompute._graph.nodes import typed
 from pycompute._graph.tensors import F64, I64
 from pycompute._ops.sparse.csr import Csr, analyse, described
@@ -32,6 +33,7 @@ def _triangle(a: SparseMatrix, factors: Csr, fill_mode: str, diag_type: str) -> 
     return factor if a._storage.queue is None else factor.to_device(a._storage.queue)
 
 
+@public
 def ic0(a: SparseMatrix) -> SparseMatrix:
     """The triangular L with the pattern of `a`'s lower triangle, on which L@Lᴴ equals `a`.
 
@@ -41,6 +43,7 @@ def ic0(a: SparseMatrix) -> SparseMatrix:
     return _triangle(a, _factored(a, cholesky=True), "lower", "non_unit")
 
 
+@public
 def ilu0(a: SparseMatrix) -> tuple[SparseMatrix, SparseMatrix]:
     """The unit lower L and the upper U with `a`'s pattern, on which L@U equals `a`.
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pycompute._graph.operation import public
 from pycompute._graph.tensors import DType, Tensor, to_array
 from pycompute._ops.sparse.csr import (
     VALUE_TYPES,
@@ -20,7 +21,7 @@ from pycompute._ops.sparse.csr import (
 from pycompute._ops.sparse.descriptor import MIRRORED, FillMode, MatrixDescriptor, MatrixType
 from pycompute._ops.sparse.layouts import Builder, Layout
 from pycompute._ops.sparse.storage import Storage
-from pycompute._pycompute import Composite, Constant, find_arrays, is_device_array, refuse_masked
+from pycompute._pycompute import device_side, Composite, Constant, find_arrays, is_device_array, refuse_masked
 
 
 def _as_descriptor(descriptor: object) -> MatrixDescriptor:
@@ -40,9 +41,7 @@ def _promoted(x: Any, dtype: DType) -> Any:
     if on_device is None:
         check_exact("x", np.asarray(x), dtype)
         return np.asarray(x).astype(dtype)
-    from pycompute._backends.opencl.bridge import promoted
-
-    return promoted(on_device, dtype)
+    return device_side().promoted(on_device, dtype)
 
 
 def _as_csr(m: Any) -> Any:
@@ -56,6 +55,7 @@ def _as_csr(m: Any) -> Any:
     return csr
 
 
+@public
 class SparseMatrix(Composite):
     """A matrix from CSR arrays, which it checks once and copies.
 

@@ -11,7 +11,7 @@ from pycompute._graph.tensors import DType
 from pycompute._ops.sparse.csr import Array, Csr, checked, described
 from pycompute._ops.sparse.descriptor import MatrixDescriptor, MatrixType
 from pycompute._ops.sparse.layouts import FOR_SOLVING, Builder, Layout
-from pycompute._pycompute import constant
+from pycompute._pycompute import device_side, constant
 
 # Stored values are never changed in place except by `update`, which holds this.
 _lock = fork_safe_lock()
@@ -84,14 +84,10 @@ class Storage:
     def _refill(self, array: Any, values: Array) -> Callable[[], object]:
         if self.queue is None:
             return partial(np.copyto, array, values)
-        from pycompute._backends.opencl.runtime.memory import prepare_refill
-
-        return prepare_refill(array, values)
+        return device_side().prepare_refill(array, values)
 
     def _upload(self, array: Array) -> Any:
-        from pycompute._backends.opencl.runtime.memory import upload
-
-        return upload(self.queue, array)
+        return device_side().upload(self.queue, array)
 
 
 def _unpickled(csr: Csr, chosen: MatrixDescriptor | None) -> Storage:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from pycompute._graph.nodes import Primitive
 from pycompute._graph.nodes import Attribute, Write, node
 from pycompute._ops.images import Image
 from pycompute._graph.tensors import Tensor

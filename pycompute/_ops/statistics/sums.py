@@ -48,7 +48,7 @@ def histogram(
     image = as_image("src", src, [U8])
     count = as_within("bins", bins, 1, MAX_BINS)
     low, high = _as_range(range)
-    return over_whole("histogram_u8", image, [Write((count,), I64)], 0.3, low=low, high=high)[0]
+    return over_whole(typed("histogram", U8), image, [Write((count,), I64)], 0.3, low=low, high=high)[0]
 
 
 @operation

@@ -7,8 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from pycompute._pycompute import kernel_name
 from pycompute._graph.tensors import C128, F64, DType, Shape
+from pycompute._pycompute import kernel_name
 from pycompute._backends.opencl.runtime.device import Device
+from pycompute._pycompute import kernel_name
 from pycompute._backends.opencl.lowering.launch import (
     Launch,
     in_whole_groups,
@@ -17,11 +20,17 @@ from pycompute._backends.opencl.lowering.launch import (
     padded,
     usual_groups,
 )
+from pycompute._pycompute import kernel_name
 from pycompute._backends.opencl.lowering.ptx import Ptx
+from pycompute._pycompute import kernel_name
 from pycompute._backends.opencl.lowering.settings import Choice, RowWiseReductionParameters, Settings
+from pycompute._pycompute import kernel_name
 from pycompute._backends.opencl.lowering.source import Define
+from pycompute._pycompute import kernel_name
 from pycompute._backends.opencl.lowering.subnormals import refuse_if_flushed
+from pycompute._pycompute import kernel_name
 from pycompute._backends.opencl.runtime.target import GPUTarget
+from pycompute._pycompute import kernel_name
 from pycompute._backends.opencl.lowering.view import MAX_ALIGNMENT, SCRATCH, View, dense_strides
 
 
@@ -45,7 +54,8 @@ class Recipe:
 class Job:
     """It has something to write, except that `gemv` and `reduce` also get empty results."""
 
-    kernel: str  # the pass's, such as `add_u8`
+    primitive: str
+    dtype: DType | None  # that it works in, unless it takes any
     params: Mapping[str, Any]
     inputs: list[View]
     outputs: list[View]
@@ -55,6 +65,11 @@ class Job:
     settings: Settings
     recipe: Recipe
     _scratch_used: int
+
+    @property
+    def kernel(self) -> str:
+        """The name under which its tuning results are stored, such as `add_u8`."""
+        return kernel_name(self.primitive, self.dtype)
 
     @property
     def target(self) -> GPUTarget:

@@ -1,19 +1,18 @@
-"""Turning a plan into launches, for given strides, offsets and settings."""
+"""Turning a program into launches, for given strides, offsets and settings."""
 
 import dataclasses
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pycompute._core.plan import Pass, Plan
+from pycompute._pycompute import Node, Program
 from pycompute._graph.tensors import Shape
 from pycompute._backends.opencl.runtime.device import Device
 from pycompute._backends.opencl.lowering.job import GroupTooLargeError, Job, Recipe
 from pycompute._backends.opencl.families import Launcher
 from pycompute._backends.opencl.families import launcher_of
-from pycompute._backends.opencl.families import untyped
 from pycompute._backends.opencl.families.elementwise.launchers import copy_view
 from pycompute._backends.opencl.lowering.settings import Settings
 from pycompute._backends.opencl.lowering.subnormals import refuse_if_flushed, warn_if_flushed
@@ -29,32 +28,37 @@ class Place(NamedTuple):
     write_only: bool
 
 
-def _views(plan: Plan, places: Sequence[Place | None]) -> list[View]:
-    """An operand without a place is one of the plan's own constants."""
-    views = []
-    for index, slot in enumerate(plan.slots):
-        dense = dense_strides(slot.shape, slot.dtype)
-        if index >= plan.operand_count:
-            views.append(View(SCRATCH, slot.offset, slot.shape, dense, slot.dtype))
-        elif (place := places[index]) is None:
-            values = np.asarray(plan.captured[index])
-            views.append(View(BufferSlot(index), 0, slot.shape, dense, slot.dtype, values=values))
+def _views(
+    program: Program, places: Sequence[Place | None], own: Mapping[int, np.ndarray[Any, Any]]
+) -> list[View]:
+    views: list[View] = []
+    for slot, tensor in enumerate(program.slots):
+        shape, dtype = tensor.shape, tensor.dtype
+        dense = dense_strides(shape, dtype)
+        if tensor.base is not None and tensor.view is not None:
+            base = views[tensor.base.slot]
+            moved, strides = tensor.view.place(base.strides, dtype.itemsize)
+            views.append(base.laid_out(shape, strides, moved=moved))
+        elif slot in own:
+            views.append(View(BufferSlot(slot), 0, shape, dense, dtype, values=own[slot]))
+        elif slot < len(places) and (place := places[slot]) is not None:
+            offset, strides, alignment, _ = place
+            views.append(View(BufferSlot(slot), offset, shape, strides, dtype, alignment))
         else:
-            offset, strides, base, _ = place
-            views.append(View(BufferSlot(index), offset, slot.shape, strides, slot.dtype, base))
+            views.append(View(SCRATCH, tensor.offset, shape, dense, dtype))
     return views
 
 
-def _stand_ins(plan: Plan, places: Sequence[Place | None]) -> tuple[dict[int, View], int]:
+def _stand_ins(program: Program, places: Sequence[Place | None]) -> tuple[dict[int, View], int]:
     """Temporaries in place of write-only outputs, and where all the temporaries end.
 
     Many kernels read what they have written, which such a buffer does not allow.
     """
-    stand_ins, end = {}, plan.temporary_bytes
-    for index, (slot, place) in enumerate(zip(plan.slots, places, strict=False)):
+    stand_ins, end = {}, program.temporary_bytes
+    for index, (slot, place) in enumerate(zip(program.slots, places, strict=False)):
         if place is None or not place.write_only:
             continue
-        if index < plan.operand_count - len(plan.outputs):
+        if not 0 <= index - program.first_output < len(program.outputs):
             raise ValueError(f"{slot.name} is in a WRITE_ONLY buffer, which no kernel may read")
         start = -(-end // MAX_ALIGNMENT) * MAX_ALIGNMENT
         dense = dense_strides(slot.shape, slot.dtype)
@@ -82,41 +86,44 @@ def _launch_within_limits(launch: Launcher, job: Job) -> None:
 
 
 def make_recipe(
-    plan: Plan,
+    program: Program,
     places: Sequence[Place | None],
+    own: Mapping[int, np.ndarray[Any, Any]],
     windows: Sequence[Sequence[tuple[int, int]]],
     device: Device,
     settings: Settings,
 ) -> Recipe:
     """`windows` has the bounds of what each pass must make."""
-    given, (stand_ins, temporary_bytes) = _views(plan, places), _stand_ins(plan, places)
+    given, (stand_ins, temporary_bytes) = _views(program, places, own), _stand_ins(program, places)
     views = [stand_ins.get(index, view) for index, view in enumerate(given)]
     recipe = Recipe(temporary_bytes)
     refuse_if_flushed(device, (view.values for view in views))
 
-    def add_pass(step: Pass, window: tuple[slice, ...]) -> None:
-        inputs, outputs = ([views[i] for i in slots] for slots in (step.inputs, step.outputs))
+    def add_pass(node: Node, window: tuple[slice, ...]) -> None:
+        inputs = [views[read.tensor.slot] for read in node.reads]
+        outputs = [views[tensor.slot] for tensor in node.outputs]
         job = Job(
-            step.kernel, step.params, inputs, outputs, window, device, device.max_group, settings,
+            node.primitive, node.dtype, node.attributes, inputs, outputs, window, device, device.max_group, settings,
             recipe, temporary_bytes,
         )  # fmt: skip
-        _launch_within_limits(launcher_of(step.kernel), job)
+        _launch_within_limits(launcher_of(node.primitive), job)
 
     written: dict[int, tuple[slice, ...]] = {}
-    for step, bounds in zip(plan.passes, windows, strict=True):
-        is_whole = tuple(stop - start for start, stop in bounds) == views[step.outputs[0]].shape
+    for node, bounds in zip(program.passes, windows, strict=True):
+        is_whole = tuple(stop - start for start, stop in bounds) == node.outputs[0].shape
         if is_whole or all(start < stop for start, stop in bounds):
             window = tuple(slice(*pair) for pair in bounds)
-            add_pass(step, window)
-            written |= dict.fromkeys(stand_ins.keys() & step.outputs, window[: plan.shared_axes])
+            add_pass(node, window)
+            slots = stand_ins.keys() & {tensor.slot for tensor in node.outputs}
+            written |= dict.fromkeys(slots, window[: program.shared_axes])
     for index, window in written.items():
         job = Job(
-            "copy", {}, [views[index]], [given[index]], window, device, device.max_group, settings,
+            "copy", None, {}, [views[index]], [given[index]], window, device, device.max_group, settings,
             recipe, temporary_bytes,
         )  # fmt: skip
         _launch_within_limits(_copy_out, job)
-    for step in plan.empty_passes:
-        if untyped(step.kernel) in ("gemv", "reduce"):  # they have parameters all the same
-            add_pass(step, ())
+    for node in program.empty_passes:
+        if node.primitive in ("gemv", "reduce"):  # they have parameters all the same
+            add_pass(node, ())
     warn_if_flushed(device, (view.dtype for view in views))
     return recipe

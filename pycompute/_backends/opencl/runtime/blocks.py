@@ -1,4 +1,4 @@
-"""What a `MatrixBinaryKernel` needs of device arrays."""
+"""Parts of device arrays, and new ones."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,16 +15,21 @@ from pycompute._backends.opencl.lowering.view import View
 
 
 def sliced(array: Any, index: tuple[int | slice, ...]) -> Array:
-    """A view that shares the array's events. pyopencl's own slicing refuses empty ranges."""
-    part = View(array.base_data, array.offset, array.shape, array.strides, array.dtype)[index]
+    """pyopencl's own slicing refuses empty ranges."""
+    part = View(array.base_data, 0, array.shape, array.strides, array.dtype)[index]
+    return view_of(array, part.offset, part.shape, part.strides)
+
+
+def view_of(array: Any, offset: int, shape: Shape, strides: Shape) -> Array:
+    """It shares the array's events, and starts `offset` bytes after it."""
     return Array(
         array.queue or array.context,
-        part.shape,
-        part.dtype,
+        shape,
+        array.dtype,
         allocator=array.allocator,
-        data=part.base_data,
-        offset=part.offset if part.size else 0,
-        strides=part.strides,
+        data=array.base_data,
+        offset=array.offset + offset if all(shape) else 0,
+        strides=strides,
         events=array.events,
     )
 

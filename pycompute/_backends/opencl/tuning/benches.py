@@ -95,16 +95,17 @@ class PlanBench(Bench):
         self.config_id = original.plan.config_id
         self._queue = queue = original.checked_queue(None)
         operands = list(original.operands)
-        first_output = len(operands) - len(original.program.plan.outputs)
+        first = original.program.first_output
+        last = first + len(original.program.outputs)
         for index, operand in enumerate(operands):
             if operand.device_array is not None:
                 with original.device.allocating(0):
                     twin = _twin(operand, queue)
-                if index < first_output:
+                if not first <= index < last:
                     source = operand.device_array.with_queue(queue)
                     copy_any_layout(_without_repeats(source), out=_without_repeats(twin))
                 (operands[index],) = find_arrays(twin)
-        self._outputs = [each.device_array for each in operands[first_output:]]
+        self._outputs = [each.device_array for each in operands[first:last]]
         self._settings = original.settings._replace(lws_hint=None, rows=None)
         self._binding = Binding(
             original.plan,

@@ -9,7 +9,7 @@ import numpy as np
 
 from pycompute._graph.operation import Operation
 from pycompute._ops.options import to_float
-from pycompute._core.plan import Plan
+from pycompute._pycompute import Program
 from pycompute._pycompute import Composite, find_arrays
 
 LONGEST_TEXT = 60  # of one argument; a longer one is abbreviated
@@ -39,7 +39,7 @@ def _describe(value: Any) -> str:
 
 
 def config_id(
-    operation: Operation[...], args: Sequence[Any], options: dict[str, Any], plan: Plan
+    operation: Operation[...], args: Sequence[Any], options: dict[str, Any], program: Program
 ) -> str:
     """Arguments at their defaults are left out, so that a new option changes no id."""
     signature = operation._signature
@@ -54,6 +54,6 @@ def config_id(
     name = operation.__name__
     if operation.__module__ != "pycompute":  # pipelines may share a name
         name += "_" + _digest(
-            repr([(step.kernel, step.params, step.inputs) for step in plan.passes])
+            repr([(node.primitive, node.dtype, [read.tensor.slot for read in node.reads]) for node in program.passes])
         )
-    return f"{name}({arguments})->{','.join(map(_array, plan.outputs))}"
+    return f"{name}({arguments})->{','.join(map(_array, program.outputs))}"

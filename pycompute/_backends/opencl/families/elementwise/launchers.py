@@ -9,7 +9,6 @@ from pycompute._graph.tensors import C64, F32, F64, I32, I64, U8, U32, DType, is
 from pycompute._backends.opencl.lowering.axes import in_few_axes
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.families import launcher
-from pycompute._backends.opencl.families import untyped
 from pycompute._backends.opencl.families.numbers import cast, power_of_two_from
 from pycompute._backends.opencl.lowering.source import Define
 from pycompute._backends.opencl.lowering.view import View
@@ -107,18 +106,12 @@ def _scale_and_offset(job: Job, dtype: DType) -> Any:
     return cast([job.params.get("scale", 1), job.params.get("offset") or -0.0], dtype)
 
 
-def _own_type(job: Job) -> DType:
-    """The type in the kernel's name, or else the result's."""
-    suffix = job.kernel.removeprefix(untyped(job.kernel))
-    return np.dtype(f"{suffix[1]}{int(suffix[2:]) // 8}") if suffix else job.outputs[0].dtype
-
-
 @launcher("add", "subtract", "absdiff", "threshold", "threshold_square", "blend", "floor")
 @launcher("multiply", "multiply_div255", "multiply_shift", "multiply_scaled")
 @launcher("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_not")
 @launcher("threshold_sum", "magnitude_l1", "magnitude_l2", "phase_signed", "phase_unsigned")
 def arithmetic(job: Job) -> None:
-    function, own = untyped(job.kernel), _own_type(job)
+    function, own = job.primitive, job.outputs[0].dtype if job.dtype is None else job.dtype
     if own.kind == "f":
         _compute(job, function.replace("floor", "round_down"), own, _scale_and_offset(job, own))
         return
@@ -170,7 +163,4 @@ def copy_view(job: Job, source: View, target: View) -> None:
 
 @launcher("copy")
 def copy(job: Job) -> None:
-    source, out = job.inputs[0], job.outputs[0]
-    target = out.laid_out(source.shape, out.strides[: source.ndim])
-    part = job.window[: source.ndim]
-    copy_view(job, source[part], target[part])
+    copy_view(job, job.inputs[0][job.window], job.outputs[0][job.window])

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from pycompute._core.fusion import MERGED
+from pycompute._rewrites.gradients import LENGTHS, SMALL_GRADIENTS
 from pycompute._graph.tensors import F32, F64, I16, I32, I64, U8, DType
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.families import launcher
-from pycompute._backends.opencl.families import untyped
 from pycompute._backends.opencl.families.numbers import cast
 from pycompute._backends.opencl.families.filters.stencil import Operands, launch_stencil, operands_of
 from pycompute._backends.opencl.lowering.source import Define
@@ -110,12 +109,12 @@ def box(job: Job) -> None:
 @launcher("erode", "dilate")
 def extreme(job: Job) -> None:
     operands = operands_of(job, I32 if job.inputs[0].dtype == F32 else None)
-    _fold(job, operands, "MINIMUM" if untyped(job.kernel) == "erode" else "MAXIMUM")
+    _fold(job, operands, "MINIMUM" if job.primitive == "erode" else "MAXIMUM")
 
 
-@launcher(*GRADIENTS, *(untyped(kernel) for kernel in MERGED.values()))
+@launcher(*GRADIENTS, *(f"{taps}_{length}" for taps in SMALL_GRADIENTS for length in LENGTHS))
 def gradient(job: Job) -> None:
-    operands, (own, _, reader) = operands_of(job), untyped(job.kernel).partition("_")
+    operands, (own, _, reader) = operands_of(job), job.primitive.partition("_")
     defines: dict[str, Any] = {
         f"{name}{distance}": tap
         for name, half in zip(("SMOOTH", "DIFFER"), GRADIENTS[own], strict=True)

@@ -10,8 +10,9 @@ from dask.base import tokenize
 from pycompute._process.forks import fork_safe_cached_property
 from pycompute._graph.operation import Operation
 from pycompute._graph.tensors import Tensor
-from pycompute._core.trace import flatten
-from pycompute._backends.dask.recording import Step, replace
+from pycompute._graph.pipeline import Pipeline
+from pycompute._pycompute import leaves
+from pycompute._backends.dask.steps import Step, replace
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Slot:
         return "slot", self.index
 
 
-class Program:
+class TileTask:
     """A function from the parts of `inputs` to those of `outputs`. `fixed` arrays go with it."""
 
     def __init__(
@@ -52,8 +53,7 @@ class Program:
 
     @fork_safe_cached_property
     def _pipeline(self) -> Operation[...]:
-        """It keeps a plan for each shape of tile."""
-        return Operation(self._replay)
+        return Pipeline(self._replay)
 
     def _replay(self, *arrays: Any) -> tuple[Any, ...]:
         values = list(arrays)
@@ -62,7 +62,7 @@ class Program:
             return values[value.index] if isinstance(value, Slot) else value
 
         for function, args, options in self._calls:
-            values += flatten(function(*replace(as_value, args), **replace(as_value, options)))
+            values += leaves(function(*replace(as_value, args), **replace(as_value, options)))
         return tuple(values[index] for index in self._outputs)
 
     def __getstate__(self) -> dict[str, Any]:

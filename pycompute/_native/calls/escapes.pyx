@@ -1,0 +1,101 @@
+# Handing traced arrays to NumPy: what is recorded so far runs, and recording goes on afterwards.
+
+cdef tuple SELF_CONTAINED = (
+    type(None), int, float, complex, str, bytes, np.number, np.bool_, np.dtype
+)
+
+
+cdef by_numpy(function, args, dict options=None):
+    cdef list given = []
+    real_args = with_arrays(args, given, 0)
+    if options:
+        return with_traced(function(*real_args, **with_arrays(options, given, 0)), given, 1)
+    return with_traced(function(*real_args), given, 1)
+
+
+def call_method(name, array, /, *args, **options):
+    return by_numpy(getattr(ndarray, name, None), (array, *args), options)
+
+
+cdef with_arrays(value, list given, int depth):
+    """A copy of nested arguments, in which each traced array is its ndarray."""
+    if type(value) is Traced:
+        given.append(value)
+        return (<Traced>value).for_numpy()
+    if depth == MOST_NESTING:
+        return value
+    if isinstance(value, (tuple, list)):
+        before = len(given)
+        items = [with_arrays(item, given, depth + 1) for item in value]
+        return like(type(value), items) if len(given) > before else value
+    if type(value) is dict:
+        return {name: with_arrays(item, given, depth + 1) for name, item in value.items()}
+    return value
+
+
+cdef with_traced(result, list given, Py_ssize_t own_references):
+    """A new array is traced again. Any other result may give access to the given ones' memory."""
+    cdef Traced traced
+    if type(result) is ndarray:
+        for traced in given:
+            if traced.array is result:
+                return traced
+        if reference_count(<PyObject *>result) <= own_references and can_trace(result):
+            if not (<ArrayFields *><void *>result).base and is_recording_calls():
+                return traced_array(<Recording>context, result)
+    elif isinstance(result, SELF_CONTAINED):
+        return result
+    elif isinstance(result, (tuple, list)):
+        return like(type(result), [with_traced(item, given, 2) for item in result])
+    for traced in given:
+        traced.expose()
+    return result
+
+
+cdef inline bint can_trace(array) noexcept:
+    """For an ndarray."""
+    cdef const ArrayFields *fields = <ArrayFields *><void *>array
+    return 0 < fields.ndim <= PC_MAX_DIMS and fields.flags >= 0 and code_of(fields.dtype) >= 0
+
+
+cdef inline bint is_recording_calls() noexcept:
+    return context and type(<object>context) is Recording and (<Recording>context).runs
+
+
+cdef inline int flush_current() except -1:
+    return (<Recording>context).flush() if is_recording_calls() else 0
+
+
+cdef int refuse_values(Recording recording) except -1:
+    frame, function = sys._getframe(), None
+    while frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] in LIBRARIES:
+        frame, function = frame.f_back, frame.f_code.co_name
+    code = frame.f_code
+    where = f"{code.co_name} ({code.co_filename}, line {frame.f_lineno})"
+    use = "" if function is None else f" for {function}"
+    reason = "they are on a device" if recording.runs else "they are traced without values"
+    raise TypeError(
+        f"{where} needs the values of arrays{use}, but {reason}. Only a call on host arrays can"
+        " hand them to Python or NumPy; configure, validate, devices and Dask take only"
+        " pycompute's operations, slices, transposes and reshapes"
+    )
+
+
+cdef tuple LIBRARIES = ("numpy", "scipy", "pycompute")
+
+
+cdef with_results(result, int depth=0):
+    """What a pipeline returns: ndarrays for traced arrays. Lists and dicts stay the same objects."""
+    if type(result) is Traced:
+        (<Traced>result).expose()
+        return (<Traced>result).settled()
+    if depth == MOST_NESTING:
+        return result
+    if type(result) is tuple or isinstance(result, tuple) and hasattr(result, "_fields"):
+        return like(type(result), [with_results(item, depth + 1) for item in result])
+    if isinstance(result, (list, dict)):
+        for key, item in list(result.items() if isinstance(result, dict) else enumerate(result)):
+            real = with_results(item, depth + 1)
+            if real is not item:
+                result[key] = real
+    return result

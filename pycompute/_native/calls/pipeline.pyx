@@ -1,0 +1,252 @@
+# Calling, configuring and validating a pipeline. Each runs its function under a recording.
+
+cdef enum:
+    LARGEST_UNTRACED = 1024  # bytes of arguments, for which recording costs more than it saves
+
+
+cdef class PipelineBase(OperationBase):
+    def __call__(self, *args, **options):
+        out = take_out(options)
+        if context and (out is None or type(<object>context) is Template):
+            return self._function(*args, **options)
+        if context and not is_recording_calls():
+            return (<Recording>context).record(self, args, options, out)  # which refuses the `out`
+        if out is None and are_tiny(args):
+            return self._function(*args, **options)
+        flush_current()
+        cdef list targets = None if out is None else [
+            output_operand(leaf) for leaf in leaves_of(out, [])
+        ]
+        cdef Recording recording = open_recording(origin_of(self, args, options, current_isa), True)
+        try:
+            traced_args = traced_argument(recording, args, 0)
+            traced_options = {
+                name: traced_argument(recording, value, 0) for name, value in options.items()
+            }
+            result = self.call_function(recording, traced_args, traced_options)
+            if out is None:
+                recording.flush()
+                return with_results(result)
+            nesting = nesting_of(result)
+            want_results(recording, result, targets)
+            result = None  # so that only arrays that outlive the call still count as wanted
+            recording.run_piece(targets)
+            return nest(nesting, leaves_of(out, [])) if nesting else leaves_of(out, [])[0]
+        finally:
+            recording.close()
+
+    cdef call_function(self, Recording recording, tuple args, dict options):
+        global context
+        cdef void *outer = context
+        context = <void *>recording
+        try:
+            return self._function(*args, **options)
+        except Exception as error:
+            if recording.locked and "read-only" in str(error):
+                error.add_note(
+                    "a pipeline's steps read their arrays later, so until then only its own"
+                    " arguments may be used to write that memory"
+                )
+            if isinstance(error, TypeError):
+                self._add_usage(error, args, options)
+            if recording.runs:  # the traced arrays may have been stored elsewhere
+                recording.flush()
+            raise
+        finally:
+            context = outer
+
+    cdef record_whole(self, Recording recording, Call call, tuple args, dict options):
+        """The call's inputs become the first of the recording. Returns the function's result."""
+        cdef TracedArguments stand_ins = TracedArguments.__new__(TracedArguments)
+        stand_ins.call, stand_ins.recording = call, recording
+        traced_args, traced_options = stand_ins.replace_arguments(self, args, options)
+        recording.wrapped_numbers += call.wrapped_numbers or ()
+        result = self.call_function(recording, traced_args, traced_options)
+        recording.unlock()
+        return result
+
+    cdef Binding bind_arguments(self, Binding old, tuple args, dict options, out, int isa):
+        cdef Call call = Call.__new__(Call)
+        cdef Binding binding
+        call.add_arguments(args, options, 0)
+        arguments = bytes_of(&call.key), bytes_of(&call.registers)
+        if out is not None:
+            call.add_outputs(out, 0)
+        cdef list targets = call.listed()[call.inputs:]
+        if old is not None:
+            old.check_replacements(call)
+            if old.arguments == arguments and not old.is_stale():
+                binding = with_other_arrays(old, call, targets)
+                if binding is not None:
+                    return binding
+        cdef Recording recording = open_recording(origin_of(self, args, options, isa), False)
+        try:
+            result = self.record_whole(recording, call, args, options)
+            want_results(recording, result, targets or None)
+            program = recording.program_with_outputs(targets)
+            recording.call.wrapped_numbers = recording.wrapped_numbers or None
+            binding = make_binding(program, recording.call, old, recording.guards or None)
+        finally:
+            recording.close()
+        binding.arguments, binding.argument_arrays = arguments, call.inputs
+        binding.set_result(nesting_of(result))
+        return binding
+
+    def _validate(self, tuple args, dict options):
+        cdef Call call = Call.__new__(Call)
+        out = take_out(options)
+        call.takes_descriptions = call.keeps_traced = True
+        call.add_arguments(args, options, 0)
+        if out is not None:
+            call.add_outputs(out, 0)
+        cdef Recording recording = open_recording(origin_of(self, args, options, current_isa), False)
+        try:
+            result = self.record_whole(recording, call, args, options)
+            results = want_results(recording, result, call.listed()[call.inputs:] or None)
+            return nest(nesting_of(result), results)
+        finally:
+            recording.close()
+
+    def _record(self, observer, tuple args, dict options):
+        """For Dask: the result with tensors, each input's tensor and source, and each step's nodes.
+
+        The observer hears of each step, and may expand it into others.
+        """
+        cdef Call call = Call.__new__(Call)
+        cdef list steps = []
+        call.takes_descriptions = True
+        call.add_arguments(args, options, 0)
+        cdef Recording recording = open_recording(origin_of(self, args, options, current_isa), False)
+        recording.observer = observer
+        try:
+            result = self.record_whole(recording, call, args, options)
+            want_results(recording, result, None)
+            graph = recording.graph([], steps)
+            sources = {
+                tensor: recording.call.operand(slot).source
+                for slot, tensor in enumerate(graph.inputs)
+            }
+            return nest(nesting_of(result), graph.outputs), sources, steps
+        finally:
+            recording.close()
+
+
+cdef bint are_tiny(tuple args) except -1:
+    cdef Py_ssize_t nbytes = 0
+    cdef bint has_array = False
+    for value in args:
+        if type(value) is ndarray:
+            nbytes, has_array = nbytes + bytes_in(value), True
+        elif type(value) is tuple or type(value) is not float and is_device_array(value):
+            return False
+    return has_array and nbytes <= LARGEST_UNTRACED
+
+
+cdef Py_ssize_t bytes_in(array) except -1:
+    cdef const ArrayFields *fields = <ArrayFields *><void *>array
+    cdef int axis, code = code_of(fields.dtype) if array_fields_known else -1
+    if code < 0:
+        return array.nbytes
+    cdef Py_ssize_t nbytes = itemsizes[code]
+    for axis in range(fields.ndim):
+        nbytes *= fields.shape[axis]
+    return nbytes
+
+
+cdef traced_argument(Recording recording, value, int depth):
+    """Lists and other objects stay the caller's own, which the function may change."""
+    cdef Traced traced
+    if type(value) is tuple and depth < MOST_NESTING:
+        return tuple([traced_argument(recording, item, depth + 1) for item in <tuple>value])
+    if type(value) is ndarray and array_fields_known and can_trace(value) or (
+        type(value) is not float and type(value) is not Traced and is_device_array(value)
+    ):
+        traced = traced_array(recording, value)
+        traced.is_argument = True
+        return traced
+    if isinstance(value, tuple) and hasattr(value, "_fields") and depth < MOST_NESTING:
+        return value._make([traced_argument(recording, item, depth + 1) for item in value])
+    return value
+
+
+@cython.final
+cdef class TracedArguments(StandIns):
+    """Traced arrays without values."""
+
+    cdef Recording recording
+
+    cdef for_array(self, str name, Operand operand):
+        cdef Traced traced = Traced.__new__(Traced)
+        traced.recording, traced.operand, traced.is_argument = self.recording, operand, True
+        traced.piece, traced.index = self.recording.piece, self.recording.add_input(operand, name)
+        self.recording.lock(operand.source)
+        return traced
+
+
+@cython.final
+cdef class MarkedArguments(StandIns):
+    """What the observer puts for each of a step's arrays, by its position among them."""
+
+    cdef object observer
+
+    cdef for_array(self, str name, Operand operand):
+        return self.observer.mark(self.arrays - 1)
+
+    cdef for_number(self, value, bint varies):
+        return value[()] if type(value) is ndarray else value
+
+
+cdef tuple marked_arguments(
+    Recording recording, Call call, OperationBase operation, tuple args, dict options
+):
+    cdef MarkedArguments stand_ins = MarkedArguments.__new__(MarkedArguments)
+    stand_ins.call, stand_ins.observer = call, recording.observer
+    return stand_ins.replace_arguments(operation, args, options)
+
+
+cdef list want_results(Recording recording, result, list targets):
+    """Makes the result's arrays the piece's first outputs, and returns their operands."""
+    cdef list operands = [], values = []
+    cdef Traced traced
+    cdef Operand operand
+    recording.wait_for_flush()
+    for leaf in leaves_of(result, []):
+        traced = leaf if type(leaf) is Traced else None
+        if traced is not None and traced.recording is recording and traced.untrimmed is None:
+            operands.append(traced.as_operand())
+            values.append(recording.value_of(traced))
+            continue
+        if traced is not None:
+            leaf = traced.settled() if traced.untrimmed is None else traced.untrimmed
+        operand = operand_for(np.asarray(leaf) if isinstance(leaf, numpy_scalar) else leaf)
+        if operand is None:
+            raise TypeError(
+                "a pipeline must return arrays, or tuples of them, to be configured, validated or"
+                f" given an out; got {leaf!r}"
+            )
+        operands.append(operand)
+        values.append(recording.add_outer_input(operand, "a result"))
+    if targets is not None:
+        check_outputs(targets, operands)
+    for value in values:
+        recording.want(value)
+    return operands
+
+
+cdef Binding with_other_arrays(Binding old, Call arguments, list targets):
+    """The same program, without recording again. None if the new arrays need a staged one."""
+    cdef Program program = old.program
+    cdef Call call = Call.__new__(Call)
+    cdef int slot
+    for slot in range(program.first_output):
+        call.put(arguments.operand(slot) if slot < arguments.inputs else old.operands[slot], None)
+    for target in targets:
+        call.put(target, None)
+    if check_overlap(program, call, True):
+        return None
+    append_bytes(&call.registers, old.registers.data, old.registers.used)
+    call.wrapped_numbers = [array for array, _ in old.watched or ()] or None
+    cdef Binding binding = make_binding(program, call, old, old.guards)
+    binding.arguments, binding.argument_arrays = old.arguments, old.argument_arrays
+    binding.set_result(nesting_of(old.result))
+    return binding

@@ -1,0 +1,412 @@
+# Recording the steps of a pipeline, in pieces. A piece's tape is the key of its program.
+
+cdef enum:
+    MOST_PIECE_STEPS = 64  # a longer piece saves no more, and takes longer to lower
+    LARGEST_SNAPSHOT = 4096  # bytes of a plain array that cost less to copy than to read at once
+
+# The tape is words. Each entry starts with its tag and its length.
+cdef enum:
+    INPUT_ENTRY = 1, STEP_ENTRY, VIEW_ENTRY, OUTPUT_ENTRY, REMARK_ENTRY
+
+cdef long long pieces = 0
+cdef object count_threads = _thread._count
+
+
+@cython.final
+@cython.no_gc
+cdef class Recording:
+    """Values are numbered in the order in which the tape brings them in."""
+
+    cdef Origin origin
+    cdef bint runs  # a call may run a piece at any time; configure, validate and Dask have one piece
+    cdef bint is_open, has_exposed_argument
+    cdef object observer  # which Dask gives
+    # The piece:
+    cdef long long piece
+    cdef Call call  # its inputs and registers, with the tape as the key
+    cdef list entries  # the templates, views and names that the tape stands for
+    cdef Buffer awaited  # for each value, the traced array that still wants it, or NULL
+    cdef int steps
+    cdef bint on_device
+    cdef list locked  # arrays that are read-only until the piece has read them
+    cdef unsigned long flushing_thread
+    # For a kernel:
+    cdef dict outer_arrays  # their numbers, by id
+    cdef list guards, wrapped_numbers
+
+    def __dealloc__(self):
+        free(self.awaited.data)
+
+    cdef inline int start_piece(self) except -1:
+        global pieces
+        pieces += 1
+        self.piece, self.steps, self.awaited.used, self.entries = pieces, 0, 0, []
+        self.call.clear()
+        return 0
+
+    cdef int close(self) except -1:
+        self.unlock()
+        self.is_open, self.steps, self.piece = False, 0, -1
+        give_back(self.call)
+        self.origin = self.call = self.entries = self.outer_arrays = self.observer = None
+        return 0
+
+    cdef inline Py_ssize_t begin_entry(self, int tag) except -1:
+        append_word(&self.call.key, tag)
+        return self.call.key.used
+
+    cdef inline void end_entry(self, Py_ssize_t start) noexcept:
+        (<int64_t *>(self.call.key.data + start - 8))[0] |= (self.call.key.used - start) << 8
+
+    cdef inline int new_value(self, void *awaited_by) except -1:
+        (<void **>extend(&self.awaited, sizeof(void *)))[0] = awaited_by
+        return self.awaited.used // sizeof(void *) - 1
+
+    cdef int add_input(self, Operand operand, str name) except -1:
+        """No name means a template's own array."""
+        self.call.put(operand, None)
+        self.entries.append(name)
+        cdef Py_ssize_t start = self.begin_entry(INPUT_ENTRY)
+        describe(&self.call.key, operand)
+        if not self.runs and name is not None:
+            append_text(&self.call.key, ascii(name))
+        self.end_entry(start)
+        return self.new_value(NULL)
+
+    cdef int add_outer_input(self, Operand operand, str name) except -1:
+        if self.runs:
+            return self.add_input(operand, name)
+        if id(operand.source) not in self.outer_arrays:
+            self.outer_arrays[id(operand.source)] = self.add_input(operand, name)
+            self.lock(operand.source)
+        return self.outer_arrays[id(operand.source)]
+
+    cdef inline int value_of(self, Traced traced) except -1:
+        if traced.piece != self.piece:
+            traced.index = self.bring_in(traced)
+            traced.piece = self.piece
+        return traced.index
+
+    cdef int bring_in(self, Traced traced) except -1:
+        if traced.base is None:
+            traced.settled()
+            if traced.root().is_argument:
+                self.lock(traced.root().array)
+            return self.add_input(traced.as_operand(), "an input")
+        cdef int base = self.value_of(traced.base)
+        cdef Py_ssize_t start = self.begin_entry(VIEW_ENTRY)
+        append_word(&self.call.key, base)
+        append_bytes(&self.call.key, &traced.view.cut, sizeof(pc_cut))
+        describe(&self.call.key, traced.operand)
+        self.end_entry(start)
+        self.entries.append(traced.view)
+        return self.new_value(NULL)
+
+    cdef int lock(self, array) except -1:
+        """A write that goes round the traced array is then an error, and not a wrong answer.
+
+        Other threads may have a right to other parts of the array's base.
+        """
+        cdef ArrayFields *fields
+        while isinstance(array, ndarray) and array_fields_known:
+            fields = <ArrayFields *><void *>array
+            if fields.flags & ARRAY_WRITEABLE:
+                if self.locked is None:
+                    self.locked = []
+                self.locked.append(array)
+                fields.flags &= ~ARRAY_WRITEABLE
+            if not fields.base or count_threads():
+                break
+            array = <object>fields.base
+        return 0
+
+    cdef inline int unlock(self) except -1:
+        if self.locked is not None:
+            for array in self.locked:
+                (<ArrayFields *><void *>array).flags |= ARRAY_WRITEABLE
+            self.locked = None
+        return 0
+
+    cdef inline int wait_for_flush(self) except -1:
+        """The function may have handed traced arrays to other threads."""
+        while self.flushing_thread and self.flushing_thread != thread_identity():
+            time.sleep(1e-4)
+        return 0
+
+    cdef record(self, OperationBase operation, tuple args, dict options, out):
+        cdef Template template = None
+        if self.observer is not None:
+            expansion = self.observer.expansion_of(operation)
+            if expansion is not None:
+                return expansion(*args, **options)
+        if out is not None and not self.runs:
+            raise TypeError(
+                "out cannot be given inside a pipeline that is configured, validated or run by"
+                " Dask; return the result instead"
+            )
+        cdef Call call = take_call()
+        if out is None:
+            call.keeps_traced = True
+            call.add_arguments(args, options, operation.serial << 8 | self.origin.isa)
+            try:
+                template = operation.template_for(call, args, options, None)
+            except TypeError:  # it may need a value, such as a size that a step has counted
+                if not self.runs:
+                    raise
+        if template is None:
+            return self.run_step_now(operation, args, options, out)
+        if self.observer is not None:
+            self.observer.note_step(operation, *marked_arguments(self, call, operation, args, options))
+        result = self.add_step(template, call)
+        give_back(call)
+        return result
+
+    cdef run_step_now(self, OperationBase operation, tuple args, dict options, out):
+        self.flush()
+        return operation.call_now(args, options, out)
+
+    cdef inline Traced own_traced(self, Call call, int slot):
+        given = <object>call.given[slot]
+        return given if type(given) is Traced and (<Traced>given).recording is self else None
+
+    cdef bint secure_inputs(self, Call call) except -1:
+        """Copies small arrays that may change before they are read. False if a large one may."""
+        cdef Operand operand
+        cdef Traced traced
+        cdef bint is_secure = True
+        cdef int slot
+        for slot in range(call.count):
+            operand, traced = call.operand(slot), self.own_traced(call, slot)
+            if operand.view.constant or traced is not None and not traced.may_change_unseen():
+                continue
+            if (
+                traced is not None or operand.on_device
+                or operand.high - operand.low > LARGEST_SNAPSHOT or not operand.layout & DENSE
+            ):
+                is_secure = False
+            else:
+                call.replace(slot, operand_for(operand.as_array().copy()))
+        return is_secure
+
+    cdef add_step(self, Template template, Call call):
+        cdef Traced traced
+        cdef Operand operand
+        cdef int slot
+        cdef bint can_wait = True
+        if self.runs:
+            template.check_guards()
+            can_wait = self.secure_inputs(call) and not template.reads_live_arrays
+            if self.steps and template.on_device != self.on_device:
+                self.flush()
+            self.wait_for_flush()
+        else:
+            self.keep_for_kernel(template, call)
+        call.key.used = 0
+        append_word(&call.key, template.serial)
+        for slot in range(call.count):
+            traced = self.own_traced(call, slot)
+            append_word(&call.key, (
+                self.add_outer_input(call.operand(slot), "an input") if traced is None
+                else self.value_of(traced)
+            ))
+        for operand in template.own_operands:
+            append_word(&call.key, self.add_outer_input(operand, None))
+        cdef Py_ssize_t start = self.begin_entry(STEP_ENTRY)
+        append_bytes(&self.call.key, call.key.data, call.key.used)
+        self.end_entry(start)
+        append_bytes(&self.call.registers, call.registers.data, call.registers.used)
+        self.entries.append(template)
+        self.steps, self.on_device = self.steps + 1, template.on_device
+        cdef list results = [self.awaiting(operand) for operand in template.blanks()]
+        if not self.runs:
+            link_totals(template, call, results)
+        elif template.lists is not None and not template.on_device:
+            self.flush()
+            trim(template, results)
+        elif not can_wait or self.steps >= MOST_PIECE_STEPS:
+            self.flush()
+        return results[0] if template.assemble is None else template.assemble(results)
+
+    cdef inline Traced awaiting(self, Operand blank):
+        cdef Traced traced = Traced.__new__(Traced)
+        traced.recording, traced.operand, traced.is_writable = self, blank, True
+        traced.index = self.new_value(<void *>traced)
+        traced.piece, traced.is_awaited = self.piece, True
+        return traced
+
+    cdef int keep_for_kernel(self, Template template, Call call) except -1:
+        template.refuse_unlimited()
+        self.guards += template.guards or ()
+        self.wrapped_numbers += call.wrapped_numbers or ()
+        return 0
+
+    cdef inline int flush(self) except -1:
+        """Runs the piece, so that every traced array that still exists has its values."""
+        self.wait_for_flush()
+        return self.run_piece(None) if self.steps else self.unlock()
+
+    cdef int want(self, int value) except -1:
+        append_word(&self.call.key, OUTPUT_ENTRY | 8 << 8)
+        return append_word(&self.call.key, value)
+
+    cdef int run_piece(self, list targets) except -1:
+        """`targets` are the operands for the outputs that the tape has already asked for."""
+        cdef Call call = self.call
+        cdef Traced traced
+        cdef Program program
+        cdef list wanted = []
+        cdef int value, slot
+        self.unlock()
+        self.flushing_thread, self.steps = thread_identity(), 0
+        try:
+            for value in range(self.awaited.used // sizeof(void *)):
+                if (<void **>self.awaited.data)[value]:
+                    wanted.append(<object>(<void **>self.awaited.data)[value])
+                    self.want(value)
+            if wanted or targets:
+                program = self.program_with_outputs(targets or [])
+                slot = call.count - len(wanted)
+                results = [call.operand(slot + value) for value in range(len(wanted))]
+                run(program, call)
+                for traced, operand in zip(wanted, results):
+                    traced.operand, traced.array = operand, (<Operand>operand).source
+        finally:
+            self.flushing_thread = 0
+            for traced in wanted:
+                traced.is_awaited = False
+            self.start_piece()
+        return 0
+
+    cdef Program program_with_outputs(self, list targets):
+        """Adds the outputs to the call: the targets, and new arrays for the rest."""
+        cdef Call call = self.call
+        cdef Py_ssize_t given_numbers = call.registers.used
+        call.inputs = call.count
+        if any_on_device(call):
+            self.remark(self.origin.operation)
+        cdef Program program = self.program(False)
+        for target in targets:
+            call.put(target, None)
+        if targets:
+            check_places(call)
+        for tensor in program.outputs[len(targets):] if targets else program.outputs:
+            program.put_output(call, tensor)
+        if targets and check_overlap(program, call, True):
+            call.registers.used = given_numbers
+            self.remark(None)
+            program = self.program(True)
+        return program
+
+    cdef int remark(self, OperationBase operation) except -1:
+        """Sets the program apart: for an operation, under which it is tuned, or as staged."""
+        append_word(&self.call.key, REMARK_ENTRY | 8 << 8)
+        return append_word(&self.call.key, 0 if operation is None else operation.serial)
+
+    cdef Program program(self, bint staged):
+        cdef Call call = self.call
+        cdef Variants variants = shared_cache.entry(bytes_of(&call.key))
+        program = variants.find(&call.registers)
+        if program is None:
+            program = lower_in_default_mode(self.graph([], []), self.origin, staged, &call.registers)
+            variants.add(program)
+            shared_cache.count((<Program>program).weight)
+        return program
+
+    cdef Graph graph(self, list values, list steps):
+        """Plays the tape. Fills in a tensor for each value, and what each step became."""
+        cdef Call call = self.call
+        cdef Graph graph = Graph(Formula(call.registers.used >> 3))
+        cdef const int64_t *word = <int64_t *>call.key.data
+        cdef const double *registers = <double *>call.registers.data
+        cdef int tag, length, index, first_register = 0
+        cdef Template template
+        cdef Tensor tensor
+        entries = iter(self.entries)
+        while <char *>word < call.key.data + call.key.used:
+            tag, length = word[0] & 255, word[0] >> 11
+            if tag == INPUT_ENTRY:
+                name = next(entries)
+                tensor = tensor_for(call.operand(len(graph.inputs)), name or "an own array")
+                tensor.captured = name is None
+                graph.inputs.append(tensor)
+                values.append(tensor)
+            elif tag == VIEW_ENTRY:
+                values.append(view_tensor(values[word[1]], next(entries)))
+            elif tag == STEP_ENTRY:
+                template, first_node = next(entries), len(graph.nodes)
+                inputs = [values[word[index]] for index in range(2, length + 1)]
+                outputs = graph.add_step(template, inputs, first_register, registers)
+                first_register += template.formula.inputs + template.formula.count
+                values += outputs
+                if self.observer is not None:
+                    steps.append((inputs, outputs, graph.nodes[first_node:], template.captured))
+            elif tag == OUTPUT_ENTRY:
+                graph.outputs.append(values[word[1]])
+            word += 1 + length
+        return graph
+
+
+cdef Recording open_recording(Origin origin, bint runs):
+    cdef Recording recording = Recording.__new__(Recording)
+    recording.origin, recording.runs, recording.is_open = origin, runs, True
+    recording.call = take_call()
+    recording.start_piece()
+    if not runs:
+        recording.outer_arrays, recording.guards, recording.wrapped_numbers = {}, [], []
+    return recording
+
+
+cdef bint any_on_device(Call call) noexcept:
+    cdef int slot
+    for slot in range(call.count):
+        if (<Operand>call.operands[slot]).on_device:
+            return True
+    return False
+
+
+cdef int check_places(Call call) except -1:
+    """The outputs that are given must be where the inputs are."""
+    cdef int slot
+    cdef bint on_device = False
+    for slot in range(call.count):
+        if slot >= call.inputs and (<Operand>call.operands[slot]).on_device != on_device:
+            places = ["on the host", "on a device"]
+            raise TypeError(
+                f"out is {places[not on_device]} and the results are {places[on_device]}; nothing"
+                " is transferred implicitly, so move one with pyopencl.array.to_device or .get()"
+            )
+        on_device |= (<Operand>call.operands[slot]).on_device
+    return 0
+
+
+cdef int trim(Template template, list results) except -1:
+    cdef Traced traced
+    arrays = template.trimmed([(<Traced>traced).array for traced in results])
+    for traced, array in zip(results, arrays):
+        if array is not traced.array:
+            traced.untrimmed = None if template.unlimited else traced.array
+            traced.array, traced.operand = array, None
+    return 0
+
+
+cdef int link_totals(Template template, Call call, list results) except -1:
+    """A kernel's lists keep their spare rows, so what follows from them must know their totals."""
+    cdef Traced rows, result
+    cdef Read read
+    cdef int slot
+    for index, total in template.lists or ():
+        (<Traced>results[index]).total = results[total]
+    for slot in range(len(template.inputs)):
+        if (<Tensor>template.inputs[slot]).total is None:
+            continue
+        rows = <Traced>call.given[slot]
+        for node in template.nodes:
+            for read in (<Node>node).reads:
+                if read.tensor is template.inputs[slot] and read.rows is not same_span:
+                    raise TypeError(
+                        "a step reads the whole of a list, whose length is not known while a"
+                        " pipeline is configured; call the pipeline, or return the list"
+                    )
+        for result in results:
+            result.total = rows.total if result.shape[:1] == rows.shape[:1] else None
+    return 0

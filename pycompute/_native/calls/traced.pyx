@@ -1,0 +1,274 @@
+# The arrays that a pipeline's function sees.
+
+@cython.final
+@cython.no_gc
+cdef class Traced(ArrayProtocols):
+    """An array whose values are computed when something needs them. It passes for an ndarray."""
+
+    cdef Recording recording
+    cdef object array  # None until it has values
+    cdef Operand operand  # without memory until then; made when first needed
+    cdef long long piece  # of the recording, in which it has the number `index`
+    cdef int index
+    cdef bint is_awaited  # a step of that piece makes it
+    cdef Traced base  # of a view that has no values yet
+    cdef View view
+    cdef Traced owner  # of the memory, if it is a view
+    cdef bint is_argument, is_writable
+    cdef bint is_exposed  # code that is not watched may write its memory
+    cdef Traced total  # of a list that keeps its spare rows
+    cdef object untrimmed  # of a list that lost them
+
+    def __dealloc__(self):
+        if self.is_awaited and self.piece == self.recording.piece:
+            (<void **>self.recording.awaited.data)[self.index] = NULL
+
+    cdef inline Operand as_operand(self):
+        if self.operand is None:
+            self.operand = operand_for(self.array)
+        return self.operand
+
+    cdef inline bint is_operand(self) except -1:
+        """A 0-d array that has its value counts as a number instead."""
+        return type(self.array) is not ndarray or (<ArrayFields *><void *>self.array).ndim > 0
+
+    cdef inline Traced root(self):
+        return self if self.owner is None else self.owner
+
+    cdef settled(self):
+        """Its array, to be read at once."""
+        if self.array is not None:
+            return self.array
+        if not self.recording.runs:
+            refuse_values(self.recording)
+        if self.base is not None:
+            self.array = view_of(self.base.settled(), self.view)
+            self.operand = self.base = self.view = None
+            self.piece = 0
+        else:
+            self.recording.flush()
+        if self.array is None:
+            raise RuntimeError("the array has no values, since its pipeline failed or was stopped")
+        return self.array
+
+    cdef for_writing(self):
+        """Its array, once nothing that was recorded still has to read it."""
+        array = self.settled()
+        self.recording.flush()
+        flush_current()
+        return array
+
+    cdef for_numpy(self):
+        if type(self.array) is not ndarray and self.as_operand().on_device:
+            refuse_values(self.recording)
+        return self.for_writing()
+
+    cdef int expose(self) except -1:
+        self.root().is_exposed = True
+        self.recording.has_exposed_argument |= self.root().is_argument  # they may share memory
+        return 0
+
+    cdef inline bint may_change_unseen(self) noexcept:
+        cdef Traced root = self.root()
+        return root.is_exposed or root.is_argument and self.recording.has_exposed_argument
+
+    cdef inline bint has_host_values(self) except -1:
+        """Or can have them without running a step."""
+        if self.array is None and self.base is not None and self.base.has_host_values():
+            self.settled()
+        return type(self.array) is ndarray
+
+    cdef related(self, result):
+        """What NumPy gave for an index, a transpose or a reshape of its array."""
+        if type(result) is not ndarray:
+            return result
+        if self.is_writable:  # the array may be locked just now
+            (<ArrayFields *><void *>result).flags |= ARRAY_WRITEABLE
+        if not self.recording.is_open:
+            return result
+        cdef Traced view = traced_array(self.recording, result)
+        view.owner, view.is_writable = self.root(), self.is_writable
+        return view
+
+    cdef View as_view(self):
+        if self.view is None or self.view.cut.reshapes:
+            return whole_view(self.shape)
+        return self.view
+
+    cdef Traced viewed(self, View view):
+        cdef Operand like = self.as_operand()
+        cdef Traced made = Traced.__new__(Traced)
+        made.recording, made.view, made.owner = self.recording, view, self.root()
+        made.base = self if self.view is None or self.view.cut.reshapes else self.base
+        if view.cut.reshapes and self.view is not None:
+            made.base = self.base
+        made.operand = blank_operand(view.shape, like.dtype, like.on_device)
+        made.is_writable = self.is_writable
+        return made
+
+    @property
+    def __class__(self):
+        if type(self.array) is not ndarray and self.as_operand().on_device:
+            return sys.modules["pyopencl.array"].Array
+        return ndarray
+
+    @property
+    def shape(self):
+        return self.array.shape if self.operand is None else self.operand.shape
+
+    @property
+    def dtype(self):
+        return self.array.dtype if self.operand is None else self.operand.dtype
+
+    @property
+    def ndim(self):
+        return len(self.shape)
+
+    @property
+    def size(self):
+        return math.prod(self.shape)
+
+    @property
+    def itemsize(self):
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self):
+        return self.size * self.dtype.itemsize
+
+    @property
+    def T(self):
+        return self.transpose()
+
+    def __len__(self):
+        shape = self.shape
+        if not shape:
+            raise TypeError("len() of unsized object")
+        return shape[0]
+
+    def __iter__(self):
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, index):
+        cdef View view = None if self.has_host_values() else self.as_view().indexed(index)
+        if view is not None and (view.shape or not self.recording.runs or self.operand.on_device):
+            return self.viewed(view)
+        if view is None and not self.has_host_values():
+            check_index(self.shape, index)
+        real_index = with_arrays(index, [], 0)
+        return self.related((self.array if self.has_host_values() else self.for_numpy())[real_index])
+
+    def transpose(self, *axes):
+        if self.has_host_values():
+            return self.related(self.array.transpose(*axes))
+        lengths = np.empty(range(self.ndim)).transpose(*axes).shape  # each names its axis
+        return self.viewed(self.as_view().permuted(lengths))
+
+    def reshape(self, *shape, **options):
+        cdef View view = None
+        if not options and not self.has_host_values():
+            lengths = without_values(self.shape).reshape(*shape).shape
+            view = self.as_view().with_unit_axes(lengths)
+            if view is None and len(lengths) <= PC_MAX_DIMS and self.is_dense():
+                view = reshaping_view(lengths)
+            if view is None and (self.operand.on_device or not self.recording.runs):
+                return built_in["reshape"](self, lengths)
+        if view is not None:
+            return self.viewed(view)
+        array = self.array if self.has_host_values() else self.for_numpy()
+        return self.related(array.reshape(*shape, **options))
+
+    cdef bint is_dense(self) except -1:
+        if self.view is not None:
+            return self.view.cut.reshapes
+        return self.array is None and not self.is_argument or self.as_operand().layout & DENSE
+
+    def __getattr__(self, name):
+        kind = self.__class__
+        if not hasattr(kind, name):
+            raise AttributeError(f"'{kind.__name__}' object has no attribute '{name}'")
+        if callable(getattr(kind, name)):
+            return functools.partial(call_method, name, self)
+        return by_numpy(getattr, (self, name))
+
+    def __setattr__(self, name, value):
+        by_numpy(setattr, (self, name, value))
+        self.operand = None
+
+    def __array__(self, dtype=None, copy=None):
+        array = self.for_numpy()
+        self.expose()
+        return np.asarray(array, dtype) if copy is None else np.array(array, dtype, copy=copy)
+
+    def __getbuffer__(self, Py_buffer *buffer, int flags):
+        cdef PyObject *placeholder = <PyObject *>buffer.obj
+        PyObject_GetBuffer(self.__array__(), buffer, flags)  # which is then released through that
+        Py_XDECREF(placeholder)
+
+    def __array_function__(self, function, types, args, options):
+        method = SHAPE_FUNCTIONS.get(function)
+        if method is not None and not options and args[0] is self:
+            return method(*args)
+        return by_numpy(function, args, options)
+
+    def __reduce_ex__(self, protocol):
+        return self.__array__().__reduce_ex__(protocol)
+
+    def __repr__(self):
+        return by_numpy(repr, (self,)) if self.can_give_values() else self.described()
+
+    def __str__(self):
+        return by_numpy(str, (self,)) if self.can_give_values() else self.described()
+
+    cdef bint can_give_values(self) except -1:
+        return self.recording.runs and self.__class__ is ndarray
+
+    cdef str described(self):
+        return f"a traced array of shape {self.shape} and dtype {self.dtype}"
+
+
+def shape_of(array):
+    return array.shape
+
+
+def ndim_of(array):
+    return array.ndim
+
+
+cdef dict SHAPE_FUNCTIONS = {
+    np.shape: shape_of, np.ndim: ndim_of,
+    np.transpose: Traced.transpose, np.reshape: Traced.reshape,
+}
+cdef dict built_in = {}
+built_in_operations = built_in
+
+
+cdef inline Traced traced_array(Recording recording, array):
+    cdef Traced traced = Traced.__new__(Traced)
+    traced.recording, traced.array = recording, array
+    traced.is_writable = (
+        type(array) is ndarray and (<ArrayFields *><void *>array).flags & ARRAY_WRITEABLE
+    )
+    return traced
+
+
+cdef without_values(tuple shape):
+    """An array that takes no memory, on which NumPy checks and works out shapes."""
+    return np.empty(shape, "V0")
+
+
+cdef int check_index(tuple shape, index) except -1:
+    """Raises NumPy's error for a basic index that does not fit."""
+    parts = index if type(index) is tuple else (index,)
+    if all([part is None or part is ... or type(part) is slice or is_index(part) for part in parts]):
+        without_values(shape)[index]
+    return 0
+
+
+cdef view_of(base, View view):
+    offset, strides = view.place(base.strides, base.dtype.itemsize)
+    if type(base) is not ndarray:
+        return device_side().view_of(base, offset, view.shape, strides)
+    if not base.size or 0 in view.shape:
+        return base.reshape(-1)[:0].reshape(view.shape)
+    return ndarray(view.shape, base.dtype, base, offset, strides)
