@@ -81,8 +81,12 @@ typedef struct {
 } pc_field;
 
 #define PC_MEMBER(type, member)                                                                    \
-#member, offsetof(type, member), sizeof(((type *)0)->member) / 8,                                \
-      _Generic(((type *)0)->member, int64_t: false, int64_t *: false, double: true, double *: true)
+  #member, offsetof(type, member), sizeof(((type *)0)->member) / 8,                                \
+      _Generic(((type *)0)->member,                                                                \
+      int64_t: false,                                                                              \
+      int64_t *: false,                                                                            \
+      double: true,                                                                                \
+      double *: true)
 #define PC_FIELD(type, member) {PC_MEMBER(type, member), false}
 // Only a kernel that has a `prepare` or a `pack` needs to tell the two apart.
 #define PC_VARYING_FIELD(type, member) {PC_MEMBER(type, member), true}

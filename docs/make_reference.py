@@ -1,4 +1,4 @@
-"""Writes reference.md from the public signatures and docstrings."""
+"""Writes reference.md from the public signatures and docstrings, and the list of those names."""
 
 import enum
 import importlib
@@ -10,8 +10,10 @@ from types import ModuleType
 from typing import Any
 
 import pycompute
+from pycompute._graph.operation import public_names
 
 PAGE = Path(__file__).with_name("reference.md")
+STUB = Path(__file__).parents[1] / "pycompute" / "_ops" / "__init__.pyi"
 
 # By the page that explains them, which is named as their package is.
 SECTIONS = {
@@ -51,11 +53,11 @@ def section_of(module: ModuleType, value: Any) -> str:
         name = module.__name__.removeprefix("pycompute.")
         return "opencl" if name == "cl" else name
     path = inspect.unwrap(value).__module__.split(".")
-    return path[2] if path[1] == "_ops" else "kernels"
+    return path[2] if path[1:2] == ["_ops"] and len(path) > 3 else "kernels"
 
 
 def call_of(name: str, value: Any) -> str:
-    """Annotations are left out, since they name the planners' private types."""
+    """Annotations are left out, since they name the definitions' private types."""
     try:
         parameters = inspect.signature(value).parameters.values()
     except ValueError:  # a compiled class
@@ -107,5 +109,14 @@ def reference() -> str:
     return "\n".join(parts)
 
 
+def stub() -> str:
+    """Shows type checkers the names that `_ops` finds as it is imported."""
+    values = {name: inspect.unwrap(value) for name, value in public_names.items()}
+    lines = sorted((value.__module__, name[0].islower(), name) for name, value in values.items())
+    imports = [f"from {module} import {name} as {name}\n" for module, _, name in lines]
+    return "# `make reference` writes this file.\n# ruff: noqa: I001\n" + "".join(imports)
+
+
 if __name__ == "__main__":
+    STUB.write_text(stub(), encoding="utf-8")
     PAGE.write_text(reference(), encoding="utf-8")

@@ -1,15 +1,20 @@
-from collections.abc import Callable, Mapping, Sequence
-from types import EllipsisType
-from typing import Any, SupportsIndex, final
+from collections.abc import Callable, Iterable, Sequence
+from types import EllipsisType, ModuleType
+from typing import Any, NamedTuple, SupportsIndex, TypeAlias, TypeVar, final
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from pycompute._ops.options import BorderSize
-from pycompute._core.plan import Plan
+_DType: TypeAlias = np.dtype[Any]
+_Shape: TypeAlias = tuple[int, ...]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_Value = TypeVar("_Value")
 
-DTYPES: tuple[np.dtype[Any], ...]
+# The process.
+
+DTYPES: tuple[_DType, ...]
 MAX_DIMS: int
+MAX_NESTING: int
 MAX_THREADS: int
 
 def available_isas() -> tuple[str, ...]: ...
@@ -18,19 +23,16 @@ def set_isa(name: str) -> None: ...
 def get_num_threads() -> int: ...
 def set_num_threads(n: SupportsIndex) -> None: ...
 def as_integer(name: str, value: object) -> int: ...
+def in_default_float_mode(function: Callable[..., Any], *args: object) -> Any: ...
+
+# Arrays.
+
 def refuse_masked(array: object) -> None: ...
 def as_host_array(value: object) -> NDArray[Any]: ...
-def in_default_float_mode(function: Callable[..., Any], *args: object) -> Any: ...
 def constant(array: ArrayLike) -> Constant: ...
 def is_device_array(value: object) -> bool: ...
+def device_side() -> ModuleType: ...
 def find_arrays(value: object) -> list[Operand]: ...
-def call_tracing(
-    traces: bool,
-    function: Callable[..., Any],
-    args: Sequence[object],
-    options: Mapping[str, object],
-) -> Any: ...
-def forget_other_threads() -> None: ...
 
 @final
 class Window:
@@ -38,11 +40,11 @@ class Window:
         self, *bounds: Sequence[SupportsIndex], steps: Sequence[SupportsIndex] | None = None
     ) -> None: ...
     @property
-    def shape(self) -> tuple[int, ...]: ...
+    def shape(self) -> _Shape: ...
     @property
     def slices(self) -> tuple[slice, ...]: ...
     @property
-    def steps(self) -> tuple[int, ...]: ...
+    def steps(self) -> _Shape: ...
     def __getitem__(
         self, index: slice | EllipsisType | tuple[slice | EllipsisType, ...]
     ) -> Window: ...
@@ -51,34 +53,218 @@ class Window:
 @final
 class Constant:
     @property
-    def shape(self) -> tuple[int, ...]: ...
+    def shape(self) -> _Shape: ...
     @property
     def ndim(self) -> int: ...
     @property
-    def dtype(self) -> np.dtype[Any]: ...
+    def dtype(self) -> _DType: ...
+    @property
+    def T(self) -> Constant: ...
+    def transpose(self, *axes: Any) -> Constant: ...
+    def reshape(self, *shape: Any) -> Constant: ...
+    def __getitem__(self, index: Any) -> Any: ...
     def __array__(
         self, dtype: DTypeLike | None = None, copy: bool | None = None
     ) -> NDArray[Any]: ...
 
 @final
 class Operand:
-    source: object
-    shape: tuple[int, ...]
-    dtype: np.dtype[Any]
-    strides: tuple[int, ...]
+    source: Any
+    shape: _Shape
+    dtype: _DType
+    strides: _Shape
     address: int
     constant: bool
     device_array: Any
 
+class OverlapError(ValueError): ...
+class Composite: ...
+class Description: ...
+
+# Numbers that vary. Annotations call them `float` or `int`, for which they pass.
+
+@final
+class Number:
+    register: int
+    value: float
+
+@final
+class Formula:
+    inputs: int
+    def __init__(self, inputs: int = 0) -> None: ...
+    def number(self, register: int, value: float) -> Any: ...
+    def results(self, inputs: Iterable[float]) -> list[float] | None: ...
+
+def pinned(value: _Value) -> _Value: ...
+def to_float(number: Any) -> float: ...
+def to_int(number: Any) -> int: ...
+def to_float32(number: Any) -> float: ...
+def exp(number: float) -> float: ...
+def computed(function: Callable[[float], Any], number: float) -> Any: ...
+
+# Graphs.
+
+NANOSECONDS_PER_BYTE: float
+WHOLE: Span
+SAME: Span
+
+@final
+class Span:
+    size: int
+    step: int
+    offset: int
+    per: int
+    def __init__(self, size: int, step: int = 1, offset: int = 0, per: int = 1) -> None: ...
+
+@final
+class View:
+    shape: _Shape
+    reshapes: bool
+    axes: tuple[int | None, ...]
+    steps: _Shape
+    starts: _Shape
+    def place(self, strides: _Shape, itemsize: int) -> tuple[int, _Shape]: ...
+
+@final
+class Tensor:
+    shape: _Shape
+    dtype: _DType
+    name: str
+    ndim: int
+    size: int
+    nbytes: int
+    constant: bool
+    on_device: bool
+    captured: bool
+    source: Any
+    numbers: tuple[Any, ...] | None
+    base: Tensor | None
+    view: View | None
+    copy_of: object
+    guard: Callable[[], None] | None
+    total: Tensor | None
+    unlimited: str | None
+    layout: int
+    producer: Node | None
+    readers: list[tuple[Node, Read]]
+    is_output: bool
+    slot: int
+    offset: int
+    def __init__(self, shape: _Shape, dtype: _DType, name: str = ...) -> None: ...
+    def __len__(self) -> int: ...
+
+@final
+class Read:
+    tensor: Tensor
+    rows: Span
+    columns: Span
+    layout: int
+    in_place: bool
+    axes: tuple[int | None, ...] | None
+    granules: _Shape
+    def __init__(
+        self,
+        tensor: Tensor,
+        rows: Span = ...,
+        columns: Span = ...,
+        layout: int = ...,
+        in_place: bool = False,
+    ) -> None: ...
+    def of(self, tensor: Tensor) -> Read: ...
+
+@final
+class Write:
+    shape: _Shape
+    dtype: _DType
+    layout: int
+    def __init__(self, shape: _Shape, dtype: _DType, layout: int = ...) -> None: ...
+
+@final
+class Node:
+    primitive: str
+    dtype: _DType | None
+    reads: list[Read]
+    outputs: tuple[Tensor, ...]
+    attributes: dict[str, Any]
+    cost: float
+    cuts: _Shape | None
+    forks: bool
+    kernel: str | None
+    in_strips: bool
+    steps: _Shape
+
+def node(
+    primitive: str | tuple[str, _DType],
+    reads: Sequence[Read],
+    writes: Sequence[Write],
+    /,
+    *,
+    cost: float,
+    cuts: _Shape | None,
+    forks: bool = False,
+    **attributes: Any,
+) -> tuple[Tensor, ...]: ...
+def copy(tensor: Tensor, layout: int = ...) -> Tensor: ...
+def capture(name: str, array: object, *, copy_of: object = None) -> Tensor: ...
+def literal(name: str, values: Any, dtype: _DType, shape: _Shape | None = None) -> Tensor: ...
+def array_of(numbers: Any, dtype: _DType) -> NDArray[Any]: ...
+def plain_values(value: object) -> Any: ...
+def rewrite(*primitives: str) -> Callable[[_Function], _Function]: ...
+def lowers(*primitives: str) -> Callable[[_Function], _Function]: ...
+def kernel_name(name: str, dtype: _DType | None) -> str: ...
+def widen(before: int, after: int, span: Span) -> tuple[int, int]: ...
+def like(kind: type, items: list[Any]) -> Any: ...
+def leaves(value: object) -> list[Any]: ...
+def map_leaves(function: Callable[[Any], Any], value: object) -> Any: ...
+
+# Programs.
+
+class BorderSize(NamedTuple):
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+@final
+class Origin:
+    operation: Any
+    args: tuple[Any, ...]
+    options: dict[str, Any]
+
 @final
 class Program:
-    plan: Plan
+    formula: Formula
+    slots: list[Tensor]
+    outputs: list[Tensor]
+    passes: list[Node]
+    empty_passes: list[Node]
+    stages: list[list[Node]]
+    first_output: int
+    operand_count: int
+    parallelisable: bool
+    shared_axes: int
+    temporary_bytes: int
+    scratch_bytes: int
+    def name_of(self, slot: int) -> str: ...
     def pass_windows(self, window: Window | None) -> list[list[tuple[int, int]]]: ...
 
-class OverlapError(ValueError): ...
-class Symbol: ...
-class Composite: ...
-class OperationBase: ...
+# Calls.
+
+built_in_operations: dict[str, Any]
+
+def run_unrecorded(function: Callable[..., Any], *args: object) -> Any: ...
+
+class OperationBase:
+    _function: Callable[..., Any]
+    def __init__(
+        self, function: Callable[..., Any], unbound: OperationBase | None = None
+    ) -> None: ...
+    def _validate(self, args: tuple[Any, ...], options: dict[str, Any]) -> Any: ...
+
+class PipelineBase(OperationBase):
+    def _record(
+        self, observer: object, args: tuple[Any, ...], options: dict[str, Any]
+    ) -> tuple[Any, dict[Tensor, Any], list[Any]]: ...
 
 class Kernel:
     def __init__(self, operation: OperationBase) -> None: ...
@@ -89,6 +275,8 @@ class Kernel:
     def _take_over(self, other: Kernel) -> None: ...
     @property
     def _on_device(self) -> Any: ...
+    @property
+    def _program(self) -> Program: ...
     @property
     def out(self) -> Any: ...
     def window(self) -> Window: ...

@@ -306,8 +306,9 @@ def test_a_repeated_tiny_call_follows_its_constants_and_named_arrays():
             np.testing.assert_array_equal(repeated(right, **zeros), expected)
     with pytest.raises(TypeError):
         repeated(kept, a_zero_point=one, misspelt=two)
-    with pytest.raises(ValueError, match="overlaps"):
-        repeated(kept, a_zero_point=out.view(np.uint8)[0, 0, ...], b_zero_point=two)
+    out[...] = 1  # a 0-d array is a number, which is read before anything is written
+    inside = out.view(np.uint8)[0, 0, ...]
+    assert_array_equal(pc.gemmlowp(a, b, a_zero_point=inside, out=out), (a.astype(int) - 1) @ b)
 
 
 def test_a_repeated_tiny_call_allocates_new_results():

@@ -41,7 +41,7 @@ def _serial_lapack():
 def blocked(monkeypatch, isa):
     """The operations, on the blocked kernels whatever the size."""
     monkeypatch.setattr(solvers, "works_across_the_batch", lambda *_: False)
-    return SimpleNamespace(**{name: Operation(getattr(solvers, name)._planner) for name in NAMES})
+    return SimpleNamespace(**{name: Operation(getattr(solvers, name)._function) for name in NAMES})
 
 
 def normal(dtype, *shape):

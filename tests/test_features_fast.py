@@ -71,6 +71,7 @@ def test_a_flat_or_tiny_image_has_no_corners(shape):
 def test_only_a_call_that_can_cut_its_list_takes_no_limit():
     whole = pc.pipeline(lambda src: pc.fast_corners(src, 10))
     assert_identical(whole(NOISE), pc.fast_corners(NOISE, 10))
+    assert_identical(pc.pipeline(lambda x: pc.floor(whole(x).points))(NOISE), whole(NOISE).points)
     out = pc.fast_corners.configure(NOISE, 10, max_corners=45 * 65).out
     for attempt in (
         lambda: pc.fast_corners.configure(NOISE, 10),
@@ -78,8 +79,6 @@ def test_only_a_call_that_can_cut_its_list_takes_no_limit():
         lambda: pc.fast_corners(NOISE, 10, out=out),
         lambda: pc.fast_corners(NOISE, 10, out=(out.points[:9], out.scores[:9], out.total)),
         lambda: whole.configure(NOISE),
-        lambda: pc.pipeline(lambda src: whole(src).points)(NOISE),
-        lambda: pc.pipeline(lambda src: pc.floor(whole(src).points))(NOISE),
     ):
         with pytest.raises(ValueError, match="max_corners must be a number"):
             attempt()

@@ -19,7 +19,7 @@ static const pc_view *shape_of(const pc_program *program, int slot) {
 static void make_dry_job(pc_job *job, const pc_program *program, const pc_pass *pass,
                          const pc_run *run) {
   *job = (pc_job){run->params + pass->params, pass->kernel->variant, .inputs = pass->inputs,
-                  .outputs = pass->outputs, .needs = &pass->needs, .threads = 1};
+                  .outputs = pass->outputs,   .needs = &pass->needs, .threads = 1};
   for (int i = 0; i < pass->inputs; i++) {
     const bool is_given = run->operands && pass->in[i] < program->operand_count;
     job->in[i] = is_given ? run->operands[pass->in[i]] : shape_of(program, pass->in[i]);

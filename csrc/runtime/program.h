@@ -60,9 +60,9 @@ typedef struct {
 // All that differs between runs of a program.
 typedef struct {
   const pc_view *const *operands;
-  const char *params;        // of all passes
-  const void *const *packed; // one for each pass, or NULL
-  const pc_window *window;   // a legal one of the first output, or NULL for all of it
+  const char *params;          // of all passes
+  const void *const *packed;   // one for each pass, or NULL
+  const pc_window *window;     // a legal one of the first output, or NULL for all of it
   int (*is_interrupted)(void); // asked between long stages, on the calling thread
 } pc_run;
 

@@ -114,7 +114,7 @@ def as_tensor(
     elif type(value) is Number:
         found = _dtype_of_number(value, dtypes, prefer)
         tensor = literal(name, value, found)
-    elif prefer == F64 and F64 in dtypes and (table := _as_table(value)):
+    elif prefer is F64 and F64 in dtypes and (table := _as_table(value)):
         tensor, found = literal(name, table[0], F64, table[1]), F64
         tensor.copy_of = value
     else:
@@ -145,20 +145,20 @@ def _dtype_of_number(number: Any, dtypes: Collection[DType], prefer: DType | Non
     if isinstance(number, np.generic):
         return number.dtype
     natural = F64 if isinstance(number, float) else I64
-    return next((each for each in _choices(natural, dtypes, prefer) if holds(each, number)), natural)
+    return next(
+        (each for each in _choices(natural, dtypes, prefer) if holds(each, number)), natural
+    )
 
 
 def _as_table(value: object) -> tuple[list[object], Shape] | None:
     """The numbers and the shape of a vector or a matrix, all of whose entries may vary."""
     if not isinstance(value, list | tuple) or not value:
         return None
-    if all(type(entry) is Number for entry in value):
-        return list(value), (len(value),)
-    rows = [_as_table(row) for row in value]
-    if any(row is None or rows[0] is None or row[1] != rows[0][1] for row in rows):
+    is_matrix = all(isinstance(row, list | tuple) and len(row) == len(value[0]) for row in value)
+    entries = [entry for row in value for entry in row] if is_matrix else list(value)
+    if not entries or not all(type(entry) is Number for entry in entries):
         return None
-    entries = [entry for row in rows if row for entry in row[0]]
-    return entries, (len(rows), *rows[0][1])  # type: ignore[index]
+    return entries, (len(value), len(value[0])) if is_matrix else (len(value),)
 
 
 def to_array(name: str, value: object) -> np.ndarray[Any, Any]:

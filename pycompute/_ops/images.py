@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pycompute._graph.nodes import WHOLE, Layout, Attribute, Read, Span, Write
-from pycompute._ops.options import BorderMode, as_choice, code_of, to_float
+from pycompute._graph.nodes import WHOLE, Attribute, Layout, Read, Span, Write
 from pycompute._graph.tensors import F32, RANGES, U8, DType, Tensor, as_tensor
+from pycompute._ops.options import BorderMode, as_choice, code_of, to_float
 from pycompute._pycompute import as_integer
 
 PIXEL_TYPES = (U8, F32)

@@ -4,14 +4,14 @@ import math
 import numbers
 from collections.abc import Collection, Sequence
 from enum import StrEnum
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from pycompute._graph.operation import public
 from pycompute._graph.tensors import DType, Tensor, list_dtypes
-from pycompute._pycompute import BorderSize as BorderSize
 from pycompute._pycompute import DTYPES, as_integer
+from pycompute._pycompute import BorderSize as BorderSize
 from pycompute._pycompute import to_float as to_float
 
 Choice = TypeVar("Choice", bound=StrEnum)

@@ -73,7 +73,7 @@ def test_a_pipeline_may_validate_but_not_keep_traced_arrays():
         return pc.add(kept[0], gray)
 
     assert_identical(computed(apply(hoarding, LAZY)), pc.add(IMAGE, IMAGE))
-    with pytest.raises(ValueError, match="traced in one call"):
+    with pytest.raises(TypeError, match="traced without values"):
         apply(hoarding, LAZY)
 
 

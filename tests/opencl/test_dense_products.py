@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import pycompute as pc
-from pycompute.cl import RowWiseReductionParameters
 from pycompute._backends.opencl.families.dense import gemm as dense_gemm
 from pycompute._backends.opencl.families.dense import tiles as dense_tiles
+from pycompute.cl import RowWiseReductionParameters
 from support.arrays import assert_identical, fortran, padded
 from support.device import on_device, queue, sample, to_device, to_host
 from support.large_sums import check_large_sums

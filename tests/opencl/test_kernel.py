@@ -7,8 +7,7 @@ import pytest
 from pyopencl.array import Array
 
 import pycompute as pc
-from pycompute.cl import CLKernel
-from pycompute.cl import GPUTarget
+from pycompute.cl import CLKernel, GPUTarget
 from support.device import queue, to_device, to_host
 
 A = np.arange(40 * 48, dtype=np.uint8).reshape(40, 48)

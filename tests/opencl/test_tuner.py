@@ -9,13 +9,12 @@ import pyopencl as cl
 import pytest
 
 import pycompute as pc
-from pycompute.cl import CLKernel
-from pycompute._backends.opencl.tuning import benches as _benches
 from pycompute._backends.opencl import families as _launchers
+from pycompute._backends.opencl.runtime.device import device_of
+from pycompute._backends.opencl.tuning import benches as _benches
 from pycompute._backends.opencl.tuning import store as _store
 from pycompute._backends.opencl.tuning import tuner as _tuner
-from pycompute.cl import tune
-from pycompute._backends.opencl.runtime.device import device_of
+from pycompute.cl import CLKernel, tune
 from support.device import queue, to_device
 
 A = np.arange(4096, dtype=np.uint8)

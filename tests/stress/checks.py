@@ -8,7 +8,7 @@ import re
 import numpy as np
 
 import pycompute as pc
-from pycompute._pycompute import find_arrays
+from pycompute._graph.pipeline import Pipeline
 from stress import mutations
 from stress.mutations import pick, placed, untouched, wild_integer
 from stress.watch import note, progress
@@ -57,17 +57,35 @@ def apply(method, operation, arguments, **extra):
     return attempt(method, *args, **named, **extra)
 
 
+class Onlooker:
+    """Lets a recording go its way."""
+
+    def expansion_of(self, operation):
+        return None
+
+    def mark(self, position):
+        return None
+
+    def note_step(self, operation, args, options):
+        pass
+
+
 def plan_of(operation, arguments):
-    return attempt(operation._plan, (), arguments, None, find_arrays(list(arguments.values())))
+    """The nodes of a call, found without memory for their results."""
+    recorded = attempt(Pipeline(operation)._record, Onlooker(), (), arguments)
+    return recorded if refused(recorded) else [node for step in recorded[2] for node in step[2]]
 
 
 def nanoseconds(plan):
-    return sum(step.cost for step in plan.passes)
+    return sum(node.cost for node in plan)
 
 
 def is_affordable(plan):
-    size = sum(math.prod(slot.shape) * slot.dtype.itemsize for slot in plan.slots)
-    return nanoseconds(plan) < MOST_NANOSECONDS and size < MOST_BYTES
+    tensors = {read.tensor for node in plan for read in node.reads}
+    tensors |= {tensor for node in plan for tensor in node.outputs}
+    return (
+        nanoseconds(plan) < MOST_NANOSECONDS and sum(each.nbytes for each in tensors) < MOST_BYTES
+    )
 
 
 def shuffle_settings(rng):
@@ -103,7 +121,7 @@ def check(rng, operation, arguments, *, across_isas=True):
     result = apply(operation, operation, arguments)
     if refused(result) or refused(infos):
         by_values = isinstance(result, np.linalg.LinAlgError | MemoryError)
-        is_unlimited = not refused(plan) and plan.unlimited
+        is_unlimited = "needs a fixed capacity" in str(infos)
         assert by_values or is_unlimited or type(infos) is type(result), (infos, result)
         assert refused(apply(operation.configure, operation, arguments)) or by_values
         return None
@@ -113,7 +131,7 @@ def check(rng, operation, arguments, *, across_isas=True):
     for got, whole in zip(arrays_in(result), arrays_in(expected), strict=True):
         assert_identical(got, whole[: len(got)] if got.ndim else whole, "with and without out")
 
-    for _ in range(2):  # a tiny call that is repeated takes a short cut
+    for _ in range(2):  # the second finds its template
         again = apply(operation, operation, arguments, out=blank(rng, infos))
         assert_identical(again, expected, "repeated")
     pc.set_num_threads(pick(rng, [1, 2, 3, 7]))
@@ -221,7 +239,7 @@ def _check_corners(operation, arguments, infos, plan):
     if refused(kernel):
         return
     whole = kernel.window()
-    if 0 in whole.shape or plan.temporary_bytes > MOST_BYTES:
+    if 0 in whole.shape or kernel._program.temporary_bytes > MOST_BYTES:
         return
     for at_end in (False, True):
         bounds = []

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from pycompute._backends.dask.axes import Axis, find_cuts, is_local, is_strided
+from pycompute._backends.dask.expressions import as_configured
+from pycompute._backends.dask.statistics import STATISTICS, run_statistic
+from pycompute._backends.dask.steps import Step, Steps, take_view
+from pycompute._backends.dask.tiles import as_lazy, run_in_tiles
 from pycompute._graph.operation import Operation
 from pycompute._graph.tensors import Tensor
 from pycompute._pycompute import map_leaves
-from pycompute._backends.dask.axes import Axis, find_cuts, is_local, is_strided
-from pycompute._backends.dask.expressions import as_configured
-from pycompute._backends.dask.steps import Step, Steps, take_view
-from pycompute._backends.dask.statistics import STATISTICS, run_statistic
-from pycompute._backends.dask.tiles import as_lazy, run_in_tiles
 
 SUPPORTED = (
     "element-wise operations, filters, pyramids, per-pixel colour conversions, batches of matrices,"

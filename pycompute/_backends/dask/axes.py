@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
+from pycompute._backends.dask.steps import Reads, Step
 from pycompute._graph.nodes import SAME, Read, Span
 from pycompute._graph.tensors import Tensor
-from pycompute._backends.dask.steps import Reads, Step
 
 Side: TypeAlias = tuple[Tensor, int]  # one axis of one tensor
 

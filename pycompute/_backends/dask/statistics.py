@@ -10,11 +10,11 @@ from dask.array.core import Array
 from dask.base import tokenize
 from numpy.typing import NDArray
 
+from pycompute._backends.dask.regions import Tasks, edges_of, gather, lazy_results
+from pycompute._backends.dask.steps import Step
 from pycompute._graph.tensors import Shape
 from pycompute._ops.statistics.extremes import min_max_location
 from pycompute._ops.statistics.sums import histogram, mean_stddev
-from pycompute._backends.dask.steps import Step
-from pycompute._backends.dask.regions import Tasks, edges_of, gather, lazy_results
 
 FAN_IN = 16
 

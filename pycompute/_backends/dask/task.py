@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from dask.base import tokenize
 
-from pycompute._process.forks import fork_safe_cached_property
-from pycompute._graph.operation import Operation
-from pycompute._graph.tensors import Tensor
-from pycompute._graph.pipeline import Pipeline
-from pycompute._pycompute import leaves
 from pycompute._backends.dask.steps import Step, replace
+from pycompute._graph.operation import Operation
+from pycompute._graph.pipeline import Pipeline
+from pycompute._graph.tensors import Tensor
+from pycompute._process.forks import fork_safe_cached_property
+from pycompute._pycompute import leaves
 
 
 @dataclass(frozen=True)

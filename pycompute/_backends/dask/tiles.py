@@ -9,12 +9,20 @@ import numpy as np
 from dask.array.core import Array, from_array
 from dask.base import tokenize
 
+from pycompute._backends.dask.axes import Axis, Cut, Side
+from pycompute._backends.dask.regions import (
+    Box,
+    Key,
+    Tasks,
+    edges_of,
+    gather,
+    lazy_results,
+    slices_of,
+)
+from pycompute._backends.dask.steps import Step
+from pycompute._backends.dask.task import TileTask
 from pycompute._graph.tensors import Tensor
 from pycompute._pycompute import constant
-from pycompute._backends.dask.axes import Axis, Cut, Side
-from pycompute._backends.dask.task import TileTask
-from pycompute._backends.dask.steps import Step
-from pycompute._backends.dask.regions import Box, Key, Tasks, edges_of, gather, lazy_results, slices_of
 
 _from_array: Callable[..., Array] = from_array
 

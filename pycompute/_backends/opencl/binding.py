@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyopencl as cl
 
-from pycompute._process import forks
-from pycompute._pycompute import Kernel, Operand, Program, Window
-from pycompute._backends.opencl.runtime.device import Device, device_of, lock
-from pycompute._backends.opencl.runtime.events import OUT_OF_ORDER, Turn
 from pycompute._backends.opencl.lowering.job import Recipe
-from pycompute._backends.opencl.runtime.memory import is_write_only, leader
 from pycompute._backends.opencl.lowering.recipes import Place, make_recipe
-from pycompute._backends.opencl.runtime.scratch import Scratch, ScratchPool
 from pycompute._backends.opencl.lowering.settings import Settings
 from pycompute._backends.opencl.lowering.view import MAX_ALIGNMENT, SCRATCH
+from pycompute._backends.opencl.runtime.device import Device, device_of, lock
+from pycompute._backends.opencl.runtime.events import OUT_OF_ORDER, Turn
+from pycompute._backends.opencl.runtime.memory import is_write_only, leader
+from pycompute._backends.opencl.runtime.scratch import Scratch, ScratchPool
+from pycompute._process import forks
+from pycompute._pycompute import Kernel, Operand, Program, Window
 
 if TYPE_CHECKING:
     from pycompute._backends.opencl.bridge import DeviceProgram

@@ -1,28 +1,55 @@
 """What the compiled module calls when it meets device arrays."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
-from pycompute._graph.nodes import Layout, copy
-from pycompute._graph.operation import Operation
-from pycompute._backends.opencl.runtime.blocks import sliced, view_of, zeros
-from pycompute._graph.tensors import DType, Tensor
-from pycompute._pycompute import Operand, Origin, Program, array_of, find_arrays, pinned, run_unrecorded
-from pycompute._backends.opencl.tuning import store as _store
 from pycompute._backends.opencl.binding import Binding
+from pycompute._backends.opencl.lowering.job import Recipe
+from pycompute._backends.opencl.lowering.settings import Choice, Settings
+from pycompute._backends.opencl.runtime.blocks import sliced, view_of, zeros
 from pycompute._backends.opencl.runtime.device import Device, building, lock
 from pycompute._backends.opencl.runtime.events import Turn
-from pycompute._backends.opencl.tuning.identity import config_id
-from pycompute._backends.opencl.lowering.job import Recipe
-from pycompute._backends.opencl.runtime.memory import allocate, is_write_only, locate, outline, prepare_refill, upload
+from pycompute._backends.opencl.runtime.memory import (
+    allocate,
+    is_write_only,
+    locate,
+    outline,
+    prepare_refill,
+    upload,
+)
 from pycompute._backends.opencl.runtime.scratch import ScratchPool
-from pycompute._backends.opencl.lowering.settings import Choice, Settings
+from pycompute._backends.opencl.tuning import store as _store
+from pycompute._backends.opencl.tuning.identity import config_id
+from pycompute._graph.nodes import Layout, copy
+from pycompute._graph.operation import Operation
+from pycompute._graph.tensors import DType, Tensor
+from pycompute._pycompute import (
+    Operand,
+    Origin,
+    Program,
+    array_of,
+    find_arrays,
+    pinned,
+    run_unrecorded,
+)
 
-__all__ = ["DeviceProgram", "allocate", "copy_array", "locate", "outline", "prepare_refill", "promoted", "sliced", "snapshot", "upload", "view_of", "zeros"]
+__all__ = [
+    "DeviceProgram",
+    "allocate",
+    "copy_array",
+    "locate",
+    "outline",
+    "prepare_refill",
+    "promoted",
+    "sliced",
+    "snapshot",
+    "upload",
+    "view_of",
+    "zeros",
+]
 
 
 def _copy(array: Tensor) -> Tensor:
@@ -84,7 +111,13 @@ class DeviceProgram:
     def stored_choices(self, device: Device) -> dict[str, Choice]:
         return _store.load(device.key, self.config_id)
 
-    def bind(self, program: Program, operands: list[Operand], registers: list[float], previous: Binding | None) -> Binding:
+    def bind(
+        self,
+        program: Program,
+        operands: list[Operand],
+        registers: list[float],
+        previous: Binding | None,
+    ) -> Binding:
         """Compiles, so that a fault shows now and not at the first run."""
         settings = previous.settings if previous else Settings()
         binding = Binding(self, program, operands, settings, {}, ScratchPool(is_shared=False))

@@ -6,20 +6,19 @@ from typing import Any, NamedTuple
 
 import pyopencl as cl
 
-from pycompute._graph.operation import Operation
-from pycompute._ops.options import BorderSize, as_choice
-from pycompute._graph.nodes import NO_BORDER
-from pycompute._graph.tensors import Shape
-from pycompute._pycompute import Kernel, Window, as_integer
-from pycompute._backends.opencl.tuning import store as _store
-from pycompute._backends.opencl.lowering.arguments import KernelArguments
 from pycompute._backends.opencl.binding import MOST_RECIPES, Binding
+from pycompute._backends.opencl.lowering.arguments import KernelArguments
+from pycompute._backends.opencl.lowering.launch import padded
+from pycompute._backends.opencl.lowering.settings import RowWiseReductionParameters, Settings
 from pycompute._backends.opencl.runtime.device import Device, device_of, lock
 from pycompute._backends.opencl.runtime.events import Turn
-from pycompute._backends.opencl.lowering.launch import padded
-from pycompute._backends.opencl.tuning.own_groups import can_launch, candidates_for, choice_name
-from pycompute._backends.opencl.lowering.settings import RowWiseReductionParameters, Settings
 from pycompute._backends.opencl.runtime.target import GPUTarget, target_of
+from pycompute._backends.opencl.tuning import store as _store
+from pycompute._backends.opencl.tuning.own_groups import can_launch, candidates_for, choice_name
+from pycompute._graph.operation import Operation
+from pycompute._graph.tensors import Shape
+from pycompute._ops.options import BorderSize, as_choice
+from pycompute._pycompute import Kernel, Window, as_integer
 
 
 class Enqueued(NamedTuple):
@@ -78,7 +77,7 @@ class CLKernel(Kernel, KernelArguments):
 
     def border_size(self) -> BorderSize:
         """How far from an output pixel the kernel reads. Your own kernel may override it."""
-        return super().border_size() if self._own is None else NO_BORDER
+        return super().border_size() if self._own is None else BorderSize(0, 0, 0, 0)
 
     def __repr__(self) -> str:
         if self._own is None:

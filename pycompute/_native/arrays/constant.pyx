@@ -1,6 +1,6 @@
 # What one constant keeps of the packings and folds that were made from it.
 cdef enum:
-    MOST_DERIVED = 8
+    MOST_DERIVED = 64
     DERIVED_BYTES_PER_BYTE = 16  # a convolution's fastest packing alone takes 4
     LEAST_DERIVED_BYTES = 16 << 20
 
@@ -11,6 +11,7 @@ cdef class Constant:
 
     cdef object array
     cdef dict derived
+    cdef Py_ssize_t derived_bytes
 
     def __cinit__(self):
         self.derived = {}
@@ -35,9 +36,11 @@ cdef class Constant:
         """Drops the oldest, but never the new one."""
         most = max(DERIVED_BYTES_PER_BYTE * self.array.nbytes, LEAST_DERIVED_BYTES)
         for old in list(self.derived):
-            sizes = [(<Derived>each).size for each in list(self.derived.values())]
-            if len(sizes) >= MOST_DERIVED or sum(sizes) + made.size > most:
-                self.derived.pop(old, None)
+            if len(self.derived) < MOST_DERIVED and self.derived_bytes + made.size <= most:
+                break
+            dropped = self.derived.pop(old, None)
+            self.derived_bytes -= 0 if dropped is None else (<Derived>dropped).size
+        self.derived_bytes += made.size
         self.derived[key] = made
         return 0
 
@@ -52,6 +55,31 @@ cdef class Constant:
     @property
     def dtype(self):
         return self.array.dtype
+
+    cdef Constant rearranged(self, View view):
+        """It is kept, so that it is packed only once too."""
+        key = PyBytes_FromStringAndSize(<char *>&view.cut, sizeof(pc_cut)), view.shape
+        cdef Derived made = self.derived.get(key)
+        if made is None:
+            made = Derived.__new__(Derived)
+            made.constants = [Constant(view_of(self.array, view))]
+            made.size = (<Constant>made.constants[0]).array.nbytes
+            self.keep(key, made)
+        return made.constants[0]
+
+    def __getitem__(self, index):
+        cdef View view = whole_view(self.shape).indexed(index)
+        return self.__array__()[index] if view is None else self.rearranged(view)
+
+    def transpose(self, *axes):
+        return self.rearranged(whole_view(self.shape).permuted(axis_order(self.ndim, axes)))
+
+    @property
+    def T(self):
+        return self.transpose()
+
+    def reshape(self, *shape):
+        return self.rearranged(reshaping_view(without_values(self.shape).reshape(*shape).shape))
 
     def __array__(self, dtype=None, copy=None):
         if type(self.array) is not ndarray:
@@ -70,10 +98,10 @@ cdef class Constant:
 def constant(array):
     """An immutable snapshot of `array`, which kernels may repack once and keep.
 
-    It is accepted wherever an input is. Plain arrays are never cached.
+    It is accepted wherever an input is. Its slices, transposes and reshapes are constants too.
+    Plain arrays are never cached.
     """
-    is_one = type(array) is Traced and (<Traced>array).as_operand().view.constant
-    return array if is_one or type(array) is Constant else Constant(array)
+    return array if type(array) is Constant else Constant(array)
 
 
 cdef Constant own_constant(array):

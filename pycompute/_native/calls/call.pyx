@@ -50,6 +50,7 @@ cdef class Call:
     cdef bint is_opaque  # an argument may change without the key showing it
     cdef bint keeps_traced  # as operands without memory; otherwise they are computed
     cdef bint takes_descriptions
+    cdef bint keeps_wrapped  # 0-d arrays are operands; otherwise they count as numbers
     cdef Composite composite  # the first among the arguments
     cdef list named_in_key
     cdef list wrapped_numbers  # the 0-d arrays, which count as numbers
@@ -125,7 +126,7 @@ cdef class Call:
                 self.operands[self.count] = NULL
                 Py_XDECREF(operand)
         self.key.used = self.registers.used = self.found.used = 0
-        self.is_opaque = self.keeps_traced = self.takes_descriptions = False
+        self.is_opaque = self.keeps_traced = self.takes_descriptions = self.keeps_wrapped = False
         if self.composite is not None or self.named_in_key is not None:
             self.composite = self.named_in_key = None
         if self.wrapped_numbers is not None:
@@ -194,7 +195,7 @@ cdef class Call:
             return append_word(&self.key, (<Composite>value).serial)
         if type(value) is complex:
             return self.note_text(complex, repr(value))
-        if type(value) is ndarray and not value.ndim and value.dtype.kind in "biufc":
+        if is_wrapped_number(value) and not self.keeps_wrapped:
             self.wrapped_numbers = [*(self.wrapped_numbers or ()), value]
             extend(&self.found, 1)[0] = WRAPPED_NUMBER
             return self.add_numpy_scalar(value[()], varies)
@@ -285,6 +286,14 @@ cdef inline int describe(Buffer *key, Operand operand) except -1:
     return 0
 
 
+cdef inline bint is_wrapped_number(value) except -1:
+    return type(value) is ndarray and not value.ndim and value.dtype.kind in "biufc"
+
+
+cdef bint has_wrapped_number(tuple args, dict options) except -1:
+    return any([is_wrapped_number(leaf) for leaf in leaves_of((args, list(options.values())), [])])
+
+
 cdef Operand described_operand(description):
     cdef Operand operand = blank_operand(description.shape, description.dtype, False)
     if operand is not None:
@@ -337,9 +346,6 @@ cdef inline void give_back(Call call) noexcept:
 def find_arrays(value):
     """The arrays in a value, in the order in which a call finds them."""
     cdef Call call = Call.__new__(Call)
-    cdef Operand operand
-    if type(value) is ndarray:  # even without axes
-        operand = operand_for(value)
-        return [] if operand is None else [operand]
+    call.keeps_wrapped = True
     call.add(value, 0, False)
     return call.listed()

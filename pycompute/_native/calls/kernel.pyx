@@ -23,6 +23,9 @@ cdef class Binding:
         free(self.registers.data)
         free(self.memory.data)
 
+    cdef inline Operand operand(self, int slot):
+        return <Operand>self.operands[slot]
+
     cdef int set_result(self, nesting) except -1:
         outputs = self.operands[self.program.first_output:]
         self.result = nest(nesting, [(<Operand>operand).source for operand in outputs])
@@ -36,14 +39,21 @@ cdef class Binding:
 
     cdef int check_replacements(self, Call call) except -1:
         cdef Program program = self.program
-        cdef int slot, old_slot
-        if call.inputs != self.argument_arrays:
-            raise TypeError("arrays must stay arrays, and numbers must stay numbers")
+        cdef int slot, old_slot = 0
         if call.count - call.inputs != program.output_count:
             raise ValueError(f"out must keep its number of arrays, {program.output_count}")
-        for slot in range(call.count):
-            old_slot = slot if slot < call.inputs else slot - call.inputs + program.first_output
-            check_replacement(program, old_slot, self.operands[old_slot], call.operand(slot))
+        for slot in range(call.inputs):
+            if not call.operand(slot).view.ndim:  # which may replace a number, as one may it
+                continue
+            while old_slot < self.argument_arrays and not self.operand(old_slot).view.ndim:
+                old_slot += 1
+            if old_slot == self.argument_arrays:
+                raise TypeError("a number must stay a number; got an array")
+            check_replacement(program, old_slot, self.operand(old_slot), call.operand(slot))
+            old_slot += 1
+        for slot in range(call.inputs, call.count):
+            old_slot = slot - call.inputs + program.first_output
+            check_replacement(program, old_slot, self.operand(old_slot), call.operand(slot))
         return 0
 
 

@@ -132,8 +132,22 @@ cdef class OperationBase:
         return <Program>program
 
     cdef Binding bind_arguments(self, Binding old, tuple args, dict options, out, int isa):
-        """`old` is what a kernel has now, if the arrays must be like its own."""
+        """`old` is what a kernel has now, if the arrays must be like its own.
+
+        A 0-d array is an operand where it can be, since another kernel may write it later.
+        """
+        try:
+            return self.bind_as(True, old, args, options, out, isa)
+        except TypeError:
+            if not has_wrapped_number(args, options):
+                raise
+        return self.bind_as(False, old, args, options, out, isa)
+
+    cdef Binding bind_as(
+        self, bint keeps_wrapped, Binding old, tuple args, dict options, out, int isa
+    ):
         cdef Call call = take_call()
+        call.keeps_wrapped = keeps_wrapped
         call.add_arguments(args, options, self.serial << 8 | isa)
         if out is not None:
             call.add_outputs(out, 0)

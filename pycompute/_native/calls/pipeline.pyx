@@ -65,11 +65,19 @@ cdef class PipelineBase(OperationBase):
         recording.unlock()
         return result
 
-    cdef Binding bind_arguments(self, Binding old, tuple args, dict options, out, int isa):
+    cdef Binding bind_as(
+        self, bint keeps_wrapped, Binding old, tuple args, dict options, out, int isa
+    ):
         cdef Call call = Call.__new__(Call)
         cdef Binding binding
+        cdef Operand operand
+        call.keeps_wrapped = keeps_wrapped
         call.add_arguments(args, options, 0)
-        arguments = bytes_of(&call.key), bytes_of(&call.registers)
+        # The function may have made other constants from its own, and looked into 0-d arrays.
+        arguments = bytes_of(&call.key), bytes_of(&call.registers), [
+            *[id(operand.source) for operand in call.listed() if operand.view.constant],
+            *[id(array) for array in call.wrapped_numbers or ()],
+        ]
         if out is not None:
             call.add_outputs(out, 0)
         cdef list targets = call.listed()[call.inputs:]
@@ -171,11 +179,14 @@ cdef traced_argument(Recording recording, value, int depth):
 
 @cython.final
 cdef class TracedArguments(StandIns):
-    """Traced arrays without values."""
+    """Traced arrays without values. A constant stays as it is."""
 
     cdef Recording recording
 
     cdef for_array(self, str name, Operand operand):
+        if operand.view.constant:
+            self.recording.outer_arrays[id(operand.source)] = self.recording.add_input(operand, name)
+            return operand.source
         cdef Traced traced = Traced.__new__(Traced)
         traced.recording, traced.operand, traced.is_argument = self.recording, operand, True
         traced.piece, traced.index = self.recording.piece, self.recording.add_input(operand, name)

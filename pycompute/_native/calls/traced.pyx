@@ -161,8 +161,7 @@ cdef class Traced(ArrayProtocols):
     def transpose(self, *axes):
         if self.has_host_values():
             return self.related(self.array.transpose(*axes))
-        lengths = np.empty(range(self.ndim)).transpose(*axes).shape  # each names its axis
-        return self.viewed(self.as_view().permuted(lengths))
+        return self.viewed(self.as_view().permuted(axis_order(self.ndim, axes)))
 
     def reshape(self, *shape, **options):
         cdef View view = None
@@ -250,25 +249,3 @@ cdef inline Traced traced_array(Recording recording, array):
         type(array) is ndarray and (<ArrayFields *><void *>array).flags & ARRAY_WRITEABLE
     )
     return traced
-
-
-cdef without_values(tuple shape):
-    """An array that takes no memory, on which NumPy checks and works out shapes."""
-    return np.empty(shape, "V0")
-
-
-cdef int check_index(tuple shape, index) except -1:
-    """Raises NumPy's error for a basic index that does not fit."""
-    parts = index if type(index) is tuple else (index,)
-    if all([part is None or part is ... or type(part) is slice or is_index(part) for part in parts]):
-        without_values(shape)[index]
-    return 0
-
-
-cdef view_of(base, View view):
-    offset, strides = view.place(base.strides, base.dtype.itemsize)
-    if type(base) is not ndarray:
-        return device_side().view_of(base, offset, view.shape, strides)
-    if not base.size or 0 in view.shape:
-        return base.reshape(-1)[:0].reshape(view.shape)
-    return ndarray(view.shape, base.dtype, base, offset, strides)

@@ -122,3 +122,30 @@ cdef View reshaping_view(tuple shape):
     cdef View view = View.__new__(View)
     view.shape, view.cut.reshapes = shape, True
     return view
+
+
+cdef without_values(tuple shape):
+    """An array that takes no memory, on which NumPy checks and works out shapes."""
+    return np.empty(shape, "V0")
+
+
+cdef tuple axis_order(int ndim, tuple axes):
+    """What `transpose(*axes)` means. Each length of this array names its axis."""
+    return without_values(tuple(range(ndim))).transpose(*axes).shape
+
+
+cdef int check_index(tuple shape, index) except -1:
+    """Raises NumPy's error for a basic index that does not fit."""
+    parts = index if type(index) is tuple else (index,)
+    if all([part is None or part is ... or type(part) is slice or is_index(part) for part in parts]):
+        without_values(shape)[index]
+    return 0
+
+
+cdef view_of(base, View view):
+    offset, strides = view.place(base.strides, base.dtype.itemsize)
+    if type(base) is not ndarray:
+        return device_side().view_of(base, offset, view.shape, strides)
+    if not base.size or 0 in view.shape:
+        return base.reshape(-1)[:0].reshape(view.shape)
+    return ndarray(view.shape, base.dtype, base, offset, strides)

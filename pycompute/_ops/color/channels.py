@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from pycompute._ops.images import MAX_CHANNELS, PIXEL_TYPES, as_image
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import U8, Input, Output, Tensor, as_tensor
 from pycompute._ops.color.conversion import Picture, launch_conversion
@@ -19,6 +18,7 @@ from pycompute._ops.color.formats import (
     as_source,
 )
 from pycompute._ops.color.planes import Frame, Plane, launch_planes, layers, one_plane
+from pycompute._ops.images import MAX_CHANNELS, PIXEL_TYPES, as_image
 from pycompute._pycompute import as_integer
 
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from pycompute._graph.nodes import Attribute
 from pycompute._graph.operation import operation, public
-from pycompute._ops.options import as_choice, as_flag
 from pycompute._graph.tensors import Input, Output, Tensor
 from pycompute._ops.color.extraction import extract_yuv
 from pycompute._ops.color.formats import (
@@ -23,6 +22,7 @@ from pycompute._ops.color.formats import (
     check_size,
 )
 from pycompute._ops.color.planes import Frame, launch_planes, one_plane
+from pycompute._ops.options import as_choice, as_flag
 
 Picture: TypeAlias = Tensor | tuple[Tensor, ...]
 

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from pycompute._graph.nodes import Primitive
 from pycompute._graph.nodes import (
     NANOSECONDS_PER_BYTE,
     WHOLE,
-    Layout,
     Attribute,
+    Layout,
+    Primitive,
     Read,
     Span,
     Write,
+    local,
     node,
 )
-from pycompute._graph.nodes import local
 from pycompute._graph.tensors import Shape, Tensor
 
 MAX_PLANES = 4

@@ -4,18 +4,18 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pycompute._graph.nodes import Primitive
 from pycompute._graph.nodes import (
     NANOSECONDS_PER_BYTE,
-    Layout,
     Attribute,
+    Layout,
+    Primitive,
     Read,
     Write,
     following,
+    local,
     node,
     typed,
 )
-from pycompute._graph.nodes import local
 from pycompute._graph.tensors import F32, F64, DType, Shape, Tensor, as_tensor, broadcast_shapes
 
 REALS = (F32, F64)

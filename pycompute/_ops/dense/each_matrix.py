@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pycompute._ops.options import BorderSize
 from pycompute._graph.tensors import Shape
+from pycompute._ops.options import BorderSize
 from pycompute._pycompute import Kernel, Window
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pycompute._ops.options import as_finite
 from pycompute._graph.tensors import DType
+from pycompute._ops.options import as_finite
 
 
 def as_factor(name: str, value: object, dtype: DType) -> float:

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from pycompute._graph.operation import public
-from pycompute._graph.operation import Operation
-from pycompute._ops.options import BorderSize
+from pycompute._graph.operation import Operation, public
 from pycompute._graph.tensors import Shape
 from pycompute._ops.dense.blocks import Blocks, Placement, block_axes
+from pycompute._ops.options import BorderSize
 from pycompute._pycompute import Kernel, OverlapError, Window, as_integer
 
 

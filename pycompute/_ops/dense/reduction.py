@@ -12,14 +12,14 @@ from pycompute._graph.nodes import (
     Layout,
     Read,
     Write,
+    local,
     node,
     typed,
 )
 from pycompute._graph.operation import operation, public
-from pycompute._ops.options import as_choice, code_of
-from pycompute._graph.nodes import local
 from pycompute._graph.tensors import I64, Input, Output, Tensor
 from pycompute._ops.dense.common import as_reals
+from pycompute._ops.options import as_choice, code_of
 
 # The kernel shares out longer lines itself, since the best cut depends on their strides.
 LONGEST_UNFORKED = 128

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from pycompute._graph.nodes import Attribute
 from pycompute._graph.operation import operation
-from pycompute._ops.options import as_flag
 from pycompute._graph.tensors import I32, I64, DType, Input, Output, Shape, Tensor, as_tensor
 from pycompute._ops.dense.common import Batched, as_matrices, as_reals, batched_node
 from pycompute._ops.dense.factors import as_factor
 from pycompute._ops.dense.regimes import works_across_the_batch
+from pycompute._ops.options import as_flag
 
 
 class LU(NamedTuple):
@@ -116,9 +116,9 @@ def solve_lu(
         [matrix, known, Batched("pivots", exchanges, 1)],
         [(known.core, known.tensor.dtype)],
     )
-    return _node(
-        "solve_lu", inputs, results, 2 * flops, transpose=as_flag("transpose", transpose)
-    )[0]
+    return _node("solve_lu", inputs, results, 2 * flops, transpose=as_flag("transpose", transpose))[
+        0
+    ]
 
 
 @operation

@@ -6,7 +6,6 @@ from numpy.typing import DTypeLike
 
 from pycompute._graph.nodes import typed
 from pycompute._graph.operation import operation
-from pycompute._ops.options import RoundingPolicy, code_of, to_float
 from pycompute._graph.tensors import F64, DType, Input, Output, Tensor
 from pycompute._ops.elementwise.common import (
     NUMBERS,
@@ -21,6 +20,7 @@ from pycompute._ops.elementwise.common import (
     wrapped,
 )
 from pycompute._ops.elementwise.conversion import FLOAT64_WORK, scale_and_offset, wraps
+from pycompute._ops.options import RoundingPolicy, code_of, to_float
 from pycompute._pycompute import to_int
 
 

@@ -7,18 +7,17 @@ from typing import TypeAlias
 
 import numpy as np
 
-from pycompute._graph.nodes import Primitive
 from pycompute._graph.nodes import (
     NANOSECONDS_PER_BYTE,
-    Layout,
     Attribute,
+    Layout,
+    Primitive,
     Read,
     Write,
     following,
+    local,
     node,
 )
-from pycompute._ops.options import result_dtype, to_float
-from pycompute._graph.nodes import local
 from pycompute._graph.tensors import (
     F32,
     F64,
@@ -35,6 +34,7 @@ from pycompute._graph.tensors import (
     is_normal,
     literal,
 )
+from pycompute._ops.options import result_dtype, to_float
 from pycompute._pycompute import to_float32, to_int
 
 INTEGERS = (U8, U16, I16, I32)
@@ -81,6 +81,8 @@ def as_terms(
     follower = as_tensor(names[1], b, dtypes, prefer=leader.dtype)
     if {leader.dtype, follower.dtype} == {U8, I16}:
         return leader, follower, I16
+    if not follower.ndim and np.can_cast(follower.dtype, leader.dtype):  # as its number would
+        return leader, follower, leader.dtype
     if follower.dtype != leader.dtype and not hasattr(a, "dtype"):
         leader = as_tensor(names[0], a, dtypes, prefer=follower.dtype)
     if follower.dtype != leader.dtype:
@@ -149,7 +151,12 @@ def broadcast(tensors: Sequence[Tensor]) -> Shape:
 
 
 def map_elements(
-    kernel: Primitive, inputs: Sequence[Tensor], dtype: DType, work: float = 0, /, **params: Attribute
+    kernel: Primitive,
+    inputs: Sequence[Tensor],
+    dtype: DType,
+    work: float = 0,
+    /,
+    **params: Attribute,
 ) -> Tensor:
     """Launch an element-wise kernel, which converts its operands to and from its own types.
 
@@ -164,6 +171,6 @@ def map_elements(
     moved = result.nbytes + sum(tensor.nbytes for tensor in inputs)
     cost = moved * NANOSECONDS_PER_BYTE + result.size * work
     cuts = (1,) * len(shape)
-    return node(
-        kernel, reads, [Write(shape, dtype)], cost=cost, cuts=cuts, forks=False, **params
-    )[0]
+    return node(kernel, reads, [Write(shape, dtype)], cost=cost, cuts=cuts, forks=False, **params)[
+        0
+    ]

@@ -6,6 +6,8 @@ from numpy.typing import DTypeLike
 
 from pycompute._graph.nodes import typed
 from pycompute._graph.operation import operation
+from pycompute._graph.tensors import DType, Input, Output, Tensor, as_tensor
+from pycompute._ops.elementwise.common import FLOATS, NUMBERS, map_elements
 from pycompute._ops.options import (
     ConvertPolicy,
     RoundingPolicy,
@@ -14,8 +16,6 @@ from pycompute._ops.options import (
     as_finite,
     code_of,
 )
-from pycompute._graph.tensors import DType, Input, Output, Tensor, as_tensor
-from pycompute._ops.elementwise.common import FLOATS, NUMBERS, map_elements
 
 FLOAT64_WORK = 0.25
 

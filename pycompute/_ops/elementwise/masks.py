@@ -8,8 +8,18 @@ import numpy as np
 
 from pycompute._graph.nodes import typed
 from pycompute._graph.operation import operation
-from pycompute._graph.tensors import F64, RANGES, U8, DType, Input, Output, Tensor, as_tensor, holds, to_array
-from pycompute._pycompute import to_int
+from pycompute._graph.tensors import (
+    F64,
+    RANGES,
+    U8,
+    DType,
+    Input,
+    Output,
+    Tensor,
+    as_tensor,
+    holds,
+    to_array,
+)
 from pycompute._ops.elementwise.common import (
     FLOATS,
     NUMBERS,
@@ -22,7 +32,7 @@ from pycompute._ops.elementwise.common import (
     number_among,
     working_float,
 )
-
+from pycompute._pycompute import to_int
 
 
 def _as_levels(name: str, value: Input) -> Tensor:

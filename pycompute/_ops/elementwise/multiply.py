@@ -10,7 +10,6 @@ from numpy.typing import DTypeLike
 
 from pycompute._graph.nodes import typed
 from pycompute._graph.operation import operation, public
-from pycompute._ops.options import RoundingPolicy, as_choice, as_finite, code_of, to_float
 from pycompute._graph.tensors import F64, I16, I32, U8, U16, DType, Input, Output, Tensor
 from pycompute._ops.elementwise.common import (
     NUMBERS,
@@ -24,6 +23,7 @@ from pycompute._ops.elementwise.common import (
     wrapped,
 )
 from pycompute._ops.elementwise.conversion import FLOAT64_WORK, scale_and_offset, wraps
+from pycompute._ops.options import RoundingPolicy, as_choice, as_finite, code_of, to_float
 from pycompute._pycompute import Kernel, computed
 
 ONE_255TH = (1 / 255, float(np.float32(1 / 255)))
@@ -96,7 +96,9 @@ def _multiply_integers(
         return map_elements(kernel, inputs, dtype, FLOAT64_WORK, scale=scale, **policies)
     if not exact or working == F64 or (shift or 0) > LONGEST_SHIFT[working]:
         inputs = [a, in_dtype(b, F64)]
-        return map_elements(typed("multiply", F64), inputs, dtype, FLOAT64_WORK, scale=scale, **policies)
+        return map_elements(
+            typed("multiply", F64), inputs, dtype, FLOAT64_WORK, scale=scale, **policies
+        )
     kernel = "multiply_div255" if shift is None else "multiply_shift" if shift else "multiply"
     inputs = [a, in_dtype(b, working)]
     return map_elements(typed(kernel, working), inputs, dtype, shift=shift or 0, **policies)

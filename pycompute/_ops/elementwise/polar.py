@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from pycompute._graph.nodes import typed
 from pycompute._graph.operation import operation
-from pycompute._ops.options import Norm, as_choice, as_flag
 from pycompute._graph.tensors import F32, I16, I32, U8, DType, Input, Output, Tensor
 from pycompute._ops.elementwise.common import as_terms, fits, in_dtype, map_elements, number_among
+from pycompute._ops.options import Norm, as_choice, as_flag
 
 
 def _as_gradient(gx: Input, gy: Input) -> tuple[list[Tensor], DType]:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pycompute._graph.nodes import Layout, Read, Write, node
-from pycompute._ops.images import Image
 from pycompute._graph.tensors import F32, I64, U8, DType, Output, Tensor, as_tensor
+from pycompute._ops.images import Image
 from pycompute._pycompute import as_integer
 
 MAX_SIDE = 2**24  # float32 holds each coordinate exactly

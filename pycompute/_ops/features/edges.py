@@ -6,9 +6,9 @@ import math
 
 from pycompute._graph.nodes import node
 from pycompute._graph.operation import operation
-from pycompute._ops.options import Norm, as_choice, as_threshold
 from pycompute._graph.tensors import Input, Output, Tensor
 from pycompute._ops.features.common import as_gray
+from pycompute._ops.options import Norm, as_choice, as_threshold
 from pycompute._pycompute import as_integer
 
 UNREACHED = 2**15 - 1  # by the length of any gradient

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from pycompute._graph.nodes import Primitive
-from pycompute._graph.nodes import Span, node
-from pycompute._ops.images import Image
+from pycompute._graph.nodes import Primitive, Span, node
 from pycompute._graph.operation import operation
-from pycompute._ops.options import as_finite, as_flag
 from pycompute._graph.tensors import Input, Output
 from pycompute._ops.features.common import Limit, Points, as_gray, list_above
+from pycompute._ops.images import Image
+from pycompute._ops.options import as_finite, as_flag
 
 
 def _map(kernel: Primitive, image: Image, reach: int, nanoseconds: float, threshold: int) -> Image:
     reads, cost = [image.read(Span(2 * reach + 1, 1, -reach))], nanoseconds * image.tensor.size
-    return Image(
-        *node(kernel, reads, [image.result()], cost=cost, cuts=(1,), threshold=threshold)
-    )
+    return Image(*node(kernel, reads, [image.result()], cost=cost, cuts=(1,), threshold=threshold))
 
 
 @operation

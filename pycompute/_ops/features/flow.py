@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pycompute._graph.nodes import SAME, Read, Write, node
-from pycompute._ops.images import Image, as_pair
 from pycompute._graph.operation import operation
-from pycompute._ops.options import as_finite, as_within
 from pycompute._graph.tensors import BOOL, F32, Input, Output, Shape, Tensor, as_tensor
 from pycompute._ops.features.common import as_gray
 from pycompute._ops.filters.gaussian import MAX_LEVELS, gaussian_pyramid
+from pycompute._ops.images import Image, as_pair
+from pycompute._ops.options import as_finite, as_within
 
 MIN_WINDOW, MAX_WINDOW = 3, 255
 MAX_ITERATIONS = 1000

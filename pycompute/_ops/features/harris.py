@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import math
 
-from pycompute._graph.nodes import Read, Span, node
-from pycompute._ops.images import Image
+from pycompute._graph.nodes import Read, Span, local, node
 from pycompute._graph.operation import operation
-from pycompute._ops.options import as_finite, as_within
-from pycompute._graph.nodes import local
 from pycompute._graph.tensors import F32, Input, Output, Tensor
 from pycompute._ops.features.common import Limit, Points, as_gray
+from pycompute._ops.images import Image
+from pycompute._ops.options import as_finite, as_within
 from pycompute._pycompute import as_integer
 
 MAX_BLOCK, MAX_K = 255, 1000  # no step of a score can overflow float32

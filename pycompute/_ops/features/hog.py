@@ -8,9 +8,9 @@ from enum import StrEnum
 
 from pycompute._graph.nodes import Read, Span, Write, node
 from pycompute._graph.operation import operation, public
-from pycompute._ops.options import as_choice, as_flag, as_threshold, as_within, code_of, to_float
 from pycompute._graph.tensors import F32, Input, Output, Tensor, as_tensor
 from pycompute._ops.features.common import MAX_SIDE, Limit, Points, as_gray, list_above
+from pycompute._ops.options import as_choice, as_flag, as_threshold, as_within, code_of, to_float
 
 MAX_CELL, MAX_BLOCK, MAX_BINS = 256, 16, 360
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from numpy.typing import DTypeLike
 
-from pycompute._ops.images import as_border, as_image
 from pycompute._graph.operation import operation
-from pycompute._ops.options import RoundingPolicy, as_choice, as_finite, code_of, result_dtype
 from pycompute._graph.tensors import F16, F32, I16, U8, Input, Output, Tensor, as_tensor
 from pycompute._ops.filters.stencil import apply_stencil, as_size
+from pycompute._ops.images import as_border, as_image
+from pycompute._ops.options import RoundingPolicy, as_choice, as_finite, code_of, result_dtype
 from pycompute._pycompute import DTYPES
 
 TAP_TYPES = [dtype for dtype in DTYPES if dtype.kind != "c" and dtype != F16]

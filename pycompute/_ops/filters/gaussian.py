@@ -2,48 +2,51 @@
 
 from __future__ import annotations
 
-import numpy as np
-from numpy.typing import NDArray
-
 from pycompute._graph.nodes import Attribute, typed
-from pycompute._ops.images import Image, as_border, as_image
 from pycompute._graph.operation import operation
-from pycompute._ops.options import as_finite, as_within
 from pycompute._graph.tensors import F32, I16, U8, DType, Input, Output, Tensor, literal
 from pycompute._ops.filters.stencil import MAX_SIZE, apply_stencil, as_size
+from pycompute._ops.images import Image, as_border, as_image
+from pycompute._ops.options import as_finite, as_within
+from pycompute._pycompute import exp, to_float32
 
 MAX_LEVELS = 64
 LARGEST_IN_INT16 = 31  # the size up to which int16 lanes stay within half a level
+NEVER_ZERO_SIGMAS = 12  # from the centre, within which no tap is 0 in float32
 
 # What OpenCV uses when it is given no sigma, from the centre outwards.
 FIXED_TAPS = {1: [1], 3: [2, 1], 5: [6, 4, 1], 7: [18, 14, 7, 2], 9: [60, 51, 30, 13, 4]}
 
 
-def _half_taps(size: int, sigma: float | None) -> NDArray[np.float64]:
+def _half_taps(size: int, sigma: float | None) -> list[float]:
+    taps: list[float]
     if sigma is None and size in FIXED_TAPS:
-        taps = np.array(FIXED_TAPS[size], np.float64)
+        taps = list(FIXED_TAPS[size])
     else:
-        spread = max(sigma or 0.15 * size + 0.35, 1e-3)
-        taps = np.exp(-0.5 * (np.arange(size // 2 + 1) / spread) ** 2)
-    taps /= 2 * taps.sum() - taps[0]
-    return taps
+        spread = 0.15 * size + 0.35 if sigma is None else max(sigma, 1e-3)
+        rate = -0.5 / spread / spread
+        taps = [1.0, *[exp(rate * (distance * distance)) for distance in range(1, size // 2 + 1)]]
+    share = 1 / (2 * sum(taps) - taps[0])
+    return [tap * share for tap in taps]
 
 
 def _taps(size: int, sigma: float | None, lanes: DType) -> Tensor:
     taps = _half_taps(size, sigma)
     if lanes == I16:
-        taps = np.rint(taps * 2**15)
-        taps[0] = min(2**15 - 2 * taps[1:].sum(), 2**15 - 1)
+        outer = [round(tap * 2**15) for tap in taps[1:]]
+        taps = [min(2**15 - 2 * sum(outer), 2**15 - 1), *outer]
     return literal("taps", taps, lanes)
 
 
 def _without_zeros(size: int, sigma: float | None) -> int:
     """Taps that are 0 in float32 would turn an infinite pixel into NaN."""
-    return 2 * int(np.count_nonzero(_half_taps(size, sigma).astype(F32))) - 1
+    if sigma is None or size // 2 < NEVER_ZERO_SIGMAS * sigma:
+        return size
+    return 2 * sum(to_float32(tap) != 0 for tap in _half_taps(size, sigma)) - 1
 
 
 def _size_for(sigma: float, dtype: DType) -> int:
-    size = round(min(sigma, MAX_SIZE) * (6 if dtype == U8 else 8) + 1) | 1
+    size = round(min(sigma, MAX_SIZE) * (6 if dtype == U8 else 8) + 1) // 2 * 2 + 1
     if size > MAX_SIZE:
         raise ValueError(f"sigma {sigma} needs more than the limit of {MAX_SIZE} taps; give a size")
     return size
@@ -77,7 +80,8 @@ def gaussian_blur(
         sides = _without_zeros(sides[0], spread), _without_zeros(sides[1], spread)
     lanes = I16 if image.dtype == U8 and max(sides) <= LARGEST_IN_INT16 else F32
     kernel = "gaussian_wide" if (image.dtype, lanes) == (U8, F32) else "gaussian"
-    taps = [_taps(side, spread, lanes) for side in sides]
+    down = _taps(sides[0], spread, lanes)
+    taps = [down, down if sides[0] == sides[1] else _taps(sides[1], spread, lanes)]
     return apply_stencil(typed(kernel, image.dtype), image, sides, params, taps=taps)[0]
 
 

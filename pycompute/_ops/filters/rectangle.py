@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 
-from pycompute._graph.nodes import Primitive
-from pycompute._graph.nodes import Attribute, copy, typed
-from pycompute._ops.images import Image, as_border, as_image
+from pycompute._graph.nodes import Attribute, Primitive, copy, typed
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import U8, Input, Output, Tensor
 from pycompute._ops.filters.stencil import apply_stencil, as_size
+from pycompute._ops.images import Image, as_border, as_image
 
 
 def _reduce(

@@ -2,11 +2,18 @@
 
 from collections.abc import Sequence
 
-from pycompute._graph.nodes import Primitive
-from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Layout, Attribute, Read, Span, node
-from pycompute._ops.images import Image, as_pair
-from pycompute._graph.nodes import local
+from pycompute._graph.nodes import (
+    NANOSECONDS_PER_BYTE,
+    Attribute,
+    Layout,
+    Primitive,
+    Read,
+    Span,
+    local,
+    node,
+)
 from pycompute._graph.tensors import DType, Tensor
+from pycompute._ops.images import Image, as_pair
 
 MAX_SIZE = 1023
 

@@ -2,11 +2,10 @@
 
 from enum import StrEnum
 
-from pycompute._graph.nodes import Primitive
+from pycompute._graph.nodes import Attribute, Primitive, Read, Write, node
 from pycompute._graph.operation import public
-from pycompute._graph.nodes import Attribute, Read, Write, node
-from pycompute._ops.images import Image
 from pycompute._graph.tensors import Tensor
+from pycompute._ops.images import Image
 from pycompute._pycompute import as_integer
 
 

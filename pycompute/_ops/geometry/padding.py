@@ -9,11 +9,11 @@ from typing import SupportsIndex
 import numpy as np
 
 from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Read, Span
-from pycompute._ops.images import as_border_mode, as_border_value, as_image
 from pycompute._graph.operation import operation
-from pycompute._ops.options import BorderMode, code_of
 from pycompute._graph.tensors import DType, Input, Output, Tensor, literal
 from pycompute._ops.geometry.common import as_lengths, check_has_pixels, image_node
+from pycompute._ops.images import as_border_mode, as_border_value, as_image
+from pycompute._ops.options import BorderMode, code_of
 from pycompute._pycompute import DTYPES
 
 MAX_WIDTH = 2**48

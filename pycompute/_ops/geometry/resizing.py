@@ -6,9 +6,7 @@ import math
 from collections.abc import Sequence
 
 from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Read, Span
-from pycompute._ops.images import as_image
 from pycompute._graph.operation import operation
-from pycompute._ops.options import as_choice, code_of
 from pycompute._graph.tensors import U8, Input, Output, Tensor, literal
 from pycompute._ops.geometry.common import (
     Interpolation,
@@ -17,6 +15,8 @@ from pycompute._ops.geometry.common import (
     check_sides,
     image_node,
 )
+from pycompute._ops.images import as_image
+from pycompute._ops.options import as_choice, code_of
 
 MAX_SIDE = 2**24
 MAX_TAPS = 16  # of the kernel with short weights

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from pycompute._graph.nodes import Primitive
-from pycompute._graph.nodes import SAME, Layout, Read
-from pycompute._ops.images import Image, as_border, as_image
+from pycompute._graph.nodes import SAME, Layout, Primitive, Read
 from pycompute._graph.operation import operation
-from pycompute._ops.options import BorderMode, as_choice
 from pycompute._graph.tensors import F32, F64, Input, Output, Tensor, as_tensor
 from pycompute._ops.geometry.common import (
     Interpolation,
@@ -17,6 +14,8 @@ from pycompute._ops.geometry.common import (
     check_sides,
     image_node,
 )
+from pycompute._ops.images import Image, as_border, as_image
+from pycompute._ops.options import BorderMode, as_choice
 from pycompute._pycompute import DTYPES
 
 MAX_SIDE = 2**20

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from pycompute._graph.nodes import Attribute, Write, node
+from pycompute._graph.nodes import Attribute, Write, local, node
 from pycompute._graph.operation import operation
-from pycompute._graph.nodes import local
 from pycompute._graph.tensors import F32, Input, Output, Tensor
 from pycompute._ops.nn.common import as_float32
 from pycompute._ops.nn.functions import Activation, activation_params, slopes_of

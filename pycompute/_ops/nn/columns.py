@@ -3,8 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from pycompute._graph.nodes import Primitive
-from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, node
+from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Primitive, node
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F32, Input, Output, Shape, Tensor, TensorInfo
 from pycompute._ops.nn.common import Geometry, as_nhwc, read_nhwc, write_nhwc

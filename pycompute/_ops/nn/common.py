@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from pycompute._graph.nodes import SAME, WHOLE, Layout, Attribute, Read, Write
+from pycompute._graph.nodes import SAME, WHOLE, Attribute, Layout, Read, Write
+from pycompute._graph.tensors import F32, DType, Shape, Tensor, as_tensor
 from pycompute._ops.images import as_pair
 from pycompute._ops.options import BorderSize, as_finite
-from pycompute._graph.tensors import F32, DType, Shape, Tensor, as_tensor
 from pycompute._pycompute import as_integer
 
 MAX_EXTENT = 1 << 20  # of a size, stride, dilation or padding

@@ -3,11 +3,11 @@
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from pycompute._graph.operation import public
 from pycompute._graph.nodes import Attribute
-from pycompute._ops.options import as_choice, as_threshold, code_of
+from pycompute._graph.operation import public
 from pycompute._graph.tensors import Input
 from pycompute._ops.nn.common import as_float32
+from pycompute._ops.options import as_choice, as_threshold, code_of
 
 
 class Function(StrEnum):

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from pycompute._graph.nodes import Primitive
-from pycompute._graph.nodes import Attribute, Read, Write, node
+from pycompute._graph.nodes import Attribute, Primitive, Read, Write, node
 from pycompute._graph.operation import operation, public
 from pycompute._graph.tensors import F32, Input, Output, Tensor
 from pycompute._ops.nn.common import as_float32, as_shaped

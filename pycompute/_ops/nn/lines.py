@@ -4,13 +4,21 @@ from __future__ import annotations
 
 from typing import Any
 
-from pycompute._graph.nodes import Primitive
-from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, SAME, WHOLE, Attribute, Read, Write, node
-from pycompute._ops.options import as_choice
+from pycompute._graph.nodes import (
+    NANOSECONDS_PER_BYTE,
+    SAME,
+    WHOLE,
+    Attribute,
+    Primitive,
+    Read,
+    Write,
+    node,
+)
 from pycompute._graph.tensors import F32, Tensor, as_tensor
 from pycompute._ops.dense.reduction import as_axis
 from pycompute._ops.nn.common import as_float32, as_shaped
 from pycompute._ops.nn.functions import Function, activation_params
+from pycompute._ops.options import as_choice
 
 NANOSECONDS_PER_EXP = 0.35
 COLUMN_GRANULE = 32  # whole vectors and cache lines

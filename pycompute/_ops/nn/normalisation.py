@@ -6,7 +6,6 @@ from enum import StrEnum
 
 from pycompute._graph.nodes import Write, node
 from pycompute._graph.operation import operation, public
-from pycompute._ops.options import as_choice
 from pycompute._graph.tensors import F32, Input, Output, Tensor
 from pycompute._ops.nn.activations import apply_slopes, fused_params
 from pycompute._ops.nn.common import MAX_EXTENT, as_float32, as_nhwc, read_nhwc, write_nhwc
@@ -21,6 +20,7 @@ from pycompute._ops.nn.lines import (
     read_lines,
     rescale_lines,
 )
+from pycompute._ops.options import as_choice
 from pycompute._pycompute import as_integer
 
 

@@ -6,9 +6,9 @@ from enum import StrEnum
 
 from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, SAME, Read, node
 from pycompute._graph.operation import operation
-from pycompute._ops.options import as_choice, as_finite, as_flag, code_of
 from pycompute._graph.tensors import F32, U8, Input, Output, Shape, Tensor, as_tensor
 from pycompute._ops.nn.common import Geometry, as_extents, as_nhwc, read_nhwc, write_nhwc
+from pycompute._ops.options import as_choice, as_finite, as_flag, code_of
 
 
 class PoolKind(StrEnum):

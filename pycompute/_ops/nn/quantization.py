@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from pycompute._graph.nodes import Primitive
-from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Read, Write, following, node
+from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Primitive, Read, Write, following, node
 from pycompute._graph.operation import operation
-from pycompute._ops.options import as_dtype, as_flag, as_within, to_float
 from pycompute._graph.tensors import F32, I8, I32, U8, DType, Input, Output, Tensor, as_tensor
 from pycompute._ops.nn.common import FLOAT32_END, as_shaped
+from pycompute._ops.options import as_dtype, as_flag, as_within, to_float
 
 LEVELS = (U8, I8)
 NO_AXIS = -1

@@ -5,15 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, SAME, Layout, Read, Write, node
 from pycompute._graph.operation import operation
-from pycompute._ops.options import as_within, result_dtype
-from pycompute._graph.tensors import F32, I32, I64, Input, Output, Tensor, to_array
+from pycompute._graph.tensors import F32, I32, I64, RANGES, Input, Output, Tensor, to_array
 from pycompute._ops.nn.common import Geometry, as_nhwc, as_shaped, mismatch, read_nhwc, write_nhwc
 from pycompute._ops.nn.quantization import INT32_MAX, LEVELS, as_levels, as_parameter, check_divisor
-from pycompute._pycompute import find_arrays
+from pycompute._ops.options import as_within, result_dtype
 
 NANOSECONDS_PER_PRODUCT = 0.013
 NANOSECONDS_PER_RESULT = 0.3
@@ -32,12 +29,16 @@ def _check_terms(terms: int) -> None:
 
 
 def _farthest(levels: Tensor, zero_point: Tensor, given: object) -> int:
-    """How far a level can be from the zero point. An array may hold any at a later run."""
-    own, kind = np.iinfo(levels.dtype), np.iinfo(zero_point.dtype)
-    values = np.array([kind.min, kind.max])
-    if zero_point.size and not isinstance(given, Tensor) and not find_arrays(given):
+    """How far a level can be from the zero point. One that has a dtype may be any of its values."""
+    least, most = RANGES[zero_point.dtype]
+    if isinstance(given, int):
+        least = most = given
+    elif zero_point.size and not hasattr(given, "dtype"):
         values = to_array("a zero point", given)
-    return max(own.max - int(values.min()), int(values.max()) - own.min)
+        least, most = int(values.min()), int(values.max())
+    lowest, highest = RANGES[levels.dtype]
+    farthest: int = max(highest - least, most - lowest)
+    return farthest
 
 
 @operation
@@ -48,7 +49,7 @@ def gemmlowp(
 
     The result is int32, or int64 if it could overflow: for over 33,025 terms, or far zero points.
     Zero points are int32, uint8 or int8 scalars; b's may have an entry for each column. An int32
-    array may hold any value, so it counts as far. A `constant` b is packed once.
+    array or NumPy scalar may hold any value, so it counts as far. A `constant` b is packed once.
     """
     left, right = as_levels("a", a), as_levels("b", b)
     if (left.ndim, right.ndim) != (2, 2) or left.shape[1] != right.shape[0]:

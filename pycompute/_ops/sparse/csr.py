@@ -5,8 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from pycompute._graph.nodes import Primitive
-from pycompute._graph.nodes import Read, Write, node
+from pycompute._graph.nodes import Primitive, Read, Write, node
 from pycompute._graph.operation import Operation
 from pycompute._graph.tensors import (
     C64,
@@ -29,7 +28,7 @@ from pycompute._ops.sparse.descriptor import (
     MatrixDescriptor,
     MatrixType,
 )
-from pycompute._pycompute import as_integer, run_unrecorded, is_device_array, refuse_masked
+from pycompute._pycompute import as_integer, is_device_array, refuse_masked, run_unrecorded
 
 Array: TypeAlias = np.ndarray[Any, Any]
 
@@ -55,7 +54,10 @@ class Csr(NamedTuple):
 
 
 def _one_pass(
-    kernel: Primitive, inputs: Sequence[Tensor], writes: Sequence[tuple[Shape, DType]], **params: int
+    kernel: Primitive,
+    inputs: Sequence[Tensor],
+    writes: Sequence[tuple[Shape, DType]],
+    **params: int,
 ) -> tuple[Tensor, ...]:
     cost = sum(each.size for each in inputs)
     reads, results = [Read(each) for each in inputs], [Write(*each) for each in writes]
@@ -69,9 +71,7 @@ def analyse(
     kernel: Primitive, inputs: Sequence[Array], writes: Sequence[tuple[Shape, DType]], **params: int
 ) -> tuple[Array, ...]:
     """Run a C kernel now, into new arrays. These kernels trust their inputs, so are not public."""
-    results: tuple[Array, ...] = run_unrecorded(
-        lambda: _analysis(kernel, inputs, writes, **params)
-    )
+    results: tuple[Array, ...] = run_unrecorded(lambda: _analysis(kernel, inputs, writes, **params))
     return results
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pycompute._graph.operation import public
 from pycompute._graph.nodes import typed
+from pycompute._graph.operation import public
 from pycompute._graph.tensors import F64, I64
 from pycompute._ops.sparse.csr import Csr, analyse, described
 from pycompute._ops.sparse.descriptor import MatrixDescriptor

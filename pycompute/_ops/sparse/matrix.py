@@ -21,7 +21,14 @@ from pycompute._ops.sparse.csr import (
 from pycompute._ops.sparse.descriptor import MIRRORED, FillMode, MatrixDescriptor, MatrixType
 from pycompute._ops.sparse.layouts import Builder, Layout
 from pycompute._ops.sparse.storage import Storage
-from pycompute._pycompute import device_side, Composite, Constant, find_arrays, is_device_array, refuse_masked
+from pycompute._pycompute import (
+    Composite,
+    Constant,
+    device_side,
+    find_arrays,
+    is_device_array,
+    refuse_masked,
+)
 
 
 def _as_descriptor(descriptor: object) -> MatrixDescriptor:

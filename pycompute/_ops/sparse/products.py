@@ -6,8 +6,7 @@ import numbers
 
 import numpy as np
 
-from pycompute._graph.nodes import Primitive
-from pycompute._graph.nodes import SAME, WHOLE, Read, Write, node, typed
+from pycompute._graph.nodes import SAME, WHOLE, Primitive, Read, Write, node, typed
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import Input, Output, Tensor, as_tensor, capture
 from pycompute._ops.dense.factors import as_factor, check_addend

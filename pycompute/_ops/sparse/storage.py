@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from pycompute._process.forks import fork_safe_lock
 from pycompute._graph.tensors import DType
 from pycompute._ops.sparse.csr import Array, Csr, checked, described
 from pycompute._ops.sparse.descriptor import MatrixDescriptor, MatrixType
 from pycompute._ops.sparse.layouts import FOR_SOLVING, Builder, Layout
-from pycompute._pycompute import device_side, constant
+from pycompute._process.forks import fork_safe_lock
+from pycompute._pycompute import constant, device_side
 
 # Stored values are never changed in place except by `update`, which holds this.
 _lock = fork_safe_lock()

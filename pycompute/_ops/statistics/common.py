@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 
-from pycompute._graph.nodes import Primitive
-from pycompute._graph.nodes import Attribute, Write, node
-from pycompute._ops.images import Image
+from pycompute._graph.nodes import Attribute, Primitive, Write, node
 from pycompute._graph.tensors import Tensor
+from pycompute._ops.images import Image
 
 
 def over_whole(
-    kernel: Primitive, image: Image, writes: Sequence[Write], nanoseconds: float, **params: Attribute
+    kernel: Primitive,
+    image: Image,
+    writes: Sequence[Write],
+    nanoseconds: float,
+    **params: Attribute,
 ) -> tuple[Tensor, ...]:
     """Launch a kernel that takes about `nanoseconds` for each byte of the image."""
     cost = nanoseconds * image.tensor.nbytes

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from pycompute._graph.nodes import Write
-from pycompute._ops.images import Image
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F32, I16, I64, U8, Input, Output, Shape, as_tensor
+from pycompute._ops.images import Image
 from pycompute._ops.statistics.common import over_whole, require_pixels
 from pycompute._pycompute import as_integer
 

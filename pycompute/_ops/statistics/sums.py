@@ -7,10 +7,10 @@ from typing import NamedTuple
 from numpy.typing import DTypeLike
 
 from pycompute._graph.nodes import Write, typed
-from pycompute._ops.images import as_image
 from pycompute._graph.operation import operation
-from pycompute._ops.options import as_within, result_dtype
 from pycompute._graph.tensors import F64, I64, U8, U32, U64, Input, Output, Tensor
+from pycompute._ops.images import as_image
+from pycompute._ops.options import as_within, result_dtype
 from pycompute._ops.statistics.common import over_whole, require_pixels
 from pycompute._pycompute import as_integer
 
@@ -48,7 +48,9 @@ def histogram(
     image = as_image("src", src, [U8])
     count = as_within("bins", bins, 1, MAX_BINS)
     low, high = _as_range(range)
-    return over_whole(typed("histogram", U8), image, [Write((count,), I64)], 0.3, low=low, high=high)[0]
+    return over_whole(
+        typed("histogram", U8), image, [Write((count,), I64)], 0.3, low=low, high=high
+    )[0]
 
 
 @operation

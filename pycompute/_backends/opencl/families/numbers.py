@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pycompute._graph.tensors import F32, DType
 from pycompute._backends.opencl.lowering.job import Job
+from pycompute._graph.tensors import F32, DType
 
 
 def cast(values: ArrayLike, dtype: DType = F32) -> Any:

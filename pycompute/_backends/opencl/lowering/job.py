@@ -7,11 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from pycompute._pycompute import kernel_name
-from pycompute._graph.tensors import C128, F64, DType, Shape
-from pycompute._pycompute import kernel_name
-from pycompute._backends.opencl.runtime.device import Device
-from pycompute._pycompute import kernel_name
 from pycompute._backends.opencl.lowering.launch import (
     Launch,
     in_whole_groups,
@@ -20,18 +15,19 @@ from pycompute._backends.opencl.lowering.launch import (
     padded,
     usual_groups,
 )
-from pycompute._pycompute import kernel_name
 from pycompute._backends.opencl.lowering.ptx import Ptx
-from pycompute._pycompute import kernel_name
-from pycompute._backends.opencl.lowering.settings import Choice, RowWiseReductionParameters, Settings
-from pycompute._pycompute import kernel_name
+from pycompute._backends.opencl.lowering.settings import (
+    Choice,
+    RowWiseReductionParameters,
+    Settings,
+)
 from pycompute._backends.opencl.lowering.source import Define
-from pycompute._pycompute import kernel_name
 from pycompute._backends.opencl.lowering.subnormals import refuse_if_flushed
-from pycompute._pycompute import kernel_name
-from pycompute._backends.opencl.runtime.target import GPUTarget
-from pycompute._pycompute import kernel_name
 from pycompute._backends.opencl.lowering.view import MAX_ALIGNMENT, SCRATCH, View, dense_strides
+from pycompute._backends.opencl.runtime.device import Device
+from pycompute._backends.opencl.runtime.target import GPUTarget
+from pycompute._graph.tensors import C128, F64, DType, Shape
+from pycompute._pycompute import kernel_name
 
 
 class GroupTooLargeError(Exception):

@@ -6,11 +6,11 @@ from typing import Any
 
 import pyopencl as cl
 
+from pycompute._backends.opencl.lowering.arguments import KernelArguments
+from pycompute._backends.opencl.lowering.view import BufferSlot, View
+from pycompute._backends.opencl.runtime.device import Compiled, Device
 from pycompute._graph.tensors import Shape
 from pycompute._pycompute import Window
-from pycompute._backends.opencl.lowering.arguments import KernelArguments
-from pycompute._backends.opencl.runtime.device import Compiled, Device
-from pycompute._backends.opencl.lowering.view import BufferSlot, View
 
 _LINE_GROUPS = [(n,) for n in (32, 64, 128, 256, 512, 1024)]
 _PLANE_GROUPS = [

@@ -7,16 +7,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pycompute._pycompute import Node, Program
-from pycompute._graph.tensors import Shape
-from pycompute._backends.opencl.runtime.device import Device
-from pycompute._backends.opencl.lowering.job import GroupTooLargeError, Job, Recipe
-from pycompute._backends.opencl.families import Launcher
-from pycompute._backends.opencl.families import launcher_of
+from pycompute._backends.opencl.families import Launcher, launcher_of
 from pycompute._backends.opencl.families.elementwise.launchers import copy_view
+from pycompute._backends.opencl.lowering.job import GroupTooLargeError, Job, Recipe
 from pycompute._backends.opencl.lowering.settings import Settings
 from pycompute._backends.opencl.lowering.subnormals import refuse_if_flushed, warn_if_flushed
-from pycompute._backends.opencl.lowering.view import MAX_ALIGNMENT, SCRATCH, BufferSlot, View, dense_strides
+from pycompute._backends.opencl.lowering.view import (
+    MAX_ALIGNMENT,
+    SCRATCH,
+    BufferSlot,
+    View,
+    dense_strides,
+)
+from pycompute._backends.opencl.runtime.device import Device
+from pycompute._graph.tensors import Shape
+from pycompute._pycompute import Node, Program
 
 
 class Place(NamedTuple):

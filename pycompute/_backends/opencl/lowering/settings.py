@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple, TypeAlias
 
+from pycompute._backends.opencl.runtime.target import GPUTarget
 from pycompute._ops.options import as_choice
 from pycompute._pycompute import as_integer
-from pycompute._backends.opencl.runtime.target import GPUTarget
 
 Choice: TypeAlias = tuple[int, ...]
 Choices: TypeAlias = Mapping[str, Choice]  # by the name of what is chosen

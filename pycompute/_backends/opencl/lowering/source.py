@@ -32,7 +32,9 @@ def _text(file: str) -> str:
         if name in seen:
             return ""
         seen.add(name)
-        text = resources.files("pycompute._backends.opencl.families").joinpath(name).read_text("utf-8")
+        text = (
+            resources.files("pycompute._backends.opencl.families").joinpath(name).read_text("utf-8")
+        )
         return _INCLUDE.sub(lambda match: read(match[1]), text)
 
     return read("common.cl") + read(file)

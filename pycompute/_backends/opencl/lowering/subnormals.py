@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from pycompute._graph.tensors import C64, F32, DType
 from pycompute._backends.opencl.runtime.device import Device
+from pycompute._graph.tensors import C64, F32, DType
 
 
 def refuse_if_flushed(device: Device, candidates: Iterable[Any]) -> None:

@@ -6,12 +6,12 @@ from typing import Any
 import pyopencl as cl
 from pyopencl.array import Array
 
-from pycompute._graph.tensors import DType, Shape
-from pycompute._pycompute import Operand
+from pycompute._backends.opencl.lowering.view import View
 from pycompute._backends.opencl.runtime.device import lock
 from pycompute._backends.opencl.runtime.events import Turn
 from pycompute._backends.opencl.runtime.memory import allocate
-from pycompute._backends.opencl.lowering.view import View
+from pycompute._graph.tensors import DType, Shape
+from pycompute._pycompute import Operand
 
 
 def sliced(array: Any, index: tuple[int | slice, ...]) -> Array:

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyopencl as cl
 
-from pycompute._process import forks
 from pycompute._backends.opencl.lowering.ptx import has_nvidias_driver, ptx_of
-from pycompute._backends.opencl.runtime.scratch import ScratchPool
 from pycompute._backends.opencl.lowering.source import Define, source_of
+from pycompute._backends.opencl.runtime.scratch import ScratchPool
 from pycompute._backends.opencl.runtime.target import target_of
+from pycompute._process import forks
 
 MOST_DEVICES = 16  # that keep their programs, and so their contexts
 

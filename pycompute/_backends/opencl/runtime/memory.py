@@ -8,12 +8,12 @@ import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array, to_device
 
-from pycompute._process.forks import check_opencl
-from pycompute._graph.tensors import DType, Shape
-from pycompute._pycompute import DTYPES, MAX_DIMS, Operand
+from pycompute._backends.opencl.lowering.view import MAX_ALIGNMENT
 from pycompute._backends.opencl.runtime.device import device_of, lock
 from pycompute._backends.opencl.runtime.events import Turn
-from pycompute._backends.opencl.lowering.view import MAX_ALIGNMENT
+from pycompute._graph.tensors import DType, Shape
+from pycompute._process.forks import check_opencl
+from pycompute._pycompute import DTYPES, MAX_DIMS, Operand
 
 FIRST_ADDRESS = MAX_ALIGNMENT  # of any allocation, since NumPy takes no null pointer
 SHARED_SPACE = 1  # of memory that has real addresses

@@ -10,16 +10,16 @@ import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
-from pycompute._pycompute import Operand, find_arrays
 from pycompute._backends.opencl.binding import Binding
 from pycompute._backends.opencl.bridge import copy_any_layout
-from pycompute._backends.opencl.runtime.device import Device, device_of, lock
-from pycompute._backends.opencl.runtime.events import Turn
 from pycompute._backends.opencl.kernel import CLKernel, Enqueued
-from pycompute._backends.opencl.tuning.own_groups import candidates_for, choice_name
-from pycompute._backends.opencl.runtime.scratch import ScratchPool
 from pycompute._backends.opencl.lowering.settings import Choice, Choices
 from pycompute._backends.opencl.lowering.view import MAX_ALIGNMENT
+from pycompute._backends.opencl.runtime.device import Device, device_of, lock
+from pycompute._backends.opencl.runtime.events import Turn
+from pycompute._backends.opencl.runtime.scratch import ScratchPool
+from pycompute._backends.opencl.tuning.own_groups import candidates_for, choice_name
+from pycompute._pycompute import Operand, find_arrays
 
 SAMPLE_SECONDS = 0.002
 SAMPLES = 3

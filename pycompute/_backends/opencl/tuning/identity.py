@@ -9,8 +9,7 @@ import numpy as np
 
 from pycompute._graph.operation import Operation
 from pycompute._ops.options import to_float
-from pycompute._pycompute import Program
-from pycompute._pycompute import Composite, find_arrays
+from pycompute._pycompute import Composite, Program, find_arrays
 
 LONGEST_TEXT = 60  # of one argument; a longer one is abbreviated
 
@@ -54,6 +53,11 @@ def config_id(
     name = operation.__name__
     if operation.__module__ != "pycompute":  # pipelines may share a name
         name += "_" + _digest(
-            repr([(node.primitive, node.dtype, [read.tensor.slot for read in node.reads]) for node in program.passes])
+            repr(
+                [
+                    (node.primitive, node.dtype, [read.tensor.slot for read in node.reads])
+                    for node in program.passes
+                ]
+            )
         )
     return f"{name}({arguments})->{','.join(map(_array, program.outputs))}"

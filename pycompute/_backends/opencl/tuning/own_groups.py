@@ -5,10 +5,10 @@ from typing import Any
 
 import pyopencl as cl
 
-from pycompute._graph.tensors import Shape
-from pycompute._backends.opencl.runtime.device import Device
 from pycompute._backends.opencl.lowering.launch import is_legal_group, usual_groups
 from pycompute._backends.opencl.lowering.settings import Choice
+from pycompute._backends.opencl.runtime.device import Device
+from pycompute._graph.tensors import Shape
 
 DRIVERS_CHOICE: Choice = ()
 

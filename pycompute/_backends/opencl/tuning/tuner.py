@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from pycompute._ops.options import as_finite
-from pycompute._pycompute import Kernel
-from pycompute._backends.opencl.tuning import store as _store
-from pycompute._backends.opencl.tuning.benches import Bench, OwnKernelBench, PlanBench
 from pycompute._backends.opencl.kernel import CLKernel
 from pycompute._backends.opencl.lowering.settings import Choice
+from pycompute._backends.opencl.tuning import store as _store
+from pycompute._backends.opencl.tuning.benches import Bench, OwnKernelBench, PlanBench
+from pycompute._ops.options import as_finite
+from pycompute._pycompute import Kernel
 
 LEAST_GAIN = 1.02  # anything less may be noise
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pycompute._graph.tensors import U8
-from pycompute._ops.color.planes import MAX_PLANES, Plane, Storage
-from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
 from pycompute._backends.opencl.lowering.view import View
+from pycompute._graph.tensors import U8
+from pycompute._ops.color.planes import MAX_PLANES, Plane, Storage
 
 TARGET_PLANES = 3
 NUMBERS = 12

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from pycompute._backends.opencl.lowering.axes import in_few_axes
-from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.families import launcher
-from pycompute._backends.opencl.families.numbers import cast
 from pycompute._backends.opencl.families.dense.rows import add_sums
 from pycompute._backends.opencl.families.dense.tiles import Tile, choose_tile
 from pycompute._backends.opencl.families.elementwise.launchers import copy_view
+from pycompute._backends.opencl.families.numbers import cast
+from pycompute._backends.opencl.lowering.axes import in_few_axes
+from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
 from pycompute._backends.opencl.lowering.view import View
 

@@ -2,9 +2,14 @@
 
 from typing import NamedTuple
 
-from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.families.numbers import power_of_two_from
-from pycompute._backends.opencl.lowering.settings import MAX_GROUPS, Choice, FetchPolicy, RowWiseReductionParameters
+from pycompute._backends.opencl.lowering.job import Job
+from pycompute._backends.opencl.lowering.settings import (
+    MAX_GROUPS,
+    Choice,
+    FetchPolicy,
+    RowWiseReductionParameters,
+)
 
 POLICIES: list[str] = list(FetchPolicy)
 GROUP = 256

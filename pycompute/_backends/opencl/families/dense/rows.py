@@ -6,11 +6,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from pycompute._graph.tensors import I64
-from pycompute._backends.opencl.lowering.axes import in_few_axes
-from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.families import launcher
-from pycompute._backends.opencl.families.numbers import cast
 from pycompute._backends.opencl.families.dense.row_parameters import (
     POLICIES,
     Lines,
@@ -19,8 +15,12 @@ from pycompute._backends.opencl.families.dense.row_parameters import (
     local_bytes,
     span_of,
 )
+from pycompute._backends.opencl.families.numbers import cast
+from pycompute._backends.opencl.lowering.axes import in_few_axes
+from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.settings import RowWiseReductionParameters
 from pycompute._backends.opencl.lowering.view import View
+from pycompute._graph.tensors import I64
 
 SCATTERED, DENSE, ALIGNED = range(3)
 MOST_IDLE_GROUPS = 1 << 16

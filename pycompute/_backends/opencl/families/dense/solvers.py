@@ -2,9 +2,6 @@
 
 from collections.abc import Iterator
 
-from pycompute._graph.tensors import I32
-from pycompute._backends.opencl.lowering.axes import in_few_axes
-from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.dense.solvers_blocked import (
     factor_blocked,
@@ -20,7 +17,10 @@ from pycompute._backends.opencl.families.dense.solvers_small import (
     solve_small,
 )
 from pycompute._backends.opencl.families.dense.solvers_systems import Step, Systems
+from pycompute._backends.opencl.lowering.axes import in_few_axes
+from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.view import View
+from pycompute._graph.tensors import I32
 
 BOTH_TRIANGLES = Step.LOWER | Step.UPPER | Step.CHECK
 WITH_LU = BOTH_TRIANGLES | Step.EXCHANGE | Step.UNIT_LOWER

@@ -1,12 +1,12 @@
 """Factoring and solving large matrices in scratch memory, with most of the work in products."""
 
-from pycompute._graph.tensors import F32, I32
-from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.families.dense.gemm import add_product
 from pycompute._backends.opencl.families.dense.solvers_small import in_teams
 from pycompute._backends.opencl.families.dense.solvers_systems import Step, Systems
-from pycompute._backends.opencl.runtime.target import GPUTarget
+from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.view import View
+from pycompute._backends.opencl.runtime.target import GPUTarget
+from pycompute._graph.tensors import F32, I32
 
 LEAF = 32  # the order of the diagonal blocks, which are not split around a product
 GROUP = 128

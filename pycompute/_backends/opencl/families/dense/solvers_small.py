@@ -4,10 +4,10 @@ from typing import Any
 
 import pyopencl as cl
 
-from pycompute._graph.tensors import F32, I32, DType
-from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.families.dense.solvers_systems import Step, Systems
+from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.runtime.target import GPUTarget
+from pycompute._graph.tensors import F32, I32, DType
 
 LARGEST_TEAM_ORDER = 64
 MOST_TEAM_SIDES = 32

@@ -3,8 +3,8 @@
 from enum import IntFlag, auto
 from typing import Any, NamedTuple
 
-from pycompute._graph.tensors import I64
 from pycompute._backends.opencl.lowering.view import View
+from pycompute._graph.tensors import I64
 
 
 class Step(IntFlag):

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from pycompute._graph.tensors import DType
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
 from pycompute._backends.opencl.runtime.target import GPUTarget
+from pycompute._graph.tensors import DType
 
 
 class Tile(NamedTuple):

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from pycompute._graph.tensors import C64, F32, F64, I32, I64, U8, U32, DType, is_normal
-from pycompute._backends.opencl.lowering.axes import in_few_axes
-from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.numbers import cast, power_of_two_from
+from pycompute._backends.opencl.lowering.axes import in_few_axes
+from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
 from pycompute._backends.opencl.lowering.view import View
+from pycompute._graph.tensors import C64, F32, F64, I32, I64, U8, U32, DType, is_normal
 
 MOVES_BY_CHANNEL, MOVES_BY_PIXEL, DENSE = 1, 2, 4
 MOST_CHANNELS = 4

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pycompute._graph.tensors import U32
-from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.lowering.job import Job
+from pycompute._graph.tensors import U32
 
 FILE = "features/canny.cl"
 TILE_WIDTH, TILE_HEIGHT = 62, 14  # with their neighbours, 64 by 16

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from pycompute._graph.tensors import F32, I64, U32
-from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.lowering.job import Job
+from pycompute._graph.tensors import F32, I64, U32
 
 MOST_PARTS = 1024  # each also reads the counts of all the others
 LEAST_RUN = 16

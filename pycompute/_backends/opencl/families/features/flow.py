@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pycompute._graph.tensors import I16
-from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.lowering.job import Job
+from pycompute._graph.tensors import I16
 
 MARGIN, ARRAYS = 3, 4  # as in the kernel
 SUM_BYTES = 32  # of local memory, for each work-item

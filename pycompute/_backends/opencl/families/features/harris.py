@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from pycompute._graph.tensors import I16, I32, I64, U8, U32
-from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.lowering.job import Job
+from pycompute._graph.tensors import I16, I32, I64, U8, U32
 
 SHORT_BLOCK = 9  # as on the CPU, since longer ones are rounded differently
 LINE = 512  # the column sums that a group holds, at least twice the longest block

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pycompute._graph.tensors import F32
-from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.lowering.job import Job
+from pycompute._graph.tensors import F32
 
 FILE = "features/hog.cl"
 ROOTS = np.sqrt(np.arange(256, dtype=F32))  # a device's own may be 3 ulp off

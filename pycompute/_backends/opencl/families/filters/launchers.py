@@ -5,14 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from pycompute._rewrites.gradients import LENGTHS, SMALL_GRADIENTS
-from pycompute._graph.tensors import F32, F64, I16, I32, I64, U8, DType
-from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.families.filters.stencil import (
+    Operands,
+    launch_stencil,
+    operands_of,
+)
 from pycompute._backends.opencl.families.numbers import cast
-from pycompute._backends.opencl.families.filters.stencil import Operands, launch_stencil, operands_of
+from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
 from pycompute._backends.opencl.lowering.view import View
+from pycompute._graph.tensors import F32, F64, I16, I32, I64, U8, DType
+from pycompute._rewrites.gradients import LENGTHS, SMALL_GRADIENTS
 
 GROUP = (64, 4)
 LONGEST_TILED = 15

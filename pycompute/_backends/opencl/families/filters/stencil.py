@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pycompute._graph.tensors import U8, DType
-from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.families.numbers import cast
+from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
-from pycompute._backends.opencl.runtime.target import GPUTarget
 from pycompute._backends.opencl.lowering.view import View
+from pycompute._backends.opencl.runtime.target import GPUTarget
+from pycompute._graph.tensors import U8, DType
 
 VECTOR_BYTES = 16
 

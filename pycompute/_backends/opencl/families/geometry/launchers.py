@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from pycompute._graph.tensors import F64
-from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.families.elementwise.launchers import copy_view
 from pycompute._backends.opencl.families.images import as_rows, channels_of
 from pycompute._backends.opencl.families.numbers import cast
-from pycompute._backends.opencl.families.elementwise.launchers import copy_view
+from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.view import View
+from pycompute._graph.tensors import F64
 
 TIE_BREAKER = 2**-26  # as in csrc/geometry/sample.h
 

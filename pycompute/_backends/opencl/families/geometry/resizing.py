@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from pycompute._ops.options import code_of
-from pycompute._graph.tensors import F32, U32, DType
-from pycompute._ops.geometry.common import Interpolation
-from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.images import as_rows, channels_of
+from pycompute._backends.opencl.lowering.job import Job
+from pycompute._graph.tensors import F32, U32, DType
+from pycompute._ops.geometry.common import Interpolation
+from pycompute._ops.options import code_of
 
 NEAREST, BILINEAR, AREA = map(code_of, Interpolation)
 WEIGHT_BITS = 14

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pycompute._graph.tensors import F32
-from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.families import launcher
-from pycompute._backends.opencl.families.numbers import activation_numbers
 from pycompute._backends.opencl.families.dense.tiles import Tile, choose_tile
 from pycompute._backends.opencl.families.elementwise.launchers import copy_view
+from pycompute._backends.opencl.families.numbers import activation_numbers
+from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.view import View
+from pycompute._graph.tensors import F32
 
 ONE_ITEM = Tile(4, 4, 4, 4, 4)
 LONGEST = 2**31 - 1  # of an axis, and of a sum

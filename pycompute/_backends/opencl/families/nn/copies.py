@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from pycompute._backends.opencl.lowering.axes import in_few_axes
-from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.elementwise.launchers import copy_view
+from pycompute._backends.opencl.lowering.axes import in_few_axes
+from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.view import View, dense_strides
 
 TILE = 32

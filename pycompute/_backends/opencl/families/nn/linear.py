@@ -1,10 +1,10 @@
 """The fully connected layer."""
 
+from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.families.dense.gemm import add_window_of_product
+from pycompute._backends.opencl.families.numbers import activation_numbers
 from pycompute._backends.opencl.lowering.axes import in_few_axes
 from pycompute._backends.opencl.lowering.job import Job
-from pycompute._backends.opencl.families import launcher
-from pycompute._backends.opencl.families.numbers import activation_numbers
-from pycompute._backends.opencl.families.dense.gemm import add_window_of_product
 from pycompute._backends.opencl.lowering.view import View
 
 

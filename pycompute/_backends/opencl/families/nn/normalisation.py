@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from pycompute._graph.tensors import F32, Shape
+from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.families.elementwise.launchers import copy_view
+from pycompute._backends.opencl.families.numbers import activation_numbers, cast, power_of_two_from
 from pycompute._backends.opencl.lowering.axes import in_few_axes
 from pycompute._backends.opencl.lowering.job import Job
-from pycompute._backends.opencl.families import launcher
-from pycompute._backends.opencl.families.numbers import activation_numbers, cast, power_of_two_from
-from pycompute._backends.opencl.families.elementwise.launchers import copy_view
 from pycompute._backends.opencl.lowering.view import View
+from pycompute._graph.tensors import F32, Shape
 
 GROUP = 256
 LINE_OPS = ("softmax", "l2_normalize", "softmax_gradient")

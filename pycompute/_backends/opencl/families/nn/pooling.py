@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from pycompute._graph.tensors import U8
-from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.numbers import activation_numbers
+from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
 from pycompute._backends.opencl.lowering.view import View
+from pycompute._graph.tensors import U8
 
 MAX, SHORT_SUM = 0, 1024
 

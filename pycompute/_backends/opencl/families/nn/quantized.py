@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pycompute._graph.tensors import I8, I32, I64
+from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.lowering.axes import in_few_axes
 from pycompute._backends.opencl.lowering.job import Job
-from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.lowering.source import Define
 from pycompute._backends.opencl.lowering.view import View
+from pycompute._graph.tensors import I8, I32, I64
 
 FILE = "nn/quantized.cl"
 TILE = 4

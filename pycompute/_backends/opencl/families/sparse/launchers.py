@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pycompute._graph.tensors import I64, DType
-from pycompute._ops.sparse.csr import Array
-from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.numbers import cast
+from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.view import View
+from pycompute._graph.tensors import I64, DType
+from pycompute._ops.sparse.csr import Array
 
 MULTIPLY = "sparse/multiply.cl"
 SEGMENT = 64  # the most terms that a work-item of a product adds up

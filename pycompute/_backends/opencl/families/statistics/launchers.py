@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from pycompute._graph.tensors import I64, U32
-from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.images import as_rows, channels_of
+from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
 from pycompute._backends.opencl.lowering.view import View
+from pycompute._graph.tensors import I64, U32
 
 PACK_BYTES = 16  # of each channel
 USUAL_PARTS = 2048
