@@ -59,7 +59,7 @@ annotate: $(VENV)/group-dev
 lint: $(VENV)/group-build $(VENV)/group-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/cython-lint pycompute/_native/*.pyx pycompute/_native/*.pxd
+	@$(BIN)/cython-lint $(shell find pycompute/_native -name '*.pyx' -o -name '*.pxd')
 	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	$(BIN)/mypy
 

@@ -114,7 +114,9 @@ def stub() -> str:
     values = {name: inspect.unwrap(value) for name, value in public_names.items()}
     lines = sorted((value.__module__, name[0].islower(), name) for name, value in values.items())
     imports = [f"from {module} import {name} as {name}\n" for module, _, name in lines]
-    return "# `make reference` writes this file.\n# ruff: noqa: I001\n" + "".join(imports)
+    return "# `make reference` writes this file.\n# ruff: noqa: E501, I001\n# fmt: off\n" + "".join(
+        imports
+    )
 
 
 if __name__ == "__main__":

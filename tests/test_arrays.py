@@ -77,9 +77,8 @@ def test_other_dtypes_are_type_errors(dtype):
         pc.add(np.zeros(3, dtype), 1)
 
 
-def test_a_list_that_numpy_cannot_read_is_named():
-    with pytest.raises(TypeError, match="b must be an array of numbers"):
-        pc.add(np.ones(2), [pc.constant(1), 0.5])
+def test_a_list_may_hold_constants():
+    assert pc.add(np.ones(2), [pc.constant(1), 0.5]).tolist() == [2, 1.5]
 
 
 def test_a_mask_is_never_ignored():

@@ -30,6 +30,7 @@ def test_the_examples_run(page):
 def test_the_reference_is_current():
     script = runpy.run_path(str(ROOT / "docs/make_reference.py"))
     assert PAGES[ROOT / "docs/reference.md"] == script["reference"](), "run `make reference`"
+    assert script["STUB"].read_text() == script["stub"](), "run `make reference`"
 
 
 def test_help_shows_an_operations_signature():

@@ -1,6 +1,7 @@
 """Pipelines against their steps."""
 
 import re
+import signal
 from functools import partial
 
 import numpy as np
@@ -24,6 +25,7 @@ def check_against_steps(function, *inputs, **options):
     """The whole, and then each piece of a tiling, which must write nothing else."""
     expected = function(*inputs, **options)
     out = map_arrays(scribbled, expected)
+    assert_identical(pc.pipeline(function)(*inputs, **options), expected)
     kernel = pc.pipeline(function).configure(*inputs, **options, out=out)
     kernel.run()
     assert_identical(kernel.out, expected, kernel)
@@ -130,8 +132,8 @@ def test_a_returned_intermediate_goes_to_any_array(threads):
     ):
         made = pc.pipeline(soft_edges)(gray, out=(soft, np.empty_like(gray)))
         assert_identical(made, soft_edges(gray))
-    with pytest.raises(ValueError, match="overlaps"):  # or `first` would overwrite `gray` early
-        pc.pipeline(brighter)(gray, out=(gray, np.empty_like(gray)))
+    expected = brighter(gray)  # `first` must not overwrite `gray` early
+    assert_identical(pc.pipeline(brighter)(gray, out=(gray, np.empty_like(gray))), expected)
 
 
 def test_outputs_of_different_sizes_take_only_the_whole_window():
@@ -142,7 +144,7 @@ def test_outputs_of_different_sizes_take_only_the_whole_window():
     assert not check_against_steps(two_sizes, photo()).is_parallelisable()
 
 
-def test_pipelines_nest_and_are_traced_once():
+def test_pipelines_nest_and_a_kernel_records_once():
     calls = []
 
     @pc.pipeline
@@ -155,7 +157,8 @@ def test_pipelines_nest_and_are_traced_once():
         assert_identical(thick_edges(photo(), size=3), pc.dilate(edges(photo())))
     kernel = thick_edges.configure(photo(), size=3)
     kernel.bind(gray=photo())
-    assert calls == [photo().shape]
+    kernel.run()
+    assert calls == [photo().shape] * 3
     assert (thick_edges.__name__, thick_edges.__doc__) == ("thick_edges", "Wider lines.")
     assert "thick_edges" not in pc.operations()
 
@@ -180,43 +183,150 @@ def test_temporaries_share_memory():
     assert "2.0 MiB of temporaries" in report
 
 
-def test_only_element_wise_pipelines_work_in_place():
-    x = photo()
-    expected = pc.add(pc.multiply(x, 0.5), x)
-    assert_identical(pc.pipeline(lambda a: pc.add(pc.multiply(a, 0.5), a))(x, out=x), expected)
+@pytest.mark.parametrize(
+    ("function", "takes_windows"),
+    [
+        (lambda state, frame: pc.add(pc.multiply(state, 0.5), state), True),
+        (lambda state, frame: pc.add(pc.dilate(frame), state), True),
+        (lambda state, frame: edges(state), False),
+        (lambda state, frame: state[::-1], False),
+        (lambda state, frame: pc.add(pc.dilate(state), state), False),
+    ],
+)
+def test_out_may_be_the_very_same_view_as_an_input(function, takes_windows):
+    frame, expected = photo()[::-1], function(photo(), photo()[::-1])
+    state = photo()
+    assert_identical(pc.pipeline(function)(state, frame, out=state), expected)
+    kernel = pc.pipeline(function).configure(photo(), frame)
+    state = photo()
+    kernel.bind(state, out=state)
+    for window in kernel.window().split(3):
+        kernel.run(window)
+    assert_identical(state, expected)
+    assert kernel.is_parallelisable() == takes_windows
     with pytest.raises(ValueError, match="overlaps"):
-        pc.pipeline(edges)(x, out=x)
-    with pytest.raises(ValueError, match="overlaps"):
-        pc.pipeline(lambda a: (pc.add(a, 1), pc.add(a, 2)))(x, out=(x, x.copy()))
+        pc.pipeline(function)(state[1:], frame[1:], out=state[:-1])
 
 
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (lambda x: x if x else None, "traced"),
-        (lambda x: x if x == 0 else None, "traced"),
-        (lambda x: x if x.max() > 3 else None, "traced"),
-        (list, "traced"),
-        (lambda x: x + 1, "traced"),
-        (np.asarray, "traced"),
+        (lambda x: x if x.max() > 3 else None, r"<lambda> .*test_pipelines.py, line \d+"),
+        (lambda x: x if x[0, 0] else None, "needs the values"),
+        (np.fft.fft, "for fft|needs the values"),
         (lambda x: pc.box_blur(x, size=x), "size must be an integer"),
-        (lambda x: x[1:], "no index"),
         (lambda x: pc.add(x, 1, out=x), "out cannot be given"),
         (lambda x: pc.add.configure(x, 1), "inside a pipeline"),
         (lambda x: None, "must return"),
+        (lambda x: pc.reduce(pc.harris_corners(x).points, "mean", axis=0), "whole of a list"),
     ],
 )
-def test_what_cannot_be_traced_is_explained(function, message):
+def test_what_a_kernel_cannot_do_is_explained(function, message):
     with pytest.raises(TypeError, match=message):
-        pc.pipeline(lambda x: function(x))(photo())
+        pc.pipeline(lambda x: function(x)).configure(photo())
     assert pc.add(1, 1) == 2
 
 
-def test_a_traced_array_cannot_leak_into_another_pipeline():
-    leaked = []
-    pc.pipeline(lambda x: leaked.append(x) or x)(photo())
-    with pytest.raises(ValueError, match="another"):
-        pc.pipeline(lambda x: pc.add(x, leaked[0]))(photo())
+VIEWS = [
+    np.s_[3:-5, 7:],
+    np.s_[::2, ::3],
+    np.s_[::-1],
+    np.s_[:, ::-1],
+    np.s_[10:200, 5:300, None],
+    np.s_[None, 7, :],
+]
+
+
+@pytest.mark.parametrize("index", VIEWS, ids=str)
+def test_a_slice_of_a_result_or_of_an_argument_is_a_view(index):
+    def parts(gray):
+        soft = pc.box_blur(gray)[index]
+        return pc.dilate(soft), pc.erode(gray[index]), soft
+
+    check_against_steps(parts, np.tile(photo(), (2, 1)))
+
+
+def test_a_view_is_read_in_strips_without_a_copy():
+    def cropped(rgb):
+        mask = pc.threshold(pc.channel_extract(rgb, 0), 99)[4:-4, 8:, None]
+        return pc.blend(pc.box_blur(rgb)[4:-4, 8:], 0, mask)
+
+    report = repr(check_against_steps(cropped, np.tile(photo(3), (2, 2, 1))))
+    assert "copy" not in report
+    assert "0 KiB of temporaries" in report
+
+
+def test_transposes_and_reshapes_between_steps_move_nothing():
+    def layers(x, weights):
+        hidden = pc.reshape(pc.activation(x, "relu"), (6, 20))
+        return pc.gemm(
+            pc.permute(pc.gemm(hidden, weights.T), (1, 0)), hidden.reshape(6, 4, 5)[:, 1]
+        )
+
+    x, weights = Draw(30, 4).array("float32", special=False), np.ones((7, 20), np.float32)
+    kernel = pc.pipeline(layers).configure(x, weights)
+    kernel.run()
+    np.testing.assert_allclose(kernel.out, layers(x, weights), rtol=1e-5)
+    assert not re.search("copy|reshape|permute", repr(kernel))
+
+
+def test_work_on_constants_is_done_once_whatever_the_shapes():
+    weights = pc.constant(np.arange(12, dtype=np.float32).reshape(3, 4))
+
+    @pc.pipeline
+    def layer(x, gain):
+        return pc.gemm(x, pc.permute(pc.multiply(weights, gain), (1, 0)))
+
+    for rows, gain in [(300, 2), (400, 2), (400, 3.5)]:
+        x = np.ones((rows, 4), np.float32)
+        assert_identical(layer(x, gain), x @ np.asarray(weights).T * gain)
+        assert re.findall(r"\n +(\w+) ->", repr(layer.configure(x, gain)))[0].startswith("gemm")
+    assert weights.T is weights.T
+    assert_identical(
+        np.asarray(weights[1:, ::-1].reshape(-1)), np.asarray(weights)[1:, ::-1].ravel()
+    )
+
+
+def test_a_repeated_step_runs_once():
+    kernel = check_against_steps(lambda x: pc.add(pc.erode(x), pc.erode(x)), photo())
+    assert repr(kernel).count("erode") == 1
+
+
+def test_a_long_chain_of_stencils_is_cut_into_stages():
+    def diffused(x, count):
+        for _ in range(count):
+            x = pc.box_blur(x)
+        return x
+
+    kernel = pc.pipeline(diffused).configure(np.ones((1080, 1920), np.float32), 200)
+    assert kernel._program.scratch_bytes < 2 << 20
+    assert kernel._program.temporary_bytes < 17 << 20
+    check_against_steps(diffused, np.tile(photo(), (2, 1)), 70)
+    small = photo()[:40, :50]
+    assert_identical(pc.pipeline(diffused)(small, 12_000), diffused(small, 12_000))
+
+
+def test_a_signal_is_answered_between_passes():
+    def diffused(x):
+        for _ in range(2000):
+            x = pc.box_blur(x)
+        return x
+
+    def interrupt(*_):
+        pc.pipeline(edges)(photo())  # which needs working memory of its own
+        raise KeyboardInterrupt
+
+    kernel = pc.pipeline(diffused).configure(np.ones((1000, 1000), np.float32))
+    kernel.out[...] = 0
+    before = signal.signal(signal.SIGALRM, interrupt)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.02)
+        with pytest.raises(KeyboardInterrupt):
+            kernel.run()
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+    assert not kernel.out.any()
 
 
 BORDERS = st.sampled_from(["reflect101", "replicate", "constant"])
@@ -253,6 +363,10 @@ STEPS = st.one_of(
     st.just(lambda a, _: pc.convert(pc.magnitude(*pc.scharr(a)), "uint8", scale=0.1)),
     st.just(lambda a, _: pc.convert(pc.sobel(a).gy, "uint8", offset=128)),
     st.just(lambda a, _: pc.convert(pc.gaussian_blur(pc.convert(a, "float32")), "uint8")),
+    st.sampled_from(VIEWS[:4]).map(
+        lambda index: lambda a, _: a[index] if len(a) > 99 < a.shape[1] else a
+    ),
+    st.just(lambda a, _: a.transpose(1, 0, *range(2, a.ndim))),
     st.just(lambda a, b: pc.absdiff(a, resized_like(b, a))),
     st.just(lambda a, b: pc.blend(a, 30, resized_like(b, a))),
 )

@@ -1,6 +1,7 @@
 """How a definition describes work: it adds nodes that read tensors, and gets tensors back."""
 
 from collections.abc import Iterable
+from enum import IntFlag
 from typing import TypeAlias
 
 from pycompute._graph.tensors import DType, Shape
@@ -22,7 +23,7 @@ Attribute: TypeAlias = float | tuple[float, ...]
 Primitive: TypeAlias = str | tuple[str, DType]
 
 
-class Layout:
+class Layout(IntFlag):
     """What a node requires of an array, beyond alignment and native byte order."""
 
     ANY = 1

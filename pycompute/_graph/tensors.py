@@ -182,7 +182,7 @@ def holds(dtype: DType, number: float) -> bool:
         least, most = RANGES[dtype]
         return bool(least <= number <= most and number % 1 == 0)
     if isinstance(number, float):
-        return is_normal(number, dtype) or not 0 < abs(number) < math.inf
+        return _is_in_range(abs(number), dtype)
     return dtype in (F64, C128) or (dtype != F16 and to_float32(number) == number)
 
 
@@ -202,5 +202,11 @@ def _fits(array: np.ndarray[Any, Any], dtype: DType) -> bool:
     if dtype.kind + array.dtype.kind not in ("ff", "cf", "cc"):
         return keeps_values(array, dtype)
     largest = float(abs(array[np.isfinite(array)]).max(initial=0))
+    return _is_in_range(largest, dtype)
+
+
+def _is_in_range(magnitude: float, dtype: DType) -> bool:
+    """Whether rounding to a float type would neither overflow nor leave a 0."""
     limits = np.finfo(dtype)
-    return not largest or float(limits.smallest_subnormal) <= largest <= float(limits.max)
+    is_kept = float(limits.smallest_subnormal) <= magnitude <= float(limits.max)
+    return is_kept or not 0 < magnitude < math.inf

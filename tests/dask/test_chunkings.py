@@ -160,3 +160,17 @@ def test_a_large_mean_does_not_swamp_the_deviation():
 
 def test_the_histogram_of_nothing():
     check(pc.histogram, da.zeros((0, 6), dtype="uint8", chunks=2), bins=3)
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda x: x[3:-2, ::2],
+        lambda x: x[::-1, 5:].T,
+        lambda x: x[None, 4],
+        lambda x: x.reshape(1, -1),
+        lambda x: x.T[:, :, None],
+    ],
+)
+def test_a_pipeline_may_take_views(view):
+    check(pc.pipeline(lambda x: pc.dilate(view(pc.box_blur(x)))), da.from_array(IMAGE, 10))

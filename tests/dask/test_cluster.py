@@ -15,7 +15,7 @@ import pycompute as pc
 from pycompute.dask import apply
 from support.arrays import arrays_in, assert_identical
 from support.chunks import computed, noise
-from support.process import run_example
+from support.process import run_example, run_python
 
 PATIENCE = 240  # seconds
 CHUNKS = (1, 60, 0, 37, 52, 50), (90, 3, 57)
@@ -75,3 +75,18 @@ def test_the_example_agrees_with_a_call(tmp_path):
     assert "the same bytes" in done.stdout
     assert 1 < float(re.search(r"([0-9.]+)% of the pixels", done.stdout)[1]) < 50
     assert np.array(Image.open(tmp_path / "large_image.png")).shape == (625, 625)
+
+
+def test_a_pipeline_in_main_travels_by_cloudpickle():
+    dump = """
+        import cloudpickle, pycompute as pc
+        @pc.pipeline
+        def brighter(x, *, amount=2): return pc.add(x, amount)
+        print(cloudpickle.dumps(brighter).hex())
+    """
+    load = f"""
+        import pickle
+        brighter = pickle.loads(bytes.fromhex("{run_python(dump)}"))
+        print(brighter.__qualname__, brighter([1]))
+    """
+    assert run_python(load) == "brighter [3]"

@@ -63,7 +63,7 @@ def test_a_card_gets_just_the_ptx_that_it_and_its_driver_have(facts, expected):
 
 
 def test_no_kernel_has_an_instruction_that_is_not_gated():
-    files = (resources.files("pycompute.cl") / "kernels").rglob("*.cl")
+    files = resources.files("pycompute._backends.opencl.families").rglob("*.cl")
     assert instructions_in("".join(each.read_text() for each in files)) == EVERY
 
 

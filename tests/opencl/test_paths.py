@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from cases import CASES
-from pycompute.cl import GPUTarget
 from pycompute._backends.opencl.runtime.device import device_of
+from pycompute.cl import GPUTarget
 from support.arrays import padded
 from support.calls import check_against_the_cpu
 from support.device import moving_matrices, queue, sample, to_device, to_host

@@ -5,12 +5,12 @@ import pytest
 
 import pycompute as pc
 from cases import Call
-from pycompute.cl import GPUTarget
-from pycompute._backends.opencl.runtime.device import device_of
 from pycompute._backends.opencl.families.dense import gemm as dense_gemm
 from pycompute._backends.opencl.families.features import canny as features_canny
 from pycompute._backends.opencl.families.nn import convolution as nn_convolution
 from pycompute._backends.opencl.lowering.ptx import Ptx
+from pycompute._backends.opencl.runtime.device import device_of
+from pycompute.cl import GPUTarget
 from support.arrays import arrays_in, assert_identical
 from support.device import moving_matrices, on_device, queue, sample, to_device, to_host
 

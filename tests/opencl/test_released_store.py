@@ -8,6 +8,7 @@ import pytest
 
 import pycompute as pc
 from pycompute._backends.opencl.runtime.device import device_of
+from pycompute._backends.opencl.tuning.store import general_id
 from support.device import moving_matrices, queue, to_device
 from support.mock_device import mock_device
 from support.tunable import CALLS, DEVICES, U8
@@ -19,16 +20,18 @@ STORED = json.loads(STORE.read_text())["devices"]
 @pytest.mark.parametrize("facts", DEVICES.values(), ids=DEVICES.keys())
 def test_every_stored_choice_is_used(facts, monkeypatch):
     monkeypatch.setenv("PYCOMPUTE_CACHE_DIR", str(STORE.parent))
-    used = {}
+    used = set()
     with mock_device(facts) as device:
         for operation, call in CALLS:
             kernel = call(moving_matrices(operation.configure), to_device)
-            used[kernel.config_id()] = kernel._on_device.recipe().chosen
+            chosen = kernel._on_device.recipe().chosen
+            used |= {(general_id(kernel.config_id()), *each) for each in chosen.items()}
     lost = [
         (config_id, name)
         for config_id, choices in STORED[device.key].items()
         for name, choice in choices.items()
-        if used.get(config_id, {}).get(name) != tuple(choice)
+        if (general_id(config_id), name, tuple(choice)) not in used
+        and not (config_id.startswith("conv2d") and name.startswith("reshape."))  # now a view
     ]
     assert not lost, "\n".join(map(str, lost))
 

@@ -9,7 +9,7 @@ import pyopencl as cl
 import pytest
 
 import pycompute as pc
-from pycompute._backends.opencl import families as _launchers
+from pycompute._backends.opencl import families
 from pycompute._backends.opencl.runtime.device import device_of
 from pycompute._backends.opencl.tuning import benches as _benches
 from pycompute._backends.opencl.tuning import store as _store
@@ -30,7 +30,7 @@ def store(tmp_path, monkeypatch):
 @pytest.fixture
 def rigged(monkeypatch):
     """`add` gets candidates whose speed and faults are known, under a clock that they advance."""
-    real, clock = _launchers.launcher_of("add"), SimpleNamespace(now=0.0, tried=[])
+    real, clock = families.launcher_of("add"), SimpleNamespace(now=0.0, tried=[])
     costs = {USUAL: 0.1, WRONG: 0.01, QUICK: 0.05, SLOW: 10, (5,): 1}
 
     def launcher(job):
@@ -48,7 +48,7 @@ def rigged(monkeypatch):
         clock.now += cost * runs
         return cost
 
-    monkeypatch.setitem(_launchers._launchers, "add", launcher)
+    monkeypatch.setitem(families._launchers, "add", launcher)
     monkeypatch.setattr(_benches.Bench, "_sample", sample)
     monkeypatch.setattr(_tuner, "time", SimpleNamespace(monotonic=lambda: clock.now))
     return clock

@@ -4,11 +4,11 @@ import os
 import sys
 from typing import Any, NamedTuple
 
-from pycompute._backends.opencl import families as _launchers
+from pycompute._backends.opencl import families
 from support.device import queue
 from support.mock_device import mock_device
 
-LAUNCHERS = os.path.dirname(_launchers.__file__)
+LAUNCHERS = os.path.dirname(families.__file__)
 
 
 class Rehearsal(NamedTuple):
@@ -46,7 +46,7 @@ def _rehearse(variant, configure):
 
 def covering(variants, configure):
     """Some variants that together take every path that any does, with few programs to build."""
-    _launchers._load()
+    families._load()
     rehearsals = [_rehearse(variant, configure) for variant in variants]
     missing, built, chosen = set().union(*(each.paths for each in rehearsals)), set(), []
 

@@ -114,8 +114,8 @@ class Binding:
         for slot, operand in enumerate(operands):
             if operand.device_array is not None and operand.device_array.context != self.context:
                 raise ValueError(
-                    f"{program.name_of(slot)} is in another OpenCL context than the first array; all must"
-                    " share one"
+                    f"{program.name_of(slot)} is in another OpenCL context than the first array;"
+                    " all must share one"
                 )
         self.device = device_of(self.context, self.queue)
         self._places = tuple(map(_place, operands))

@@ -21,7 +21,7 @@ from pycompute._backends.opencl.runtime.memory import (
     upload,
 )
 from pycompute._backends.opencl.runtime.scratch import ScratchPool
-from pycompute._backends.opencl.tuning import store as _store
+from pycompute._backends.opencl.tuning import store
 from pycompute._backends.opencl.tuning.identity import config_id
 from pycompute._graph.nodes import Layout, copy
 from pycompute._graph.operation import Operation
@@ -100,7 +100,7 @@ class DeviceProgram:
         self.config_id = config_id(origin.operation, origin.args, origin.options, program)
         self.recipes: dict[Any, Recipe] = {}
         self._uploads: dict[tuple[int, Device], cl.Buffer] = {}
-        self._tunings = _store.tunings
+        self._tunings = store.tunings
 
     def uploaded(self, slot: int, values: np.ndarray[Any, Any], device: Device) -> cl.Buffer:
         """One of the program's own constants."""
@@ -109,7 +109,7 @@ class DeviceProgram:
         return self._uploads[slot, device]
 
     def stored_choices(self, device: Device) -> dict[str, Choice]:
-        return _store.load(device.key, self.config_id)
+        return store.load(device.key, self.config_id)
 
     def bind(
         self,
@@ -129,6 +129,6 @@ class DeviceProgram:
         return binding
 
     def call(self, program: Program, operands: list[Operand], registers: list[float]) -> None:
-        if self._tunings != _store.tunings:
-            self._tunings, self.recipes = _store.tunings, {}
+        if self._tunings != store.tunings:
+            self._tunings, self.recipes = store.tunings, {}
         Binding(self, program, operands, Settings(), self.recipes).run(None, None)

@@ -11,5 +11,7 @@ cpdef device_side():
 
 
 cpdef bint is_device_array(value) except -1:
+    if type(value) in (ndarray, float, int, str, Traced):
+        return False
     arrays = sys.modules.get("pyopencl.array")
     return arrays is not None and isinstance(value, arrays.Array)

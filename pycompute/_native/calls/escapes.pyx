@@ -85,7 +85,7 @@ cdef tuple LIBRARIES = ("numpy", "scipy", "pycompute")
 
 
 cdef with_results(result, int depth=0):
-    """What a pipeline returns: ndarrays for traced arrays. Lists and dicts stay the same objects."""
+    """What a pipeline returns: ndarrays for traced arrays. Lists and dicts stay the same."""
     if type(result) is Traced:
         (<Traced>result).expose()
         return (<Traced>result).settled()

@@ -148,7 +148,7 @@ cdef int check_same_kind(name, old, new) except -1:
     elif type(old) is not ndarray or type(new) is not ndarray:
         arrays = len(find_arrays(old))
         if not arrays:
-            raise TypeError(f"{name} is no array or number, so bind cannot change it; configure again")
+            raise TypeError(f"{name} is no array or number, so bind cannot change it")
         if len(find_arrays(new)) != arrays:
             expected = "an array of numbers" if arrays == 1 else f"{arrays} arrays of numbers"
             raise TypeError(f"{name} must stay {expected}; got {type(new).__name__}")

@@ -8,7 +8,7 @@ cdef object OUT = sys.intern("out")
 
 
 cdef class OperationBase:
-    """What can be called, validated and configured. A subclass has the methods that start with `_`."""
+    """What can be called, validated and configured. A subclass adds the `_` methods."""
 
     cdef readonly object _function
     cdef long long serial
@@ -54,7 +54,7 @@ cdef class OperationBase:
         template.check_guards()
         run(program, call)
         if template.assemble is None:
-            result = call.operand(call.inputs).source if out is None else <object>call.given[call.inputs]
+            result = output_of(call, call.inputs)
         else:
             result = assembled(template, call, out is None)
         give_back(call)
@@ -178,7 +178,7 @@ cdef class OperationBase:
             call.add_outputs(out, 0)
         cdef Template template = self.define(call, args, options, out)
         template.refuse_unlimited()
-        return template.outputs[0] if template.assemble is None else template.assemble(template.outputs)
+        return (template.assemble or operator.itemgetter(0))(template.outputs)
 
 
 cdef inline take_out(dict options):
@@ -214,12 +214,16 @@ cdef Program program_of_step(Template template, Call call, Origin origin):
     return program
 
 
+cdef inline output_of(Call call, int slot):
+    given = <object>call.given[slot]
+    return call.operand(slot).source if given is None else given
+
+
 cdef assembled(Template template, Call call, bint is_own):
     """A call that allocated its outputs cuts its lists short."""
     cdef int slot
     cdef list arrays = [
-        call.operand(slot).source if call.given[slot] == <void *>None else <object>call.given[slot]
-        for slot in range(call.inputs, call.inputs + len(template.outputs))
+        output_of(call, slot) for slot in range(call.inputs, call.inputs + len(template.outputs))
     ]
     if is_own and template.lists is not None and not template.on_device:
         template.trimmed(arrays)

@@ -17,7 +17,9 @@ cdef class PipelineBase(OperationBase):
         cdef list targets = None if out is None else [
             output_operand(leaf) for leaf in leaves_of(out, [])
         ]
-        cdef Recording recording = open_recording(origin_of(self, args, options, current_isa), True)
+        if targets is not None:
+            self.check_targets(targets, args, options)
+        cdef Recording recording = open_recording(self, args, options, current_isa, True)
         try:
             traced_args = traced_argument(recording, args, 0)
             traced_options = {
@@ -34,6 +36,17 @@ cdef class PipelineBase(OperationBase):
             return nest(nesting, leaves_of(out, [])) if nesting else leaves_of(out, [])[0]
         finally:
             recording.close()
+
+    cdef int check_targets(self, list targets, tuple args, dict options) except -1:
+        """An argument may be the very same view as one, as for an element-wise operation."""
+        cdef Py_ssize_t index
+        for index in range(len(args)):
+            if overlaps_in_part(args[index], targets):
+                raise overlap_error("out", self.positional_names(index + 1)[index], True)
+        for name, value in options.items():
+            if overlaps_in_part(value, targets):
+                raise overlap_error("out", name, True)
+        return 0
 
     cdef call_function(self, Recording recording, tuple args, dict options):
         global context
@@ -81,13 +94,14 @@ cdef class PipelineBase(OperationBase):
         if out is not None:
             call.add_outputs(out, 0)
         cdef list targets = call.listed()[call.inputs:]
+        self.check_targets(targets, args, options)
         if old is not None:
             old.check_replacements(call)
             if old.arguments == arguments and not old.is_stale():
                 binding = with_other_arrays(old, call, targets)
                 if binding is not None:
                     return binding
-        cdef Recording recording = open_recording(origin_of(self, args, options, isa), False)
+        cdef Recording recording = open_recording(self, args, options, isa, False)
         try:
             result = self.record_whole(recording, call, args, options)
             want_results(recording, result, targets or None)
@@ -107,7 +121,7 @@ cdef class PipelineBase(OperationBase):
         call.add_arguments(args, options, 0)
         if out is not None:
             call.add_outputs(out, 0)
-        cdef Recording recording = open_recording(origin_of(self, args, options, current_isa), False)
+        cdef Recording recording = open_recording(self, args, options, current_isa, False)
         try:
             result = self.record_whole(recording, call, args, options)
             results = want_results(recording, result, call.listed()[call.inputs:] or None)
@@ -124,12 +138,12 @@ cdef class PipelineBase(OperationBase):
         cdef list steps = []
         call.takes_descriptions = True
         call.add_arguments(args, options, 0)
-        cdef Recording recording = open_recording(origin_of(self, args, options, current_isa), False)
+        cdef Recording recording = open_recording(self, args, options, current_isa, False)
         recording.observer = observer
         try:
             result = self.record_whole(recording, call, args, options)
             want_results(recording, result, None)
-            graph = recording.graph([], steps)
+            graph = recording.graph(steps)
             sources = {
                 tensor: recording.call.operand(slot).source
                 for slot, tensor in enumerate(graph.inputs)
@@ -139,13 +153,24 @@ cdef class PipelineBase(OperationBase):
             recording.close()
 
 
+cdef bint overlaps_in_part(value, list targets) except -1:
+    cdef Operand target, given = None
+    if type(value) is ndarray or is_device_array(value):
+        given = operand_for(value)
+    for target in () if given is None else targets:
+        if spans_meet(target, given) and not same_view(target, given):
+            if shares_memory(target, given):
+                return True
+    return False
+
+
 cdef bint are_tiny(tuple args) except -1:
     cdef Py_ssize_t nbytes = 0
     cdef bint has_array = False
     for value in args:
         if type(value) is ndarray:
             nbytes, has_array = nbytes + bytes_in(value), True
-        elif type(value) is tuple or type(value) is not float and is_device_array(value):
+        elif type(value) is tuple or is_device_array(value):
             return False
     return has_array and nbytes <= LARGEST_UNTRACED
 
@@ -166,9 +191,7 @@ cdef traced_argument(Recording recording, value, int depth):
     cdef Traced traced
     if type(value) is tuple and depth < MOST_NESTING:
         return tuple([traced_argument(recording, item, depth + 1) for item in <tuple>value])
-    if type(value) is ndarray and array_fields_known and can_trace(value) or (
-        type(value) is not float and type(value) is not Traced and is_device_array(value)
-    ):
+    if type(value) is ndarray and array_fields_known and can_trace(value) or is_device_array(value):
         traced = traced_array(recording, value)
         traced.is_argument = True
         return traced
@@ -185,7 +208,8 @@ cdef class TracedArguments(StandIns):
 
     cdef for_array(self, str name, Operand operand):
         if operand.view.constant:
-            self.recording.outer_arrays[id(operand.source)] = self.recording.add_input(operand, name)
+            value = self.recording.add_input(operand, name)
+            self.recording.outer_arrays[id(operand.source)] = value
             return operand.source
         cdef Traced traced = Traced.__new__(Traced)
         traced.recording, traced.operand, traced.is_argument = self.recording, operand, True
@@ -250,7 +274,7 @@ cdef Binding with_other_arrays(Binding old, Call arguments, list targets):
     cdef Call call = Call.__new__(Call)
     cdef int slot
     for slot in range(program.first_output):
-        call.put(arguments.operand(slot) if slot < arguments.inputs else old.operands[slot], None)
+        call.put(arguments.operand(slot) if slot < arguments.inputs else old.operand(slot), None)
     for target in targets:
         call.put(target, None)
     if check_overlap(program, call, True):

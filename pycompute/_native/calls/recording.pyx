@@ -18,7 +18,7 @@ cdef class Recording:
     """Values are numbered in the order in which the tape brings them in."""
 
     cdef Origin origin
-    cdef bint runs  # a call may run a piece at any time; configure, validate and Dask have one piece
+    cdef bint runs  # a call may run a piece at any time; configure, validate and Dask may not
     cdef bint is_open, has_exposed_argument
     cdef object observer  # which Dask gives
     # The piece:
@@ -156,7 +156,8 @@ cdef class Recording:
         if template is None:
             return self.run_step_now(operation, args, options, out)
         if self.observer is not None:
-            self.observer.note_step(operation, *marked_arguments(self, call, operation, args, options))
+            marked = marked_arguments(self, call, operation, args, options)
+            self.observer.note_step(operation, *marked)
         result = self.add_step(template, call)
         give_back(call)
         return result
@@ -307,13 +308,14 @@ cdef class Recording:
         cdef Variants variants = shared_cache.entry(bytes_of(&call.key))
         program = variants.find(&call.registers)
         if program is None:
-            program = lower_in_default_mode(self.graph([], []), self.origin, staged, &call.registers)
+            program = lower_in_default_mode(self.graph([]), self.origin, staged, &call.registers)
             variants.add(program)
             shared_cache.count((<Program>program).weight)
         return program
 
-    cdef Graph graph(self, list values, list steps):
-        """Plays the tape. Fills in a tensor for each value, and what each step became."""
+    cdef Graph graph(self, list steps):
+        """Plays the tape. For an observer, it lists what each step became."""
+        cdef list values = []
         cdef Call call = self.call
         cdef Graph graph = Graph(Formula(call.registers.used >> 3))
         cdef const int64_t *word = <int64_t *>call.key.data
@@ -346,9 +348,10 @@ cdef class Recording:
         return graph
 
 
-cdef Recording open_recording(Origin origin, bint runs):
+cdef Recording open_recording(operation, tuple args, dict options, int isa, bint runs):
     cdef Recording recording = Recording.__new__(Recording)
-    recording.origin, recording.runs, recording.is_open = origin, runs, True
+    recording.origin = origin_of(operation, args, options, isa)
+    recording.runs, recording.is_open = runs, True
     recording.call = take_call()
     recording.start_piece()
     if not runs:

@@ -123,4 +123,4 @@ cpdef plain_values(value, int depth=PC_MAX_DIMS):
     cdef Tensor tensor = value
     if tensor.on_device:
         raise TypeError(f"{tensor.name} is on a device, so it cannot be a row of a list")
-    return tensor if tensor.source is None else tensor.source
+    return tensor if tensor.source is None else np.asarray(tensor.source)

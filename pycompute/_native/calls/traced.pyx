@@ -156,7 +156,8 @@ cdef class Traced(ArrayProtocols):
         if view is None and not self.has_host_values():
             check_index(self.shape, index)
         real_index = with_arrays(index, [], 0)
-        return self.related((self.array if self.has_host_values() else self.for_numpy())[real_index])
+        array = self.array if self.has_host_values() else self.for_numpy()
+        return self.related(array[real_index])
 
     def transpose(self, *axes):
         if self.has_host_values():

@@ -125,7 +125,7 @@ cdef class Graph:
                 reshaping_view(node.first().shape) if node.primitive == "reshape"
                 else whole_view(source.shape).permuted(node.attributes["axes"])
             ))
-            if all([
+            if node.primitive == "reshape" or all([
                 read.tensor is node.first() and offers_layout(view, read.layout)
                 for _, read in node.first().readers
             ]):
@@ -274,6 +274,6 @@ cdef int layout_for_base(Tensor tensor, int layout) except -1:
     )
     for axis in range(max(tensor.ndim - relied_on, 0), tensor.ndim):
         if tensor.shape[axis] > 1:
-            source = tensor.view.cut.axes[axis]
-            needed |= DENSE_ROWS if source == last else DENSE_PIXELS if source == last - 1 else DENSE
+            outer = last - tensor.view.cut.axes[axis]
+            needed |= DENSE_ROWS if outer == 0 else DENSE_PIXELS if outer == 1 else DENSE
     return needed

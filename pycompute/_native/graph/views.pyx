@@ -137,7 +137,7 @@ cdef tuple axis_order(int ndim, tuple axes):
 cdef int check_index(tuple shape, index) except -1:
     """Raises NumPy's error for a basic index that does not fit."""
     parts = index if type(index) is tuple else (index,)
-    if all([part is None or part is ... or type(part) is slice or is_index(part) for part in parts]):
+    if all([type(part) in (type(None), type(...), slice) or is_index(part) for part in parts]):
         without_values(shape)[index]
     return 0
 

@@ -5,7 +5,7 @@ cdef object empty = np.empty
 
 
 cdef int check_overlap(Program program, Call call, bint can_stage) except -1:
-    """Returns 1 if an output is the very same view as an input, and only a staged program works."""
+    """With `can_stage`, returns 1 if only a staged program can take an input's overlap."""
     cdef int slot, other, last = program.first_output + program.output_count, needs_staging = 0
     cdef Operand out
     for slot in range(program.first_output, last):
@@ -24,14 +24,18 @@ cdef int check_overlap(Program program, Call call, bint can_stage) except -1:
 cdef int check_pair(Program program, Call call, int other, int slot, bint can_stage) except -1:
     cdef bint is_input = other < program.first_output
     cdef bint in_place = is_input and program.allows_in_place(other, slot)
-    if (in_place or is_input and can_stage) and same_view(call.operand(slot), call.operand(other)):
-        return not in_place
-    if shares_memory(call.operand(slot), call.operand(other)):
-        raise OverlapError(
-            f"{program.name(slot)} overlaps {program.name(other)}; it must be separate"
-            f" memory{', or the very same view' if in_place or is_input and can_stage else ''}"
-        )
-    return 0
+    if in_place and same_view(call.operand(slot), call.operand(other)):
+        return 0
+    if not shares_memory(call.operand(slot), call.operand(other)):
+        return 0
+    if is_input and can_stage:
+        return 1
+    raise overlap_error(program.name(slot), program.name(other), in_place)
+
+
+cdef overlap_error(str name, str other, bint in_place):
+    remedy = ", or the very same view" if in_place else ""
+    return OverlapError(f"{name} overlaps {other}; it must be separate memory{remedy}")
 
 
 cdef inline int put_folded(Program program, Call call) except -1:

@@ -8,7 +8,6 @@ from pycompute._graph.nodes import (
     NANOSECONDS_PER_BYTE,
     Attribute,
     Layout,
-    Primitive,
     Read,
     Write,
     following,
@@ -88,7 +87,7 @@ def _layout(ndim: int, axes: int) -> Layout:
 
 
 def batched_node(
-    kernel: Primitive,
+    kernel: str,
     inputs: Sequence[Batched],
     results: Sequence[tuple[Shape, DType]],
     *,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from pycompute._graph.nodes import Primitive, typed
+from pycompute._graph.nodes import typed
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F32, I16, I32, Input, Output
 from pycompute._ops.filters.stencil import apply_stencil
@@ -17,9 +17,7 @@ class Gradient(NamedTuple):
     gy: Any
 
 
-def _gradient(
-    kernel: Primitive, size: int, src: Input, border: object, border_value: object
-) -> Gradient:
+def _gradient(kernel: str, size: int, src: Input, border: object, border_value: object) -> Gradient:
     image = as_image("src", src)
     dtype = F32 if image.dtype == F32 else I32 if size == 7 else I16
     params = as_border(border, border_value, image.dtype)

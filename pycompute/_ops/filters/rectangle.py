@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from pycompute._graph.nodes import Attribute, Primitive, copy, typed
+from pycompute._graph.nodes import Attribute, copy, typed
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import U8, Input, Output, Tensor
 from pycompute._ops.filters.stencil import apply_stencil, as_size
@@ -12,7 +12,7 @@ from pycompute._ops.images import Image, as_border, as_image
 
 
 def _reduce(
-    kernel: Primitive, image: Image, size: tuple[int, int], params: dict[str, Attribute]
+    kernel: str, image: Image, size: tuple[int, int], params: dict[str, Attribute]
 ) -> Tensor:
     if size == (1, 1):
         return copy(image.tensor)
@@ -45,7 +45,7 @@ def box_blur(
     return _reduce(kernel, image, sides, as_border(border, border_value, image.dtype))
 
 
-def _extreme(kernel: Primitive, src: Input, size: int | tuple[int, int]) -> Tensor:
+def _extreme(kernel: str, src: Input, size: int | tuple[int, int]) -> Tensor:
     image = as_image("src", src)
     return _reduce(
         kernel, image, as_size(size, odd=False), as_border("replicate", None, image.dtype)

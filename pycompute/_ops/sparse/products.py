@@ -6,7 +6,7 @@ import numbers
 
 import numpy as np
 
-from pycompute._graph.nodes import SAME, WHOLE, Primitive, Read, Write, node, typed
+from pycompute._graph.nodes import SAME, WHOLE, Read, Write, node, typed
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import Input, Output, Tensor, as_tensor, capture
 from pycompute._ops.dense.factors import as_factor, check_addend
@@ -40,7 +40,7 @@ def _as_right_side(name: str, value: Input, a: SparseMatrix) -> Tensor:
 
 
 def _node(
-    kernel: Primitive, a: SparseMatrix, build: layouts.Builder, dense: list[Read], **factors: object
+    kernel: str, a: SparseMatrix, build: layouts.Builder, dense: list[Read], **factors: object
 ) -> Tensor:
     """The kernel's inputs are the layout's arrays, and then the dense ones."""
     layout, conjugated = a._layout(build)

@@ -84,7 +84,8 @@ class Storage:
     def _refill(self, array: Any, values: Array) -> Callable[[], object]:
         if self.queue is None:
             return partial(np.copyto, array, values)
-        return device_side().prepare_refill(array, values)
+        refill: Callable[[], object] = device_side().prepare_refill(array, values)
+        return refill
 
     def _upload(self, array: Array) -> Any:
         return device_side().upload(self.queue, array)

@@ -108,9 +108,18 @@ def make_recipe(
         inputs = [views[read.tensor.slot] for read in node.reads]
         outputs = [views[tensor.slot] for tensor in node.outputs]
         job = Job(
-            node.primitive, node.dtype, node.attributes, inputs, outputs, window, device, device.max_group, settings,
-            recipe, temporary_bytes,
-        )  # fmt: skip
+            node.primitive,
+            node.dtype,
+            node.attributes,
+            inputs,
+            outputs,
+            window,
+            device,
+            device.max_group,
+            settings,
+            recipe,
+            temporary_bytes,
+        )
         _launch_within_limits(launcher_of(node.primitive), job)
 
     written: dict[int, tuple[slice, ...]] = {}
@@ -123,9 +132,18 @@ def make_recipe(
             written |= dict.fromkeys(slots, window[: program.shared_axes])
     for index, window in written.items():
         job = Job(
-            "copy", None, {}, [views[index]], [given[index]], window, device, device.max_group, settings,
-            recipe, temporary_bytes,
-        )  # fmt: skip
+            "copy",
+            None,
+            {},
+            [views[index]],
+            [given[index]],
+            window,
+            device,
+            device.max_group,
+            settings,
+            recipe,
+            temporary_bytes,
+        )
         _launch_within_limits(_copy_out, job)
     for node in program.empty_passes:
         if node.primitive in ("gemv", "reduce"):  # they have parameters all the same

@@ -4,6 +4,7 @@ import fcntl
 import functools
 import json
 import os
+import re
 import shutil
 import tempfile
 import warnings
@@ -61,10 +62,17 @@ def load(device: str, config_id: str) -> dict[str, Choice]:
         return {}
     devices = _read_or_warn(path, status.st_ino, status.st_mtime_ns, status.st_size)
     entries = devices.get(device)
-    entry = entries.get(config_id) if isinstance(entries, dict) else None
-    if not isinstance(entry, dict):
-        return {}
-    return {name: tuple(value) for name, value in entry.items() if isinstance(value, list)}
+    found: dict[str, Any] = {}
+    if isinstance(entries, dict):
+        related = [name for name in entries if general_id(name) == general_id(config_id)]
+        for name in sorted(related, key=config_id.__eq__):
+            found |= entries[name] if isinstance(entries[name], dict) else {}
+    return {name: tuple(value) for name, value in found.items() if isinstance(value, list)}
+
+
+def general_id(config_id: str) -> str:
+    """Without the digest of a pipeline's passes, which differs between releases."""
+    return re.sub(r"_[0-9a-f]{16}\(", "(", config_id, count=1)
 
 
 def _add(store: dict[str, Any], keys: tuple[str, str], choices: Choices, beaten: Choices) -> None:

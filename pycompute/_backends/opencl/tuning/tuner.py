@@ -13,7 +13,7 @@ import pyopencl as cl
 
 from pycompute._backends.opencl.kernel import CLKernel
 from pycompute._backends.opencl.lowering.settings import Choice
-from pycompute._backends.opencl.tuning import store as _store
+from pycompute._backends.opencl.tuning import store
 from pycompute._backends.opencl.tuning.benches import Bench, OwnKernelBench, PlanBench
 from pycompute._ops.options import as_finite
 from pycompute._pycompute import Kernel
@@ -110,7 +110,7 @@ def tune(kernel: Kernel, *, seconds: float = 5, progress: bool = True) -> float:
     """
     deadline = time.monotonic() + as_finite("seconds", seconds, positive=True)
     with contextlib.closing(_bench_for(kernel)) as bench:
-        stored = _store.load(bench.device.key, bench.config_id)
+        stored = store.load(bench.device.key, bench.config_id)
         search = _Search(bench, stored)
         is_adjusted = bench.use_as_it_is(search.first)
         before = bench.seconds(math.inf) if is_adjusted else search.at_first
@@ -124,7 +124,7 @@ def tune(kernel: Kernel, *, seconds: float = 5, progress: bool = True) -> float:
         for name, each in stored.items()
         if search.best.get(name) != search.first.get(name)
     }
-    _store.save(bench.device.key, bench.config_id, search.best, beaten)
+    store.save(bench.device.key, bench.config_id, search.best, beaten)
     if is_adjusted and search.fastest * LEAST_GAIN >= before:
         return 1.0
     bench.adopt(search.best)
