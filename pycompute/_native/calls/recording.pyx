@@ -219,12 +219,12 @@ cdef class Recording:
         self.entries.append(template)
         self.steps, self.on_device = self.steps + 1, template.on_device
         cdef list results = [self.awaiting(operand) for operand in template.blanks()]
-        if not self.runs:
+        if not self.runs or template.on_device:
             link_totals(template, call, results)
-        elif template.lists is not None and not template.on_device:
+        elif template.lists is not None:
             self.flush()
             trim(template, results)
-        elif not can_wait or self.steps >= MOST_PIECE_STEPS:
+        if self.runs and (not can_wait or self.steps >= MOST_PIECE_STEPS):
             self.flush()
         return results[0] if template.assemble is None else template.assemble(results)
 
@@ -393,7 +393,7 @@ cdef int trim(Template template, list results) except -1:
 
 
 cdef int link_totals(Template template, Call call, list results) except -1:
-    """A kernel's lists keep their spare rows, so what follows from them must know their totals."""
+    """Kernels and devices keep a list's spare rows, so what follows from it must know its total."""
     cdef Traced rows, result
     cdef Read read
     cdef int slot
@@ -403,7 +403,7 @@ cdef int link_totals(Template template, Call call, list results) except -1:
         if (<Tensor>template.inputs[slot]).total is None:
             continue
         rows = <Traced>call.given[slot]
-        for node in template.nodes:
+        for node in () if template.on_device else template.nodes:
             for read in (<Node>node).reads:
                 if read.tensor is template.inputs[slot] and read.rows is not same_span:
                     raise TypeError(
