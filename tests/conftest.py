@@ -16,7 +16,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 # None of these depends on the host's CPU, and an emulator has memory of its own.
-collect_ignore = ["opencl", "dask", "test_fuzz.py", "test_soak.py"] if EMULATED else []
+collect_ignore = ["opencl", "dask", "stress"] if EMULATED else []
 
 
 def pytest_addoption(parser):

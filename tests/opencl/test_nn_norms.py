@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from test_nn_norms import check_the_bound, normal
 
 import pycompute as pc
 from cases import nn_norms as reference
 from pycompute.cl import GPUTarget
+from support.activations import check_the_bound, normal
 from support.device import on_device, sample, to_device, to_host
 
 

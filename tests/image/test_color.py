@@ -41,7 +41,7 @@ def forms_of(image, format):
 
 @pytest.fixture(scope="module")
 def photo():
-    bgr = cv2.imread(str(Path(__file__).parents[1] / "examples" / "coffee.jpg"))
+    bgr = cv2.imread(str(Path(__file__).parents[2] / "examples" / "coffee.jpg"))
     return cv2.cvtColor(bgr[:398, :598], cv2.COLOR_BGR2RGB)
 
 

@@ -5,36 +5,15 @@ import pytest
 
 import pycompute as pc
 from cases import nn_norms as reference
+from support.activations import UNIT, all_sizes, check_the_bound, normal
 from support.arrays import assert_identical
 
 each_function = pytest.mark.parametrize("name", reference.FUNCTIONS)
-UNIT = 2.0**-23
 INF, NAN = np.inf, np.nan
 
 
 def floats(*values):
     return np.array(values, np.float32)
-
-
-def normal(*shape):
-    return np.random.default_rng(shape).standard_normal(shape, np.float32)
-
-
-def all_sizes(step=200_003):
-    """Finite floats of every exponent, and more of them where the functions bend."""
-    sizes = np.arange(0, 0x7F800000, step, np.uint32).view(np.float32)
-    sizes = np.concatenate([sizes, np.linspace(0.001, 111, sizes.size, dtype=np.float32)])
-    return np.concatenate([sizes, -sizes])
-
-
-def check_the_bound(activation, name, slack=1):
-    x = all_sizes()
-    x = x[abs(x) < 1e19] if name == "square" else x
-    got, wanted = activation(x, name), reference.activation(x, name)
-    units = 4 + (4 + np.clip(x, -16, 0) ** 2 / 2 if name == "gelu" else 0)
-    bound = slack * units * UNIT * abs(wanted) + (UNIT if name == "hard_sigmoid" else 1e-42)
-    assert np.array_equal(np.isnan(got), np.isnan(wanted))
-    assert not (abs(got - wanted) > bound).any()
 
 
 @each_function

@@ -14,7 +14,7 @@ from support.acl import acl_cases
 from support.arrays import assert_identical, beside_guard_page, padded
 from support.effort import EMULATED
 
-PHOTO = cv2.imread(str(Path(__file__).parents[1] / "examples" / "coffee.jpg"))
+PHOTO = cv2.imread(str(Path(__file__).parents[2] / "examples" / "coffee.jpg"))
 GRAY = np.ascontiguousarray(PHOTO[..., 1])
 OPERATIONS = [pc.histogram, pc.integral, pc.mean_stddev, pc.min_max_location]
 

@@ -13,7 +13,7 @@ from cases.geometry import BORDERS, FORMS, bordered
 from support.acl import acl_cases
 from support.arrays import beside_guard_page
 
-PHOTO = cv2.imread(str(Path(__file__).parents[1] / "examples" / "coffee.jpg"))[:300, :400].copy()
+PHOTO = cv2.imread(str(Path(__file__).parents[2] / "examples" / "coffee.jpg"))[:300, :400].copy()
 TURN = cv2.getRotationMatrix2D((190, 160), 25, 0.8)
 CV_BORDERS = [cv2.BORDER_REFLECT_101, cv2.BORDER_REPLICATE, cv2.BORDER_CONSTANT]
 WILD = np.float32(

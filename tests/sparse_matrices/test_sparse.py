@@ -15,7 +15,7 @@ from support.effort import EMULATED
 from support.sparse import DTYPES, arrow, grid, irregular, numbers, tolerance
 
 LOWER = pc.MatrixDescriptor("triangular")
-COLLECTION = sorted((Path(__file__).parents[2] / "shared/data/matrices").glob("*.mtx"))
+COLLECTION = sorted((Path(__file__).parents[3] / "shared/data/matrices").glob("*.mtx"))
 
 
 def dense_meaning(stored, descriptor):

@@ -17,7 +17,7 @@ from cases import Draw
 from support.effort import EMULATED, ISAS
 from support.words import DOMAINS, MEMORY_WORDS, REFERENCES, TOLERANCES
 
-CSRC = Path(__file__).parents[1] / "csrc"
+CSRC = Path(__file__).parents[2] / "csrc"
 FLAGS = {
     "sse4": ["-msse4.1"],
     "avx2": ["-mavx2", "-mfma"],

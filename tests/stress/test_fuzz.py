@@ -4,7 +4,6 @@ import os
 
 from stress.fuzz import SANITIZER_OPTIONS
 from stress.trials import TURNS
-
 from support.process import run_stress
 
 

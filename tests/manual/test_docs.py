@@ -8,7 +8,7 @@ import pytest
 import pycompute as pc
 from support.effort import EMULATED
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAGES = {page: page.read_text("utf-8") for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 EXAMPLES = {
     page.name: blocks
