@@ -29,8 +29,7 @@ endforeach()
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   set(tuning -fpeel-loops -fno-tree-vectorize -fno-tree-loop-distribute-patterns
              -fschedule-insns -fsched-pressure)
-  # For loops that already need every register, which scheduling would spill.
-  set(full_registers -fno-schedule-insns)
+  set(no_scheduling -fno-schedule-insns)
   # Without inlining, GCC cannot see that loops fill the arrays that they read.
   set(not_inlined -Wno-maybe-uninitialized)
   if(CMAKE_C_FLAGS MATCHES -fsanitize) # see PC_INLINE
@@ -43,35 +42,4 @@ set(sse4_flags ${tuning} -msse4.1)
 set(avx2_flags ${tuning} -mavx2 -mfma -mno-avx256-split-unaligned-load -mno-avx256-split-unaligned-store)
 set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
 set(neon_flags ${tuning})
-
-# These files also use VBMI or VNNI. A CPU that lacks either runs their AVX2 builds, so no other
-# file may call them.
 set(byte_extensions -mavx512vbmi -mavx512vnni)
-set(byte_extension_files "^color" _blend _convert_kernel geometry_columns "resize_(nearest|weighted)"
-                         lowp quantized_ _rearrange stddev_u8)
-list(JOIN byte_extension_files "|" byte_extension_files)
-
-# Whether each family's AVX-512 build has vectors of 64 bytes. The others keep AVX2's 32, and gain
-# the registers and instructions. Files that share a driver must agree.
-set(color_is_wide ON)
-
-set(dense_is_wide ON)
-# Short rows and columns would leave lanes empty.
-set(dense_narrow_files "^dense_(small|lanes|rows|gemv|reduce|gemm_small$|blocked_(vector|panel|moves|pivots))")
-
-set(elementwise_is_wide ON)
-set(elementwise_narrow_files "add|subtract|multiply$|multiply_floats|absdiff|bitwise|floor") # they only stream
-
-set(features_is_wide ON)
-set(features_narrow_files "fast|flow|hog|list") # wider ones are skipped, or filled, less often
-
-set(filters_is_wide ON)
-
-set(geometry_is_wide ON)
-
-set(nn_is_wide ON)
-
-set(sparse_is_wide OFF)
-
-set(statistics_is_wide ON)
-set(statistics_narrow_files integral) # carries cost more across blocks

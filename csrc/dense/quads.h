@@ -1,7 +1,7 @@
 // Moving up to 16 bytes, without touching the rest and without a trip through memory.
 #pragma once
 
-#include "dense/vectors.h"
+#include "simd/real_lanes.h"
 
 enum { QUADS = VECTOR_BYTES / 16, QUAD_LANES = REAL_LANES / QUADS }; // a quad is 16 bytes
 

@@ -1,3 +1,4 @@
+// Build: 32-byte vectors
 #include "elementwise/map.h"
 
 PC_INLINE vint u16_distance(vint a, vint b) { return i16_sub(u16_max(a, b), u16_min(a, b)); }

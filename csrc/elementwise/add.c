@@ -1,3 +1,4 @@
+// Build: 32-byte vectors
 #include "elementwise/map.h"
 
 MAP_ROW(add_u8) { map_overflowing(row, u8_add, u8_add_sat); }

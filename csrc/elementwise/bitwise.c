@@ -1,3 +1,4 @@
+// Build: 32-byte vectors
 #include "elementwise/map.h"
 
 MAP_ROW(bitwise_and) { map_integers(row, v_and); }

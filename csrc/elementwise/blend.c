@@ -1,3 +1,4 @@
+// Build: VBMI and VNNI
 #include "elementwise/map.h"
 
 MAP_ROW(blend_u8) {

@@ -1,4 +1,6 @@
 // The convert operation: `convert_row`, or a short cut with the same results, to or from bytes.
+//
+// Build: VBMI and VNNI
 #include <math.h>
 
 #include "elementwise/snap.h"

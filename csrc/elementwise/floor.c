@@ -1,3 +1,4 @@
+// Build: 32-byte vectors
 #include "elementwise/map.h"
 
 MAP_ROW(floor_f32) {

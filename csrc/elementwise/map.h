@@ -3,7 +3,7 @@
 // may have narrower vectors than the driver's.
 #pragma once
 
-#include "rounding.h"
+#include "elementwise/rounding.h"
 #include "simd/simd.h"
 
 enum {

@@ -1,4 +1,6 @@
 // Integer products without a scale.
+//
+// Build: 32-byte vectors
 #include "elementwise/map.h"
 #include "elementwise/wide.h"
 

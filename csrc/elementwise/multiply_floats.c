@@ -1,4 +1,6 @@
 // (a * b) * scale, for floats.
+//
+// Build: 32-byte vectors
 #include <float.h>
 
 #include "elementwise/map.h"

@@ -1,3 +1,4 @@
+// Build: 32-byte vectors
 #include "elementwise/map.h"
 
 MAP_ROW(subtract_u8) { map_overflowing(row, u8_sub, u8_sub_sat); }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "nn/partial.h"
-#include "vendor.h"
+#include "platform/vendor.h"
 
 enum { LINE_BYTES = 64, AHEAD_BYTES = 1024 };
 

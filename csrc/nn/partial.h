@@ -1,4 +1,4 @@
-// Loads, stores and copies of any number of bytes. Those of floats are in dense/vectors.h.
+// Loads, stores and copies of any number of bytes. Those of floats are in simd/real_lanes.h.
 #pragma once
 
 #include "simd/simd.h"

@@ -4,7 +4,7 @@
 #pragma push_macro("PC_TYPE")
 #undef PC_TYPE
 #define PC_TYPE _f32
-#include "dense/gemm_batch.h"
-#include "dense/gemm_micro.h"
-#include "dense/rows.h"
+#include "dense/gemm/gemm_batch.h"
+#include "dense/gemm/gemm_micro.h"
+#include "dense/reduce/rows.h"
 #pragma pop_macro("PC_TYPE")

@@ -1,4 +1,6 @@
 // permute and concatenate: both copy boxes of any dtype between two sets of strides.
+//
+// Build: VBMI and VNNI
 #include "nn/append.h"
 
 typedef struct {

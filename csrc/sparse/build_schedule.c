@@ -1,5 +1,7 @@
 // The analysis of a triangular matrix, whose diagonal has been taken out. The fourth input is an
 // order of the rows in which each comes after those that it needs.
+//
+// Build: 32-byte vectors
 #include "sparse/csr.h"
 #include "sparse/schedule.h"
 

@@ -1,3 +1,4 @@
+// Build: 32-byte vectors
 #include "sparse/csr.h"
 #include "sparse/slices.h"
 

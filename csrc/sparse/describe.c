@@ -1,4 +1,6 @@
 // Makes the general matrix that a descriptor describes, or its transpose, by a counting sort.
+//
+// Build: 32-byte vectors
 #include "sparse/csr.h"
 
 typedef struct {

@@ -1,9 +1,11 @@
 // Factorisations without fill, of a square matrix whose rows are sorted and have no repeats.
 // The outputs are the factors' values, the row that broke down or -1, and two of working memory.
+//
+// Build: 32-byte vectors
 #include <complex.h>
 #include <math.h>
 
-#include "dense/pivots.h"
+#include "dense/solve/pivots.h"
 #include "simd/real.h"
 #include "sparse/csr.h"
 
@@ -124,7 +126,7 @@ PC_INLINE squared_terms scaled_terms(double diagonal, double others, double scal
   return (squared_terms){REAL(splat)(diagonal * scale), REAL(splat)(others * scale)};
 }
 
-// The test of dense/pivots.h, on the factors' own pattern.
+// The test of dense/solve/pivots.h, on the factors' own pattern.
 PC_INLINE bool is_pivot_lost(const csr *m, const real *values, const int64_t *diagonals, int64_t k,
                              unknowns *of, bool cholesky, int parts) {
   const number zero = {0, 0}, one = {1, 0};

@@ -1,7 +1,7 @@
 // Vectors of real or complex numbers. `parts` is 1 or 2, and a constant where speed matters.
 #pragma once
 
-#include "dense/vectors.h"
+#include "simd/real_lanes.h"
 
 typedef struct {
   int64_t conjugated; // the matrix's values stand for their conjugates

@@ -1,4 +1,6 @@
 // alpha * a @ x + beta * y on CSR, for several columns.
+//
+// Build: 32-byte vectors
 #include "simd/real.h"
 #include "sparse/csr.h"
 #include "sparse/shares.h"

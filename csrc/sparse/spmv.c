@@ -1,4 +1,6 @@
 // alpha * a @ x + beta * y on sliced rows. A block's sums are made whole, whatever the window.
+//
+// Build: 32-byte vectors
 #include "simd/real.h"
 #include "sparse/numbers.h"
 #include "sparse/shares.h"

@@ -1,4 +1,6 @@
 // Solves a @ x = alpha * b along a schedule. Each row's arithmetic is fixed, whoever does it.
+//
+// Build: 32-byte vectors
 #include <sched.h>
 #include <stdatomic.h>
 

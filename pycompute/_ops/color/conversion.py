@@ -37,10 +37,10 @@ class ColorStandard(StrEnum):
 
 RED_AND_BLUE = {ColorStandard.BT601: (0.299, 0.114), ColorStandard.BT709: (0.2126, 0.0722)}
 # Small whole numbers in which red and blue each share with green, so that green's parts add up to
-# its weight: 0.299 * 32/32 + 0.114 * 48/19 = 0.587. See csrc/color/gray.c.
+# its weight: 0.299 * 32/32 + 0.114 * 48/19 = 0.587. See csrc/image/color/gray.c.
 SHARES = {ColorStandard.BT601: ((32, 32), (19, 48)), ColorStandard.BT709: ((16, 48), (55, 59))}
 GRAY_ONE = 1 << 21
-WEIGHT_ONE, BIAS_ONE = 1 << 13, 1 << 6  # as in csrc/color/matrix.h
+WEIGHT_ONE, BIAS_ONE = 1 << 13, 1 << 6  # as in csrc/image/color/matrix.h
 MATRIX_NANOSECONDS = 0.05  # for each pixel
 
 

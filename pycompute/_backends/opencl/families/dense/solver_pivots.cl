@@ -1,4 +1,5 @@
-// Finds the pivots that rounding alone could have made of a zero. csrc/dense/pivots.h explains how.
+// Finds the pivots that rounding alone could have made of a zero. csrc/dense/solve/pivots.h
+// explains how.
 //
 // The file that includes this one defines FACTORS and WORK, the address spaces of the factors and
 // of the working memory, and TOGETHER, which is 1 if a whole group shares a matrix.

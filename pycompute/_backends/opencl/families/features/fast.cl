@@ -1,4 +1,4 @@
-// FAST 9 of 16, as maps of strengths. csrc/features/fast.c explains them.
+// FAST 9 of 16, as maps of strengths. csrc/image/features/fast.c explains them.
 
 enum { RADIUS = 3, CIRCLE = 16 };
 

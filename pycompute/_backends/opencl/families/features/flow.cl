@@ -1,5 +1,5 @@
 // One level of Lucas-Kanade tracking, with a group of ITEMS for each point and a window of HEIGHT
-// by WIDTH. The arithmetic is that of csrc/features/flow.c.
+// by WIDTH. The arithmetic is that of csrc/image/features/flow.c.
 #include "borders.cl"
 
 #define FRACTION_BITS 5

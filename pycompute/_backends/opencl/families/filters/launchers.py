@@ -158,7 +158,7 @@ def _is_moderate(magnitude: float) -> bool:
 
 
 def _suits_floats(taps: View, divisor: float) -> bool:
-    """As `choose_lanes` in csrc/filters/filter2d.c, as far as the taps are known here."""
+    """As `choose_lanes` in csrc/image/filters/filter2d.c, as far as the taps are known here."""
     largest = 0 if taps.values is None else 255 * float(np.abs(taps.values.astype(F64)).sum())
     return _is_moderate(abs(divisor)) and (largest == 0 or _is_moderate(largest))
 

@@ -1,6 +1,6 @@
 // One work-item inverts a 2x3 matrix. Without a usable inverse, every point is infinitely far away.
 
-// Makes a quarter or half turn exact, as in csrc/geometry/warp_affine.c.
+// Makes a quarter or half turn exact, as in csrc/image/geometry/warp_affine.c.
 INLINE void straighten(double rows[2][3], double side) {
   const int major = fabs(rows[0][1]) > fabs(rows[0][0]);
   const double slant =

@@ -10,7 +10,7 @@ from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.view import View
 from pycompute._graph.tensors import F64
 
-TIE_BREAKER = 2**-26  # as in csrc/geometry/sample.h
+TIE_BREAKER = 2**-26  # as in csrc/image/geometry/sample.h
 
 
 def _sample(job: Job, xs: View, ys: View, *, affine: bool) -> None:

@@ -1,5 +1,5 @@
 // remap, or warp_affine if AFFINE: a work-item reads one pixel at a point of the source, with the
-// arithmetic of csrc/geometry/interpolate.c.
+// arithmetic of csrc/image/geometry/interpolate.c.
 #include "borders.cl"
 
 #if AFFINE

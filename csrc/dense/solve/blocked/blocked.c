@@ -1,0 +1,295 @@
+// The kernels of the factorisations and solvers that take a batch one matrix at a time.
+//
+// Build: no scheduling
+#include <math.h>
+
+#include "dense/solve/blocked/blocked.h"
+#include "simd/real.h"
+
+enum { A, B, PIVOTS }; // the inputs
+
+enum {
+  FEW_COLUMNS = 3, // right-hand sides that are best solved one by one
+  SLICE = 256,     // right-hand sides that are solved together, at most
+  GRANULE = 2 * REAL_LANES,
+  THREADED_ORDER = 128, // a smaller matrix is better left to one thread, if there are others
+};
+
+// The batch comes in groups that share the first operand.
+typedef struct {
+  const pc_job *job;
+  batch all;
+  int64_t order, group_size;
+} work;
+
+typedef void step(const void *context, int64_t index, team crew);
+
+typedef struct {
+  step *each;
+  const void *context;
+  int64_t count, tasks;
+} shares;
+
+static void take_share(void *context, int64_t index, void *scratch) {
+  const shares *s = context;
+  const int64_t stop = pc_share(s->count, index + 1, s->tasks);
+  for (int64_t i = pc_share(s->count, index, s->tasks); i < stop; i++)
+    s->each(s->context, i, (team){.scratch = scratch});
+}
+
+// Gives each thread steps of its own if that keeps them all busy, or else each step all threads.
+static void spread(const work *w, team crew, int64_t count, step *each, const void *context) {
+  const int threads = threads_of(crew);
+  if (threads > 1 && count > 1 &&
+      (count >= 4 * threads || count % threads == 0 || w->order <= THREADED_ORDER)) {
+    shares s = {each, context, count, pc_min(count, 8 * threads)};
+    run_tasks(crew, s.tasks, take_share, &s);
+  } else {
+    for (int64_t i = 0; i < count; i++)
+      each(context, i, crew);
+  }
+}
+
+// Moves the axes along which the first operand repeats inwards, and returns their size.
+static int64_t group_batch(batch *all) {
+  const batch_run origin = all->axes[0];
+  int64_t size = 1;
+  for (int d = 0, moved = 0; d < all->depth; d++)
+    if (!all->axes[d].stride[A]) {
+      const batch_run axis = all->axes[d];
+      all->axes[d] = all->axes[moved], all->axes[moved++] = axis;
+      size *= axis.count;
+    }
+  memcpy(all->axes[0].data, origin.data, sizeof origin.data);
+  return size;
+}
+
+static void for_each_group(const pc_job *job, const pc_window *window, step *each) {
+  work w;
+  w.job = job, w.order = matrix_of(job, A, NULL).rows;
+  open_batch(&w.all, job, window);
+  if (!w.all.count)
+    return;
+  // Only a solver has other operands to broadcast the first against.
+  w.group_size = job->inputs > B ? group_batch(&w.all) : 1;
+  spread(&w, (team){job}, w.all.count / w.group_size, each, &w);
+}
+
+static batch_run operands_at(const work *w, int64_t index) {
+  return run_at(&w->all, index, index + 1);
+}
+
+static matrix matrix_at(const work *w, const batch_run *at, int k) {
+  return matrix_of(w->job, k, at->data[k]);
+}
+
+static pivot_list pivots_at(const work *w, const batch_run *at, int k) {
+  const pc_view *view = operand_of(w->job, k);
+  return (pivot_list){at->data[k], view->stride[view->ndim - 1], view->dtype == PC_I64};
+}
+
+static void set_status(const work *w, const batch_run *at, int64_t status) {
+  *(int32_t *)at->data[w->all.operands - 1] = status;
+}
+
+static const dense_params *options_of(const work *w) { return w->job->params; }
+
+static matrix transposed_if(bool turn, matrix m) { return turn ? transposed(m) : m; }
+
+static void lu_one(const void *context, int64_t index, team crew) {
+  const work *w = context;
+  const batch_run at = operands_at(w, index);
+  const matrix factors = matrix_at(w, &at, w->job->inputs);
+  const pivot_list pivots = pivots_at(w, &at, w->job->inputs + 1);
+  const int64_t status = factor_matrix(crew, factors, matrix_at(w, &at, A), pivots);
+  set_status(w, &at, status);
+  if (!status)
+    return;
+  fill_matrix(factors, NAN);
+  for (int64_t i = 0; i < w->order; i++)
+    set_pivot(pivots, i, i);
+}
+
+static void cholesky_one(const void *context, int64_t index, team crew) {
+  const work *w = context;
+  const batch_run at = operands_at(w, index);
+  const bool upper = options_of(w)->upper;
+  const matrix lower = transposed_if(upper, matrix_at(w, &at, w->job->inputs));
+  const int64_t status =
+      factor_matrix(crew, lower, transposed_if(upper, matrix_at(w, &at, A)), (pivot_list){0});
+  set_status(w, &at, status);
+  if (status)
+    fill_matrix(lower, NAN);
+}
+
+// What the systems of a group share. Every solver is one or two triangles, and perhaps pivots.
+typedef struct {
+  const work *w;
+  int64_t group;
+  triangle triangles[2]; // in the order of solving
+  int count;
+  real alpha;
+  bool on_the_right;
+  pivot_list pivots; // unless each system brings its own
+  int64_t status;    // not 0 for a singular matrix
+} solver;
+
+typedef struct {
+  const solver *by;
+  matrix b, x;
+  pivot_list pivots;
+  int64_t slices;
+} equations;
+
+static void solve_slice(void *context, int64_t index, void *scratch) {
+  const equations *e = context;
+  const int64_t granules = pc_divide_up(e->x.columns, GRANULE);
+  const int64_t start = pc_share(granules, index, e->slices) * GRANULE;
+  const int64_t stop = pc_min(pc_share(granules, index + 1, e->slices) * GRANULE, e->x.columns);
+  const matrix x = columns_of(e->x, start, stop);
+  const bool pivots_last = options_of(e->by->w)->transpose;
+  copy_matrix(x, columns_of(e->b, start, stop));
+  if (e->by->alpha != 1)
+    scale_matrix(x, e->by->alpha);
+  if (e->pivots.data && !pivots_last)
+    exchange_rows(x, e->pivots, 0, x.rows, false);
+  for (const triangle *t = e->by->triangles; t < e->by->triangles + e->by->count; t++)
+    if (e->x.columns > FEW_COLUMNS)
+      solve_columns(*t, x, scratch);
+    else
+      for (int64_t j = 0; j < x.columns; j++)
+        solve_vector(*t, columns_of(x, j, j + 1), scratch);
+  if (e->pivots.data && pivots_last)
+    exchange_rows(x, e->pivots, 0, x.rows, true);
+}
+
+static bool are_in_range(pivot_list pivots, int64_t order) {
+  for (int64_t i = 0; i < order; i++)
+    if (pivot_at(pivots, i) < 0 || pivot_at(pivots, i) >= order)
+      return false;
+  return true;
+}
+
+static void solve_system(const void *context, int64_t member, team crew) {
+  const solver *s = context;
+  const work *w = s->w;
+  const batch_run at = operands_at(w, s->group * w->group_size + member);
+  const bool has_pivots = w->job->inputs > PIVOTS;
+  const bool turn = s->on_the_right && options_of(w)->axes[B] == 2;
+  equations e = {s, transposed_if(turn, matrix_at(w, &at, B)),
+                 transposed_if(turn, matrix_at(w, &at, w->job->inputs)),
+                 has_pivots ? pivots_at(w, &at, PIVOTS) : s->pivots};
+  if (w->job->outputs > 1)
+    set_status(w, &at, s->status);
+  if (!e.x.rows || !e.x.columns)
+    return;
+  if (s->status || (has_pivots && !are_in_range(e.pivots, w->order))) {
+    fill_matrix(e.x, NAN);
+    return;
+  }
+  e.slices = pc_min(pc_round_up(pc_divide_up(e.x.columns, SLICE), threads_of(crew)),
+                    pc_divide_up(e.x.columns, GRANULE));
+  run_tasks(crew, e.slices, solve_slice, &e);
+}
+
+static bool is_singular(triangle t) {
+  for (int64_t i = 0; i < t.m.rows && !t.unit; i++)
+    if (*element(t.m, i, i) == 0)
+      return true;
+  return false;
+}
+
+static void solve_group(solver *s, team crew) {
+  if (!s->status)
+    s->status = is_singular(s->triangles[0].unit ? s->triangles[s->count - 1] : s->triangles[0]);
+  spread(s->w, crew, s->w->group_size, solve_system, s);
+}
+
+static matrix matrix_of_group(const work *w, int64_t group) {
+  const batch_run at = operands_at(w, group * w->group_size);
+  return matrix_at(w, &at, A);
+}
+
+static solver lu_solver(const work *w, int64_t group, matrix factors) {
+  const bool transpose = options_of(w)->transpose;
+  const matrix m = transposed_if(transpose, factors);
+  return (solver){w, group, {{m, false, !transpose}, {m, true, transpose}}, 2, .alpha = 1};
+}
+
+// The bytes of `solve`'s own factors, which its pivots follow.
+static int64_t factors_size(int64_t order) { return order * spread_step(order) * sizeof(real); }
+
+static void factor_and_solve(const void *context, int64_t group, team crew) {
+  const work *w = context;
+  char *own = crew.job ? crew.job->scratch : (char *)crew.scratch + blocked_scratch(w->order);
+  const matrix factors = {(real *)own, w->order, w->order, spread_step(w->order), 1};
+  solver s = lu_solver(w, group, factors);
+  s.pivots = (pivot_list){own + factors_size(w->order), sizeof(int32_t)};
+  s.status = factor_matrix(crew, factors, matrix_of_group(w, group), s.pivots);
+  solve_group(&s, crew);
+}
+
+static void solve_with_lu(const void *context, int64_t group, team crew) {
+  solver s = lu_solver(context, group, matrix_of_group(context, group));
+  solve_group(&s, crew);
+}
+
+static void solve_with_cholesky(const void *context, int64_t group, team crew) {
+  const work *w = context;
+  const matrix lower = transposed_if(options_of(w)->upper, matrix_of_group(w, group));
+  solver s = {w, group, {{lower}, {transposed(lower), .upper = true}}, 2, .alpha = 1};
+  solve_group(&s, crew);
+}
+
+// x @ a = b is the transpose of a system with the matrix on the left.
+static void solve_with_triangle(const void *context, int64_t group, team crew) {
+  const work *w = context;
+  const dense_params *options = options_of(w);
+  const bool turn = options->transpose != options->right;
+  const triangle t = {transposed_if(turn, matrix_of_group(w, group)), options->upper != turn,
+                      options->unit};
+  solver s = {w, group, {t}, 1, options->alpha, options->right};
+  solve_group(&s, crew);
+}
+
+PC_FUNCTION(lu_blocked, const pc_job *job, const pc_window *window) {
+  for_each_group(job, window, lu_one);
+}
+
+PC_FUNCTION(cholesky_blocked, const pc_job *job, const pc_window *window) {
+  for_each_group(job, window, cholesky_one);
+}
+
+PC_FUNCTION(solve_blocked, const pc_job *job, const pc_window *window) {
+  for_each_group(job, window, factor_and_solve);
+}
+
+PC_FUNCTION(solve_lu_blocked, const pc_job *job, const pc_window *window) {
+  for_each_group(job, window, solve_with_lu);
+}
+
+PC_FUNCTION(solve_cholesky_blocked, const pc_job *job, const pc_window *window) {
+  for_each_group(job, window, solve_with_cholesky);
+}
+
+PC_FUNCTION(solve_triangular_blocked, const pc_job *job, const pc_window *window) {
+  for_each_group(job, window, solve_with_triangle);
+}
+
+static void prepare(const pc_job *job, pc_needs *needs) {
+  needs->task_scratch = blocked_scratch(matrix_of(job, A, NULL).rows);
+}
+
+// The threads share one copy of the matrix, unless there are several for them to factor.
+static void prepare_solve(const pc_job *job, pc_needs *needs) {
+  const int64_t order = matrix_of(job, A, NULL).rows;
+  prepare(job, needs);
+  needs->scratch = factors_size(order) + order * sizeof(int32_t);
+  if (pc_size(job->in[A]) > order * order)
+    needs->task_scratch += needs->scratch;
+}
+
+PC_KERNELS(DENSE_KERNEL(lu_blocked, prepare), DENSE_KERNEL(cholesky_blocked, prepare),
+           DENSE_KERNEL(solve_blocked, prepare_solve), DENSE_KERNEL(solve_lu_blocked, prepare),
+           DENSE_KERNEL(solve_cholesky_blocked, prepare),
+           DENSE_KERNEL(solve_triangular_blocked, prepare));

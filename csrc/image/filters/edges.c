@@ -1,0 +1,62 @@
+// The 3x3 gradients, merged with their magnitude, or with a threshold of that.
+//
+// Build: no scheduling
+#include "elementwise/magnitude.h"
+#include "image/filters/gradient.h"
+
+PC_INLINE void lengths(const stencil_band *band, const taps *by, vint length(vint, vint)) {
+  const column shape = {VECTOR_BYTES, VECTOR_BYTES, 2 * kept_for(by), 2, 1, .long_steps = true};
+  WALK(band, shape, at, {
+    UNROLLED (v, 2) {
+      const gradient g = next_gradient(&at, v, PC_I16, PC_U8, by);
+      at.results[v] = length(g.x, g.y);
+}
+});
+}
+
+// Where the gradient is above the level. These are too small to overflow either norm.
+PC_INLINE vint is_above(gradient g, bool squares, vint level) {
+  if (!squares)
+    return i16_sign(i16_sub(level, i16_add(i16_abs(g.x), i16_abs(g.y))));
+  return i16_pack_i32(i32_gt(i16_squares(0, g.x, g.y), level),
+                      i32_gt(i16_squares(1, g.x, g.y), level));
+}
+
+PC_INLINE void walk_masks(const stencil_band *band, const taps *by, bool squares, bool gray) {
+  const pc_job *job = band->context;
+  const int64_t offset = ((const stencil_params *)job->params)->offset;
+  const vint level = squares ? i32_splat(pc_min(offset, INT32_MAX)) : i16_splat(offset);
+  const column shape = {VECTOR_BYTES, VECTOR_BYTES, 2 * kept_for(by), 1, 1};
+  WALK(band, shape, at, {
+    vint above[2];
+    UNROLLED (v, 2) {
+      const gradient row = gray ? across_alternate(&at, v, by) : across(&at, v, PC_I16, PC_U8, by);
+      above[v] = is_above(downwards(&at, v, PC_I16, row, by), squares, level);
+    }
+    at.results[0] = gray ? v_select(i16_splat(255), above[0], above[1])
+                         : v_order(u8_pack_masks(above[0], above[1]));
+  });
+}
+
+PC_INLINE void masks(const stencil_band *band, const taps *by, bool squares) {
+  if (band->channels == 1)
+    walk_masks(band, by, squares, true);
+  else
+    walk_masks(band, by, squares, false);
+}
+
+#define MERGED_WITH(name, by)                                                                      \
+  BAND_FILTER(name##_magnitude_l1_u8) { lengths(band, &by, i16_length_l1); }                       \
+  BAND_FILTER(name##_magnitude_l2_u8) { lengths(band, &by, i16_length_l2); }                       \
+  BAND_FILTER(name##_threshold_sum_u8) { masks(band, &by, false); }                                \
+  BAND_FILTER(name##_threshold_square_u8) { masks(band, &by, true); }
+
+MERGED_WITH(derivative, DERIVATIVE)
+MERGED_WITH(scharr, SCHARR)
+MERGED_WITH(sobel3, SOBEL3)
+
+#define MERGED_KERNELS(name)                                                                       \
+  BAND_KERNEL(name##_magnitude_l1_u8, 8), BAND_KERNEL(name##_magnitude_l2_u8, 8),                  \
+      BAND_KERNEL(name##_threshold_sum_u8, 8), BAND_KERNEL(name##_threshold_square_u8, 8)
+
+PC_KERNELS(MERGED_KERNELS(derivative), MERGED_KERNELS(scharr), MERGED_KERNELS(sobel3));

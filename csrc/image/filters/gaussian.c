@@ -1,0 +1,168 @@
+// Build: no scheduling
+#include "image/filters/binomial.h"
+#include "image/filters/separable.h"
+#include "image/filters/two_pass.h"
+
+PC_INLINE void binomial_zipped(const stencil_band *band, int size) {
+  const column shape = {VECTOR_BYTES, VECTOR_BYTES, 2 * (size - 1), 1, 1};
+  WALK(band, shape, at, {
+    vint sums[2];
+    UNROLLED (half, 2)
+      sums[half] = add_neighbours(PC_I16, at.kept + half * (size - 1), size - 1,
+                                  zipped_sums(at.source, at.channels, size, half));
+    at.results[0] = binomial_bytes(sums, size);
+  });
+}
+
+BAND_FILTER(gaussian3_u8) { binomial_zipped(band, 3); }
+
+BAND_FILTER(gaussian5_u8) {
+  if (!weighs_in_place(band))
+    return binomial_zipped(band, 5);
+  const column shape = {VECTOR_BYTES, VECTOR_BYTES, 8, 1, 1};
+  WALK(band, shape, at, {
+    const vint even = add_neighbours(PC_I16, at.kept, 4, even_sums(at.source));
+    const vint odd = add_neighbours(PC_I16, at.kept + 4, 4, odd_sums(at.source));
+    at.results[0] =
+        v_or(binomial_mean(even, 5), v_and(i16_add(odd, i16_splat(128)), i16_splat(-256)));
+  });
+}
+
+enum { LARGEST_RADIUS = 3 }; // of the blurs that take bands
+
+typedef struct {
+  vint down[LARGEST_RADIUS + 1], across[LARGEST_RADIUS + 1];
+} weights;
+
+PC_INLINE weights load_weights(const pc_job *job, pc_dtype lanes, int radius) {
+  weights taps;
+  for (int k = 0; k <= radius; k++) {
+    taps.down[k] = lanes_splat(lanes, job->in[1]->data + k * lane_size(lanes));
+    taps.across[k] = lanes_splat(lanes, job->in[2]->data + k * lane_size(lanes));
+  }
+  return taps;
+}
+
+PC_INLINE vint fold_line(pc_dtype lanes, const vint line[], const vint taps[], int radius) {
+  vint sum = weighed(lanes, line[radius], taps[0]);
+  for (int k = 1; k <= radius; k++)
+    sum = add_weighed(lanes, lanes, sum, lanes_add(lanes, line[radius - k], line[radius + k]),
+                      taps[k]);
+  return sum;
+}
+
+PC_INLINE void blur_floats(const stencil_band *band, int size) {
+  const weights taps = load_weights(band->context, PC_F32, size / 2);
+  const int vectors = vectors_keeping(size - 1);
+  const column shape = {vectors * F32_LANES, vectors * VECTOR_BYTES, vectors * (size - 1), vectors,
+                        1};
+  WALK(band, shape, at, {
+    UNROLLED (v, vectors) {
+    vint line[2 * LARGEST_RADIUS + 1];
+    for (int k = 0; k < size; k++)
+      line[k] = v_load(at.source + 4 * k * at.channels + v * VECTOR_BYTES);
+    remember(line, at.kept + v * (size - 1), size, fold_line(PC_F32, line, taps.across, size / 2));
+    at.results[v] = fold_line(PC_F32, line, taps.down, size / 2);
+}
+});
+}
+
+// Half of each block of bytes, with their fraction bits.
+PC_INLINE vint fold_bytes(const walker *at, const vint taps[], int radius, int half) {
+  const char *centre = at->source + radius * at->channels;
+  const int one = 1 << FRACTION_BITS;
+  vint sum =
+      weighed(PC_I16, weigh_half(half, v_load(centre), v_load(centre), one / 2, one / 2), taps[0]);
+  for (int k = 1; k <= radius; k++) {
+    const vint pair = weigh_half(half, v_load(centre - k * at->channels),
+                                 v_load(centre + k * at->channels), one, one);
+    sum = add_weighed(PC_I16, PC_U8, sum, pair, taps[k]);
+  }
+  return sum;
+}
+
+PC_INLINE void blur_bytes(const stencil_band *band, int size) {
+  const weights taps = load_weights(band->context, PC_I16, size / 2);
+  const column shape = {VECTOR_BYTES, VECTOR_BYTES, 2 * (size - 1), 1, 1, .long_steps = size > 3};
+  WALK(band, shape, at, {
+    vint line[2 * LARGEST_RADIUS + 1], levels[2];
+    UNROLLED (half, 2) {
+      remember(line, at.kept + half * (size - 1), size,
+               fold_bytes(&at, taps.across, size / 2, half));
+      levels[half] = without_fraction(fold_line(PC_I16, line, taps.down, size / 2));
+    }
+    at.results[0] = u8_pack_i16(levels[0], levels[1]);
+  });
+}
+
+BAND_FILTER(gaussian3_q15) { blur_bytes(band, 3); }
+BAND_FILTER(gaussian5_q15) { blur_bytes(band, 5); }
+BAND_FILTER(gaussian7_q15) { blur_bytes(band, 7); }
+BAND_FILTER(gaussian3_f32) { blur_floats(band, 3); }
+BAND_FILTER(gaussian5_f32) { blur_floats(band, 5); }
+BAND_FILTER(gaussian7_f32) { blur_floats(band, 7); }
+
+// Tap k of four output rows. From tap to tap, each passes its two source rows on to its neighbours.
+PC_INLINE void add_pairs(vf32 sums[], vf32 above[], vf32 below[], const char *const centre[],
+                         int64_t at, int64_t k, const float *taps) {
+  UNROLLED (r, 3)
+    above[3 - r] = above[2 - r], below[r] = below[r + 1];
+  above[0] = f32_load(centre[-k] + at), below[3] = f32_load(centre[3 + k] + at);
+  UNROLLED (r, 4)
+    sums[r] = f32_fma(f32_add(above[r], below[r]), f32_splat(taps[k]), sums[r]);
+}
+
+DOWN_FILTER(gaussian_f32_down) {
+  const int64_t radius = ((const stencil_params *)job->params)->height / 2;
+  const float *taps = (const float *)job->in[1]->data;
+  OVERLAPPING_STEPS (at, bytes, VECTOR_BYTES)
+    for (int top = 0; top < TWO_PASS_ROWS; top += 4) {
+      const char *const *centre = rows + radius + top;
+      vf32 above[4], below[4], sums[4];
+      UNROLLED (r, 4) {
+        above[r] = below[r] = f32_load(centre[r] + at);
+        sums[r] = f32_mul(above[r], f32_splat(taps[0]));
+      }
+      int64_t k = 1;
+      for (; k + 3 <= radius; k += 4)
+        UNROLLED (turn, 4)
+          add_pairs(sums, above, below, centre, at, k + turn, taps);
+      for (; k <= radius; k++)
+        add_pairs(sums, above, below, centre, at, k, taps);
+      UNROLLED (r, 4)
+        f32_store(work + (top + r) * stride + at, sums[r]);
+    }
+}
+
+ACROSS_FILTER(gaussian_f32_across) {
+  const two_pass_line own = *line;
+  const char *taps = own.job->in[2]->data;
+  OVERLAPPING_STEPS (at, own.bytes, ACROSS_BYTES) {
+    fetch(own.next_source, at, ACROSS_BYTES);
+    fetch(own.next_out, at, ACROSS_BYTES);
+    vint sums[4];
+    fold_block(PC_F32, PC_F32, sums, taps, own.width / 2, NULL, own.source + at, own.pixel);
+    UNROLLED (v, 4)
+      v_store(own.out + at + v * VECTOR_BYTES, sums[v]);
+  }
+}
+
+ROW_FILTER(gaussian_u8) { separable_row(row, PC_I16); }
+// For so many taps that the errors of int16 lanes could add up to half a level.
+ROW_FILTER(gaussian_wide_u8) { separable_row(row, PC_F32); }
+
+static double float_tap(const pc_job *job, int output, int axis, int64_t k) {
+  (void)output;
+  const pc_view *taps = job->in[1 + axis];
+  return ((const float *)taps->data)[__builtin_llabs(k - (taps->shape[0] - 1))];
+}
+
+PC_KERNELS(BAND_KERNEL(gaussian3_u8, 4), BAND_KERNEL(gaussian5_u8, 8),
+           STENCIL_KERNEL(gaussian_u8, BY_BANDS(gaussian3_q15, 4, .side = 3),
+                          BY_BANDS(gaussian5_q15, 8, .side = 5),
+                          BY_BANDS(gaussian7_q15, 12, .side = 7), BY_ROWS(gaussian_u8, 2, 2)),
+           STENCIL_KERNEL(gaussian_f32, BY_BANDS(gaussian3_f32, 8, .side = 3, .tap = float_tap),
+                          BY_BANDS(gaussian5_f32, 16, .side = 5, .tap = float_tap),
+                          BY_BANDS(gaussian7_f32, 24, .side = 7, .tap = float_tap),
+                          BY_TWO_PASSES(gaussian_f32, .tap = float_tap)),
+           STENCIL_KERNEL(gaussian_wide_u8, BY_ROWS(gaussian_wide_u8, 4, 4)));

@@ -1,0 +1,71 @@
+// Build: no scheduling
+#include "image/filters/gradient.h"
+
+PC_INLINE void both(const stencil_band *band, pc_dtype lanes, pc_dtype pixels, const taps *by) {
+  const int vectors = vectors_keeping(kept_for(by));
+  const int elements = vectors * VECTOR_BYTES / lane_size(lanes);
+  const column shape = {elements, elements * lane_size(pixels), vectors * kept_for(by), vectors, 2};
+  WALK(band, shape, at, {
+    UNROLLED (v, vectors) {
+      const gradient g = next_gradient(&at, v, lanes, pixels, by);
+      at.results[v] = g.x;
+      at.results[vectors + v] = g.y;
+}
+});
+}
+
+BAND_FILTER(derivative_u8) { both(band, PC_I16, PC_U8, &DERIVATIVE); }
+BAND_FILTER(scharr_u8) { both(band, PC_I16, PC_U8, &SCHARR); }
+BAND_FILTER(sobel3_u8) { both(band, PC_I16, PC_U8, &SOBEL3); }
+BAND_FILTER(sobel5_u8) { both(band, PC_I16, PC_U8, &SOBEL5); }
+
+// The first output differs across, and the second down.
+static double tap_of(const taps *by, int output, int axis, int64_t k) {
+  const int64_t offset = k - by->size / 2;
+  if (output == axis)
+    return by->smooth[__builtin_llabs(offset)];
+  return offset < 0 ? -by->difference[-offset] : by->difference[offset];
+}
+
+#define FLOAT_GRADIENT(name, by)                                                                   \
+  BAND_FILTER(name##_f32) { both(band, PC_F32, PC_F32, &by); }                                     \
+  static double name##_tap(const pc_job *job, int output, int axis, int64_t k) {                   \
+    return (void)job, tap_of(&by, output, axis, k);                                                \
+  }
+
+FLOAT_GRADIENT(derivative, DERIVATIVE)
+FLOAT_GRADIENT(scharr, SCHARR)
+FLOAT_GRADIENT(sobel3, SOBEL3)
+FLOAT_GRADIENT(sobel5, SOBEL5)
+FLOAT_GRADIENT(sobel7, SOBEL7)
+
+// Weighs a column by [1 3 3 1], into two vectors of int32.
+PC_INLINE void widen_column(vint results[], vint kept[], vint newest) {
+  const vint rising = i32_splat(1 + (3 << 16));
+  vint line[4];
+  remember(line, kept, 4, v_spread(newest));
+  results[0] = i32_add(i16_dot(i16_zip0(line[0], line[1]), rising),
+                       i16_dot(i16_zip0(line[3], line[2]), rising));
+  results[1] = i32_add(i16_dot(i16_zip1(line[0], line[1]), rising),
+                       i16_dot(i16_zip1(line[3], line[2]), rising));
+}
+
+// Both columns of taps have the factor [1 3 3 1], and all that comes before it fits int16.
+BAND_FILTER(sobel7_u8) {
+  const column shape = {I16_LANES, I16_LANES, 12, 2, 2, .long_steps = true};
+  WALK(band, shape, at, {
+    const gradient row = across(&at, 0, PC_I16, PC_U8, &SOBEL7);
+    const vint rise = i16_sub(row.y, at.kept[0]);
+    at.kept[0] = row.y;
+    widen_column(at.results, at.kept + 6, add_neighbours(PC_I16, at.kept + 3, 3, row.x));
+    widen_column(at.results + 2, at.kept + 9, add_neighbours(PC_I16, at.kept + 1, 2, rise));
+  });
+}
+
+PC_KERNELS(BAND_KERNEL(derivative_u8, 8), BAND_KERNEL(scharr_u8, 8), BAND_KERNEL(sobel3_u8, 8),
+           BAND_KERNEL(sobel5_u8, 16), BAND_KERNEL(sobel7_u8, 24),
+           BAND_KERNEL(derivative_f32, 16, .tap = derivative_tap),
+           BAND_KERNEL(scharr_f32, 16, .tap = scharr_tap),
+           BAND_KERNEL(sobel3_f32, 16, .tap = sobel3_tap),
+           BAND_KERNEL(sobel5_f32, 32, .tap = sobel5_tap),
+           BAND_KERNEL(sobel7_f32, 48, .tap = sobel7_tap));

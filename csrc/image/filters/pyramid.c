@@ -1,0 +1,155 @@
+// The blur [1 4 6 4 1], at every second row and column.
+//
+// Build: no scheduling
+#include "image/filters/binomial.h"
+
+// Takes in the horizontal sums of the last two rows under an output row. Two vectors are kept.
+PC_INLINE vint halve_integers(vint kept[], vint odd, vint even) {
+  const vint inner = i16_shl(odd, 2), sum = i16_add(i16_add(kept[0], inner), even);
+  kept[0] = i16_add(i16_add(kept[1], inner), i16_mul(even, i16_splat(unknown(6))));
+  kept[1] = even;
+  return sum;
+}
+
+PC_INLINE vint add_sixteenths(vint sum, vint value, int count) {
+  return lanes_mul_add(PC_F32, PC_F32, value, f32_bits(f32_splat(count / 16.f)), sum);
+}
+
+PC_INLINE vint sixteenth(vint value) {
+  return lanes_mul(PC_F32, value, f32_bits(f32_splat(1 / 16.f)));
+}
+
+PC_INLINE vint halve_floats(vint kept[], vint odd, vint even) {
+  const vint mean = add_sixteenths(add_sixteenths(kept[0], odd, 4), even, 1);
+  kept[0] = add_sixteenths(add_sixteenths(kept[1], odd, 4), even, 6);
+  kept[1] = sixteenth(even);
+  return mean;
+}
+
+PC_INLINE vint float_mean(const vint taps[]) {
+  const vint outer = sixteenth(lanes_add(PC_F32, taps[0], taps[4]));
+  return add_sixteenths(add_sixteenths(outer, taps[2], 6), lanes_add(PC_F32, taps[1], taps[3]), 4);
+}
+
+// With one channel, the horizontal sums of just the even pixels need no shuffle. There are two
+// vectors of them.
+PC_INLINE vint halve_across(const char *source, int v) {
+#ifdef PC_NEON
+  const uint8_t *bytes = (const uint8_t *)source;
+  const uint8x16x2_t first = vld2q_u8(bytes), second = vld2q_u8(bytes + 2);
+  const vint taps[] = {first.val[0], first.val[1], second.val[0], second.val[1],
+                       vld2q_u8(bytes + 4).val[0]};
+  return weigh_taps(taps, 5, v);
+#else
+  return even_sums(source + v * VECTOR_BYTES);
+#endif
+}
+
+BAND_FILTER(pyramid_gray_u8) {
+  const column shape = {VECTOR_BYTES,   2 * VECTOR_BYTES,  4, 1, 1,
+                        .halves = true, .long_steps = true};
+  WALK(band, shape, at, {
+    vint sums[2];
+    UNROLLED (v, 2)
+      sums[v] =
+          halve_integers(at.kept + 2 * v, halve_across(at.source, v), halve_across(at.second, v));
+    at.results[0] = v_order(binomial_bytes(sums, 5));
+  });
+}
+
+PC_INLINE vint even_means(const char *source) {
+  vint taps[6];
+  for (int k = 0; k < 6; k += 2) {
+    const vint first = v_load(source + 4 * k), second = v_load(source + 4 * k + VECTOR_BYTES);
+    taps[k] = i32_evens(first, second);
+    taps[k + 1] = i32_odds(first, second);
+  }
+  return float_mean(taps);
+}
+
+BAND_FILTER(pyramid_gray_f32) {
+  const column shape = {F32_LANES, 2 * VECTOR_BYTES, 2, 1, 1, .halves = true, .long_steps = true};
+  WALK(band, shape, at,
+       at.results[0] =
+           v_order(halve_floats(at.kept, even_means(at.source), even_means(at.second))));
+}
+
+// With more channels, every column is blurred, and the odd pixels are dropped afterwards.
+BAND_FILTER(halve_rows_u8) {
+  const column shape = {VECTOR_BYTES, VECTOR_BYTES, 4, 1, 1, .halves = true, .long_steps = true};
+  WALK(band, shape, at, {
+    vint sums[2];
+    UNROLLED (half, 2)
+      sums[half] = halve_integers(at.kept + 2 * half, zipped_sums(at.source, at.channels, 5, half),
+                                  zipped_sums(at.second, at.channels, 5, half));
+    at.results[0] = binomial_bytes(sums, 5);
+  });
+}
+
+PC_INLINE vint all_means(const char *source, int64_t channels) {
+  vint taps[5];
+  for (int k = 0; k < 5; k++)
+    taps[k] = v_load(source + 4 * k * channels);
+  return float_mean(taps);
+}
+
+BAND_FILTER(halve_rows_f32) {
+  const column shape = {F32_LANES, VECTOR_BYTES, 2, 1, 1, .halves = true, .long_steps = true};
+  WALK(band, shape, at,
+       at.results[0] = halve_floats(at.kept, all_means(at.source, at.channels),
+                                    all_means(at.second, at.channels)));
+}
+
+// Byte i of a block of kept pixels lies at this offset in the source, for each size of pixel.
+#define KEPT(size, i) ((i) / (size) * 2 * (size) + (i) % (size))
+#define KEPT4(size, i) KEPT(size, i), KEPT(size, i + 1), KEPT(size, i + 2), KEPT(size, i + 3)
+#define KEPT16(size) [size] = {KEPT4(size, 0), KEPT4(size, 4), KEPT4(size, 8), KEPT4(size, 12)}
+static const uint8_t KEPT_BYTES[17][16] = {KEPT16(2), KEPT16(3),  KEPT16(4),
+                                           KEPT16(8), KEPT16(12), KEPT16(16)};
+
+// Copies every second pixel of `work`, which it spoils, until `out` has `bytes`.
+PC_INLINE void keep_even_pixels(char *out, char *work, int64_t bytes, int64_t pixel) {
+  const int64_t kept = pixel % 3 ? 16 : pixel == 3 ? 15 : 12;
+  const vint index = v_load_block(KEPT_BYTES[pixel]), beyond = u8_gt(index, u8_splat(15));
+  const vint early = v_or(index, beyond), late = v_or(v_and(index, u8_splat(15)), v_not(beyond));
+  for (int64_t at = 0; at < bytes; at += kept) {
+    const vint pixels = v_or(u8_lookup(v_load_block(work + 2 * at), early),
+                             u8_lookup(v_load_block(work + 2 * at + 16), late));
+    if (at + 16 > bytes) {
+      v_store_block(work, pixels);
+      copy_short(out + at, work, bytes - at);
+      return;
+    }
+    v_store_block(out + at, pixels);
+  }
+}
+
+PC_INLINE void halve_pixels(const stencil_band *band, int itemsize, int state_size,
+                            void halve_rows(const stencil_band *)) {
+  enum { BYTES = 768 }; // whole vectors, and whole pixels of any size
+  _Alignas(PC_ALIGNMENT) char work[STENCIL_BAND][2 * BYTES + PC_ALIGNMENT];
+  const char *sources[2 * STENCIL_BAND];
+  for (int64_t at = 0; at < band->count * itemsize; at += BYTES) {
+    const int64_t bytes = pc_min(BYTES, band->count * itemsize - at);
+    stencil_band part = into_work(band, sources, at / itemsize, 2, 2 * itemsize, state_size,
+                                  work[0], sizeof work[0]);
+    part.count = 2 * bytes / itemsize;
+    halve_rows(&part);
+    for (int64_t r = 0; r < band->rows; r++)
+      keep_even_pixels(band->out[0] + r * band->out_stride[0] + at, work[r], bytes,
+                       band->channels * itemsize);
+  }
+}
+
+BAND_FILTER(pyramid_u8) { halve_pixels(band, 1, 8, halve_rows_u8); }
+BAND_FILTER(pyramid_f32) { halve_pixels(band, 4, 16, halve_rows_f32); }
+
+static double float_tap(const pc_job *job, int output, int axis, int64_t k) {
+  (void)job, (void)output, (void)axis;
+  return (const double[]){1, 4, 6, 4, 1}[k] / 16;
+}
+
+PC_KERNELS(BAND_KERNEL(pyramid_gray_u8, 4, .halves = true),
+           BAND_KERNEL(pyramid_gray_f32, 8, .halves = true, .tap = float_tap),
+           BAND_KERNEL(pyramid_u8, 8, .halves = true),
+           BAND_KERNEL(pyramid_f32, 16, .halves = true, .tap = float_tap));

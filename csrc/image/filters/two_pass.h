@@ -1,0 +1,32 @@
+// The driver for large separable filters that may go down the columns first. Neighbouring output
+// rows then share the loads of their source rows, and nothing is kept from one band to the next.
+#pragma once
+
+#include "image/filters/stencil.h"
+
+enum {
+  // A band starts at a multiple of this row, so that the order of a sum never depends on a window.
+  TWO_PASS_ROWS = 8,
+  DOWN_BYTES = 2 * VECTOR_BYTES,   // the least that `down` gets
+  ACROSS_BYTES = 4 * VECTOR_BYTES, // and `across`
+};
+
+struct two_pass_line {
+  const pc_job *job;
+  const char *source; // a result of `down`, with its borders
+  char *spare;        // as long
+  char *out;
+  int64_t bytes, pixel, width;     // of the output, of a pixel, and of the filter in pixels
+  uintptr_t next_source, next_out; // the same place in the next band, maybe outside the arrays
+};
+
+int64_t two_pass_scratch(const pc_job *job) PC_SYMBOL(two_pass_scratch);
+void two_pass_apply(const pc_job *job, const pc_window *window, const stencil *filter)
+    PC_SYMBOL(two_pass_apply);
+
+// Makes TWO_PASS_ROWS rows of `work`, of `bytes` each, from height + TWO_PASS_ROWS - 1 `rows`.
+#define DOWN_FILTER(name)                                                                          \
+  PC_FUNCTION(name, const pc_job *job, const char *const *restrict rows, char *work,               \
+              int64_t stride, int64_t bytes)
+#define ACROSS_FILTER(name) PC_FUNCTION(name, const two_pass_line *restrict line)
+#define BY_TWO_PASSES(name, ...) {.down = name##_down, .across = name##_across, __VA_ARGS__}

@@ -1,0 +1,135 @@
+// How a small filter takes a band: down one column of vectors after another, so that what it made
+// of the rows above stays in registers.
+#pragma once
+
+#include "image/filters/lanes.h"
+
+enum { MOST_KEPT = 16, MOST_RESULTS = 4 };
+
+// One step down a column.
+typedef struct {
+  const char *source, *second; // the second row is for filters that halve
+  int64_t channels, row, column;
+  char *out[2];
+  vint kept[MOST_KEPT];
+  vint results[MOST_RESULTS]; // the first output's, then the second's
+} walker;
+
+typedef struct {
+  int elements;     // of a column's output rows
+  int source_bytes; // from one column to the next
+  int kept;         // vectors
+  int vectors;      // of results, for each output
+  int outputs;
+  bool halves;
+  bool long_steps; // which gain nothing from going in twos
+} column;
+
+#if defined(PC_AVX512) || defined(PC_NEON)
+enum { REGISTERS = 32 };
+#else
+enum { REGISTERS = 16 };
+#endif
+
+// Narrow vectors go in pairs where the registers allow it. That halves a step's overhead, and
+// stores that follow each other into one cache line are merged.
+PC_INLINE int vectors_keeping(int kept) { return VECTOR_BYTES < 64 && kept <= 4 ? 2 : 1; }
+
+// Counts are constants only where PC_INLINE is forced.
+#if defined(PC_SCALAR) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define UNROLLED(index, count) for (int index = 0; index < (count); index++)
+#else
+#define UNROLLED(index, count)                                                                     \
+  _Pragma("GCC unroll 16") for (int index = 0; index < (count); index++)
+#endif
+
+// Runs the statements for each step of walker `at`. They update `kept` and set `results`. Steps go
+// in twos, so that kept vectors can swap registers without moves.
+#define WALK(band, shape, at, ...)                                                                 \
+  do {                                                                                             \
+    const stencil_band walked = *(band);                                                           \
+    walker at;                                                                                     \
+    at.channels = walked.channels;                                                                 \
+    for (at.column = 0; at.column * (shape).elements < walked.count; at.column++) {                \
+      start_column(&walked, shape, &at);                                                           \
+      while (at.row + 1 < walked.rows && !(shape).long_steps) {                                    \
+        WALK_STEP(shape, at, __VA_ARGS__)                                                          \
+        WALK_STEP(shape, at, __VA_ARGS__)                                                          \
+      }                                                                                            \
+      while (at.row < walked.rows)                                                                 \
+        WALK_STEP(shape, at, __VA_ARGS__)                                                          \
+      end_column(&walked, shape, &at);                                                             \
+    }                                                                                              \
+  } while (0)
+
+#define WALK_STEP(shape, at, ...)                                                                  \
+  {                                                                                                \
+    start_step(&walked, shape, &at);                                                               \
+    __VA_ARGS__;                                                                                   \
+    end_step(&walked, shape, &at);                                                                 \
+  }
+
+PC_INLINE void start_column(const stencil_band *band, column shape, walker *at) {
+  const char *state = band->state + at->column * shape.kept * VECTOR_BYTES;
+  UNROLLED (k, shape.kept)
+    at->kept[k] = band->pushed ? v_load(state + k * VECTOR_BYTES) : v_zero();
+  UNROLLED (k, shape.outputs)
+    at->out[k] = band->out[k] + at->column * shape.vectors * VECTOR_BYTES;
+  at->row = 0;
+}
+
+PC_INLINE void start_step(const stencil_band *band, column shape, walker *at) {
+  at->source = band->sources[at->row << shape.halves] + at->column * shape.source_bytes;
+  fetch((uintptr_t)at->source, band->source_ahead, shape.source_bytes);
+  if (shape.halves) {
+    at->second = band->sources[2 * at->row + 1] + at->column * shape.source_bytes;
+    fetch((uintptr_t)at->second, band->source_ahead, shape.source_bytes);
+  }
+}
+
+PC_INLINE void end_step(const stencil_band *band, column shape, walker *at) {
+  UNROLLED (k, shape.outputs) {
+    fetch((uintptr_t)at->out[k], band->out_ahead[k], shape.vectors * VECTOR_BYTES);
+    UNROLLED (v, shape.vectors)
+      v_store(at->out[k] + v * VECTOR_BYTES, at->results[k * shape.vectors + v]);
+    at->out[k] += band->out_stride[k];
+  }
+  at->row++;
+}
+
+PC_INLINE void end_column(const stencil_band *band, column shape, const walker *at) {
+  UNROLLED (k, shape.kept)
+    v_store(band->state + (at->column * shape.kept + k) * VECTOR_BYTES, at->kept[k]);
+}
+
+// The part of a band from output element `start`, with its results sent to the rows of `work`.
+// `source_size` and `state_size` are bytes for each output element.
+PC_INLINE stencil_band into_work(const stencil_band *band, const char *sources[], int64_t start,
+                                 int step, int source_size, int state_size, char *work,
+                                 int64_t stride) {
+  stencil_band part = *band;
+  for (int64_t r = 0; r < step * band->rows; r++)
+    sources[r] = band->sources[r] + start * source_size;
+  part.sources = sources;
+  part.state += start * state_size;
+  part.out[0] = work, part.out_stride[0] = stride, part.out_ahead[0] = 0;
+  return part;
+}
+
+// Lists the last `size` values, oldest first, and keeps all but that one.
+PC_INLINE void remember(vint line[], vint kept[], int size, vint newest) {
+  for (int k = 0; k < size; k++)
+    line[k] = k < size - 1 ? kept[k] : newest;
+  for (int k = 0; k < size - 1; k++)
+    kept[k] = line[k + 1];
+}
+
+// Adding each value to the one before, `times` over, weighs a column by binomial coefficients.
+PC_INLINE vint add_neighbours(pc_dtype lanes, vint kept[], int times, vint value) {
+  for (int k = 0; k < times; k++) {
+    const vint before = kept[k];
+    kept[k] = value;
+    value = lanes_add(lanes, value, before);
+  }
+  return value;
+}

@@ -1,0 +1,109 @@
+// Exactly half the size, where bilinear and area are both the mean of 2x2 pixels.
+#include "image/geometry/blocks.h"
+#include "image/image.h"
+
+// From two rows in which each value lies beside its right neighbour.
+PC_INLINE vint mean_of_pairs(vint upper, vint lower) {
+  return i16_mul_q15(i16_add(u8_sum_pairs(upper), u8_sum_pairs(lower)), i16_splat(1 << 13));
+}
+
+// Each block makes four pixels, from two loads that overlap.
+PC_INLINE vint halve_rgb(const char *upper, const char *lower) {
+  static const uint8_t pairs[2][BLOCK] = {{0, 3, 1, 4, 2, 5, 6, 9, 7, 10, 8, 11, 12, 15, 0, 0},
+                                          {5, 8, 6, 9, 10, 13, 11, 14, 12, 15}};
+  static const uint8_t closed[BLOCK] = {0, 1, 2, 3, 4, 5, 6, 8, 9, 10, 11, 12};
+  vint means[2];
+  for (int k = 0; k < 2; k++) {
+    const int32_t offsets[] = {8 * k, 24 + 8 * k, 48 + 8 * k, 72 + 8 * k};
+    const vint order = v_load_block(pairs[k]);
+    means[k] = mean_of_pairs(u8_lookup(gather_blocks(upper, offsets, 1), order),
+                             u8_lookup(gather_blocks(lower, offsets, 1), order));
+  }
+  return u8_lookup(u8_pack_i16(means[0], means[1]), v_load_block(closed));
+}
+
+PC_INLINE vint mean_u8(const char *upper, const char *lower, int channels) {
+  // Puts each value beside its right neighbour.
+  static const uint8_t pairs[2][BLOCK] = {{0, 2, 1, 3, 4, 6, 5, 7, 8, 10, 9, 11, 12, 14, 13, 15},
+                                          {0, 4, 1, 5, 2, 6, 3, 7, 8, 12, 9, 13, 10, 14, 11, 15}};
+  vint a = v_load(upper), b = v_load(lower);
+  if (channels > 1) {
+    a = u8_lookup(a, v_load_block(pairs[channels / 4]));
+    b = u8_lookup(b, v_load_block(pairs[channels / 4]));
+  }
+  return mean_of_pairs(a, b);
+}
+
+// Scales first, so that the sum cannot overflow.
+PC_INLINE vf32 quarters(vint a, vint b) {
+  const vf32 quarter = f32_splat(0.25f);
+  return f32_fma(f32_from_bits(a), quarter, f32_mul(f32_from_bits(b), quarter));
+}
+
+// A block makes one pixel if that is larger than a lane, and otherwise as many as it has lanes for.
+PC_INLINE int made_by_block(int size) { return size > 4 ? size : size == 3 ? 12 : BLOCK; }
+
+PC_INLINE vint halve_vector(const char *upper, const char *lower, int size, bool real) {
+  if (size == 3)
+    return halve_rgb(upper, lower);
+  if (!real)
+    return u8_from_i16(mean_u8(upper, lower, size),
+                       mean_u8(upper + VECTOR_BYTES, lower + VECTOR_BYTES, size));
+  if (size > 4) {
+    const int32_t left[] = {0, 2 * size, 4 * size, 6 * size};
+    const int32_t right[] = {size, 3 * size, 5 * size, 7 * size};
+    return f32_bits(
+        f32_add(quarters(gather_blocks(upper, left, 1), gather_blocks(lower, left, 1)),
+                quarters(gather_blocks(upper, right, 1), gather_blocks(lower, right, 1))));
+  }
+  const vint a = f32_bits(quarters(v_load(upper), v_load(lower)));
+  const vint b = f32_bits(quarters(v_load(upper + VECTOR_BYTES), v_load(lower + VECTOR_BYTES)));
+  return v_order(f32_bits(f32_add(f32_from_bits(i32_evens(a, b)), f32_from_bits(i32_odds(a, b)))));
+}
+
+PC_INLINE void halve_rows(const pc_job *job, const pc_window *window, int size, bool real) {
+  const int64_t start = window->start[1] * size, bytes = window->stop[1] * size - start;
+  const int made = made_by_block(size), step = BLOCKS * made;
+  const int64_t next_pair = 2 * job->in[0]->stride[0];
+  for (int64_t y = window->start[0]; y < window->stop[0]; y++) {
+    const char *upper = (char *)pc_row(job->in[0], 2 * y) + 2 * start;
+    const char *lower = (char *)pc_row(job->in[0], 2 * y + 1) + 2 * start;
+    char *out = (char *)pc_row(job->out[0], y) + start;
+    int64_t at = 0;
+    for (; at <= bytes - (step - made + BLOCK); at += step) {
+      // The next two rows as one stream, which memory serves faster than two.
+      for (int line = 0; size > 4 && line < 4 * step; line += 64)
+        prefetch(upper, next_pair + 4 * at + line);
+      scatter_blocks(out + at, made, halve_vector(upper + 2 * at, lower + 2 * at, size, real),
+                     BLOCKS > 1 && __builtin_constant_p(made) ? made : BLOCK);
+    }
+    for (; at < bytes; at += step) {
+      const int64_t left = pc_min(bytes - at, step);
+      char spare[2][2 * VECTOR_BYTES] = {0}, tail[VECTOR_BYTES];
+      memcpy(spare[0], upper + 2 * at, 2 * left);
+      memcpy(spare[1], lower + 2 * at, 2 * left);
+      scatter_blocks(tail, made, halve_vector(spare[0], spare[1], size, real), BLOCK);
+      memcpy(out + at, tail, left);
+    }
+  }
+}
+
+PC_FUNCTION(resize_half, const pc_job *job, const pc_window *window) {
+  const int size = pc_pixel_size(job->in[0]);
+  if (size == 12)
+    halve_rows(job, window, 12, true);
+  else if (size > 4)
+    halve_rows(job, window, size, true);
+  else if (job->in[0]->dtype == PC_F32)
+    halve_rows(job, window, 4, true);
+  else if (size == 1)
+    halve_rows(job, window, 1, false);
+  else if (size == 2)
+    halve_rows(job, window, 2, false);
+  else if (size == 3)
+    halve_rows(job, window, 3, false);
+  else
+    halve_rows(job, window, 4, false);
+}
+
+PC_KERNELS({"resize_half", resize_half});

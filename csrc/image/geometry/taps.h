@@ -1,0 +1,54 @@
+// Which source pixels make each pixel of a resized axis, and their exact weights.
+#pragma once
+
+#include "image/image.h"
+
+// In the order of pycompute.Interpolation.
+typedef enum { NEAREST, BILINEAR, AREA } interpolation;
+
+enum { WEIGHT_BITS = 14 };
+
+typedef struct {
+  int64_t from, to; // lengths
+  interpolation kind;
+} resized_axis;
+
+// The first of `count` taps weighs `head`, the next ones `body`, and the last what is left of
+// `total`. None weighs 0.
+typedef struct {
+  int64_t first, count, head, body, total;
+} taps;
+
+PC_INLINE resized_axis axis_of(const pc_job *job, int axis, interpolation kind) {
+  return (resized_axis){job->in[0]->shape[axis], job->out[0]->shape[axis], kind};
+}
+
+PC_INLINE taps taps_at(resized_axis axis, int64_t i) {
+  const int64_t n = axis.from, m = axis.to;
+  if (axis.kind == NEAREST)
+    return (taps){(2 * i + 1) * n / (2 * m), 1, 1, 1, 1};
+  if (axis.kind == BILINEAR) {
+    const int64_t centre = pc_clamp((2 * i + 1) * n - m, 0, 2 * m * (n - 1));
+    const int64_t past = centre % (2 * m);
+    return (taps){centre / (2 * m), past ? 2 : 1, 2 * m - past, 2 * m, 2 * m};
+  }
+  const int64_t first = i * n / m;
+  return (taps){first, pc_divide_up((i + 1) * n, m) - first, (first + 1) * m - i * n, m, n};
+}
+
+// The weight of the first k taps together.
+PC_INLINE int64_t weight_before(taps of, int64_t k) {
+  return k ? pc_min(of.head + (k - 1) * of.body, of.total) : 0;
+}
+
+PC_INLINE int64_t exact_weight(taps of, int64_t k) {
+  return weight_before(of, k + 1) - weight_before(of, k);
+}
+
+PC_INLINE float real_weight(taps of, int64_t k) { return (double)exact_weight(of, k) / of.total; }
+
+// Rounding the running sums makes the weights add up to exactly 1 << WEIGHT_BITS.
+PC_INLINE int16_t fixed_weight(taps of, int64_t k) {
+  return ((weight_before(of, k + 1) << WEIGHT_BITS) + of.total / 2) / of.total -
+         ((weight_before(of, k) << WEIGHT_BITS) + of.total / 2) / of.total;
+}

@@ -1,0 +1,83 @@
+// What the statistics need beyond the vocabulary. words_scalar.h defines what each word means.
+#pragma once
+
+#include "simd/simd.h"
+
+#if defined(PC_AVX2)
+#include "image/statistics/words_avx2.h"
+#elif defined(PC_AVX512)
+#include "image/statistics/words_avx512.h"
+#elif defined(PC_SSE4)
+#include "image/statistics/words_sse4.h"
+#elif defined(PC_NEON)
+#include "image/statistics/words_neon.h"
+#else
+#include "image/statistics/words_scalar.h"
+#endif
+
+enum { MAX_CHANNELS = 4, PREFETCH_DISTANCE = 2048 };
+enum { BLOCK_BYTES = 16, BLOCKS = VECTOR_BYTES / BLOCK_BYTES };
+
+// Hides where a vector came from. GCC then keeps a running result in one register, where it would
+// copy it at each turn of a loop.
+WORD vint v_settled(vint a) {
+#if defined(PC_AVX2) || defined(PC_AVX512)
+  __asm__("" : "+v"(a));
+#elif defined(PC_NEON)
+  __asm__("" : "+w"(a));
+#endif
+  return a;
+}
+
+// The compiler would repeat a load for each use, which costs much where it straddles two lines.
+WORD vint v_load_once(const void *p) { return v_settled(v_load(p)); }
+
+#if VECTOR_BYTES == 16
+WORD vint v_last_block(vint a) { return a; } // in every block
+WORD vint v_previous_block(vint a) {         // zeros in the first
+  (void)a;
+  return v_zero();
+}
+#endif
+
+// Exchanges bytes that are `distance` apart, a power of two.
+WORD vint v_swap_bytes(vint a, int distance) {
+  static const uint8_t positions[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+#if VECTOR_BYTES > 16
+  if (distance >= BLOCK_BYTES)
+    return v_swap_blocks(a, distance);
+#endif
+  return u8_lookup(a, v_xor(v_load_block(positions), u8_splat(distance)));
+}
+
+WORD vint u32_max(vint a, vint b) {
+#if defined(X86)
+  return X86(max_epu32)(a, b);
+#elif defined(PC_NEON)
+  return (vint)vmaxq_u32(U32(a), U32(b));
+#else
+  return v_not(u32_min(v_not(a), v_not(b)));
+#endif
+}
+
+WORD int32_t i32_first(vint a) {
+  int32_t lane;
+  memcpy(&lane, &a, sizeof lane);
+  return lane;
+}
+
+WORD int32_t i32_total(vint a) {
+  for (int distance = VECTOR_BYTES / 2; distance >= 4; distance /= 2)
+    a = i32_add(a, v_swap_bytes(a, distance));
+  return i32_first(a);
+}
+
+WORD vint u8_sum_fours(vint a) { return i16_sum_pairs(u8_sum_pairs(a)); }
+WORD int32_t u8_total(vint a) { return i32_total(u8_sum_fours(a)); }
+
+// Keeps memory busy during other work. A prefetch beyond the image is ignored, not a fault.
+PC_INLINE void prefetch_ahead(const void *now, int bytes) {
+#pragma GCC unroll 8
+  for (int at = 0; at < bytes; at += PC_ALIGNMENT)
+    __builtin_prefetch((const void *)((uintptr_t)now + PREFETCH_DISTANCE + at));
+}
