@@ -8,6 +8,8 @@ from pycompute._pycompute import Node, rewrite
 LONGEST = 2**15 - 1  # of an int16 magnitude
 SMALL_GRADIENTS = ("derivative", "scharr", "sobel3")
 LENGTHS = ("magnitude_l1", "magnitude_l2", "threshold_sum", "threshold_square")
+# The primitive that does both in one loop, for each gradient and length.
+MERGED = {(taps, length): f"{taps}_{length}" for taps in SMALL_GRADIENTS for length in LENGTHS}
 
 
 @rewrite("threshold")
@@ -44,7 +46,7 @@ def gradient_in_the_same_loop(length: Node) -> bool:
     # The caller may give an element-wise output another layout, and cut it along more axes.
     if result.is_output and result.layout != layout:
         return False
-    length.primitive, length.dtype = f"{gradient.primitive}_{length.primitive}", U8
+    length.primitive, length.dtype = MERGED[gradient.primitive, length.primitive], U8
     length.reads = [read.of(read.tensor) for read in gradient.reads]
     length.attributes = gradient.attributes | length.attributes
     length.cuts, length.cost, result.layout = gradient.cuts, max(gradient.cost, length.cost), layout

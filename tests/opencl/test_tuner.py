@@ -12,6 +12,7 @@ import pycompute as pc
 from pycompute._backends.opencl import families
 from pycompute._backends.opencl.runtime.device import device_of
 from pycompute._backends.opencl.tuning import benches as _benches
+from pycompute._backends.opencl.tuning import former_names
 from pycompute._backends.opencl.tuning import store as _store
 from pycompute._backends.opencl.tuning import tuner as _tuner
 from pycompute.cl import CLKernel, tune
@@ -104,6 +105,15 @@ def test_a_stored_winner_stays_unless_it_is_beaten(rigged, store, before, second
     write(store, {"add_u8.rigged": before, "for_other_strides": [7]})
     assert tune(doubling(), seconds=seconds) == pytest.approx(gain)
     assert stored(store) == {"add_u8.rigged": list(after), "for_other_strides": [7]}
+
+
+def test_a_winner_under_a_former_name_applies_until_it_is_beaten(rigged, store, monkeypatch):
+    monkeypatch.setitem(former_names.PRESENT_NAMES, "plus_u8", "add_u8")
+    write(store, {"plus_u8.rigged": SLOW})
+    assert tune(doubling(), seconds=90) == pytest.approx(200)
+    assert stored(store) == {"plus_u8.rigged": list(SLOW), "add_u8.rigged": list(QUICK)}
+    doubling()
+    assert rigged.tried[-1] == QUICK
 
 
 def test_a_winner_that_was_stored_meanwhile_stays(store):

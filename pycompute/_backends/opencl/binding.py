@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyopencl as cl
 
+from pycompute._backends.opencl.lowering.array_ref import MAX_ALIGNMENT, SCRATCH
 from pycompute._backends.opencl.lowering.job import Recipe
-from pycompute._backends.opencl.lowering.recipes import Place, make_recipe
+from pycompute._backends.opencl.lowering.recipes import Location, make_recipe
 from pycompute._backends.opencl.lowering.settings import Settings
-from pycompute._backends.opencl.lowering.view import MAX_ALIGNMENT, SCRATCH
 from pycompute._backends.opencl.runtime.device import Device, device_of, lock
 from pycompute._backends.opencl.runtime.events import OUT_OF_ORDER, Turn
 from pycompute._backends.opencl.runtime.memory import is_write_only, leader
@@ -26,20 +26,20 @@ MOST_RECIPES = 64  # that one plan or kernel keeps
 _enqueue = cl.enqueue_nd_range_kernel
 
 
-def _place(operand: Operand) -> Place | None:
+def _location(operand: Operand) -> Location | None:
     array = operand.device_array
     if array is None:
         return None
     offset = int(array.offset)
     base_alignment = math.gcd(operand.address - offset, MAX_ALIGNMENT)
-    return Place(offset, operand.strides, base_alignment, is_write_only(array))
+    return Location(offset, operand.strides, base_alignment, is_write_only(array))
 
 
 class _Run:
     """What repeated runs of one window on one queue have in common."""
 
     def __init__(
-        self, binding: "Binding", window: Window | None, asked: cl.CommandQueue | None
+        self, binding: "DeviceBinding", window: Window | None, asked: cl.CommandQueue | None
     ) -> None:
         self.window, self.asked = window, asked
         queue = binding.checked_queue(asked)
@@ -95,7 +95,7 @@ class _Run:
         self._recipe.owner, self._scratch = self._token, scratch
 
 
-class Binding:
+class DeviceBinding:
     """A plan on given arrays. Without `scratch` of its own, it uses the device's."""
 
     def __init__(
@@ -118,7 +118,7 @@ class Binding:
                     " all must share one"
                 )
         self.device = device_of(self.context, self.queue)
-        self._places = tuple(map(_place, operands))
+        self._locations = tuple(map(_location, operands))
         self._last: _Run | None = None
 
     def own_values(self) -> dict[int, Any]:
@@ -144,11 +144,11 @@ class Binding:
         """A refusal changes nothing."""
         with lock:
             recipe = self._make_recipe(None, self.device, settings)
-            self.settings, self.recipes = settings, {(self._places, None, self.device): recipe}
+            self.settings, self.recipes = settings, {(self._locations, None, self.device): recipe}
             self._last = None
 
     def recipe(self, window: Window | None = None, device: Device | None = None) -> Recipe:
-        key = self._places, window, device or self.device
+        key = self._locations, window, device or self.device
         with lock:
             if key not in self.recipes:
                 if len(self.recipes) >= MOST_RECIPES:
@@ -171,7 +171,9 @@ class Binding:
         if window is not None and 0 in window.shape:
             return Recipe(0)
         windows = self.program.pass_windows(window)
-        return make_recipe(self.program, self._places, self.own_values(), windows, device, settings)
+        return make_recipe(
+            self.program, self._locations, self.own_values(), windows, device, settings
+        )
 
     def checked_queue(self, queue: cl.CommandQueue | None) -> cl.CommandQueue:
         chosen = self.queue if queue is None else queue

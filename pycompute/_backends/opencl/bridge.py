@@ -6,7 +6,7 @@ import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
-from pycompute._backends.opencl.binding import Binding
+from pycompute._backends.opencl.binding import DeviceBinding
 from pycompute._backends.opencl.lowering.job import Recipe
 from pycompute._backends.opencl.lowering.settings import Choice, Settings
 from pycompute._backends.opencl.runtime.blocks import sliced, view_of, zeros
@@ -116,11 +116,11 @@ class DeviceProgram:
         program: Program,
         operands: list[Operand],
         registers: list[float],
-        previous: Binding | None,
-    ) -> Binding:
+        previous: DeviceBinding | None,
+    ) -> DeviceBinding:
         """Compiles, so that a fault shows now and not at the first run."""
         settings = previous.settings if previous else Settings()
-        binding = Binding(self, program, operands, settings, {}, ScratchPool(is_shared=False))
+        binding = DeviceBinding(self, program, operands, settings, {}, ScratchPool(is_shared=False))
         if previous is not None and previous.context == binding.context:
             binding.scratch = previous.scratch
             if previous.plan is self:
@@ -131,4 +131,4 @@ class DeviceProgram:
     def call(self, program: Program, operands: list[Operand], registers: list[float]) -> None:
         if self._tunings != store.tunings:
             self._tunings, self.recipes = store.tunings, {}
-        Binding(self, program, operands, Settings(), self.recipes).run(None, None)
+        DeviceBinding(self, program, operands, Settings(), self.recipes).run(None, None)

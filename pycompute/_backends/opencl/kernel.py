@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pyopencl as cl
 
-from pycompute._backends.opencl.binding import MOST_RECIPES, Binding
+from pycompute._backends.opencl.binding import MOST_RECIPES, DeviceBinding
 from pycompute._backends.opencl.lowering.arguments import KernelArguments
 from pycompute._backends.opencl.lowering.launch import padded
 from pycompute._backends.opencl.lowering.settings import RowWiseReductionParameters, Settings
@@ -193,7 +193,7 @@ class CLKernel(Kernel, KernelArguments):
             )
         return self._own_groups[device, size]
 
-    def _accept(self, on_device: Binding | None) -> None:
+    def _accept(self, on_device: DeviceBinding | None) -> None:
         if on_device is None:
             raise TypeError(
                 "a CLKernel takes pyopencl.array.Array operands; use Kernel on the host"
@@ -205,10 +205,10 @@ class CLKernel(Kernel, KernelArguments):
         binding = self._binding()
         return self._unbound_settings if binding is None else binding.settings
 
-    def _binding(self) -> Binding | None:
+    def _binding(self) -> DeviceBinding | None:
         """None for a kernel of the user's own, and before `configure`."""
         try:
-            binding: Binding = self._on_device
+            binding: DeviceBinding = self._on_device
         except RuntimeError:
             return None
         return binding

@@ -2,14 +2,14 @@
 
 import math
 
-from pycompute._backends.opencl.lowering.view import View
+from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 
 
-def channels_of(image: View) -> int:
+def channels_of(image: ArrayRef) -> int:
     return math.prod(image.shape[2:])
 
 
-def as_rows(image: View) -> View:
+def as_rows(image: ArrayRef) -> ArrayRef:
     """With the axes (row, element)."""
     shape = image.shape[0], math.prod(image.shape[1:])
     return image.laid_out(shape, (image.strides[0], image.dtype.itemsize))

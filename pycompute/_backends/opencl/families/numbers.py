@@ -17,7 +17,7 @@ def cast(values: ArrayLike, dtype: DType = F32) -> Any:
 
 def activation_numbers(job: Job) -> Any:
     """The a and b of nn/activate.cl."""
-    return cast(job.params.get("activation_ab", (0, 0)))
+    return cast(job.attributes.get("activation_ab", (0, 0)))
 
 
 def power_of_two_from(n: int) -> int:

@@ -3,10 +3,10 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from pycompute._backends.opencl.lowering.view import View
+from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 
 
-def _merged(views: Sequence[View], leading: int) -> list[tuple[int, list[int]]]:
+def _merged(views: Sequence[ArrayRef], leading: int) -> list[tuple[int, list[int]]]:
     """The length of each axis that is left, and its stride in each view."""
     axes: list[tuple[int, list[int]]] = []
     for axis, length in enumerate(views[0].shape[:leading]):
@@ -19,7 +19,7 @@ def _merged(views: Sequence[View], leading: int) -> list[tuple[int, list[int]]]:
     return axes
 
 
-def in_few_axes(views: Sequence[View], leading: int, most: int) -> Iterator[list[View]]:
+def in_few_axes(views: Sequence[ArrayRef], leading: int, most: int) -> Iterator[list[ArrayRef]]:
     """The views with exactly `most` axes in place of their `leading` ones, which have one shape.
 
     Axes are merged where the strides allow. If too many are left, there is one piece for each

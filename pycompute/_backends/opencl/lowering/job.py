@@ -1,4 +1,4 @@
-"""What a launcher gets: one pass of a plan, and the means to launch kernels for it."""
+"""What a launcher gets: one pass of a program, and the means to launch kernels for it."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,6 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from pycompute._backends.opencl.lowering.array_ref import (
+    MAX_ALIGNMENT,
+    SCRATCH,
+    ArrayRef,
+    dense_strides,
+)
 from pycompute._backends.opencl.lowering.launch import (
     Launch,
     in_whole_groups,
@@ -23,7 +29,6 @@ from pycompute._backends.opencl.lowering.settings import (
 )
 from pycompute._backends.opencl.lowering.source import Define
 from pycompute._backends.opencl.lowering.subnormals import refuse_if_flushed
-from pycompute._backends.opencl.lowering.view import MAX_ALIGNMENT, SCRATCH, View, dense_strides
 from pycompute._backends.opencl.runtime.device import Device
 from pycompute._backends.opencl.runtime.target import GPUTarget
 from pycompute._graph.tensors import C128, F64, DType, Shape
@@ -48,13 +53,13 @@ class Recipe:
 
 @dataclass
 class Job:
-    """It has something to write, except that `gemv` and `reduce` also get empty results."""
+    """A window of one pass. It is never empty, except for `gemv` and `reduce`."""
 
     primitive: str
     dtype: DType | None  # that it works in, unless it takes any
-    params: Mapping[str, Any]
-    inputs: list[View]
-    outputs: list[View]
+    attributes: Mapping[str, Any]
+    inputs: list[ArrayRef]
+    outputs: list[ArrayRef]
     window: tuple[slice, ...]  # the part of the first output to write
     device: Device
     max_group: int  # the most work-items that a group may have
@@ -63,7 +68,7 @@ class Job:
     _scratch_used: int
 
     @property
-    def kernel(self) -> str:
+    def tuning_name(self) -> str:
         """The name under which its tuning results are stored, such as `add_u8`."""
         return kernel_name(self.primitive, self.dtype)
 
@@ -91,30 +96,31 @@ class Job:
 
     def choose(self, name: str, default: Choice, candidates: Iterable[Choice]) -> Choice:
         """A parameter that `tune` may search. Each candidate must be legal on this device."""
-        key, legal = f"{self.kernel}.{name}", list(dict.fromkeys([default, *candidates]))
+        key, legal = f"{self.tuning_name}.{name}", list(dict.fromkeys([default, *candidates]))
         stored = (self.settings.choices or {}).get(key)
         choice = legal[legal.index(stored)] if stored in legal else default
         self.recipe.chosen.setdefault(key, choice)
         self.recipe.candidates.setdefault(key, legal)
         return choice
 
-    def scratch(self, shape: Shape, dtype: DType) -> View:
+    def scratch(self, shape: Shape, dtype: DType) -> ArrayRef:
         """Dense working memory for this pass, with nothing in it."""
         offset = -(-self._scratch_used // MAX_ALIGNMENT) * MAX_ALIGNMENT
         self._scratch_used = offset + max(math.prod(shape), 1) * dtype.itemsize
         self.recipe.scratch_bytes = max(self.recipe.scratch_bytes, self._scratch_used)
-        return View(SCRATCH, offset, shape, dense_strides(shape, dtype), dtype)
+        return ArrayRef(SCRATCH, offset, shape, dense_strides(shape, dtype), dtype)
 
-    def table(self, values: np.ndarray[Any, Any]) -> View:
+    def table(self, values: np.ndarray[Any, Any]) -> ArrayRef:
         """A read-only copy of values that follow from shapes and options."""
         refuse_if_flushed(self.device, [values])
         strides = dense_strides(values.shape, values.dtype)
-        return View(self.device.upload(values), 0, values.shape, strides, values.dtype)
+        return ArrayRef(self.device.upload(values), 0, values.shape, strides, values.dtype)
 
     def require_float64(self) -> None:
         if not self.device.has_float64:
             raise TypeError(
-                f"{self.kernel} needs float64 for these arguments, and {self.device.name} has none"
+                f"{self.tuning_name} needs float64 for these arguments, and"
+                f" {self.device.name} has none"
             )
 
     def launch(

@@ -7,7 +7,7 @@ from typing import Any
 import pyopencl as cl
 
 from pycompute._backends.opencl.lowering.arguments import KernelArguments
-from pycompute._backends.opencl.lowering.view import BufferSlot, View
+from pycompute._backends.opencl.lowering.array_ref import ArrayRef, BufferSlot
 from pycompute._backends.opencl.runtime.device import Compiled, Device
 from pycompute._graph.tensors import Shape
 from pycompute._pycompute import Window
@@ -61,7 +61,7 @@ class Launch(KernelArguments):
         self.slots: list[tuple[int, int]] = []  # pairs of an argument and a buffer
         idx = 0
         for value in args:
-            if isinstance(value, View):
+            if isinstance(value, ArrayRef):
                 view = value if value.ndim else value.broadcast_to((1,))
                 idx = self.add_tensor_argument(idx, view, Window(*((0, n) for n in view.shape)))
             else:

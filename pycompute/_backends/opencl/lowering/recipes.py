@@ -9,22 +9,22 @@ import numpy as np
 
 from pycompute._backends.opencl.families import Launcher, launcher_of
 from pycompute._backends.opencl.families.elementwise.launchers import copy_view
+from pycompute._backends.opencl.lowering.array_ref import (
+    MAX_ALIGNMENT,
+    SCRATCH,
+    ArrayRef,
+    BufferSlot,
+    dense_strides,
+)
 from pycompute._backends.opencl.lowering.job import GroupTooLargeError, Job, Recipe
 from pycompute._backends.opencl.lowering.settings import Settings
 from pycompute._backends.opencl.lowering.subnormals import refuse_if_flushed, warn_if_flushed
-from pycompute._backends.opencl.lowering.view import (
-    MAX_ALIGNMENT,
-    SCRATCH,
-    BufferSlot,
-    View,
-    dense_strides,
-)
 from pycompute._backends.opencl.runtime.device import Device
 from pycompute._graph.tensors import Shape
 from pycompute._pycompute import Node, Program
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     """Where an operand's elements lie in its buffer."""
 
     offset: int
@@ -34,9 +34,9 @@ class Place(NamedTuple):
 
 
 def _views(
-    program: Program, places: Sequence[Place | None], own: Mapping[int, np.ndarray[Any, Any]]
-) -> list[View]:
-    views: list[View] = []
+    program: Program, locations: Sequence[Location | None], own: Mapping[int, np.ndarray[Any, Any]]
+) -> list[ArrayRef]:
+    views: list[ArrayRef] = []
     for slot, tensor in enumerate(program.slots):
         shape, dtype = tensor.shape, tensor.dtype
         dense = dense_strides(shape, dtype)
@@ -45,29 +45,31 @@ def _views(
             moved, strides = tensor.view.place(base.strides, dtype.itemsize)
             views.append(base.laid_out(shape, strides, moved=moved))
         elif slot in own:
-            views.append(View(BufferSlot(slot), 0, shape, dense, dtype, values=own[slot]))
-        elif slot < len(places) and (place := places[slot]) is not None:
-            offset, strides, alignment, _ = place
-            views.append(View(BufferSlot(slot), offset, shape, strides, dtype, alignment))
+            views.append(ArrayRef(BufferSlot(slot), 0, shape, dense, dtype, values=own[slot]))
+        elif slot < len(locations) and (location := locations[slot]) is not None:
+            offset, strides, alignment, _ = location
+            views.append(ArrayRef(BufferSlot(slot), offset, shape, strides, dtype, alignment))
         else:
-            views.append(View(SCRATCH, tensor.offset, shape, dense, dtype))
+            views.append(ArrayRef(SCRATCH, tensor.offset, shape, dense, dtype))
     return views
 
 
-def _stand_ins(program: Program, places: Sequence[Place | None]) -> tuple[dict[int, View], int]:
+def _stand_ins(
+    program: Program, locations: Sequence[Location | None]
+) -> tuple[dict[int, ArrayRef], int]:
     """Temporaries in place of write-only outputs, and where all the temporaries end.
 
     Many kernels read what they have written, which such a buffer does not allow.
     """
     stand_ins, end = {}, program.temporary_bytes
-    for index, (slot, place) in enumerate(zip(program.slots, places, strict=False)):
-        if place is None or not place.write_only:
+    for index, (slot, location) in enumerate(zip(program.slots, locations, strict=False)):
+        if location is None or not location.write_only:
             continue
         if not 0 <= index - program.first_output < len(program.outputs):
             raise ValueError(f"{slot.name} is in a WRITE_ONLY buffer, which no kernel may read")
         start = -(-end // MAX_ALIGNMENT) * MAX_ALIGNMENT
         dense = dense_strides(slot.shape, slot.dtype)
-        stand_ins[index] = View(SCRATCH, start, slot.shape, dense, slot.dtype)
+        stand_ins[index] = ArrayRef(SCRATCH, start, slot.shape, dense, slot.dtype)
         end = start + math.prod(slot.shape) * slot.dtype.itemsize
     return stand_ins, end
 
@@ -84,7 +86,7 @@ def _launch_within_limits(launch: Launcher, job: Job) -> None:
     except GroupTooLargeError as error:
         if not error.args[0]:
             raise ValueError(
-                f"{job.kernel} needs larger work-groups than {job.device.name} has"
+                f"{job.primitive} needs larger work-groups than {job.device.name} has"
             ) from None
         del job.recipe.launches[done:]
         _launch_within_limits(launch, dataclasses.replace(job, max_group=error.args[0]))
@@ -92,14 +94,17 @@ def _launch_within_limits(launch: Launcher, job: Job) -> None:
 
 def make_recipe(
     program: Program,
-    places: Sequence[Place | None],
+    locations: Sequence[Location | None],
     own: Mapping[int, np.ndarray[Any, Any]],
     windows: Sequence[Sequence[tuple[int, int]]],
     device: Device,
     settings: Settings,
 ) -> Recipe:
     """`windows` has the bounds of what each pass must make."""
-    given, (stand_ins, temporary_bytes) = _views(program, places, own), _stand_ins(program, places)
+    given, (stand_ins, temporary_bytes) = (
+        _views(program, locations, own),
+        _stand_ins(program, locations),
+    )
     views = [stand_ins.get(index, view) for index, view in enumerate(given)]
     recipe = Recipe(temporary_bytes)
     refuse_if_flushed(device, (view.values for view in views))

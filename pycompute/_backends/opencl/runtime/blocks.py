@@ -6,7 +6,7 @@ from typing import Any
 import pyopencl as cl
 from pyopencl.array import Array
 
-from pycompute._backends.opencl.lowering.view import View
+from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.runtime.device import lock
 from pycompute._backends.opencl.runtime.events import Turn
 from pycompute._backends.opencl.runtime.memory import allocate
@@ -16,7 +16,7 @@ from pycompute._pycompute import Operand
 
 def sliced(array: Any, index: tuple[int | slice, ...]) -> Array:
     """pyopencl's own slicing refuses empty ranges."""
-    part = View(array.base_data, 0, array.shape, array.strides, array.dtype)[index]
+    part = ArrayRef(array.base_data, 0, array.shape, array.strides, array.dtype)[index]
     return view_of(array, part.offset, part.shape, part.strides)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array, to_device
 
-from pycompute._backends.opencl.lowering.view import MAX_ALIGNMENT
+from pycompute._backends.opencl.lowering.array_ref import MAX_ALIGNMENT
 from pycompute._backends.opencl.runtime.device import device_of, lock
 from pycompute._backends.opencl.runtime.events import Turn
 from pycompute._graph.tensors import DType, Shape

@@ -10,11 +10,11 @@ import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
-from pycompute._backends.opencl.binding import Binding
+from pycompute._backends.opencl.binding import DeviceBinding
 from pycompute._backends.opencl.bridge import copy_any_layout
 from pycompute._backends.opencl.kernel import CLKernel, Enqueued
+from pycompute._backends.opencl.lowering.array_ref import MAX_ALIGNMENT
 from pycompute._backends.opencl.lowering.settings import Choice, Choices
-from pycompute._backends.opencl.lowering.view import MAX_ALIGNMENT
 from pycompute._backends.opencl.runtime.device import Device, device_of, lock
 from pycompute._backends.opencl.runtime.events import Turn
 from pycompute._backends.opencl.runtime.scratch import ScratchPool
@@ -87,10 +87,10 @@ class Bench(ABC):
         return (time.perf_counter() - start) / runs
 
 
-class PlanBench(Bench):
+class BuiltInBench(Bench):
     """A built-in kernel's plan on scratch copies of its arrays."""
 
-    def __init__(self, original: Binding) -> None:
+    def __init__(self, original: DeviceBinding) -> None:
         self._original, self.device = original, original.device
         self.config_id = original.plan.config_id
         self._queue = queue = original.checked_queue(None)
@@ -107,7 +107,7 @@ class PlanBench(Bench):
                 (operands[index],) = find_arrays(twin)
         self._outputs = [each.device_array for each in operands[first:last]]
         self._settings = original.settings._replace(lws_hint=None, rows=None)
-        self._binding = Binding(
+        self._binding = DeviceBinding(
             original.plan,
             original.program,
             operands,

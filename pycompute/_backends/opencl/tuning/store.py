@@ -14,6 +14,7 @@ from typing import Any
 import platformdirs
 
 from pycompute._backends.opencl.lowering.settings import Choice, Choices
+from pycompute._backends.opencl.tuning.former_names import with_present_names
 
 VERSION = 1
 MAX_BYTES = 64 << 20
@@ -66,7 +67,7 @@ def load(device: str, config_id: str) -> dict[str, Choice]:
     if isinstance(entries, dict):
         related = [name for name in entries if general_id(name) == general_id(config_id)]
         for name in sorted(related, key=config_id.__eq__):
-            found |= entries[name] if isinstance(entries[name], dict) else {}
+            found |= with_present_names(entries[name]) if isinstance(entries[name], dict) else {}
     return {name: tuple(value) for name, value in found.items() if isinstance(value, list)}
 
 

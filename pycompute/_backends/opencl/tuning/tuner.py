@@ -14,7 +14,7 @@ import pyopencl as cl
 from pycompute._backends.opencl.kernel import CLKernel
 from pycompute._backends.opencl.lowering.settings import Choice
 from pycompute._backends.opencl.tuning import store
-from pycompute._backends.opencl.tuning.benches import Bench, OwnKernelBench, PlanBench
+from pycompute._backends.opencl.tuning.benches import Bench, BuiltInBench, OwnKernelBench
 from pycompute._ops.options import as_finite
 from pycompute._pycompute import Kernel
 
@@ -98,7 +98,7 @@ def _bench_for(kernel: Kernel) -> Bench:
     binding = kernel._on_device if isinstance(kernel, Kernel) else None
     if binding is None:
         raise TypeError(f"kernel must be configured with device arrays; got {kernel!r}")
-    return PlanBench(binding)
+    return BuiltInBench(binding)
 
 
 def tune(kernel: Kernel, *, seconds: float = 5, progress: bool = True) -> float:

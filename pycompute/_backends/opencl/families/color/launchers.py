@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
-from pycompute._backends.opencl.lowering.view import View
 from pycompute._graph.tensors import U8
 from pycompute._ops.color.planes import MAX_PLANES, Plane, Storage
 
@@ -19,11 +19,11 @@ STAGING_SLACK = 96  # the most bytes by which a row of work-items rounds up its 
 
 def _planes(job: Job) -> tuple[list[Plane], list[Plane]]:
     """The source's and the target's."""
-    entries = list(map(Plane, *(job.params[name] for name in Plane._fields)))
-    return entries[: job.params["planes"][0]], entries[MAX_PLANES:]
+    entries = list(map(Plane, *(job.attributes[name] for name in Plane._fields)))
+    return entries[: job.attributes["planes"][0]], entries[MAX_PLANES:]
 
 
-def _in_row_pairs(plane: Plane, operands: Sequence[View], left: int) -> View:
+def _in_row_pairs(plane: Plane, operands: Sequence[ArrayRef], left: int) -> ArrayRef:
     """The axes (pair of rows, row, byte), since two half-rows need not be evenly spaced."""
     view = operands[plane.operand]
     stride = view.strides[0]
@@ -50,11 +50,11 @@ def _block_shape(job: Job, target: Sequence[Plane], rows: int) -> tuple[int, int
 def _walk_planes(job: Job, file: str, numbers: Sequence[int] = (), **defines: Define) -> None:
     source, target = _planes(job)
     if target[-1].halved:
-        lines, columns = slice(0, job.params["height"]), slice(0, job.params["width"])
+        lines, columns = slice(0, job.attributes["height"]), slice(0, job.attributes["width"])
     else:
         lines, columns = job.window[target[0].storage == Storage.LAYER :][:2]
     width = columns.stop - columns.start
-    views: list[View] = []
+    views: list[ArrayRef] = []
     for side, planes, operands, count in (
         ("IN", source, job.inputs, MAX_PLANES),
         ("OUT", target, job.outputs, TARGET_PLANES),
@@ -82,11 +82,11 @@ def _walk_planes(job: Job, file: str, numbers: Sequence[int] = (), **defines: De
 
 @launcher("color_convert")
 def convert(job: Job) -> None:
-    (source, target), swapped = job.params["arrangements"], job.params["swapped"]
+    (source, target), swapped = job.attributes["arrangements"], job.attributes["swapped"]
     _walk_planes(
         job,
         "convert",
-        [*job.params["weights"], *job.params["biases"]],
+        [*job.attributes["weights"], *job.attributes["biases"]],
         FROM=source,
         TO=target,
         FROM_SWAPPED=swapped[0],
@@ -97,7 +97,7 @@ def convert(job: Job) -> None:
 @launcher("color_gray")
 def gray(job: Job) -> None:
     """The CPU's factored weights, multiplied out."""
-    (a, b, c, d), (first, last) = job.params["inner"], job.params["outer"]
+    (a, b, c, d), (first, last) = job.attributes["inner"], job.attributes["outer"]
     _walk_planes(job, "gray", [first * a, first * b + last * d, last * c])
 
 
@@ -107,6 +107,6 @@ def channels(job: Job) -> None:
         job,
         "channels",
         ITEM_SIZE=job.outputs[0].dtype.itemsize,
-        CHANNELS=job.params["channels"],
-        CHANNEL=job.params["channel"],
+        CHANNELS=job.attributes["channels"],
+        CHANNEL=job.attributes["channel"],
     )

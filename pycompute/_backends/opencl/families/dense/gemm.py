@@ -10,10 +10,10 @@ from pycompute._backends.opencl.families.dense.rows import add_sums
 from pycompute._backends.opencl.families.dense.tiles import Tile, choose_tile
 from pycompute._backends.opencl.families.elementwise.launchers import copy_view
 from pycompute._backends.opencl.families.numbers import cast
+from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.axes import in_few_axes
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
-from pycompute._backends.opencl.lowering.view import View
 
 LARGEST_UNTILED = 16 * 16  # results of one matrix
 UNTILED_ROWS = 4  # for each work-item
@@ -24,18 +24,18 @@ LEAST_DEPTH = 256  # of a part of the terms
 DEPTH_STEP = 32
 
 
-def _runs(factor: View) -> tuple[View, bool]:
+def _runs(factor: ArrayRef) -> tuple[ArrayRef, bool]:
     """A factor whose last axis is k, with its closest elements last; and whether that is k."""
     along_k = abs(factor.strides[2]) <= abs(factor.strides[1])
     return factor if along_k else factor.transposed(), along_k
 
 
-def _in_quads(runs: View) -> bool:
+def _in_quads(runs: ArrayRef) -> bool:
     size = runs.dtype.itemsize
     return runs.strides[2] == size and runs.shape[2] % 4 == 0 and runs.alignment >= 4 * size
 
 
-def _loads(job: Job, name: str, factor: View) -> dict[str, Define]:
+def _loads(job: Job, name: str, factor: ArrayRef) -> dict[str, Define]:
     """How to read a factor whose last axis is k. A CPU gains less than more programs cost."""
     if job.on_cpu:
         return {f"{name}_ALONG_K": name == "A", f"{name}_WIDTH": 1}
@@ -43,7 +43,7 @@ def _loads(job: Job, name: str, factor: View) -> dict[str, Define]:
     return {f"{name}_ALONG_K": along_k, f"{name}_WIDTH": 4 if _in_quads(runs) else 1}
 
 
-def _padded_to_quads(job: Job, factor: View, zero: float) -> View:
+def _padded_to_quads(job: Job, factor: ArrayRef, zero: float) -> ArrayRef:
     """The factor, whose last axis is k, or a copy with up to three zeros after each run."""
     runs, along_k = _runs(factor)
     if _in_quads(runs):
@@ -60,10 +60,10 @@ def _padded_to_quads(job: Job, factor: View, zero: float) -> View:
 def _add_tiled(
     job: Job,
     tile: Tile,
-    a: View,
-    b: View,
-    c: View,
-    out: View,
+    a: ArrayRef,
+    b: ArrayRef,
+    c: ArrayRef,
+    out: ArrayRef,
     scales: np.ndarray[Any, Any],
     *,
     may_copy: bool = False,
@@ -88,7 +88,7 @@ def _add_tiled(
 
 
 def _add_untiled(
-    job: Job, a: View, b: View, c: View, out: View, scales: np.ndarray[Any, Any]
+    job: Job, a: ArrayRef, b: ArrayRef, c: ArrayRef, out: ArrayRef, scales: np.ndarray[Any, Any]
 ) -> None:
     _, rows, columns = out.shape
     step = max(MOST_UNTILED_RESULTS // (rows * columns), 1)
@@ -109,11 +109,11 @@ def _add_untiled(
 
 def add_product(
     job: Job,
-    a: View,
-    b: View,
-    out: View,
+    a: ArrayRef,
+    b: ArrayRef,
+    out: ArrayRef,
     *,
-    addend: View | None = None,
+    addend: ArrayRef | None = None,
     alpha: float = 1.0,
     beta: float = 1.0,
     may_copy: bool = False,
@@ -145,7 +145,7 @@ def _parts(batch: int, rows: int, columns: int, terms: int) -> int:
     return max(min(RESULTS_TO_FILL // results, terms // LEAST_DEPTH), 1)
 
 
-def _sum_parts(job: Job, a: View, b: View, parts: int) -> View | None:
+def _sum_parts(job: Job, a: ArrayRef, b: ArrayRef, parts: int) -> ArrayRef | None:
     """The sums of each part of the terms, as (batch, rows, columns, parts)."""
     (batch, rows, _), columns = a.shape, b.shape[2]
     tile = choose_tile(job, a.dtype, parts * batch, rows, columns)
@@ -158,10 +158,10 @@ def _sum_parts(job: Job, a: View, b: View, parts: int) -> View | None:
 
 def add_window_of_product(
     job: Job,
-    a: View,
-    b: View,
-    addend: View | None,
-    out: View,
+    a: ArrayRef,
+    b: ArrayRef,
+    addend: ArrayRef | None,
+    out: ArrayRef,
     window: tuple[slice, ...],
     alpha: float,
     beta: float,
@@ -188,6 +188,8 @@ def add_window_of_product(
 
 @launcher("gemm", "gemm_small")
 def gemm(job: Job) -> None:
-    (a, b, *addends), params = job.inputs, job.params
-    a, c = a.transposed() if params.get("transpose") else a, addends[0] if addends else None
-    add_window_of_product(job, a, b, c, job.outputs[0], job.window, params["alpha"], params["beta"])
+    (a, b, *addends), attributes = job.inputs, job.attributes
+    a, c = a.transposed() if attributes.get("transpose") else a, addends[0] if addends else None
+    add_window_of_product(
+        job, a, b, c, job.outputs[0], job.window, attributes["alpha"], attributes["beta"]
+    )

@@ -16,10 +16,10 @@ from pycompute._backends.opencl.families.dense.row_parameters import (
     span_of,
 )
 from pycompute._backends.opencl.families.numbers import cast
+from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.axes import in_few_axes
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.settings import RowWiseReductionParameters
-from pycompute._backends.opencl.lowering.view import View
 from pycompute._graph.tensors import I64
 
 SCATTERED, DENSE, ALIGNED = range(3)
@@ -28,7 +28,7 @@ BYTES_IN_FLIGHT = 64  # for each work-item
 MOST_UNROLLED = 8
 
 
-class Fold(IntEnum):
+class LineFold(IntEnum):
     SUM = 0
     SQUARES = 1
     DOT = 2
@@ -38,18 +38,18 @@ class Fold(IntEnum):
     PLACE = 6
 
 
-WIDE = (Fold.WIDE_SUM, Fold.WIDE_SUMS)
+WIDE = (LineFold.WIDE_SUM, LineFold.WIDE_SUMS)
 
 
 # The fold and the sign of each `ReduceOp`.
 REDUCTIONS = [
-    (Fold.WIDE_SUM, 1),
-    (Fold.SQUARES, 1),
-    (Fold.WIDE_SUM, 1),
-    (Fold.LEAST, 1),
-    (Fold.LEAST, -1),
-    (Fold.PLACE, 1),
-    (Fold.PLACE, -1),
+    (LineFold.WIDE_SUM, 1),
+    (LineFold.SQUARES, 1),
+    (LineFold.WIDE_SUM, 1),
+    (LineFold.LEAST, 1),
+    (LineFold.LEAST, -1),
+    (LineFold.PLACE, 1),
+    (LineFold.PLACE, -1),
 ]
 MEAN = 2
 
@@ -58,19 +58,19 @@ MEAN = 2
 class Folding:
     """The arguments of `fold_lines`. Views are (batch, rows, elements or segments)."""
 
-    fold: Fold
-    a: View
-    out: View | None
-    places: View | None = None
-    weights: View | None = None
-    addend: View | None = None
-    origins: View | None = None
+    fold: LineFold
+    a: ArrayRef
+    out: ArrayRef | None
+    places: ArrayRef | None = None
+    weights: ArrayRef | None = None
+    addend: ArrayRef | None = None
+    origins: ArrayRef | None = None
     alpha: float = 1
     beta: float = 0
     divisor: int = 1
 
 
-def _layout(job: Job, view: View | None, simd_width: int) -> int:
+def _layout(job: Job, view: ArrayRef | None, simd_width: int) -> int:
     """A CPU loads unaligned vectors as fast, and so needs fewer programs."""
     if view is None or view.strides[2] != view.dtype.itemsize:
         return SCATTERED
@@ -126,26 +126,26 @@ def _add_folding(job: Job, f: Folding, lines: Lines, p: RowWiseReductionParamete
         return
     shape = (*f.a.shape[:2], -(-lines.length // span))
     values = job.scratch(shape, f.a.dtype)
-    places = job.scratch(shape, I64) if f.fold is Fold.PLACE else None
+    places = job.scratch(shape, I64) if f.fold is LineFold.PLACE else None
     shrunk = job.scratch(shape, f.a.dtype) if f.fold in WIDE else None
-    is_sum = f.fold < Fold.LEAST
+    is_sum = f.fold < LineFold.LEAST
     first = Folding(
         f.fold, f.a, values, places or shrunk, f.weights, None, f.origins, 1 if is_sum else f.alpha
     )
     _launch(job, first, lines, p, span)
-    fold = Fold.WIDE_SUMS if f.fold in WIDE else Fold.SUM if is_sum else f.fold
+    fold = LineFold.WIDE_SUMS if f.fold in WIDE else LineFold.SUM if is_sum else f.fold
     rest = dataclasses.replace(f, fold=fold, a=values, weights=shrunk, origins=places)
     segments = lines._replace(length=shape[2], across=False)
     _add_folding(job, rest, segments, default_parameters(job, segments))
 
 
-def _lines(a: View, out: View, fold: Fold, *, across: bool) -> Lines:
+def _lines(a: ArrayRef, out: ArrayRef, fold: LineFold, *, across: bool) -> Lines:
     size = a.dtype.itemsize
-    parts = 2 if fold in (*WIDE, Fold.PLACE) else 1
+    parts = 2 if fold in (*WIDE, LineFold.PLACE) else 1
     return Lines(out.size, a.shape[-1], size, across, size * parts)
 
 
-def _dense_axis(view: View) -> int:
+def _dense_axis(view: ArrayRef) -> int:
     """Only a transposed view changes it, so that all other layouts round alike."""
     last = max((axis for axis, length in enumerate(view.shape) if length > 1), default=0)
     if last == view.ndim - 1 > 0 and view.shape[-2] > 1:
@@ -154,23 +154,30 @@ def _dense_axis(view: View) -> int:
 
 
 def add_sums(
-    job: Job, terms: View, addend: View, out: View, total: int, *, alpha: float, beta: float
+    job: Job,
+    terms: ArrayRef,
+    addend: ArrayRef,
+    out: ArrayRef,
+    total: int,
+    *,
+    alpha: float,
+    beta: float,
 ) -> None:
     """out = alpha·Σ terms + beta·addend, for a window of `total` sums over a last, distant axis."""
     lines = Lines(total, terms.shape[-1], out.dtype.itemsize, True, out.dtype.itemsize)
     for a, c, sums in in_few_axes(
         [terms, addend.with_last_axis(), out.with_last_axis()], out.ndim, 2
     ):
-        folding = Folding(Fold.SUM, a, sums, addend=c, alpha=alpha, beta=beta)
+        folding = Folding(LineFold.SUM, a, sums, addend=c, alpha=alpha, beta=beta)
         _add_folding(job, folding, lines, default_parameters(job, lines))
 
 
 @launcher("gemv")
 def gemv(job: Job) -> None:
     (a, x, *addends), out = job.inputs, job.outputs[0]
-    shape, beta = (*out.shape, a.shape[-1]), job.params["beta"] if addends else 0
+    shape, beta = (*out.shape, a.shape[-1]), job.attributes["beta"] if addends else 0
     is_transposed = min(a.shape[-2:]) > 1 and _dense_axis(a) == a.ndim - 2
-    lines = _lines(a, out, Fold.DOT, across=is_transposed)
+    lines = _lines(a, out, LineFold.DOT, across=is_transposed)
     parameters = choose_parameters(job, lines)
     if not out.size:
         return
@@ -181,14 +188,16 @@ def gemv(job: Job) -> None:
         out.with_last_axis(),
     ]
     for a, x, y, out in in_few_axes([view[job.window] for view in views], len(shape) - 1, 2):
-        folding = Folding(Fold.DOT, a, out, None, x, y, alpha=job.params["alpha"], beta=beta)
+        folding = Folding(
+            LineFold.DOT, a, out, None, x, y, alpha=job.attributes["alpha"], beta=beta
+        )
         _add_folding(job, folding, lines, parameters)
 
 
 @launcher("reduce")
 def reduce(job: Job) -> None:
-    (x,), out, axis = job.inputs, job.outputs[0], job.params["axis"]
-    (fold, sign), dense_axis = REDUCTIONS[job.params["op"]], _dense_axis(x)
+    (x,), out, axis = job.inputs, job.outputs[0], job.attributes["axis"]
+    (fold, sign), dense_axis = REDUCTIONS[job.attributes["op"]], _dense_axis(x)
     a = x.moved_last(axis)
     lines = _lines(a, out, fold, across=dense_axis != axis)
     parameters = choose_parameters(job, lines)
@@ -198,8 +207,8 @@ def reduce(job: Job) -> None:
     if lines.across:  # the lines must be numbered along the dense axis
         moved = [view.moved_last(dense_axis - (dense_axis > axis)) for view in views]
         views = [view.transposed() for view in moved]
-    divisor = lines.length if job.params["op"] == MEAN else 1
+    divisor = lines.length if job.attributes["op"] == MEAN else 1
     for a, results in in_few_axes(views, out.ndim, 2):
-        values, places = (None, results) if fold is Fold.PLACE else (results, None)
+        values, places = (None, results) if fold is LineFold.PLACE else (results, None)
         folding = Folding(fold, a, values, places, alpha=sign, divisor=divisor)
         _add_folding(job, folding, lines, parameters)

@@ -1,5 +1,5 @@
 // Substitution with a lower triangle of up to LEAF rows, between the products of a blocked solve.
-#include "dense/solver_steps.cl"
+#include "dense/solver_actions.cl"
 
 // Solves in place in x. A work-item keeps a right-hand side in registers, and so needs no barrier
 // between unknowns. `chunks` groups share a matrix.
@@ -27,7 +27,7 @@ kernel GROUP(ITEMS, 1, 1) void substitute(SYSTEMS, uint chunks) {
     v[i] = *AT3(T, x, side, min(i, order - 1), matrix);
   // The values move up as they are updated, so that every step uses the same registers.
   for (int k = 0; k < order; k++) {
-    const T known = steps & (UNIT_LOWER | UNIT_UPPER) ? v[0] : v[0] / columns[k][0];
+    const T known = actions & (UNIT_LOWER | UNIT_UPPER) ? v[0] : v[0] / columns[k][0];
     UNROLLED_FOR (int i = 1; i < LEAF; i++)
       v[i - 1] = fma(-columns[k][i], known, v[i]);
     *AT3(T, x, side, k, matrix) = known;

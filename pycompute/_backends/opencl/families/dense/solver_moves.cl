@@ -1,5 +1,5 @@
 // The start and the end of a blocked factorisation or solve, which works in scratch memory.
-#include "dense/solver_steps.cl"
+#include "dense/solver_actions.cl"
 
 #define FACTORS global
 #define WORK global
@@ -26,12 +26,12 @@ kernel void check(SYSTEMS) {
   barrier(CLK_LOCAL_MEM_FENCE);
   for (int k = item; k < order; k += items) {
     const bool wild =
-        steps & (EXCHANGE | UNDO) && read_pivot(AT2(char, pivots, k, matrix), order, steps) < 0;
-    if (wild || (steps & CHECK && is_bad_pivot(*AT3(T, a, k, k, matrix))))
+        actions & (EXCHANGE | UNDO) && read_pivot(AT2(char, pivots, k, matrix), order, actions) < 0;
+    if (wild || (actions & CHECK && is_bad_pivot(*AT3(T, a, k, k, matrix))))
       atomic_min(&first, k);
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  for (int k = item; k < order && first < order && steps & FACTOR; k += items)
+  for (int k = item; k < order && first < order && actions & FACTOR; k += items)
     *AT2(int, pivots, k, matrix) = k;
   if (!item)
     *AT1(int, status, matrix) = first < order ? first + 1 : 0;
@@ -44,15 +44,15 @@ kernel void move_rows(SYSTEMS, long lanes) {
   if (matrix >= count)
     return;
   int source = row;
-  if (steps & (EXCHANGE | UNDO)) {
+  if (actions & (EXCHANGE | UNDO)) {
 #pragma unroll 8
     for (int k = order - 1; k >= 0; k--)
-      source = exchanged(source, k, read_pivot(AT2(char, pivots, k, matrix), order, steps));
+      source = exchanged(source, k, read_pivot(AT2(char, pivots, k, matrix), order, actions));
   }
-  const int from = steps & EXCHANGE ? source : row, to = steps & UNDO ? source : row;
-  const bool failed = steps & CHECK && *AT1(int, status, matrix);
+  const int from = actions & EXCHANGE ? source : row, to = actions & UNDO ? source : row;
+  const bool failed = actions & CHECK && *AT1(int, status, matrix);
   for (long j = get_global_id(0) % lanes; j < sides; j += lanes) {
-    const T value = steps & CLEAR_UPPER && j > row ? 0 : alpha * *AT3(T, b, j, from, matrix);
+    const T value = actions & CLEAR_UPPER && j > row ? 0 : alpha * *AT3(T, b, j, from, matrix);
     *AT3(T, x, j, to, matrix) = failed ? NAN : value;
   }
 }

@@ -1,5 +1,5 @@
-// The steps of a blocked LU between its products, for the PANEL columns from `start` on.
-#include "dense/solver_steps.cl"
+// The work of a blocked LU between its products, for the PANEL columns from `start` on.
+#include "dense/solver_actions.cl"
 
 #define FENCES (CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define FINALISTS (ITEMS < 16 ? ITEMS : 16)

@@ -1,6 +1,6 @@
 // Matrices of a tiny ORDER, each in the registers of a work-item. A group of ITEMS moves its
 // matrices through local memory, so that neighbours touch neighbouring addresses.
-#include "dense/solver_steps.cl"
+#include "dense/solver_actions.cl"
 
 #define FACTORS private
 #define WORK private
@@ -123,7 +123,7 @@ INLINE void substitute(T m[ORDER][ORDER], T *v, const bool upper, bool unit) {
   }
 }
 
-// LU if the steps EXCHANGE rows, and otherwise Cholesky. x takes the factors.
+// LU if the actions EXCHANGE rows, and otherwise Cholesky. x takes the factors.
 kernel GROUP(ITEMS, 1, 1) void factor(SYSTEMS) {
   local T staged[ITEMS * PITCH];
   const long first = get_group_id(0) * ITEMS, own = get_global_id(0);
@@ -137,7 +137,7 @@ kernel GROUP(ITEMS, 1, 1) void factor(SYSTEMS) {
       EACH(j) { m[i][j] = entries[i * ORDER + j]; }
     }
     int failure;
-    if (steps & EXCHANGE) {
+    if (actions & EXCHANGE) {
       int rows[ORDER];
       factor_lu(m, rows);
       zero_lost_pivot(m, false);
@@ -177,30 +177,30 @@ kernel GROUP(ITEMS, 1, 1) void solve(SYSTEMS, uint lanes, uint chunks) {
   T m[ORDER][ORDER];
   EACH(i) {
     EACH(j) {
-      m[i][j] = staged[slot * PITCH + (j > i && steps & MIRROR ? j * ORDER + i : i * ORDER + j)];
+      m[i][j] = staged[slot * PITCH + (j > i && actions & MIRROR ? j * ORDER + i : i * ORDER + j)];
     }
   }
   int rows[ORDER];
   bool wild = false;
-  if (steps & FACTOR) {
+  if (actions & FACTOR) {
     factor_lu(m, rows);
     zero_lost_pivot(m, false);
-  } else if (steps & (EXCHANGE | UNDO)) {
+  } else if (actions & (EXCHANGE | UNDO)) {
     EACH(k) {
-      rows[k] = read_pivot(AT2(char, pivots, k, own), ORDER, steps);
+      rows[k] = read_pivot(AT2(char, pivots, k, own), ORDER, actions);
       wild |= rows[k] < 0;
     }
   }
-  const int failure = steps & CHECK ? first_failure(m) : 0;
-  if (steps & REPORT && !side)
+  const int failure = actions & CHECK ? first_failure(m) : 0;
+  if (actions & REPORT && !side)
     *AT1(int, status, own) = failure;
-  if (steps & EXCHANGE)
+  if (actions & EXCHANGE)
     permute(v, rows, false);
-  if (steps & LOWER)
-    substitute(m, v, false, steps & UNIT_LOWER);
-  if (steps & UPPER)
-    substitute(m, v, true, steps & UNIT_UPPER);
-  if (steps & UNDO)
+  if (actions & LOWER)
+    substitute(m, v, false, actions & UNIT_LOWER);
+  if (actions & UPPER)
+    substitute(m, v, true, actions & UNIT_UPPER);
+  if (actions & UNDO)
     permute(v, rows, true);
   if (has_side) {
     EACH(i) { *AT3(T, x, side, i, own) = failure || wild ? NAN : v[i]; }

@@ -1,5 +1,5 @@
 // Matrices in local memory, each with a team of work-items that share its rows.
-#include "dense/solver_steps.cl"
+#include "dense/solver_actions.cl"
 
 #define FACTORS local
 #define WORK private
@@ -143,12 +143,13 @@ INLINE int first_failure(team t) {
   return status;
 }
 
-INLINE void store_factors(team t, global char *to, long across, long down, int failure, int steps) {
+INLINE void store_factors(team t, global char *to, long across, long down, int failure,
+                          int actions) {
   const bool turned = abs(across) > abs(down);
   OWN(t, own) {
     for (int other = 0; other < t.order; other++) {
       const int i = turned ? own : other, j = turned ? other : own;
-      const T value = steps & CLEAR_UPPER && j > i ? 0 : ENTRY(t, i, j);
+      const T value = actions & CLEAR_UPPER && j > i ? 0 : ENTRY(t, i, j);
       *(global T *)(to + i * down + j * across) = failure ? NAN : value;
     }
   }
@@ -165,10 +166,10 @@ kernel void lu(SYSTEMS, TEAMS) {
   barrier(CLK_LOCAL_MEM_FENCE);
   factor_lu(t, order);
   zero_lost_pivot(t, true, false, &any_small);
-  const int failure = steps & CHECK ? first_failure(t) : 0;
-  store_factors(t, AT3(char, x, 0, 0, t.matrix), x_stride_x, x_stride_y, failure, steps);
+  const int failure = actions & CHECK ? first_failure(t) : 0;
+  store_factors(t, AT3(char, x, 0, 0, t.matrix), x_stride_x, x_stride_y, failure, actions);
   OWN(t, k) { *AT2(int, pivots, k, t.matrix) = failure ? k : t.pivots[k]; }
-  if (steps & REPORT && t.works && !t.member)
+  if (actions & REPORT && t.works && !t.member)
     *AT1(int, status, t.matrix) = failure;
 }
 
@@ -195,10 +196,10 @@ kernel void cholesky(SYSTEMS, TEAMS) {
   }
   OWN(t, k) { ENTRY(t, k, k) = sqrt(ENTRY(t, k, k)); }
   barrier(CLK_LOCAL_MEM_FENCE);
-  zero_lost_pivot(t, steps & CHECK, true, &any_small);
-  const int failure = steps & CHECK ? first_failure(t) : 0;
-  store_factors(t, AT3(char, x, 0, 0, t.matrix), x_stride_x, x_stride_y, failure, steps);
-  if (steps & REPORT && t.works && !t.member)
+  zero_lost_pivot(t, actions & CHECK, true, &any_small);
+  const int failure = actions & CHECK ? first_failure(t) : 0;
+  store_factors(t, AT3(char, x, 0, 0, t.matrix), x_stride_x, x_stride_y, failure, actions);
+  if (actions & REPORT && t.works && !t.member)
     *AT1(int, status, t.matrix) = failure;
 }
 
@@ -248,27 +249,27 @@ kernel void solve(SYSTEMS, TEAMS, local T *unknowns, uint lanes, uint chunks) {
   const column v = {unknowns + (t.pivots - exchanges) * lanes + lane, lanes,
                     t.works && side < sides ? t.member / lanes : order, members / lanes};
   load_square(t, AT3(char, a, 0, 0, t.matrix), a_stride_x, a_stride_y);
-  const bool reads_pivots = steps & (EXCHANGE | UNDO) && !(steps & FACTOR);
+  const bool reads_pivots = actions & (EXCHANGE | UNDO) && !(actions & FACTOR);
   OWN(t, k) {
     if (reads_pivots)
-      t.pivots[k] = read_pivot(AT2(char, pivots, k, t.matrix), order, steps);
+      t.pivots[k] = read_pivot(AT2(char, pivots, k, t.matrix), order, actions);
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  factor_lu(t, steps & FACTOR ? order : 0);
-  zero_lost_pivot(t, steps & FACTOR, false, &any_small);
+  factor_lu(t, actions & FACTOR ? order : 0);
+  zero_lost_pivot(t, actions & FACTOR, false, &any_small);
   OWN_VALUES(t, v, i) {
-    VALUE(v, i) = alpha * *AT3(T, b, side, steps & EXCHANGE ? source_of(t, i) : i, t.matrix);
+    VALUE(v, i) = alpha * *AT3(T, b, side, actions & EXCHANGE ? source_of(t, i) : i, t.matrix);
   }
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); // x may be b
-  substitute(t, v, steps & LOWER ? order : 0, false, steps & UNIT_LOWER, false);
-  substitute(t, v, steps & UPPER ? order : 0, true, steps & UNIT_UPPER, steps & MIRROR);
+  substitute(t, v, actions & LOWER ? order : 0, false, actions & UNIT_LOWER, false);
+  substitute(t, v, actions & UPPER ? order : 0, true, actions & UNIT_UPPER, actions & MIRROR);
 
-  int failure = steps & CHECK ? first_failure(t) : 0;
+  int failure = actions & CHECK ? first_failure(t) : 0;
   for (int k = 0; k < order && reads_pivots && t.works; k++)
     failure = t.pivots[k] < 0 ? k + 1 : failure;
   OWN_VALUES(t, v, i) {
-    *AT3(T, x, side, steps & UNDO ? source_of(t, i) : i, t.matrix) = failure ? NAN : VALUE(v, i);
+    *AT3(T, x, side, actions & UNDO ? source_of(t, i) : i, t.matrix) = failure ? NAN : VALUE(v, i);
   }
-  if (steps & REPORT && t.works && !t.member && !side)
+  if (actions & REPORT && t.works && !t.member && !side)
     *AT1(int, status, t.matrix) = failure;
 }

@@ -1,4 +1,4 @@
-"""Factorisations and solvers. A device chooses its regime by the order, whatever the plan's is."""
+"""Factorisations and solvers. The order of the matrices chooses among the regimes."""
 
 from collections.abc import Iterator
 
@@ -16,29 +16,29 @@ from pycompute._backends.opencl.families.dense.solvers_small import (
     in_teams,
     solve_small,
 )
-from pycompute._backends.opencl.families.dense.solvers_systems import Step, Systems
+from pycompute._backends.opencl.families.dense.solvers_systems import Action, Systems
+from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.axes import in_few_axes
 from pycompute._backends.opencl.lowering.job import Job
-from pycompute._backends.opencl.lowering.view import View
 from pycompute._graph.tensors import I32
 
-BOTH_TRIANGLES = Step.LOWER | Step.UPPER | Step.CHECK
-WITH_LU = BOTH_TRIANGLES | Step.EXCHANGE | Step.UNIT_LOWER
-WITH_TRANSPOSED_LU = BOTH_TRIANGLES | Step.UNIT_UPPER | Step.UNDO
+BOTH_TRIANGLES = Action.LOWER | Action.UPPER | Action.CHECK
+WITH_LU = BOTH_TRIANGLES | Action.EXCHANGE | Action.UNIT_LOWER
+WITH_TRANSPOSED_LU = BOTH_TRIANGLES | Action.UNIT_UPPER | Action.UNDO
 
 
-def _batches(job: Job) -> Iterator[list[View]]:
+def _batches(job: Job) -> Iterator[list[ArrayRef]]:
     """The window's part of the inputs and the outputs, with one batch axis."""
-    leading = job.params["batch_axes"]
+    leading = job.attributes["batch_axes"]
     batch = job.outputs[0].shape[:leading]
     views = [
         view.broadcast_to(batch + view.shape[view.ndim - axes :])[job.window[:leading]]
-        for view, axes in zip([*job.inputs, *job.outputs], job.params["axes"], strict=True)
+        for view, axes in zip([*job.inputs, *job.outputs], job.attributes["axes"], strict=True)
     ]
     return in_few_axes(views, leading, 1)
 
 
-def _as_columns(sides: View, *, turned: bool = False) -> View:
+def _as_columns(sides: ArrayRef, *, turned: bool = False) -> ArrayRef:
     if sides.ndim == 2:
         return sides.with_last_axis(sides.dtype.itemsize)
     return sides.transposed() if turned else sides
@@ -56,17 +56,17 @@ def _solve(job: Job, systems: Systems) -> None:
 
 @launcher("lu_small", "lu_blocked")
 def lu(job: Job) -> None:
-    steps = Step.EXCHANGE | Step.CHECK | Step.REPORT
+    actions = Action.EXCHANGE | Action.CHECK | Action.REPORT
     for a, factors, pivots, status in _batches(job):
-        _factor(job, Systems(a, a, factors, steps, pivots, status))
+        _factor(job, Systems(a, a, factors, actions, pivots, status))
 
 
 @launcher("cholesky_small", "cholesky_blocked")
 def cholesky(job: Job) -> None:
-    steps = Step.CLEAR_UPPER | Step.CHECK | Step.REPORT
+    actions = Action.CLEAR_UPPER | Action.CHECK | Action.REPORT
     for *squares, status in _batches(job):
-        a, factor = (each.transposed() if job.params["upper"] else each for each in squares)
-        _factor(job, Systems(a, a, factor, steps, status=status))
+        a, factor = (each.transposed() if job.attributes["upper"] else each for each in squares)
+        _factor(job, Systems(a, a, factor, actions, status=status))
 
 
 def _factored_first(job: Job, systems: Systems) -> Systems:
@@ -75,7 +75,7 @@ def _factored_first(job: Job, systems: Systems) -> Systems:
     pivots = job.scratch(a.shape[:2], I32)
     if fits_a_team(job, systems.order, a.dtype):
         factors = job.scratch(a.shape, a.dtype)
-        in_teams(job, "lu", Systems(a, a, factors, Step.EXCHANGE, pivots))
+        in_teams(job, "lu", Systems(a, a, factors, Action.EXCHANGE, pivots))
     else:
         factors = unchecked_lu(job, a, pivots)
     shape = systems.a.shape
@@ -85,41 +85,41 @@ def _factored_first(job: Job, systems: Systems) -> Systems:
 @launcher("solve_small", "solve_blocked")
 def solve(job: Job) -> None:
     for a, b, x, status in _batches(job):
-        systems = Systems(a, _as_columns(b), _as_columns(x), WITH_LU | Step.REPORT, status=status)
+        systems = Systems(a, _as_columns(b), _as_columns(x), WITH_LU | Action.REPORT, status=status)
         is_shared = systems.matrices > 1 and not a.strides[0]
         would_repeat = systems.order > 0 and (is_shared or systems.sides > MOST_TEAM_SIDES)
         if fits_registers(job, systems.order, a.dtype) or (
             fits_a_team(job, systems.order, a.dtype) and not would_repeat
         ):
-            solve_small(job, systems._replace(steps=systems.steps | Step.FACTOR))
+            solve_small(job, systems._replace(actions=systems.actions | Action.FACTOR))
         else:
             _solve(job, _factored_first(job, systems))
 
 
 @launcher("solve_lu_small", "solve_lu_blocked")
 def solve_lu(job: Job) -> None:
-    transpose = job.params["transpose"]
-    steps = WITH_TRANSPOSED_LU if transpose else WITH_LU
+    transpose = job.attributes["transpose"]
+    actions = WITH_TRANSPOSED_LU if transpose else WITH_LU
     for factors, b, pivots, x in _batches(job):
         a = factors.transposed() if transpose else factors
-        _solve(job, Systems(a, _as_columns(b), _as_columns(x), steps, pivots))
+        _solve(job, Systems(a, _as_columns(b), _as_columns(x), actions, pivots))
 
 
 @launcher("solve_cholesky_small", "solve_cholesky_blocked")
 def solve_cholesky(job: Job) -> None:
     for factor, b, x in _batches(job):
-        a = factor.transposed() if job.params["upper"] else factor
-        _solve(job, Systems(a, _as_columns(b), _as_columns(x), BOTH_TRIANGLES | Step.MIRROR))
+        a = factor.transposed() if job.attributes["upper"] else factor
+        _solve(job, Systems(a, _as_columns(b), _as_columns(x), BOTH_TRIANGLES | Action.MIRROR))
 
 
 @launcher("solve_triangular_small", "solve_triangular_blocked")
 def solve_triangular(job: Job) -> None:
     """x@a = b is aᵀ@xᵀ = bᵀ."""
-    right = job.params["right"]
-    transpose = job.params["transpose"] != right
-    steps = Step.UPPER if job.params["upper"] != transpose else Step.LOWER
-    steps |= Step.UNIT_LOWER | Step.UNIT_UPPER if job.params["unit"] else Step.CHECK
+    right = job.attributes["right"]
+    transpose = job.attributes["transpose"] != right
+    actions = Action.UPPER if job.attributes["upper"] != transpose else Action.LOWER
+    actions |= Action.UNIT_LOWER | Action.UNIT_UPPER if job.attributes["unit"] else Action.CHECK
     for triangle, *sides in _batches(job):
         a = triangle.transposed() if transpose else triangle
         b, x = (_as_columns(each, turned=right) for each in sides)
-        _solve(job, Systems(a, b, x, steps, alpha=job.params["alpha"]))
+        _solve(job, Systems(a, b, x, actions, alpha=job.attributes["alpha"]))

@@ -2,19 +2,19 @@
 
 from pycompute._backends.opencl.families.dense.gemm import add_product
 from pycompute._backends.opencl.families.dense.solvers_small import in_teams
-from pycompute._backends.opencl.families.dense.solvers_systems import Step, Systems
+from pycompute._backends.opencl.families.dense.solvers_systems import Action, Systems
+from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.job import Job
-from pycompute._backends.opencl.lowering.view import View
 from pycompute._backends.opencl.runtime.target import GPUTarget
 from pycompute._graph.tensors import F32, I32
 
 LEAF = 32  # the order of the diagonal blocks, which are not split around a product
 GROUP = 128
 MOST_ROW_LANES = 256
-NOTHING = Step(0)
+NOTHING = Action(0)
 
 
-def _scratch_like(job: Job, view: View) -> View:
+def _scratch_like(job: Job, view: ArrayRef) -> ArrayRef:
     """Rows start at whole quads, unless they are shorter than one."""
     matrices, rows, columns = view.shape
     pitch = -(-columns // 4) * 4 if columns > 4 else columns
@@ -23,7 +23,7 @@ def _scratch_like(job: Job, view: View) -> View:
 
 def _move_rows(job: Job, systems: Systems) -> None:
     # Each work-item follows the pivots for itself, so few of them should share a row.
-    follows = systems.steps & (Step.EXCHANGE | Step.UNDO)
+    follows = systems.actions & (Action.EXCHANGE | Action.UNDO)
     lanes = min(systems.sides, 32 if follows else max(32, min(systems.sides // 8, MOST_ROW_LANES)))
     job.launch(
         "dense/solver_moves.cl",
@@ -44,7 +44,7 @@ def _check(job: Job, systems: Systems) -> None:
     )
 
 
-def _zero_lost_pivot(job: Job, factors: View, *, symmetric: bool) -> None:
+def _zero_lost_pivot(job: Job, factors: ArrayRef, *, symmetric: bool) -> None:
     matrices, order, _ = factors.shape
     items = job.group_up_to(32 if job.on_cpu else 128 if order <= 128 else 512)
     args = [factors, job.scratch((matrices, 4 * order), factors.dtype), order, int(symmetric)]
@@ -52,13 +52,13 @@ def _zero_lost_pivot(job: Job, factors: View, *, symmetric: bool) -> None:
     job.launch(file, "zero_lost_pivot", args, size, (items,), T=factors.dtype)
 
 
-def _working_copy(job: Job, a: View) -> View:
+def _working_copy(job: Job, a: ArrayRef) -> ArrayRef:
     work = _scratch_like(job, a)
     _move_rows(job, Systems(a, a, work, NOTHING))
     return work
 
 
-def _subtract_product(job: Job, a: View, b: View, out: View) -> None:
+def _subtract_product(job: Job, a: ArrayRef, b: ArrayRef, out: ArrayRef) -> None:
     add_product(job, a, b, out, addend=out, alpha=-1.0)
 
 
@@ -66,24 +66,24 @@ def _middle(start: int, stop: int) -> int:
     return start + -(-(stop - start) // (2 * LEAF)) * LEAF
 
 
-def _substitute(job: Job, a: View, x: View, steps: Step) -> None:
-    """In place, with the triangle that the steps name."""
+def _substitute(job: Job, a: ArrayRef, x: ArrayRef, actions: Action) -> None:
+    """In place, with the triangle that the actions name."""
     matrices, order, sides = x.shape
     if order > LEAF:
         halves = slice(_middle(0, order)), slice(_middle(0, order), order)
-        early, late = halves[::-1] if Step.UPPER in steps else halves
-        _substitute(job, a[:, early, early], x[:, early], steps)
+        early, late = halves[::-1] if Action.UPPER in actions else halves
+        _substitute(job, a[:, early, early], x[:, early], actions)
         _subtract_product(job, a[:, late, early], x[:, early], x[:, late])
-        _substitute(job, a[:, late, late], x[:, late], steps)
+        _substitute(job, a[:, late, late], x[:, late], actions)
         return
-    if Step.UPPER in steps:  # read backwards, it is a lower one
+    if Action.UPPER in actions:  # read backwards, it is a lower one
         a, x = a[:, ::-1, ::-1], x[:, ::-1]
     items = job.group_up_to(GROUP if sides > GROUP else GROUP // 2)
     chunks = -(-sides // items)
     job.launch(
         "dense/solver_leaf.cl",
         "substitute",
-        [*Systems(a, x, x, steps).arguments(), chunks],
+        [*Systems(a, x, x, actions).arguments(), chunks],
         (matrices * chunks * items,),
         (items,),
         T=x.dtype,
@@ -92,7 +92,7 @@ def _substitute(job: Job, a: View, x: View, steps: Step) -> None:
     )
 
 
-def unchecked_lu(job: Job, a: View, pivots: View) -> View:
+def unchecked_lu(job: Job, a: ArrayRef, pivots: ArrayRef) -> ArrayRef:
     """The factors, in scratch memory. A failure leaves 0 or NaN on their diagonal."""
     work, (matrices, order, _) = _working_copy(job, a), a.shape
     panel = 32 if job.target is GPUTarget.NVIDIA and a.dtype == F32 else 16
@@ -101,7 +101,7 @@ def unchecked_lu(job: Job, a: View, pivots: View) -> View:
     (items,), across = job.choose("panel_items", sizes[0], sizes), job.group_up_to(64)
     turned = job.scratch((matrices, panel, -(-order // 32) * 32), a.dtype)
 
-    def launch(name: str, args: list[View | int], groups: int, group: int) -> None:
+    def launch(name: str, args: list[ArrayRef | int], groups: int, group: int) -> None:
         size, file = (matrices * groups * group,), "dense/solver_panels.cl"
         job.launch(
             file, name, [work, pivots, *args], size, (group,), T=a.dtype, PANEL=panel, ITEMS=items
@@ -118,12 +118,12 @@ def unchecked_lu(job: Job, a: View, pivots: View) -> View:
     return work
 
 
-def _cholesky_columns(job: Job, work: View, start: int, stop: int) -> None:
+def _cholesky_columns(job: Job, work: ArrayRef, start: int, stop: int) -> None:
     """What lies above the diagonal is changed too, but never reaches what lies below."""
     if stop - start <= LEAF:
         corner, below = work[:, start:stop, start:stop], work[:, stop:, start:stop].transposed()
         in_teams(job, "cholesky", Systems(corner, corner, corner, NOTHING))
-        _substitute(job, corner, below, Step.LOWER)
+        _substitute(job, corner, below, Action.LOWER)
         return
     middle = _middle(start, stop)
     _cholesky_columns(job, work, start, middle)
@@ -137,27 +137,27 @@ def _cholesky_columns(job: Job, work: View, start: int, stop: int) -> None:
 def factor_blocked(job: Job, systems: Systems) -> None:
     """LU if there are pivots, and otherwise Cholesky."""
     if systems.pivots is None:
-        work, checks = _working_copy(job, systems.a), Step.CHECK
+        work, checks = _working_copy(job, systems.a), Action.CHECK
         _cholesky_columns(job, work, 0, systems.order)
         _zero_lost_pivot(job, work, symmetric=True)
     else:
-        work, checks = unchecked_lu(job, systems.a, systems.pivots), Step.CHECK | Step.FACTOR
-    _check(job, systems._replace(a=work, steps=checks))
-    _move_rows(job, systems._replace(b=work, steps=systems.steps & ~Step.EXCHANGE))
+        work, checks = unchecked_lu(job, systems.a, systems.pivots), Action.CHECK | Action.FACTOR
+    _check(job, systems._replace(a=work, actions=checks))
+    _move_rows(job, systems._replace(b=work, actions=systems.actions & ~Action.EXCHANGE))
 
 
 def solve_blocked(job: Job, systems: Systems) -> None:
     """With matrices that are factored already."""
-    a, steps = systems.a, systems.steps
+    a, actions = systems.a, systems.actions
     systems = systems._replace(status=systems.status or job.scratch((systems.matrices,), I32))
     _check(job, systems)
     if not systems.sides:
         return
     work = _scratch_like(job, systems.x)
-    _move_rows(job, systems._replace(x=work, steps=steps & Step.EXCHANGE))
-    if Step.LOWER in steps:
-        _substitute(job, a, work, steps & (Step.LOWER | Step.UNIT_LOWER))
-    if Step.UPPER in steps:
-        upper = a.transposed() if Step.MIRROR in steps else a
-        _substitute(job, upper, work, steps & (Step.UPPER | Step.UNIT_UPPER))
-    _move_rows(job, systems._replace(b=work, steps=steps & Step.UNDO | Step.CHECK, alpha=1))
+    _move_rows(job, systems._replace(x=work, actions=actions & Action.EXCHANGE))
+    if Action.LOWER in actions:
+        _substitute(job, a, work, actions & (Action.LOWER | Action.UNIT_LOWER))
+    if Action.UPPER in actions:
+        upper = a.transposed() if Action.MIRROR in actions else a
+        _substitute(job, upper, work, actions & (Action.UPPER | Action.UNIT_UPPER))
+    _move_rows(job, systems._replace(b=work, actions=actions & Action.UNDO | Action.CHECK, alpha=1))

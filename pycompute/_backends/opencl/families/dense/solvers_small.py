@@ -4,7 +4,7 @@ from typing import Any
 
 import pyopencl as cl
 
-from pycompute._backends.opencl.families.dense.solvers_systems import Step, Systems
+from pycompute._backends.opencl.families.dense.solvers_systems import Action, Systems
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.runtime.target import GPUTarget
 from pycompute._graph.tensors import F32, I32, DType
@@ -92,11 +92,11 @@ def in_teams(job: Job, name: str, systems: Systems) -> None:
 
 
 def factor_small(job: Job, systems: Systems) -> None:
-    """LU if the steps exchange rows, and otherwise Cholesky."""
+    """LU if the actions exchange rows, and otherwise Cholesky."""
     if fits_registers(job, systems.order, systems.x.dtype):
         _in_registers(job, "factor", systems)
     else:
-        in_teams(job, "lu" if Step.EXCHANGE in systems.steps else "cholesky", systems)
+        in_teams(job, "lu" if Action.EXCHANGE in systems.actions else "cholesky", systems)
 
 
 def solve_small(job: Job, systems: Systems) -> None:

@@ -3,12 +3,12 @@
 from enum import IntFlag, auto
 from typing import Any, NamedTuple
 
-from pycompute._backends.opencl.lowering.view import View
+from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._graph.tensors import I64
 
 
-class Step(IntFlag):
-    """What a kernel does. The first five happen in this order. solver_steps.cl has the same."""
+class Action(IntFlag):
+    """What a kernel does. The first five happen in this order. solver_actions.cl has the same."""
 
     FACTOR = auto()  # `a` by LU, instead of reading pivots
     EXCHANGE = auto()  # rows, as the pivots say
@@ -27,12 +27,12 @@ class Step(IntFlag):
 class Systems(NamedTuple):
     """Views with one batch axis. A factorisation has `a` as `b` too, and factors as `x`."""
 
-    a: View
-    b: View
-    x: View
-    steps: Step
-    pivots: View | None = None
-    status: View | None = None
+    a: ArrayRef
+    b: ArrayRef
+    x: ArrayRef
+    actions: Action
+    pivots: ArrayRef | None = None
+    status: ArrayRef | None = None
     alpha: float = 1
 
     @property
@@ -48,9 +48,9 @@ class Systems(NamedTuple):
         return self.x.shape[2]
 
     def arguments(self) -> list[Any]:
-        """For `SYSTEMS`. Any view can stand for one that the steps do not use."""
+        """For `SYSTEMS`. Any view can stand for one that the actions do not use."""
         pivots = self.pivots or self.a.laid_out((1, 1), (0, 0))
         status = self.status or self.a.laid_out((1,), (0,))
-        steps = int(self.steps) | Step.WIDE_PIVOTS.value * (pivots.dtype == I64)
+        actions = int(self.actions) | Action.WIDE_PIVOTS.value * (pivots.dtype == I64)
         alpha = self.x.dtype.type(self.alpha)
-        return [self.a, self.b, self.x, pivots, status, *self.x.shape, steps, alpha]
+        return [self.a, self.b, self.x, pivots, status, *self.x.shape, actions, alpha]

@@ -7,10 +7,10 @@ import numpy as np
 
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.numbers import cast, power_of_two_from
+from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.axes import in_few_axes
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
-from pycompute._backends.opencl.lowering.view import View
 from pycompute._graph.tensors import C64, F32, F64, I32, I64, U8, U32, DType, is_normal
 
 MOVES_BY_CHANNEL, MOVES_BY_PIXEL, DENSE = 1, 2, 4
@@ -19,7 +19,7 @@ GROUP = 256
 NEAREST_EVEN = 3
 
 
-def _moves(view: View) -> int:
+def _moves(view: ArrayRef) -> int:
     (*_, width, channels), (*_, by_pixel, by_channel) = view.shape, view.strides
     size = view.dtype.itemsize
     if (channels == 1 or by_channel == size) and (width == 1 or by_pixel == channels * size):
@@ -27,7 +27,7 @@ def _moves(view: View) -> int:
     return MOVES_BY_CHANNEL * bool(by_channel) | MOVES_BY_PIXEL * bool(by_pixel)
 
 
-def _as_pixels(views: list[View]) -> list[list[View]]:
+def _as_pixels(views: list[ArrayRef]) -> list[list[ArrayRef]]:
     """Pieces with the axes (planes, rows, pixels, channels)."""
     pieces = list(in_few_axes(views, views[0].ndim, 4))
     out = pieces[0][-1]
@@ -38,7 +38,7 @@ def _as_pixels(views: list[View]) -> list[list[View]]:
     ]
 
 
-def _work_of_an_item(job: Job, piece: Sequence[View]) -> tuple[int, int]:
+def _work_of_an_item(job: Job, piece: Sequence[ArrayRef]) -> tuple[int, int]:
     """The pixels in a pack, and the packs."""
     out = piece[-1]
     if not _moves(out) & DENSE:
@@ -55,7 +55,7 @@ def _work_of_an_item(job: Job, piece: Sequence[View]) -> tuple[int, int]:
 
 
 def _map(
-    job: Job, function: str, views: list[View], numbers: np.ndarray[Any, Any], **defines: Define
+    job: Job, function: str, views: list[ArrayRef], numbers: np.ndarray[Any, Any], **defines: Define
 ) -> None:
     """The last view is the output, and all have one shape."""
     if not views[-1].size:
@@ -97,31 +97,46 @@ def _map(
 def _compute(job: Job, function: str, working: DType, numbers: np.ndarray[Any, Any]) -> None:
     out = job.outputs[0]
     views = [view.broadcast_to(out.shape)[job.window] for view in (*job.inputs, out)]
-    wrap, rounding = job.params.get("wrap", False), job.params.get("rounding", NEAREST_EVEN)
+    wrap, rounding = job.attributes.get("wrap", False), job.attributes.get("rounding", NEAREST_EVEN)
     _map(job, function, views, numbers, T=working, WRAP=wrap, ROUNDING=rounding)
 
 
 def _scale_and_offset(job: Job, dtype: DType) -> Any:
     """Adding -0 changes nothing, not even the sign of a zero."""
-    return cast([job.params.get("scale", 1), job.params.get("offset") or -0.0], dtype)
+    return cast([job.attributes.get("scale", 1), job.attributes.get("offset") or -0.0], dtype)
 
 
-@launcher("add", "subtract", "absdiff", "threshold", "threshold_square", "blend", "floor")
-@launcher("multiply", "multiply_div255", "multiply_shift", "multiply_scaled")
-@launcher("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_not")
-@launcher("threshold_sum", "magnitude_l1", "magnitude_l2", "phase_signed", "phase_unsigned")
+# Each is a function of functions.cl. They differ in the room that integers need on the way.
+PRODUCTS = ("multiply", "multiply_div255", "multiply_shift", "multiply_scaled", "blend")
+SUMS = ("add", "subtract", "absdiff", "magnitude_l1", "magnitude_l2")
+BOUNDED = (
+    *("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_not"),
+    *("threshold", "threshold_sum", "threshold_square", "phase_signed", "phase_unsigned"),
+)
+
+
+@launcher(*PRODUCTS, *SUMS, *BOUNDED)
 def arithmetic(job: Job) -> None:
     function, own = job.primitive, job.outputs[0].dtype if job.dtype is None else job.dtype
     if own.kind == "f":
-        _compute(job, function.replace("floor", "round_down"), own, _scale_and_offset(job, own))
+        _compute(job, function, own, _scale_and_offset(job, own))
         return
-    is_product = function.startswith(("multiply", "blend"))
-    grows = not function.startswith(("bitwise", "threshold", "phase"))
+    is_product = function in PRODUCTS
+    grows = function not in BOUNDED
     working = I64 if own == I32 and grows else U32 if own.kind == "u" and is_product else I32
-    numbers = np.array([job.params.get("shift", 0), job.params.get("offset", 0)], I64)
+    numbers = np.array([job.attributes.get("shift", 0), job.attributes.get("offset", 0)], I64)
     _compute(
-        job, function, working, _scale_and_offset(job, F64) if "scale" in job.params else numbers
+        job,
+        function,
+        working,
+        _scale_and_offset(job, F64) if "scale" in job.attributes else numbers,
     )
+
+
+@launcher("floor")
+def floor(job: Job) -> None:
+    dtype = job.inputs[0].dtype
+    _compute(job, "round_down", dtype, _scale_and_offset(job, dtype))
 
 
 @launcher("blend_fraction")
@@ -148,7 +163,7 @@ def convert(job: Job) -> None:
         _compute(job, "scale_and_offset_in_parts", F32, cast(heads + 1j * (wide - heads), C64))
 
 
-def copy_view(job: Job, source: View, target: View) -> None:
+def copy_view(job: Job, source: ArrayRef, target: ArrayRef) -> None:
     """Copy any dtype between any layouts. The source is broadcast."""
     size = target.dtype.itemsize
     word = min(size, target.dtype.alignment)

@@ -18,10 +18,10 @@ def canny(job: Job) -> None:
         raise ValueError(f"src has {src.size} pixels; the most on a device is {MAX_PIXELS}")
     height, width = src.shape
     items = job.folding_items
-    defines = {"SIZE": job.params["size"], "ITEMS": items}
+    defines = {"SIZE": job.attributes["size"], "ITEMS": items}
     defines |= {"TILE_WIDTH": TILE_WIDTH, "TILE_HEIGHT": TILE_HEIGHT}
     shared = [out, job.scratch((src.size + 1,), U32), width, height]
-    options = [np.int32(job.params[name]) for name in ("squared", "low", "high")]
+    options = [np.int32(job.attributes[name]) for name in ("squared", "low", "high")]
     tiles = -(-width // TILE_WIDTH) * -(-height // TILE_HEIGHT)
     job.launch(FILE, "find_ridges", [src, *shared, *options], (tiles * items,), (items,), **defines)
     for name in ("join_weak", "settle_weak"):

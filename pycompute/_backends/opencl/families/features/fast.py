@@ -15,8 +15,8 @@ RANK_OF_INFINITY = 0x7F800000
 @launcher("fast_strengths", "fast_peaks")
 def fast_map(job: Job) -> None:
     height, width = job.inputs[0].shape
-    args = [job.inputs[0], job.outputs[0], width, height, job.params["threshold"]]
-    job.launch("features/fast.cl", job.kernel, args, (width, height), (64, 4), any_group=True)
+    args = [job.inputs[0], job.outputs[0], width, height, job.attributes["threshold"]]
+    job.launch("features/fast.cl", job.primitive, args, (width, height), (64, 4), any_group=True)
 
 
 @launcher("list_above")
@@ -26,7 +26,7 @@ def list_above(job: Job) -> None:
     run = max(-(-scores.size // (MOST_PARTS * items)), LEAST_RUN)
     parts = max(-(-scores.size // (run * items)), 1)
     bins, counts = job.scratch((parts, BINS), U32), job.scratch((parts, 3), I64)
-    bounds = job.params["least"], RANK_OF_INFINITY if scores.dtype == F32 else 255
+    bounds = job.attributes["least"], RANK_OF_INFINITY if scores.dtype == F32 else 255
     cuts = job.scratch((scores.dtype.itemsize, 2), I64)
     shared = [scores, max(scores.shape[1], 1), scores.size, run, *bounds, capacity, cuts]
 
@@ -40,4 +40,4 @@ def list_above(job: Job) -> None:
         launch("tally", parts, byte, bins)
         launch("narrow", 1, byte, bins, parts)
     launch("count", parts, counts)
-    launch("write_list", parts, counts, job.params["step"], points, values, total)
+    launch("write_list", parts, counts, job.attributes["step"], points, values, total)

@@ -13,12 +13,12 @@ MOST_SPILLED_BYTES = 64 << 20
 
 @launcher("flow_level")
 def flow_level(job: Job) -> None:
-    rows, params = job.window[0], job.params
+    rows, attributes = job.window[0], job.attributes
     previous, current, *lists = job.inputs
     points, guesses = (each[rows, 0] if each.ndim == 3 else each[rows] for each in lists[:2])
     ends, *verdict = (each[rows] for each in job.outputs)
     found, error = verdict or [ends[:, 0]] * 2  # which only level 0 writes
-    count, (height, width) = ends.shape[0], params["window"]
+    count, (height, width) = ends.shape[0], attributes["window"]
 
     usual = 1 if job.on_cpu else 64
     legal = [(n,) for n in (usual, 32, 128, 16, 1) if n <= job.max_group]
@@ -31,10 +31,10 @@ def flow_level(job: Job) -> None:
 
     is_list = len(lists) > 2
     total = lists[2].broadcast_to((1,)) if is_list else spilled
-    limits = np.float32(params["least_texture"]), np.float32(params["settled"])
-    args = [previous, current, *previous.shape, *params["size"], points, guesses, ends, found]
+    limits = np.float32(attributes["least_texture"]), np.float32(attributes["settled"])
+    args = [previous, current, *previous.shape, *attributes["size"], points, guesses, ends, found]
     args += [error, spilled, total, rows.start, count]
-    args += [params["level"], params["iterations"], *limits]
+    args += [attributes["level"], attributes["iterations"], *limits]
     defines = {
         "HEIGHT": height,
         "WIDTH": width,

@@ -19,7 +19,7 @@ AROUND = 2  # the cells on each side of its own in which a peak has neighbours
 @launcher("harris_score")
 def harris_score(job: Job) -> None:
     src, dst = job.inputs[0], job.outputs[0][job.window]
-    block, size, (height, width) = job.params["block"], job.params["size"], src.shape
+    block, size, (height, width) = job.attributes["block"], job.attributes["size"], src.shape
     (top, bottom), (left, right) = (
         (max(part.start - block // 2, 0), min(part.stop + block // 2, length))
         for part, length in zip(job.window, src.shape, strict=True)
@@ -36,7 +36,7 @@ def harris_score(job: Job) -> None:
 
     span, (y, x) = LINE - block + 1, (part.start for part in job.window)
     args = [slopes, left, top, width, height, dst, x, y, dst.shape[1], np.int32(span)]
-    args += [np.int32(block), np.float32(job.params["k"]), np.float32(job.params["scale"])]
+    args += [np.int32(block), np.float32(job.attributes["k"]), np.float32(job.attributes["scale"])]
     groups = dst.shape[0] * -(-dst.shape[1] // span)
     job.launch(file, "respond", args, (groups * items,), (items,), **defines)
 
@@ -55,7 +55,7 @@ def spaced_peaks(job: Job) -> None:
     largest, count = job.scratch((groups,), I32), job.scratch((1,), U32)
     keys = job.scratch((2 * capacity,), I64)
     launch("survey", scores, pixels, largest, count)
-    quality = np.float32(job.params["quality"])
+    quality = np.float32(job.attributes["quality"])
     launch("collect", scores, width, pixels, largest, quality, keys, count)
     launch("sort_runs", keys, count)
     run = items
@@ -63,7 +63,7 @@ def spaced_peaks(job: Job) -> None:
         launch("merge_runs", keys, capacity, count, run)
         run *= MERGED_RUNS
 
-    squared_distance = job.params["squared_distance"]
+    squared_distance = job.attributes["squared_distance"]
     spaced = squared_distance > 1
     side = math.isqrt(max(squared_distance - 1, 0) // 2) + 1  # opposite corners are near
     rows, columns = (spaced * (-(-length // side) + 2 * AROUND) for length in (height, width))

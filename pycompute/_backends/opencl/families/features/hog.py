@@ -21,18 +21,18 @@ def _cell_weights(cell: int, block: int) -> np.ndarray[tuple[int, ...], np.dtype
 @launcher("hog_descriptor")
 def hog_descriptor(job: Job) -> None:
     src, out = job.inputs[0], job.outputs[0][job.window]
-    cell, block, bins = (job.params[name] for name in ("cell", "block", "bins"))
+    cell, block, bins = (job.attributes[name] for name in ("cell", "block", "bins"))
     rows, columns, values = out.shape
     top, left = (part.start * cell for part in job.window[:2])
     height, cells = (rows + block - 1) * cell, columns + block - 1
     votes = job.scratch((height, cell, 2 * cells), F32)
-    half_turn = np.float32(bins / 2 if job.params["is_signed"] else bins)
+    half_turn = np.float32(bins / 2 if job.attributes["is_signed"] else bins)
     region = left, top, cells * cell, height
     args = [src, *src.shape, job.table(ROOTS), votes, *region, cell, bins, half_turn]
     job.launch(FILE, "vote", args, (cells * cell, height), (128, 2), any_group=True)
     args = [votes, job.table(_cell_weights(cell, block)), out, columns, rows, cell, block, bins]
     job.launch(FILE, "sum_cells", args, (columns * block**2, rows), (128, 1), any_group=True)
-    args = [out, columns, rows, values, job.params["norm"]]
+    args = [out, columns, rows, values, job.attributes["norm"]]
     job.launch(FILE, "normalise", args, (columns, rows), (32, 2), any_group=True)
 
 

@@ -12,11 +12,11 @@ from pycompute._backends.opencl.families.filters.stencil import (
     operands_of,
 )
 from pycompute._backends.opencl.families.numbers import cast
+from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
-from pycompute._backends.opencl.lowering.view import View
 from pycompute._graph.tensors import F32, F64, I16, I32, I64, U8, DType
-from pycompute._rewrites.gradients import LENGTHS, SMALL_GRADIENTS
+from pycompute._rewrites.gradients import MERGED
 
 GROUP = (64, 4)
 LONGEST_TILED = 15
@@ -35,6 +35,7 @@ GRADIENTS = {
     "sobel5": ((6, 4, 1, 0), (0, 2, 1, 0)),
     "sobel7": ((20, 15, 6, 1), (0, 5, 4, 1)),
 }
+GRADIENT_AND_READER = {primitive: parts for parts, primitive in MERGED.items()}
 
 
 def _is_small(job: Job, operands: Operands) -> bool:
@@ -52,7 +53,7 @@ def _rows_for_each_item(job: Job, on_gpus: int) -> int:
 
 
 def _fold_in_two_passes(
-    job: Job, operands: Operands, taps: View | None, fold: str, value: DType
+    job: Job, operands: Operands, taps: ArrayRef | None, fold: str, value: DType
 ) -> None:
     (rows, columns), each = operands.extent, _rows_for_each_item(job, 4)
     kept = {"Q15": I16, "MINIMUM": operands.source.dtype, "MAXIMUM": operands.source.dtype}
@@ -97,7 +98,7 @@ def gaussian(job: Job) -> None:
 
 @launcher("gaussian3", "gaussian5", "pyramid", "pyramid_gray")
 def binomial(job: Job) -> None:
-    operands, step = operands_of(job), 2 if job.kernel.startswith("pyramid") else 1
+    operands, step = operands_of(job), 2 if job.primitive in ("pyramid", "pyramid_gray") else 1
     taps = np.array(BINOMIALS[operands.size[0]] * 2, I32)
     if operands.source.dtype == U8:
         _fold(job, operands, "BINOMIAL", taps, step)
@@ -116,9 +117,10 @@ def extreme(job: Job) -> None:
     _fold(job, operands, "MINIMUM" if job.primitive == "erode" else "MAXIMUM")
 
 
-@launcher(*GRADIENTS, *(f"{taps}_{length}" for taps in SMALL_GRADIENTS for length in LENGTHS))
+@launcher(*GRADIENTS, *GRADIENT_AND_READER)
 def gradient(job: Job) -> None:
-    operands, (own, _, reader) = operands_of(job), job.primitive.partition("_")
+    operands = operands_of(job)
+    own, reader = GRADIENT_AND_READER.get(job.primitive, (job.primitive, None))
     defines: dict[str, Any] = {
         f"{name}{distance}": tap
         for name, half in zip(("SMOOTH", "DIFFER"), GRADIENTS[own], strict=True)
@@ -127,21 +129,21 @@ def gradient(job: Job) -> None:
     if reader:
         defines["READER"] = reader
     # No 3x3 gradient of bytes has a square near the end of int32.
-    level = np.int32(min(job.params.get("offset", 0), 2**31 - 1))
-    taps = job.table(level.reshape(1, 1)) if "offset" in job.params else None
+    level = np.int32(min(job.attributes.get("offset", 0), 2**31 - 1))
+    taps = job.table(level.reshape(1, 1)) if "offset" in job.attributes else None
     launch_stencil(
         job, "gradient.cl", operands, taps=taps, VALUE=_working_type(operands), **defines
     )
 
 
-def _may_overflow_floats(taps: View) -> bool:
+def _may_overflow_floats(taps: ArrayRef) -> bool:
     """The values of taps on the device are known only to the kernels."""
     if taps.values is not None:
         return bool(255 * np.abs(taps.values.astype(F64)).sum() >= EXACT_IN_FLOATS)
     return 255 * taps.size * (1 << 8 * taps.dtype.itemsize) >= EXACT_IN_FLOATS
 
 
-def _fit_signed_bytes(taps: View) -> bool:
+def _fit_signed_bytes(taps: ArrayRef) -> bool:
     if taps.values is None:
         return bool(np.can_cast(taps.dtype, np.int8))
     return bool(taps.values.min() >= -128 and taps.values.max() <= 127)
@@ -157,7 +159,7 @@ def _is_moderate(magnitude: float) -> bool:
     return 2**-60 < magnitude < 2**60
 
 
-def _suits_floats(taps: View, divisor: float) -> bool:
+def _suits_floats(taps: ArrayRef, divisor: float) -> bool:
     """As `choose_lanes` in csrc/image/filters/filter2d.c, as far as the taps are known here."""
     largest = 0 if taps.values is None else 255 * float(np.abs(taps.values.astype(F64)).sum())
     return _is_moderate(abs(divisor)) and (largest == 0 or _is_moderate(largest))
@@ -165,7 +167,7 @@ def _suits_floats(taps: View, divisor: float) -> bool:
 
 @launcher("filter2d")
 def filter2d(job: Job) -> None:
-    operands, taps, divisor = operands_of(job), job.inputs[1], float(job.params["divisor"])
+    operands, taps, divisor = operands_of(job), job.inputs[1], float(job.attributes["divisor"])
     is_exact = operands.source.dtype == U8 and taps.dtype.kind != "f"
     may_overflow = is_exact and _may_overflow_floats(taps)
     needs_wide = is_exact and not (divisor.is_integer() and abs(divisor) < EXACT_IN_FLOATS)
@@ -177,7 +179,7 @@ def filter2d(job: Job) -> None:
         # Under a small divisor, products could underflow where their quotient does not.
         gain = 2.0 ** (1 - math.frexp(divisor)[1])
         divisor *= gain
-    defines: dict[str, Any] = {"ROUNDING": job.params["rounding"], "DIVIDES": divisor != 1}
+    defines: dict[str, Any] = {"ROUNDING": job.attributes["rounding"], "DIVIDES": divisor != 1}
     is_plain = not (needs_wide or needs_doubles) and _is_moderate(abs(divisor))
     lanes = I32 if is_exact and job.ptx.dp4a and _fit_signed_bytes(taps) else F32
     most = (

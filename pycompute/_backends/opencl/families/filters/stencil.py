@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pycompute._backends.opencl.families.numbers import cast
+from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
-from pycompute._backends.opencl.lowering.view import View
 from pycompute._backends.opencl.runtime.target import GPUTarget
 from pycompute._graph.tensors import U8, DType
 
@@ -20,8 +20,8 @@ VECTOR_BYTES = 16
 class Operands:
     """Images have two axes here, and their columns count elements."""
 
-    source: View
-    outputs: list[View]
+    source: ArrayRef
+    outputs: list[ArrayRef]
     channels: int
     size: tuple[int, int]  # of the filter
     image: list[Any]  # the arguments of IMAGE
@@ -47,14 +47,14 @@ def operands_of(job: Job, seen_as: DType | None = None) -> Operands:
         )
         for view in (job.inputs[0], *job.outputs)
     )
-    outside = cast(job.params["border_value"], source.dtype)
+    outside = cast(job.attributes["border_value"], source.dtype)
     rows, columns = job.window[:2]
     return Operands(
         source,
         outputs,
         channels,
-        (job.params["height"], job.params["width"]),
-        [source, height, width, np.int32(job.params["border"]), outside],
+        (job.attributes["height"], job.attributes["width"]),
+        [source, height, width, np.int32(job.attributes["border"]), outside],
         [rows.start, rows.stop, columns.start * channels, columns.stop * channels],
     )
 
@@ -127,7 +127,7 @@ def launch_stencil(
     file: str,
     operands: Operands,
     *,
-    taps: View | None = None,
+    taps: ArrayRef | None = None,
     divisor: float = 1,
     gain: float = 1,
     step: int = 1,

@@ -6,28 +6,28 @@ from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.elementwise.launchers import copy_view
 from pycompute._backends.opencl.families.images import as_rows, channels_of
 from pycompute._backends.opencl.families.numbers import cast
+from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.job import Job
-from pycompute._backends.opencl.lowering.view import View
 from pycompute._graph.tensors import F64
 
 TIE_BREAKER = 2**-26  # as in csrc/image/geometry/sample.h
 
 
-def _sample(job: Job, xs: View, ys: View, *, affine: bool) -> None:
+def _sample(job: Job, xs: ArrayRef, ys: ArrayRef, *, affine: bool) -> None:
     src, (rows, columns) = job.inputs[0], job.window[:2]
-    blank = cast(job.params["border_value"], src.dtype)
+    blank = cast(job.attributes["border_value"], src.dtype)
     views = as_rows(src), xs, ys, as_rows(job.outputs[0])
     box = columns.start, rows.start, columns.stop, rows.stop
     job.launch(
         "geometry/sample.cl",
         "sample",
-        [*views, *box, src.shape[1], src.shape[0], job.params["border"], blank],
+        [*views, *box, src.shape[1], src.shape[0], job.attributes["border"], blank],
         (columns.stop - columns.start, rows.stop - rows.start),
         (32, 8),
         any_group=True,
         T=src.dtype,
         CHANNELS=channels_of(src),
-        BILINEAR=job.params["bilinear"],
+        BILINEAR=job.attributes["bilinear"],
         AFFINE=affine,
     )
 
@@ -40,7 +40,7 @@ def remap(job: Job) -> None:
 @launcher("warp_affine")
 def warp_affine(job: Job) -> None:
     matrix, inverse = job.inputs[1], job.scratch((2, 3), F64)
-    side, bias = max(job.inputs[0].shape[:2]), 0 if job.params["bilinear"] else TIE_BREAKER
+    side, bias = max(job.inputs[0].shape[:2]), 0 if job.attributes["bilinear"] else TIE_BREAKER
     args = [matrix, inverse, side, np.float64(bias)]
     job.launch("geometry/invert.cl", "invert", args, (1,), (1,), T=matrix.dtype)
     _sample(job, inverse[:1], inverse[1:], affine=True)
@@ -61,14 +61,14 @@ def _fill_border(job: Job, rows: slice, columns: slice) -> None:
     word = np.dtype(f"u{min(src.dtype.itemsize, src.dtype.alignment)}")
     value_words = src.dtype.itemsize // word.itemsize
     words, (height, width) = value_words * channels_of(src), out.shape[:2]
-    box = columns.start - job.params["left"], rows.start - job.params["top"], width, height
+    box = columns.start - job.attributes["left"], rows.start - job.attributes["top"], width, height
     pattern = value.laid_out((value_words,), (word.itemsize,), dtype=word)
     views = [as_rows(src), pattern, as_rows(out)]
     views = [view.laid_out(view.shape, view.strides, dtype=word) for view in views]
     job.launch(
         "geometry/pad.cl",
         "fill_border",
-        [*views, *box, src.shape[1], src.shape[0], words, value_words, job.params["border"]],
+        [*views, *box, src.shape[1], src.shape[0], words, value_words, job.attributes["border"]],
         (width * words, height),
         (32, 4),
         any_group=True,
@@ -78,7 +78,7 @@ def _fill_border(job: Job, rows: slice, columns: slice) -> None:
 
 @launcher("pad")
 def pad(job: Job) -> None:
-    src, top, left = job.inputs[0], job.params["top"], job.params["left"]
+    src, top, left = job.inputs[0], job.attributes["top"], job.attributes["left"]
     above, rows, below = _thirds(job.window[0], top, src.shape[0])
     before, columns, after = _thirds(job.window[1], left, src.shape[1])
     inner = job.outputs[0][rows, columns]

@@ -39,12 +39,12 @@ def _taps(part: slice, n: int, m: int, kind: int, dtype: DType) -> np.ndarray[An
 def resize(job: Job) -> None:
     """Halving by area has the bytes of the CPU's own kernel for it."""
     src, whole = job.inputs[0], job.outputs[0]
-    out, kind = whole[job.window[:2]], job.params.get("interpolation", AREA)
+    out, kind = whole[job.window[:2]], job.attributes.get("interpolation", AREA)
     tables = [
         job.table(_taps(job.window[axis], src.shape[axis], whole.shape[axis], kind, src.dtype))
         for axis in (1, 0)
     ]
-    few = max(job.params.get("taps", [2])) <= 2
+    few = max(job.attributes.get("taps", [2])) <= 2
     job.launch(
         "geometry/resize.cl",
         "resize",

@@ -1,6 +1,6 @@
 // The activation function that the define ACTIVATION names, with the parameters a and b.
 
-// In the order of the planners' Function.
+// In the order of Function in _ops/nn/functions.py.
 enum {
   NO_ACTIVATION,
   RELU,

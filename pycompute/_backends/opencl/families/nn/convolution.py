@@ -11,8 +11,8 @@ from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.dense.tiles import Tile, choose_tile
 from pycompute._backends.opencl.families.elementwise.launchers import copy_view
 from pycompute._backends.opencl.families.numbers import activation_numbers
+from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.job import Job
-from pycompute._backends.opencl.lowering.view import View
 from pycompute._graph.tensors import F32
 
 ONE_ITEM = Tile(4, 4, 4, 4, 4)
@@ -36,14 +36,14 @@ def _divisor(value: int) -> tuple[int, int, int]:
 
 def _convolve(
     job: Job,
-    x: View,
-    weights: View,
-    out: View,
+    x: ArrayRef,
+    weights: ArrayRef,
+    out: ArrayRef,
     down: Slide,
     across: Slide,
     *,
-    bias: View | None,
-    residual: View | None = None,
+    bias: ArrayRef | None,
+    residual: ArrayRef | None = None,
 ) -> None:
     """`weights` may have two more axes in front, with filters for each pixel of `out`."""
     if not out.size:
@@ -51,7 +51,7 @@ def _convolve(
     own = weights.ndim > 4
     places, block = (out.shape[1:3], (1, 1)) if own else ((1, 1), out.shape[1:3])
     by_place, weights = (weights.strides[:2], weights[0, 0]) if own else ((0, 0), weights)
-    groups, terms = job.params.get("groups", 1), math.prod(weights.shape[1:])
+    groups, terms = job.attributes.get("groups", 1), math.prod(weights.shape[1:])
     if max(terms, *out.shape) > LONGEST:
         raise ValueError(
             f"on a device, an axis of the result and a filter have at most {LONGEST} elements;"
@@ -82,8 +82,8 @@ def _convolve(
         (tile.items,),
         any_group=False,
         T=F32,
-        ACTIVATION=job.params.get("activation", 0),
-        IS_TRANSPOSED=job.kernel == "deconv2d",
+        ACTIVATION=job.attributes.get("activation", 0),
+        IS_TRANSPOSED=job.primitive == "deconv2d",
         A_ALONG_K=True,
         B_ALONG_K=True,
         A_WIDTH=width,
@@ -94,7 +94,7 @@ def _convolve(
 
 def _slides(job: Job) -> tuple[Slide, Slide]:
     """From the corner of the window."""
-    padding, stride, dilation = (job.params[name] for name in ("padding", "stride", "dilation"))
+    padding, stride, dilation = (job.attributes[name] for name in ("padding", "stride", "dilation"))
     down, across = (
         Slide(padding[i] - job.window[1 + i].start * stride[i], stride[i], dilation[i])
         for i in range(2)
@@ -111,8 +111,8 @@ def conv2d(job: Job) -> None:
         weights,
         job.outputs[0][window],
         *_slides(job),
-        bias=addends[0] if job.params["has_bias"] else None,
-        residual=addends[-1][window] if job.params["has_residual"] else None,
+        bias=addends[0] if job.attributes["has_bias"] else None,
+        residual=addends[-1][window] if job.attributes["has_residual"] else None,
     )
 
 
@@ -125,8 +125,8 @@ def locally_connected(job: Job) -> None:
 
 def _phases(job: Job, axis: int) -> Iterator[tuple[slice, slice, Slide]]:
     """Pixels a stride apart share their taps: each such set in the window, and its taps."""
-    size, stride = job.params["size"][axis], job.params["stride"][axis]
-    start = job.window[1 + axis].start + job.params["padding"][axis]
+    size, stride = job.attributes["size"][axis], job.attributes["stride"][axis]
+    start = job.window[1 + axis].start + job.attributes["padding"][axis]
     for tap in range(min(size, stride)):
         pixel = (tap - start) % stride
         slide = Slide((tap - start - pixel) // stride, dilation=-1)
@@ -137,7 +137,7 @@ def _phases(job: Job, axis: int) -> Iterator[tuple[slice, slice, Slide]]:
 def deconv2d(job: Job) -> None:
     (x, weights, *biases), out = job.inputs, job.outputs[0][job.window]
     bias, every = biases[0] if biases else None, slice(None)
-    if any(job.params["size"][i] < job.params["stride"][i] for i in range(2)):
+    if any(job.attributes["size"][i] < job.attributes["stride"][i] for i in range(2)):
         copy_view(job, bias or job.table(np.zeros(1, F32)), out)  # some pixels have no taps
     for (ys, rows, down), (xs, columns, across) in itertools.product(
         _phases(job, 0), _phases(job, 1)

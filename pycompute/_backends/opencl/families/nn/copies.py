@@ -4,9 +4,9 @@ import numpy as np
 
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.elementwise.launchers import copy_view
+from pycompute._backends.opencl.lowering.array_ref import ArrayRef, dense_strides
 from pycompute._backends.opencl.lowering.axes import in_few_axes
 from pycompute._backends.opencl.lowering.job import Job
-from pycompute._backends.opencl.lowering.view import View, dense_strides
 
 TILE = 32
 
@@ -21,7 +21,7 @@ def reshape(job: Job) -> None:
     copy_view(job, reshaped[job.window], out[job.window])
 
 
-def _transpose(job: Job, source: View, target: View) -> None:
+def _transpose(job: Job, source: ArrayRef, target: ArrayRef) -> None:
     """The source is dense along the last axis, and the target along the one before."""
     rows = min(job.max_group // TILE, 8)
     for piece in in_few_axes([source, target], source.ndim - 2, 1):
@@ -33,7 +33,7 @@ def _transpose(job: Job, source: View, target: View) -> None:
 
 @launcher("permute")
 def permute(job: Job) -> None:
-    views = job.inputs[0].permuted(job.params["axes"])[job.window], job.outputs[0][job.window]
+    views = job.inputs[0].permuted(job.attributes["axes"])[job.window], job.outputs[0][job.window]
     dtype = views[1].dtype
     for source, target in in_few_axes(views, views[1].ndim, views[1].ndim):
         last = target.ndim - 1
@@ -48,7 +48,7 @@ def permute(job: Job) -> None:
 
 @launcher("concatenate")
 def concatenate(job: Job) -> None:
-    axis, origin = job.params["axis"], 0
+    axis, origin = job.attributes["axis"], 0
     before, along, after = job.window[:axis], job.window[axis], job.window[axis + 1 :]
     for part in job.inputs:
         start, stop = max(along.start, origin), min(along.stop, origin + part.shape[axis])

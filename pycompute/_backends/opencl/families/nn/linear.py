@@ -3,12 +3,12 @@
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.dense.gemm import add_window_of_product
 from pycompute._backends.opencl.families.numbers import activation_numbers
+from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.axes import in_few_axes
 from pycompute._backends.opencl.lowering.job import Job
-from pycompute._backends.opencl.lowering.view import View
 
 
-def _as_row(vector: View) -> View:
+def _as_row(vector: ArrayRef) -> ArrayRef:
     return vector.with_last_axis().transposed()
 
 
@@ -18,8 +18,10 @@ def fully_connected(job: Job) -> None:
     if x.ndim == 1:
         x, out, window = _as_row(x), _as_row(out), (*window[:-1], slice(None), window[-1])
     bias = _as_row(biases[0]) if biases else None
-    add_window_of_product(job, x, weights.transposed(), bias, out, window, job.params["alpha"], 1)
-    if not job.params["activation"] or not out[window].size:
+    add_window_of_product(
+        job, x, weights.transposed(), bias, out, window, job.attributes["alpha"], 1
+    )
+    if not job.attributes["activation"] or not out[window].size:
         return
     for (part,) in in_few_axes([out[window]], out.ndim - 2, 1):
         job.launch(
@@ -29,5 +31,5 @@ def fully_connected(job: Job) -> None:
             (part.size,),
             (256,),
             any_group=True,
-            ACTIVATION=job.params["activation"],
+            ACTIVATION=job.attributes["activation"],
         )

@@ -8,9 +8,9 @@ from typing import Any
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.elementwise.launchers import copy_view
 from pycompute._backends.opencl.families.numbers import activation_numbers, cast, power_of_two_from
+from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.axes import in_few_axes
 from pycompute._backends.opencl.lowering.job import Job
-from pycompute._backends.opencl.lowering.view import View
 from pycompute._graph.tensors import F32, Shape
 
 GROUP = 256
@@ -26,26 +26,26 @@ def _plane_group(job: Job, items: int, rows: int) -> Shape:
     return (min(16, size), 1) if job.on_cpu else (across, size // across)
 
 
-def _aligned(views: Sequence[View]) -> int:
+def _aligned(views: Sequence[ArrayRef]) -> int:
     return int(all(view.alignment >= 16 for view in views))
 
 
-def _map(job: Job, piece: list[View], numbers: list[View], each: Shape, *more: Any) -> None:
+def _map(job: Job, piece: list[ArrayRef], numbers: list[ArrayRef], each: Shape, *more: Any) -> None:
     """A work-item takes `each` (columns, rows)."""
     planes, rows, width = piece[0].shape
     size = -(-width // each[0]), -(-rows // each[1])
     function = activation_numbers(job)
     job.launch(
         "nn/channelwise.cl",
-        job.kernel,
+        job.primitive,
         [*piece, width, rows, _aligned(piece + numbers), *function, *numbers, *more],
         (*size, planes),
         (*_plane_group(job, *size), 1),
-        ACTIVATION=job.params.get("activation", 0),
+        ACTIVATION=job.attributes.get("activation", 0),
     )
 
 
-def _windowed(job: Job, *views: View) -> list[View]:
+def _windowed(job: Job, *views: ArrayRef) -> list[ArrayRef]:
     return [view[job.window] for view in (*views, job.outputs[0])]
 
 
@@ -72,10 +72,10 @@ def prelu(job: Job) -> None:
 @launcher("batch_norm")
 def batch_norm(job: Job) -> None:
     x, mean, variance, *_ = job.inputs
-    given = job.params["has_gamma"], job.params["has_beta"]
+    given = job.attributes["has_gamma"], job.attributes["has_beta"]
     numbers = [mean, variance, job.inputs[3] if given[0] else mean, job.inputs[-1]]
     for piece in in_few_axes(_windowed(job, x), x.ndim - 1, 2):
-        _map(job, piece, numbers, (4, 4), *given, cast(job.params["epsilon"]))
+        _map(job, piece, numbers, (4, 4), *given, cast(job.attributes["epsilon"]))
 
 
 def _teams(job: Job, length: int, side_by_side: bool) -> tuple[int, int, int]:
@@ -91,18 +91,22 @@ def _teams(job: Job, length: int, side_by_side: bool) -> tuple[int, int, int]:
     team = job.group_up_to(team)
     kept = -(-packs // team)
     # The padding of a pack is infinite, and a beta of 0 would make that NaN.
-    can_keep = kept <= MOST_PACKS and (job.kernel != "softmax" or cast(job.params["number"]) != 0)
+    can_keep = kept <= MOST_PACKS and (
+        job.primitive != "softmax" or cast(job.attributes["number"]) != 0
+    )
     return team, max(size // team, 1), kept if can_keep else 0
 
 
 @launcher(*LINE_OPS)
 def rescale_lines(job: Job) -> None:
-    axis, ndim = job.params["axis"], job.outputs[0].ndim
+    axis, ndim = job.attributes["axis"], job.outputs[0].ndim
     views = [view.moved_last(axis) for view in _windowed(job, job.inputs[0], job.inputs[-1])]
     length, side_by_side = views[0].shape[-1], axis < ndim - 1
     team, teams, packs = _teams(job, length, side_by_side)
     number = (
-        math.sqrt(job.params["number"]) if job.kernel == "l2_normalize" else job.params["number"]
+        math.sqrt(job.attributes["number"])
+        if job.primitive == "l2_normalize"
+        else job.attributes["number"]
     )
     for piece in in_few_axes(views, ndim - 1, 2):
         planes, lines, _ = piece[0].shape
@@ -113,7 +117,7 @@ def rescale_lines(job: Job) -> None:
             [*piece, length, lines, aligned, cast(number)],
             (-(-lines // teams) * teams * team, planes),
             (teams * team, 1),
-            OP=LINE_OPS.index(job.kernel),
+            OP=LINE_OPS.index(job.primitive),
             TEAM=team,
             LINES=teams,
             PACKS=packs,
@@ -123,13 +127,13 @@ def rescale_lines(job: Job) -> None:
 
 @launcher("local_response_norm")
 def local_response_norm(job: Job) -> None:
-    x, out, params = job.inputs[0][job.window[0]], job.outputs[0][job.window], job.params
+    x, out, attributes = job.inputs[0][job.window[0]], job.outputs[0][job.window], job.attributes
     images, rows, width, channels = out.shape
-    reach = *params["before"], *params["after"]
-    numbers = cast([params["scale"], params["beta"], params["bias"]])
+    reach = *attributes["before"], *attributes["after"]
+    numbers = cast([attributes["scale"], attributes["beta"], attributes["bias"]])
     job.launch(
         "nn/response.cl",
-        job.kernel,
+        job.primitive,
         [x, out, *x.shape[1:], job.window[1].start, rows, *reach, *numbers],
         (width * channels, rows, images),
         (*_plane_group(job, width * channels, rows), 1),
@@ -137,7 +141,7 @@ def local_response_norm(job: Job) -> None:
 
 
 @contextmanager
-def _as_matrix(job: Job, view: View, *, is_written: bool = False) -> Iterator[View]:
+def _as_matrix(job: Job, view: ArrayRef, *, is_written: bool = False) -> Iterator[ArrayRef]:
     """All rows evenly spaced, by way of a copy where they are not."""
     shape = math.prod(view.shape[:-1]), view.shape[-1]
     pieces = in_few_axes([view], view.ndim - 1, 1)
@@ -161,11 +165,11 @@ def channel_gradients(job: Job) -> None:
     bands = -(-rows // band_rows)
     sums = [job.scratch((bands, 2 * channels), F32) for _ in totals]
     half_means = [job.scratch((channels,), F32) for _ in totals]
-    number = cast(job.params["number"])
+    number = cast(job.attributes["number"])
 
-    def optional(name: str) -> tuple[View, int]:
+    def optional(name: str) -> tuple[ArrayRef, int]:
         """The last of the inputs that are left, or any array in its place."""
-        is_given = int(job.params[f"has_{name}"])
+        is_given = int(job.attributes[f"has_{name}"])
         return numbers.pop() if is_given else totals[0], is_given
 
     slopes, shift, gamma = map(optional, ("slopes", "shift", "gamma"))
@@ -174,7 +178,9 @@ def channel_gradients(job: Job) -> None:
     def run(name: str, height: int, *args: Any) -> None:
         group = _plane_group(job, channels, height)
         file = "nn/channel_gradients.cl"
-        job.launch(file, name, args, (channels, height), group, ACTIVATION=job.params["activation"])
+        job.launch(
+            file, name, args, (channels, height), group, ACTIVATION=job.attributes["activation"]
+        )
 
     def add_bands() -> None:
         for views in zip(sums, totals, half_means, strict=True):
@@ -186,7 +192,7 @@ def channel_gradients(job: Job) -> None:
         _as_matrix(job, out, is_written=True) as result,
     ):
         band = gradient, x, channels, rows, band_rows
-        if job.kernel == "activation_gradient":
+        if job.primitive == "activation_gradient":
             run("chain", bands, *band, result, *sums, number, *function)
             add_bands()
         else:

@@ -8,20 +8,20 @@ import numpy as np
 
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.numbers import activation_numbers
+from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
-from pycompute._backends.opencl.lowering.view import View
 from pycompute._graph.tensors import U8
 
 MAX, SHORT_SUM = 0, 1024
 
 
 def _geometry(job: Job) -> list[int]:
-    return [n for name in ("size", "stride", "padding", "dilation") for n in job.params[name]]
+    return [n for name in ("size", "stride", "padding", "dilation") for n in job.attributes[name]]
 
 
 def _for_each_pack(
-    job: Job, file: str, vectors: Sequence[View], args: Sequence[Any], **defines: Define
+    job: Job, file: str, vectors: Sequence[ArrayRef], args: Sequence[Any], **defines: Define
 ) -> None:
     """Launch as kernels/nn/channels.cl expects. `vectors` are read along their channels."""
     out = job.outputs[0][job.window]
@@ -32,7 +32,7 @@ def _for_each_pack(
     packs = channels // lanes
     job.launch(
         f"nn/{file}.cl",
-        job.kernel,
+        job.primitive,
         [out, width, packs, rows, images, job.window[1].start, *vectors, *args],
         (width * packs, rows, images),
         (64, 4, 1) if rows > 2 else (64, 1, 1),
@@ -45,22 +45,22 @@ def _for_each_pack(
 
 @launcher("pool")
 def pool(job: Job) -> None:
-    x, kind = job.inputs[0][job.window[0]], job.params["kind"]
+    x, kind = job.inputs[0][job.window[0]], job.attributes["kind"]
     _for_each_pack(
         job,
         "pool",
         [x],
-        [*x.shape[1:3], *_geometry(job), int(job.params["exclude_padding"])],
+        [*x.shape[1:3], *_geometry(job), int(job.attributes["exclude_padding"])],
         KIND=kind,
         IS_EXACT_MEAN=kind != MAX and x.dtype == U8,
-        IS_LONG_SUM=kind != MAX and math.prod(job.params["size"]) > SHORT_SUM,
+        IS_LONG_SUM=kind != MAX and math.prod(job.attributes["size"]) > SHORT_SUM,
     )
 
 
 @launcher("roi_pool")
 def roi_pool(job: Job) -> None:
     x, boxes = job.inputs
-    scale = np.float32(job.params["spatial_scale"])
+    scale = np.float32(job.attributes["spatial_scale"])
     args = [boxes[job.window[0]], *x.shape[:3], job.outputs[0].shape[1], scale]
     _for_each_pack(job, "pool", [x], args, KIND=MAX, IS_EXACT_MEAN=False, IS_LONG_SUM=False)
 
@@ -70,7 +70,7 @@ def depthwise_conv2d(job: Job) -> None:
     x, weights, *bias = job.inputs
     vectors = [x[job.window[0]], weights, bias[0] if bias else weights[0, 0]]
     args = [*x.shape[1:3], *_geometry(job), len(bias), *activation_numbers(job)]
-    _for_each_pack(job, "depthwise", vectors, args, ACTIVATION=job.params["activation"])
+    _for_each_pack(job, "depthwise", vectors, args, ACTIVATION=job.attributes["activation"])
 
 
 @launcher("im2col", "col2im")

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.axes import in_few_axes
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
-from pycompute._backends.opencl.lowering.view import View
 from pycompute._graph.tensors import I8, I32, I64
 
 FILE = "nn/quantized.cl"
@@ -18,11 +18,11 @@ INT32_TERMS = (2**31 - 1) // 255**2
 SURVEY_ITEMS, LEAST_SURVEY_STEPS = 1 << 16, 64
 
 
-def _flip(view: View) -> int:
+def _flip(view: ArrayRef) -> int:
     return 128 if view.dtype == I8 else 0
 
 
-def _bias(job: Job, index: int) -> View:
+def _bias(job: Job, index: int) -> ArrayRef:
     return job.inputs[index] if index < len(job.inputs) else job.table(np.zeros(1, I32))
 
 
@@ -31,19 +31,19 @@ def _sums(is_wide: bool) -> dict[str, Define]:
     return {"SUM": I64} if is_wide else {}
 
 
-def _convert(job: Job, others: Sequence[View], *options: int) -> None:
+def _convert(job: Job, others: Sequence[ArrayRef], *options: int) -> None:
     """A work-item for each element. The `others` lie along the axis of the channels."""
     out = job.outputs[0]
     spread = []
     for view in others:
         step = view.strides[0] if view.size > 1 else 0
-        strides = [step * (axis == job.params["axis"]) for axis in range(out.ndim)]
+        strides = [step * (axis == job.attributes["axis"]) for axis in range(out.ndim)]
         spread.append(view.laid_out(out.shape, strides))
     windowed = [view[job.window] for view in (out, job.inputs[0], *spread)]
     for views in in_few_axes(windowed, out.ndim, 3):
         size = views[0].shape[::-1]
         group = (256, 1, 1) if size[0] >= 256 else (32, 8, 1)
-        job.launch(FILE, job.kernel, [*size[:2], *views, *options], size, group, any_group=True)
+        job.launch(FILE, job.primitive, [*size[:2], *views, *options], size, group, any_group=True)
 
 
 @launcher("quantize", "dequantize")
@@ -54,7 +54,7 @@ def rescale(job: Job) -> None:
 @launcher("quantize_down")
 def quantize_down(job: Job) -> None:
     names = "multiplier", "shift", "offset", "fixed_point", "min", "max"
-    _convert(job, [_bias(job, 1)], *(int(job.params[name]) for name in names))
+    _convert(job, [_bias(job, 1)], *(int(job.attributes[name]) for name in names))
 
 
 @launcher("quantize_range")
@@ -83,14 +83,14 @@ def gemmlowp(job: Job) -> None:
 @launcher("quantized_conv2d")
 def quantized_conv2d(job: Job) -> None:
     x, weights, *others = job.inputs[:8]
-    out, params = job.outputs[0][job.window], job.params
+    out, attributes = job.outputs[0][job.window], job.attributes
     images, height, width, channels = out.shape
-    top = job.window[1].start * params["stride"][0] - params["padding"][0]
+    top = job.window[1].start * attributes["stride"][0] - attributes["padding"][0]
     args = [out, x[job.window[0]], weights]
     args += [view.broadcast_to((channels,)) for view in (*others, _bias(job, 8))]
     lengths = [*map(_flip, args[:3]), *out.shape[1:], *x.shape[1:3], *weights.shape[1:]]
-    lengths += [channels // params["groups"], top, -params["padding"][1]]
-    lengths += [*params["stride"], *params["dilation"]]
+    lengths += [channels // attributes["groups"], top, -attributes["padding"][1]]
+    lengths += [*attributes["stride"], *attributes["dilation"]]
     size = channels, -(-width // TILE), images * height
     sums = _sums(math.prod(weights.shape[1:]) > INT32_TERMS)
-    job.launch(FILE, job.kernel, [*args, *lengths], size, (32, 4, 1), any_group=True, **sums)
+    job.launch(FILE, job.primitive, [*args, *lengths], size, (32, 4, 1), any_group=True, **sums)

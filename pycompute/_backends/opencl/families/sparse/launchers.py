@@ -6,8 +6,8 @@ import numpy as np
 
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.numbers import cast
+from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.job import Job
-from pycompute._backends.opencl.lowering.view import View
 from pycompute._graph.tensors import I64, DType
 from pycompute._ops.sparse.csr import Array
 
@@ -22,15 +22,15 @@ def _types(dtype: DType) -> dict[str, Any]:
 
 
 def _factor(job: Job, name: str) -> Any:
-    dtype, (real, imaginary) = job.outputs[0].dtype, job.params[name]
+    dtype, (real, imaginary) = job.outputs[0].dtype, job.attributes[name]
     return cast(complex(real, imaginary) if dtype.kind == "c" else real, dtype)
 
 
-def _as_columns(view: View) -> View:
+def _as_columns(view: ArrayRef) -> ArrayRef:
     return view if view.ndim == 2 else view.with_last_axis(view.dtype.itemsize)
 
 
-def _on_host(view: View) -> Array:
+def _on_host(view: ArrayRef) -> Array:
     assert view.values is not None
     return view.values
 
@@ -103,9 +103,9 @@ def multiply(job: Job) -> None:
     out = _as_columns(job.outputs[0][job.window])
     y = _as_columns(addend[0][job.window]) if addend else out
     rows, columns = job.window[0], out.shape[1]
-    scaling = [_factor(job, "alpha"), _factor(job, "beta"), int(any(job.params["beta"]))]
+    scaling = [_factor(job, "alpha"), _factor(job, "beta"), int(any(job.attributes["beta"]))]
     x = _as_columns(x[(slice(None), *job.window[1:])])
-    source: list[Any] = [values, indices, int(job.params["conjugated"]), x]
+    source: list[Any] = [values, indices, int(job.attributes["conjugated"]), x]
     for index, each in enumerate(_rounds(_on_host(pointers)[rows.start : rows.stop + 1])):
         partials = job.scratch((each.partials, columns), out.dtype) if each.partials else out
         targets = [pointers, 0] if each.targets is None else [job.table(each.targets), 1]
@@ -141,7 +141,7 @@ def solve(job: Job) -> None:
     begins_launch = is_wide | np.append(True, is_wide[:-1])
     bounds = np.append(_pointers_of(counts)[:-1][begins_launch], len(starts) - 1).tolist()
     batches = job.table(starts)
-    system = [values, indices, int(job.params["conjugated"]), x, values[indices.size :]]
+    system = [values, indices, int(job.attributes["conjugated"]), x, values[indices.size :]]
     system += [pointers, order, _as_columns(b), _factor(job, "alpha")]
     for first, end, wide in zip(bounds, bounds[1:], is_wide[begins_launch], strict=False):
         groups, count = (end - first, 1) if wide else (1, end - first)

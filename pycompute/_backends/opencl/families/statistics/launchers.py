@@ -6,9 +6,9 @@ from typing import Any
 
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.images import as_rows, channels_of
+from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
-from pycompute._backends.opencl.lowering.view import View
 from pycompute._graph.tensors import I64, U32
 
 PACK_BYTES = 16  # of each channel
@@ -22,7 +22,7 @@ LEVELS = 256
 class _Parts:
     """An image as statistics/parts.cl cuts it, and the launches of one file's kernels for it."""
 
-    def __init__(self, job: Job, file: str, src: View, parts: int, **defines: Define) -> None:
+    def __init__(self, job: Job, file: str, src: ArrayRef, parts: int, **defines: Define) -> None:
         height, width = src.shape[:2]
         self._job, self._file, self._items = job, f"statistics/{file}.cl", job.folding_items
         self._defines: dict[str, Any] = {"T": src.dtype, "CHANNELS": channels_of(src), **defines}
@@ -51,7 +51,7 @@ def histogram(job: Job) -> None:
     parts = _Parts(job, "histogram", as_rows(job.inputs[0]), USUAL_PARTS, COPIES=copies)
     counts, out = job.scratch((LEVELS, parts.count), U32), job.outputs[0]
     parts.launch_each("count_levels", counts)
-    span = job.params["low"], job.params["high"]
+    span = job.attributes["low"], job.attributes["high"]
     parts.launch("fill_bins", out.size, [counts, parts.count, out, out.size, *span])
 
 

@@ -1,7 +1,7 @@
 // What the factorisations and solvers share. Tensors have the axes (column, row, matrix).
 // They divide by pivots: a reciprocal may overflow, and lets equal rows cancel inexactly.
 
-// The flags of `Step` in dense_solvers_systems.py, which explains them.
+// The flags of `Action` in solvers_systems.py, which explains them.
 enum {
   FACTOR = 1,
   EXCHANGE = 2,
@@ -20,13 +20,13 @@ enum {
 // The arguments of a `Systems`.
 #define SYSTEMS                                                                                    \
   TENSOR3(a), TENSOR3(b), TENSOR3(x), TENSOR2(pivots), TENSOR1(status), long count, int order,     \
-      long sides, int steps, T alpha
+      long sides, int actions, T alpha
 
 INLINE bool is_bad_pivot(T value) { return !(fabs(value) > 0); }
 
 // The row that a stored pivot names, or -1 if there is no such row.
-INLINE int read_pivot(global const char *at, int order, int steps) {
-  const long row = steps & WIDE_PIVOTS ? *(global const long *)at : *(global const int *)at;
+INLINE int read_pivot(global const char *at, int order, int actions) {
+  const long row = actions & WIDE_PIVOTS ? *(global const long *)at : *(global const int *)at;
   return row >= 0 && row < order ? row : -1;
 }
 

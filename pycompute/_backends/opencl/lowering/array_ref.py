@@ -25,7 +25,7 @@ def dense_strides(shape: Shape, dtype: DType) -> Shape:
 
 
 @dataclass(frozen=True)
-class View:
+class ArrayRef:
     """Its attributes are named as a `pyopencl.array.Array`'s. Strides count bytes."""
 
     base_data: Any
@@ -34,7 +34,7 @@ class View:
     strides: Shape
     dtype: DType
     base_alignment: int = MAX_ALIGNMENT  # what the address of the buffer's start divides by
-    values: np.ndarray[Any, Any] | None = None  # if they are the plan's own
+    values: np.ndarray[Any, Any] | None = None  # if the host knows them
 
     @property
     def ndim(self) -> int:
@@ -58,7 +58,7 @@ class View:
         *,
         moved: int = 0,
         dtype: DType | None = None,
-    ) -> "View":
+    ) -> "ArrayRef":
         """Any other view of the same memory, starting `moved` bytes further on."""
         return dataclasses.replace(
             self,
@@ -69,7 +69,7 @@ class View:
             values=None,
         )
 
-    def __getitem__(self, index: int | slice | tuple[int | slice, ...]) -> "View":
+    def __getitem__(self, index: int | slice | tuple[int | slice, ...]) -> "ArrayRef":
         """Integers and slices for the leading axes."""
         parts = index if isinstance(index, tuple) else (index,)
         shape, strides, moved = [], [], 0
@@ -83,20 +83,20 @@ class View:
                 strides.append(kept.step * stride)
         return self.laid_out(shape, strides, moved=moved)
 
-    def permuted(self, order: Sequence[int]) -> "View":
+    def permuted(self, order: Sequence[int]) -> "ArrayRef":
         return self.laid_out([self.shape[i] for i in order], [self.strides[i] for i in order])
 
-    def transposed(self) -> "View":
+    def transposed(self) -> "ArrayRef":
         """With the last two axes exchanged."""
         return self.permuted([*range(self.ndim - 2), -1, -2])
 
-    def moved_last(self, axis: int) -> "View":
+    def moved_last(self, axis: int) -> "ArrayRef":
         return self.permuted([*range(axis), *range(axis + 1, self.ndim), axis])
 
-    def with_last_axis(self, stride: int = 0) -> "View":
+    def with_last_axis(self, stride: int = 0) -> "ArrayRef":
         """With one more axis, of length 1."""
         return self.laid_out((*self.shape, 1), (*self.strides, stride))
 
-    def broadcast_to(self, shape: Shape) -> "View":
+    def broadcast_to(self, shape: Shape) -> "ArrayRef":
         own = [s if n != 1 else 0 for n, s in zip(self.shape, self.strides, strict=True)]
         return self.laid_out(shape, [0] * (len(shape) - self.ndim) + own)
