@@ -61,6 +61,7 @@ lint: $(VENV)/group-build $(VENV)/group-lint
 	$(BIN)/ruff format --check
 	@$(BIN)/cython-lint $(shell find pycompute/_native -name '*.pyx' -o -name '*.pxd')
 	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 format: $(VENV)/group-lint

@@ -35,4 +35,4 @@ if not _typing.TYPE_CHECKING:  # type checkers follow the imports above instead
     __all__ = [name for name in dir() if not name.startswith("_")]
 
 _settings.apply_environment()
-_threadpool.register_when_imported()
+_threadpool.register_when_imported(__version__)

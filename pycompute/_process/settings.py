@@ -5,30 +5,28 @@ import math
 import os
 from collections.abc import Iterator
 
-from pycompute import _pycompute as native
+from pycompute._pycompute import MAX_THREADS, available_isas, isa, set_isa, set_num_threads
 
 
 def apply_environment() -> None:
-    isa = os.environ.get("PYCOMPUTE_ISA", "").strip().lower()
-    if isa and isa not in native.available_isas():
+    named = os.environ.get("PYCOMPUTE_ISA", "").strip().lower()
+    if named and named not in available_isas():
         raise ValueError(
-            f"PYCOMPUTE_ISA must be one of {native.available_isas()} on this machine; got {isa!r}"
+            f"PYCOMPUTE_ISA must be one of {available_isas()} on this machine; got {named!r}"
         )
-    native.set_isa(isa or native.isa())
-    native.set_num_threads(_requested_threads() or min(usable_cpus(), native.MAX_THREADS))
+    set_isa(named or isa())
+    set_num_threads(_requested_threads() or min(usable_cpus(), MAX_THREADS))
 
 
 def _requested_threads() -> int | None:
     own = os.environ.get("PYCOMPUTE_NUM_THREADS", "").strip()
     if own:
-        if not (own.isdecimal() and 1 <= int(own) <= native.MAX_THREADS):
-            raise ValueError(
-                f"PYCOMPUTE_NUM_THREADS must be from 1 to {native.MAX_THREADS}; got {own!r}"
-            )
+        if not (own.isdecimal() and 1 <= int(own) <= MAX_THREADS):
+            raise ValueError(f"PYCOMPUTE_NUM_THREADS must be from 1 to {MAX_THREADS}; got {own!r}")
         return int(own)
     # OpenMP's variable lists one count for each level of nesting, and is not ours to refuse.
     outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return min(int(outermost), native.MAX_THREADS) if outermost.isdecimal() else None
+    return min(int(outermost), MAX_THREADS) if outermost.isdecimal() else None
 
 
 def usable_cpus(root: str = "/") -> int:
