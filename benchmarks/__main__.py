@@ -1,43 +1,120 @@
 """Time each operation beside its fastest peer and the machine's limit."""
 
 import argparse
+import re
 import subprocess
 import sys
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from tqdm import tqdm
 
 import pycompute as pc
-from benchmarks.cases import select
-from benchmarks.report import HEADER, make_row, write_report
-from benchmarks.tables import markdown
-from benchmarks.timing import measure
+from benchmarks import cases, results
+from benchmarks.limits import describe_limits
+from benchmarks.machine import describe_machine, describe_peers
+from benchmarks.report import write_pages
+from benchmarks.results import Row, rounded
+from benchmarks.tables import TABLES
+from benchmarks.timing import measure, use_threads
+from benchmarks.workload import BENCHMARKS, Benchmark
+
+
+def timing_row(benchmark: Benchmark, threads: int) -> Row:
+    workload = benchmark.make()
+    one, many = measure(workload, 1), measure(workload, threads)
+    row = {
+        "family": benchmark.family,
+        "work": benchmark.name,
+        "size": benchmark.size_label,
+        "usual": benchmark.usual,
+        "headline": benchmark.headline,
+        "peer": one.peer,
+        "peer_us": rounded(one.theirs * 1e6),
+        "run_us": one.run and rounded(one.run * 1e6),
+    }
+    for prefix, timing in [("", one), ("all_", many)]:
+        row[f"{prefix}us"] = rounded(timing.ours * 1e6)
+        row[f"{prefix}ratio"] = round(timing.theirs / timing.ours, 2)
+        row[f"{prefix}of_limit"] = round(timing.limit / timing.ours, 2) if timing.limit else None
+    return row | {"spread": round(max(one.spread, many.spread), 2)}
+
+
+def measure_each(name: str, chosen: Sequence[Any], make_row: Callable[[Any], Row]) -> list[Row]:
+    rows = []
+    print(TABLES[name].header)
+    for each in (progress := tqdm(chosen, unit="row", leave=False, disable=None)):
+        progress.set_description(each.label)
+        rows.append(make_row(each))
+        progress.write(TABLES[name].line(rows[-1]))
+    return rows
+
+
+def run_timings(pattern: str, usual_only: bool, commit: str | None) -> None:
+    threads = pc.get_num_threads()
+    chosen = [each for each in cases.select(pattern) if each.usual or not usual_only]
+    rows = measure_each("timings", chosen, lambda each: timing_row(each, threads))
+    if commit:
+        results.record(
+            "timings",
+            rows,
+            commit=commit,
+            machine=describe_machine(threads),
+            notes=f"{describe_peers()}\n{describe_limits()}",
+            defined={(each.name, each.size_label) for each in BENCHMARKS},
+        )
+
+
+def run_floors(pattern: str, commit: str | None) -> None:
+    from benchmarks import floors  # which loads the tests' cases
+
+    use_threads(1)
+    rows = measure_each("floors", floors.select(pattern), floors.Floor.row)
+    if commit:
+        results.record(
+            "floors",
+            rows,
+            commit=commit,
+            machine=describe_machine(1),
+            notes=describe_peers(),
+            defined={(each.work, each.size) for each in floors.FLOORS},
+        )
+
+
+def regular_expression(pattern: str) -> str:
+    try:
+        return re.compile(pattern).pattern
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"not a regular expression: {error}") from None
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument(
-        "--filter", default="", help="a regular expression for 'family: work, size'"
+        "--filter",
+        default="",
+        type=regular_expression,
+        help="a regular expression for 'family: work, size'",
     )
-    parser.add_argument("--usual", action="store_true", help="only each work's usual size")
-    parser.add_argument(
-        "--write", action="store_true", help="update the docs after a partial run too"
+    part = parser.add_mutually_exclusive_group()
+    part.add_argument("--usual", action="store_true", help="only each work's usual size")
+    part.add_argument(
+        "--floors", action="store_true", help="only fresh numbers, new shapes and whole jobs"
     )
+    parser.add_argument("--write", action="store_true", help="store a partial run's rows too")
     arguments = parser.parse_args()
-    threads = pc.get_num_threads()
-    chosen = [each for each in select(arguments.filter) if each.usual or not arguments.usual]
-    rows = []
-    print(markdown(HEADER))
-    for benchmark in (progress := tqdm(chosen, unit="row", leave=False, disable=None)):
-        progress.set_description(benchmark.label)
-        workload = benchmark.make()
-        rows.append(make_row(benchmark, measure(workload, 1), measure(workload, threads)))
-        progress.write(markdown(rows[-1]))
-    whole = not (arguments.filter or arguments.usual)
-    if whole or arguments.write:
-        write_report(rows, threads)
-        print("wrote docs/performance.md and docs/performance.svg")
-    if whole:
-        subprocess.run([sys.executable, "-m", "benchmarks.growth", "--write"], check=True)
+    whole = not (arguments.filter or arguments.usual or arguments.floors)
+    commit = results.current_commit() if whole or arguments.write else None
+    if arguments.floors:
+        run_floors(arguments.filter, commit)
+    else:
+        run_timings(arguments.filter, arguments.usual, commit)
+    if whole:  # in new processes, which have seen no shape yet
+        for part_of_whole in (["benchmarks", "--floors"], ["benchmarks.growth"]):
+            subprocess.run([sys.executable, "-m", *part_of_whole, "--write"], check=True)
+    if commit:
+        write_pages()
+        print("wrote benchmarks/results, and the figures of the manual")
 
 
 if __name__ == "__main__":

@@ -11,10 +11,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.tables import markdown, write_section
+from benchmarks import results
+from benchmarks.report import write_pages
+from benchmarks.tables import TABLES
 
 ROOT = Path(__file__).parents[1]
-HEADER = ["Work", "Size", "Element", "Instructions", "On the stack", "Mostly in"]
+MACHINE = "QEMU as a Cortex-A76"
 STACK_ACCESS = re.compile(r"\[(sp|x29)\b")
 
 
@@ -92,20 +94,22 @@ def read_log(lines: Iterable[str], base: int) -> Iterator[Count]:
             print(line, end="")
 
 
-def make_row(count: Count, functions: Functions) -> list[str]:
+def make_row(count: Count, functions: Functions) -> results.Row:
     total = count.executed.total()
     by_function: Counter[str] = Counter()
     for instruction, times in count.executed.items():
         by_function[functions.at(instruction.offset)] += times
     stack = sum(times for each, times in count.executed.items() if STACK_ACCESS.search(each.text))
     shares = [(name, times / total) for name, times in by_function.most_common(3)]
-    each = total / count.elements
-    return [
-        *count.cells,
-        f"{each:,.0f}" if each >= 100 else f"{each:#.3g}",
-        f"{stack / total:.0%}",
-        ", ".join(f"`{name}` {share:.0%}" for name, share in shares if share >= 0.15),
-    ]
+    work, size, element = count.cells
+    return {
+        "work": work,
+        "size": size,
+        "element": element,
+        "instructions": results.rounded(total / count.elements),
+        "on_stack": round(stack / total, 2),
+        "mostly_in": {name: round(share, 2) for name, share in shares if share >= 0.15},
+    }
 
 
 def print_hot_code(count: Count, functions: Functions) -> None:
@@ -126,14 +130,16 @@ def main() -> None:
     if not module:
         raise SystemExit(f"run .ci/aarch64 {arguments.folder} first")
     functions = Functions(module)
-    lines = [markdown(HEADER), "|---|---|---|--:|--:|---|"]
+    commit, rows = None if arguments.filter else results.current_commit(), []
+    print(TABLES["arm"].header)
     for count in trace(folder, module, arguments.filter):
-        lines.append(markdown(make_row(count, functions)))
-        print(lines[-1], flush=True)
+        rows.append(make_row(count, functions))
+        print(TABLES["arm"].line(rows[-1]), flush=True)
         if arguments.code:
             print_hot_code(count, functions)
-    if not arguments.filter:
-        write_section("arm", "\n".join(lines))
+    if commit:
+        results.record("arm", rows, commit=commit, machine=MACHINE, defined=())
+        write_pages()
 
 
 if __name__ == "__main__":

@@ -8,14 +8,16 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from benchmarks import results
 from benchmarks.cases import select
 from benchmarks.limits import limit_seconds
+from benchmarks.machine import describe_machine
 from benchmarks.native import build_library
-from benchmarks.tables import Row, markdown, write_section
+from benchmarks.report import write_pages
+from benchmarks.results import Row
+from benchmarks.tables import TABLES
 from benchmarks.timing import best_of_burst, use_threads
 from benchmarks.workload import Benchmark, Workload
-
-HEADER = ["Work", "Size", "Time grows", "Limit grows", "First run", "At ten times", "Later", "Call"]
 
 
 def allocated_by(call: Callable[[], Any]) -> int:
@@ -46,12 +48,16 @@ def make_row(benchmark: Benchmark, usual: Workload) -> Row:
     times = [min(each) for each in zip(*rounds, strict=True)]
     limits = [limit_seconds(workload, 1) for workload in pair]
     first, later, call = zip(*counts, strict=True)
-    return [
-        benchmark.name,
-        benchmark.size_label,
-        *(f"{large / small:.1f}" for small, large in (times, limits)),
-        *(f"{count:,}" for count in (*first, max(later), max(call))),
-    ]
+    return {
+        "work": benchmark.name,
+        "size": benchmark.size_label,
+        "time_grows": round(times[1] / times[0], 1),
+        "limit_grows": round(limits[1] / limits[0], 1),
+        "first_bytes": first[0],
+        "tenfold_bytes": first[1],
+        "later_bytes": max(later),
+        "call_bytes": max(call),
+    }
 
 
 def first_of_each_operation() -> Iterator[tuple[Benchmark, Workload]]:
@@ -71,14 +77,15 @@ def main() -> None:
     if library:
         counting = os.environ | {"LD_PRELOAD": library, "PYTHONMALLOC": "malloc"}
         os.execve(sys.executable, [sys.executable, "-m", __spec__.name, *sys.argv[1:]], counting)
-    lines = [markdown(HEADER), "|---|---" + "|--:" * 6 + "|"]
-    print(*lines, sep="\n")
+    commit, rows = results.current_commit() if "--write" in sys.argv else None, []
+    print(TABLES["growth"].header)
     for benchmark, usual in first_of_each_operation():
         use_threads(1)
-        lines.append(markdown(make_row(benchmark, usual)))
-        print(lines[-1], flush=True)
-    if "--write" in sys.argv:
-        write_section("growth", "\n".join(lines))
+        rows.append(make_row(benchmark, usual))
+        print(TABLES["growth"].line(rows[-1]), flush=True)
+    if commit:
+        results.record("growth", rows, commit=commit, machine=describe_machine(1), defined=())
+        write_pages()
 
 
 if __name__ == "__main__":

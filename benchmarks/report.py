@@ -1,106 +1,171 @@
-"""The table and the chart of docs/performance.md."""
+"""Write the manual's figures from benchmarks/results, or print the stored rows of one file."""
 
-import platform
+import argparse
 import re
 import statistics
-import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import matplotlib.pyplot as plt
-from threadpoolctl import threadpool_info
+from benchmarks import results
+from benchmarks.chart import chart
+from benchmarks.results import Row
+from benchmarks.tables import TABLES, Table, figure, meets_floor, peer, percent
 
-import pycompute as pc
-from benchmarks.limits import describe_limits
-from benchmarks.tables import DOCS, Row, markdown, microseconds, read_rows, write_section
-from benchmarks.timing import Timing
-from benchmarks.workload import BENCHMARKS, Benchmark
-
-PEERS = {"numpy": "NumPy", "cv2": "OpenCV", "scipy": "SciPy", "torch": "torch"}
-HEADER = [
-    "Work",
-    "Size",
-    "Fastest peer",
-    "µs",
-    "Ratio",
-    "Of limit",
-    "µs, all cores",
-    "Ratio",
-    "Of limit",
-    "Spread",
-]
+ROOT = Path(__file__).parents[1]
+LOSS = 0.95
+MOST_LOSSES = 14  # lines of each table of losses, which keeps the page short on any machine
 
 
-def make_row(benchmark: Benchmark, one: Timing, many: Timing) -> Row:
-    row = [benchmark.name, benchmark.size_label, f"{one.peer}: {microseconds(one.theirs)}"]
-    for timing in (one, many):
-        run = f" (run: {microseconds(timing.run)})" if timing.run and timing is one else ""
-        share = f"{timing.limit / timing.ours:.0%}" if timing.limit else ""
-        row += [microseconds(timing.ours) + run, f"{timing.theirs / timing.ours:.2f}", share]
-    return [*row, f"{max(one.spread, many.spread):.0%}"]
+def worst_ratio(row: Row) -> float:
+    return float(min(row["ratio"], row.get("all_ratio", row["ratio"])))
 
 
-def describe_machine(threads: int) -> str:
-    cpuinfo = Path("/proc/cpuinfo")
-    model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
-    peers = [
-        f"{name} {sys.modules[key].__version__}"
-        for key, name in PEERS.items()
-        if key in sys.modules
-    ]
-    cores = {
-        each["architecture"]
-        for each in threadpool_info()
-        if each["internal_api"] == "openblas" and "opencv" not in each["filepath"]  # unused here
-    }
-    cpu = model[1] if model else platform.machine()
+def losing(rows: Sequence[Row]) -> list[Row]:
+    return sorted((row for row in rows if row["peer"] and worst_ratio(row) < LOSS), key=worst_ratio)
+
+
+def mean(rows: Sequence[Row], name: str) -> float:
+    return statistics.geometric_mean(row[name] for row in rows)
+
+
+def origin(name: str) -> str:
+    """The machines and commits of a file's rows, and each machine's latest notes."""
+    machines: dict[str, list[results.Run]] = {}
+    for run in results.load(name):
+        machines.setdefault(run["machine"], []).append(run)
+    lines = []
+    for machine, runs in machines.items():
+        commits = ", ".join(dict.fromkeys(f"`{run['commit']}`" for run in runs))
+        notes = [run["notes"] for run in runs if run["notes"]][-1:]
+        lines += [f"Measured on {machine}, at {commits}.", *notes]
+    return "\n".join(lines)
+
+
+def summary() -> str:
+    rows = results.rows("timings")
+
+    def cells(group: Row) -> list[object]:
+        every = [row for row in rows if group["family"] in (row["family"], "all")]
+        usual = [row for row in every if row["usual"]]
+        means = [f"{mean(usual, name):.2f}" for name in ("ratio", "all_ratio")]
+        return [group["family"], len(usual), *means, len(every), len(losing(every))]
+
+    columns = ["Family", "Usual rows:", "Mean ratio:", "All cores:", "All rows:", f"Under {LOSS}:"]
+    families = [*dict.fromkeys(row["family"] for row in rows), "all"]
+    return f"{origin('timings')}\n\n{Table(columns, cells).text({'family': f} for f in families)}"
+
+
+def losses(name: str, table: Table) -> str:
+    """The worst size of each work that loses."""
+    lost, works = losing(results.rows(name)), {}
+    for row in lost:
+        works.setdefault(row["work"], row)
+    shown = list(works.values())[:MOST_LOSSES]
+    text = table.text(shown)
+    if rest := [row for row in lost if row not in shown]:
+        named = "; ".join(f"{row['work']}, {row['size']} ({worst_ratio(row):.2f})" for row in rest)
+        text += f"\n\nAlso under {LOSS}: {named}."
+    return text
+
+
+def cpu_losses() -> str:
+    def cells(row: Row) -> list[str]:
+        ratios = (f"{row[name]:.2f}" for name in ("ratio", "all_ratio"))
+        shares = percent(row["of_limit"]), percent(row["spread"])
+        return [row["work"], row["size"], peer(row), *ratios, *shares]
+
+    columns = ["Work", "Size", "Fastest peer, µs", "Ratio:", "All cores:", "Of limit:", "Spread:"]
+    return losses("timings", Table(columns, cells))
+
+
+def floors() -> str:
+    rows = results.rows("floors")
+    parts = [origin("floors"), TABLES["floors"].text(r for r in rows if r["family"] != "shapes")]
+    if shapes := sorted((r for r in rows if r["family"] == "shapes"), key=lambda r: -r["figure"]):
+        median = figure(statistics.median(row["figure"] for row in shapes))
+        missed = [row for row in shapes if not meets_floor(row)]
+        named = ", ".join(f"`{r['work']}` {figure(r['figure'])}" for r in missed or shapes[:3])
+        parts.append(
+            f"A shape never seen adds {median} µs to the median of {len(shapes)} operations, and"
+            f" {len(missed) or 'none'} of them miss the floor of {shapes[0]['floor']} µs."
+            f" It adds most to {named}."
+        )
+    return "\n\n".join(parts)
+
+
+def gpu() -> str:
+    rows = results.rows("gpu")
+    compared = [row for row in rows if row["peer"]]
     return (
-        f"Measured on {threads} cores of {cpu} with `{pc.isa()}`, beside {', '.join(peers)}"
-        f" (OpenBLAS kernels: {', '.join(sorted(cores))}).\n{describe_limits()}"
+        f"{origin('gpu')}\n\nOf {len(rows)} rows, {len(compared)} have a peer. Their mean ratio is"
+        f" {mean(compared, 'ratio'):.2f}, and {len(losing(rows))} are under {LOSS}:\n\n"
+        + losses("gpu", TABLES["gpu"])
     )
 
 
-def summarise(table: dict[Benchmark, Row]) -> list[str]:
-    header = ["Family", "Usual rows", "Mean ratio", "All cores", "All rows", "Under 0.95"]
-    lines = [markdown(header), "|---" + "|--:" * 5 + "|"]
-    for family in [*sorted({each.family for each in table}), "all"]:
-        ratios = {
-            each: (float(row[4]), float(row[7]))
-            for each, row in table.items()
-            if family in (each.family, "all")
-        }
-        usual = [pair for each, pair in ratios.items() if each.usual]
-        means = [f"{statistics.geometric_mean(each):.2f}" for each in zip(*usual, strict=True)]
-        losses = sum(min(pair) < 0.95 for pair in ratios.values())
-        lines.append(markdown([family, str(len(usual)), *means, str(len(ratios)), str(losses)]))
-    return lines
+def headline() -> str:
+    rows = results.rows("timings")
+    usual = [row for row in rows if row["usual"]]
+    machines = " and ".join(dict.fromkeys(run["machine"] for run in results.load("timings")))
+    return (
+        f"Over {len(usual)} benchmarks at usual sizes, it is {mean(usual, 'ratio'):.1f} times as"
+        f" fast as the fastest peer on one core, and {mean(usual, 'all_ratio'):.1f} on all\n"
+        f"(geometric means, on {machines}). It loses by more than {1 - LOSS:.0%} in"
+        f" {len(losing(rows))} of all {len(rows)} rows."
+    )
 
 
-def write_report(fresh: Sequence[Row], threads: int) -> None:
-    """Rows that were not measured this time keep their figures."""
-    rows = read_rows("timings") | {(row[0], row[1]): row for row in fresh}
-    ordered = sorted(BENCHMARKS, key=lambda each: (each.family, each.name))
-    table = {each: rows[key] for each in ordered if (key := (each.name, each.size_label)) in rows}
-    lines = [describe_machine(threads)]
-    lines += ["", *summarise(table)]
-    for family in sorted({each.family for each in table}):
-        lines += ["", f"### {family}", "", markdown(HEADER), "|---|---|---" + "|--:" * 7 + "|"]
-        lines += [markdown(row) for each, row in table.items() if each.family == family]
-    write_section("timings", "\n".join(lines))
-    draw_chart([row for each, row in table.items() if each.headline], threads)
+SECTIONS: dict[str, dict[str, Callable[[], str]]] = {
+    "README.md": {"headline": headline},
+    "docs/performance.md": {
+        "summary": summary,
+        "losses": cpu_losses,
+        "floors": floors,
+        "growth": lambda: origin("growth"),
+        "arm": lambda: origin("arm"),
+        "gpu": gpu,
+    },
+}
 
 
-def draw_chart(rows: Sequence[Row], threads: int) -> None:
-    rows = sorted(rows, key=lambda row: float(row[4]))
-    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "pycompute"})
-    figure, axes = plt.subplots(figsize=(8, 1.2 + 0.42 * len(rows)), layout="constrained")
-    for column, shift, label in [(4, 0.2, "1 thread"), (7, -0.2, f"{threads} threads")]:
-        places = [index + shift for index in range(len(rows))]
-        bars = axes.barh(places, [float(row[column]) for row in rows], 0.4, label=label)
-        axes.bar_label(bars, fmt="%.1f×", padding=2, fontsize=8)
-    axes.set_yticks(range(len(rows)), [row[0] for row in rows])
-    axes.axvline(1, color="black", linewidth=0.8)
-    axes.set_xlabel("times as fast as the fastest peer, at the usual size")
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="lower right", frameon=False)
-    figure.savefig(DOCS / "performance.svg", metadata={"Date": None, "Creator": None})
+def pages() -> dict[Path, str]:
+    """What each file that shows figures should hold."""
+    headlines = [row for row in results.rows("timings") if row["headline"]]
+    texts = {ROOT / "docs/performance.svg": chart(headlines)}
+    for page, sections in SECTIONS.items():
+        text = (ROOT / page).read_text("utf-8")
+        for name, make in sections.items():
+            opening, closing = f"<!-- {name} -->\n", f"<!-- /{name} -->"
+            start, stop = text.index(opening) + len(opening), text.index(closing)
+            text = f"{text[:start]}{make()}\n{text[stop:]}"
+        texts[ROOT / page] = text
+    return texts
+
+
+def write_pages() -> None:
+    for path, text in pages().items():
+        path.write_text(text, "utf-8")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.report", description=__doc__)
+    parser.add_argument("file", nargs="?", choices=TABLES, help="print this file's rows")
+    parser.add_argument(
+        "--filter", default="", help="a regular expression for 'family: work, size'"
+    )
+    arguments = parser.parse_args()
+    if not arguments.file:
+        write_pages()
+        return
+    table = TABLES[arguments.file]
+    chosen = [
+        row
+        for row in results.rows(arguments.file)
+        if re.search(arguments.filter, f"{row.get('family', '')}: {row['work']}, {row['size']}")
+    ]
+    with_commit = Table([*table.columns, "Commit"], lambda row: [*table.cells(row), row["commit"]])
+    print(f"{origin(arguments.file)}\n\n{with_commit.text(chosen)}")
+
+
+if __name__ == "__main__":
+    main()

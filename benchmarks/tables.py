@@ -1,34 +1,112 @@
-"""The generated sections of docs/performance.md."""
+"""How each kind of stored row is shown, in Markdown."""
 
-import re
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 
-DOCS = Path(__file__).parents[1] / "docs"
-
-Row = list[str]
+from benchmarks.results import Row
 
 
-def microseconds(seconds: float) -> str:
-    value = seconds * 1e6
-    return f"{value:,.{2 if value < 10 else 1 if value < 100 else 0}f}"
+def markdown(cells: Iterable[object]) -> str:
+    return f"| {' | '.join(map(str, cells))} |"
 
 
-def markdown(row: Sequence[str]) -> str:
-    return f"| {' | '.join(row)} |"
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[str]  # those that end in a colon are aligned to the right
+    cells: Callable[[Row], Iterable[object]]
+
+    @property
+    def header(self) -> str:
+        rule = "".join("|--:" if each.endswith(":") else "|---" for each in self.columns)
+        return f"{markdown(each.removesuffix(':') for each in self.columns)}\n{rule}|"
+
+    def line(self, row: Row) -> str:
+        return markdown(self.cells(row))
+
+    def text(self, rows: Iterable[Row]) -> str:
+        return "\n".join([self.header, *map(self.line, rows)])
 
 
-def section(name: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- /{name} -->)", re.DOTALL)
+def figure(value: float) -> str:
+    return f"{value:z,.{2 if value < 10 else 1 if value < 100 else 0}f}"
 
 
-def write_section(name: str, text: str) -> None:
-    page = DOCS / "performance.md"
-    page.write_text(section(name).sub(lambda _: text + "\n", page.read_text()))
+def percent(share: float | None) -> str:
+    return "" if share is None else f"{share:.0%}"
 
 
-def read_rows(name: str) -> dict[tuple[str, str], Row]:
-    """A section's rows, by work and size."""
-    (text,) = section(name).findall((DOCS / "performance.md").read_text())
-    rows = [line[2:-2].split(" | ") for line in text.splitlines() if line.startswith("| ")]
-    return {(row[0], row[1]): row for row in rows}
+def peer(row: Row) -> str:
+    return f"{row['peer']}: {figure(row['peer_us'])}" if row["peer"] else ""
+
+
+def meets_floor(row: Row) -> bool:
+    if row["floor"] is None:
+        return True
+    return bool(
+        row["figure"] >= row["floor"] if row["unit"] == "×" else row["figure"] <= row["floor"]
+    )
+
+
+def timing_cells(row: Row) -> list[str]:
+    run = f" (run: {figure(row['run_us'])})" if row["run_us"] else ""
+    return [
+        *(row["work"], row["size"], peer(row)),
+        *(figure(row["us"]) + run, f"{row['ratio']:.2f}", percent(row["of_limit"])),
+        *(figure(row["all_us"]), f"{row['all_ratio']:.2f}", percent(row["all_of_limit"])),
+        percent(row["spread"]),
+    ]
+
+
+def floor_cells(row: Row) -> list[str]:
+    unit = row["unit"] if row["unit"] == "×" else f" {row['unit']}"
+    result = figure(row["figure"]) + unit
+    return [
+        *(row["work"], row["size"], figure(row["ours"])),
+        f"{row['beside']}: {figure(row['other'])}" if row["beside"] else "",
+        result if meets_floor(row) else f"**{result}**",
+        "" if row["floor"] is None else f"{row['floor']:g}",
+    ]
+
+
+def growth_cells(row: Row) -> list[str]:
+    return [
+        *(row["work"], row["size"], f"{row['time_grows']:.1f}", f"{row['limit_grows']:.1f}"),
+        *(f"{row[f'{each}_bytes']:,}" for each in ("first", "tenfold", "later", "call")),
+    ]
+
+
+def arm_cells(row: Row) -> list[str]:
+    count = row["instructions"]
+    return [
+        *(row["work"], row["size"], row["element"]),
+        f"{count:,.0f}" if count >= 100 else f"{count:#.3g}",
+        percent(row["on_stack"]),
+        ", ".join(f"`{name}` {percent(share)}" for name, share in row["mostly_in"].items()),
+    ]
+
+
+def gpu_cells(row: Row) -> list[str]:
+    return [
+        *(row["work"], row["size"], peer(row), figure(row["us"])),
+        f"{row['ratio']:.2f}" if row["peer"] else "",
+        *(percent(row["of_copy"]), percent(row["spread"])),
+    ]
+
+
+def table(columns: str, cells: Callable[[Row], list[str]]) -> Table:
+    return Table(f"Work | Size | {columns}".split(" | "), cells)
+
+
+# By the name of their file in results/.
+TABLES = {
+    "timings": table(
+        "Fastest peer | µs: | Ratio: | Of limit: | µs, all cores: | Ratio: | Of limit: | Spread:",
+        timing_cells,
+    ),
+    "floors": table("Ours: | Beside | Figure: | Floor:", floor_cells),
+    "growth": table(
+        "Time grows: | Limit grows: | First run: | At ten times: | Later: | Call:", growth_cells
+    ),
+    "arm": table("Element | Instructions: | On the stack: | Mostly in", arm_cells),
+    "gpu": table("Fastest peer | µs: | Ratio: | Of a copy: | Spread:", gpu_cells),
+}

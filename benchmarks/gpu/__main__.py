@@ -9,12 +9,13 @@ import cupy
 import torch
 
 import pycompute.cl
+from benchmarks import results
 from benchmarks.gpu import cases
 from benchmarks.gpu.timing import copy_bandwidth, host_times, measure
 from benchmarks.gpu.workload import BENCHMARKS, Benchmark, queue
-from benchmarks.tables import Row, markdown, microseconds, read_rows, write_section
-
-HEADER = ["Work", "Size", "Fastest peer", "µs", "Ratio", "Of a copy", "Spread"]
+from benchmarks.report import write_pages
+from benchmarks.results import Row, rounded
+from benchmarks.tables import TABLES, figure
 
 
 def make_row(benchmark: Benchmark, bandwidth: float, tuning_seconds: float) -> Row:
@@ -22,27 +23,32 @@ def make_row(benchmark: Benchmark, bandwidth: float, tuning_seconds: float) -> R
     times = measure(workload)
     ours, spread = times.pop("ours")
     peer = min(times, key=times.__getitem__, default=None)
-    row = [benchmark.name, benchmark.size, "", microseconds(ours), ""]
-    if peer:
-        theirs, their_spread = times[peer]
-        row[2], row[4] = f"{peer}: {microseconds(theirs)}", f"{theirs / ours:.2f}"
-        spread = max(spread, their_spread)
-    row += [f"{workload.moved / bandwidth / ours:.0%}", f"{spread:.0%}"]
+    theirs, their_spread = times[peer] if peer else (None, 0)
+    row = {
+        "family": benchmark.family,
+        "work": benchmark.name,
+        "size": benchmark.size,
+        "peer": peer,
+        "peer_us": theirs and rounded(theirs * 1e6),
+        "us": rounded(ours * 1e6),
+        "ratio": theirs and round(theirs / ours, 2),
+        "of_copy": round(workload.moved / bandwidth / ours, 2),
+        "spread": round(max(spread, their_spread), 2),
+    }
     if tuning_seconds:
         gain = pycompute.cl.tune(workload.kernel, seconds=tuning_seconds, progress=False)
-        row.append(f"{gain:.2f} with {workload.kernel._on_device.settings.choices}")
+        row["tuned"] = f"{gain:.2f} with {workload.kernel._on_device.settings.choices}"
     return row
 
 
-def describe_device(bandwidth: float) -> str:
-    device, host = queue().device, host_times()
+def describe_run(bandwidth: float) -> str:
+    host = host_times()
     return (
-        f"Measured on an {device.name} (driver {device.driver_version}), beside torch"
-        f" {torch.__version__} and CuPy {cupy.__version__}."
+        f"The peers are torch {torch.__version__} and CuPy {cupy.__version__}."
         f" A copy moves {bandwidth / 1e12:.2f} TB/s.\n"
-        f"The host spends {microseconds(host['run'])} µs on `run()`, which is"
+        f"The host spends {figure(host['run'] * 1e6)} µs on `run()`, which is"
         f" {host['run'] / host['bare']:.2f} times a bare `enqueue_nd_range_kernel`, and"
-        f" {microseconds(host['call'])} µs on a call."
+        f" {figure(host['call'] * 1e6)} µs on a call."
     )
 
 
@@ -52,32 +58,30 @@ def main() -> None:
         "--filter", default="", help="a regular expression for 'family: work, size'"
     )
     mode = parser.add_mutually_exclusive_group()
-    mode.add_argument("--write", action="store_true", help="update the docs")
+    mode.add_argument("--write", action="store_true", help="store the rows")
     mode.add_argument(
         "--tune", type=float, default=0, metavar="SECONDS", help="show what tuning finds"
     )
     arguments = parser.parse_args()
     for module in pkgutil.iter_modules(cases.__path__):
         importlib.import_module(f"{cases.__name__}.{module.name}")
-    bandwidth = copy_bandwidth()
-    lines = [describe_device(bandwidth), "", markdown(HEADER), "|---|---|---" + "|--:" * 4 + "|"]
-    print(*lines, sep="\n")
+    commit = results.current_commit() if arguments.write else None
+    device, bandwidth = queue().device, copy_bandwidth()
+    machine, notes = f"an {device.name} (driver {device.driver_version})", describe_run(bandwidth)
+    print(f"Measured on {machine}.", notes, "", TABLES["gpu"].header, sep="\n")
     ordered = sorted(BENCHMARKS, key=lambda each: (each.family, each.name))
-    rows, failures = read_rows("gpu"), 0
+    rows, failures = [], 0
     for benchmark in (each for each in ordered if re.search(arguments.filter, each.label)):
         try:
-            row = rows[benchmark.name, benchmark.size] = make_row(
-                benchmark, bandwidth, arguments.tune
-            )
-            print(markdown(row), flush=True)
+            rows.append(make_row(benchmark, bandwidth, arguments.tune))
+            print(TABLES["gpu"].line(rows[-1]), rows[-1].get("tuned", ""), flush=True)
         except Exception as error:  # the other rows are still worth having
             print(f"{benchmark.label} failed: {error!r:.1500}", flush=True)
             failures += 1
-    if arguments.write:
-        lines += [
-            markdown(rows[key]) for each in ordered if (key := (each.name, each.size)) in rows
-        ]
-        write_section("gpu", "\n".join(lines))
+    if commit:
+        defined = {(each.name, each.size) for each in ordered}
+        results.record("gpu", rows, commit=commit, machine=machine, notes=notes, defined=defined)
+        write_pages()
     raise SystemExit(failures)
 
 
