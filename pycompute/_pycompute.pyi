@@ -254,6 +254,8 @@ built_in_operations: dict[str, Any]
 
 def run_unrecorded(function: Callable[..., Any], *args: object) -> Any: ...
 
+class Calling: ...
+
 class OperationBase:
     _function: Callable[..., Any]
     def __init__(

@@ -9,6 +9,7 @@ from pycompute._graph.describe import describe
 from pycompute._graph.tensors import TensorInfo
 from pycompute._process.forks import fork_safe_cached_property
 from pycompute._pycompute import (
+    Calling,
     Kernel,
     OperationBase,
     Program,
@@ -22,7 +23,7 @@ Named = TypeVar("Named", bound=Callable[..., object])
 public_names: dict[str, object] = {}
 
 
-class Operation(OperationBase, Generic[P]):
+class Operation(Calling, OperationBase, Generic[P]):
     """An operation: call it, `validate` it, or `configure` a `Kernel` of it."""
 
     __name__: str
@@ -33,7 +34,7 @@ class Operation(OperationBase, Generic[P]):
         def __call__(self, *args: P.args, **options: P.kwargs) -> Any: ...
 
     def __init__(self, function: Callable[P, object]) -> None:
-        super().__init__(function)
+        OperationBase.__init__(self, function)
         functools.update_wrapper(self, function, updated=())
         self.__name__ = getattr(function, "__name__", type(function).__name__)
         self.__qualname__ = getattr(function, "__qualname__", self.__name__)
@@ -71,9 +72,6 @@ class Operation(OperationBase, Generic[P]):
     @fork_safe_cached_property
     def _signature(self) -> inspect.Signature:
         return inspect.signature(self._function)
-
-    def _has_parameter(self, name: str) -> bool:
-        return name in self._signature.parameters
 
     def _positional_names(self, count: int) -> tuple[str, ...]:
         """The names of the positional parameters, with enough for `count` arguments if it can."""

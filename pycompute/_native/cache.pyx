@@ -2,11 +2,16 @@
 
 cdef enum:
     MOST_VARIANTS = 256  # of one key
-    # A cache has two generations, each within these bounds.
-    GENERATION_ENTRIES = 1024
+    # A shelf has two generations, each within these bounds.
+    REGULAR_ENTRIES = 1024
+    NEW_ENTRIES = 24
     GENERATION_BYTES = 16 << 20
+    KEYS_SEEN = 1 << 14
+
+cdef Py_hash_t seen_keys[KEYS_SEEN]  # the hashes of keys that came lately
 
 
+@cython.no_gc
 cdef class Variant:
     """Something that was made for given numbers, and holds for all that its formula accepts."""
 
@@ -15,6 +20,7 @@ cdef class Variant:
 
 
 @cython.final
+@cython.no_gc
 cdef class Variants:
     cdef Variant recent
     cdef list members
@@ -51,30 +57,60 @@ cdef class Variants:
 
 
 @cython.final
-cdef class Cache:
-    """When the young generation is full it becomes the old one, and what is used again returns."""
+cdef class Shelf:
+    """When its young generation is full, that becomes the old one, and the old one goes."""
 
     cdef dict young, old
-    cdef Py_ssize_t weight  # of the young
+    cdef Py_ssize_t capacity, weight  # of the young
 
-    def __cinit__(self):
-        self.young, self.old = {}, {}
+    def __cinit__(self, capacity):
+        self.young, self.old, self.capacity = {}, {}, capacity
 
-    cdef Variants entry(self, bytes key):
-        cdef Variants found = self.young.get(key)
-        if found is None:
-            found = self.old.pop(key, None)
-            if found is None:
-                found = Variants.__new__(Variants)
-            self.count(found.weight + len(key))
-            self.young[key] = found
-        return found
+    cdef int add(self, bytes key, Variants entry) except -1:
+        self.count(entry.weight + len(key))
+        self.young[key] = entry
+        return 0
 
     cdef int count(self, Py_ssize_t weight) except -1:
-        if len(self.young) >= GENERATION_ENTRIES or self.weight + weight > GENERATION_BYTES:
+        if len(self.young) >= self.capacity or self.weight + weight > GENERATION_BYTES:
             self.young, self.old, self.weight = {}, self.young, 0
         self.weight += weight
         return 0
+
+
+@cython.final
+cdef class Cache:
+    """A key is kept for long only once it has come twice.
+
+    So shapes that never return push nothing out, and their memory is used again while it is warm.
+    """
+
+    cdef Shelf regular, new
+    cdef Shelf latest  # that has the last entry found
+
+    def __cinit__(self):
+        self.regular, self.new = Shelf(REGULAR_ENTRIES), Shelf(NEW_ENTRIES)
+        self.latest = self.regular
+
+    cdef Variants entry(self, bytes key):
+        cdef Variants found = self.regular.young.get(key)
+        cdef Py_hash_t code
+        self.latest = self.regular
+        if found is not None:
+            return found
+        found = self.regular.old.pop(key, None) or self.new.young.pop(key, None)
+        found = found or self.new.old.pop(key, None)
+        if found is None:
+            found = Variants.__new__(Variants)
+            code = hash(key)
+            if seen_keys[code & (KEYS_SEEN - 1)] != code:
+                seen_keys[code & (KEYS_SEEN - 1)], self.latest = code, self.new
+        self.latest.add(key, found)
+        return found
+
+    cdef inline int count(self, Py_ssize_t weight) except -1:
+        """Of something that was just added to an entry."""
+        return self.latest.count(weight)
 
 
 cdef Cache shared_cache = Cache()

@@ -124,6 +124,21 @@ cdef extern from "Python.h":
     int get_buffer "PyObject_GetBuffer"(object exporter, Py_buffer *buffer, int flags)
     int check_signals "PyErr_CheckSignals"()
 
+    enum:
+        Py_tp_call
+        Py_TPFLAGS_BASETYPE
+
+    ctypedef struct PyType_Slot:
+        int slot
+        void *pfunc
+
+    ctypedef struct PyType_Spec:
+        const char *name
+        int basicsize, itemsize
+        unsigned int flags
+        PyType_Slot *slots
+
+    object PyType_FromSpec(PyType_Spec *spec)
     const char *PyUnicode_AsUTF8AndSize(object text, Py_ssize_t *size) except NULL
     Py_ssize_t reference_count "Py_REFCNT"(PyObject *value)
     unsigned long thread_identity "PyThread_get_thread_ident"()

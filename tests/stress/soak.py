@@ -25,7 +25,7 @@ from stress.watch import cpu_seconds
 from support.arrays import assert_identical
 
 PATIENCE = 200  # seconds on the clock for one round, since a deadlock takes no CPU time
-CACHED_PLANS = 256
+CACHED_SHAPES = 256
 MOST_GROWTH = {"bytes from malloc": 1 << 20, "Python objects": 3000}
 IMAGE = np.random.default_rng(0).integers(0, 100, (300, 1000), np.uint8)
 
@@ -44,9 +44,10 @@ def memory_in_use():
     return dict(zip(MOST_GROWTH, [mapped + from_heaps, sys.getallocatedblocks()], strict=True))
 
 
-def new_plan():
-    number = next(serial) + 0.5
-    assert pc.add(np.zeros(3), number).tolist() == [number] * 3
+def new_shape():
+    length = next(serial) + 1
+    assert pc.add(np.zeros(3), length + 0.5).tolist() == [length + 0.5] * 3
+    assert pc.add(np.zeros((length, 0)), 1).shape == (length, 0)
 
 
 def new_pipeline():
@@ -116,7 +117,7 @@ def work_interrupted(chores):
         signal.setitimer(signal.ITIMER_REAL, random.uniform(1e-5, 1e-3))
         while not handled:  # Python drops an exception that is raised inside a finaliser
             work(chores, 1)
-    new_plan()
+    new_shape()
 
 
 def work_in_a_child(chores):
@@ -163,11 +164,11 @@ def main():
     random.seed(0)
     sys.setswitchinterval(1e-4)
     shared = SharedKernel()
-    common = [new_plan, new_pipeline, new_constant, new_matrix, new_thread_count]
+    common = [new_shape, new_pipeline, new_constant, new_matrix, new_thread_count]
     common += [shared.bind, shared.run]
     pc.set_num_threads(4)
     others = [repeat_of(case) for case in CASES.values()]
-    for chore in [new_plan] * CACHED_PLANS + common[:4]:
+    for chore in [new_shape] * CACHED_SHAPES + common[:4]:
         chore()
 
     start, rounds, marks = cpu_seconds(), 0, []

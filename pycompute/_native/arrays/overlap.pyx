@@ -36,7 +36,7 @@ cdef bint may_overlap_itself(Operand array) noexcept:
     cdef pc_view *view = &array.view
     cdef int64_t span, stride, other
     cdef int axis, inner
-    if array.low == array.high:
+    if array.layout & DENSE:
         return False
     for axis in range(view.ndim):
         span, stride = view.itemsize, llabs(view.stride[axis])

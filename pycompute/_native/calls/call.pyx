@@ -246,7 +246,10 @@ cdef class Call:
         append_word(&self.key, first_word)
         for index in range(PyTuple_Size(args)):
             self.add(<object>PyTuple_GetItem(args, index), 0, True)
-        while options is not None and PyDict_Next(options, &position, &name, &value):
+        for index in range(0 if options is None else PyDict_Size(options)):
+            PyDict_Next(options, &position, &name, &value)
+            if name == <PyObject *>OUT or is_out(<object>name):
+                continue
             append_word(&self.key, KEYWORD)
             append_text(&self.key, <object>name)
             self.add(<object>value, 0, True)
@@ -284,6 +287,12 @@ cdef inline int describe(Buffer *key, Operand operand) except -1:
     for axis in range(view.ndim):
         words[1 + axis] = view.shape[axis]
     return 0
+
+
+cdef inline bint is_out(name) except -1:
+    cdef Py_ssize_t size
+    cdef const char *text = PyUnicode_AsUTF8AndSize(name, &size)
+    return size == 3 and memcmp(text, b"out", 3) == 0
 
 
 cdef inline bint is_wrapped_number(value) except -1:

@@ -5,7 +5,7 @@ cdef class Binding:
     """A kernel's state. It is replaced whole, so a run keeps the arrays that it began with."""
 
     cdef Program program
-    cdef Buffer registers, memory  # the latter is the frame's
+    cdef Buffer memory  # of the frame
     cdef list operands, packings
     cdef pc_run frame
     cdef object result
@@ -18,9 +18,9 @@ cdef class Binding:
     cdef dict options
     cdef int argument_arrays
     cdef object arguments  # of a pipeline: their key and their numbers
+    cdef bytes registers  # of a pipeline
 
     def __dealloc__(self):
-        free(self.registers.data)
         free(self.memory.data)
 
     cdef inline Operand operand(self, int slot):
@@ -79,7 +79,6 @@ cdef Binding make_binding(Program program, Call call, Binding old, list guards):
             )
     if call.wrapped_numbers is not None:
         binding.watched = [(array, array.tobytes()) for array in call.wrapped_numbers]
-    append_bytes(&binding.registers, call.registers.data, call.registers.used)
     if program.on_device is not None:
         binding.on_device = program.on_device.bind(
             program, binding.operands, list_registers(&call.registers),
@@ -175,7 +174,7 @@ cdef tuple replace_inputs(OperationBase operation, Binding old, tuple inputs, di
         elif name in names and names.index(name) < len(args):
             check_same_kind(name, args[names.index(name)], value)
             args[names.index(name)] = value
-        elif operation._has_parameter(name) and is_numeric(value):
+        elif operation.has_parameter(name) and is_numeric(value):
             options[name] = value
         else:
             raise TypeError(f"{name} is not among the inputs that the kernel was configured with")

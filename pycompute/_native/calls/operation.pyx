@@ -13,6 +13,7 @@ cdef class OperationBase:
     cdef readonly object _function
     cdef long long serial
     cdef tuple known_names
+    cdef frozenset known_parameters
     cdef Buffer last_key
     cdef Variants last_variants
 
@@ -30,14 +31,18 @@ cdef class OperationBase:
             self.known_names = self._positional_names(count)
         return self.known_names
 
-    def __call__(self, *args, **options):
-        # Naming `out` in the signature would copy the keywords a second time.
-        out = take_out(options)
-        if context:
-            if type(<object>context) is Template:
-                return self._function(*args, **options)
-            return (<Recording>context).record(self, args, options, out)
-        return self.call_now(args, options, out)
+    cdef bint has_parameter(self, name) except -1:
+        if self.known_parameters is None:
+            self.known_parameters = frozenset(self._signature.parameters)
+        return name in self.known_parameters
+
+    cdef call(self, tuple args, dict options, out):
+        """`options` is None or the caller's own dict, which may still hold `out`."""
+        if not context:
+            return self.call_now(args, options, out)
+        if type(<object>context) is Template:
+            return self._function(*args, **without_out(options))
+        return (<Recording>context).record(self, args, options, out)
 
     cdef call_now(self, tuple args, dict options, out):
         cdef Call call = take_call()
@@ -101,7 +106,7 @@ cdef class OperationBase:
             fesetenv(FE_DFL_ENV)  # what is kept must not show this thread's flush-to-zero
             traced_args, traced_options = stand_ins.replace_arguments(self, args, options)
             traced_out = None if out is None else stand_ins.replace(OUT, out)
-            if out is not None and self._has_parameter(OUT):
+            if out is not None and self.has_parameter(OUT):
                 traced_options[OUT] = traced_out
             template.inputs, context = given[:call.inputs], <void *>template
             template.seal(self._function(*traced_args, **traced_options))
@@ -109,7 +114,7 @@ cdef class OperationBase:
             if not template.formula.extend_registers(&call.registers):
                 raise AssertionError("a formula refuses the numbers that it was made for")
         except TypeError as error:
-            self._add_usage(error, args, options or {})
+            self._add_usage(error, args, without_out(options))
             raise
         finally:
             context = outer
@@ -128,7 +133,8 @@ cdef class OperationBase:
     ):
         program = template.programs.find(&call.registers)
         if program is None:
-            program = program_of_step(template, call, origin_of(self, args, options, isa))
+            origin = origin_of(self, args, options, isa)
+            program = program_of_step(template, call, origin)
         return <Program>program
 
     cdef Binding bind_arguments(self, Binding old, tuple args, dict options, out, int isa):
@@ -171,7 +177,7 @@ cdef class OperationBase:
     def _validate(self, tuple args, dict options):
         """The result, with a tensor for each array."""
         cdef Call call = Call.__new__(Call)
-        out = take_out(options)
+        out = options.get(OUT)
         call.takes_descriptions = call.keeps_traced = True
         call.add_arguments(args, options, 0)
         if out is not None:
@@ -181,13 +187,29 @@ cdef class OperationBase:
         return (template.assemble or operator.itemgetter(0))(template.outputs)
 
 
-cdef inline take_out(dict options):
-    cdef PyObject *found = PyDict_GetItem(options, OUT) if PyDict_Size(options) else NULL
-    if not found:
-        return None
-    out = <object>found
-    del options[OUT]
-    return out
+cdef call_operation(PyObject *operation, PyObject *args, PyObject *options):
+    """`Calling` is only ever a base of an `OperationBase`."""
+    if not options:
+        return (<OperationBase>operation).call(<tuple>args, None, None)
+    cdef PyObject *out = PyDict_GetItem(<object>options, OUT)
+    return (<OperationBase>operation).call(<tuple>args, <dict>options, <object>out if out else None)
+
+
+# Cython's own `__call__` copies the keywords, which takes a sixth of a tiny call.
+cdef PyType_Slot call_slots[2]
+call_slots[0], call_slots[1] = PyType_Slot(Py_tp_call, <void *>call_operation), PyType_Slot(0, NULL)
+cdef PyType_Spec call_spec
+call_spec.name, call_spec.flags = b"pycompute._pycompute.Calling", Py_TPFLAGS_BASETYPE
+call_spec.slots = &call_slots[0]
+Calling = PyType_FromSpec(&call_spec)
+
+
+cdef dict without_out(dict options):
+    if options is None:
+        return {}
+    if OUT not in options:
+        return options
+    return {name: value for name, value in options.items() if name != OUT}
 
 
 cdef inline Cache cache_for(Call call):
@@ -195,8 +217,9 @@ cdef inline Cache cache_for(Call call):
 
 
 cdef inline int put_captured(Template template, Call call) except -1:
-    for operand in template.own_operands:
-        call.put(<Operand>operand, None)
+    if template.has_captured:
+        for operand in template.own_operands:
+            call.put(<Operand>operand, None)
     return 0
 
 

@@ -5,8 +5,8 @@ cdef enum:
 
 
 cdef class PipelineBase(OperationBase):
-    def __call__(self, *args, **options):
-        out = take_out(options)
+    cdef call(self, tuple args, dict options, out):
+        options = without_out(options)
         if context and (out is None or type(<object>context) is Template):
             return self._function(*args, **options)
         if context and not is_recording_calls():
@@ -14,26 +14,26 @@ cdef class PipelineBase(OperationBase):
         if out is None and are_tiny(args):
             return self._function(*args, **options)
         flush_current()
-        cdef list targets = None if out is None else [
-            output_operand(leaf) for leaf in leaves_of(out, [])
-        ]
-        if targets is not None:
+        cdef list given = None, targets = None
+        if out is not None:
+            given = leaves_of(out, [])
+            targets = [output_operand(leaf) for leaf in given]
             self.check_targets(targets, args, options)
         cdef Recording recording = open_recording(self, args, options, current_isa, True)
         try:
             traced_args = traced_argument(recording, args, 0)
-            traced_options = {
+            traced_options = options and {
                 name: traced_argument(recording, value, 0) for name, value in options.items()
             }
             result = self.call_function(recording, traced_args, traced_options)
             if out is None:
                 recording.flush()
                 return with_results(result)
-            nesting = nesting_of(result)
+            nesting = None if type(result) is Traced else nesting_of(result)
             want_results(recording, result, targets)
             result = None  # so that only arrays that outlive the call still count as wanted
             recording.run_piece(targets)
-            return nest(nesting, leaves_of(out, [])) if nesting else leaves_of(out, [])[0]
+            return given[0] if nesting is None else nest(nesting, given)
         finally:
             recording.close()
 
@@ -108,6 +108,7 @@ cdef class PipelineBase(OperationBase):
             program = recording.program_with_outputs(targets)
             recording.call.wrapped_numbers = recording.wrapped_numbers or None
             binding = make_binding(program, recording.call, old, recording.guards or None)
+            binding.registers = bytes_of(&recording.call.registers)
         finally:
             recording.close()
         binding.arguments, binding.argument_arrays = arguments, call.inputs
@@ -116,7 +117,7 @@ cdef class PipelineBase(OperationBase):
 
     def _validate(self, tuple args, dict options):
         cdef Call call = Call.__new__(Call)
-        out = take_out(options)
+        out = options.get(OUT)
         call.takes_descriptions = call.keeps_traced = True
         call.add_arguments(args, options, 0)
         if out is not None:
@@ -261,11 +262,23 @@ cdef list want_results(Recording recording, result, list targets):
             )
         operands.append(operand)
         values.append(recording.add_outer_input(operand, "a result"))
-    if targets is not None:
+    if targets is not None and not are_alike(targets, operands):
         check_outputs(targets, operands)
     for value in values:
         recording.want(value)
     return operands
+
+
+cdef bint are_alike(list operands, list others) except -1:
+    cdef Operand operand, other
+    cdef Py_ssize_t index
+    if len(operands) != len(others):
+        return False
+    for index in range(len(operands)):
+        operand, other = operands[index], others[index]
+        if operand.view.dtype != other.view.dtype or not same_shape(&operand.view, &other.view):
+            return False
+    return True
 
 
 cdef Binding with_other_arrays(Binding old, Call arguments, list targets):
@@ -279,9 +292,10 @@ cdef Binding with_other_arrays(Binding old, Call arguments, list targets):
         call.put(target, None)
     if check_overlap(program, call, True):
         return None
-    append_bytes(&call.registers, old.registers.data, old.registers.used)
+    append_bytes(&call.registers, <char *>old.registers, len(old.registers))
     call.wrapped_numbers = [array for array, _ in old.watched or ()] or None
     cdef Binding binding = make_binding(program, call, old, old.guards)
     binding.arguments, binding.argument_arrays = old.arguments, old.argument_arrays
+    binding.registers = old.registers
     binding.set_result(nesting_of(old.result))
     return binding

@@ -138,7 +138,7 @@ cdef class Recording:
         if self.observer is not None:
             expansion = self.observer.expansion_of(operation)
             if expansion is not None:
-                return expansion(*args, **options)
+                return expansion(*args, **without_out(options))
         if out is not None and not self.runs:
             raise TypeError(
                 "out cannot be given inside a pipeline that is configured, validated or run by"
@@ -267,10 +267,11 @@ cdef class Recording:
             if wanted or targets:
                 program = self.program_with_outputs(targets or [])
                 slot = call.count - len(wanted)
-                results = [call.operand(slot + value) for value in range(len(wanted))]
                 run(program, call)
-                for traced, operand in zip(wanted, results):
-                    traced.operand, traced.array = operand, (<Operand>operand).source
+                for traced in wanted:
+                    traced.operand = call.operand(slot)
+                    traced.array = traced.operand.source
+                    slot += 1
         finally:
             self.flushing_thread = 0
             for traced in wanted:

@@ -48,9 +48,7 @@ cdef class StandIns:
             self.replace(names[index] if index < len(names) else "an input", args[index])
             for index in range(len(args))
         ]
-        named = {} if options is None else {
-            name: self.replace(name, value) for name, value in options.items()
-        }
+        named = {name: self.replace(name, value) for name, value in without_out(options).items()}
         return tuple(replaced), named
 
 

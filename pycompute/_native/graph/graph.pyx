@@ -15,6 +15,7 @@ def rewrite(*primitives):
 
 
 @cython.final
+@cython.no_gc
 cdef class Graph:
     """Its formula's inputs are the registers of its steps, one after another."""
 
@@ -22,6 +23,7 @@ cdef class Graph:
     cdef readonly list captured  # inputs that come after the outputs among a program's operands
     cdef Formula formula
     cdef list linked
+    cdef bint has_views
 
     def __cinit__(self, Formula formula):
         self.inputs, self.nodes, self.outputs, self.captured = [], [], [], []
@@ -33,9 +35,13 @@ cdef class Graph:
         cdef Tensor tensor
         cdef Read read
         cdef bint varies = template.formula.inputs > 0
-        cdef dict twins = dict(zip(template.inputs + template.captured, inputs))
-        for tensor in template.captured:
-            (<Tensor>twins[tensor]).numbers = tensor.numbers
+        cdef dict twins = {}
+        cdef Py_ssize_t index, given = len(template.inputs)
+        for index in range(len(inputs)):
+            tensor = template.inputs[index] if index < given else template.captured[index - given]
+            twins[tensor] = inputs[index]
+            if index >= given:
+                (<Tensor>inputs[index]).numbers = tensor.numbers
         for node in template.nodes:
             copy = Node.__new__(Node)
             copy.primitive, copy.dtype, copy.cost = node.primitive, node.dtype, node.cost
@@ -52,7 +58,8 @@ cdef class Graph:
                     tensor.numbers = moved(read.tensor.numbers, self.formula, first, registers)
                 copy.reads.append(read.of(tensor))
             copy.outputs = tuple([tensor.like() for tensor in node.outputs])
-            twins.update(zip(node.outputs, copy.outputs))
+            for index in range(len(node.outputs)):
+                twins[node.outputs[index]] = copy.outputs[index]
             self.nodes.append(copy)
         return [twins[tensor] for tensor in template.outputs]
 
@@ -65,7 +72,9 @@ cdef class Graph:
             self.nodes = nodes_behind(self.nodes, self.outputs)
         for node in self.nodes:
             for read in node.reads:
-                self.linked_tensor((<Read>read).tensor.root()).readers.append((node, read))
+                tensor = (<Read>read).tensor
+                self.linked_tensor(tensor.root()).readers.append((node, read))
+                self.has_views |= tensor.base is not None
             for tensor in node.outputs:
                 self.linked_tensor(tensor).producer = node
         for tensor in self.outputs:
@@ -83,7 +92,7 @@ cdef class Graph:
         cdef Tensor tensor
         for tensor in self.linked:
             tensor.producer, tensor.readers, tensor.is_output = None, None, False
-        self.linked = []
+        del self.linked[:]
         return 0
 
     cdef int replace_twins(self, Node node) except -1:
@@ -172,12 +181,11 @@ cdef class Graph:
         cdef list separate = []
         cdef int count = len(self.nodes)
         cdef bint windowed = shared_axes(self.nodes, self.outputs) >= 0
-        for tensor in self.outputs:
-            if staged and tensor.producer is None:
-                self.nodes.append(dense_copy_node(tensor))
-                tensor = (<Node>self.nodes[len(self.nodes) - 1]).first()
-            separate.append(tensor)
-        self.outputs, separate = separate, []
+        for index in range(len(self.outputs) if staged else 0):
+            if (<Tensor>self.outputs[index]).producer is None:
+                copy = dense_copy_node(self.outputs[index])
+                self.nodes.append(copy)
+                self.outputs[index] = copy.first()
         for tensor in self.outputs:
             if (
                 staged or tensor.producer is None or tensor in separate

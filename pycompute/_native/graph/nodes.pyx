@@ -19,6 +19,7 @@ WHOLE, SAME = whole_span, same_span
 
 
 @cython.final
+@cython.no_gc
 cdef class Tensor:
     """An array in a graph: a shape and a dtype, without values."""
 
@@ -48,18 +49,19 @@ cdef class Tensor:
     cdef readonly int64_t offset  # of a temporary, in the memory of a run
 
     def __init__(self, tuple shape, dtype, str name="the result"):
-        cdef double spanned = dtype.itemsize
-        cdef int64_t length
-        if len(shape) > PC_MAX_DIMS:
+        cdef int code = code_of(<void *>dtype), overflow
+        cdef int64_t length, itemsize = dtype.itemsize if code < 0 else itemsizes[code]
+        cdef double spanned = itemsize
+        self.shape, self.dtype, self.name, self.ndim, self.size = shape, dtype, name, len(shape), 1
+        if self.ndim > PC_MAX_DIMS:
             raise ValueError(f"{name} has {len(shape)} axes; the most is {PC_MAX_DIMS}")
         for each in shape:
-            spanned *= to_float(each or 1)
+            length = PyLong_AsLongLongAndOverflow(each, &overflow)
+            spanned *= libm.INFINITY if overflow else length or 1
+            self.size *= length if spanned <= MAX_BYTES else 1
         if spanned >= MAX_BYTES and math.prod(filter(None, shape)) * dtype.itemsize > MAX_BYTES:
             raise ValueError(f"{name} has shape {shape}, which is over the limit of 2**56 bytes")
-        self.shape, self.dtype, self.name, self.ndim, self.size = shape, dtype, name, len(shape), 1
-        for length in shape:
-            self.size *= length
-        self.nbytes = self.size * <int64_t>dtype.itemsize
+        self.nbytes = self.size * itemsize
 
     cdef Tensor like(self):
         cdef Tensor copy = Tensor.__new__(Tensor)
@@ -130,6 +132,7 @@ cpdef array_of(numbers, dtype):
 
 
 @cython.final
+@cython.no_gc
 cdef class Read:
     """An input of a node, and which of its first two axes each output element needs."""
 
@@ -155,6 +158,7 @@ cdef class Read:
 
 
 @cython.final
+@cython.no_gc
 cdef class Write:
     """An output of a node."""
 
@@ -167,6 +171,7 @@ cdef class Write:
 
 
 @cython.final
+@cython.no_gc
 cdef class Node:
     """One primitive, which each back end lowers. A rewrite or a lowering may change it."""
 
@@ -180,7 +185,8 @@ cdef class Node:
     cdef public bint forks
     cdef public str kernel  # the CPU's, without its dtype, if that is not the primitive's name
     cdef readonly bint in_strips  # its outputs are handed on inside a stage, and never exist whole
-    cdef int index, depth
+    # While it is scheduled:
+    cdef int index, depth, stencils_before, stencils_after
     cdef int64_t halo
     cdef Stage stage
 

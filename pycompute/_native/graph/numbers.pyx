@@ -28,6 +28,7 @@ cdef inline double modulo(double a, double b) noexcept:
 
 
 @cython.final
+@cython.no_gc
 cdef class Formula:
     """Instructions on registers. The first are its inputs, and each instruction fills one more."""
 
@@ -199,6 +200,7 @@ cdef bint require(Opcode opcode, left, right, bint outcome) except -1:
 
 
 @cython.final
+@cython.no_gc
 cdef class Number:
     """It passes for its value's type. It is no subclass of that, which C would read unnoticed."""
 

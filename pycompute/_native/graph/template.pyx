@@ -7,6 +7,7 @@ cdef long long templates_made = 0
 
 
 @cython.final
+@cython.no_gc
 cdef class Template(Variant):
     """Its nodes, for any call with the same key whose numbers the formula accepts."""
 
@@ -19,7 +20,7 @@ cdef class Template(Variant):
     cdef list guards
     cdef object unlimited  # the option that leaves a list without a limit, as only a call may
     cdef object copied_argument  # the name of a list whose values are in the template
-    cdef bint on_device, reusable
+    cdef bint on_device, reusable, has_captured
     cdef bint reads_live_arrays  # of its own, which may change after the call
     cdef Variants programs
 
@@ -56,6 +57,7 @@ cdef class Template(Variant):
             for read in (<Node>node).reads:
                 tensor = (<Read>read).tensor
                 if tensor.captured and tensor not in self.captured:
+                    self.has_captured = True
                     self.captured.append(tensor)
                     self.own_operands.append(operand_for(tensor.source))
                     self.weight += tensor.nbytes
@@ -134,7 +136,9 @@ cpdef like(kind, list items):
 
 
 cdef list leaves_of(value, list found, int depth=0):
-    if isinstance(value, (list, tuple)) and len(value) and depth < MOST_NESTING:
+    if type(value) is ndarray or type(value) is Traced:
+        found.append(value)
+    elif isinstance(value, (list, tuple)) and len(value) and depth < MOST_NESTING:
         for item in value:
             leaves_of(item, found, depth + 1)
     else:

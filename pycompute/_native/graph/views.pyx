@@ -1,6 +1,7 @@
 # Slices, transposes and reshapes of arrays that have no memory yet.
 
 @cython.final
+@cython.no_gc
 cdef class View:
     """Which elements of its base a tensor has. A base is no view, or a reshape of one that is not.
 

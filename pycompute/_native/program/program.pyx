@@ -1,20 +1,27 @@
 # From a graph to a program: rewriting, lowering and scheduling.
 
 @cython.final
+@cython.no_gc
 cdef class Origin:
     """The call that a program is made for. A device files its tuning results under it."""
 
     cdef int isa
-    cdef readonly object operation, args, options
+    cdef readonly object operation, args
+    cdef dict given_options
+
+    @property
+    def options(self):
+        return without_out(self.given_options)
 
 
 cdef Origin origin_of(operation, tuple args, dict options, int isa):
     cdef Origin origin = Origin.__new__(Origin)
-    origin.operation, origin.args, origin.options, origin.isa = operation, args, options, isa
+    origin.operation, origin.args, origin.given_options, origin.isa = operation, args, options, isa
     return origin
 
 
 @cython.final
+@cython.no_gc
 cdef class Program(Variant):
     """Passes that name their arrays by slot.
 
@@ -130,7 +137,9 @@ cdef class Program(Variant):
                 if not tensor.is_output:
                     temporaries.append(tensor)
         self.c.operand_count = self.operand_count + len(literals)
-        self.slots += literals + temporaries + list(dict.fromkeys(views))
+        self.slots += literals + temporaries
+        if views:
+            self.slots += dict.fromkeys(views)
         return 0
 
     cdef int fill_slots(self, bint on_host) except -1:
@@ -232,7 +241,8 @@ cdef Program lower(Graph graph, Origin origin, bint staged):
             lowering = cpu_lowerings.get(node.primitive)
             if lowering is not None:
                 lowering(node)
-        graph.copy_unfit_views()
+        if graph.has_views:
+            graph.copy_unfit_views()
         graph.separate_outputs(staged)
         stages = make_stages(graph.nodes, on_host)
         program.c.temporaries = place_temporaries(stages)

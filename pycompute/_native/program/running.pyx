@@ -2,21 +2,23 @@
 
 cdef double LONGEST_WITH_GIL = 10_000  # nanoseconds; handing the GIL over can cost more
 cdef object empty = np.empty
+cdef size_t VIEW_BYTES = sizeof(pc_view)  # given a constant, the compiler copies more slowly
 
 
 cdef int check_overlap(Program program, Call call, bint can_stage) except -1:
     """With `can_stage`, returns 1 if only a staged program can take an input's overlap."""
     cdef int slot, other, last = program.first_output + program.output_count, needs_staging = 0
-    cdef Operand out
+    cdef void **operands = call.operands
     for slot in range(program.first_output, last):
-        out = call.operand(slot)
-        if may_overlap_itself(out):
+        if may_overlap_itself(<Operand>operands[slot]):
             raise ValueError(
-                f"{program.name(slot)} has strides {out.strides}, so its elements may"
-                " overlap each other; each needs its own memory"
+                f"{program.name(slot)} has strides {call.operand(slot).strides}, so its elements"
+                " may overlap each other; each needs its own memory"
             )
         for other in range(call.count):
-            if (other < slot or other >= last) and spans_meet(out, <Operand>call.operands[other]):
+            if slot <= other < last:
+                continue
+            if spans_meet(<Operand>operands[slot], <Operand>operands[other]):
                 needs_staging |= check_pair(program, call, other, slot, can_stage)
     return needs_staging
 
@@ -169,7 +171,7 @@ cdef inline void set_numbers(
         patch += 1
     frame.params = params
     for slot in range(program.operand_count, program.c.operand_count):
-        literal[0] = program.c.slots[slot].view
+        memcpy(literal, &program.c.slots[slot].view, VIEW_BYTES)
         literal.data = params + program.c.slots[slot].offset
         (<const pc_view **>frame.operands)[slot] = literal
         literal += 1

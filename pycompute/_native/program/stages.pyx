@@ -12,6 +12,10 @@ cdef enum:
     # nodes, one row of all results together must leave room for strips that are tall enough.
     FREE_STAGE_NODES = 6
     MOST_STAGE_ROW_BYTES = 48 << 10
+    # A chain of more stencils than this has whole temporaries anyway, so strips save it no memory.
+    # They save it time only if its results are too large for the last cache.
+    MOST_SHORT_CHAIN_STENCILS = 5
+    LEAST_UNCACHED_BYTES = 12 << 20
 
 
 @cython.final
@@ -59,6 +63,7 @@ cdef int64_t halo_behind(Node reader, Read read, bint is_alone) except? -1:
 cdef int join_readers(Node node, list readers) except -1:
     """Puts the node in one stage with its readers, where that pays."""
     cdef Node reader
+    cdef Read read
     cdef Stage stage
     cdef Tensor tensor
     cdef int64_t halo = 0, behind, nbytes = 0, members = 1
@@ -72,9 +77,15 @@ cdef int join_readers(Node node, list readers) except -1:
     cdef int64_t height = node.first().shape[0]
     cdef int64_t row_bytes = nbytes // height
     cdef bint is_chained = False
+    cdef bint is_in_long_chain = (
+        node.stencils_before + node.stencils_after > MOST_SHORT_CHAIN_STENCILS
+        and nbytes < LEAST_UNCACHED_BYTES
+    )
     for reader, read in readers:
         behind = halo_behind(reader, read, len(readers) == 1)
         if behind < 0 or reader.depth != node.depth - 1:
+            return 0
+        if is_in_long_chain and read.rows.size > 1:
             return 0
         halo, is_chained = max(halo, behind), is_chained or reader.halo
         if reader.stage not in stages:
@@ -107,18 +118,27 @@ def index_of(Node node):
 
 cdef list make_stages(list nodes, bint fused):
     """Lists of nodes, in an order that needs about the memory that the steps would."""
-    cdef Node node
+    cdef Node node, reader
+    cdef Read read
     cdef int index
     if len(nodes) == 1 or not fused:
         return [[node] for node in nodes]
+    for node in nodes:
+        for reader, read in readers_of(node):
+            reader.stencils_before = max(
+                reader.stencils_before, node.stencils_before + (read.rows.size > 1)
+            )
     # A node's depth counts the stages that must follow it, and only equal depths share a stage. So
     # no stage can come to depend on itself.
     for index in range(len(nodes) - 1, -1, -1):
         node = nodes[index]
         node.index, node.stage, readers = index, Stage.__new__(Stage), readers_of(node)
         node.stage.nodes = [node]
-        for reader, _ in readers:
-            node.depth = max(node.depth, (<Node>reader).depth + 1)
+        for reader, read in readers:
+            node.depth = max(node.depth, reader.depth + 1)
+            node.stencils_after = max(
+                node.stencils_after, reader.stencils_after + (read.rows.size > 1)
+            )
         join_readers(node, readers)
     cdef list ordered = []
     for node in nodes:
