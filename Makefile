@@ -4,6 +4,8 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 BUILD := $(VENV)/cmake
 export PATH := $(BIN):$(PATH)
+# Or each of the tests' many processes compiles the package anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 EXAMPLE ?= camera
 LIGHT_EXAMPLES = camera kalman spotlight tracking
