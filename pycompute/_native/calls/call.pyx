@@ -246,8 +246,7 @@ cdef class Call:
         append_word(&self.key, first_word)
         for index in range(PyTuple_Size(args)):
             self.add(<object>PyTuple_GetItem(args, index), 0, True)
-        for index in range(0 if options is None else PyDict_Size(options)):
-            PyDict_Next(options, &position, &name, &value)
+        while options is not None and PyDict_Next(options, &position, &name, &value):
             if name == <PyObject *>OUT or is_out(<object>name):
                 continue
             append_word(&self.key, KEYWORD)

@@ -227,7 +227,7 @@ cdef class Kernel:
         return binding
 
     def configure(self, *inputs, out=None, **options):
-        """Check and plan the operation's own arguments, and keep the arrays.
+        """Check the operation's own arguments, and keep the arrays.
 
         A missing `out` is allocated. A refusal leaves the kernel as it was.
         """
