@@ -17,7 +17,7 @@ typedef struct {
     PC_FIELD(dense_params, batch_axes), PC_FIELD(dense_params, axes),                              \
         PC_FIELD(dense_params, upper), PC_FIELD(dense_params, transpose),                          \
         PC_FIELD(dense_params, unit), PC_FIELD(dense_params, right),                               \
-        PC_FIELD(dense_params, alpha), PC_FIELD(dense_params, beta), {0}                           \
+        PC_VARYING_FIELD(dense_params, alpha), PC_VARYING_FIELD(dense_params, beta), {0}           \
   }
 
 // An entry of PC_KERNELS, named for the function and the type. `prepare` and `pack` may follow.

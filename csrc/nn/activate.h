@@ -28,7 +28,7 @@ typedef enum {
 #define ACTIVATION_MEMBERS                                                                         \
   int64_t activation;                                                                              \
   double activation_ab[2]
-#define ACTIVATION_FIELDS(type) PC_FIELD(type, activation), PC_FIELD(type, activation_ab)
+#define ACTIVATION_FIELDS(type) PC_FIELD(type, activation), PC_VARYING_FIELD(type, activation_ab)
 #define ACTIVATION_OF(params)                                                                      \
   ((activation){(params)->activation, (params)->activation_ab[0], (params)->activation_ab[1]})
 

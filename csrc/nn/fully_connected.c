@@ -88,7 +88,7 @@ static void pack(const pc_job *job, void *packed) { gemm_batch_pack(job, shapes_
 
 static const pc_field fields[] = {PC_FIELD(dense_params, batch_axes),
                                   PC_FIELD(dense_params, axes),
-                                  PC_FIELD(dense_params, alpha),
+                                  PC_VARYING_FIELD(dense_params, alpha),
                                   ACTIVATION_FIELDS(parameters),
                                   {0}};
 

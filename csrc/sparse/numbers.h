@@ -9,8 +9,8 @@ typedef struct {
 } sparse_params;
 
 static const pc_field sparse_fields[] = {PC_FIELD(sparse_params, conjugated),
-                                         PC_FIELD(sparse_params, alpha),
-                                         PC_FIELD(sparse_params, beta),
+                                         PC_VARYING_FIELD(sparse_params, alpha),
+                                         PC_VARYING_FIELD(sparse_params, beta),
                                          {0}};
 
 PC_INLINE int parts_of(const pc_job *job) { return job->out[0]->itemsize / sizeof(real); }

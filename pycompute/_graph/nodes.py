@@ -1,7 +1,6 @@
 """How a definition describes work: it adds nodes that read tensors, and gets tensors back."""
 
 from collections.abc import Iterable
-from enum import IntFlag
 from typing import TypeAlias
 
 from pycompute._graph.tensors import DType, Shape
@@ -16,6 +15,7 @@ from pycompute._pycompute import (
     copy,
     node,
 )
+from pycompute._pycompute import broadcast_read as broadcast_read
 
 __all__ = ["NANOSECONDS_PER_BYTE", "SAME", "WHOLE", "Node", "Read", "Span", "Write", "copy", "node"]
 
@@ -23,8 +23,11 @@ Attribute: TypeAlias = float | tuple[float, ...]
 Primitive: TypeAlias = str | tuple[str, DType]
 
 
-class Layout(IntFlag):
-    """What a node requires of an array, beyond alignment and native byte order."""
+class Layout:
+    """What a node requires of an array, beyond alignment and native byte order.
+
+    They are plain integers, since reading an enum's member takes as long as making a `Read`.
+    """
 
     ANY = 1
     ROWS_OR_BROADCAST = 1 | 2
@@ -36,15 +39,6 @@ class Layout(IntFlag):
 def typed(name: str, dtype: DType) -> Primitive:
     """A primitive that has a version for each dtype that it works in."""
     return name, dtype
-
-
-def following(own: Shape, result: Shape) -> tuple[Span, Span]:
-    """The rows and columns that are read of axes that broadcast to those of the result."""
-    axes = len(own) if len(own) == len(result) else 0
-    return (
-        SAME if axes > 0 and own[0] == result[0] else WHOLE,
-        SAME if axes > 1 and own[1] == result[1] else WHOLE,
-    )
 
 
 def local(read: Read, axes: Iterable[int | None] | None = None, granules: Shape = ()) -> Read:

@@ -21,6 +21,7 @@ from pycompute._pycompute import (
     to_float32,
 )
 from pycompute._pycompute import Tensor as Tensor
+from pycompute._pycompute import broadcast_shapes as broadcast_shapes
 from pycompute._pycompute import capture as capture
 from pycompute._pycompute import literal as literal
 
@@ -38,14 +39,28 @@ RANGES: dict[DType, tuple[Any, Any]] = {
     **dict.fromkeys((F32, C64), (2.0**-126, (2 - 2.0**-23) * 2.0**127)),
     **dict.fromkeys((F64, C128), (sys.float_info.min, sys.float_info.max)),
 }
+# As floats, since a comparison with an integer beyond 2**53 would pin a number.
+_INTEGER_BOUNDS = {
+    each: (float(least), float(most + 1))
+    for each, (least, most) in RANGES.items()
+    if each.kind in "biu"
+}
+_FLOAT_BOUNDS = {
+    each: (float(np.finfo(each).smallest_subnormal), RANGES[each][1])
+    for each in DTYPES
+    if each.kind in "fc"
+}
 
 
 def as_integers(name: str, value: Any) -> Shape:
     """One for each axis; a lone integer stands for one axis."""
-    entries = list(islice(value, MAX_ENTRIES + 1)) if np.iterable(value) else [value]
+    entries = value
+    if not isinstance(value, (list, tuple)):
+        entries = list(islice(value, MAX_ENTRIES + 1)) if np.iterable(value) else [value]
     if len(entries) > MAX_ENTRIES:
         raise ValueError(f"{name} must have one entry for each axis; got over {MAX_ENTRIES}")
-    return tuple(as_integer(f"each entry of {name}", entry) for entry in entries)
+    each = f"each entry of {name}"
+    return tuple([as_integer(each, entry) for entry in entries])
 
 
 @dataclass(frozen=True, init=False)
@@ -72,21 +87,6 @@ Input: TypeAlias = ArrayLike | Tensor | TensorInfo
 Output: TypeAlias = Any
 
 
-def broadcast_shapes(shapes: Collection[Shape]) -> Shape | None:
-    """NumPy's rule; None if they do not broadcast."""
-    result: Shape = ()
-    for shape in shapes:
-        longer, shorter = (result, shape) if len(result) > len(shape) else (shape, result)
-        extra = len(longer) - len(shorter)
-        if shorter != longer[extra:]:
-            pairs = list(zip(longer[extra:], shorter, strict=True))
-            if any(a != b and a != 1 != b for a, b in pairs):
-                return None
-            longer = (*longer[:extra], *(b if a == 1 else a for a, b in pairs))
-        result = longer
-    return result
-
-
 def list_dtypes(dtypes: Collection[DType]) -> str:
     *others, last = map(str, dtypes)
     return f"{', '.join(others)} or {last}" if others else last
@@ -106,14 +106,16 @@ def as_tensor(
     """
     tensor: Tensor | None
     if type(value) is Tensor:
-        tensor, found = value, value.dtype
+        if value.dtype in dtypes:
+            return value
+        tensor, found = None, value.dtype
+    elif type(value) is Number or (type(value) is int and -(2**31) <= value < 2**31):
+        found = _dtype_of_number(value, dtypes, prefer)
+        tensor = literal(name, value, found)
     elif isinstance(value, TensorInfo) and value.dtype not in DTYPES:
         tensor, found = None, value.dtype
     elif isinstance(value, TensorInfo):
         raise TypeError(f"{name} must be an array; only validate() takes a TensorInfo")
-    elif type(value) is Number:
-        found = _dtype_of_number(value, dtypes, prefer)
-        tensor = literal(name, value, found)
     elif prefer is F64 and F64 in dtypes and (table := _as_table(value)):
         tensor, found = literal(name, table[0], F64, table[1]), F64
         tensor.copy_of = value
@@ -130,7 +132,7 @@ def as_tensor(
     if tensor is None or found not in dtypes:
         kind = type(value).__name__ if found.kind in "OU" else f"dtype {found}"
         accepted = "numbers" if dtypes is DTYPES else list_dtypes(dtypes)
-        if isinstance(value, list | tuple) and found.kind in "iuf":
+        if isinstance(value, (list, tuple)) and found.kind in "iuf":
             kind = f"a {type(value).__name__} of {found} values that do not all fit"
         raise TypeError(f"{name} must be an array of {accepted}; got {kind}")
     return tensor
@@ -144,19 +146,22 @@ def _choices(natural: DType, dtypes: Collection[DType], prefer: DType | None) ->
 def _dtype_of_number(number: Any, dtypes: Collection[DType], prefer: DType | None) -> DType:
     if isinstance(number, np.generic):
         return number.dtype
+    if prefer is not None and prefer in dtypes and holds(prefer, number):
+        return prefer
     natural = F64 if isinstance(number, float) else I64
-    return next(
-        (each for each in _choices(natural, dtypes, prefer) if holds(each, number)), natural
-    )
+    for each in _choices(natural, dtypes, None):
+        if holds(each, number):
+            return each
+    return natural
 
 
 def _as_table(value: object) -> tuple[list[object], Shape] | None:
     """The numbers and the shape of a vector or a matrix, all of whose entries may vary."""
-    if not isinstance(value, list | tuple) or not value:
+    if not isinstance(value, (list, tuple)) or not value:
         return None
-    is_matrix = all(isinstance(row, list | tuple) and len(row) == len(value[0]) for row in value)
+    is_matrix = all(isinstance(row, (list, tuple)) and len(row) == len(value[0]) for row in value)
     entries = [entry for row in value for entry in row] if is_matrix else list(value)
-    if not entries or not all(type(entry) is Number for entry in entries):
+    if set(map(type, entries)) != {Number}:
         return None
     return entries, (len(value), len(value[0])) if is_matrix else (len(value),)
 
@@ -179,8 +184,8 @@ def is_normal(number: float, dtype: DType) -> bool:
 def holds(dtype: DType, number: float) -> bool:
     """`_fits`, for one number."""
     if dtype.kind in "biu":
-        least, most = RANGES[dtype]
-        return bool(least <= number <= most and number % 1 == 0)
+        least, end = _INTEGER_BOUNDS[dtype]
+        return bool(least <= number < end and number % 1 == 0)
     if isinstance(number, float):
         return _is_in_range(abs(number), dtype)
     return dtype in (F64, C128) or (dtype != F16 and to_float32(number) == number)
@@ -207,6 +212,5 @@ def _fits(array: np.ndarray[Any, Any], dtype: DType) -> bool:
 
 def _is_in_range(magnitude: float, dtype: DType) -> bool:
     """Whether rounding to a float type would neither overflow nor leave a 0."""
-    limits = np.finfo(dtype)
-    is_kept = float(limits.smallest_subnormal) <= magnitude <= float(limits.max)
-    return is_kept or not 0 < magnitude < math.inf
+    least, most = _FLOAT_BOUNDS[dtype]
+    return least <= magnitude <= most or not 0 < magnitude < math.inf

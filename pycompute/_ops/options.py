@@ -1,20 +1,26 @@
 """The options that operations share, and the checks of option values."""
 
-import math
-import numbers
+import functools
 from collections.abc import Collection, Sequence
 from enum import StrEnum
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from pycompute._graph.operation import public
 from pycompute._graph.tensors import DType, Tensor, list_dtypes
-from pycompute._pycompute import DTYPES, as_integer
+from pycompute._pycompute import DTYPES
 from pycompute._pycompute import BorderSize as BorderSize
+from pycompute._pycompute import as_choice as as_choice
+from pycompute._pycompute import as_finite as as_finite
+from pycompute._pycompute import as_flag as as_flag
+from pycompute._pycompute import as_number as as_number
+from pycompute._pycompute import as_pair as as_pair
+from pycompute._pycompute import as_threshold as as_threshold
+from pycompute._pycompute import as_varying_integer as as_varying_integer
+from pycompute._pycompute import as_within as as_within
+from pycompute._pycompute import is_real as is_real
 from pycompute._pycompute import to_float as to_float
-
-Choice = TypeVar("Choice", bound=StrEnum)
 
 
 @public
@@ -52,51 +58,10 @@ class Norm(StrEnum):
     L2 = "l2"
 
 
-def as_choice(name: str, value: object, choices: type[Choice]) -> Choice:
-    if isinstance(value, str) and value in choices._value2member_map_:
-        return choices._value2member_map_[value]  # type: ignore[return-value]
-    error = ValueError if isinstance(value, str) else TypeError
-    accepted = ", ".join(repr(choice.value) for choice in choices)
-    raise error(f"{name} must be one of {accepted}; got {value!r}")
-
-
+@functools.lru_cache(None, typed=True)
 def code_of(choice: StrEnum) -> int:
     """The value of the matching C enum, which lists its members in the same order."""
-    return type(choice)._member_names_.index(choice._name_)
-
-
-def as_flag(name: str, value: object) -> bool:
-    if isinstance(value, bool | np.bool_) or (isinstance(value, int) and 0 <= value <= 1):
-        return bool(value)
-    raise TypeError(f"{name} must be True or False; got {value!r}")
-
-
-def _as_real(name: str, value: object) -> float:
-    if not isinstance(value, numbers.Real):
-        raise TypeError(f"{name} must be a real number; got {value!r}")
-    return to_float(value)
-
-
-def as_threshold(name: str, value: object) -> float:
-    number = _as_real(name, value)
-    if number != number:
-        raise ValueError(f"{name} must be a number or an infinity; got {number!r}")
-    return number
-
-
-def as_within(name: str, value: object, least: int, most: int) -> int:
-    number = as_integer(name, value)
-    if not least <= number <= most:
-        raise ValueError(f"{name} must be from {least} to {most}; got {number}")
-    return number
-
-
-def as_finite(name: str, value: object, *, positive: bool = False) -> float:
-    number = _as_real(name, value)
-    if not (0 if positive else -math.inf) < number < math.inf:
-        kind = "positive and finite" if positive else "finite"
-        raise ValueError(f"{name} must be {kind}; got {number!r}")
-    return number
+    return list(type(choice)).index(choice)
 
 
 def as_dtype(name: str, value: Any, accepted: Collection[DType]) -> DType:
@@ -114,6 +79,8 @@ def result_dtype(accepted: Sequence[DType], dtype: object, out: object) -> DType
     """The `dtype` option; without it, the dtype of `out` if that is accepted, or else the first."""
     if dtype is not None:
         return as_dtype("dtype", dtype, accepted)
-    if isinstance(out, list | tuple) and len(out) == 1:
+    if out is None:
+        return accepted[0]
+    if isinstance(out, (list, tuple)) and len(out) == 1:
         out = out[0]
     return out.dtype if isinstance(out, Tensor) and out.dtype in accepted else accepted[0]

@@ -83,8 +83,8 @@ static void prepare(const pc_job *job, pc_needs *needs) {
 
 static const pc_field fields[] = {PC_FIELD(canny_params, size),
                                   PC_FIELD(canny_params, squared),
-                                  PC_FIELD(canny_params, low),
-                                  PC_FIELD(canny_params, high),
+                                  PC_VARYING_FIELD(canny_params, low),
+                                  PC_VARYING_FIELD(canny_params, high),
                                   {0}};
 
 PC_KERNELS({"canny", canny, .fields = fields, .params_size = sizeof(canny_params),

@@ -219,11 +219,11 @@ PC_FUNCTION(flow_level, const pc_job *job, const pc_window *window) {
 }
 
 static const pc_field fields[] = {PC_FIELD(flow_params, level),
-                                  PC_FIELD(flow_params, iterations),
+                                  PC_VARYING_FIELD(flow_params, iterations),
                                   PC_FIELD(flow_params, size),
                                   PC_FIELD(flow_params, window),
                                   PC_FIELD(flow_params, least_texture),
-                                  PC_FIELD(flow_params, settled),
+                                  PC_VARYING_FIELD(flow_params, settled),
                                   {0}};
 
 PC_KERNELS({"flow_level", flow_level, NULL, fields, sizeof(flow_params), prepare});

@@ -211,7 +211,7 @@ static void prepare(const pc_job *job, pc_needs *needs) {
 
 static const pc_field fields[] = {PC_FIELD(harris_params, block),
                                   PC_FIELD(harris_params, size),
-                                  PC_FIELD(harris_params, k),
+                                  PC_VARYING_FIELD(harris_params, k),
                                   PC_FIELD(harris_params, scale),
                                   {0}};
 

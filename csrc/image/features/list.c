@@ -10,8 +10,8 @@ typedef struct {
   int64_t least, step, unlimited;
 } list_params;
 
-static const pc_field fields[] = {PC_FIELD(list_params, least),
-                                  PC_FIELD(list_params, step),
+static const pc_field fields[] = {PC_VARYING_FIELD(list_params, least),
+                                  PC_VARYING_FIELD(list_params, step),
                                   PC_FIELD(list_params, unlimited),
                                   {0}};
 

@@ -243,8 +243,8 @@ static void prepare(const pc_job *job, pc_needs *needs) {
                    job->in[0]->shape[0] * sizeof(int32_t);
 }
 
-static const pc_field fields[] = {PC_FIELD(peaks_params, quality),
-                                  PC_FIELD(peaks_params, squared_distance),
+static const pc_field fields[] = {PC_VARYING_FIELD(peaks_params, quality),
+                                  PC_VARYING_FIELD(peaks_params, squared_distance),
                                   PC_FIELD(peaks_params, unlimited),
                                   {0}};
 

@@ -6,10 +6,14 @@
 #include "platform/vendor.h"
 
 const pc_field stencil_fields[] = {
-    PC_FIELD(stencil_params, height),       PC_FIELD(stencil_params, width),
-    PC_FIELD(stencil_params, border),       PC_FIELD(stencil_params, rounding),
-    PC_FIELD(stencil_params, border_value), PC_FIELD(stencil_params, divisor),
-    PC_FIELD(stencil_params, offset),       {0},
+    PC_FIELD(stencil_params, height),
+    PC_FIELD(stencil_params, width),
+    PC_FIELD(stencil_params, border),
+    PC_FIELD(stencil_params, rounding),
+    PC_VARYING_FIELD(stencil_params, border_value),
+    PC_VARYING_FIELD(stencil_params, divisor),
+    PC_VARYING_FIELD(stencil_params, offset),
+    {0},
 };
 
 enum {

@@ -31,51 +31,69 @@ column_plan plan_columns(const pc_job *job) {
   return plan;
 }
 
-// What one lane of a piece makes.
+// The taps of one output pixel. A weight has the bits of a float, or is in fixed point.
 typedef struct {
-  taps across;
-  int channel;
-} lane;
+  int64_t first, count;
+  int32_t weights[MAX_TAPS];
+} pixel_taps;
 
-// Lanes without a tap look up a zero, so a NaN beside them does no harm.
-static void pack_term(const column_plan *plan, const lane *lanes, int count, int term,
-                      column_table table, int part) {
-  const int pixel_size = plan->channels * plan->itemsize, tap_size = 4 / plan->taps_per_term;
-  const int first_tap = term * plan->taps_per_term;
-  const int64_t wanted = count ? (lanes[0].across.first + first_tap) * pixel_size : 0;
-  const int64_t offset = pc_max(pc_min(wanted, plan->axis.from * pixel_size - PIECE), 0);
-  table.offsets[term][part] = offset;
-  for (int i = 0; i < count; i++) {
-    const taps across = lanes[i].across;
-    for (int k = first_tap; k < pc_min(first_tap + plan->taps_per_term, across.count); k++) {
-      const int at = part * PIECE + i * plan->lane_size + (k - first_tap) * tap_size;
-      const int64_t from = (across.first + k) * pixel_size + lanes[i].channel * plan->itemsize;
-      for (int byte = 0; byte < plan->itemsize; byte++)
-        table.lookups[term][at + byte] = from - offset + byte;
-      if (table.weights && plan->itemsize == 1)
-        memcpy(table.weights[term] + at, &(int16_t){fixed_weight(across, k)}, 2);
-      else if (table.weights)
-        memcpy(table.weights[term] + at, &(float){real_weight(across, k)}, 4);
+static void find_taps(const column_plan *plan, int64_t x, pixel_taps *pixel) {
+  const taps across = taps_at(plan->axis, x);
+  pixel->first = across.first, pixel->count = across.count;
+  for (int k = 0, before = 0; k < across.count && plan->axis.kind != NEAREST; k++)
+    if (plan->itemsize == 1) {
+      const int after = k + 1 < across.count ? fixed_weight_before(across, k + 1) : WEIGHT_ONE;
+      pixel->weights[k] = after - before, before = after;
+    } else {
+      memcpy(pixel->weights + k, &(float){real_weight(across, k)}, sizeof(float));
+    }
+}
+
+// Gives lane `i` of a piece its taps. Those of a term are counted from its offset, which the first
+// lane sets.
+PC_INLINE void pack_lane(const column_plan *plan, const pixel_taps *pixel, int channel,
+                         column_table table, int part, int i, int itemsize, int taps_per_term) {
+  const int pixel_size = plan->channels * itemsize;
+  for (int term = 0; term < plan->terms && !i; term++) {
+    const int64_t wanted = (pixel->first + term * taps_per_term) * pixel_size;
+    table.offsets[term][part] = pc_max(pc_min(wanted, plan->axis.from * pixel_size - PIECE), 0);
+  }
+  int64_t from = pixel->first * pixel_size + channel * itemsize;
+  for (unsigned k = 0; k < pixel->count; k++, from += pixel_size) {
+    const int term = k / taps_per_term;
+    const int at = part * PIECE + i * plan->lane_size + k % taps_per_term * (4 / taps_per_term);
+    const int within = from - table.offsets[term][part];
+    for (int byte = 0; byte < itemsize; byte++)
+      table.lookups[term][at + byte] = within + byte;
+    if (table.weights && itemsize == 1)
+      memcpy(table.weights[term] + at, &(int16_t){pixel->weights[k]}, 2);
+    else if (table.weights)
+      memcpy(table.weights[term] + at, pixel->weights + k, 4);
+  }
+}
+
+PC_INLINE void pack_lanes(const column_plan plan, void *packed, int itemsize, int taps_per_term) {
+  pixel_taps pixel;
+  column_table table = open_table(&plan, packed, 0);
+  uint64_t piece = 0;
+  int i = 0;
+  for (int64_t x = 0; x < plan.axis.to; x++) {
+    find_taps(&plan, x, &pixel);
+    for (int channel = 0; channel < plan.channels; channel++) {
+      pack_lane(&plan, &pixel, channel, table, piece % PIECES, i, itemsize, taps_per_term);
+      if (++i == plan.piece)
+        i = 0, table = open_table(&plan, packed, ++piece / PIECES);
     }
   }
 }
 
+// Lanes without a tap look up a zero, so a NaN beside them does no harm.
 void pack_columns(const pc_job *job, void *packed) {
   const column_plan plan = plan_columns(job);
   memset(packed, 0, table_size(&plan));
   memset(packed, ZERO_BYTE, plan.vectors * plan.terms * VECTOR_BYTES);
-  int64_t x = 0;
-  lane next = {taps_at(plan.axis, 0), 0};
-  for (int64_t piece = 0; piece < plan.vectors * PIECES; piece++) {
-    lane lanes[PIECE];
-    int count = 0;
-    while (count < plan.piece && x < plan.axis.to) {
-      lanes[count++] = next;
-      if (++next.channel == plan.channels)
-        next = (lane){taps_at(plan.axis, ++x), 0};
-    }
-    for (int term = 0; term < plan.terms; term++)
-      pack_term(&plan, lanes, count, term, open_table(&plan, packed, piece / PIECES),
-                piece % PIECES);
-  }
+  if (plan.taps_per_term == 2)
+    pack_lanes(plan, packed, 1, 2);
+  else
+    pack_lanes(plan, packed, plan.itemsize, 1);
 }

@@ -5,6 +5,8 @@
 #include "image/geometry/pieces.h"
 #include "image/geometry/taps.h"
 
+enum { MAX_TAPS = 16 }; // of a pixel, along each axis
+
 // The inputs are the source and a constant, which keeps the packed table alive.
 typedef struct {
   int64_t interpolation;

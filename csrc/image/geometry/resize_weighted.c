@@ -8,7 +8,7 @@
 #include "image/geometry/columns.h"
 #include "platform/overflow.h"
 
-enum { MAX_TAPS = 16, RING_BITS = 7, SUM_BITS = RING_BITS + WEIGHT_BITS - 15 };
+enum { RING_BITS = 7, SUM_BITS = RING_BITS + WEIGHT_BITS - 15 };
 
 PC_INLINE int ring_itemsize(const column_plan *plan) { return plan->itemsize == 1 ? 2 : 4; }
 

@@ -34,7 +34,7 @@ typedef struct {
 
 static const pc_field sample_fields[] = {PC_FIELD(sample_params, bilinear),
                                          PC_FIELD(sample_params, border),
-                                         PC_FIELD(sample_params, border_value),
+                                         PC_VARYING_FIELD(sample_params, border_value),
                                          {0}};
 
 enum { SOURCE, FIRST_OWN_INPUT };

@@ -6,7 +6,7 @@
 // In the order of pycompute.Interpolation.
 typedef enum { NEAREST, BILINEAR, AREA } interpolation;
 
-enum { WEIGHT_BITS = 14 };
+enum { WEIGHT_BITS = 14, WEIGHT_ONE = 1 << WEIGHT_BITS };
 
 typedef struct {
   int64_t from, to; // lengths
@@ -47,8 +47,12 @@ PC_INLINE int64_t exact_weight(taps of, int64_t k) {
 
 PC_INLINE float real_weight(taps of, int64_t k) { return (double)exact_weight(of, k) / of.total; }
 
-// Rounding the running sums makes the weights add up to exactly 1 << WEIGHT_BITS.
+PC_INLINE int fixed_weight_before(taps of, int64_t k) {
+  return (weight_before(of, k) * WEIGHT_ONE + of.total / 2) / of.total;
+}
+
+// Rounding the running sums makes the weights add up to exactly WEIGHT_ONE.
 PC_INLINE int16_t fixed_weight(taps of, int64_t k) {
-  return ((weight_before(of, k + 1) << WEIGHT_BITS) + of.total / 2) / of.total -
-         ((weight_before(of, k) << WEIGHT_BITS) + of.total / 2) / of.total;
+  return (k + 1 < of.count ? fixed_weight_before(of, k + 1) : WEIGHT_ONE) -
+         (k ? fixed_weight_before(of, k) : 0);
 }

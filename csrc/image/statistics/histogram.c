@@ -159,7 +159,7 @@ static void prepare(const pc_job *job, pc_needs *needs) {
 }
 
 static const pc_field fields[] = {
-    PC_FIELD(histogram_params, low), PC_FIELD(histogram_params, high), {0}};
+    PC_VARYING_FIELD(histogram_params, low), PC_VARYING_FIELD(histogram_params, high), {0}};
 
 PC_KERNELS({"histogram_u8", histogram, .fields = fields, .params_size = sizeof(histogram_params),
             .prepare = prepare});

@@ -10,7 +10,7 @@ typedef struct {
 } gradient_params;
 
 static const pc_field fields[] = {
-    ACTIVATION_FIELDS(gradient_params),    PC_FIELD(gradient_params, number),
+    ACTIVATION_FIELDS(gradient_params),    PC_VARYING_FIELD(gradient_params, number),
     PC_FIELD(gradient_params, has_gamma),  PC_FIELD(gradient_params, has_shift),
     PC_FIELD(gradient_params, has_slopes), {0}};
 

@@ -12,7 +12,7 @@ typedef struct {
 } channelwise_params;
 
 static const pc_field fields[] = {ACTIVATION_FIELDS(channelwise_params),
-                                  PC_FIELD(channelwise_params, epsilon),
+                                  PC_VARYING_FIELD(channelwise_params, epsilon),
                                   PC_FIELD(channelwise_params, has_gamma),
                                   PC_FIELD(channelwise_params, has_beta),
                                   {0}};

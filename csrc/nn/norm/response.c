@@ -11,9 +11,9 @@ typedef struct {
 } response_params;
 
 static const pc_field fields[] = {
-    PC_FIELD(response_params, before), PC_FIELD(response_params, after),
-    PC_FIELD(response_params, scale),  PC_FIELD(response_params, beta),
-    PC_FIELD(response_params, bias),   {0}};
+    PC_FIELD(response_params, before),        PC_FIELD(response_params, after),
+    PC_VARYING_FIELD(response_params, scale), PC_VARYING_FIELD(response_params, beta),
+    PC_VARYING_FIELD(response_params, bias),  {0}};
 
 enum { TOGETHER = 4 }; // vectors, to hide each other's latency
 

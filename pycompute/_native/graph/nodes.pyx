@@ -119,13 +119,21 @@ def literal(str name, values, dtype, shape=None):
         tensor = Tensor(shape, dtype, name)
     else:
         numbers = tuple([pinned(each) for each in numbers])
-        tensor = capture(name, Constant(array_of(numbers, dtype).reshape(shape)))
+        tensor = capture(name, own_constant(array_of(numbers, dtype).reshape(shape)))
     tensor.numbers = numbers
     return tensor
 
 
+cdef bint are_small_floats(tuple numbers) except -1:
+    """Whether they fit even float16, so that there is no overflow to keep quiet."""
+    for each in numbers:
+        if type(each) is not float or libm.fabs(each) > 65504:
+            return False
+    return True
+
+
 cpdef array_of(numbers, dtype):
-    if dtype.kind not in "fc":
+    if dtype.kind not in "fc" or type(numbers) is tuple and are_small_floats(numbers):
         return np.array(numbers, dtype)
     with np.errstate(over="ignore"):
         return np.array(numbers, dtype)

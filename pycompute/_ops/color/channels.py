@@ -6,26 +6,26 @@ from collections.abc import Sequence
 
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import U8, Input, Output, Tensor, as_tensor
-from pycompute._ops.color.conversion import Picture, launch_conversion
+from pycompute._ops.color.conversion import Picture, conversion_node
 from pycompute._ops.color.extraction import extract, extract_yuv
 from pycompute._ops.color.formats import (
     FORMATS,
-    Arrangement,
     ColorFormat,
     Format,
     YuvPlanes,
     as_planes,
     as_source,
+    separated,
 )
-from pycompute._ops.color.planes import Frame, Plane, launch_planes, layers, one_plane
+from pycompute._ops.color.planes import Frame, layers, one_plane, plane, planes_node
 from pycompute._ops.images import MAX_CHANNELS, PIXEL_TYPES, as_image
 from pycompute._pycompute import as_integer
 
 
 def _as_yuv_format(value: object) -> Format:
-    accepted = [name for name, format in FORMATS.items() if format.is_yuv]
-    if isinstance(value, str) and value in accepted:
+    if isinstance(value, str) and value in FORMATS and FORMATS[value].is_yuv:
         return FORMATS[value]
+    accepted = [name for name, format in FORMATS.items() if format.is_yuv]
     error = ValueError if isinstance(value, str) else TypeError
     raise error(f"format must be None or one of {', '.join(map(repr, accepted))}; got {value!r}")
 
@@ -64,7 +64,7 @@ def channel_extract(
 
 
 def _as_equal_planes(planes: object) -> tuple[list[Tensor], Frame]:
-    if not isinstance(planes, list | tuple):
+    if not isinstance(planes, (list, tuple)):
         stack = as_tensor("planes", planes, PIXEL_TYPES)
         if stack.ndim != 3 or not 1 <= len(stack) <= MAX_CHANNELS:
             raise ValueError(
@@ -78,26 +78,22 @@ def _as_equal_planes(planes: object) -> tuple[list[Tensor], Frame]:
     if first.ndim != 2:
         raise ValueError(f"planes[0] must have shape (H, W); got {first.shape}")
     tensors = [first]
-    for index, plane in enumerate(planes[1:], 1):
-        tensors.append(as_tensor(f"planes[{index}]", plane, [first.dtype], prefer=first.dtype))
+    for index, array in enumerate(planes[1:], 1):
+        tensors.append(as_tensor(f"planes[{index}]", array, [first.dtype], prefer=first.dtype))
         if tensors[-1].shape != first.shape:
             raise ValueError(
                 f"planes[{index}] must have shape {first.shape}, as planes[0] has;"
                 f" got {tensors[-1].shape}"
             )
-    each = [Plane(2 * first.dtype.itemsize, operand=index) for index in range(len(tensors))]
+    each = [plane(2 * first.dtype.itemsize, operand=index) for index in range(len(tensors))]
     return tensors, Frame((first.shape[0], first.shape[1]), [first.shape] * len(tensors), each)
 
 
 def _combine_yuv(planes: object, target: Format, out: object) -> Picture:
-    if not isinstance(planes, list | tuple):
+    if not isinstance(planes, (list, tuple)):
         raise TypeError(f"planes must be a sequence (y, u, v) for {target.name}; got {planes!r}")
-    planar = {
-        Arrangement.PACKED_422: Arrangement.PLANAR_422,
-        Arrangement.SEMIPLANAR_420: Arrangement.PLANAR_420,
-    }.get(target.arrangement, target.arrangement)
-    source = target._replace(arrangement=planar, swapped=False, planes=YuvPlanes)
-    return launch_conversion(*as_planes("planes", planes, source), source, target, out)
+    source = separated(target)
+    return conversion_node(*as_planes("planes", planes, source), source, target, out)
 
 
 @operation
@@ -114,4 +110,4 @@ def channel_combine(
     tensors, frame = _as_equal_planes(planes)
     count = len(frame.planes)
     target = one_plane((*frame.size, count), tensors[0].dtype.itemsize)
-    return launch_planes("channel_combine", tensors, frame, target, channels=count, channel=0)[0]
+    return planes_node("channel_combine", tensors, frame, target, channels=count, channel=0)[0]

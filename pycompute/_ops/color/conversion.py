@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import TypeAlias
@@ -20,8 +21,9 @@ from pycompute._ops.color.formats import (
     as_source,
     as_target,
     check_size,
+    luma_alone,
 )
-from pycompute._ops.color.planes import Frame, launch_planes, one_plane
+from pycompute._ops.color.planes import Frame, one_plane, planes_node
 from pycompute._ops.options import as_choice, as_flag
 
 Picture: TypeAlias = Tensor | tuple[Tensor, ...]
@@ -44,10 +46,11 @@ WEIGHT_ONE, BIAS_ONE = 1 << 13, 1 << 6  # as in csrc/image/color/matrix.h
 MATRIX_NANOSECONDS = 0.05  # for each pixel
 
 
-def _matrix(
+@functools.cache
+def _attributes_of(
     source: Format, target: Format, standard: ColorStandard, full_range: bool
 ) -> dict[str, Attribute]:
-    """The kernel's fixed-point weights and biases, for channels in memory order."""
+    """The weights and biases are in fixed point, for channels in memory order."""
     red, blue = RED_AND_BLUE[standard]
     luma = np.array([red, 1 - red - blue, blue])
     to_yuv = np.array(
@@ -68,28 +71,37 @@ def _matrix(
     # The kernel centres its inputs, and rounds down.
     biases = affine @ [128, 128, 128, 1] + 0.5
     return {
+        "arrangements": (source.arrangement, target.arrangement),
+        "swapped": (int(source.swapped), int(target.swapped)),
         "weights": tuple(round(weight * WEIGHT_ONE) for weight in affine[:, :3].flat),
         "biases": tuple(round(bias * BIAS_ONE) for bias in biases),
     }
 
 
+@functools.cache
+def _gray_weights(standard: ColorStandard, swapped: bool) -> tuple[Attribute, Attribute]:
+    step = -1 if swapped else 1
+    shares, weights = SHARES[standard][::step], RED_AND_BLUE[standard][::step]
+    outer = tuple(round(GRAY_ONE * w / own) for w, (own, _) in zip(weights, shares, strict=True))
+    return shares[0] + shares[1], outer
+
+
 def _rgb_to_gray(
     tensors: Sequence[Tensor], frame: Frame, source: Format, standard: ColorStandard
 ) -> Tensor:
-    step = -1 if source.swapped else 1
-    shares, weights = SHARES[standard][::step], RED_AND_BLUE[standard][::step]
-    return launch_planes(
+    inner, outer = _gray_weights(standard, source.swapped)
+    return planes_node(
         "color_gray",
         tensors,
         frame,
         one_plane(frame.size),
         work=MATRIX_NANOSECONDS,
-        inner=shares[0] + shares[1],
-        outer=tuple(round(GRAY_ONE * w / own) for w, (own, _) in zip(weights, shares, strict=True)),
+        inner=inner,
+        outer=outer,
     )[0]
 
 
-def launch_conversion(
+def conversion_node(
     tensors: Sequence[Tensor],
     frame: Frame,
     source: Format,
@@ -98,16 +110,14 @@ def launch_conversion(
     standard: ColorStandard = ColorStandard.BT601,
     full_range: bool = False,
 ) -> Picture:
-    results = launch_planes(
+    results = planes_node(
         "color_convert",
         tensors,
         frame,
         as_target(out, target, frame.size),
         granule=max(source.column_step, target.column_step),
         work=MATRIX_NANOSECONDS * (source.is_yuv != target.is_yuv),
-        arrangements=(int(source.arrangement), int(target.arrangement)),
-        swapped=(int(source.swapped), int(target.swapped)),
-        **_matrix(source, target, standard, full_range),
+        **_attributes_of(source, target, standard, full_range),
     )
     return target.planes(*results) if target.planes and len(results) > 1 else results[0]
 
@@ -143,6 +153,6 @@ def color_convert(
         if not origin.is_yuv:
             return _rgb_to_gray(tensors, frame, origin, standard)
         if origin.planes:  # only luma is read
-            tensors, frame = tensors[:1], frame._replace(planes=frame.planes[:1])
-            origin = origin._replace(arrangement=Arrangement.GRAY)
-    return launch_conversion(tensors, frame, origin, goal, out, standard, full_range)
+            tensors, frame = tensors[:1], Frame(frame.size, frame.shapes, frame.planes[:1])
+            origin = luma_alone(origin)
+    return conversion_node(tensors, frame, origin, goal, out, standard, full_range)

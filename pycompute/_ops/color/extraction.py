@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from pycompute._graph.tensors import Tensor
 from pycompute._ops.color.formats import Arrangement, Format
-from pycompute._ops.color.planes import Frame, launch_planes, one_plane
+from pycompute._ops.color.planes import Frame, one_plane, plane, planes_node
 
 
 def extract(tensor: Tensor, frame: Frame, channels: int, channel: int) -> Tensor:
     """`frame` has one plane, in which `channels` are interleaved."""
     target = one_plane(frame.size, tensor.dtype.itemsize)
-    return launch_planes(
+    return planes_node(
         "channel_extract", [tensor], frame, target, channels=channels, channel=channel
     )[0]
 
@@ -25,7 +25,7 @@ def extract_yuv(tensors: Sequence[Tensor], frame: Frame, format: Format, index: 
         holder, channels, channel = 1, 2, (index - 1) ^ format.swapped
     height, width = frame.size
     size = (height // format.row_step, width // format.column_step) if index else frame.size
-    plane = frame.planes[holder]
-    alone = plane._replace(pair_bytes=2 * channels, halved=False, operand=0)
-    tensor = tensors[plane.operand]
+    whole = frame.planes[holder]
+    alone = plane(2 * channels, storage=whole.storage, first=whole.first)
+    tensor = tensors[whole.operand]
     return extract(tensor, Frame(size, [tensor.shape], [alone]), channels, channel)

@@ -1,12 +1,14 @@
 """The pixel formats: their shapes, their planes, and the checks of both."""
 
+import functools
 from collections.abc import Sequence
-from enum import IntEnum, StrEnum
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any, NamedTuple
 
 from pycompute._graph.operation import public
 from pycompute._graph.tensors import U8, Shape, Tensor, as_tensor
-from pycompute._ops.color.planes import Frame, Plane, Storage, layers, one_plane
+from pycompute._ops.color.planes import Frame, Storage, layers, one_plane, plane
 
 
 @public
@@ -26,7 +28,7 @@ class ColorFormat(StrEnum):
     YUV444 = "yuv444"
 
 
-class Arrangement(IntEnum):
+class Arrangement:
     """What the kernel has a reader for."""
 
     GRAY = 0
@@ -55,26 +57,38 @@ class Nv21Planes(NamedTuple):
     vu: Tensor
 
 
-class Format(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Format:
     name: str
-    arrangement: Arrangement
+    arrangement: int
     shape: str  # as one array
     pixel: Shape = ()  # the axis after (H, W), if the channels are interleaved
     swapped: bool = False
     planes: type[YuvPlanes | Nv12Planes | Nv21Planes] | None = None
+    is_yuv: bool = field(init=False)
+    column_step: int = field(init=False)  # how many columns share their chroma
+    row_step: int = field(init=False)
 
-    @property
-    def is_yuv(self) -> bool:
-        return self.planes is not None or self.arrangement == Arrangement.PACKED_422
+    def __post_init__(self) -> None:
+        self.is_yuv = self.planes is not None or self.arrangement == Arrangement.PACKED_422
+        self.column_step = 2 if self.arrangement >= Arrangement.PACKED_422 else 1
+        self.row_step = 2 if self.arrangement >= Arrangement.PLANAR_420 else 1
 
-    @property
-    def column_step(self) -> int:
-        """How many columns share their chroma."""
-        return 2 if self.arrangement >= Arrangement.PACKED_422 else 1
 
-    @property
-    def row_step(self) -> int:
-        return 2 if self.arrangement >= Arrangement.PLANAR_420 else 1
+@functools.cache
+def luma_alone(format: Format) -> Format:
+    """The first plane of a planar YUV format."""
+    return replace(format, arrangement=Arrangement.GRAY)
+
+
+@functools.cache
+def separated(format: Format) -> Format:
+    """A YUV format with a plane each for Y, U and V."""
+    planar = {
+        Arrangement.PACKED_422: Arrangement.PLANAR_422,
+        Arrangement.SEMIPLANAR_420: Arrangement.PLANAR_420,
+    }.get(format.arrangement, format.arrangement)
+    return replace(format, arrangement=planar, swapped=False, planes=YuvPlanes)
 
 
 _STACKED = "(H·3/2, W)"
@@ -112,11 +126,11 @@ def in_one_array(format: Format, size: tuple[int, int]) -> Frame:
         return one_plane(size + format.pixel)
     if format.arrangement == Arrangement.PLANAR_444:
         return layers(3, size)
-    chroma = [Plane(2, True, first=height)]
+    chroma = [plane(2, True, first=height)]
     if format.arrangement == Arrangement.PLANAR_420:
         starts = 2 * height, 2 * height + height // 2
-        chroma = [Plane(1, True, storage=Storage.HALF_ROWS, first=start) for start in starts]
-    return Frame(size, [(height * 3 // 2, width)], [Plane(2), *chroma])
+        chroma = [plane(1, True, storage=Storage.HALF_ROWS, first=start) for start in starts]
+    return Frame(size, [(height * 3 // 2, width)], [plane(2), *chroma])
 
 
 def in_planes(name: str, format: Format, size: tuple[int, int], given: Sequence[object]) -> Frame:
@@ -133,17 +147,17 @@ def in_planes(name: str, format: Format, size: tuple[int, int], given: Sequence[
     if format.arrangement == Arrangement.SEMIPLANAR_420:
         chroma = [(height, width, 2), (height, 2 * width)]
     shapes: list[Shape] = []
-    for index, plane in enumerate(given):
+    for index, array in enumerate(given):
         accepted = chroma if index else [size]
-        shapes.append(getattr(plane, "shape", accepted[0]))
+        shapes.append(getattr(array, "shape", accepted[0]))
         if shapes[-1] not in accepted:
             raise ValueError(
                 f"{name}[{index}] must have shape {' or '.join(map(str, accepted))}, as the"
                 f" {names[index]} plane of {format.name} at {size}; got {shapes[-1]}"
             )
     pair_bytes = 2 // format.column_step * len(names[1])
-    planes = [Plane(pair_bytes, format.row_step == 2, index) for index in range(1, len(names))]
-    return Frame(size, shapes, [Plane(2), *planes])
+    planes = [plane(pair_bytes, format.row_step == 2, index) for index in range(1, len(names))]
+    return Frame(size, shapes, [plane(2), *planes])
 
 
 def as_planes(name: str, value: Sequence[object], format: Format) -> tuple[list[Tensor], Frame]:
@@ -164,11 +178,11 @@ def _size_of(shape: Shape, format: Format) -> tuple[int, int] | None:
     return (shape[0], shape[1]) if fits else None
 
 
-def as_source(name: str, value: object, format: Format) -> tuple[list[Tensor], Frame]:
+def as_source(name: str, value: Any, format: Format) -> tuple[list[Tensor], Frame]:
     """One array, or for a planar format a sequence of planes."""
-    items = value if isinstance(value, list | tuple) else []
-    if format.planes and any(getattr(item, "ndim", 0) > 1 for item in items):
-        return as_planes(name, items, format)
+    for item in value if format.planes and isinstance(value, (list, tuple)) else ():
+        if getattr(item, "ndim", 0) > 1:
+            return as_planes(name, value, format)
     tensor = as_tensor(name, value, [U8], prefer=U8)
     size = _size_of(tensor.shape, format)
     if size is None:
@@ -179,11 +193,13 @@ def as_source(name: str, value: object, format: Format) -> tuple[list[Tensor], F
             f" got {tensor.shape}"
         )
     check_size(name, size, format)
-    return [tensor], in_one_array(format, size)._replace(shapes=[tensor.shape])
+    frame = in_one_array(format, size)
+    frame.shapes = [tensor.shape]
+    return [tensor], frame
 
 
 def as_target(out: object, format: Format, size: tuple[int, int]) -> Frame:
     """One array, unless `out` is a sequence of planes."""
-    if format.planes and isinstance(out, list | tuple) and len(out) > 1:
+    if format.planes and isinstance(out, (list, tuple)) and len(out) > 1:
         return in_planes("out", format, size, out)
     return in_one_array(format, size)

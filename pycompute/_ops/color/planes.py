@@ -1,12 +1,13 @@
-"""Where an image's planes lie in its arrays, and the launch of a kernel that walks them."""
+"""Where an image's planes lie in its arrays, and the node that walks them."""
 
+import functools
 import math
 from collections.abc import Sequence
-from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pycompute._graph.nodes import (
     NANOSECONDS_PER_BYTE,
+    SAME,
     WHOLE,
     Attribute,
     Layout,
@@ -20,9 +21,10 @@ from pycompute._graph.nodes import (
 from pycompute._graph.tensors import Shape, Tensor
 
 MAX_PLANES = 4
+HALVED, DOUBLED = Span(1, per=2), Span(2, step=2)
 
 
-class Storage(IntEnum):
+class Storage:
     """Where row y of a plane lies in its array."""
 
     ROWS = 0  # row `first + y`
@@ -34,96 +36,101 @@ class Plane(NamedTuple):
     pair_bytes: int  # what two neighbouring pixels take
     halved: bool = False  # two rows of pixels share each row
     operand: int = 0
-    storage: Storage = Storage.ROWS
+    storage: int = Storage.ROWS
     first: int = 0
 
 
-class Frame(NamedTuple):
+class Frame:
     """The arrays that hold an image, and its planes in them."""
 
-    size: tuple[int, int]
-    shapes: Sequence[Shape]
-    planes: Sequence[Plane]
+    __slots__ = ("is_halved", "is_layered", "planes", "shapes", "size")
 
-    @property
-    def is_layered(self) -> bool:
-        return self.planes[0].storage == Storage.LAYER
+    def __init__(
+        self, size: tuple[int, int], shapes: Sequence[Shape], planes: Sequence[Plane]
+    ) -> None:
+        self.size, self.shapes, self.planes = size, shapes, planes
+        self.is_layered, self.is_halved = planes[0].storage == Storage.LAYER, planes[-1].halved
 
-    def layout(self, operand: int) -> Layout:
-        interleaved = len(self.shapes[operand]) == 3 and not self.is_layered
-        return Layout.PIXELS if interleaved else Layout.ROWS
+    def layout(self, shape: Shape) -> int:
+        """Of one of its arrays."""
+        return Layout.PIXELS if len(shape) == 3 and not self.is_layered else Layout.ROWS
+
+
+# Making a named tuple takes several times as long as finding it again.
+plane = functools.lru_cache(256)(Plane)
+UNUSED_PLANES = (Plane(0),) * MAX_PLANES
 
 
 def one_plane(shape: Shape, itemsize: int = 1) -> Frame:
-    return Frame((shape[0], shape[1]), [shape], [Plane(2 * math.prod(shape[2:]) * itemsize)])
+    return Frame((shape[0], shape[1]), [shape], [plane(2 * math.prod(shape[2:]) * itemsize)])
 
 
 def layers(count: int, size: tuple[int, int], itemsize: int = 1) -> Frame:
-    planes = [Plane(2 * itemsize, storage=Storage.LAYER, first=index) for index in range(count)]
+    planes = [plane(2 * itemsize, storage=Storage.LAYER, first=index) for index in range(count)]
     return Frame(size, [(count, *size)], planes)
 
 
 def _reads(tensors: Sequence[Tensor], source: Frame, by_rows: bool) -> list[Read]:
-    """Rows follow the output's only where an array is one plane from its first row on."""
-    reads = []
-    for operand, tensor in enumerate(tensors):
-        own = [plane for plane in source.planes if plane.operand == operand]
+    """Rows follow the output's only where each array is one plane from its first row on."""
+    by_rows = by_rows and len(tensors) == len(source.planes)
+    reads, width = [], source.size[1]
+    for tensor, own in zip(tensors, source.planes, strict=False):
         rows = columns = WHOLE
-        if by_rows and len(own) == 1 and own[0].storage == Storage.ROWS and not own[0].first:
-            rows = Span(1, per=1 + own[0].halved)
-            length, width = tensor.shape[1], source.size[1]
-            columns = Span(2, step=2) if length > width else Span(1, per=1 + (length < width))
-        reads.append(Read(tensor, rows, columns, source.layout(operand)))
+        if by_rows and own.storage == Storage.ROWS and not own.first:
+            length, rows = tensor.shape[1], HALVED if own.halved else SAME
+            columns = DOUBLED if length > width else HALVED if length < width else SAME
+        reads.append(Read(tensor, rows, columns, source.layout(tensor.shape)))
     return reads
 
 
-def _per_pixel(reads: list[Read], source: Frame, target: Frame) -> list[Read]:
-    """Declare the reads local, if each array has one entry for each pixel."""
-    frames = source, target
-    sizes = {shape[each.is_layered :][:2] for each in frames for shape in each.shapes}
-    if sizes != {target.size} or any(plane.halved for each in frames for plane in each.planes):
-        return reads
-    # Two channels may be 4:2:2, whose pixels come in pairs.
-    paired = any(
-        shape[2:] == (2,) and not each.is_layered for each in frames for shape in each.shapes
-    )
-    axes = (None,) * source.is_layered + ((1, 2) if target.is_layered else (0, 1))
-    granules = (1,) * source.is_layered + (1, 1 + paired)
-    return [local(read, axes, granules) for read in reads]
+def _pixels_together(source: Frame, target: Frame) -> int | None:
+    """How many columns must stay together; None unless each array has an entry for each pixel."""
+    together = 1
+    for frame in (source, target):
+        for shape in frame.shapes:
+            if frame.is_halved or (shape[1:] if frame.is_layered else shape[:2]) != target.size:
+                return None
+            if shape[2:] == (2,) and not frame.is_layered:  # two channels may be 4:2:2
+                together = 2
+    return together
 
 
-def launch_planes(
-    kernel: Primitive,
+def planes_node(
+    primitive: Primitive,
     tensors: Sequence[Tensor],
     source: Frame,
     target: Frame,
     *,
     granule: int = 1,
     work: float = 0,
-    **params: Attribute,
+    **attributes: Attribute,
 ) -> tuple[Tensor, ...]:
     """`granule` is that of the columns; `work` is each pixel's nanoseconds, beyond moving it."""
-    forks = any(plane.halved for plane in target.planes)
-    cuts = None if forks else (3, 1, granule) if target.is_layered else (1, granule)
-    dtype = tensors[0].dtype
-    writes = [Write(shape, dtype, target.layout(i)) for i, shape in enumerate(target.shapes)]
-    moved = sum(
-        each.pair_bytes / (2 + 2 * each.halved) for each in [*source.planes, *target.planes]
-    )
-    unused = [Plane(0)] * (MAX_PLANES - len(source.planes))
-    columns = zip(*source.planes, *unused, *target.planes, strict=True)
-    for name, column in zip(Plane._fields, columns, strict=True):
-        params[name] = tuple(map(int, column))
-    reads = _reads(tensors, source, by_rows=not forks and not target.is_layered)
+    forks, dtype, (height, width) = target.is_halved, tensors[0].dtype, target.size
+    reads = _reads(tensors, source, not forks and not target.is_layered)
+    if together := _pixels_together(source, target):
+        axes = (None,) * source.is_layered + ((1, 2) if target.is_layered else (0, 1))
+        for read in reads:
+            local(read, axes, (1,) * source.is_layered + (1, together))
+    planes = *source.planes, *UNUSED_PLANES[len(source.planes) :], *target.planes
+    fields, moved = _fields_of(planes)
     return node(
-        kernel,
-        _per_pixel(reads, source, target),
-        writes,
-        cost=math.prod(target.size) * (moved * NANOSECONDS_PER_BYTE + work),
-        cuts=cuts,
+        primitive,
+        reads,
+        [Write(shape, dtype, target.layout(shape)) for shape in target.shapes],
+        cost=height * width * (moved * NANOSECONDS_PER_BYTE + work),
+        cuts=None if forks else (3, 1, granule) if target.is_layered else (1, granule),
         forks=forks,
-        height=target.size[0],
-        width=target.size[1],
+        height=height,
+        width=width,
         planes=(len(source.planes), len(target.planes)),
-        **params,
+        **fields,
+        **attributes,
     )
+
+
+@functools.lru_cache(256)
+def _fields_of(planes: tuple[Plane, ...]) -> tuple[dict[str, Any], float]:
+    """An attribute for each field of the planes, and the bytes that they hold for each pixel."""
+    fields = dict(zip(Plane._fields, zip(*planes, strict=True), strict=True))
+    return fields, sum([each.pair_bytes / (4 if each.halved else 2) for each in planes])

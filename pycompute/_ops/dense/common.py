@@ -1,17 +1,14 @@
-"""What the dense definitions share: operand checks, batch broadcasting and the launch."""
+"""What the dense definitions share: operand checks, batch broadcasting and the node."""
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from pycompute._graph.nodes import (
     NANOSECONDS_PER_BYTE,
     Attribute,
     Layout,
-    Read,
     Write,
-    following,
-    local,
+    broadcast_read,
     node,
     typed,
 )
@@ -21,41 +18,42 @@ REALS = (F32, F64)
 NANOSECONDS_PER_FLOP_BYTE = 0.003  # one operation on one byte of a number, near the peak
 
 
-class Batched(NamedTuple):
-    """An operand whose last `axes` are a matrix or a vector, and whose others are the batch."""
+class Batched:
+    """An operand whose last `axes` are a matrix or a vector, and whose others are the batch.
 
-    name: str
-    tensor: Tensor
-    axes: int
-    in_place: bool = False
-    follows: tuple[int | None, ...] = ()  # the result's axis, from its end, for each of those
+    `follows` has the result's axis, from its end, for each of those last axes.
+    """
 
-    @property
-    def batch(self) -> Shape:
-        return self.tensor.shape[: self.tensor.ndim - self.axes]
+    __slots__ = ("axes", "batch", "core", "follows", "in_place", "name", "tensor")
 
-    @property
-    def core(self) -> Shape:
-        return self.tensor.shape[self.tensor.ndim - self.axes :]
+    def __init__(
+        self,
+        name: str,
+        tensor: Tensor,
+        axes: int,
+        in_place: bool = False,
+        follows: tuple[int | None, ...] = (),
+    ) -> None:
+        self.name, self.tensor, self.axes = name, tensor, axes
+        self.in_place, self.follows = in_place, follows
+        shape, leading = tensor.shape, tensor.ndim - axes
+        self.batch, self.core = shape[:leading], shape[leading:]
 
 
 def as_reals(**values: object) -> list[Tensor]:
     """Float arrays of one dtype. Lists and numbers follow the arrays."""
-    arrays = {
-        name: as_tensor(name, value, REALS)
-        for name, value in values.items()
-        if not isinstance(value, list | tuple | int | float)
-    }
-    leader, dtype = next(((name, each.dtype) for name, each in arrays.items()), ("", F64))
-    tensors = [
-        arrays[name] if name in arrays else as_tensor(name, value, REALS, prefer=dtype)
-        for name, value in values.items()
-    ]
-    for name, tensor in zip(values, tensors, strict=True):
+    leader, dtype, tensors = "", F64, []
+    for name, value in values.items():
+        if type(value) is Tensor or not isinstance(value, (list, tuple, int, float)):
+            leader, dtype = name, as_tensor(name, value, REALS).dtype
+            break
+    for name, value in values.items():
+        tensor = as_tensor(name, value, REALS, prefer=dtype)
         if tensor.dtype != dtype:
             raise TypeError(
                 f"{leader} is {dtype} and {name} is {tensor.dtype}; they must have the same dtype"
             )
+        tensors.append(tensor)
     return tensors
 
 
@@ -82,55 +80,51 @@ def batch_of(operands: Sequence[Batched]) -> Shape:
     return shape
 
 
-def _layout(ndim: int, axes: int) -> Layout:
+def _layout(ndim: int, axes: int) -> int:
     return Layout.ANY if not axes else Layout.ROWS_OR_COLUMNS if ndim > 1 else Layout.ROWS
 
 
 def batched_node(
-    kernel: str,
+    primitive: str,
     inputs: Sequence[Batched],
     results: Sequence[tuple[Shape, DType]],
     *,
     flops: float,
     cuts_core: bool = False,
     forks: bool = False,
-    **params: Attribute,
+    **attributes: Attribute,
 ) -> tuple[Tensor, ...]:
-    """Launch a kernel that takes `dense_params`. `results` and `flops` are for one of the batch.
+    """A node whose C kernel takes `dense_params`.
 
-    A window cuts the batch axes, and with `cuts_core` the first result's own axes too.
+    `results` and `flops` are for one of the batch. A window cuts the batch axes, and with
+    `cuts_core` the first result's own axes too.
     """
     batch, dtype = batch_of(inputs), inputs[0].tensor.dtype
-    reads = [
-        local(
-            Read(
-                each.tensor,
-                *following(each.batch, batch),
-                _layout(each.tensor.ndim, each.axes),
-                each.in_place,
-            ),
-            (*range(len(batch) - len(each.batch), len(batch)), *each.follows),
-        )
-        for each in inputs
-    ]
-    writes = [
-        Write(batch + core, kind, _layout(len(batch + core), len(core))) for core, kind in results
-    ]
-    moved = sum(each.tensor.nbytes for each in inputs) + math.prod(writes[0].shape) * dtype.itemsize
+    reads, writes, axes, moved = [], [], [], 0
+    for each in inputs:
+        tensor, own = each.tensor, each.axes
+        layout = _layout(tensor.ndim, own)
+        reads.append(broadcast_read(tensor, batch, layout, each.in_place, own, each.follows))
+        axes.append(own)
+        moved += tensor.nbytes
+    for core, kind in results:
+        writes.append(Write(batch + core, kind, _layout(len(batch) + len(core), len(core))))
+        axes.append(len(core))
+    moved += math.prod(writes[0].shape) * dtype.itemsize
     cost = (
         moved * NANOSECONDS_PER_BYTE
         + math.prod(batch) * flops * dtype.itemsize * NANOSECONDS_PER_FLOP_BYTE
     )
     return node(
-        typed(kernel, dtype),
+        typed(primitive, dtype),
         reads,
         writes,
         cost=cost,
         cuts=(1,) * len(writes[0].shape if cuts_core else batch),
         forks=forks,
         batch_axes=len(batch),
-        axes=(*(each.axes for each in inputs), *(len(core) for core, _ in results)),
-        **params,
+        axes=tuple(axes),
+        **attributes,
     )
 
 

@@ -1,15 +1,13 @@
 """The `alpha` and `beta` of products and solves."""
 
-import numpy as np
-
-from pycompute._graph.tensors import DType
+from pycompute._graph.tensors import RANGES, DType
 from pycompute._ops.options import as_finite
 
 
 def as_factor(name: str, value: object, dtype: DType) -> float:
     """Kernels hold it in the operands' type, where a larger one would be an infinity."""
     number = as_finite(name, value)
-    if abs(number) > float(np.finfo(dtype).max):
+    if abs(number) > RANGES[dtype][1]:
         raise ValueError(f"{name} must fit the operands' dtype, {dtype}; got {number!r}")
     return number
 

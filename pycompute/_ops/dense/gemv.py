@@ -24,7 +24,7 @@ def gemv(
     Leading axes are a batch, and broadcast. `y` broadcasts to the result, and may be `out`. `beta`
     needs `y`, and defaults to 1; with 0, its values are not read.
     """
-    tensors = as_reals(a=a, x=x, **({} if y is None else {"y": y}))
+    tensors = as_reals(a=a, x=x) if y is None else as_reals(a=a, x=x, y=y)
     inputs = [as_matrices("a", tensors[0], follows=(-1, None)), Batched("x", tensors[1], 1)]
     rows, columns = inputs[0].core
     if tensors[1].shape[-1:] != (columns,):
@@ -32,7 +32,8 @@ def gemv(
             f"a of shape {tensors[0].shape} has {columns} columns, so x must have shape"
             f" (..., {columns}); got {tensors[1].shape}"
         )
-    inputs += [as_addend("y", tensor, (rows,)) for tensor in tensors[2:]]
+    if y is not None:
+        inputs.append(as_addend("y", tensors[2], (rows,)))
     return batched_node(
         "gemv",
         inputs,

@@ -24,7 +24,7 @@ def gemm(
     `c` broadcasts to the result, and may be `out`. `beta` needs `c`, and defaults to 1; with 0,
     its values are not read.
     """
-    tensors = as_reals(a=a, b=b, **({} if c is None else {"c": c}))
+    tensors = as_reals(a=a, b=b) if c is None else as_reals(a=a, b=b, c=c)
     inputs = [
         as_matrices("a", tensors[0], follows=(-2, None)),
         as_matrices("b", tensors[1], follows=(None, -1)),
@@ -35,7 +35,8 @@ def gemm(
             f"a of shape {tensors[0].shape} has {inner} columns, so b must have {inner} rows;"
             f" got shape {tensors[1].shape}"
         )
-    inputs += [as_addend("c", tensor, (rows, columns)) for tensor in tensors[2:]]
+    if c is not None:
+        inputs.append(as_addend("c", tensors[2], (rows, columns)))
     small = is_small(rows, inner, columns, tensors[0].dtype)
     return batched_node(
         "gemm_small" if small else "gemm",

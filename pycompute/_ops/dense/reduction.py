@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import numbers
 from enum import StrEnum
 
 from pycompute._graph.nodes import (
@@ -20,6 +19,7 @@ from pycompute._graph.operation import operation, public
 from pycompute._graph.tensors import I64, Input, Output, Tensor
 from pycompute._ops.dense.common import as_reals
 from pycompute._ops.options import as_choice, code_of
+from pycompute._pycompute import as_integer
 
 # The kernel shares out longer lines itself, since the best cut depends on their strides.
 LONGEST_UNFORKED = 128
@@ -44,15 +44,16 @@ PLACES = (ReduceOp.ARGMIN, ReduceOp.ARGMAX)
 
 
 def as_axis(axis: object, x: Tensor) -> int:
-    if isinstance(axis, bool) or not isinstance(axis, numbers.Integral):
+    if isinstance(axis, bool):
         raise TypeError(f"axis must be an integer; got {axis!r}")
+    along = as_integer("axis", axis)
     if not x.ndim:
         raise ValueError("x must have at least one axis; got shape ()")
-    if not -x.ndim <= int(axis) < x.ndim:
+    if not -x.ndim <= along < x.ndim:
         raise ValueError(
             f"axis must be from {-x.ndim} to {x.ndim - 1} for x of shape {x.shape}; got {axis}"
         )
-    return int(axis) % x.ndim
+    return along % x.ndim
 
 
 @operation
@@ -71,8 +72,8 @@ def reduce(x: Input, op: ReduceOp | str, *, axis: int = -1, out: Output = None) 
             f"x must have at least one element along axis {axis} for {op.value!r};"
             f" got shape {source.shape}"
         )
-    rows, columns = (SAME if each < axis else WHOLE for each in range(2))
-    kept = [None if each == axis else each - (each > axis) for each in range(source.ndim)]
+    rows, columns = SAME if axis > 0 else WHOLE, SAME if axis > 1 else WHOLE
+    kept = *range(axis), None, *range(axis, len(shape))
     readings = 2 if op in PLACES else 1
     return node(
         typed("reduce", source.dtype),

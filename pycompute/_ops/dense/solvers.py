@@ -35,14 +35,14 @@ def _node(
     inputs: Sequence[Batched],
     results: Sequence[tuple[Shape, DType]],
     flops: float,
-    **params: Attribute,
+    **attributes: Attribute,
 ) -> tuple[Tensor, ...]:
     small = works_across_the_batch(inputs)
-    kernel = f"{name}_small" if small else f"{name}_blocked"
+    primitive = f"{name}_small" if small else f"{name}_blocked"
     # Small matrices run far below the peak.
     effort = 4 * flops if small else flops
     return batched_node(
-        kernel, inputs, results, flops=effort, cuts_core=False, forks=not small, **params
+        primitive, inputs, results, flops=effort, cuts_core=False, forks=not small, **attributes
     )
 
 

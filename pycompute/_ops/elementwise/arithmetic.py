@@ -23,6 +23,8 @@ from pycompute._ops.elementwise.conversion import FLOAT64_WORK, scale_and_offset
 from pycompute._ops.options import RoundingPolicy, code_of, to_float
 from pycompute._pycompute import to_int
 
+NEAREST_EVEN = code_of(RoundingPolicy.NEAREST_EVEN)
+
 
 def _simplest(term: Term, dtype: DType, wrap: bool) -> Term:
     """A number that gives the same integers, and fits their dtype more often."""
@@ -44,15 +46,17 @@ def _sum(
     """left + sign·right."""
     a, b, natural = as_terms(("a", "b"), left, right, NUMBERS)
     dtype, wrap = widened(natural, wanted, out), wraps(overflow)
-    is_wide = working_float(dtype, left, right) != dtype
+    is_wide = working_float(dtype, left, right) is not dtype
     a, b = _simplest(a, dtype, wrap), _simplest(b, dtype, wrap)
     if sign > 0 and not isinstance(a, Tensor):
         a, b = b, a
-    if not isinstance(b, Tensor) and not _is_native(a, b, dtype):
+    is_native = _is_native(a, b, dtype)
+    if not is_native and not isinstance(b, Tensor):
         sign, b = -sign, -b
-    if _is_native(a, b, dtype) and not is_wide:
-        kernel = typed("add" if sign > 0 else "subtract", dtype)
-        return map_elements(kernel, [in_dtype(a, dtype), in_dtype(b, dtype)], dtype, wrap=wrap)
+        is_native = _is_native(a, b, dtype)
+    if is_native and not is_wide:
+        primitive = typed("add" if sign > 0 else "subtract", dtype)
+        return map_elements(primitive, [in_dtype(a, dtype), in_dtype(b, dtype)], dtype, wrap=wrap)
     # An integer that float64 cannot hold saturates the result, so this is exact for all of them.
     if isinstance(b, Tensor):
         return scale_and_offset(b, dtype, sign, to_float(a), wrap=wrap)
@@ -98,5 +102,4 @@ def absdiff(a: Input, b: Input, *, dtype: DTypeLike | None = None, out: Output =
     working = working_float(result, a, b) if _is_native(first, second, result) else F64
     work = 0.0 if working == result else FLOAT64_WORK
     inputs = [in_dtype(first, working), in_dtype(second, working)]
-    nearest = code_of(RoundingPolicy.NEAREST_EVEN)
-    return map_elements(typed("absdiff", working), inputs, result, work, rounding=nearest)
+    return map_elements(typed("absdiff", working), inputs, result, work, rounding=NEAREST_EVEN)

@@ -4,18 +4,29 @@ from __future__ import annotations
 
 from pycompute._graph.nodes import Primitive
 from pycompute._graph.operation import operation
-from pycompute._graph.tensors import Input, Output, Tensor, as_tensor
-from pycompute._ops.elementwise.common import INTEGERS, as_terms, in_dtype, map_elements, wrapped
+from pycompute._graph.tensors import DType, Input, Output, Tensor, as_tensor
+from pycompute._ops.elementwise.common import (
+    INTEGERS,
+    Term,
+    as_terms,
+    in_dtype,
+    map_elements,
+    wrapped,
+)
 
 
-def _combine(kernel: Primitive, a: Input, b: Input) -> Tensor:
-    *terms, dtype = as_terms(("a", "b"), a, b, INTEGERS)
-    inputs = []
-    for name, term in zip("ab", terms, strict=True):
-        if isinstance(term, float):
-            raise TypeError(f"{name} must be an integer or an array of them; got {term!r}")
-        inputs.append(term if isinstance(term, Tensor) else in_dtype(wrapped(term, dtype), dtype))
-    return map_elements(kernel, inputs, dtype)
+def _as_bits(name: str, term: Term, dtype: DType) -> Tensor:
+    if isinstance(term, Tensor):
+        return term
+    if isinstance(term, float):
+        raise TypeError(f"{name} must be an integer or an array of them; got {term!r}")
+    return in_dtype(wrapped(term, dtype), dtype)
+
+
+def _combine(primitive: Primitive, a: Input, b: Input) -> Tensor:
+    first, second, dtype = as_terms(("a", "b"), a, b, INTEGERS)
+    inputs = [_as_bits("a", first, dtype), _as_bits("b", second, dtype)]
+    return map_elements(primitive, inputs, dtype)
 
 
 @operation

@@ -1,7 +1,6 @@
-"""What the element-wise definitions share: operand types, broadcasting and the launch."""
+"""What the element-wise definitions share: operand types, broadcasting and the node."""
 
 import math
-import numbers
 from collections.abc import Collection, Sequence
 from typing import TypeAlias
 
@@ -12,10 +11,8 @@ from pycompute._graph.nodes import (
     Attribute,
     Layout,
     Primitive,
-    Read,
     Write,
-    following,
-    local,
+    broadcast_read,
     node,
 )
 from pycompute._graph.tensors import (
@@ -34,23 +31,14 @@ from pycompute._graph.tensors import (
     is_normal,
     literal,
 )
-from pycompute._ops.options import result_dtype, to_float
-from pycompute._pycompute import to_float32, to_int
+from pycompute._ops.options import as_number, result_dtype, to_float
+from pycompute._pycompute import to_float32
 
 INTEGERS = (U8, U16, I16, I32)
 FLOATS = (F32, F64)
 NUMBERS = INTEGERS + FLOATS
 
 Term: TypeAlias = Tensor | int | float
-
-
-def as_number(value: object) -> int | float | None:
-    """The true value of a Python or NumPy number; None for anything else."""
-    if type(value) is Tensor:
-        return None
-    if isinstance(value, int | numbers.Integral | np.bool_):
-        return to_int(value)
-    return to_float(value) if isinstance(value, numbers.Real) else None
 
 
 def fits(number: float, dtype: DType) -> bool:
@@ -69,16 +57,19 @@ def as_terms(
 ) -> tuple[Term, Term, DType]:
     """Two operands, of which one may stay a number, and the dtype that they give."""
     # The operand with the firmer dtype goes first, and the other follows it.
-    if _firmness(b, dtypes) > _firmness(a, dtypes):
+    is_array = type(a) is Tensor and a.ndim > 0
+    if not is_array and _firmness(b, dtypes) > _firmness(a, dtypes):
         second, first, dtype = as_terms((names[1], names[0]), b, a, dtypes)
         return first, second, dtype
     number = as_number(b)
     # A list has no dtype of its own, so it takes one that suits the number too.
-    is_wide = number is not None and not fits(number, I32)
+    is_wide = not is_array and number is not None and not fits(number, I32)
     leader = as_tensor(names[0], a, dtypes, prefer=F64 if is_wide else None)
-    if number is not None and not (isinstance(b, np.int16) and leader.dtype == U8):
+    if number is not None and not (leader.dtype is U8 and isinstance(b, np.int16)):
         return leader, number, leader.dtype
     follower = as_tensor(names[1], b, dtypes, prefer=leader.dtype)
+    if follower.dtype is leader.dtype:
+        return leader, follower, leader.dtype
     if {leader.dtype, follower.dtype} == {U8, I16}:
         return leader, follower, I16
     if not follower.ndim and np.can_cast(follower.dtype, leader.dtype):  # as its number would
@@ -97,21 +88,21 @@ def as_terms(
 def _firmness(value: object, dtypes: Collection[DType]) -> int:
     if type(value) is Tensor and value.ndim:
         return 5
-    if isinstance(value, Tensor | np.generic) and value.dtype in dtypes:  # which mean the same
-        return 3 if value.dtype == U8 else 2
+    if isinstance(value, (Tensor, np.generic)) and value.dtype in dtypes:  # which mean the same
+        return 3 if value.dtype is U8 else 2
     number = as_number(value)
     if number is not None:
         return int(isinstance(number, float))
-    return 4 if isinstance(value, list | tuple) else 5
+    return 4 if isinstance(value, (list, tuple)) else 5
 
 
 def widened(natural: DType, dtype: object, out: object) -> DType:
     """The operands' dtype, unless `dtype` or `out` widens uint8 to int16."""
-    return result_dtype((U8, I16) if natural == U8 else (natural,), dtype, out)
+    return result_dtype((U8, I16) if natural is U8 else (natural,), dtype, out)
 
 
 def in_dtype(term: Term, dtype: DType) -> Tensor:
-    """A number as a 0-d array of the type that the kernel works in."""
+    """A number as a 0-d array of the type that the primitive works in."""
     if isinstance(term, Tensor):
         return term
     return literal("a number", to_float(term) if dtype.kind == "f" else term, dtype)
@@ -123,8 +114,8 @@ def working_float(dtype: DType, *values: object) -> DType:
     A Python float is rounded to float32, as in NumPy, unless it is out of that range. Integers and
     NumPy's scalars have a precision of their own, which is kept.
     """
-    for value in values:
-        number = as_number(value) if dtype == F32 else None
+    for value in values if dtype is F32 else ():
+        number = as_number(value)
         if number is None:
             continue
         size = to_float(number)
@@ -136,8 +127,8 @@ def working_float(dtype: DType, *values: object) -> DType:
     return dtype
 
 
-def number_among(*terms: Term) -> int | float | None:
-    return next((term for term in terms if not isinstance(term, Tensor)), None)
+def number_among(a: Term, b: Term) -> int | float | None:
+    return a if not isinstance(a, Tensor) else None if isinstance(b, Tensor) else b
 
 
 def broadcast(tensors: Sequence[Tensor]) -> Shape:
@@ -151,26 +142,22 @@ def broadcast(tensors: Sequence[Tensor]) -> Shape:
 
 
 def map_elements(
-    kernel: Primitive,
+    primitive: Primitive,
     inputs: Sequence[Tensor],
     dtype: DType,
     work: float = 0,
     /,
-    **params: Attribute,
+    **attributes: Attribute,
 ) -> Tensor:
-    """Launch an element-wise kernel, which converts its operands to and from its own types.
+    """An element-wise node. Its primitive converts its operands to and from its own types.
 
     `work` is the nanoseconds for each element, beyond moving it.
     """
-    shape = broadcast(inputs)
-    reads = [
-        local(Read(each, *following(each.shape, shape), Layout.ROWS_OR_BROADCAST, in_place=True))
-        for each in inputs
-    ]
-    result = Tensor(shape, dtype)
-    moved = result.nbytes + sum(tensor.nbytes for tensor in inputs)
-    cost = moved * NANOSECONDS_PER_BYTE + result.size * work
-    cuts = (1,) * len(shape)
-    return node(kernel, reads, [Write(shape, dtype)], cost=cost, cuts=cuts, forks=False, **params)[
-        0
-    ]
+    shape = inputs[0].shape if len(inputs) == 1 else broadcast(inputs)
+    reads, size = [], math.prod(shape)
+    moved = size * dtype.itemsize
+    for each in inputs:
+        reads.append(broadcast_read(each, shape, Layout.ROWS_OR_BROADCAST, True))
+        moved += each.nbytes
+    cost, cuts = moved * NANOSECONDS_PER_BYTE + size * work, (1,) * len(shape)
+    return node(primitive, reads, [Write(shape, dtype)], cost=cost, cuts=cuts, **attributes)[0]

@@ -21,7 +21,7 @@ FLOAT64_WORK = 0.25
 
 
 def wraps(overflow: object) -> bool:
-    return as_choice("overflow", overflow, ConvertPolicy) is ConvertPolicy.WRAP
+    return as_choice("overflow", overflow, ConvertPolicy) == "wrap"
 
 
 def scale_and_offset(

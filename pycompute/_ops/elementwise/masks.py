@@ -24,7 +24,6 @@ from pycompute._ops.elementwise.common import (
     FLOATS,
     NUMBERS,
     Term,
-    as_number,
     as_terms,
     fits,
     in_dtype,
@@ -32,6 +31,7 @@ from pycompute._ops.elementwise.common import (
     number_among,
     working_float,
 )
+from pycompute._ops.options import as_number
 from pycompute._pycompute import to_int
 
 
@@ -59,9 +59,9 @@ def blend(a: Input, b: Input, alpha: Input, *, out: Output = None) -> Tensor:
                 f"a float alpha must be from 0 to 1, and an integer from 0 to 255; got {alpha!r}"
             )
         return map_elements(typed("blend_fraction", U8), inputs, U8, 0.1, scale=fraction)
-    is_list = isinstance(alpha, list | tuple)
+    is_list = isinstance(alpha, (list, tuple))
     values = to_array("alpha", alpha) if is_list else alpha
-    if isinstance(values, Tensor | np.ndarray) and values.dtype in FLOATS:
+    if isinstance(values, (Tensor, np.ndarray)) and values.dtype in FLOATS:
         raise TypeError(
             "alpha must be an array of uint8, or one number; for floats from 0 to 1, pass"
             " convert(alpha, 'uint8', scale=255)"
@@ -83,7 +83,7 @@ def threshold(x: Input, level: Input, *, out: Output = None) -> Tensor:
 
     A 0-d float64 level, such as a mean, goes with any x.
     """
-    if isinstance(level, Tensor) and level.shape == () and level.dtype == F64:
+    if isinstance(level, Tensor) and level.shape == () and level.dtype is F64:
         return map_elements(typed("threshold", F64), [as_tensor("x", x, NUMBERS), level], U8)
     values, bound, dtype = as_terms(("x", "level"), x, level, NUMBERS)
     bound = _whole_level(bound, dtype)

@@ -85,23 +85,23 @@ def _multiply_integers(
     if isinstance(b, int) and wrap and scale == 1:
         b = wrapped(b, dtype)
     working = dtype if isinstance(b, Tensor) or fits(b, dtype) else I32 if fits(b, I32) else F64
-    if exact and working == F64 and isinstance(b, int):
+    if exact and working is F64 and isinstance(b, int):
         _check_large_factor(b, scale, wrap, shift)
     if not isinstance(b, Tensor) and working != dtype and scale == 1:
         return scale_and_offset(a, dtype, to_float(b), 0, wrap=wrap, rounding=rounding)
 
     policies = {"wrap": wrap, "rounding": code_of(rounding)}
     if not exact and working in (U8, I16):
-        inputs, kernel = [a, in_dtype(b, working)], typed("multiply_scaled", working)
-        return map_elements(kernel, inputs, dtype, FLOAT64_WORK, scale=scale, **policies)
-    if not exact or working == F64 or (shift or 0) > LONGEST_SHIFT[working]:
+        inputs, primitive = [a, in_dtype(b, working)], typed("multiply_scaled", working)
+        return map_elements(primitive, inputs, dtype, FLOAT64_WORK, scale=scale, **policies)
+    if not exact or working is F64 or (shift or 0) > LONGEST_SHIFT[working]:
         inputs = [a, in_dtype(b, F64)]
         return map_elements(
             typed("multiply", F64), inputs, dtype, FLOAT64_WORK, scale=scale, **policies
         )
-    kernel = "multiply_div255" if shift is None else "multiply_shift" if shift else "multiply"
+    primitive = "multiply_div255" if shift is None else "multiply_shift" if shift else "multiply"
     inputs = [a, in_dtype(b, working)]
-    return map_elements(typed(kernel, working), inputs, dtype, shift=shift or 0, **policies)
+    return map_elements(typed(primitive, working), inputs, dtype, shift=shift or 0, **policies)
 
 
 def _check_large_factor(factor: int, scale: float, wrap: bool, shift: int | None) -> None:
@@ -130,7 +130,7 @@ class PixelWiseMultiplicationKernel(Kernel):
         overflow_policy: str,
         rounding_policy: str,
     ) -> None:
-        """Plan `output = input1 * input2 * scale`, and keep the arrays."""
+        """Set up `output = input1 * input2 * scale`, and keep the arrays."""
         super().configure(
             input1,
             input2,

@@ -12,7 +12,7 @@ from pycompute._ops.options import Norm, as_choice, as_flag
 def _as_gradient(gx: Input, gy: Input) -> tuple[list[Tensor], DType]:
     x, y, dtype = as_terms(("gx", "gy"), gx, gy, (I16, I32, F32))
     number = number_among(x, y)
-    if number is not None and dtype != F32 and not fits(number, dtype):
+    if number is not None and dtype is not F32 and not fits(number, dtype):
         name = "gx" if number is x else "gy"
         raise ValueError(f"{name} must be an integer that fits {dtype}; got {number!r}")
     return [in_dtype(x, dtype), in_dtype(y, dtype)], dtype
@@ -26,8 +26,8 @@ def magnitude(gx: Input, gy: Input, *, norm: str = "l2", out: Output = None) -> 
     """
     inputs, dtype = _as_gradient(gx, gy)
     kind = as_choice("norm", norm, Norm)
-    work = 0.05 * dtype.itemsize if kind is Norm.L2 else 0
-    return map_elements(typed(f"magnitude_{kind}", dtype), inputs, dtype, work)
+    work = 0.05 * dtype.itemsize if kind == "l2" else 0
+    return map_elements(typed("magnitude_" + kind, dtype), inputs, dtype, work)
 
 
 @operation
@@ -38,5 +38,5 @@ def phase(gx: Input, gy: Input, *, signed: bool = True, out: Output = None) -> T
     from 0 to 180 inclusive. float32 gives radians in [0, 2π), or [0, π), within 1e-6 on the circle.
     """
     inputs, dtype = _as_gradient(gx, gy)
-    kernel = "phase_signed" if as_flag("signed", signed) else "phase_unsigned"
-    return map_elements(typed(kernel, dtype), inputs, F32 if dtype == F32 else U8, 0.3)
+    primitive = "phase_signed" if as_flag("signed", signed) else "phase_unsigned"
+    return map_elements(typed(primitive, dtype), inputs, F32 if dtype is F32 else U8, 0.3)

@@ -1,16 +1,16 @@
 """What the feature operations share: gray images, and lists of points."""
 
+import struct
 from typing import NamedTuple
 
-import numpy as np
-
 from pycompute._graph.nodes import Layout, Read, Write, node
-from pycompute._graph.tensors import F32, I64, U8, DType, Output, Tensor, as_tensor
+from pycompute._graph.tensors import F32, I64, U8, Output, Tensor, as_tensor
 from pycompute._ops.images import Image
-from pycompute._pycompute import as_integer
+from pycompute._pycompute import as_integer, computed, to_float32, to_int
 
 MAX_SIDE = 2**24  # float32 holds each coordinate exactly
 MAX_SPARE_ROWS = 2**24  # a longer list is accepted only for an image that could fill it
+FLOAT, FLOAT_BITS = struct.Struct("f"), struct.Struct("i")
 
 
 class Points(NamedTuple):
@@ -32,24 +32,21 @@ def as_gray(name: str, value: object) -> Image:
     return Image(tensor)
 
 
-class Limit(NamedTuple):
+class Limit:
     """The rows of a list, as the option `name` asks for them."""
 
-    name: str
-    capacity: int
-    unlimited: bool  # the call cuts the list short, so its spare rows need not be written
+    __slots__ = ("capacity", "name", "unlimited")
 
-    @classmethod
-    def of(cls, name: str, value: object, possible: int) -> "Limit":
+    def __init__(self, name: str, value: object, possible: int) -> None:
         """`possible` is the most points that the input can have."""
-        if value is None:
-            return cls(name, possible, True)
-        capacity, most = as_integer(name, value), max(possible, MAX_SPARE_ROWS)
-        if not 1 <= capacity <= most:
+        self.name = name
+        self.unlimited = value is None  # the call cuts the list short, so spare rows stay unwritten
+        self.capacity = possible if value is None else as_integer(name, value)
+        most = max(possible, MAX_SPARE_ROWS)
+        if value is not None and not 1 <= self.capacity <= most:
             raise ValueError(
                 f"{name} must be None for no limit, or from 1 to {most}; got {value!r}"
             )
-        return cls(name, capacity, False)
 
     @property
     def writes(self) -> list[Write]:
@@ -61,14 +58,11 @@ class Limit(NamedTuple):
         return Points(points, scores, total)
 
 
-def _least_rank_over(level: float, dtype: DType) -> int:
-    """A float's rank is its bits, with the sign as a sign. A byte is its own."""
-    if dtype == U8:
-        return int(level) + 1
-    with np.errstate(over="ignore"):
-        nearest = np.float32(level)
-    bits = int(abs(nearest).view(np.int32))
-    return (-bits if nearest < 0 else bits) + (float(nearest) <= level)
+def _least_float_rank_over(level: float) -> int:
+    """A float32's rank is its bits, with the sign as a sign."""
+    nearest = to_float32(level)
+    bits: int = FLOAT_BITS.unpack(FLOAT.pack(abs(nearest)))[0]
+    return (-bits if nearest < 0 else bits) + (nearest <= level)
 
 
 def list_above(scores: Tensor, level: float, limit: Limit, *, step: int = 1) -> Points:
@@ -84,7 +78,7 @@ def list_above(scores: Tensor, level: float, limit: Limit, *, step: int = 1) -> 
         cost=scores.nbytes * 0.06,
         cuts=None,
         forks=True,
-        least=_least_rank_over(level, scores.dtype),
+        least=to_int(level) + 1 if scores.dtype is U8 else computed(_least_float_rank_over, level),
         step=step,
         unlimited=limit.unlimited,
     )

@@ -33,7 +33,7 @@ def canny(
     image, side = as_gray("src", src), as_integer("size", size)
     if side not in (3, 5, 7):
         raise ValueError(f"size must be 3, 5 or 7; got {side}")
-    squared = as_choice("norm", norm, Norm) is Norm.L2
+    squared = as_choice("norm", norm, Norm) == "l2"
     levels = _as_level("low", low, side, squared), _as_level("high", high, side, squared)
     return node(
         "canny",

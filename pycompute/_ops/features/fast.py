@@ -8,11 +8,16 @@ from pycompute._graph.tensors import Input, Output
 from pycompute._ops.features.common import Limit, Points, as_gray, list_above
 from pycompute._ops.images import Image
 from pycompute._ops.options import as_finite, as_flag
+from pycompute._pycompute import to_int
 
 
-def _map(kernel: Primitive, image: Image, reach: int, nanoseconds: float, threshold: int) -> Image:
+def _map(
+    primitive: Primitive, image: Image, reach: int, nanoseconds: float, threshold: int
+) -> Image:
     reads, cost = [image.read(Span(2 * reach + 1, 1, -reach))], nanoseconds * image.tensor.size
-    return Image(*node(kernel, reads, [image.result()], cost=cost, cuts=(1,), threshold=threshold))
+    return Image(
+        *node(primitive, reads, [image.result()], cost=cost, cuts=(1,), threshold=threshold)
+    )
 
 
 @operation
@@ -33,11 +38,11 @@ def fast_corners(
     if level < 0:
         raise ValueError(f"threshold must be at least 0; got {threshold!r}")
     strengths, possible = (
-        _map("fast_strengths", image, 3, 0.25, min(int(level), 255)),
+        _map("fast_strengths", image, 3, 0.25, to_int(min(level, 255))),
         image.tensor.size,
     )
     if as_flag("nonmax", nonmax):
         # A score of 0, which is a strength of 1, is no higher than a neighbour that is no corner.
         strengths = _map("fast_peaks", strengths, 1, 0.05, 1)
         possible = (image.height // 2) * (image.width // 2)
-    return list_above(strengths.tensor, 0, Limit.of("max_corners", max_corners, possible))
+    return list_above(strengths.tensor, 0, Limit("max_corners", max_corners, possible))

@@ -10,8 +10,8 @@ from pycompute._graph.operation import operation
 from pycompute._graph.tensors import BOOL, F32, Input, Output, Shape, Tensor, as_tensor
 from pycompute._ops.features.common import as_gray
 from pycompute._ops.filters.gaussian import MAX_LEVELS, gaussian_pyramid
-from pycompute._ops.images import Image, as_pair
-from pycompute._ops.options import as_finite, as_within
+from pycompute._ops.images import Image
+from pycompute._ops.options import as_finite, as_pair, as_within
 
 MIN_WINDOW, MAX_WINDOW = 3, 255
 MAX_ITERATIONS = 1000
@@ -29,12 +29,12 @@ class Flow(NamedTuple):
 
 
 def _halved(shape: Shape) -> Shape:
-    return tuple((side + 1) // 2 for side in shape)
+    return (shape[0] + 1) // 2, (shape[1] + 1) // 2
 
 
 def _given_levels(name: str, value: Input | Sequence[Input]) -> list[Image]:
     """An image is a pyramid of one level."""
-    if not (isinstance(value, tuple | list) and value and getattr(value[0], "ndim", 0) >= 2):
+    if not (isinstance(value, (tuple, list)) and value and getattr(value[0], "ndim", 0) >= 2):
         return [as_gray(name, value)]
     images = [as_gray(f"{name}[{level}]", each) for level, each in enumerate(value)]
     for level, image in enumerate(images[1:], 1):
@@ -101,11 +101,11 @@ def optical_flow(
     count = len(starts)
     if len(guesses) != count:
         raise ValueError(f"initial must have a row for each of {count} points; got {guesses.shape}")
-    sides = tuple(
-        as_within("window", side, MIN_WINDOW, MAX_WINDOW) for side in as_pair("window", window)
-    )
+    sides = as_pair("window", window)
+    for side in sides:
+        as_within("window", side, MIN_WINDOW, MAX_WINDOW)
     depth = _useful_levels(as_within("levels", levels, 1, MAX_LEVELS), size, sides)
-    steps = as_within("iterations", iterations, 0, MAX_ITERATIONS)
+    steps = as_within("iterations", iterations, 0, MAX_ITERATIONS, varies=True)
     least_step = as_finite("epsilon", epsilon)
     if not 0 <= least_step <= MAX_EPSILON:
         raise ValueError(f"epsilon must be from 0 to {MAX_EPSILON}; got {epsilon!r}")

@@ -77,7 +77,7 @@ def harris_corners(
     if distance < 0:
         raise ValueError(f"min_distance must be 0 or more; got {min_distance!r}")
     inner = max(image.height - 2, 0) * max(image.width - 2, 0)
-    limit = Limit.of("max_corners", max_corners, inner)
+    limit = Limit("max_corners", max_corners, inner)
     outputs = node(
         "spaced_peaks",
         [Read(_score(image, block, size, k))],

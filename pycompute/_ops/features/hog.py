@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import math
-import numbers
 from enum import StrEnum
 
 from pycompute._graph.nodes import Read, Span, Write, node
 from pycompute._graph.operation import operation, public
 from pycompute._graph.tensors import F32, Input, Output, Tensor, as_tensor
 from pycompute._ops.features.common import MAX_SIDE, Limit, Points, as_gray, list_above
-from pycompute._ops.options import as_choice, as_flag, as_threshold, as_within, code_of, to_float
+from pycompute._ops.options import (
+    as_choice,
+    as_flag,
+    as_threshold,
+    as_within,
+    code_of,
+    is_real,
+    to_float,
+)
 
 MAX_CELL, MAX_BLOCK, MAX_BINS = 256, 16, 360
 
@@ -44,7 +51,7 @@ def hog_descriptor(
     image = as_gray("src", src)
     cell, block = as_within("cell", cell, 1, MAX_CELL), as_within("block", block, 1, MAX_BLOCK)
     bins = as_within("bins", bins, 1, MAX_BINS)
-    rows, columns = (max(length // cell - block + 1, 0) for length in image.tensor.shape)
+    rows, columns = [max(length // cell - block + 1, 0) for length in image.tensor.shape]
     values, span = block * block * bins, Span(block * cell + 2, cell, -1)
     return node(
         "hog_descriptor",
@@ -70,7 +77,7 @@ def _as_blocks(name: str, value: object) -> Tensor:
 
 
 def _as_bias(value: object) -> Tensor:
-    number = to_float(value) if isinstance(value, numbers.Real) else value
+    number = to_float(value) if is_real(value) else value
     tensor = as_tensor("bias", number, (F32,), prefer=F32)
     if tensor.ndim:
         raise ValueError(f"bias must be a number or a 0-d array; got shape {tensor.shape}")
@@ -102,7 +109,7 @@ def hog_detect(
             f"weights must have at least one block, of the descriptor's {blocks.shape[2]} values;"
             f" got shape {window.shape}"
         )
-    cell = as_within("cell", cell, 1, MAX_CELL)
+    cell = as_within("cell", cell, 1, MAX_CELL, varies=True)
     if max(blocks.shape[:2]) * cell > MAX_SIDE:
         raise ValueError(
             f"descriptor has shape {blocks.shape}; the most is {MAX_SIDE // cell} blocks on each"
@@ -116,5 +123,5 @@ def hog_detect(
         cost=math.prod(shape) * window.size * 0.02,
         cuts=(1, 1),
     )
-    limit = Limit.of("max_detections", max_detections, scores.size)
+    limit = Limit("max_detections", max_detections, scores.size)
     return list_above(scores, as_threshold("threshold", threshold), limit, step=cell)

@@ -36,15 +36,15 @@ def filter2d(
     if weights.ndim != 2:
         raise ValueError(f"taps must have shape (height, width); got {weights.shape}")
     size = as_size(weights.shape, odd=False, name="each side of taps")
-    params = as_border(border, border_value, image.dtype)
-    params["divisor"] = as_finite("divisor", divisor)
-    if not params["divisor"]:
+    attributes = as_border(border, border_value, image.dtype)
+    attributes["divisor"] = as_finite("divisor", divisor)
+    if not attributes["divisor"]:
         raise ValueError("divisor must be a number other than 0; got 0")
-    result = result_dtype((U8, I16, F32) if image.dtype == U8 else (F32,), dtype, out)
+    result = result_dtype((U8, I16, F32) if image.dtype is U8 else (F32,), dtype, out)
     policy = as_choice("rounding", rounding, RoundingPolicy)
-    if result == F32 and policy != RoundingPolicy.NEAREST_EVEN:
+    if result is F32 and policy != "nearest_even":
         raise ValueError(f"rounding={policy.value!r} is only for integer results; got float32")
-    params["rounding"] = code_of(policy)
+    attributes["rounding"] = code_of(policy)
     return apply_stencil(
-        "filter2d", image, size, params, taps=[weights], results=[result], work=weights.size + 4
+        "filter2d", image, size, attributes, taps=[weights], results=[result], work=weights.size + 4
     )[0]

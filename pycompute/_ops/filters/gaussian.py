@@ -18,7 +18,8 @@ NEVER_ZERO_SIGMAS = 12  # from the centre, within which no tap is 0 in float32
 FIXED_TAPS = {1: [1], 3: [2, 1], 5: [6, 4, 1], 7: [18, 14, 7, 2], 9: [60, 51, 30, 13, 4]}
 
 
-def _half_taps(size: int, sigma: float | None) -> list[float]:
+def _half_taps(size: int, sigma: float | None, total: int = 1) -> list[float]:
+    """From the centre outwards. Both halves together add up to `total`."""
     taps: list[float]
     if sigma is None and size in FIXED_TAPS:
         taps = list(FIXED_TAPS[size])
@@ -26,16 +27,15 @@ def _half_taps(size: int, sigma: float | None) -> list[float]:
         spread = 0.15 * size + 0.35 if sigma is None else max(sigma, 1e-3)
         rate = -0.5 / spread / spread
         taps = [1.0, *[exp(rate * (distance * distance)) for distance in range(1, size // 2 + 1)]]
-    share = 1 / (2 * sum(taps) - taps[0])
+    share = total / (2 * sum(taps) - taps[0])
     return [tap * share for tap in taps]
 
 
 def _taps(size: int, sigma: float | None, lanes: DType) -> Tensor:
-    taps = _half_taps(size, sigma)
-    if lanes == I16:
-        outer = [round(tap * 2**15) for tap in taps[1:]]
-        taps = [min(2**15 - 2 * sum(outer), 2**15 - 1), *outer]
-    return literal("taps", taps, lanes)
+    if lanes is F32:
+        return literal("taps", _half_taps(size, sigma), F32)
+    outer = list(map(round, _half_taps(size, sigma, 2**15)[1:]))
+    return literal("taps", [min(2**15 - 2 * sum(outer), 2**15 - 1), *outer], I16)
 
 
 def _without_zeros(size: int, sigma: float | None) -> int:
@@ -46,7 +46,7 @@ def _without_zeros(size: int, sigma: float | None) -> int:
 
 
 def _size_for(sigma: float, dtype: DType) -> int:
-    size = round(min(sigma, MAX_SIZE) * (6 if dtype == U8 else 8) + 1) // 2 * 2 + 1
+    size = round(min(sigma, MAX_SIZE) * (6 if dtype is U8 else 8) + 1) // 2 * 2 + 1
     if size > MAX_SIZE:
         raise ValueError(f"sigma {sigma} needs more than the limit of {MAX_SIZE} taps; give a size")
     return size
@@ -69,25 +69,27 @@ def gaussian_blur(
     1 of exact.
     """
     image = as_image("src", src)
-    params = as_border(border, border_value, image.dtype)
+    attributes = as_border(border, border_value, image.dtype)
     spread = None if sigma is None else as_finite("sigma", sigma, positive=True)
     if size is None:
         size = 5 if spread is None else _size_for(spread, image.dtype)
     sides = as_size(size)
-    if image.dtype == U8 and spread is None and sides in ((3, 3), (5, 5)):
-        return apply_stencil(typed(f"gaussian{sides[0]}", U8), image, sides, params)[0]
-    if image.dtype == F32:
+    if image.dtype is U8 and spread is None and sides in ((3, 3), (5, 5)):
+        return apply_stencil(typed(f"gaussian{sides[0]}", U8), image, sides, attributes)[0]
+    if image.dtype is F32:
         sides = _without_zeros(sides[0], spread), _without_zeros(sides[1], spread)
-    lanes = I16 if image.dtype == U8 and max(sides) <= LARGEST_IN_INT16 else F32
-    kernel = "gaussian_wide" if (image.dtype, lanes) == (U8, F32) else "gaussian"
+    lanes = I16 if image.dtype is U8 and max(sides) <= LARGEST_IN_INT16 else F32
+    primitive = "gaussian_wide" if (image.dtype, lanes) == (U8, F32) else "gaussian"
     down = _taps(sides[0], spread, lanes)
     taps = [down, down if sides[0] == sides[1] else _taps(sides[1], spread, lanes)]
-    return apply_stencil(typed(kernel, image.dtype), image, sides, params, taps=taps)[0]
+    return apply_stencil(typed(primitive, image.dtype), image, sides, attributes, taps=taps)[0]
 
 
-def _halve(image: Image, params: dict[str, Attribute]) -> Tensor:
-    kernel = "pyramid_gray" if image.channels == 1 else "pyramid"
-    return apply_stencil(typed(kernel, image.dtype), image, (5, 5), params, step=2, work=6)[0]
+def _halve(image: Image, attributes: dict[str, Attribute]) -> Tensor:
+    primitive = "pyramid_gray" if image.channels == 1 else "pyramid"
+    return apply_stencil(typed(primitive, image.dtype), image, (5, 5), attributes, step=2, work=6)[
+        0
+    ]
 
 
 @operation
@@ -110,8 +112,8 @@ def gaussian_pyramid(
 ) -> tuple[Tensor, ...]:
     """A tuple of `levels` images: a copy of `src`, and then each one's `pyramid_down`."""
     images = [as_image("src", src)]
-    params = as_border(border, border_value, images[0].dtype)
+    attributes = as_border(border, border_value, images[0].dtype)
     count = as_within("levels", levels, 1, MAX_LEVELS)
     while len(images) < count:
-        images.append(Image(_halve(images[-1], params)))
+        images.append(Image(_halve(images[-1], attributes)))
     return tuple(image.tensor for image in images)

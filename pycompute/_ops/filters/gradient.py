@@ -17,13 +17,15 @@ class Gradient(NamedTuple):
     gy: Any
 
 
-def _gradient(kernel: str, size: int, src: Input, border: object, border_value: object) -> Gradient:
+def _gradient(
+    primitive: str, size: int, src: Input, border: object, border_value: object
+) -> Gradient:
     image = as_image("src", src)
-    dtype = F32 if image.dtype == F32 else I32 if size == 7 else I16
-    params = as_border(border, border_value, image.dtype)
+    dtype = F32 if image.dtype is F32 else I32 if size == 7 else I16
+    attributes = as_border(border, border_value, image.dtype)
     return Gradient(
         *apply_stencil(
-            typed(kernel, image.dtype), image, (size, size), params, results=[dtype, dtype]
+            typed(primitive, image.dtype), image, (size, size), attributes, results=[dtype, dtype]
         )
     )
 

@@ -12,12 +12,12 @@ from pycompute._ops.images import Image, as_border, as_image
 
 
 def _reduce(
-    kernel: str, image: Image, size: tuple[int, int], params: dict[str, Attribute]
+    primitive: str, image: Image, size: tuple[int, int], attributes: dict[str, Attribute]
 ) -> Tensor:
     if size == (1, 1):
         return copy(image.tensor)
     work = sum(map(math.sqrt, size))
-    return apply_stencil(typed(kernel, image.dtype), image, size, params, work=work)[0]
+    return apply_stencil(typed(primitive, image.dtype), image, size, attributes, work=work)[0]
 
 
 def _divides_in_16_bits(area: int) -> bool:
@@ -40,15 +40,15 @@ def box_blur(
     `size` is odd, or (height, width) of odd sides. uint8 is rounded exactly.
     """
     image, sides = as_image("src", src), as_size(size)
-    narrow = image.dtype != U8 or _divides_in_16_bits(math.prod(sides))
-    kernel = "box" if narrow else "box_large" if 255 * sides[1] < 2**16 else "box_wide"
-    return _reduce(kernel, image, sides, as_border(border, border_value, image.dtype))
+    narrow = image.dtype is not U8 or _divides_in_16_bits(math.prod(sides))
+    primitive = "box" if narrow else "box_large" if 255 * sides[1] < 2**16 else "box_wide"
+    return _reduce(primitive, image, sides, as_border(border, border_value, image.dtype))
 
 
-def _extreme(kernel: str, src: Input, size: int | tuple[int, int]) -> Tensor:
+def _extreme(primitive: str, src: Input, size: int | tuple[int, int]) -> Tensor:
     image = as_image("src", src)
     return _reduce(
-        kernel, image, as_size(size, odd=False), as_border("replicate", None, image.dtype)
+        primitive, image, as_size(size, odd=False), as_border("replicate", None, image.dtype)
     )
 
 

@@ -1,9 +1,10 @@
-"""What the filters share: sizes, and the launch of a kernel on the stencil driver."""
+"""What the filters share: sizes, and the node of a stencil."""
 
 from collections.abc import Sequence
 
 from pycompute._graph.nodes import (
     NANOSECONDS_PER_BYTE,
+    WHOLE,
     Attribute,
     Layout,
     Primitive,
@@ -13,23 +14,24 @@ from pycompute._graph.nodes import (
     node,
 )
 from pycompute._graph.tensors import DType, Tensor
-from pycompute._ops.images import Image, as_pair
+from pycompute._ops.images import Image
+from pycompute._ops.options import as_pair
 
 MAX_SIZE = 1023
 
 
 def as_size(size: object, *, odd: bool = True, name: str = "size") -> tuple[int, int]:
-    sides = as_pair(name, size)
-    if not all(1 <= side <= MAX_SIZE and (side % 2 or not odd) for side in sides):
+    height, width = sides = as_pair(name, size)
+    if not (1 <= height <= MAX_SIZE and 1 <= width <= MAX_SIZE) or (odd and not height & width & 1):
         raise ValueError(f"{name} must be {'odd and ' * odd}from 1 to {MAX_SIZE}; got {size!r}")
     return sides
 
 
 def apply_stencil(
-    kernel: Primitive,
+    primitive: Primitive,
     image: Image,
     size: tuple[int, int],
-    params: dict[str, Attribute],
+    attributes: dict[str, Attribute],
     *,
     taps: Sequence[Tensor] = (),
     results: Sequence[DType] = (),
@@ -42,15 +44,16 @@ def apply_stencil(
     shape = -(-image.height // step), -(-image.width // step)
     writes = [image.result(dtype, shape) for dtype in results or [image.dtype]]
     cost = image.tensor.nbytes * NANOSECONDS_PER_BYTE * (work or height + width) / step
-    reads = [local(source, (0, 1)), *(Read(each, layout=Layout.ANY) for each in taps)]
+    reads = [local(source, (0, 1))]
+    for each in taps:
+        reads.append(Read(each, WHOLE, WHOLE, Layout.ANY))
     return node(
-        kernel,
+        primitive,
         reads,
         writes,
         cost=cost,
         cuts=(1, 1),
-        forks=False,
         height=height,
         width=width,
-        **params,
+        **attributes,
     )

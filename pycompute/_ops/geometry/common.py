@@ -4,9 +4,8 @@ from enum import StrEnum
 
 from pycompute._graph.nodes import Attribute, Primitive, Read, Write, node
 from pycompute._graph.operation import public
-from pycompute._graph.tensors import Tensor
+from pycompute._graph.tensors import Tensor, as_integers
 from pycompute._ops.images import Image
-from pycompute._pycompute import as_integer
 
 
 @public
@@ -19,11 +18,11 @@ class Interpolation(StrEnum):
 
 
 def as_lengths(name: str, value: object, count: int, meaning: str) -> tuple[int, ...]:
-    if not isinstance(value, list | tuple):
+    if not isinstance(value, (list, tuple)):
         raise TypeError(f"{name} must be {meaning}; got {value!r}")
     if len(value) != count:
         raise ValueError(f"{name} must be {meaning}; got {value!r}")
-    lengths = tuple(as_integer(f"each entry of {name}", entry) for entry in value)
+    lengths = as_integers(name, value)
     if min(lengths) < 0:
         raise ValueError(f"{name} must have no negative entry; got {lengths}")
     return lengths
@@ -40,7 +39,7 @@ def check_sides(name: str, size: tuple[int, ...], limit: int) -> None:
 
 
 def check_has_pixels(image: Image, size: tuple[int, int]) -> None:
-    if all(size) and not image.tensor.size:
+    if not image.tensor.size and all(size):
         raise ValueError(
             f"src must have a pixel to make a result of size {size} from;"
             f" got shape {image.tensor.shape}"
@@ -48,7 +47,7 @@ def check_has_pixels(image: Image, size: tuple[int, int]) -> None:
 
 
 def image_node(
-    kernel: Primitive, reads: list[Read], write: Write, cost: float, **params: Attribute
+    primitive: Primitive, reads: list[Read], write: Write, cost: float, **attributes: Attribute
 ) -> Tensor:
-    """A pass that makes one image, and may be cut at any row and column."""
-    return node(kernel, reads, [write], cost=cost, cuts=(1, 1), forks=False, **params)[0]
+    """A node that makes one image, and may be cut at any row and column."""
+    return node(primitive, reads, [write], cost=cost, cuts=(1, 1), **attributes)[0]

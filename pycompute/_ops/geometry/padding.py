@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import numbers
 from collections.abc import Sequence
 from typing import SupportsIndex
 
@@ -10,22 +9,23 @@ import numpy as np
 
 from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Read, Span
 from pycompute._graph.operation import operation
-from pycompute._graph.tensors import DType, Input, Output, Tensor, literal
+from pycompute._graph.tensors import DType, Input, Output, Tensor, holds, literal
 from pycompute._ops.geometry.common import as_lengths, check_has_pixels, image_node
-from pycompute._ops.images import as_border_mode, as_border_value, as_image
-from pycompute._ops.options import BorderMode, code_of
+from pycompute._ops.images import CONSTANT, as_border_mode, as_border_value, as_image
+from pycompute._ops.options import BorderMode, as_number, code_of
 from pycompute._pycompute import DTYPES
 
 MAX_WIDTH = 2**48
 
 
 def _border_value(value: object, dtype: DType) -> Tensor:
-    """Unlike a kernel's float parameter, an array holds any 64-bit integer or complex number."""
-    if dtype.kind in "iu" and isinstance(value, numbers.Integral):
-        exact = np.iinfo(dtype).min <= int(value) <= np.iinfo(dtype).max
+    """Unlike an attribute, an array holds any 64-bit integer or complex number."""
+    number = as_number(value)
+    if dtype.kind in "iu" and isinstance(number, int):
+        exact = holds(dtype, number)
     else:
         exact = isinstance(value, np.bool_) or (
-            dtype.kind == "c" and isinstance(value, complex | np.complexfloating)
+            dtype.kind == "c" and isinstance(value, (complex, np.complexfloating))
         )
     checked = value if exact else as_border_value(value, dtype)
     return literal("border_value", checked, dtype)
@@ -55,9 +55,9 @@ def pad(
     mode = as_border_mode(border, border_value)
     value = Read(_border_value(border_value, image.dtype))
     size = top + image.height + bottom, left + image.width + right
-    if mode != BorderMode.CONSTANT:
+    if mode is not CONSTANT:
         check_has_pixels(image, size)
-    reads = [image.read(Span(1, offset=-top), Span(1, offset=-left)), value]
+    reads = [image.read(Span(1, 1, -top), Span(1, 1, -left)), value]
     cost = 2 * size[0] * size[1] * image.channels * image.dtype.itemsize * NANOSECONDS_PER_BYTE
     return image_node(
         "pad", reads, image.result(size=size), cost, top=top, left=left, border=code_of(mode)

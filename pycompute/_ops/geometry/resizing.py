@@ -25,9 +25,9 @@ MAX_TAPS = 16  # of the kernel with short weights
 def _span(source: int, result: int, kind: Interpolation) -> Span:
     common = math.gcd(source, result)
     n, m = source // common, result // common
-    if kind == Interpolation.NEAREST or n == m:
+    if kind == "nearest" or n == m:
         return Span(1, 2 * n, n, 2 * m)
-    if kind == Interpolation.BILINEAR:
+    if kind == "bilinear":
         return Span(2, 2 * n, n - m, 2 * m)
     return Span((n + m - 2) // m + 1, n, 0, m)
 
@@ -64,13 +64,13 @@ def resize(
     if max(rows.size, columns.size) > MAX_TAPS:
         return image_node("resize_mean", reads, write, cost + 0.2 * image.tensor.size)
     halves = (image.height, image.width) == (2 * height, 2 * width)
-    if halves and kind != Interpolation.NEAREST:
+    if halves and kind != "nearest":
         return image_node("resize_half", reads, write, cost)
 
     # A kernel's packed table lives as long as its constant inputs do.
     reads.append(Read(literal("the column table", 0, U8)))
-    kernel = "resize_nearest" if kind == Interpolation.NEAREST else "resize_weighted"
+    primitive = "resize_nearest" if kind == "nearest" else "resize_weighted"
     cost += 0.04 * rows_read * width * columns.size * image.channels
     return image_node(
-        kernel, reads, write, cost, interpolation=code_of(kind), taps=(rows.size, columns.size)
+        primitive, reads, write, cost, interpolation=code_of(kind), taps=(rows.size, columns.size)
     )

@@ -14,7 +14,7 @@ from pycompute._ops.geometry.common import (
     check_sides,
     image_node,
 )
-from pycompute._ops.images import Image, as_border, as_image
+from pycompute._ops.images import CONSTANT, Image, as_border, as_image
 from pycompute._ops.options import BorderMode, as_choice
 from pycompute._pycompute import DTYPES
 
@@ -24,13 +24,13 @@ MATRIX_TYPES = (F64, F32, *(dtype for dtype in DTYPES if dtype.kind in "iu"))
 
 def _is_bilinear(interpolation: object) -> bool:
     if isinstance(interpolation, str) and interpolation in ("nearest", "bilinear"):
-        return interpolation == Interpolation.BILINEAR
+        return interpolation == "bilinear"
     error = ValueError if isinstance(interpolation, str) else TypeError
     raise error(f"interpolation must be one of 'nearest', 'bilinear'; got {interpolation!r}")
 
 
 def _sample(
-    kernel: Primitive,
+    primitive: Primitive,
     image: Image,
     size: tuple[int, int],
     own_reads: list[Read],
@@ -40,14 +40,14 @@ def _sample(
 ) -> Tensor:
     bilinear = _is_bilinear(interpolation)
     mode = as_choice("border", border, BorderMode)
-    params = as_border(mode, border_value, image.dtype)
+    attributes = as_border(mode, border_value, image.dtype)
     check_sides("src", (image.height, image.width), MAX_SIDE)
-    if mode != BorderMode.CONSTANT:
+    if mode is not CONSTANT:
         check_has_pixels(image, size)
     each = (0.5 + 0.05 * image.channels * image.dtype.itemsize) * (1 + bilinear)
     reads, write = [image.read(), *own_reads], image.result(size=size)
     return image_node(
-        kernel, reads, write, each * size[0] * size[1], bilinear=int(bilinear), **params
+        primitive, reads, write, each * size[0] * size[1], bilinear=int(bilinear), **attributes
     )
 
 

@@ -6,23 +6,23 @@ from pycompute._graph.nodes import Attribute, Write, local, node
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F32, Input, Output, Tensor
 from pycompute._ops.nn.common import as_float32
-from pycompute._ops.nn.functions import Activation, activation_params, slopes_of
+from pycompute._ops.nn.functions import Activation, activation_attributes, slopes_of
 from pycompute._ops.nn.lines import (
     as_floats,
     as_rows,
     cost_of,
     exps_of,
-    function_params,
+    function_attributes,
     per_channel,
     read_lines,
     rescale_lines,
 )
 
 
-def fused_params(function: object) -> dict[str, Attribute]:
-    """What a layer's own kernel applies. It leaves a PReLU to `apply_slopes`."""
-    params = activation_params("activation", function)
-    return params if slopes_of(function) is None else activation_params("activation", None)
+def fused_attributes(function: object) -> dict[str, Attribute]:
+    """What a layer's own primitive applies. It leaves a PReLU to `apply_slopes`."""
+    attributes = activation_attributes("activation", function)
+    return attributes if slopes_of(function) is None else activation_attributes("activation", None)
 
 
 def apply_slopes(x: Tensor, function: object) -> Tensor:
@@ -48,17 +48,16 @@ def activation(x: Input, function: Activation | str, *, out: Output = None) -> T
     `abs`, `square`, `sqrt` or `linear`. NaN stays NaN, and an infinity gives the function's limit.
     The slopes of a PReLU lie along the last axis.
     """
-    source, params = as_floats("x", x), function_params(function)
+    source, attributes = as_floats("x", x), function_attributes(function)
     if slopes_of(function) is not None:
         return apply_slopes(source, function)
     return node(
         "activation",
         [local(read_lines(source, None))],
         [Write(source.shape, F32)],
-        cost=cost_of(source, 2, exps_of(params)),
+        cost=cost_of(source, 2, exps_of(attributes)),
         cuts=(1,) * source.ndim,
-        forks=False,
-        **params,
+        **attributes,
     )[0]
 
 

@@ -1,13 +1,10 @@
 """What the layers share: the checks of NHWC arrays, and the geometry of a sliding window."""
 
 from collections.abc import Collection
-from typing import NamedTuple
 
 from pycompute._graph.nodes import SAME, WHOLE, Attribute, Layout, Read, Write
 from pycompute._graph.tensors import F32, DType, Shape, Tensor, as_tensor
-from pycompute._ops.images import as_pair
-from pycompute._ops.options import BorderSize, as_finite
-from pycompute._pycompute import as_integer
+from pycompute._ops.options import as_finite, as_pair
 
 MAX_EXTENT = 1 << 20  # of a size, stride, dilation or padding
 FLOAT32_END = 2.0**128 - 2.0**103  # the least number that rounds to an infinity
@@ -53,56 +50,54 @@ def write_nhwc(shape: Shape, dtype: DType = F32) -> Write:
 
 
 def as_extents(name: str, value: object, least: int = 1) -> tuple[int, int]:
-    pair = as_pair(name, value)
-    if not least <= min(pair) <= max(pair) <= MAX_EXTENT:
+    down, across = pair = as_pair(name, value)
+    if not (least <= down <= MAX_EXTENT and least <= across <= MAX_EXTENT):
         raise ValueError(f"{name} must be from {least} to the limit of {MAX_EXTENT}; got {value!r}")
     return pair
 
 
-def as_padding(value: object) -> BorderSize:
-    sides = list(value) if isinstance(value, list | tuple) else [value]
-    if len(sides) not in (1, 2, 4):
+def as_padding(value: object) -> tuple[int, int, int, int]:
+    """(top, left, bottom, right)."""
+    if not isinstance(value, (list, tuple)) or len(value) == 2:
+        before = after = as_extents("padding", value, 0)
+    elif len(value) == 1:
+        before = after = as_extents("padding", [*value, *value], 0)
+    elif len(value) == 4:
+        before, after = as_extents("padding", value[:2], 0), as_extents("padding", value[2:], 0)
+    else:
         raise ValueError(
             f"padding must be an integer, (h, w) or (top, left, bottom, right); got {value!r}"
         )
-    widths = [as_integer("padding", side) for side in sides] * (4 // len(sides))
-    return BorderSize(*as_extents("padding", widths[:2], 0), *as_extents("padding", widths[2:], 0))
+    return before + after
 
 
-class Geometry(NamedTuple):
+class Geometry:
     """Output pixel y reads the rows y·stride - top + i·dilation, for i below the size."""
 
-    size: tuple[int, int]
-    stride: tuple[int, int]
-    padding: BorderSize
-    dilation: tuple[int, int]
+    __slots__ = ("dilation", "padding", "size", "stride")
 
-    @classmethod
-    def of(cls, size: object, stride: object, padding: object, dilation: object = 1) -> "Geometry":
-        pairs = as_extents("the size", size), as_extents("stride", stride)
-        return cls(*pairs, as_padding(padding), as_extents("dilation", dilation))
-
-    def slack(self, shape: Shape) -> tuple[int, int]:
-        """How far the window can slide down and across an NHWC array with its padding."""
-        down, across = (
-            shape[1 + axis]
-            + sum(self.padding[axis::2])
-            - (self.size[axis] - 1) * self.dilation[axis]
-            - 1
-            for axis in range(2)
-        )
-        if min(down, across) < 0:
-            raise ValueError(
-                f"a window of {self.size} with dilation {self.dilation} does not fit (N, H, W, C) ="
-                f" {shape} with padding {tuple(self.padding)}"
-            )
-        return down, across
+    def __init__(self, size: object, stride: object, padding: object, dilation: object = 1) -> None:
+        self.size, self.stride = as_extents("the size", size), as_extents("stride", stride)
+        self.padding, self.dilation = as_padding(padding), as_extents("dilation", dilation)
 
     def output_size(self, shape: Shape) -> tuple[int, int]:
-        down, across = self.slack(shape)
+        """For an NHWC array."""
+        top, left, bottom, right = self.padding
+        down = top + shape[1] + bottom - (self.size[0] - 1) * self.dilation[0] - 1
+        across = left + shape[2] + right - (self.size[1] - 1) * self.dilation[1] - 1
+        if down < 0 or across < 0:
+            raise ValueError(
+                f"a window of {self.size} with dilation {self.dilation} does not fit (N, H, W, C) ="
+                f" {shape} with padding {self.padding}"
+            )
         return down // self.stride[0] + 1, across // self.stride[1] + 1
 
     @property
-    def params(self) -> dict[str, Attribute]:
-        """Those of csrc/nn/geometry.h."""
-        return self._asdict() | {"padding": tuple(self.padding)}
+    def attributes(self) -> dict[str, Attribute]:
+        """Those of `GEOMETRY_FIELDS` in C."""
+        return {
+            "size": self.size,
+            "stride": self.stride,
+            "padding": self.padding,
+            "dilation": self.dilation,
+        }

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pycompute._graph.nodes import Layout, Read, node
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F32, Input, Output, Tensor, as_tensor
-from pycompute._ops.nn.activations import apply_slopes, fused_params
+from pycompute._ops.nn.activations import apply_slopes, fused_attributes
 from pycompute._ops.nn.common import Geometry, as_nhwc, as_shaped, mismatch, read_nhwc, write_nhwc
 from pycompute._ops.nn.copies import permute, reshape
 from pycompute._ops.nn.depthwise import depthwise_conv2d
@@ -46,7 +46,7 @@ def conv2d(
         raise mismatch(
             images, filters, f"(out, kh, kw, C / groups), for {count} groups that divide out"
         )
-    geometry = Geometry.of(filters.shape[1:3], stride, padding, dilation)
+    geometry = Geometry(filters.shape[1:3], stride, padding, dilation)
     shape = (images.shape[0], *geometry.output_size(images.shape), filters.shape[0])
     reads = [read_nhwc(images), Read(filters, layout=Layout.PIXELS)]
     if bias is not None:
@@ -75,7 +75,7 @@ def conv2d(
         groups=count,
         has_bias=bias is not None,
         has_residual=residual is not None,
-        **geometry.params,
-        **fused_params(activation),
+        **geometry.attributes,
+        **fused_attributes(activation),
     )
     return apply_slopes(layer, activation)

@@ -8,20 +8,19 @@ from pycompute._graph.operation import operation
 from pycompute._graph.tensors import Input, Output, Tensor, as_integers, as_tensor
 from pycompute._pycompute import as_integer
 
-MAX_INPUTS = 16  # of one pass
+MAX_INPUTS = 16  # of one node
 
 
 def _cost(*tensors: Tensor) -> float:
-    return 2 * sum(tensor.nbytes for tensor in tensors) * NANOSECONDS_PER_BYTE
+    return 2 * sum([tensor.nbytes for tensor in tensors]) * NANOSECONDS_PER_BYTE
 
 
 @operation
 def reshape(x: Input, shape: int | Sequence[int], *, out: Output = None) -> Tensor:
     """A copy of the elements, in C order, in another shape. One length may be -1."""
     source, lengths = as_tensor("x", x), as_integers("shape", shape)
-    known = math.prod(length for length in lengths if length != -1)
-    if lengths.count(-1) == 1 and known > 0:
-        lengths = tuple(source.size // known if length == -1 else length for length in lengths)
+    if lengths.count(-1) == 1 and (known := -math.prod(lengths)) > 0:
+        lengths = tuple([source.size // known if length == -1 else length for length in lengths])
     if min(lengths, default=0) < 0 or math.prod(lengths) != source.size:
         raise ValueError(
             f"shape must hold the elements of x of shape {source.shape}; got {shape!r}"
@@ -34,14 +33,14 @@ def reshape(x: Input, shape: int | Sequence[int], *, out: Output = None) -> Tens
 def permute(x: Input, axes: Sequence[int], *, out: Output = None) -> Tensor:
     """A copy with the axes in another order, as `np.transpose`: (0, 2, 3, 1) makes NCHW NHWC."""
     source = as_tensor("x", x)
-    order = tuple(axis + source.ndim * (axis < 0) for axis in as_integers("axes", axes))
+    order = tuple([axis + source.ndim * (axis < 0) for axis in as_integers("axes", axes)])
     if sorted(order) != list(range(source.ndim)):
         raise ValueError(
             f"axes must name each axis of x of shape {source.shape} once; got {axes!r}"
         )
     if source.ndim < 2:
         return copy(source)
-    write = Write(tuple(source.shape[axis] for axis in order), source.dtype)
+    write = Write(tuple([source.shape[axis] for axis in order]), source.dtype)
     cost, cuts = 2 * _cost(source), (1,) * source.ndim
     return node("permute", [Read(source)], [write], cost=cost, cuts=cuts, axes=order)[0]
 
@@ -59,7 +58,7 @@ def _joined(parts: Sequence[Tensor], axis: int) -> Tensor:
 @operation
 def concatenate(arrays: Sequence[Input], *, axis: int = -1, out: Output = None) -> Tensor:
     """Any number of arrays of one dtype, joined along an axis."""
-    if not isinstance(arrays, list | tuple):
+    if not isinstance(arrays, (list, tuple)):
         raise TypeError(f"arrays must be a list or tuple of arrays; got {arrays!r}")
     if not arrays:
         raise ValueError("arrays must hold at least one array; got none")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pycompute._graph.nodes import Layout, Read, node
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F32, Input, Output, Tensor, as_tensor
-from pycompute._ops.nn.activations import apply_slopes, fused_params
+from pycompute._ops.nn.activations import apply_slopes, fused_attributes
 from pycompute._ops.nn.common import Geometry, as_nhwc, as_shaped, mismatch, read_nhwc, write_nhwc
 from pycompute._ops.nn.functions import Activation
 
@@ -36,7 +36,7 @@ def depthwise_conv2d(
     reads = [read_nhwc(images), Read(filters, layout=Layout.PIXELS)]
     if bias is not None:
         reads.append(Read(as_shaped("bias", bias, (channels,), "one for each channel")))
-    geometry = Geometry.of(filters.shape[:2], stride, padding, dilation)
+    geometry = Geometry(filters.shape[:2], stride, padding, dilation)
     shape = batch, *geometry.output_size(images.shape), channels
     (layer,) = node(
         "depthwise_conv2d",
@@ -44,7 +44,6 @@ def depthwise_conv2d(
         [write_nhwc(shape)],
         cost=math.prod(shape) * math.prod(geometry.size) * NANOSECONDS_PER_TAP,
         cuts=(1, 1),
-        forks=False,
-        **geometry.params | fused_params(activation),
+        **geometry.attributes | fused_attributes(activation),
     )
     return apply_slopes(layer, activation)

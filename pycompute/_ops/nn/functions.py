@@ -59,29 +59,27 @@ class Activation(NamedTuple):
 
 def slopes_of(value: object) -> Any:
     """The slopes of a PReLU; None for any other activation."""
-    if not isinstance(value, Activation) or value.name != Function.LEAKY_RELU:
+    if not isinstance(value, Activation) or value.name != "leaky_relu":
         return None
     axes = getattr(value.a, "ndim", 0)
-    return value.a if axes or isinstance(value.a, list | tuple) else None
+    return value.a if axes or isinstance(value.a, (list, tuple)) else None
 
 
-def activation_params(name: str, value: object) -> dict[str, Attribute]:
-    """The kernel parameters `activation` and `activation_ab`. The value may be None."""
+def activation_attributes(name: str, value: object) -> dict[str, Attribute]:
+    """The attributes `activation` and `activation_ab`. The value may be None."""
     if value is None:
         return {"activation": 0, "activation_ab": (0, 0)}
-    given = value if isinstance(value, Activation) else Activation(value)  # type: ignore[arg-type]
-    function = as_choice(name, given.name, Function)
-    numbers = [*_DEFAULTS.get(function, ()), 0, 0][:2]
-    for index, number in enumerate(given[1:]):
-        if number is None or number is slopes_of(given):
+    function = as_choice(name, value.name if isinstance(value, Activation) else value, Function)
+    defaults = _DEFAULTS.get(function, ())
+    numbers = [*defaults, 0, 0][:2]
+    for index, number in enumerate(value[1:] if isinstance(value, Activation) else ()):
+        if number is None or number is slopes_of(value):
             continue
         letter = "ab"[index]
-        if index >= len(_DEFAULTS.get(function, ())):
+        if index >= len(defaults):
             raise ValueError(
                 f"{name}.{letter} must be None, since {function} has no {letter}; got {number!r}"
             )
-        if function is Function.CLIP:
-            numbers[index] = as_threshold(f"{name}.{letter}", number)
-        else:
-            numbers[index] = as_float32(f"{name}.{letter}", number)
+        check = as_threshold if function == "clip" else as_float32
+        numbers[index] = check(f"{name}.{letter}", number)
     return {"activation": 1 + code_of(function), "activation_ab": tuple(numbers)}

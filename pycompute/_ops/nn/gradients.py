@@ -8,13 +8,13 @@ from pycompute._graph.nodes import Attribute, Primitive, Read, Write, node
 from pycompute._graph.operation import operation, public
 from pycompute._graph.tensors import F32, Input, Output, Tensor
 from pycompute._ops.nn.common import as_float32, as_shaped
-from pycompute._ops.nn.functions import Activation, activation_params, slopes_of
+from pycompute._ops.nn.functions import Activation, activation_attributes, slopes_of
 from pycompute._ops.nn.lines import (
     as_epsilon,
     as_rows,
     cost_of,
     exps_of,
-    function_params,
+    function_attributes,
     given,
     per_channel,
     rescale_lines,
@@ -39,24 +39,24 @@ class BatchNormGradients(NamedTuple):
 
 
 def _channel_gradients(
-    kernel: Primitive,
+    primitive: Primitive,
     gradient: Input,
     x: Tensor,
     numbers: list[Read],
     sums: int,
     function: object,
-    params: dict[str, Attribute],
+    attributes: dict[str, Attribute],
 ) -> tuple[Tensor, ...]:
     slopes = per_channel(x, **given(slopes=slopes_of(function)))
     return node(
-        kernel,
+        primitive,
         [Read(as_shaped("gradient", gradient, x.shape, "that of x")), Read(x), *numbers, *slopes],
         [Write(x.shape, F32), *[Write(x.shape[-1:], F32)] * sums],
-        cost=cost_of(x, 1 + 2 * sums, exps_of(params)),
+        cost=cost_of(x, 1 + 2 * sums, exps_of(attributes)),
         cuts=None,
         forks=True,
         has_slopes=len(slopes),
-        **params,
+        **attributes,
     )
 
 
@@ -76,11 +76,13 @@ def activation_gradient(
     axes, and is returned without a `bias` too. Where a function clamps, a corner's slope is 0.
     """
     source = as_rows("x", x)
-    params = function_params(function) | {"number": as_float32("alpha", alpha)}
-    params |= {"has_gamma": False, "has_shift": bias is not None}
+    attributes = function_attributes(function) | {"number": as_float32("alpha", alpha)}
+    attributes |= {"has_gamma": False, "has_shift": bias is not None}
     numbers = per_channel(source, **given(bias=bias))
     return ActivationGradients(
-        *_channel_gradients("activation_gradient", gradient, source, numbers, 1, function, params)
+        *_channel_gradients(
+            "activation_gradient", gradient, source, numbers, 1, function, attributes
+        )
     )
 
 
@@ -114,9 +116,11 @@ def batch_norm_gradient(
     only through the `activation`.
     """
     source = as_rows("x", x)
-    params = activation_params("activation", activation) | {"number": as_epsilon(epsilon)}
-    params |= {"has_gamma": gamma is not None, "has_shift": beta is not None}
+    attributes = activation_attributes("activation", activation) | {"number": as_epsilon(epsilon)}
+    attributes |= {"has_gamma": gamma is not None, "has_shift": beta is not None}
     numbers = per_channel(source, mean=mean, variance=variance, **given(gamma=gamma, beta=beta))
     return BatchNormGradients(
-        *_channel_gradients("batch_norm_gradient", gradient, source, numbers, 2, activation, params)
+        *_channel_gradients(
+            "batch_norm_gradient", gradient, source, numbers, 2, activation, attributes
+        )
     )

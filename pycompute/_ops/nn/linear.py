@@ -10,7 +10,7 @@ from pycompute._graph.tensors import F32, Input, Output, Tensor, as_tensor
 from pycompute._ops.dense.common import Batched, batched_node
 from pycompute._ops.dense.product import gemm
 from pycompute._ops.dense.reduction import reduce
-from pycompute._ops.nn.activations import apply_slopes, fused_params
+from pycompute._ops.nn.activations import apply_slopes, fused_attributes
 from pycompute._ops.nn.common import as_float32, as_shaped
 from pycompute._ops.nn.copies import reshape
 from pycompute._ops.nn.functions import Activation
@@ -71,7 +71,7 @@ def fully_connected(
         cuts_core=True,
         forks=True,
         alpha=as_float32("alpha", alpha),
-        **fused_params(activation),
+        **fused_attributes(activation),
     )
     return apply_slopes(layer, activation)
 

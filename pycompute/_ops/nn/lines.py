@@ -17,7 +17,7 @@ from pycompute._graph.nodes import (
 from pycompute._graph.tensors import F32, Tensor, as_tensor
 from pycompute._ops.dense.reduction import as_axis
 from pycompute._ops.nn.common import as_float32, as_shaped
-from pycompute._ops.nn.functions import Function, activation_params
+from pycompute._ops.nn.functions import Function, activation_attributes
 from pycompute._ops.options import as_choice
 
 NANOSECONDS_PER_EXP = 0.35
@@ -54,36 +54,39 @@ def as_epsilon(value: object) -> float:
     return epsilon
 
 
-def function_params(function: object) -> dict[str, Attribute]:
+def function_attributes(function: object) -> dict[str, Attribute]:
     if function is None:
         as_choice("function", function, Function)
-    return activation_params("function", function)
+    return activation_attributes("function", function)
 
 
 def cost_of(x: Tensor, arrays: int, exps: float = 0) -> float:
     return arrays * x.nbytes * NANOSECONDS_PER_BYTE + exps * x.size * NANOSECONDS_PER_EXP
 
 
-def exps_of(params: dict[str, Attribute]) -> int:
+def exps_of(attributes: dict[str, Attribute]) -> int:
     """Only the first few functions are mere clamps."""
-    return int(params["activation"] not in range(4))
+    return int(attributes["activation"] not in range(4))
 
 
 def read_lines(x: Tensor, axis: int | None, *, in_place: bool = True) -> Read:
-    rows, columns = (SAME if each < x.ndim and each != axis else WHOLE for each in range(2))
+    rows = SAME if x.ndim > 0 and axis != 0 else WHOLE
+    columns = SAME if x.ndim > 1 and axis != 1 else WHOLE
     return Read(x, rows, columns, in_place=in_place)
 
 
-def rescale_lines(kernel: Primitive, inputs: list[Tensor], axis: object, number: float) -> Tensor:
+def rescale_lines(
+    primitive: Primitive, inputs: list[Tensor], axis: object, number: float
+) -> Tensor:
     x = inputs[0]
     along = as_axis(axis, x)
     cuts = [*(1,) * (x.ndim - 1), min(COLUMN_GRANULE, max(x.shape[-1], 1))]
     cuts[along] = max(x.shape[along], 1)
     return node(
-        kernel,
+        primitive,
         [read_lines(each, along, in_place=len(inputs) == 1) for each in inputs],
         [Write(x.shape, F32)],
-        cost=cost_of(x, len(inputs) + 2, kernel == "softmax"),
+        cost=cost_of(x, len(inputs) + 2, primitive == "softmax"),
         cuts=tuple(cuts),
         axis=along,
         number=number,

@@ -7,7 +7,7 @@ from enum import StrEnum
 from pycompute._graph.nodes import Write, node
 from pycompute._graph.operation import operation, public
 from pycompute._graph.tensors import F32, Input, Output, Tensor
-from pycompute._ops.nn.activations import apply_slopes, fused_params
+from pycompute._ops.nn.activations import apply_slopes, fused_attributes
 from pycompute._ops.nn.common import MAX_EXTENT, as_float32, as_nhwc, read_nhwc, write_nhwc
 from pycompute._ops.nn.functions import Activation
 from pycompute._ops.nn.lines import (
@@ -31,6 +31,9 @@ class Across(StrEnum):
     CHANNELS = "channels"
     WIDTH = "width"
     PLANE = "plane"
+
+
+NEIGHBOUR_AXES = {Across.CHANNELS: (3,), Across.WIDTH: (2,), Across.PLANE: (1, 2)}
 
 
 @operation
@@ -58,7 +61,7 @@ def batch_norm(
 
     The other inputs have one value for each channel, which is the last axis of `x`.
     """
-    source, params = as_rows("x", x), fused_params(activation)
+    source, attributes = as_rows("x", x), fused_attributes(activation)
     numbers = per_channel(
         source, in_place=True, mean=mean, variance=variance, **given(gamma=gamma, beta=beta)
     )
@@ -66,13 +69,12 @@ def batch_norm(
         "batch_norm",
         [read_lines(source, source.ndim - 1), *numbers],
         [Write(source.shape, F32)],
-        cost=cost_of(source, 2, exps_of(params)),
+        cost=cost_of(source, 2, exps_of(attributes)),
         cuts=(1,) * (source.ndim - 1),
-        forks=False,
         epsilon=as_epsilon(epsilon),
         has_gamma=int(gamma is not None),
         has_beta=int(beta is not None),
-        **params,
+        **attributes,
     )
     return apply_slopes(layer, activation)
 
@@ -96,21 +98,19 @@ def local_response_norm(
     source, size = as_nhwc("x", x), as_integer("size", size)
     if not 1 <= size <= MAX_EXTENT:
         raise ValueError(f"size must be from 1 to the limit of {MAX_EXTENT}; got {size}")
-    axes = {Across.CHANNELS: [3], Across.WIDTH: [2], Across.PLANE: [1, 2]}[
-        as_choice("across", across, Across)
-    ]
-    before, after = (
-        tuple(min(reach, max(source.shape[axis] - 1, 0)) * (axis in axes) for axis in (1, 2, 3))
-        for reach in ((size - 1) // 2, size // 2)
-    )
+    axes = NEIGHBOUR_AXES[as_choice("across", across, Across)]
+    before, after = [0, 0, 0], [0, 0, 0]
+    for axis in axes:
+        most = max(source.shape[axis] - 1, 0)
+        before[axis - 1], after[axis - 1] = min((size - 1) // 2, most), min(size // 2, most)
     return node(
         "local_response_norm",
         [read_nhwc(source)],
         [write_nhwc(source.shape)],
         cost=cost_of(source, 2 + sum(before + after), 2),
         cuts=(1, 1),
-        before=before,
-        after=after,
+        before=tuple(before),
+        after=tuple(after),
         scale=as_float32("alpha", alpha) / size ** len(axes),
         beta=as_float32("beta", beta),
         bias=as_float32("bias", bias),

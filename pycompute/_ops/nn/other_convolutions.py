@@ -39,7 +39,7 @@ def deconv2d(
     images, filters = as_nhwc("x", x), as_tensor("weights", weights, (F32,), prefer=F32)
     if filters.ndim != 4 or filters.shape[3] != images.shape[3]:
         raise mismatch(images, filters, "(out, kh, kw, C)")
-    geometry = Geometry.of(filters.shape[1:3], stride, padding)
+    geometry = Geometry(filters.shape[1:3], stride, padding)
     extra = as_extents("output_padding", output_padding, 0)
     if any(more >= step for more, step in zip(extra, geometry.stride, strict=True)):
         raise ValueError(
@@ -55,7 +55,7 @@ def deconv2d(
     if min(height, width, *images.shape[1:3]) < 1:
         raise ValueError(
             f"x of shape {images.shape} with filters of {geometry.size} and padding"
-            f" {tuple(geometry.padding)} leaves no pixels"
+            f" {geometry.padding} leaves no pixels"
         )
     shape = (images.shape[0], height, width, filters.shape[0])
     reads = [read_nhwc(images), Read(filters, layout=Layout.PIXELS)]
@@ -69,7 +69,7 @@ def deconv2d(
         cost=products * NANOSECONDS_PER_PRODUCT,
         cuts=(1, 1),
         forks=True,
-        **geometry.params,
+        **geometry.attributes,
     )[0]
 
 
@@ -90,7 +90,7 @@ def locally_connected(
     images, filters = as_nhwc("x", x), as_tensor("weights", weights, (F32,), prefer=F32)
     if filters.ndim != 6 or filters.shape[5] != images.shape[3]:
         raise mismatch(images, filters, "(oh, ow, out, kh, kw, C)")
-    geometry = Geometry.of(filters.shape[3:5], stride, padding)
+    geometry = Geometry(filters.shape[3:5], stride, padding)
     shape = (images.shape[0], *geometry.output_size(images.shape), filters.shape[2])
     if filters.shape[:2] != shape[1:3]:
         raise ValueError(
@@ -108,5 +108,5 @@ def locally_connected(
         + filters.nbytes * NANOSECONDS_PER_BYTE,
         cuts=(1, 1),
         forks=True,
-        **geometry.params,
+        **geometry.attributes,
     )[0]

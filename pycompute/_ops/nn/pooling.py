@@ -1,6 +1,7 @@
 """Pooling over sliding windows, and over boxes."""
 
 import math
+import operator
 from collections.abc import Sequence
 from enum import StrEnum
 
@@ -49,15 +50,13 @@ def pool(
     uint8 for `max` and `average`, which is rounded to nearest even.
     """
     fold = as_choice("kind", kind, PoolKind)
-    images = as_nhwc("x", x, (F32,) if fold is PoolKind.RMS else (F32, U8))
+    images = as_nhwc("x", x, (F32,) if fold == "rms" else (F32, U8))
     batch, height, width, channels = images.shape
     if not height * width:
         raise ValueError(f"x must have pixels to pool; got (N, H, W, C) = {images.shape}")
     size = (height, width) if size is None else size
-    geometry = Geometry.of(size, size if stride is None else stride, padding)
-    if any(
-        side >= length for side, length in zip(geometry.padding, geometry.size * 2, strict=True)
-    ):
+    geometry = Geometry(size, size if stride is None else stride, padding)
+    if any(map(operator.ge, geometry.padding, geometry.size * 2)):
         raise ValueError(f"padding must be less than the size {geometry.size}; got {padding!r}")
     rounds_up = as_flag("ceil_mode", ceil_mode)
     plane = (_size_rounded_up if rounds_up else Geometry.output_size)(geometry, images.shape)
@@ -69,10 +68,9 @@ def pool(
         [write_nhwc(shape, images.dtype)],
         cost=(reads * images.dtype.itemsize + images.nbytes) * NANOSECONDS_PER_BYTE,
         cuts=(1, 1),
-        forks=False,
         kind=code_of(fold),
         exclude_padding=as_flag("exclude_padding", exclude_padding),
-        **geometry.params,
+        **geometry.attributes,
     )[0]
 
 

@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
-import numbers
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 from numpy.typing import DTypeLike
 
-from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Primitive, Read, Write, following, node
+from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Primitive, Read, Write, node
 from pycompute._graph.operation import operation
-from pycompute._graph.tensors import F32, I8, I32, U8, DType, Input, Output, Tensor, as_tensor
+from pycompute._graph.tensors import (
+    F32,
+    I8,
+    I32,
+    RANGES,
+    U8,
+    DType,
+    Input,
+    Output,
+    Tensor,
+    as_tensor,
+)
 from pycompute._ops.nn.common import FLOAT32_END, as_shaped
-from pycompute._ops.options import as_dtype, as_flag, as_within, to_float
+from pycompute._ops.nn.lines import read_lines
+from pycompute._ops.options import as_dtype, as_flag, as_within, is_real, to_float
 
 LEVELS = (U8, I8)
 NO_AXIS = -1
@@ -39,8 +49,7 @@ def as_parameter(
 ) -> Tensor:
     """A scale or a zero point: a scalar, or if `channels` is given, one for each of them."""
     if isinstance(value, int) and dtypes[0] != F32:
-        limits = np.iinfo(dtypes[0])
-        as_within(name, value, limits.min, limits.max)
+        as_within(name, value, *RANGES[dtypes[0]], varies=True)
     tensor = as_tensor(name, value, dtypes, prefer=dtypes[0])
     if tensor.shape not in ((), (channels,)):
         other = "" if channels is None else f" or have shape ({channels},), one for each channel"
@@ -50,36 +59,35 @@ def as_parameter(
 
 def check_divisor(name: str, scale: object) -> None:
     """Only a number can be checked, since an array is read at each run."""
-    if isinstance(scale, numbers.Real) and not 2.0**-150 < abs(to_float(scale)) < FLOAT32_END:
+    if is_real(scale) and not 2.0**-150 < abs(to_float(scale)) < FLOAT32_END:
         raise ValueError(f"{name} must be finite and not 0 in float32; got {scale!r}")
 
 
 def _convert(
-    kernel: Primitive, x: Tensor, others: Sequence[Tensor], dtype: DType, **params: int
+    primitive: Primitive, x: Tensor, others: Sequence[Tensor], dtype: DType, **attributes: int
 ) -> Tensor:
     return node(
-        kernel,
-        [Read(x, *following(x.shape, x.shape)), *map(Read, others)],
+        primitive,
+        [read_lines(x, None, in_place=False), *map(Read, others)],
         [Write(x.shape, dtype)],
         cost=8 * x.size * NANOSECONDS_PER_BYTE,
         cuts=(1,) * x.ndim,
-        forks=False,
-        **params,
+        **attributes,
     )[0]
 
 
 def _rescale(
-    kernel: Primitive, x: Tensor, scale: Input, zero_point: Input, axis: int, dtype: DType
+    primitive: Primitive, x: Tensor, scale: Input, zero_point: Input, axis: int, dtype: DType
 ) -> Tensor:
     axes = max(x.ndim, 1)
     axis = as_within("axis", axis, -axes, axes - 1) % axes
     channels = x.shape[axis] if x.ndim else None
     others = [
         as_parameter("scale", scale, [F32], channels),
-        as_parameter("zero_point", zero_point, [x.dtype if dtype == F32 else dtype], channels),
+        as_parameter("zero_point", zero_point, [x.dtype if dtype is F32 else dtype], channels),
     ]
-    per_channel = any(each.ndim for each in others)
-    return _convert(kernel, x, others, dtype, axis=axis if per_channel else NO_AXIS)
+    per_channel = others[0].ndim or others[1].ndim
+    return _convert(primitive, x, others, dtype, axis=axis if per_channel else NO_AXIS)
 
 
 @operation
@@ -155,17 +163,17 @@ def quantize_down(
     tensor = as_tensor("acc", acc, [I32], prefer=I32)
     why = "one for each index of acc's last axis"
     others = [] if bias is None else [as_shaped("bias", bias, tensor.shape[-1:], why, I32)]
-    least = as_within("min", min, 0, 255)
+    least = as_within("min", min, 0, 255, varies=True)
     return _convert(
         "quantize_down",
         tensor,
         others,
         U8,
         axis=tensor.ndim - 1 if others else NO_AXIS,
-        multiplier=as_within("multiplier", multiplier, 0, INT32_MAX),
-        shift=as_within("shift", shift, 0, 31),
-        offset=as_within("offset", offset, -INT32_MAX - 1, INT32_MAX),
+        multiplier=as_within("multiplier", multiplier, 0, INT32_MAX, varies=True),
+        shift=as_within("shift", shift, 0, 31, varies=True),
+        offset=as_within("offset", offset, -INT32_MAX - 1, INT32_MAX, varies=True),
         fixed_point=as_flag("fixed_point", fixed_point),
         min=least,
-        max=as_within("max", max, least, 255),
+        max=as_within("max", max, least, 255, varies=True),
     )

@@ -63,7 +63,7 @@ def gemmlowp(
     largest = (
         len(right) * _farthest(left, a_zero, a_zero_point) * _farthest(right, b_zero, b_zero_point)
     )
-    if largest >= 2**63:
+    if largest >= 2.0**63:
         raise ValueError(
             f"{len(right)} terms could overflow int64 with these zero points; pass one of them as"
             " uint8, int8 or a small Python integer"
@@ -107,10 +107,12 @@ def quantized_conv2d(
     channels = filters.shape[0]
     if channels % groups:
         raise ValueError(f"groups must divide the {channels} output channels; got {groups}")
-    geometry = Geometry.of(filters.shape[1:3], stride, padding, dilation)
+    geometry = Geometry(filters.shape[1:3], stride, padding, dilation)
     shape = (images.shape[0], *geometry.output_size(images.shape), channels)
     check_divisor("y_scale", y_scale)
-    y_zero = as_parameter("y_zero_point", y_zero_point, sorted(LEVELS, key=images.dtype.__ne__))
+    y_zero = as_parameter(
+        "y_zero_point", y_zero_point, LEVELS if images.dtype is LEVELS[0] else LEVELS[::-1]
+    )
     others = [
         as_parameter("x_scale", x_scale, [F32]),
         as_parameter("x_zero_point", x_zero_point, [images.dtype]),
@@ -129,5 +131,5 @@ def quantized_conv2d(
         cuts=(1, 1),
         forks=True,
         groups=groups,
-        **geometry.params,
+        **geometry.attributes,
     )[0]

@@ -54,24 +54,29 @@ class Csr(NamedTuple):
 
 
 def _one_pass(
-    kernel: Primitive,
+    primitive: Primitive,
     inputs: Sequence[Tensor],
     writes: Sequence[tuple[Shape, DType]],
-    **params: int,
+    **attributes: int,
 ) -> tuple[Tensor, ...]:
     cost = sum(each.size for each in inputs)
     reads, results = [Read(each) for each in inputs], [Write(*each) for each in writes]
-    return node(kernel, reads, results, cost=cost, cuts=None, forks=False, **params)
+    return node(primitive, reads, results, cost=cost, cuts=None, **attributes)
 
 
 _analysis: Operation[...] = Operation(_one_pass)
 
 
 def analyse(
-    kernel: Primitive, inputs: Sequence[Array], writes: Sequence[tuple[Shape, DType]], **params: int
+    primitive: Primitive,
+    inputs: Sequence[Array],
+    writes: Sequence[tuple[Shape, DType]],
+    **attributes: int,
 ) -> tuple[Array, ...]:
     """Run a C kernel now, into new arrays. These kernels trust their inputs, so are not public."""
-    results: tuple[Array, ...] = run_unrecorded(lambda: _analysis(kernel, inputs, writes, **params))
+    results: tuple[Array, ...] = run_unrecorded(
+        lambda: _analysis(primitive, inputs, writes, **attributes)
+    )
     return results
 
 
@@ -189,7 +194,7 @@ def described(stored: Csr, descriptor: MatrixDescriptor, *, transposed: bool = F
         return stored
     is_mirrored = kind in MIRRORED
     has_triangle = kind != MatrixType.GENERAL
-    params = {
+    attributes = {
         "side": has_triangle * (1 if descriptor.fill_mode == FillMode.LOWER else -1),
         "unit": has_triangle and descriptor.diag_type == DiagType.UNIT,
         "upright": is_mirrored or not transposed,
@@ -197,10 +202,10 @@ def described(stored: Csr, descriptor: MatrixDescriptor, *, transposed: bool = F
         "conjugated": (kind == MatrixType.HERMITIAN) * (-1 if transposed else 1),
     }
     rows, columns = (stored.rows, stored.columns)[:: -1 if transposed else 1]
-    (pointers,) = analyse("count_described", stored[:3], [((rows + 1,), I64)], **params)
+    (pointers,) = analyse("count_described", stored[:3], [((rows + 1,), I64)], **attributes)
     count = (int(pointers[-1]),)
     writes = [(count, stored.values.dtype), (count, I32), ((rows + 1,), I64)]
-    values, indices, _ = analyse("fill_described", (*stored[:3], pointers), writes, **params)
+    values, indices, _ = analyse("fill_described", (*stored[:3], pointers), writes, **attributes)
     return Csr(values, indices, pointers, columns)
 
 

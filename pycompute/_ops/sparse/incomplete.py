@@ -15,9 +15,9 @@ def _factored(a: SparseMatrix, *, cholesky: bool) -> Csr:
     if rows != columns:
         raise ValueError(f"a must be square; got shape {a.shape}")
     csr = a._tidy()
-    kernel = typed("incomplete", np.finfo(a.dtype).dtype)
+    primitive = typed("incomplete", np.finfo(a.dtype).dtype)
     writes = [(csr.values.shape, a.dtype), ((), I64), ((rows,), I64), ((rows, 5), F64)]
-    values, row, *_ = analyse(kernel, csr[:3], writes, cholesky=cholesky)
+    values, row, *_ = analyse(primitive, csr[:3], writes, cholesky=cholesky)
     if row >= 0:
         name, fault = ("ic0", "not positive") if cholesky else ("ilu0", "zero")
         raise np.linalg.LinAlgError(

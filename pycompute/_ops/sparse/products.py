@@ -2,29 +2,32 @@
 
 from __future__ import annotations
 
+import math
 import numbers
-
-import numpy as np
+from typing import Any
 
 from pycompute._graph.nodes import SAME, WHOLE, Read, Write, node, typed
 from pycompute._graph.operation import operation
-from pycompute._graph.tensors import Input, Output, Tensor, as_tensor, capture
+from pycompute._graph.tensors import C64, C128, F32, F64, Input, Output, Tensor, as_tensor, capture
 from pycompute._ops.dense.factors import as_factor, check_addend
+from pycompute._ops.options import is_real
 from pycompute._ops.sparse import layouts
 from pycompute._ops.sparse.descriptor import MIRRORED
 from pycompute._ops.sparse.matrix import SparseMatrix, as_matrix
 
 NANOSECONDS_PER_VALUE_BYTE = 0.05
+REAL_PARTS = {F32: F32, F64: F64, C64: F32, C128: F64}
 
 
-def _as_factor(name: str, value: object, a: SparseMatrix) -> tuple[float, float]:
-    if isinstance(value, numbers.Complex) and (a.dtype.kind == "c" or not value.imag):
+def _as_factor(name: str, value: Any, a: SparseMatrix) -> tuple[float, float]:
+    is_complex = not is_real(value) and isinstance(value, numbers.Complex)
+    if is_complex and (a.dtype.kind == "c" or not value.imag):
         return as_factor(name, value.real, a.dtype), as_factor(name, value.imag, a.dtype)
     return as_factor(name, value, a.dtype), 0
 
 
 def _as_dense(name: str, value: Input, a: SparseMatrix) -> Tensor:
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return as_tensor(name, value, (a.dtype,), prefer=a.dtype)
     return as_tensor(name, value, (a.dtype,))
 
@@ -40,24 +43,24 @@ def _as_right_side(name: str, value: Input, a: SparseMatrix) -> Tensor:
 
 
 def _node(
-    kernel: str, a: SparseMatrix, build: layouts.Builder, dense: list[Read], **factors: object
+    primitive: str, a: SparseMatrix, build: layouts.Builder, dense: list[Read], **factors: Any
 ) -> Tensor:
-    """The kernel's inputs are the layout's arrays, and then the dense ones."""
+    """The node's inputs are the layout's arrays, and then the dense ones."""
     layout, conjugated = a._layout(build)
     own = [capture("a", each) for each in (layout.values, *layout.structure, *layout.tables)]
-    if kernel == "spsv":
+    if primitive == "spsv":
         own[0].guard = layout.check_diagonal
-    result = Tensor((a.shape[0], *dense[0].tensor.shape[1:]), a.dtype)
-    sides = np.prod(result.shape[1:]) ** 0.8
+    shape, dtype = (a.shape[0], *dense[0].tensor.shape[1:]), a.dtype
+    moved = own[0].nbytes * math.prod(shape[1:]) ** 0.8 + math.prod(shape) * dtype.itemsize
     return node(
-        typed(kernel, np.finfo(a.dtype).dtype),
+        typed(primitive, REAL_PARTS[dtype]),
         [*map(Read, own), *dense],
-        [Write(result.shape, a.dtype)],
-        cost=(own[0].nbytes * sides + result.nbytes) * NANOSECONDS_PER_VALUE_BYTE,
-        cuts=None if kernel == "spsv" else (1,) * result.ndim,
+        [Write(shape, dtype)],
+        cost=moved * NANOSECONDS_PER_VALUE_BYTE,
+        cuts=None if primitive == "spsv" else (1,) * len(shape),
         forks=True,
         conjugated=conjugated,
-        **{name: _as_factor(name, value, a) for name, value in factors.items()},
+        **factors,
     )[0]
 
 
@@ -67,15 +70,14 @@ def _multiply(
     a = as_matrix(a)
     dense = [Read(_as_right_side("x", x, a))]
     shape = (a.shape[0], *dense[0].tensor.shape[1:])
-    if beta is None:
-        beta = int(y is not None)
-    check_addend("y", y, is_scaled=any(_as_factor("beta", beta, a)))
+    of_y = _as_factor("beta", int(y is not None) if beta is None else beta, a)
+    check_addend("y", y, is_scaled=any(of_y))
     if y is not None:
         addend = _as_dense("y", y, a)
         if addend.shape != shape:
             raise ValueError(f"y must have the result's shape {shape}; got {addend.shape}")
         dense.append(Read(addend, SAME, SAME if addend.ndim > 1 else WHOLE, in_place=True))
-    factors = {"alpha": alpha, "beta": beta}
+    factors = {"alpha": _as_factor("alpha", alpha, a), "beta": of_y}
     if len(shape) == 1 and a._storage.queue is None:
         return _node("spmv", a, layouts.slices, dense, **factors)
     return _node("spmm", a, layouts.rows, dense, **factors)
@@ -139,4 +141,4 @@ def spsv(a: SparseMatrix, b: Input, *, alpha: complex = 1, out: Output = None) -
     _check_triangle(as_matrix(a))
     side = Read(_as_right_side("b", b, a), in_place=True)
     build = layouts.schedule if a._storage.queue is None else layouts.levels
-    return _node("spsv", a, build, [side], alpha=alpha)
+    return _node("spsv", a, build, [side], alpha=_as_factor("alpha", alpha, a))

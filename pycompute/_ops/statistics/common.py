@@ -1,4 +1,4 @@
-"""What the statistics share: each is one pass over a whole image, with threads of its own."""
+"""What the statistics share: each is one node over a whole image, with threads of its own."""
 
 from collections.abc import Sequence
 
@@ -8,15 +8,15 @@ from pycompute._ops.images import Image
 
 
 def over_whole(
-    kernel: Primitive,
+    primitive: Primitive,
     image: Image,
     writes: Sequence[Write],
     nanoseconds: float,
-    **params: Attribute,
+    **attributes: Attribute,
 ) -> tuple[Tensor, ...]:
-    """Launch a kernel that takes about `nanoseconds` for each byte of the image."""
+    """A node that takes about `nanoseconds` for each byte of the image."""
     cost = nanoseconds * image.tensor.nbytes
-    return node(kernel, [image.read()], writes, cost=cost, cuts=None, forks=True, **params)
+    return node(primitive, [image.read()], writes, cost=cost, cuts=None, forks=True, **attributes)
 
 
 def require_pixels(image: Image) -> None:

@@ -42,7 +42,7 @@ def min_max_location(
     `max_locations=n` a list of the first n. If there is a NaN, it is both extremes.
     """
     tensor = as_tensor(
-        "src", src, [U8, I16, F32], prefer=U8 if isinstance(src, list | tuple) else None
+        "src", src, [U8, I16, F32], prefer=U8 if isinstance(src, (list, tuple)) else None
     )
     if tensor.ndim != 2:
         raise ValueError(f"src must have shape (H, W); got {tensor.shape}")

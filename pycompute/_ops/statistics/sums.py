@@ -10,9 +10,8 @@ from pycompute._graph.nodes import Write, typed
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F64, I64, U8, U32, U64, Input, Output, Tensor
 from pycompute._ops.images import as_image
-from pycompute._ops.options import as_within, result_dtype
+from pycompute._ops.options import as_varying_integer, as_within, result_dtype
 from pycompute._ops.statistics.common import over_whole, require_pixels
-from pycompute._pycompute import as_integer
 
 MAX_BINS = 2**16
 MAX_LEVEL = 2**31
@@ -26,11 +25,11 @@ class MeanStddev(NamedTuple):
 
 
 def _as_range(value: object) -> tuple[int, int]:
-    if not isinstance(value, list | tuple):
+    if not isinstance(value, (list, tuple)):
         raise TypeError(f"range must be two integers (low, high); got {value!r}")
     if len(value) != 2:
         raise ValueError(f"range must be two integers (low, high); got {value!r}")
-    low, high = (as_integer("each end of range", end) for end in value)
+    low, high = [as_varying_integer("each end of range", end) for end in value]
     if not -MAX_LEVEL <= low < high <= MAX_LEVEL:
         raise ValueError(f"range must have low < high, both within ±2**31; got {value!r}")
     return low, high
@@ -62,10 +61,10 @@ def integral(src: Input, *, dtype: DTypeLike | None = None, out: Output = None) 
     """
     image = as_image("src", src)
     may_wrap = dtype is not None or image.height * image.width <= MAX_PIXELS_IN_UINT32
-    accepted = (F64,) if image.dtype != U8 else (U32, U64) if may_wrap else (U64,)
+    accepted = (F64,) if image.dtype is not U8 else (U32, U64) if may_wrap else (U64,)
     sums = result_dtype(accepted, dtype, out)
-    kernel = typed("integral_wide" if sums == U64 else "integral", image.dtype)
-    return over_whole(kernel, image, [image.result(sums)], 0.08)[0]
+    primitive = typed("integral_wide" if sums is U64 else "integral", image.dtype)
+    return over_whole(primitive, image, [image.result(sums)], 0.08)[0]
 
 
 @operation
