@@ -10,6 +10,7 @@ import scipy.linalg
 from threadpoolctl import threadpool_limits
 
 import pycompute as pc
+from pycompute._backends.cpu import dense
 from pycompute._graph.operation import Operation
 from pycompute._ops.dense import solvers
 from support.arrays import (
@@ -40,7 +41,7 @@ def _serial_lapack():
 @pytest.fixture
 def blocked(monkeypatch, isa):
     """The operations, on the blocked kernels whatever the size."""
-    monkeypatch.setattr(solvers, "works_across_the_batch", lambda *_: False)
+    monkeypatch.setattr(dense, "works_across_the_batch", lambda *_: False)
     return SimpleNamespace(**{name: Operation(getattr(solvers, name)._function) for name in NAMES})
 
 

@@ -8,6 +8,7 @@ import pytest
 
 import pycompute as pc
 from pycompute._backends.opencl.runtime.device import device_of
+from pycompute._backends.opencl.tuning.former_names import with_present_names
 from pycompute._backends.opencl.tuning.store import general_id
 from support.device import moving_matrices, queue, to_device
 from support.mock_device import mock_device
@@ -29,7 +30,7 @@ def test_every_stored_choice_is_used(facts, monkeypatch):
     lost = [
         (config_id, name)
         for config_id, choices in STORED[device.key].items()
-        for name, choice in choices.items()
+        for name, choice in with_present_names(choices).items()
         if (general_id(config_id), name, tuple(choice)) not in used
         and not (config_id.startswith("conv2d") and name.startswith("reshape."))  # now a view
     ]

@@ -6,7 +6,6 @@ from pycompute._graph.operation import operation
 from pycompute._graph.tensors import Input, Output, Tensor
 from pycompute._ops.dense.common import as_addend, as_matrices, as_reals, batched_node
 from pycompute._ops.dense.factors import as_beta, as_factor
-from pycompute._ops.dense.small_product import is_small
 
 
 @operation
@@ -37,14 +36,13 @@ def gemm(
         )
     if c is not None:
         inputs.append(as_addend("c", tensors[2], (rows, columns)))
-    small = is_small(rows, inner, columns, tensors[0].dtype)
     return batched_node(
-        "gemm_small" if small else "gemm",
+        "gemm",
         inputs,
         [((rows, columns), tensors[0].dtype)],
         flops=2 * rows * inner * columns,
         cuts_core=True,
-        forks=not small,
+        forks=True,
         alpha=as_factor("alpha", alpha, tensors[0].dtype),
         beta=as_beta(beta, "c", c, tensors[0].dtype),
     )[0]

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from pycompute._graph.nodes import Attribute
 from pycompute._graph.operation import operation
-from pycompute._graph.tensors import I32, I64, DType, Input, Output, Shape, Tensor, as_tensor
+from pycompute._graph.tensors import I32, I64, Input, Output, Tensor, as_tensor
 from pycompute._ops.dense.common import Batched, as_matrices, as_reals, batched_node
 from pycompute._ops.dense.factors import as_factor
-from pycompute._ops.dense.regimes import works_across_the_batch
 from pycompute._ops.options import as_flag
 
 
@@ -28,22 +25,6 @@ class Cholesky(NamedTuple):
 class Solution(NamedTuple):
     x: Any
     status: Any
-
-
-def _node(
-    name: str,
-    inputs: Sequence[Batched],
-    results: Sequence[tuple[Shape, DType]],
-    flops: float,
-    **attributes: Attribute,
-) -> tuple[Tensor, ...]:
-    small = works_across_the_batch(inputs)
-    primitive = f"{name}_small" if small else f"{name}_blocked"
-    # Small matrices run far below the peak.
-    effort = 4 * flops if small else flops
-    return batched_node(
-        primitive, inputs, results, flops=effort, cuts_core=False, forks=not small, **attributes
-    )
 
 
 def _system(name: str, a: Input, b: Input, *, right: bool = False) -> tuple[Batched, Batched, int]:
@@ -71,7 +52,7 @@ def lu(a: Input, *, out: Output = None) -> LU:
     matrix = as_matrices("a", *as_reals(a=a), square=True, in_place=True)
     order = matrix.core[0]
     results = [(matrix.core, matrix.tensor.dtype), ((order,), I32), ((), I32)]
-    return LU(*_node("lu", [matrix], results, 2 * order**3 / 3))
+    return LU(*batched_node("lu", [matrix], results, flops=2 * order**3 / 3))
 
 
 @operation
@@ -84,7 +65,9 @@ def cholesky(a: Input, *, upper: bool = False, out: Output = None) -> Cholesky:
     matrix = as_matrices("a", *as_reals(a=a), square=True, in_place=True)
     results = [(matrix.core, matrix.tensor.dtype), ((), I32)]
     flops = matrix.core[0] ** 3 / 3
-    return Cholesky(*_node("cholesky", [matrix], results, flops, upper=as_flag("upper", upper)))
+    return Cholesky(
+        *batched_node("cholesky", [matrix], results, flops=flops, upper=as_flag("upper", upper))
+    )
 
 
 @operation
@@ -96,7 +79,9 @@ def solve(a: Input, b: Input, *, out: Output = None) -> Solution:
     matrix, known, flops = _system("a", a, b)
     results = [(known.core, known.tensor.dtype), ((), I32)]
     return Solution(
-        *_node("solve", [matrix, known], results, 2 * flops + 2 * matrix.core[0] ** 3 / 3)
+        *batched_node(
+            "solve", [matrix, known], results, flops=2 * flops + 2 * matrix.core[0] ** 3 / 3
+        )
     )
 
 
@@ -116,9 +101,9 @@ def solve_lu(
         [matrix, known, Batched("pivots", exchanges, 1)],
         [(known.core, known.tensor.dtype)],
     )
-    return _node("solve_lu", inputs, results, 2 * flops, transpose=as_flag("transpose", transpose))[
-        0
-    ]
+    return batched_node(
+        "solve_lu", inputs, results, flops=2 * flops, transpose=as_flag("transpose", transpose)
+    )[0]
 
 
 @operation
@@ -129,8 +114,8 @@ def solve_cholesky(factor: Input, b: Input, *, upper: bool = False, out: Output 
     """
     matrix, known, flops = _system("factor", factor, b)
     results = [(known.core, known.tensor.dtype)]
-    return _node(
-        "solve_cholesky", [matrix, known], results, 2 * flops, upper=as_flag("upper", upper)
+    return batched_node(
+        "solve_cholesky", [matrix, known], results, flops=2 * flops, upper=as_flag("upper", upper)
     )[0]
 
 
@@ -155,11 +140,11 @@ def solve_triangular(
     flags = {name: as_flag(name, value) for name, value in given.items()}
     matrix, known, flops = _system("a", a, b, right=flags["right"])
     results = [(known.core, known.tensor.dtype)]
-    return _node(
+    return batched_node(
         "solve_triangular",
         [matrix, known],
         results,
-        flops,
+        flops=flops,
         alpha=as_factor("alpha", alpha, known.tensor.dtype),
         **flags,
     )[0]

@@ -91,11 +91,9 @@ def _multiply_integers(
         return scale_and_offset(a, dtype, to_float(b), 0, wrap=wrap, rounding=rounding)
 
     policies = {"wrap": wrap, "rounding": code_of(rounding)}
-    if not exact and working in (U8, I16):
-        inputs, primitive = [a, in_dtype(b, working)], typed("multiply_scaled", working)
-        return map_elements(primitive, inputs, dtype, FLOAT64_WORK, scale=scale, **policies)
     if not exact or working is F64 or (shift or 0) > LONGEST_SHIFT[working]:
-        inputs = [a, in_dtype(b, F64)]
+        # A back end can do better if it sees that both factors are short.
+        inputs = [a, in_dtype(b, working if working in (U8, I16) else F64)]
         return map_elements(
             typed("multiply", F64), inputs, dtype, FLOAT64_WORK, scale=scale, **policies
         )

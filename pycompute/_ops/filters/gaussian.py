@@ -75,21 +75,18 @@ def gaussian_blur(
         size = 5 if spread is None else _size_for(spread, image.dtype)
     sides = as_size(size)
     if image.dtype is U8 and spread is None and sides in ((3, 3), (5, 5)):
-        return apply_stencil(typed(f"gaussian{sides[0]}", U8), image, sides, attributes)[0]
+        return apply_stencil(typed("binomial", U8), image, sides, attributes)[0]
     if image.dtype is F32:
         sides = _without_zeros(sides[0], spread), _without_zeros(sides[1], spread)
     lanes = I16 if image.dtype is U8 and max(sides) <= LARGEST_IN_INT16 else F32
-    primitive = "gaussian_wide" if (image.dtype, lanes) == (U8, F32) else "gaussian"
     down = _taps(sides[0], spread, lanes)
     taps = [down, down if sides[0] == sides[1] else _taps(sides[1], spread, lanes)]
-    return apply_stencil(typed(primitive, image.dtype), image, sides, attributes, taps=taps)[0]
+    return apply_stencil(typed("gaussian", image.dtype), image, sides, attributes, taps=taps)[0]
 
 
 def _halve(image: Image, attributes: dict[str, Attribute]) -> Tensor:
-    primitive = "pyramid_gray" if image.channels == 1 else "pyramid"
-    return apply_stencil(typed(primitive, image.dtype), image, (5, 5), attributes, step=2, work=6)[
-        0
-    ]
+    primitive = typed("pyramid", image.dtype)
+    return apply_stencil(primitive, image, (5, 5), attributes, step=2, work=6)[0]
 
 
 @operation

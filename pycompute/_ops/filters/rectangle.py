@@ -6,7 +6,7 @@ import math
 
 from pycompute._graph.nodes import Attribute, copy, typed
 from pycompute._graph.operation import operation
-from pycompute._graph.tensors import U8, Input, Output, Tensor
+from pycompute._graph.tensors import Input, Output, Tensor
 from pycompute._ops.filters.stencil import apply_stencil, as_size
 from pycompute._ops.images import Image, as_border, as_image
 
@@ -18,12 +18,6 @@ def _reduce(
         return copy(image.tensor)
     work = sum(map(math.sqrt, size))
     return apply_stencil(typed(primitive, image.dtype), image, size, attributes, work=work)[0]
-
-
-def _divides_in_16_bits(area: int) -> bool:
-    """Whether multiplying by the rounded-up reciprocal gives every quotient exactly."""
-    unit, largest = 2 ** (15 + area.bit_length()), 255 * area + area // 2
-    return largest < 2**16 and largest * (-unit % area) < unit
 
 
 @operation
@@ -40,9 +34,7 @@ def box_blur(
     `size` is odd, or (height, width) of odd sides. uint8 is rounded exactly.
     """
     image, sides = as_image("src", src), as_size(size)
-    narrow = image.dtype is not U8 or _divides_in_16_bits(math.prod(sides))
-    primitive = "box" if narrow else "box_large" if 255 * sides[1] < 2**16 else "box_wide"
-    return _reduce(primitive, image, sides, as_border(border, border_value, image.dtype))
+    return _reduce("box", image, sides, as_border(border, border_value, image.dtype))
 
 
 def _extreme(primitive: str, src: Input, size: int | tuple[int, int]) -> Tensor:

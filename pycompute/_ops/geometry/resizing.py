@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Read, Span
+from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, WHOLE, Read, Span
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import U8, Input, Output, Tensor, literal
 from pycompute._ops.geometry.common import (
@@ -19,7 +19,7 @@ from pycompute._ops.images import as_image
 from pycompute._ops.options import as_choice, code_of
 
 MAX_SIDE = 2**24
-MAX_TAPS = 16  # of the kernel with short weights
+MAX_TAPS = 16  # beyond which short weights are too coarse, and `resize_mean` sums exactly
 
 
 def _span(source: int, result: int, kind: Interpolation) -> Span:
@@ -53,24 +53,14 @@ def resize(
     check_sides("shape", size, MAX_SIDE)
     check_has_pixels(image, size)
     write = image.result(size=size)
-    if not all(size):  # there are no taps to plan, and this kernel needs none
-        return image_node("resize_half", [image.read()], write, 0)
-
-    rows, columns = _span(image.height, height, kind), _span(image.width, width, kind)
-    reads = [image.read(rows, columns)]
-    pixel_size = image.channels * image.dtype.itemsize
-    rows_read = min(image.height, height * rows.size)
-    cost = (rows_read * image.width + height * width) * pixel_size * NANOSECONDS_PER_BYTE
-    if max(rows.size, columns.size) > MAX_TAPS:
+    rows = columns = WHOLE
+    if height and width:
+        rows, columns = _span(image.height, height, kind), _span(image.width, width, kind)
+    reads, taps = [image.read(rows, columns)], (rows.size, columns.size)
+    moved = min(image.height, height * rows.size) * image.width + height * width
+    cost = moved * image.channels * image.dtype.itemsize * NANOSECONDS_PER_BYTE
+    if max(taps) > MAX_TAPS:
         return image_node("resize_mean", reads, write, cost + 0.2 * image.tensor.size)
-    halves = (image.height, image.width) == (2 * height, 2 * width)
-    if halves and kind != "nearest":
-        return image_node("resize_half", reads, write, cost)
-
-    # A kernel's packed table lives as long as its constant inputs do.
-    reads.append(Read(literal("the column table", 0, U8)))
-    primitive = "resize_nearest" if kind == "nearest" else "resize_weighted"
-    cost += 0.04 * rows_read * width * columns.size * image.channels
-    return image_node(
-        primitive, reads, write, cost, interpolation=code_of(kind), taps=(rows.size, columns.size)
-    )
+    # What a back end packs, such as a table of taps, lives as long as a constant input does.
+    reads.append(Read(literal("the tables' owner", 0, U8)))
+    return image_node("resize", reads, write, cost, interpolation=code_of(kind), taps=taps)

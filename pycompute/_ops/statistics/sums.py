@@ -63,7 +63,7 @@ def integral(src: Input, *, dtype: DTypeLike | None = None, out: Output = None) 
     may_wrap = dtype is not None or image.height * image.width <= MAX_PIXELS_IN_UINT32
     accepted = (F64,) if image.dtype is not U8 else (U32, U64) if may_wrap else (U64,)
     sums = result_dtype(accepted, dtype, out)
-    primitive = typed("integral_wide" if sums is U64 else "integral", image.dtype)
+    primitive = typed("integral", image.dtype)
     return over_whole(primitive, image, [image.result(sums)], 0.08)[0]
 
 

@@ -186,7 +186,7 @@ def add_window_of_product(
             add_sums(job, sums, c, out, results, alpha=alpha, beta=beta)
 
 
-@launcher("gemm", "gemm_small")
+@launcher("gemm")
 def gemm(job: Job) -> None:
     (a, b, *addends), attributes = job.inputs, job.attributes
     a, c = a.transposed() if attributes.get("transpose") else a, addends[0] if addends else None

@@ -54,14 +54,14 @@ def _solve(job: Job, systems: Systems) -> None:
     (solve_small if is_small else solve_blocked)(job, systems)
 
 
-@launcher("lu_small", "lu_blocked")
+@launcher("lu")
 def lu(job: Job) -> None:
     actions = Action.EXCHANGE | Action.CHECK | Action.REPORT
     for a, factors, pivots, status in _batches(job):
         _factor(job, Systems(a, a, factors, actions, pivots, status))
 
 
-@launcher("cholesky_small", "cholesky_blocked")
+@launcher("cholesky")
 def cholesky(job: Job) -> None:
     actions = Action.CLEAR_UPPER | Action.CHECK | Action.REPORT
     for *squares, status in _batches(job):
@@ -82,7 +82,7 @@ def _factored_first(job: Job, systems: Systems) -> Systems:
     return systems._replace(a=factors.broadcast_to(shape), pivots=pivots.broadcast_to(shape[:2]))
 
 
-@launcher("solve_small", "solve_blocked")
+@launcher("solve")
 def solve(job: Job) -> None:
     for a, b, x, status in _batches(job):
         systems = Systems(a, _as_columns(b), _as_columns(x), WITH_LU | Action.REPORT, status=status)
@@ -96,7 +96,7 @@ def solve(job: Job) -> None:
             _solve(job, _factored_first(job, systems))
 
 
-@launcher("solve_lu_small", "solve_lu_blocked")
+@launcher("solve_lu")
 def solve_lu(job: Job) -> None:
     transpose = job.attributes["transpose"]
     actions = WITH_TRANSPOSED_LU if transpose else WITH_LU
@@ -105,14 +105,14 @@ def solve_lu(job: Job) -> None:
         _solve(job, Systems(a, _as_columns(b), _as_columns(x), actions, pivots))
 
 
-@launcher("solve_cholesky_small", "solve_cholesky_blocked")
+@launcher("solve_cholesky")
 def solve_cholesky(job: Job) -> None:
     for factor, b, x in _batches(job):
         a = factor.transposed() if job.attributes["upper"] else factor
         _solve(job, Systems(a, _as_columns(b), _as_columns(x), BOTH_TRIANGLES | Action.MIRROR))
 
 
-@launcher("solve_triangular_small", "solve_triangular_blocked")
+@launcher("solve_triangular")
 def solve_triangular(job: Job) -> None:
     """x@a = b is aᵀ@xᵀ = bᵀ."""
     right = job.attributes["right"]

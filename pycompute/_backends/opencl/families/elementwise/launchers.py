@@ -11,7 +11,7 @@ from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.axes import in_few_axes
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
-from pycompute._graph.tensors import C64, F32, F64, I32, I64, U8, U32, DType, is_normal
+from pycompute._graph.tensors import C64, F32, F64, I16, I32, I64, U8, U32, DType, is_normal
 
 MOVES_BY_CHANNEL, MOVES_BY_PIXEL, DENSE = 1, 2, 4
 MOST_CHANNELS = 4
@@ -107,7 +107,7 @@ def _scale_and_offset(job: Job, dtype: DType) -> Any:
 
 
 # Each is a function of functions.cl. They differ in the room that integers need on the way.
-PRODUCTS = ("multiply", "multiply_div255", "multiply_shift", "multiply_scaled", "blend")
+PRODUCTS = ("multiply", "multiply_div255", "multiply_shift", "blend")
 SUMS = ("add", "subtract", "absdiff", "magnitude_l1", "magnitude_l2")
 BOUNDED = (
     *("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_not"),
@@ -115,9 +115,15 @@ BOUNDED = (
 )
 
 
+def _are_short_integers(job: Job) -> bool:
+    return all(each.dtype in (U8, I16) for each in (*job.inputs, *job.outputs))
+
+
 @launcher(*PRODUCTS, *SUMS, *BOUNDED)
 def arithmetic(job: Job) -> None:
     function, own = job.primitive, job.outputs[0].dtype if job.dtype is None else job.dtype
+    if function == "multiply" and own == F64 and _are_short_integers(job):
+        function, own = "multiply_scaled", I16  # only the scale needs float64
     if own.kind == "f":
         _compute(job, function, own, _scale_and_offset(job, own))
         return

@@ -90,15 +90,15 @@ def _fold(
         _fold_in_two_passes(job, operands, table, fold, value)
 
 
-@launcher("gaussian", "gaussian_wide")
+@launcher("gaussian")
 def gaussian(job: Job) -> None:
     taps = np.concatenate([np.asarray(view.values) for view in job.inputs[1:]])
     _fold(job, operands_of(job), "Q15" if taps.dtype == I16 else "WEIGHTED", taps)
 
 
-@launcher("gaussian3", "gaussian5", "pyramid", "pyramid_gray")
+@launcher("binomial", "pyramid")
 def binomial(job: Job) -> None:
-    operands, step = operands_of(job), 2 if job.primitive in ("pyramid", "pyramid_gray") else 1
+    operands, step = operands_of(job), 2 if job.primitive == "pyramid" else 1
     taps = np.array(BINOMIALS[operands.size[0]] * 2, I32)
     if operands.source.dtype == U8:
         _fold(job, operands, "BINOMIAL", taps, step)
@@ -106,7 +106,7 @@ def binomial(job: Job) -> None:
         _fold(job, operands, "WEIGHTED", (taps / 16).astype(F32), step)
 
 
-@launcher("box", "box_large", "box_wide")
+@launcher("box")
 def box(job: Job) -> None:
     _fold(job, operands_of(job), "MEAN")
 

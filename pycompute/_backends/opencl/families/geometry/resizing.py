@@ -35,16 +35,15 @@ def _taps(part: slice, n: int, m: int, kind: int, dtype: DType) -> np.ndarray[An
     return np.hstack([first, count, weights]).astype(np.int32)
 
 
-@launcher("resize_nearest", "resize_weighted", "resize_half")
+@launcher("resize")
 def resize(job: Job) -> None:
-    """Halving by area has the bytes of the CPU's own kernel for it."""
     src, whole = job.inputs[0], job.outputs[0]
-    out, kind = whole[job.window[:2]], job.attributes.get("interpolation", AREA)
+    out, kind = whole[job.window[:2]], job.attributes["interpolation"]
     tables = [
         job.table(_taps(job.window[axis], src.shape[axis], whole.shape[axis], kind, src.dtype))
         for axis in (1, 0)
     ]
-    few = max(job.attributes.get("taps", [2])) <= 2
+    few = max(job.attributes["taps"]) <= 2
     job.launch(
         "geometry/resize.cl",
         "resize",

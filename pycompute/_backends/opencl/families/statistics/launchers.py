@@ -76,7 +76,7 @@ def min_max_location(job: Job) -> None:
         parts.launch_each("locate", extremes, side, value, listed, listed.shape[0], count)
 
 
-@launcher("integral", "integral_wide")
+@launcher("integral")
 def integral(job: Job) -> None:
     src, out, items = as_rows(job.inputs[0]), as_rows(job.outputs[0]), job.folding_items
     height, length = src.shape

@@ -1,0 +1,53 @@
+"""Whether products and solvers take small matrices many at a time, or share out each large one."""
+
+import math
+
+from pycompute._pycompute import Node, lowers
+
+# Measured: beyond these, the GEMM driver's packing repays its set-up.
+LARGEST_SMALL_PRODUCT = {4: 40, 8: 32}  # by the size of a number
+LONGEST_THIN_SIDE = 128
+MOST_THIN_TERMS = 4096
+
+# Measured with 32-byte vectors: the orders at which the solvers' two regimes are about as fast.
+VECTOR_BYTES = 32
+LARGEST_ORDER = {4: 48, 8: 32}
+LARGEST_ORDER_WITH_MANY_SIDES = 12  # which fill the vectors of the blocked kernels
+LARGEST_SHARED_ORDER = 64  # of a matrix that many systems share; MOST_SMALL_ORDER in C
+MANY_SIDES = 32
+MANY_SYSTEMS = 64
+SMALL_SLOWDOWN = 3  # small matrices run far below the peak that a definition's cost assumes
+
+
+@lowers("gemm")
+def gemm(node: Node) -> None:
+    a = node.reads[0].tensor
+    rows, inner, columns = *a.shape[-2:], node.outputs[0].shape[-1]
+    longest = max(rows, inner, columns)
+    is_thin = longest <= LONGEST_THIN_SIDE and rows * inner * columns <= MOST_THIN_TERMS
+    is_small = is_thin or longest <= LARGEST_SMALL_PRODUCT[a.dtype.itemsize]
+    if is_small and not node.attributes.get("transpose"):
+        node.kernel, node.forks = "gemm_small", False
+
+
+def works_across_the_batch(node: Node) -> bool:
+    """Whether each lane of a vector takes a matrix of its own."""
+    matrix, leading = node.reads[0].tensor, node.attributes["batch_axes"]
+    order, itemsize, shape = matrix.shape[-1], matrix.dtype.itemsize, node.outputs[0].shape
+    systems = math.prod(shape[:leading])
+    if len(node.reads) > 1 and math.prod(shape[leading:]) >= MANY_SIDES * order:
+        largest = LARGEST_ORDER_WITH_MANY_SIDES
+    elif systems >= MANY_SYSTEMS and math.prod(matrix.shape[:-2]) == 1:
+        largest = LARGEST_SHARED_ORDER
+    else:
+        largest = LARGEST_ORDER[itemsize]
+    lanes_in_use = min(systems * itemsize / VECTOR_BYTES, 1)
+    return order <= largest * lanes_in_use
+
+
+@lowers("lu", "cholesky", "solve", "solve_lu", "solve_cholesky", "solve_triangular")
+def solver(node: Node) -> None:
+    if works_across_the_batch(node):
+        node.kernel, node.cost = node.primitive + "_small", SMALL_SLOWDOWN * node.cost
+    else:
+        node.kernel, node.forks = node.primitive + "_blocked", True
