@@ -166,3 +166,11 @@ def polar(size: Size, function: str) -> Workload:
     peers = {"OpenCV": partial(getattr(cv2, function), gx, gy, np.empty_like(gx))}
     agree = on_circle(2 * np.pi, 0.01) if function == "phase" else None
     return Workload(getattr(pc, function), (gx, gy), peers, tolerance=1e-3, agree=agree)
+
+
+@benchmark("lookup uint8", SIZES, dtype="uint8")
+@benchmark("lookup uint8 to float32", USUAL, dtype="float32")
+def lookup(size: Size, dtype: str) -> Workload:
+    x, table = photo(size), (255 * np.linspace(0, 1, 256) ** 0.45).astype(dtype)
+    peers = {"OpenCV": partial(cv2.LUT, x, table, np.empty(x.shape, dtype))}
+    return Workload(pc.lookup, (x, table), peers)

@@ -26,6 +26,7 @@ from pycompute._ops.elementwise.bitwise import bitwise_or as bitwise_or
 from pycompute._ops.elementwise.bitwise import bitwise_xor as bitwise_xor
 from pycompute._ops.elementwise.conversion import convert as convert
 from pycompute._ops.elementwise.conversion import floor as floor
+from pycompute._ops.elementwise.lookup import lookup as lookup
 from pycompute._ops.elementwise.masks import blend as blend
 from pycompute._ops.elementwise.masks import threshold as threshold
 from pycompute._ops.elementwise.multiply import PixelWiseMultiplicationKernel as PixelWiseMultiplicationKernel
