@@ -31,20 +31,22 @@ PC_INLINE void sum_bytes(vint sums[], const char *source, int64_t count, int64_t
                                                   v_load(source + (k + 1) * apart), 1, 1));
 }
 
+PC_INLINE void average_step(walker *at, const void *context) {
+  const int size = *(const int *)context;
+  vint sums[2];
+  sum_bytes(sums, at->source, size, at->channels);
+  UNROLLED (half, 2) {
+    const vint sum =
+        reduce_down((method){MEAN, PC_I16}, at->kept + half * (size - 1), size, sums[half]);
+    // For an area of 9, a reciprocal in 15 bits is exact.
+    sums[half] = size == 3 ? i16_mul_q15(sum, i16_splat(3641))
+                           : divided(PC_I16, sum, make_divider(PC_I16, size * size));
+  }
+  at->results[0] = u8_pack_i16(sums[0], sums[1]);
+}
+
 PC_INLINE void average_square(const stencil_band *band, int size) {
-  const column shape = {VECTOR_BYTES, VECTOR_BYTES, 2 * (size - 1), 1, 1, .long_steps = size > 3};
-  WALK(band, shape, at, {
-    vint sums[2];
-    sum_bytes(sums, at.source, size, at.channels);
-    UNROLLED (half, 2) {
-      const vint sum =
-          reduce_down((method){MEAN, PC_I16}, at.kept + half * (size - 1), size, sums[half]);
-      // For an area of 9, a reciprocal in 15 bits is exact.
-      sums[half] = size == 3 ? i16_mul_q15(sum, i16_splat(3641))
-                             : divided(PC_I16, sum, make_divider(PC_I16, size * size));
-    }
-    at.results[0] = u8_pack_i16(sums[0], sums[1]);
-  });
+  walk(band, byte_column(2 * (size - 1), size > 3), average_step, &size);
 }
 
 BAND_FILTER(box_u8_3x3) { average_square(band, 3); }

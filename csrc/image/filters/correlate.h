@@ -50,55 +50,87 @@ PC_INLINE vint divide_i16(vint sums, vf32 divisor) {
   return i16_pack_i32(quotients[0], quotients[1]);
 }
 
+typedef struct {
+  const vint *weights;
+  int size;
+  bool divides;
+  float divisor;
+} square_taps;
+
+PC_INLINE void correlate_u8_step(walker *at, const void *context) {
+  const square_taps *taps = context;
+  vint sums[2];
+  UNROLLED (half, 2)
+    sums[half] = correlate_half(at, taps->weights, taps->size, half, false);
+  if (taps->divides)
+    UNROLLED (half, 2)
+      sums[half] = divide_i16(sums[half], f32_splat(taps->divisor));
+  at->results[0] = u8_pack_i16(sums[0], sums[1]);
+}
+
 // Bytes under a square of taps that fit int8, with int16 sums that are divided and give bytes.
 PC_INLINE void correlate_to_u8(const stencil_band *band, const vint *weights, int size,
                                float divisor) {
-  const column shape = {VECTOR_BYTES, VECTOR_BYTES, 2 * (size - 1), 1, 1, .long_steps = true};
-  const bool divides = divisor != 1;
-  WALK(band, shape, at, {
-    vint sums[2];
-    UNROLLED (half, 2)
-      sums[half] = correlate_half(&at, weights, size, half, false);
-    if (divides)
-      UNROLLED (half, 2)
-        sums[half] = divide_i16(sums[half], f32_splat(divisor));
-    at.results[0] = u8_pack_i16(sums[0], sums[1]);
-  });
+  walk(band, byte_column(2 * (size - 1), true), correlate_u8_step,
+       &(square_taps){weights, size, divisor != 1, divisor});
+}
+
+PC_INLINE void correlate_i16_step(walker *at, const void *context) {
+  const square_taps *taps = context;
+  UNROLLED (half, 2)
+    at->results[half] = correlate_half(at, taps->weights, taps->size, half, true);
 }
 
 PC_INLINE void correlate_to_i16(const stencil_band *band, const vint *weights, int size) {
-  const column shape = {VECTOR_BYTES, VECTOR_BYTES, 2 * (size - 1), 2, 1, .long_steps = true};
-  WALK(band, shape, at, {
-    UNROLLED (half, 2)
-      at.results[half] = correlate_half(&at, weights, size, half, true);
-  });
+  const column shape = {.elements = VECTOR_BYTES,
+                        .source_bytes = VECTOR_BYTES,
+                        .kept = 2 * (size - 1),
+                        .vectors = 2,
+                        .outputs = 1,
+                        .long_steps = true};
+  walk(band, shape, correlate_i16_step, &(square_taps){weights, size});
 }
 
-// Taps of any width, column by column. Each sum takes them in row by row, as the large filter's do.
+typedef struct {
+  const vint *weights;
+  pc_dtype pixels;
+  int height, vectors;
+  int64_t width;
+} float_taps;
+
+PC_INLINE void correlate_f32_step(walker *at, const void *context) {
+  const float_taps *taps = context;
+  const int height = taps->height, vectors = taps->vectors;
+  vint sums[2][TALLEST_BAND_TAPS];
+  UNROLLED (v, vectors)
+    UNROLLED (j, height)
+      sums[v][j] = j < height - 1 ? at->kept[v * (height - 1) + j] : v_zero();
+  for (int64_t x = 0; x < taps->width; x++) {
+    vint values[2];
+    UNROLLED (v, vectors)
+      values[v] = lanes_load(PC_F32, taps->pixels, at->source, x * at->channels + v * F32_LANES);
+    UNROLLED (j, height)
+      UNROLLED (v, vectors)
+        sums[v][j] = lanes_mul_add(PC_F32, taps->pixels, values[v],
+                                   taps->weights[x * height + height - 1 - j], sums[v][j]);
+  }
+  UNROLLED (v, vectors) {
+    at->results[v] = sums[v][0];
+    UNROLLED (j, height - 1)
+      at->kept[v * (height - 1) + j] = sums[v][j + 1];
+  }
+}
+
+// Taps of any width, column by column. Each sum adds its terms in the same order as `filter_row` in
+// filter2d.c, so both round alike.
 PC_INLINE void correlate_to_f32(const stencil_band *band, const vint *weights, pc_dtype pixels,
                                 int height, int64_t width) {
   const int vectors = 2 * height + 4 <= REGISTERS ? 2 : 1, elements = vectors * F32_LANES;
-  const column shape = {
-      elements,          elements * lane_size(pixels), vectors * (height - 1), vectors, 1,
-      .long_steps = true};
-  WALK(band, shape, at, {
-    vint sums[2][TALLEST_BAND_TAPS];
-    UNROLLED (v, vectors)
-      UNROLLED (j, height)
-        sums[v][j] = j < height - 1 ? at.kept[v * (height - 1) + j] : v_zero();
-    for (int64_t x = 0; x < width; x++) {
-      vint values[2];
-      UNROLLED (v, vectors)
-        values[v] = lanes_load(PC_F32, pixels, at.source, x * at.channels + v * F32_LANES);
-      UNROLLED (j, height)
-        UNROLLED (v, vectors)
-          sums[v][j] = lanes_mul_add(PC_F32, pixels, values[v],
-                                     weights[x * height + height - 1 - j], sums[v][j]);
-    }
-    UNROLLED (v, vectors) {
-      at.results[v] = sums[v][0];
-      UNROLLED (j, height - 1)
-        at.kept[v * (height - 1) + j] = sums[v][j + 1];
-    }
-  });
+  const column shape = {.elements = elements,
+                        .source_bytes = elements * lane_size(pixels),
+                        .kept = vectors * (height - 1),
+                        .vectors = vectors,
+                        .outputs = 1,
+                        .long_steps = true};
+  walk(band, shape, correlate_f32_step, &(float_taps){weights, pixels, height, vectors, width});
 }

@@ -4,14 +4,27 @@
 #include "elementwise/magnitude.h"
 #include "image/filters/gradient.h"
 
-PC_INLINE void lengths(const stencil_band *band, const taps *by, vint length(vint, vint)) {
-  const column shape = {VECTOR_BYTES, VECTOR_BYTES, 2 * kept_for(by), 2, 1, .long_steps = true};
-  WALK(band, shape, at, {
-    UNROLLED (v, 2) {
-      const gradient g = next_gradient(&at, v, PC_I16, PC_U8, by);
-      at.results[v] = length(g.x, g.y);
+typedef struct {
+  const taps *by;
+  bool is_l2;
+} length_rule;
+
+PC_INLINE void length_step(walker *at, const void *context) {
+  const length_rule *rule = context;
+  UNROLLED (v, 2) {
+    const gradient g = next_gradient(at, v, PC_I16, PC_U8, rule->by);
+    at->results[v] = rule->is_l2 ? i16_length_l2(g.x, g.y) : i16_length_l1(g.x, g.y);
+  }
 }
-});
+
+PC_INLINE void lengths(const stencil_band *band, const taps *by, bool is_l2) {
+  const column shape = {.elements = VECTOR_BYTES,
+                        .source_bytes = VECTOR_BYTES,
+                        .kept = 2 * kept_for(by),
+                        .vectors = 2,
+                        .outputs = 1,
+                        .long_steps = true};
+  walk(band, shape, length_step, &(length_rule){by, is_l2});
 }
 
 // Where the gradient is above the level. These are too small to overflow either norm.
@@ -22,20 +35,31 @@ PC_INLINE vint is_above(gradient g, bool squares, vint level) {
                       i32_gt(i16_squares(1, g.x, g.y), level));
 }
 
+typedef struct {
+  const taps *by;
+  bool squares, gray;
+  vint level;
+} mask_rule;
+
+PC_INLINE void mask_step(walker *at, const void *context) {
+  const mask_rule *rule = context;
+  const taps *by = rule->by;
+  vint above[2];
+  UNROLLED (v, 2) {
+    const gradient row =
+        rule->gray ? across_alternate(at, v, by) : across(at, v, PC_I16, PC_U8, by);
+    above[v] = is_above(downwards(at, v, PC_I16, row, by), rule->squares, rule->level);
+  }
+  at->results[0] = rule->gray ? v_select(i16_splat(255), above[0], above[1])
+                              : v_order(u8_pack_masks(above[0], above[1]));
+}
+
 PC_INLINE void walk_masks(const stencil_band *band, const taps *by, bool squares, bool gray) {
   const pc_job *job = band->context;
   const int64_t offset = ((const stencil_params *)job->params)->offset;
   const vint level = squares ? i32_splat(pc_min(offset, INT32_MAX)) : i16_splat(offset);
-  const column shape = {VECTOR_BYTES, VECTOR_BYTES, 2 * kept_for(by), 1, 1};
-  WALK(band, shape, at, {
-    vint above[2];
-    UNROLLED (v, 2) {
-      const gradient row = gray ? across_alternate(&at, v, by) : across(&at, v, PC_I16, PC_U8, by);
-      above[v] = is_above(downwards(&at, v, PC_I16, row, by), squares, level);
-    }
-    at.results[0] = gray ? v_select(i16_splat(255), above[0], above[1])
-                         : v_order(u8_pack_masks(above[0], above[1]));
-  });
+  walk(band, byte_column(2 * kept_for(by), false), mask_step,
+       &(mask_rule){by, squares, gray, level});
 }
 
 PC_INLINE void masks(const stencil_band *band, const taps *by, bool squares) {
@@ -46,8 +70,8 @@ PC_INLINE void masks(const stencil_band *band, const taps *by, bool squares) {
 }
 
 #define MERGED_WITH(name, by)                                                                      \
-  BAND_FILTER(name##_magnitude_l1_u8) { lengths(band, &by, i16_length_l1); }                       \
-  BAND_FILTER(name##_magnitude_l2_u8) { lengths(band, &by, i16_length_l2); }                       \
+  BAND_FILTER(name##_magnitude_l1_u8) { lengths(band, &by, false); }                               \
+  BAND_FILTER(name##_magnitude_l2_u8) { lengths(band, &by, true); }                                \
   BAND_FILTER(name##_threshold_sum_u8) { masks(band, &by, false); }                                \
   BAND_FILTER(name##_threshold_square_u8) { masks(band, &by, true); }
 

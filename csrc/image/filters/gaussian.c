@@ -3,44 +3,48 @@
 #include "image/filters/separable.h"
 #include "image/filters/two_pass.h"
 
+PC_INLINE void zipped_step(walker *at, const void *context) {
+  const int size = *(const int *)context;
+  vint sums[2];
+  UNROLLED (half, 2)
+    sums[half] = add_neighbours(PC_I16, at->kept + half * (size - 1), size - 1,
+                                zipped_sums(at->source, at->channels, size, half));
+  at->results[0] = binomial_bytes(sums, size);
+}
+
 PC_INLINE void binomial_zipped(const stencil_band *band, int size) {
-  const column shape = {VECTOR_BYTES, VECTOR_BYTES, 2 * (size - 1), 1, 1};
-  WALK(band, shape, at, {
-    vint sums[2];
-    UNROLLED (half, 2)
-      sums[half] = add_neighbours(PC_I16, at.kept + half * (size - 1), size - 1,
-                                  zipped_sums(at.source, at.channels, size, half));
-    at.results[0] = binomial_bytes(sums, size);
-  });
+  walk(band, byte_column(2 * (size - 1), false), zipped_step, &size);
 }
 
 BAND_FILTER(gaussian3_u8) { binomial_zipped(band, 3); }
 
+PC_INLINE void in_place_step(walker *at, const void *context) {
+  (void)context;
+  const vint even = add_neighbours(PC_I16, at->kept, 4, even_sums(at->source));
+  const vint odd = add_neighbours(PC_I16, at->kept + 4, 4, odd_sums(at->source));
+  at->results[0] =
+      v_or(binomial_mean(even, 5), v_and(i16_add(odd, i16_splat(128)), i16_splat(-256)));
+}
+
 BAND_FILTER(gaussian5_u8) {
   if (!weighs_in_place(band))
     return binomial_zipped(band, 5);
-  const column shape = {VECTOR_BYTES, VECTOR_BYTES, 8, 1, 1};
-  WALK(band, shape, at, {
-    const vint even = add_neighbours(PC_I16, at.kept, 4, even_sums(at.source));
-    const vint odd = add_neighbours(PC_I16, at.kept + 4, 4, odd_sums(at.source));
-    at.results[0] =
-        v_or(binomial_mean(even, 5), v_and(i16_add(odd, i16_splat(128)), i16_splat(-256)));
-  });
+  walk(band, byte_column(8, false), in_place_step, NULL);
 }
 
 enum { LARGEST_RADIUS = 3 }; // of the blurs that take bands
 
 typedef struct {
+  int size;
   vint down[LARGEST_RADIUS + 1], across[LARGEST_RADIUS + 1];
 } weights;
 
-PC_INLINE weights load_weights(const pc_job *job, pc_dtype lanes, int radius) {
-  weights taps;
-  for (int k = 0; k <= radius; k++) {
-    taps.down[k] = lanes_splat(lanes, job->in[1]->data + k * lane_size(lanes));
-    taps.across[k] = lanes_splat(lanes, job->in[2]->data + k * lane_size(lanes));
+PC_INLINE void load_weights(weights *taps, const pc_job *job, pc_dtype lanes, int size) {
+  taps->size = size;
+  UNROLLED (k, size / 2 + 1) {
+    taps->down[k] = lanes_splat(lanes, job->in[1]->data + k * lane_size(lanes));
+    taps->across[k] = lanes_splat(lanes, job->in[2]->data + k * lane_size(lanes));
   }
-  return taps;
 }
 
 PC_INLINE vint fold_line(pc_dtype lanes, const vint line[], const vint taps[], int radius) {
@@ -51,20 +55,29 @@ PC_INLINE vint fold_line(pc_dtype lanes, const vint line[], const vint taps[], i
   return sum;
 }
 
-PC_INLINE void blur_floats(const stencil_band *band, int size) {
-  const weights taps = load_weights(band->context, PC_F32, size / 2);
-  const int vectors = vectors_keeping(size - 1);
-  const column shape = {vectors * F32_LANES, vectors * VECTOR_BYTES, vectors * (size - 1), vectors,
-                        1};
-  WALK(band, shape, at, {
-    UNROLLED (v, vectors) {
+PC_INLINE void float_step(walker *at, const void *context) {
+  const weights *taps = context;
+  const int size = taps->size, vectors = vectors_keeping(size - 1);
+  UNROLLED (v, vectors) {
     vint line[2 * LARGEST_RADIUS + 1];
     for (int k = 0; k < size; k++)
-      line[k] = v_load(at.source + 4 * k * at.channels + v * VECTOR_BYTES);
-    remember(line, at.kept + v * (size - 1), size, fold_line(PC_F32, line, taps.across, size / 2));
-    at.results[v] = fold_line(PC_F32, line, taps.down, size / 2);
+      line[k] = v_load(at->source + 4 * k * at->channels + v * VECTOR_BYTES);
+    remember(line, at->kept + v * (size - 1), size,
+             fold_line(PC_F32, line, taps->across, size / 2));
+    at->results[v] = fold_line(PC_F32, line, taps->down, size / 2);
+  }
 }
-});
+
+PC_INLINE void blur_floats(const stencil_band *band, int size) {
+  weights taps;
+  load_weights(&taps, band->context, PC_F32, size);
+  const int vectors = vectors_keeping(size - 1);
+  const column shape = {.elements = vectors * F32_LANES,
+                        .source_bytes = vectors * VECTOR_BYTES,
+                        .kept = vectors * (size - 1),
+                        .vectors = vectors,
+                        .outputs = 1};
+  walk(band, shape, float_step, &taps);
 }
 
 // Half of each block of bytes, with their fraction bits.
@@ -81,18 +94,22 @@ PC_INLINE vint fold_bytes(const walker *at, const vint taps[], int radius, int h
   return sum;
 }
 
+PC_INLINE void byte_step(walker *at, const void *context) {
+  const weights *taps = context;
+  const int size = taps->size;
+  vint line[2 * LARGEST_RADIUS + 1], levels[2];
+  UNROLLED (half, 2) {
+    remember(line, at->kept + half * (size - 1), size,
+             fold_bytes(at, taps->across, size / 2, half));
+    levels[half] = without_fraction(fold_line(PC_I16, line, taps->down, size / 2));
+  }
+  at->results[0] = u8_pack_i16(levels[0], levels[1]);
+}
+
 PC_INLINE void blur_bytes(const stencil_band *band, int size) {
-  const weights taps = load_weights(band->context, PC_I16, size / 2);
-  const column shape = {VECTOR_BYTES, VECTOR_BYTES, 2 * (size - 1), 1, 1, .long_steps = size > 3};
-  WALK(band, shape, at, {
-    vint line[2 * LARGEST_RADIUS + 1], levels[2];
-    UNROLLED (half, 2) {
-      remember(line, at.kept + half * (size - 1), size,
-               fold_bytes(&at, taps.across, size / 2, half));
-      levels[half] = without_fraction(fold_line(PC_I16, line, taps.down, size / 2));
-    }
-    at.results[0] = u8_pack_i16(levels[0], levels[1]);
-  });
+  weights taps;
+  load_weights(&taps, band->context, PC_I16, size);
+  walk(band, byte_column(2 * (size - 1), size > 3), byte_step, &taps);
 }
 
 BAND_FILTER(gaussian3_q15) { blur_bytes(band, 3); }

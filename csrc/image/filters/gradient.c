@@ -1,17 +1,30 @@
 // Build: no scheduling
 #include "image/filters/gradient.h"
 
+typedef struct {
+  const taps *by;
+  pc_dtype lanes, pixels;
+  int vectors;
+} gradient_rule;
+
+PC_INLINE void gradient_step(walker *at, const void *context) {
+  const gradient_rule *rule = context;
+  UNROLLED (v, rule->vectors) {
+    const gradient g = next_gradient(at, v, rule->lanes, rule->pixels, rule->by);
+    at->results[v] = g.x;
+    at->results[rule->vectors + v] = g.y;
+  }
+}
+
 PC_INLINE void both(const stencil_band *band, pc_dtype lanes, pc_dtype pixels, const taps *by) {
   const int vectors = vectors_keeping(kept_for(by));
   const int elements = vectors * VECTOR_BYTES / lane_size(lanes);
-  const column shape = {elements, elements * lane_size(pixels), vectors * kept_for(by), vectors, 2};
-  WALK(band, shape, at, {
-    UNROLLED (v, vectors) {
-      const gradient g = next_gradient(&at, v, lanes, pixels, by);
-      at.results[v] = g.x;
-      at.results[vectors + v] = g.y;
-}
-});
+  const column shape = {.elements = elements,
+                        .source_bytes = elements * lane_size(pixels),
+                        .kept = vectors * kept_for(by),
+                        .vectors = vectors,
+                        .outputs = 2};
+  walk(band, shape, gradient_step, &(gradient_rule){by, lanes, pixels, vectors});
 }
 
 BAND_FILTER(derivative_u8) { both(band, PC_I16, PC_U8, &DERIVATIVE); }
@@ -51,15 +64,23 @@ PC_INLINE void widen_column(vint results[], vint kept[], vint newest) {
 }
 
 // Both columns of taps have the factor [1 3 3 1], and all that comes before it fits int16.
+PC_INLINE void sobel7_step(walker *at, const void *context) {
+  (void)context;
+  const gradient row = across(at, 0, PC_I16, PC_U8, &SOBEL7);
+  const vint rise = i16_sub(row.y, at->kept[0]);
+  at->kept[0] = row.y;
+  widen_column(at->results, at->kept + 6, add_neighbours(PC_I16, at->kept + 3, 3, row.x));
+  widen_column(at->results + 2, at->kept + 9, add_neighbours(PC_I16, at->kept + 1, 2, rise));
+}
+
 BAND_FILTER(sobel7_u8) {
-  const column shape = {I16_LANES, I16_LANES, 12, 2, 2, .long_steps = true};
-  WALK(band, shape, at, {
-    const gradient row = across(&at, 0, PC_I16, PC_U8, &SOBEL7);
-    const vint rise = i16_sub(row.y, at.kept[0]);
-    at.kept[0] = row.y;
-    widen_column(at.results, at.kept + 6, add_neighbours(PC_I16, at.kept + 3, 3, row.x));
-    widen_column(at.results + 2, at.kept + 9, add_neighbours(PC_I16, at.kept + 1, 2, rise));
-  });
+  const column shape = {.elements = I16_LANES,
+                        .source_bytes = I16_LANES,
+                        .kept = 12,
+                        .vectors = 2,
+                        .outputs = 2,
+                        .long_steps = true};
+  walk(band, shape, sobel7_step, NULL);
 }
 
 PC_KERNELS(BAND_KERNEL(derivative_u8, 8), BAND_KERNEL(scharr_u8, 8), BAND_KERNEL(sobel3_u8, 8),

@@ -3,6 +3,12 @@
 // Build: no scheduling
 #include "image/filters/binomial.h"
 
+// Each step reads two rows, and makes one vector.
+PC_INLINE column halving_column(int elements, int source_bytes, int kept) {
+  return (column){elements,       source_bytes,      kept, .vectors = 1, .outputs = 1,
+                  .halves = true, .long_steps = true};
+}
+
 // Takes in the horizontal sums of the last two rows under an output row. Two vectors are kept.
 PC_INLINE vint halve_integers(vint kept[], vint odd, vint even) {
   const vint inner = i16_shl(odd, 2), sum = i16_add(i16_add(kept[0], inner), even);
@@ -45,16 +51,17 @@ PC_INLINE vint halve_across(const char *source, int v) {
 #endif
 }
 
+PC_INLINE void gray_byte_step(walker *at, const void *context) {
+  (void)context;
+  vint sums[2];
+  UNROLLED (v, 2)
+    sums[v] =
+        halve_integers(at->kept + 2 * v, halve_across(at->source, v), halve_across(at->second, v));
+  at->results[0] = v_order(binomial_bytes(sums, 5));
+}
+
 BAND_FILTER(pyramid_gray_u8) {
-  const column shape = {VECTOR_BYTES,   2 * VECTOR_BYTES,  4, 1, 1,
-                        .halves = true, .long_steps = true};
-  WALK(band, shape, at, {
-    vint sums[2];
-    UNROLLED (v, 2)
-      sums[v] =
-          halve_integers(at.kept + 2 * v, halve_across(at.source, v), halve_across(at.second, v));
-    at.results[0] = v_order(binomial_bytes(sums, 5));
-  });
+  walk(band, halving_column(VECTOR_BYTES, 2 * VECTOR_BYTES, 4), gray_byte_step, NULL);
 }
 
 PC_INLINE vint even_means(const char *source) {
@@ -67,23 +74,27 @@ PC_INLINE vint even_means(const char *source) {
   return float_mean(taps);
 }
 
+PC_INLINE void gray_float_step(walker *at, const void *context) {
+  (void)context;
+  at->results[0] = v_order(halve_floats(at->kept, even_means(at->source), even_means(at->second)));
+}
+
 BAND_FILTER(pyramid_gray_f32) {
-  const column shape = {F32_LANES, 2 * VECTOR_BYTES, 2, 1, 1, .halves = true, .long_steps = true};
-  WALK(band, shape, at,
-       at.results[0] =
-           v_order(halve_floats(at.kept, even_means(at.source), even_means(at.second))));
+  walk(band, halving_column(F32_LANES, 2 * VECTOR_BYTES, 2), gray_float_step, NULL);
 }
 
 // With more channels, every column is blurred, and the odd pixels are dropped afterwards.
+PC_INLINE void byte_step(walker *at, const void *context) {
+  (void)context;
+  vint sums[2];
+  UNROLLED (half, 2)
+    sums[half] = halve_integers(at->kept + 2 * half, zipped_sums(at->source, at->channels, 5, half),
+                                zipped_sums(at->second, at->channels, 5, half));
+  at->results[0] = binomial_bytes(sums, 5);
+}
+
 BAND_FILTER(halve_rows_u8) {
-  const column shape = {VECTOR_BYTES, VECTOR_BYTES, 4, 1, 1, .halves = true, .long_steps = true};
-  WALK(band, shape, at, {
-    vint sums[2];
-    UNROLLED (half, 2)
-      sums[half] = halve_integers(at.kept + 2 * half, zipped_sums(at.source, at.channels, 5, half),
-                                  zipped_sums(at.second, at.channels, 5, half));
-    at.results[0] = binomial_bytes(sums, 5);
-  });
+  walk(band, halving_column(VECTOR_BYTES, VECTOR_BYTES, 4), byte_step, NULL);
 }
 
 PC_INLINE vint all_means(const char *source, int64_t channels) {
@@ -93,11 +104,14 @@ PC_INLINE vint all_means(const char *source, int64_t channels) {
   return float_mean(taps);
 }
 
+PC_INLINE void float_step(walker *at, const void *context) {
+  (void)context;
+  at->results[0] = halve_floats(at->kept, all_means(at->source, at->channels),
+                                all_means(at->second, at->channels));
+}
+
 BAND_FILTER(halve_rows_f32) {
-  const column shape = {F32_LANES, VECTOR_BYTES, 2, 1, 1, .halves = true, .long_steps = true};
-  WALK(band, shape, at,
-       at.results[0] = halve_floats(at.kept, all_means(at.source, at.channels),
-                                    all_means(at.second, at.channels)));
+  walk(band, halving_column(F32_LANES, VECTOR_BYTES, 2), float_step, NULL);
 }
 
 // Byte i of a block of kept pixels lies at this offset in the source, for each size of pixel.

@@ -26,22 +26,35 @@ PC_INLINE vint finished(method by, vint value, vint area) {
                            : value;
 }
 
+typedef struct {
+  method by;
+  int size, vectors;
+} square;
+
+PC_INLINE void square_step(walker *at, const void *context) {
+  const square s = *(const square *)context;
+  const int item = lane_size(s.by.lanes);
+  UNROLLED (v, s.vectors) {
+    vint value;
+    UNROLLED (k, s.size) {
+      const vint term = load_term(s.by, at->source + k * at->channels * item + v * VECTOR_BYTES);
+      value = k ? combine(s.by, value, term) : term;
+    }
+    value = reduce_down(s.by, at->kept + v * (s.size - 1), s.size, value);
+    at->results[v] = finished(s.by, value, f32_bits(f32_splat(s.size * s.size)));
+  }
+}
+
 PC_INLINE void reduce_square(const stencil_band *band, method by, int size) {
   const int vectors = by.lanes == PC_F32 ? vectors_keeping(size - 1) : 1;
-  const int bytes = vectors * VECTOR_BYTES, item = lane_size(by.lanes);
-  const column shape = {bytes / item, bytes, vectors * (size - 1),
-                        vectors,      1,     .long_steps = has_keys(by)};
-  WALK(band, shape, at, {
-    UNROLLED (v, vectors) {
-      vint value;
-      UNROLLED (k, size) {
-    const vint term = load_term(by, at.source + k * at.channels * item + v * VECTOR_BYTES);
-    value = k ? combine(by, value, term) : term;
-      }
-      value = reduce_down(by, at.kept + v * (size - 1), size, value);
-      at.results[v] = finished(by, value, f32_bits(f32_splat(size * size)));
-}
-});
+  const int bytes = vectors * VECTOR_BYTES;
+  const column shape = {.elements = bytes / lane_size(by.lanes),
+                        .source_bytes = bytes,
+                        .kept = vectors * (size - 1),
+                        .vectors = vectors,
+                        .outputs = 1,
+                        .long_steps = has_keys(by)};
+  walk(band, shape, square_step, &(square){by, size, vectors});
 }
 
 PC_INLINE vint fold_rows(method by, const char *const rows[], int64_t count, int64_t at) {

@@ -15,15 +15,25 @@ typedef struct {
   vint results[MOST_RESULTS]; // the first output's, then the second's
 } walker;
 
+// What one step reads, keeps and makes.
 typedef struct {
   int elements;     // of a column's output rows
   int source_bytes; // from one column to the next
   int kept;         // vectors
   int vectors;      // of results, for each output
   int outputs;
-  bool halves;
-  bool long_steps; // which gain nothing from going in twos
+  bool halves;     // it reads two source rows
+  bool long_steps; // so much work that unrolling the loop over rows gains nothing
 } column;
+
+// The shape of a step that makes one vector of bytes from one vector of bytes.
+PC_INLINE column byte_column(int kept, bool long_steps) {
+  return (column){VECTOR_BYTES, VECTOR_BYTES, kept,
+                  .vectors = 1, .outputs = 1, .long_steps = long_steps};
+}
+
+// Updates `kept` and sets `results`. It must be PC_INLINE, for the walker to stay in registers.
+typedef void column_step(walker *at, const void *context);
 
 #if defined(PC_AVX512) || defined(PC_NEON)
 enum { REGISTERS = 32 };
@@ -43,32 +53,6 @@ PC_INLINE int vectors_keeping(int kept) { return VECTOR_BYTES < 64 && kept <= 4 
   _Pragma("GCC unroll 16") for (int index = 0; index < (count); index++)
 #endif
 
-// Runs the statements for each step of walker `at`. They update `kept` and set `results`. Steps go
-// in twos, so that kept vectors can swap registers without moves.
-#define WALK(band, shape, at, ...)                                                                 \
-  do {                                                                                             \
-    const stencil_band walked = *(band);                                                           \
-    walker at;                                                                                     \
-    at.channels = walked.channels;                                                                 \
-    for (at.column = 0; at.column * (shape).elements < walked.count; at.column++) {                \
-      start_column(&walked, shape, &at);                                                           \
-      while (at.row + 1 < walked.rows && !(shape).long_steps) {                                    \
-        WALK_STEP(shape, at, __VA_ARGS__)                                                          \
-        WALK_STEP(shape, at, __VA_ARGS__)                                                          \
-      }                                                                                            \
-      while (at.row < walked.rows)                                                                 \
-        WALK_STEP(shape, at, __VA_ARGS__)                                                          \
-      end_column(&walked, shape, &at);                                                             \
-    }                                                                                              \
-  } while (0)
-
-#define WALK_STEP(shape, at, ...)                                                                  \
-  {                                                                                                \
-    start_step(&walked, shape, &at);                                                               \
-    __VA_ARGS__;                                                                                   \
-    end_step(&walked, shape, &at);                                                                 \
-  }
-
 PC_INLINE void start_column(const stencil_band *band, column shape, walker *at) {
   const char *state = band->state + at->column * shape.kept * VECTOR_BYTES;
   UNROLLED (k, shape.kept)
@@ -78,16 +62,15 @@ PC_INLINE void start_column(const stencil_band *band, column shape, walker *at) 
   at->row = 0;
 }
 
-PC_INLINE void start_step(const stencil_band *band, column shape, walker *at) {
+PC_INLINE void take_step(const stencil_band *band, column shape, walker *at, column_step *step,
+                         const void *context) {
   at->source = band->sources[at->row << shape.halves] + at->column * shape.source_bytes;
   fetch((uintptr_t)at->source, band->source_ahead, shape.source_bytes);
   if (shape.halves) {
     at->second = band->sources[2 * at->row + 1] + at->column * shape.source_bytes;
     fetch((uintptr_t)at->second, band->source_ahead, shape.source_bytes);
   }
-}
-
-PC_INLINE void end_step(const stencil_band *band, column shape, walker *at) {
+  step(at, context);
   UNROLLED (k, shape.outputs) {
     fetch((uintptr_t)at->out[k], band->out_ahead[k], shape.vectors * VECTOR_BYTES);
     UNROLLED (v, shape.vectors)
@@ -100,6 +83,25 @@ PC_INLINE void end_step(const stencil_band *band, column shape, walker *at) {
 PC_INLINE void end_column(const stencil_band *band, column shape, const walker *at) {
   UNROLLED (k, shape.kept)
     v_store(band->state + (at->column * shape.kept + k) * VECTOR_BYTES, at->kept[k]);
+}
+
+// Calls `step` for each row of each column. Steps go in twos, so that kept vectors can swap
+// registers without moves.
+PC_INLINE void walk(const stencil_band *given, column shape, column_step *step,
+                    const void *context) {
+  const stencil_band band = *given; // a copy, which no store of results can change
+  walker at;
+  at.channels = band.channels;
+  for (at.column = 0; at.column * shape.elements < band.count; at.column++) {
+    start_column(&band, shape, &at);
+    while (at.row + 1 < band.rows && !shape.long_steps) {
+      take_step(&band, shape, &at, step, context);
+      take_step(&band, shape, &at, step, context);
+    }
+    while (at.row < band.rows)
+      take_step(&band, shape, &at, step, context);
+    end_column(&band, shape, &at);
+  }
 }
 
 // The part of a band from output element `start`, with its results sent to the rows of `work`.

@@ -140,45 +140,77 @@ static vf32 total_of(const sweep *s, int which, int64_t column, double factor) {
   return f32_from_f64(f64_mul(low, f64_splat(factor)), f64_mul(high, f64_splat(factor)));
 }
 
-// Runs a statement for each vector, with `left` as a constant for the whole ones.
-#define EACH_VECTOR_OF(run, ...)                                                                   \
-  for (int64_t y = 0; y < (run).rows; y++) {                                                       \
-    int64_t c = 0;                                                                                 \
-    for (const int64_t left = F32_LANES; c + left <= (run).width; c += left)                       \
-      __VA_ARGS__                                                                                  \
-    const int64_t left = (run).width - c;                                                          \
-    if (left)                                                                                      \
-      __VA_ARGS__                                                                                  \
+// The vector at column `c` of row `y` of a run, with `left` elements in use. The tables start at
+// the run's first column.
+typedef struct {
+  row_run run;
+  const float *tables;
+  int64_t pitch, y, c, left;
+} place;
+
+PC_INLINE vf32 load_at(const place *at, int operand) {
+  return load_up_to(row_of(&at->run, operand, at->y) + at->c, at->left);
+}
+
+PC_INLINE void store_at(const place *at, vf32 value) {
+  store_up_to(row_of(&at->run, 2, at->y) + at->c, value, at->left);
+}
+
+PC_INLINE vf32 table_at(const place *at, int which) {
+  return f32_load(at->tables + which * at->pitch + at->c);
+}
+
+// Calls an inlined `step` for each vector of a run, with `left` as a constant for the whole ones.
+PC_INLINE void each_vector(const sweep *s, row_run run, int64_t column,
+                           void step(const place *at, const void *context), const void *context) {
+  place at = {run, s->tables + column, s->pitch};
+  for (at.y = 0; at.y < run.rows; at.y++) {
+    at.left = F32_LANES;
+    for (at.c = 0; at.c + F32_LANES <= run.width; at.c += F32_LANES)
+      step(&at, context);
+    at.left = run.width - at.c;
+    if (at.left)
+      step(&at, context);
   }
-#define LOAD(operand) load_up_to(row_of(&run, operand, y) + c, left)
-#define TABLE(which) f32_load(tables + (which) * pitch + c)
+}
 
 PC_INLINE void add_to(float *sums, vf32 x, vf32 factor) {
   f32_store(sums, f32_fma(x, factor, f32_load(sums)));
 }
 
+typedef struct {
+  activation_kind kind;
+  bool normalises;
+  float shrink;
+  vf32 b, alpha;
+  float (*sums)[TILE];
+} chain_rule;
+
 // Takes the gradient back through the activation, which is left in the output, and sums it. For a
 // batch norm it also sums its products with the normalised x.
+PC_INLINE void chain_step(const place *at, const void *context) {
+  const chain_rule *rule = context;
+  const bool normalises = rule->normalises;
+  const vf32 x = normalises ? f32_sub(load_at(at, 1), table_at(at, MEAN)) : load_at(at, 1);
+  vf32 inner = load_at(at, 0);
+  if (rule->kind != NO_ACTIVATION) {
+    const vf32 z = f32_fma(x, normalises ? table_at(at, SCALE) : rule->alpha, table_at(at, SHIFT));
+    const vf32 slope = slope_of(rule->kind, z, table_at(at, A), rule->b);
+    inner = f32_mul(inner, f32_from_bits(v_or(f32_bits(slope), v_not(f32_eq(z, z)))));
+    store_at(at, normalises ? inner : f32_mul(inner, rule->alpha));
+  }
+  add_to(rule->sums[0] + at->c, inner, f32_splat(rule->shrink));
+  if (normalises)
+    add_to(rule->sums[1] + at->c, f32_times(inner, rule->shrink),
+           f32_mul(x, table_at(at, INVERSE)));
+}
+
 PC_INLINE void chain(activation_kind kind, bool normalises, const sweep *s, row_run run,
                      int64_t column, float shrink, tile_sums sums) {
   const gradient_params *p = s->job->params;
   const activation f = ACTIVATION_OF(p);
   const vf32 b = f32_splat(kind == CLIP ? bounds_of(f).high : f.b), alpha = f32_splat(p->number);
-  const float *tables = s->tables + column;
-  const int64_t pitch = s->pitch;
-  EACH_VECTOR_OF(run, {
-    const vf32 x = normalises ? f32_sub(LOAD(1), TABLE(MEAN)) : LOAD(1);
-    vf32 inner = LOAD(0);
-    if (kind != NO_ACTIVATION) {
-      const vf32 z = f32_fma(x, normalises ? TABLE(SCALE) : alpha, TABLE(SHIFT));
-      const vf32 slope = slope_of(kind, z, TABLE(A), b);
-      inner = f32_mul(inner, f32_from_bits(v_or(f32_bits(slope), v_not(f32_eq(z, z)))));
-      store_up_to(row_of(&run, 2, y) + c, normalises ? inner : f32_mul(inner, alpha), left);
-    }
-    add_to(sums[0] + c, inner, f32_splat(shrink));
-    if (normalises)
-      add_to(sums[1] + c, f32_times(inner, shrink), f32_mul(x, TABLE(INVERSE)));
-  })
+  each_vector(s, run, column, chain_step, &(chain_rule){kind, normalises, shrink, b, alpha, sums});
 }
 
 #define CHAIN_TILE(name, normalises)                                                               \
@@ -209,18 +241,20 @@ PC_FUNCTION(activation_gradient, const pc_job *job, const pc_window *window) {
 }
 
 // It works with halves, whose differences do not overflow.
+PC_INLINE void remove_step(const place *at, const void *context) {
+  (void)context;
+  const vf32 unit = f32_mul(f32_sub(load_at(at, 1), table_at(at, MEAN)), table_at(at, INVERSE));
+  const vf32 rest = f32_fma(load_at(at, 0), f32_splat(0.5f),
+                            f32_fma(unit, table_at(at, TILT), table_at(at, LEVEL)));
+  store_at(at, f32_times(f32_mul(rest, table_at(at, SCALE)), 2));
+}
+
 static void remove_moments(const sweep *s, row_run run, int64_t column, float shrink,
                            tile_sums sums) {
   (void)shrink, (void)sums;
-  const float *tables = s->tables + column;
-  const int64_t pitch = s->pitch;
   if (((const gradient_params *)s->job->params)->activation)
     run.at[0] = run.at[2], run.step[0] = run.step[2];
-  EACH_VECTOR_OF(run, {
-    const vf32 unit = f32_mul(f32_sub(LOAD(1), TABLE(MEAN)), TABLE(INVERSE));
-    const vf32 rest = f32_fma(LOAD(0), f32_splat(0.5f), f32_fma(unit, TABLE(TILT), TABLE(LEVEL)));
-    store_up_to(row_of(&run, 2, y) + c, f32_times(f32_mul(rest, TABLE(SCALE)), 2), left);
-  })
+  each_vector(s, run, column, remove_step, NULL);
 }
 
 PC_FUNCTION(batch_norm_gradient, const pc_job *job, const pc_window *window) {
