@@ -1,21 +1,92 @@
+// Chooses a method for a product, cuts it into blocks that fit the caches, and shares it between
+// threads.
+//
 // Build: no scheduling
 #include "dense/gemm/gemm.h"
 #include "dense/gemm/gemm_pack.h"
 #include "dense/gemm/gemm_slices.h"
 #include "simd/real.h"
 
+// Sizes count elements unless their names say otherwise.
+
+// Blocking.
 enum {
-  BLOCK = (256 << 10) / sizeof(real), // elements of b that are packed at a time
+  // Of b, packed at a time. More is reused longer, but must stay in the level 2 cache.
+  BLOCK_BYTES = 256 << 10,
+  BLOCK = BLOCK_BYTES / sizeof(real),
+  // Of the inner axis in a block. Deeper blocks update `out` less often, but hold fewer columns.
   DEPTH = 256,
-  DEEPEST = 1024,     // when b is narrow
-  GATHERED_ROWS = 48, // of a transposed a, at a time: whole tiles, and whole cache lines
-  GATHERED = (GEMM_SCRATCH - (256 << 10)) / sizeof(real),
-  SMALL = (32 << 10) / sizeof(real), // a b of this many elements is used where it lies
-  SLICED_ROWS = 16,                  // more rows of a pay for packing b
-  COPY_STEP = DEPTH + LINE,
+  DEEPEST = 1024, // when b is so narrow that its columns all fit
+  // A shallower block is made no wider, so that its rows of `out` stay in the cache.
+  LEAST_COUNTED_DEPTH = 64,
+  // Columns at a time for the methods that pack no panels. More make longer reads of b, but longer
+  // rows of `out` to keep in the cache.
+  UNPACKED_COLUMNS = 2048,
+  // An operand up to this size fits the level 1 cache, so it is used where it lies.
+  SMALL = (32 << 10) / sizeof(real),
+  // A last tile of up to this many rows would leave the adders idle, so it shares the rows of the
+  // one before.
+  SLIVER_ROWS = 2,
+};
+
+// Dot products, for a b with few columns.
+enum {
+  DOT_COLUMNS = 4, // with more, a tile's lanes are full enough
+  DOT_ROWS = 3,    // as many as leave all the sums in registers
+  // A shorter dot product spends too much of its time adding up the lanes.
+  SHORTEST_DOT = 8 * REAL_LANES,
+  // Longer pieces add up the lanes less often, but their columns of b must stay in the cache.
+  DOT_DEPTH = 4 * DEEPEST,
+};
+
+// Reading b once, where it lies, for an a with few rows.
+enum {
+  SLICED_ROWS = 16, // more rows of a pay for packing b
+  // Shorter rows of b end before the processor has learnt to read ahead.
   LONG_ROW = VECTOR_BYTES < 32 ? 16 * PANEL : 16 * LINE,
-  DOT_COLUMNS = 4,
-  DOT_ROWS = 3,
+  // A smaller b is likely in a cache, where packing it costs less than saving the sums between
+  // slices.
+  LEAST_SLICED = 30 * BLOCK,
+  // The same if b's rows collide and a has at most two tiles of rows: packing then pays less.
+  LEAST_SLICED_COLLIDING = 4 * BLOCK,
+};
+
+// Copying rows of a.
+enum {
+  // Rows a multiple of this apart fall into the same few sets of the level 1 cache.
+  COLLIDING_BYTES = 2048,
+  // Copying such rows pays only if they are used for this many columns, and are this long.
+  LEAST_COPIED_COLUMNS = 8 * LINE,
+  LEAST_COPIED_DEPTH = 64,
+  COPY_STEP = DEPTH + LINE, // the extra line keeps the copies from colliding
+  GATHERED_ROWS = 48,       // of a transposed a, at a time: whole tiles, and whole cache lines
+  GATHERED = (GEMM_SCRATCH - BLOCK_BYTES) / sizeof(real), // the room for them
+  // Gathering each tile's rows on their own is slower, and pays only over this many columns.
+  LEAST_TILEWISE_COLUMNS = 4 * LINE,
+};
+
+// Prefetching, which hides the wait for memory but takes time of its own.
+enum {
+  // Rows of a and `out` that are smaller together are likely in the cache already.
+  LEAST_FETCHED = 4 * SMALL,
+  PANEL_BYTES = PANEL * sizeof(real),
+  // A shallower tile has too little arithmetic to hide the prefetches behind.
+  LEAST_FETCHED_DEPTH = 2048 / (PANEL_BYTES > 64 ? PANEL_BYTES : 64),
+  LINES_AHEAD = 8, // further ahead hides a longer wait, but wastes more at the end of a row
+};
+
+// Threads.
+enum {
+  // The work that pays for waking one more thread, in multiply-adds times bytes of an element.
+  THREAD_WORK = 1500000,
+  STORE_WORK = 8, // writing a result costs about this many multiply-adds
+  // A product with a shorter inner axis mostly writes, so it is cut into whole rows, if each thread
+  // gets SHALLOW_ROWS.
+  SHALLOW_DEPTH = 32,
+  SHALLOW_ROWS = 256,
+  // More tasks balance the threads better, but each packs b again.
+  LEAST_TASK_ROWS = 512,
+  MOST_TASKS_PER_THREAD = 8,
 };
 
 static product turned(const product *p) {
@@ -27,14 +98,14 @@ static product turned(const product *p) {
 }
 
 static bool suits_dots(matrix a, matrix b) {
-  return b.columns <= DOT_COLUMNS && a.column_step == 1 && a.columns >= 8 * REAL_LANES;
+  return b.columns <= DOT_COLUMNS && a.column_step == 1 && a.columns >= SHORTEST_DOT;
 }
 
 void gemm_choose(product *p) {
   const int64_t rows = p->a.rows, inner = p->a.columns, columns = p->b.columns;
   const bool few_rows = rows <= TILE_ROWS && p->b.column_step == 1;
   if (suits_dots(p->a, p->b) || suits_dots(transposed(p->b), transposed(p->a)))
-    p->method = GEMM_DOTS, p->depth = 4 * DEEPEST;
+    p->method = GEMM_DOTS, p->depth = DOT_DEPTH;
   else if (few_rows && inner * columns > BLOCK && columns >= LONG_ROW)
     p->method = GEMM_STREAMED, p->depth = SLICE;
   else if (p->a.column_step != 1)
@@ -99,9 +170,9 @@ typedef struct {
 } block;
 
 // Such rows share their sets of the level 1 cache, so few of them can stay there.
-PC_INLINE bool rows_collide(matrix m) { return m.row_step * sizeof(real) % 2048 == 0; }
+PC_INLINE bool rows_collide(matrix m) { return m.row_step * sizeof(real) % COLLIDING_BYTES == 0; }
 
-// Of at least a vector each.
+// Copies rows of at least a vector each, COPY_STEP apart.
 PC_INLINE void copy_rows(real *to, matrix m) {
   const int64_t end = m.columns - REAL_LANES;
   for (int64_t r = 0; r < m.rows; r++, to += COPY_STEP) {
@@ -126,8 +197,7 @@ static void multiply_block(const block *b) {
              .panels = direct ? whole : 0,
              .last_lanes = REAL_LANES,
              .streams = b->streams,
-             .fetches =
-                 b->a.columns >= 32 * 16 / pc_max(PANEL * sizeof(real) / 4, 16) && b->fetches,
+             .fetches = b->a.columns >= LEAST_FETCHED_DEPTH && b->fetches,
              .out_step = b->out.row_step,
              .addend_step = b->addend.row_step,
              .alpha = b->alpha,
@@ -141,15 +211,15 @@ static void multiply_block(const block *b) {
     edge.out = sums, edge.out_step = PANEL, edge.alpha = 1;
   else
     edge.last_lanes = (columns - 1) % REAL_LANES + 1;
-  const bool copies = s.panels * PANEL >= 8 * LINE && s.a_step == 1 && s.depth >= 64 &&
-                      s.depth <= DEPTH && rows_collide(b->a);
+  const bool copies = s.panels * PANEL >= LEAST_COPIED_COLUMNS && s.a_step == 1 &&
+                      s.depth >= LEAST_COPIED_DEPTH && s.depth <= DEPTH && rows_collide(b->a);
   _Alignas(64) real copy[TILE_ROWS * COPY_STEP];
   for (int64_t row = 0, rows; row < b->out.rows; row += rows) {
     // Two middling tiles keep the adders busier than a full one and a sliver.
     const int64_t left = b->out.rows - row;
-    rows = left == usual || left > usual + 2 ? usual
-           : left > TILE_ROWS                ? pc_min((left + 1) / 2, TILE_ROWS)
-                                             : left;
+    rows = left == usual || left > usual + SLIVER_ROWS ? usual
+           : left > TILE_ROWS                          ? pc_min((left + 1) / 2, TILE_ROWS)
+                                                       : left;
     s.a = edge.a = element(b->a, row, 0);
     s.out = element(b->out, row, 0);
     s.addend = b->addend.data ? element(b->addend, row, 0) : NULL;
@@ -180,7 +250,7 @@ PC_INLINE void add_dots(vreal dots[][DOT_COLUMNS], const real *a[], const real *
   vreal rows[DOT_ROWS];
   for (int r = 0; r < DOT_ROWS; r++) {
     rows[r] = count == REAL_LANES ? REAL(load)(a[r] + k) : load_part(a[r] + k, count);
-    fetch(a[r], k + 8 * LINE);
+    fetch(a[r], k + LINES_AHEAD * LINE);
   }
   for (int c = 0; c < columns; c++) {
     const vreal column = REAL(load)(b + c * step + k);
@@ -232,7 +302,7 @@ static void find_panels(block *job, const product *p, matrix b, const real *pack
   const int64_t whole = b.columns / PANEL * PANEL;
   const bool small = b.rows * pc_max(b.row_step, -b.row_step) <= SMALL || p->a.rows <= TILE_ROWS;
   job->fetches =
-      p->a.rows * (p->a.columns + p->b.columns) > 4 * SMALL || p->addend.data == p->out.data;
+      p->a.rows * (p->a.columns + p->b.columns) > LEAST_FETCHED || p->addend.data == p->out.data;
   job->last_step = packed ? PANEL : pc_round_up(b.columns - whole, REAL_LANES);
   if (!packed && b.column_step == 1 && (small || p->method == GEMM_STREAMED)) {
     job->panels = b.data, job->b_step = b.row_step, job->panel_step = PANEL, job->last = scratch;
@@ -256,7 +326,7 @@ static void multiply_gathered(const block *whole, real *gathered) {
   for (int64_t k = 0; k < a.columns; k++) {
     const real *from = element(a, 0, k);
     for (int64_t row = 0; row < GATHERED_ROWS + LINE; row += LINE)
-      fetch(from, 8 * a.column_step + row);
+      fetch(from, LINES_AHEAD * a.column_step + row);
     for (int64_t row = 0; row < rows; row += TILE_ROWS)
       memcpy(gathered + row * a.columns + k * TILE_ROWS, from + row, TILE_ROWS * sizeof(real));
     for (int64_t row = rows; row < a.rows; row++)
@@ -275,7 +345,8 @@ static void multiply_gathered(const block *whole, real *gathered) {
 // A transposed a would use one element of each cache line for each tile, so it is gathered.
 static void multiply_in_pieces(const block *whole, const product *p, bool last, real *gathered) {
   const bool gathers = whole->a.column_step != 1 && whole->a.rows * whole->a.columns > SMALL;
-  const bool by_tiles = gathers && whole->a.row_step == 1 && whole->out.columns >= 4 * LINE;
+  const bool by_tiles =
+      gathers && whole->a.row_step == 1 && whole->out.columns >= LEAST_TILEWISE_COLUMNS;
   const int64_t unit = by_tiles ? TILE_ROWS : REAL_LANES;
   const int64_t most = gathers ? pc_min(GATHERED_ROWS, GATHERED / whole->a.columns / unit * unit)
                        : p->finish ? GATHERED_ROWS
@@ -300,7 +371,7 @@ static void multiply_in_pieces(const block *whole, const product *p, bool last, 
   }
 }
 
-// Whole panels only.
+// The method of gemm_slices.h, for a b whose columns are whole panels.
 static void multiply_in_slices(const block *job, matrix b, real *scratch) {
   const int64_t rows = job->out.rows;
   real *a = scratch + BLOCK;
@@ -329,14 +400,15 @@ static void multiply_in_slices(const block *job, matrix b, real *scratch) {
   }
 }
 
-// Packing is slow if b comes from memory, or if its rows evict each other.
+// Slices beat packing where that is slow: if b comes from memory, or its rows evict each other.
 static bool suits_slices(const product *p) {
   const bool dense = p->b.column_step == 1 && p->out.column_step == 1 &&
                      (!p->addend.data || p->addend.column_step == 1);
   return p->a.rows > TILE_ROWS && p->a.rows <= SLICED_ROWS && p->method == GEMM_TILES &&
          !p->packed && dense && p->b.columns >= LONG_ROW &&
-         p->b.rows * p->b.columns >=
-             (p->a.rows <= 2 * TILE_ROWS && rows_collide(p->b) ? 4 : 30) * BLOCK;
+         p->b.rows * p->b.columns >= (p->a.rows <= 2 * TILE_ROWS && rows_collide(p->b)
+                                          ? LEAST_SLICED_COLLIDING
+                                          : LEAST_SLICED);
 }
 
 static void multiply_upright(const product *p, real *scratch) {
@@ -352,9 +424,10 @@ static void multiply_upright(const product *p, real *scratch) {
   const int64_t inner = p->a.columns, columns = p->out.columns;
   const int64_t blocks = pc_max(pc_divide_up(inner, p->depth ? p->depth : DEPTH), 1);
   const int64_t depth = pc_divide_up(inner, blocks);
-  const int64_t widest = slices                    ? BLOCK / 2 / p->a.rows / PANEL * PANEL
-                         : p->method != GEMM_TILES ? 2048
-                                                   : BLOCK / pc_max(depth, 64) / PANEL * PANEL;
+  const int64_t widest = slices ? BLOCK / 2 / p->a.rows / PANEL * PANEL
+                         : p->method != GEMM_TILES
+                             ? UNPACKED_COLUMNS
+                             : BLOCK / pc_max(depth, LEAST_COUNTED_DEPTH) / PANEL * PANEL;
   const int64_t width = pc_round_up(pc_divide_up(columns, pc_divide_up(columns, widest)), PANEL);
   for (int64_t column = 0; column < columns; column += width)
     for (int64_t k = 0; k < inner || k == 0; k += pc_max(depth, 1)) {
@@ -413,10 +486,11 @@ static void multiply_cell(void *context, int64_t index, void *scratch) {
 // faster in whole rows.
 void gemm_parallel(const pc_job *job, const product *p) {
   const int64_t rows = p->out.rows, columns = p->out.columns;
-  const int64_t threads =
-      pc_clamp(rows * columns * (p->a.columns + 8.0) * sizeof(real) / 1.5e6 + 1, 1, job->threads);
+  const int64_t threads = pc_clamp(
+      rows * columns * (p->a.columns + (double)STORE_WORK) * sizeof(real) / THREAD_WORK + 1, 1,
+      job->threads);
   grid g = {p, 1, 1};
-  const bool shallow = p->a.columns < 32 && rows >= 256 * threads;
+  const bool shallow = p->a.columns < SHALLOW_DEPTH && rows >= SHALLOW_ROWS * threads;
   if (threads > 1 && !shallow && columns >= pc_min(rows, BLOCK / DEPTH * threads)) {
     const int64_t blocks =
         p->method == GEMM_TILES && !suits_slices(p) ? pc_divide_up(columns, BLOCK / DEPTH) : 1;
@@ -424,8 +498,8 @@ void gemm_parallel(const pc_job *job, const product *p) {
   }
   if (threads > 1) {
     const int64_t needed = pc_divide_up(threads, g.across);
-    g.down =
-        needed * pc_clamp(rows / needed / 512, 1, pc_divide_up(8 * threads, needed * g.across));
+    g.down = needed * pc_clamp(rows / needed / LEAST_TASK_ROWS, 1,
+                               pc_divide_up(MOST_TASKS_PER_THREAD * threads, needed * g.across));
     g.down = pc_min(g.down, pc_divide_up(rows, TILE_ROWS));
   }
   pc_fork(job, g.down * g.across, multiply_cell, &g);

@@ -1,3 +1,6 @@
+// Cuts a window into column tiles, each tile into a middle piece and two edges, and their rows into
+// bands for the filter.
+//
 // Build: no scheduling
 #include "image/filters/patches.h"
 #include "image/filters/two_pass.h"
@@ -17,13 +20,33 @@ const pc_field stencil_fields[] = {
 };
 
 enum {
-  TILE_ELEMENTS = 4096, // wide images go in column tiles, so that the ring stays in the cache
-  LARGEST_OUTPUT_ITEM = 4,
-  MOST_LINES_IN_A_SET = 16,
-  BEYOND_LEVEL_2 = 4000000, // bytes of operands
-  BEYOND_LEVEL_3 = 16000000,
-  LEAST_ALIGNED_BYTES = 4096, // aligning the stores may cost one more block
+  // Wide images go in column tiles. Wider tiles have fewer edges, but the ring must stay in the
+  // cache.
+  TILE_ELEMENTS = 4096,
+  // A tile may always be this many filters wide, so that its halo is a small part of it.
+  TILE_FILTER_WIDTHS = 4,
+  // Aligning the stores may cost one more block, which only rows this long win back.
+  LEAST_ALIGNED_BYTES = 4096,
+  LARGEST_OUTPUT_ITEM = 4, // bytes
 };
+
+// The height of a band. Taller ones save and load the state less often, but use more rows at once.
+enum {
+  // Addresses this far apart fall into the same set of a level 1 cache.
+  CACHE_WAY_BYTES = 4096,
+  // With more of a band's rows in one set, evictions cost more than a shorter band does.
+  MOST_LINES_IN_A_SET = 16,
+  // Operands of this many bytes come from distant memory, which is fast only along a few rows at a
+  // time. For Intel's processors that is beyond the level 2 cache, and for others beyond level 3.
+  DISTANT_BYTES_INTEL = 4000000,
+  DISTANT_BYTES = 16000000,
+  DISTANT_ROWS_INTEL = 8,
+  DISTANT_ROWS = 16,
+};
+
+// How far along a row AMD's processors prefetch, in bytes. Further hides a longer wait, but holds
+// more lines in the cache. A tall band takes longer over each column, so it needs less.
+enum { AHEAD_IN_TALL_BANDS = 192, AHEAD_IN_SHORT_BANDS = 256 };
 
 // The bytes of each part of the scratch, and the pixels of a tile.
 typedef struct {
@@ -38,7 +61,8 @@ static sizes find_sizes(const pc_job *job, const stencil *filter) {
   const stencil_params *params = job->params;
   const int64_t channels = pc_channels(job->in[0]), pixel = pc_pixel_size(job->in[0]);
   const int64_t step = filter->halves ? 2 : 1, width = job->out[0]->shape[1];
-  const int64_t widest = pc_max(TILE_ELEMENTS / channels / step, 4 * params->width);
+  const int64_t widest =
+      pc_max(TILE_ELEMENTS / channels / step, TILE_FILTER_WIDTHS * params->width);
   const int64_t tile =
       pc_round_up(pc_divide_up(width, pc_divide_up(pc_max(width, 1), widest)), STENCIL_BLOCK);
   const int64_t span = tile * step + params->width;
@@ -157,7 +181,9 @@ static void run_rows(driver *d, const piece *p, bool emits) {
 
 // AMD's processors lose by fetching as far ahead as the next band, so they look along the row.
 static int64_t fetching_distance(int64_t rows, int64_t stride) {
-  return !pc_is_amd() ? rows * stride : rows > STENCIL_BAND / 2 ? 192 : 256;
+  return !pc_is_amd()              ? rows * stride
+         : rows > STENCIL_BAND / 2 ? AHEAD_IN_TALL_BANDS
+                                   : AHEAD_IN_SHORT_BANDS;
 }
 
 // The band's results belong to the rows from `y` on, or to none if that is negative.
@@ -220,7 +246,8 @@ static void run_tile(driver *d, int64_t top, int64_t bottom) {
       const int64_t index = pc_border_index(pc_max(from + r, first), height, border);
       lines[r] = index < 0 ? NULL : pc_row(image, index);
     }
-    // Other work follows a patch's many small stores, so that nothing waits for them.
+    // Other work is put between filling a patch and reading it, so that no load waits for its many
+    // small stores.
     read_piece(d, &d->edges[0], lines, count);
     read_piece(d, &d->middle, lines, count);
     run_piece(d, &d->middle, y);
@@ -230,9 +257,10 @@ static void run_tile(driver *d, int64_t top, int64_t bottom) {
   }
 }
 
-// Of 4096 rows, how many fall into one set of a level 1 cache.
+// How many of CACHE_WAY_BYTES rows fall into one set of a level 1 cache: the largest power of two
+// that divides the stride, up to that number.
 static int64_t crowding(const pc_view *image) {
-  const int64_t stride = image->stride[0] | 4096;
+  const int64_t stride = image->stride[0] | CACHE_WAY_BYTES;
   return stride & -stride;
 }
 
@@ -240,16 +268,17 @@ static int64_t lasting_bytes(const pc_view *view) {
   return view->temporary ? 0 : pc_size(view) * view->itemsize;
 }
 
-// Taller bands save and load the state less often, but have more rows to hold in the cache.
+// Bands are half as tall where a column covers more bytes, and shorter still if their rows are
+// distant or crowd the cache.
 static int64_t rows_of_band(const pc_job *job, int64_t step) {
   const int64_t crowd = step * crowding(job->in[0]) + job->outputs * crowding(job->out[0]);
   int64_t rows =
       STENCIL_BAND / (step * job->in[0]->itemsize > 1 || job->out[0]->itemsize > 2 ? 2 : 1);
-  // Distant memory moves well only along a few rows at a time, and the fewest on Intel.
   const int64_t bytes = lasting_bytes(job->in[0]) + job->outputs * lasting_bytes(job->out[0]);
-  if (bytes >= (pc_is_intel() ? BEYOND_LEVEL_2 : BEYOND_LEVEL_3))
-    rows = pc_min(rows, (pc_is_intel() ? 8 : 16) / (step * job->outputs));
-  while (rows * crowd > MOST_LINES_IN_A_SET * 4096)
+  if (bytes >= (pc_is_intel() ? DISTANT_BYTES_INTEL : DISTANT_BYTES))
+    rows =
+        pc_min(rows, (pc_is_intel() ? DISTANT_ROWS_INTEL : DISTANT_ROWS) / (step * job->outputs));
+  while (rows * crowd > MOST_LINES_IN_A_SET * CACHE_WAY_BYTES)
     rows /= 2;
   return rows;
 }
