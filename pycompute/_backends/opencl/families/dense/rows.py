@@ -21,6 +21,8 @@ from pycompute._backends.opencl.lowering.axes import in_few_axes
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.settings import RowWiseReductionParameters
 from pycompute._graph.tensors import I64
+from pycompute._ops.dense.reduction import ReduceOp
+from pycompute._ops.options import code_of
 
 SCATTERED, DENSE, ALIGNED = range(3)
 MOST_IDLE_GROUPS = 1 << 16
@@ -51,7 +53,7 @@ REDUCTIONS = [
     (LineFold.PLACE, 1),
     (LineFold.PLACE, -1),
 ]
-MEAN = 2
+MEAN = code_of(ReduceOp.MEAN)
 
 
 @dataclass(frozen=True)

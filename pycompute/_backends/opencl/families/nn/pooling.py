@@ -12,8 +12,10 @@ from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
 from pycompute._graph.tensors import U8
+from pycompute._ops.nn.pooling import PoolKind
+from pycompute._ops.options import code_of
 
-MAX, SHORT_SUM = 0, 1024
+MAX, SHORT_SUM = code_of(PoolKind.MAX), 1024
 
 
 def _geometry(job: Job) -> list[int]:
