@@ -33,7 +33,8 @@ PC_INLINE void blend_pixels(const map_row *row, int channels) {
 MAP_ROW(blend_rgb) { blend_pixels(row, 3); }
 MAP_ROW(blend_rgba) { blend_pixels(row, 4); }
 
-// The driver can repeat only elements of its own types, and a pixel is none.
+// Whether an image has dense pixels and is not broadcast. The driver can broadcast only single
+// elements, not whole pixels.
 static bool has_own_pixels(const pc_view *image, const pc_view *out) {
   for (int axis = 0; axis < image->ndim; axis++)
     if (!image->stride[axis])

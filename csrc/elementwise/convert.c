@@ -147,7 +147,8 @@ PC_INLINE void to_integers_by(const map_row *row, pc_dtype from, method how) {
   }
 }
 
-// An offset may cancel most of x, so only a product of what float32 can hold is formed in it.
+// Whether float32 arithmetic is accurate enough. With an offset it is not, since that may cancel
+// most of x. The source and the scale must also fit float32.
 PC_INLINE bool is_float32_enough(const map_params *params, pc_dtype from) {
   const double size = __builtin_fabs(params->scale);
   return is_unscaled(params) ||

@@ -177,7 +177,8 @@ PC_INLINE int64_t items_to_align(map_tile row) {
   return row.itemsize == 3 ? bytes * THIRD % VECTOR_BYTES : bytes >> __builtin_ctz(row.itemsize);
 }
 
-// A load waits for a streamed store that seems to overlap it, by their places within a page.
+// Whether stores may bypass the cache. They must be aligned, and not just ahead of an input modulo
+// 4 KiB: the processor would take them to overlap its loads, and wait.
 PC_INLINE bool can_stream(const walk *w, const line *at, int64_t start) {
   for (int k = 1; k < w->operands; k++)
     if (at->stride[k] == at->stride[0] && (uintptr_t)(at->data[0] - at->data[k] - 1) % 4096 < 63)

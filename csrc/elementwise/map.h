@@ -1,6 +1,6 @@
-// The element-wise driver. It broadcasts, merges axes, converts operands to and from the types
-// that a row function works in, and pads tails, so that a row function is one plain loop. That
-// may have narrower vectors than the driver's.
+// The element-wise driver. It broadcasts, merges axes, converts operands to and from the types that
+// a row function works in, and pads tails, so that a row function is one plain loop. A row function
+// may be built with narrower vectors than the driver.
 #pragma once
 
 #include "elementwise/rounding.h"
@@ -65,7 +65,7 @@ void convert_row(const map_row *row) MAP_SYMBOL(convert_row);
 #define MAP_KERNEL(name, ...)                                                                      \
   {#name, map_run, &(const map_variant){name, __VA_ARGS__}, map_fields, sizeof(map_params)}
 
-// The further arguments are for int16.
+// An entry of PC_KERNELS for each type. The further arguments go to the int16 entry only.
 #define MAP_KERNELS_FOR_EACH_TYPE(name, ...)                                                       \
   MAP_KERNEL(name##_u8, PC_U8, PC_U8), MAP_KERNEL(name##_u16, PC_U16, PC_U16),                     \
       MAP_KERNEL(name##_i16, PC_I16, PC_I16, __VA_ARGS__), MAP_KERNEL(name##_i32, PC_I32, PC_I32), \

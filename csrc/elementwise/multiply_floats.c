@@ -11,7 +11,7 @@ PC_INLINE vreal load(const map_row *at, int input) {
 }
 
 // A scale below 1 can bring back a product that overflows, and one above 1 a product that
-// underflows. Those lanes scale the factor that is to blame first.
+// underflows. In such lanes the factor that causes it is scaled before the two are multiplied.
 PC_INLINE void multiply_scaled(const map_row *row, bool shrinks) {
   const vreal scale = REAL(splat)(row->params->scale);
   const vreal largest = REAL(splat)(PC_REAL == PC_F32 ? FLT_MAX : DBL_MAX);

@@ -2,7 +2,8 @@
 #include "elementwise/snap.h"
 #include "elementwise/wide.h"
 
-// Rounding as data: floor(p / d) goes up by one where the remainder, plus these, reaches d.
+// A rounding policy as numbers. floor(p / d) goes up by one where the remainder reaches d after
+// adding `always`, `if_negative` for a negative p, and `if_odd` for an odd quotient.
 typedef struct {
   vint always, if_negative, if_odd;
   vint remainder_bits;

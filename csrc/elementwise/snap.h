@@ -13,7 +13,8 @@ typedef struct {
   vf32 scale, lifted_offset;
 } snapper;
 
-// A table or a proof takes as long as some hundred elements.
+// Whether the window is large enough to pay for building a table or for `can_snap`, each of which
+// costs as much as some hundred elements.
 PC_INLINE bool pays_for_short_cut(const pc_window *window) {
   int64_t count = 1;
   for (int axis = 0; axis < window->ndim; axis++)

@@ -3,7 +3,7 @@
 
 #include "simd/simd.h"
 
-// In the order of the planners' Function.
+// After NO_ACTIVATION, in the order of Function in functions.py.
 typedef enum {
   NO_ACTIVATION,
   RELU,

@@ -15,7 +15,8 @@ PC_INLINE void copy_line(char *to, const char *from) {
 // on AMD's at some distances between the two arrays.
 PC_INLINE bool suits_memcpy(int64_t bytes) { return bytes >= 16 * AHEAD_BYTES && pc_is_intel(); }
 
-// A long run has its stores aligned. A short one asks for what comes next, which only slows AMD's.
+// A long run has its stores aligned. A short one prefetches the output that follows it, except on
+// AMD's processors, which that slows.
 PC_INLINE void append_run(char *to, const char *from, int64_t bytes) {
   if (suits_memcpy(bytes)) {
     memcpy(to, from, bytes);

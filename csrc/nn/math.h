@@ -119,7 +119,8 @@ WORD vf32 f32_log1p_of_fraction(vf32 x) {
   return log_of_parts(f32_where(halved, f32_splat(1)), r);
 }
 
-// Beyond 9 the ratio stays put, and the product passes 1.
+// tanh(x) is x times a ratio of polynomials. Beyond |x| = 9 the ratio is held fixed, so the product
+// passes 1 and is clamped.
 WORD vf32 f32_tanh(vf32 x) {
   static const float above[] = {1.3419851e-08f, 2.0661286e-05f, 0.0034989975f, 0.13383982f, 1.0f};
   static const float below[] = {7.804742e-07f, 0.00032910408f, 0.025890213f, 0.46717304f, 1.0f};
@@ -157,7 +158,8 @@ WORD vf32 gelu_slope_anywhere(vf32 x) {
                  f32_select(f32_is_negative(x), tail, f32_sub(f32_splat(1), tail)));
 }
 
-// Above the tables' reach the tail is too small to matter, but below it, it is all there is.
+// Above the tables' range the tail is too small to matter. Below it the tail is the whole result,
+// so those lanes use the general formula.
 WORD vf32 f32_gelu(vf32 x, bool as_slope) {
 #if VECTOR_BYTES == 64
   const piecewise *pieces = as_slope ? &GELU_SLOPE_PIECES : &NORMAL_TAIL_PIECES;

@@ -4,7 +4,7 @@
 #include "nn/geometry.h"
 #include "nn/partial.h"
 
-// The first three are in the order of the planner's PoolKind.
+// The first three are in the order of PoolKind in pooling.py.
 typedef enum { MAX, AVERAGE, RMS, MAX_U8, AVERAGE_U8 } fold;
 
 enum {

@@ -48,7 +48,8 @@ PC_INLINE void store_result(const void *context, vreal sums, int64_t at, int64_t
 static bool follows_diagonals(const csr *m, int64_t start, int64_t stop) {
   int followers = 0;
   for (int sample = 0; sample < SAMPLES && stop - start > 1; sample++) {
-    // Evenly spaced rows would all lie on a grid's edges.
+    // The samples are scattered by a hash, since evenly spaced rows might all lie on a grid's
+    // edges.
     const int64_t row = start + (sample + 1) * INT64_C(2654435761) % (stop - start - 1);
     const int64_t count = row_length(m, row), middle = m->pointers[row] + count / 4;
     followers += count && count == row_length(m, row + 1) &&
@@ -62,8 +63,8 @@ PC_INLINE void fetch_row(const char *row, int64_t bytes) {
     __builtin_prefetch(row + byte);
 }
 
-// `width` is in reals. The first and last columns of a grid's row are the ones not yet in the
-// cache.
+// `width` is in reals. On a grid, only a row's first and last entries read rows of x that are not
+// yet in the cache.
 PC_INLINE void multiply_rows(const product *p, int64_t start, int64_t stop, int64_t width,
                              int parts) {
   const pc_job *job = p->job;

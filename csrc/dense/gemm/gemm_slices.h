@@ -1,5 +1,5 @@
 // Few rows of a would not pay for packing a block of b. So b is read once, in order, a slice of
-// rows at a time. The sums wait in a buffer between slices, which gives them the bytes of a whole
+// rows at a time. The sums wait in a buffer between slices, so they round exactly as in an ordinary
 // tile.
 #pragma once
 

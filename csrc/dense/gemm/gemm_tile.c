@@ -66,7 +66,7 @@ PC_INLINE void multiply_tile(const strip *s, vreal sums[][TILE_VECTORS], int64_t
     for (int v = 0; v < vectors; v++)
       sums[r][v] = VZERO;
 #if VECTOR_BYTES == 64
-  // So many requests at once would hold up the loads of b.
+  // The prefetches are spread over the loop, since all at once they would hold up the loads of b.
   const int64_t share = s->fetches ? pc_divide_up(s->depth, rows) : s->depth;
 #pragma GCC unroll 1
   for (int64_t r = 0, left = s->depth; left > 0; r++, left -= share) {
@@ -115,7 +115,8 @@ PC_INLINE void multiply_strip(const strip *s, int rows, int vectors) {
     if (VECTOR_BYTES < 64 && s->fetches)
       for (int r = 0; r < rows; r++)
         fetch_next(s, panel, r, rows, vectors);
-    // Constant steps pay where a step has few sums.
+    // Narrow vectors do little arithmetic for each address, so the usual steps are compiled as
+    // constants.
     if (vectors == TILE_VECTORS && s->streams)
       multiply_tile(s, sums, panel, rows, vectors, s->a_step, s->b_step, true);
     else if (VECTOR_BYTES < 64 && s->b_step == vectors * REAL_LANES && s->a_step == 1)

@@ -37,7 +37,8 @@ PC_INLINE void multiply_each(small_products p, int period) {
   }
 }
 
-// One matrix in each quad. Loads reach into the next matrix and the next x, so the last are left.
+// Multiplies one matrix in each quad (16 bytes) of a vector. Loads reach into the next matrix and
+// the next x, so the last matrices are left to the caller.
 PC_INLINE void multiply_quads(small_products *p, int order, bool adds) {
   const int64_t size = order * order, count = (p->count - 1) / QUADS * QUADS;
 #pragma GCC unroll 2
@@ -70,7 +71,7 @@ PC_INLINE void multiply_squares(small_products p, int order) {
   multiply_each(p, order % REAL_LANES <= 2 ? 2 : order % REAL_LANES <= 4 ? 4 : 8);
 }
 
-// Gives the driver's bytes without its cost for each matrix.
+// Gives the same results as the driver in rows.c, without its overhead for each matrix.
 PC_FUNCTION(gemv_small, const small_products *p) {
   const int64_t n = p->block.length;
   const bool squares =

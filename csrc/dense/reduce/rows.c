@@ -73,7 +73,8 @@ static line_block block_at(const plan *p, const batch_run *lines, int64_t at, in
   return b;
 }
 
-// Fills `values`, and `places` too where one reading finds both. Says if places are still due.
+// Folds a block into `values`, or into `places` if one reading finds them. Returns whether the
+// places still need a second reading.
 static bool fold_values(const folding *f, const line_block *b, workspace *w) {
   const bool places = f->kind == FOLD_PLACE, twice = places && f->order != LINES_SINGLY;
   fold_block(twice ? FOLD_LEAST : f->kind, f->order, b, places && !twice ? w->places : w->values);
@@ -223,7 +224,7 @@ static int64_t share_start(const plan *p, int64_t index) {
   return pc_min(pc_round_up(pc_share(count, index, p->tasks), granule), count);
 }
 
-// Also true if only their sum overflows.
+// Tests the sum of the values, so it is also true if they are finite and only that sum overflows.
 static bool any_is_not_finite(const real *values, int64_t count) {
   vreal sums[4] = {VZERO, VZERO, VZERO, VZERO};
   int64_t i = 0;

@@ -205,7 +205,7 @@ PC_INLINE void fold_across(fold kind, line_block b, real *results) {
     REAL(store)(results + line, finished(kind, REAL(load)(results + line), b.greatest));
 }
 
-// The same bytes for less than a vector of lines, whose results can stay in a register.
+// `fold_across` for fewer lines than a vector has lanes, whose results can stay in a register.
 PC_INLINE void fold_across_few(fold kind, line_block b, real *results) {
   vreal own = VZERO;
   b.count &= REAL_LANES - 1;

@@ -121,8 +121,9 @@ PC_INLINE vreal fold_group(fold kind, const line_block *b, int64_t first, int64_
   return finished(kind, fold_lanes(kind, partial), b->greatest);
 }
 
-// The bytes of `fold_group` for contiguous lines that fit in a quad. Each quad takes `count` lines,
-// and the next quad's are `step` elements on. Reads up to a quad from the start of each line.
+// Gives the same results as `fold_group`, for contiguous lines that fit in a quad. Each quad takes
+// `count` lines, and the next quad's are `step` elements on. Reads up to a quad from the start of
+// each line.
 PC_INLINE vreal fold_short_lines(fold kind, const real *data, int64_t length, int count,
                                  int64_t step, companions with) {
   const vint inside = REAL(gt)(REAL(splat)(length), load_quads(LANE_NUMBERS, 0));

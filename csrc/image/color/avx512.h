@@ -10,7 +10,8 @@ static const byte_lanes PLACE = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11,
 
 static const __mmask64 ALPHA_PLACES = 0x8888888888888888;
 
-// These take the bytes at `from` of vectors that are laid end to end.
+// The `pick_of` words take the bytes at the indices `from`, counted through vectors laid end to
+// end.
 
 WORD vint pick_of_one(vint a, byte_lanes from) { return _mm512_permutexvar_epi8((vint)from, a); }
 
@@ -40,7 +41,8 @@ WORD byte_lanes joining(uint8_t count, uint8_t size, int k) {
   return item % count * 64 + item / count * size + PLACE % size;
 }
 
-// The same places, if the even and the odd bytes have been packed but not woven.
+// Corrects the indices `from` for a source whose blocks hold their even bytes first and then their
+// odd ones, as a pack leaves them.
 WORD byte_lanes unwoven(byte_lanes from) { return (from & 0xF0) + from % 16 / 2 + from % 2 * 8; }
 
 WORD void load_channels(vint *channels, const uint8_t *p, int count, int size) {
@@ -99,7 +101,7 @@ WORD void store_woven(uint8_t *p, const vint *even, const vint *odd, int count) 
   }
 }
 
-// Here vector k has quarter k of all the pixels.
+// See composed.h. Here `pairs[k]` holds the results for the kth quarter of the pixels.
 WORD void weigh_pixels(vint *pairs, const uint8_t *p, int count, const uint8_t *w) {
   const byte_lanes channel = PLACE % 4 - PLACE % 4 / 3 * 2; // 0, 1, 2, 1
   const vint weights = i32_splat(w[0] | w[1] << 8 | w[2] << 16 | w[3] << 24);

@@ -1,7 +1,9 @@
-// The colour words that are just other words in a row, where those leave no shuffle to save.
+// The colour words that are built of other words, for ISAs on which a special version would save no
+// shuffle.
 #pragma once
 
-// Stores three channels that `u8_weave_i16` has yet to make, and 255 if `count` asks for a fourth.
+// Stores three channels, each given as 16-bit lanes of its even and its odd pixels. If `count` is
+// 4, the fourth channel is 255.
 WORD void store_woven(uint8_t *p, const vint *even, const vint *odd, int count) {
   vint channels[4] = {[3] = u8_splat(255)};
   for (int c = 0; c < 3; c++)

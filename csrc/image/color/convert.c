@@ -174,7 +174,7 @@ PC_FUNCTION(convert_i420, const void *params, const plane_rows *rows, int64_t st
 PC_FUNCTION(convert_nv12, const void *params, const plane_rows *rows, int64_t start, int64_t stop) {
   convert_from(SEMIPLANAR_420, params, rows, start, stop);
 }
-// Only channel_combine has this source, and this is its only target.
+// Planar 4:2:2 is read only by channel_combine, which always writes it as packed 4:2:2.
 PC_FUNCTION(convert_i422, const void *params, const plane_rows *rows, int64_t start, int64_t stop) {
   convert_blocks(PLANAR_422, PACKED_422, params, rows, start, stop);
 }

@@ -3,7 +3,8 @@
 
 #include "image/color/planes.h"
 
-// In the order of Arrangement in formats.py. A swap tells apart the formats that share one.
+// In the order of Arrangement in formats.py. Formats that differ only in the order of their
+// channels share an arrangement, and a `swap` flag tells them apart.
 typedef enum {
   GRAY,
   PACKED_RGB,

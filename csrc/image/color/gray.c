@@ -25,7 +25,7 @@ PC_INLINE uint16x8_t weigh_sums(vint a, vint b, vint outer) {
                     (uint16x8_t)vmlal_high_laneq_u16(high, U16(b), U16(outer), 1));
 }
 
-// Loads take the channels apart for nothing, and products widen by themselves.
+// NEON's loads separate the channels at no extra cost, and its products widen to 16 bits.
 PC_INLINE vint gray_of(const uint8_t *p, int count, const uint8_t *inner, vint outer) {
   vint c[4];
   load_channels(c, p, count, 1);

@@ -71,7 +71,7 @@ WORD void u8_store_apart(uint8_t *even, uint8_t *odd, vint a) {
   vst1_u8(odd, vshrn_n_u16(U16(a), 8));
 }
 
-// Narrowing shifts for nothing, so this also drops the fraction bits.
+// NEON's narrowing instructions shift at no extra cost, so the weave also drops the fraction bits.
 #define WEAVE_SHIFT 6
 WORD vint u8_weave_i16(vint even, vint odd) {
   const vint in_turn = {0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15};

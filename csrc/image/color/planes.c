@@ -3,7 +3,7 @@
 
 enum { BANDS_PER_THREAD = 4, WIDEST_PIXEL = 16 };
 
-// Aligning a row costs a block more, which only a long row wins back.
+// Aligning a row's stores costs one extra block, which pays only in rows at least this long.
 enum { SHORTEST_ALIGNED = 256 * BLOCK, SHORTEST_STREAM = 16 * BLOCK };
 
 typedef struct {
@@ -51,7 +51,7 @@ static bool is_dense(const walk *w, int64_t width) {
   return w->rows_at_once == 1;
 }
 
-// Less than a block goes through buffers.
+// Rows shorter than a block are copied through buffers, since the loop makes whole blocks.
 static void do_short_rows(const walk *w, const plane_rows *rows, int64_t width) {
   uint8_t buffers[2][2][MAX_PLANES][BLOCK * WIDEST_PIXEL];
   plane_rows staged = {0};
@@ -64,7 +64,7 @@ static void do_short_rows(const walk *w, const plane_rows *rows, int64_t width) 
                  bytes_of(w, plane, width));
   }
   w->loop(w->params, &staged, 0, BLOCK);
-  // Backwards, because only the first row has the planes that both share.
+  // The first row is copied last: only its buffers hold the planes that both rows share.
   for (int row = w->rows_at_once - 1; row >= 0; row--)
     for (int plane = 0; plane < w->params->planes[TARGET]; plane++)
       copy_short(rows->at[TARGET][row][plane], buffers[TARGET][row][plane],

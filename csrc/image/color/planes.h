@@ -31,7 +31,8 @@ typedef struct {
       PC_FIELD(plane_params, first), PC_FIELD(plane_params, pair_bytes),                           \
       PC_FIELD(plane_params, halved)
 
-// By side, row and plane. The second row is there only if a plane is halved; it may be the first.
+// Pointers, indexed by SOURCE or TARGET, row and plane. The second row is set only if a plane is
+// halved, and may equal the first.
 typedef struct {
   uint8_t *at[2][2][MAX_PLANES];
   bool streams; // stores to the first row of the first plane may go around the cache
@@ -40,7 +41,8 @@ typedef struct {
 // Does the pixels from `start` to `stop`, which are a whole number of blocks apart.
 typedef void block_loop(const void *params, const plane_rows *rows, int64_t start, int64_t stop);
 
-// Arithmetic fills the processor's queues, so it cannot run far enough ahead by itself.
+// These loops do so much arithmetic that the processor does not issue their loads early enough, so
+// they prefetch.
 PC_INLINE void prefetch_block(const uint8_t *block, int pixel_bytes) {
   enum { AHEAD = 2048, LINE = 64 };
   for (int at = 0; VECTOR_BYTES < 64 && at < BLOCK * pixel_bytes; at += LINE)

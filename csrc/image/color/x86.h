@@ -92,7 +92,7 @@ WORD void u8_store_apart(uint8_t *even, uint8_t *odd, vint a) {
   store_halves(even, odd, v_order(group_channels(a, 2, 1)));
 }
 
-// Weaves and then shuffles, for the price of one.
+// `u8_weave_i16` followed by `shuffle`, as a single shuffle.
 WORD vint weave_by(vint even, vint odd, byte_lanes shuffle) {
   return u8_lookup(u8_pack_i16(even, odd), (vint)(shuffle / 2 + shuffle % 2 * 8));
 }

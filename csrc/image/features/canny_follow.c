@@ -55,7 +55,8 @@ PC_INLINE void call_for(flood *f, int64_t tile, bool touched) {
   }
 }
 
-// Calls for the three tiles around `tile` whose weak pixels touch these bits of its columns.
+// Asks for a visit to `tile` and to the tile on either side, for each that has a weak pixel next to
+// one of the edge pixels in `bits`.
 PC_INLINE void call_for_strip(flood *f, int64_t tile, vint bits) {
   const uint16_t *weak = lanes_of(f, f->planes.weak, tile);
   if (!v_any(v_and(bits, load_spread(weak))))

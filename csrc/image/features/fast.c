@@ -76,8 +76,8 @@ PC_INLINE vint most_around(centres c) {
   return most;
 }
 
-// The strengths over the threshold, or with `peaks` those of a map that are also over all their
-// neighbours.
+// The strength of each centre where it is over the threshold, and else 0. With `peaks` the input is
+// already a map of strengths, and a survivor must also exceed all its neighbours.
 PC_INLINE vint survivors(centres c, vint threshold, bool peaks) {
   const vint own = pixels_at(c, 0, 0);
   const vint strength = peaks ? own : excess(own, best_arc(c, true), best_arc(c, false));
@@ -88,7 +88,8 @@ PC_INLINE bool may_survive(centres c, vint threshold, bool peaks) {
   return peaks ? v_any(pixels_at(c, 0, 0)) : may_have_corner(c, threshold);
 }
 
-// Whether a few vectors fail even the least test, as all do in a calm part of the picture.
+// Whether a few vectors of pixels all fail the cheapest test, as they do in a flat part of the
+// picture.
 PC_INLINE bool is_calm(const uint8_t *row, int64_t stride, vint threshold, bool peaks) {
   vint most = v_zero();
   UNROLLED_FOR (int x = 0; x < CALM_PIXELS; x += U8_LANES) {

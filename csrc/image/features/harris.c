@@ -148,7 +148,7 @@ PC_INLINE void score_tile(const pc_job *job, range rows, range columns, lines wo
   const int grouped = is_long ? block / 4 * 4 : 0;
   const bool slides = is_long || (size == 3 && block > 2);
   float *sums = work.sums + made.start - wanted.start;
-  // This also keeps subnormal numbers, which are slow, out of spare lanes.
+  // Clearing also keeps subnormal numbers, which are slow, out of spare lanes.
   const int64_t cleared = slides ? lines_of(block) : 1 + PRODUCTS;
   memset(job->scratch, 0, cleared * work.pitch * sizeof(float));
   for (int64_t y = rows.start - (block - 1), slot = 0, next; y < rows.stop; y++, slot = next) {

@@ -16,7 +16,7 @@ enum {
   VECTORS_AT_ONCE = 3, // of a column's sums
 };
 
-// Keeps a loop's registers to itself.
+// A stage is never inlined, so that its loop has all the registers.
 #define STAGE static __attribute__((noinline))
 
 typedef struct {
@@ -110,7 +110,8 @@ STAGE void hog_vote(const tile *t, const compass *c, int64_t y, int64_t vectors)
     ballots[v * side] = ballot_of(c, gradients[v]);
 }
 
-// Adds the rows between the middles of `cell` and the next one to those that have sums.
+// Adds the votes of the rows between the middles of `cell` and the next cell to the sums of both,
+// `upper` and `lower`. Either may be NULL.
 PC_INLINE void add_rows(const tile *t, const ballot *ring, int64_t top, int64_t cell, int bin,
                         vf32 *upper, vf32 *lower) {
   const int64_t side = t->side, stop = middle(t, cell + 1);

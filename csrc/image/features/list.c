@@ -38,7 +38,7 @@ typedef struct {
 
 typedef enum { COUNT, TALLY, WRITE } action;
 
-// True in the first byte of each such value.
+// A mask that is set in the first byte of each value whose rank is `wanted`.
 PC_INLINE vint lanes_within(vint values, ranks wanted, bool is_float) {
   if (!is_float)
     return u8_eq(values, u8_min(u8_max(values, u8_splat(wanted.low)), u8_splat(wanted.high)));

@@ -111,7 +111,7 @@ PC_INLINE void average_row(const stencil_row *given, pc_dtype lanes, pc_dtype to
   }
 }
 
-// The area is odd and at least 3; the planner checks that 16 bits divide by it exactly.
+// The area is odd and at least 3. The caller checks that a 16-bit reciprocal divides by it exactly.
 ROW_FILTER(box_u8) { average_row(row, PC_I16, PC_I16); }
 // Up to a width of 257, the sum of a row still fits 16 bits.
 ROW_FILTER(box_large_u8) { average_row(row, PC_I16, PC_I32); }

@@ -27,7 +27,8 @@ PC_INLINE void lengths(const stencil_band *band, const taps *by, bool is_l2) {
   walk(band, shape, length_step, &(length_rule){by, is_l2});
 }
 
-// Where the gradient is above the level. These are too small to overflow either norm.
+// A mask of the lanes whose gradient is above the level. A 3x3 gradient of bytes is too small to
+// overflow either norm.
 PC_INLINE vint is_above(gradient g, bool squares, vint level) {
   if (!squares)
     return i16_sign(i16_sub(level, i16_add(i16_abs(g.x), i16_abs(g.y))));

@@ -253,7 +253,8 @@ typedef struct {
   int shift; // they and the divisor are scaled by this power of two
 } scaled_taps;
 
-// A tap that is 0 in the lanes' type is 0 in a repair too.
+// A tap for the float64 repair of wide.h. One that underflows to 0 in float32 lanes is 0 here too,
+// so that both skip the same pixels.
 static double scaled_tap(const void *context, int64_t y, int64_t x) {
   const scaled_taps *taps = context;
   const double given = tap_at(taps->given, y, x);

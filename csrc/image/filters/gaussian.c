@@ -1,3 +1,6 @@
+// Gaussian blurs: exact binomial ones of bytes, small ones by bands, and large ones by rows or in
+// two passes.
+//
 // Build: no scheduling
 #include "image/filters/binomial.h"
 #include "image/filters/separable.h"

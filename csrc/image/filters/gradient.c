@@ -1,3 +1,5 @@
+// The kernels that write both derivatives: plain differences, Scharr's and Sobel's.
+//
 // Build: no scheduling
 #include "image/filters/gradient.h"
 

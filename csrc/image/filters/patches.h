@@ -32,7 +32,8 @@ PC_INLINE void place_patch(patch *p, int64_t first, int64_t count, int64_t width
   }
 }
 
-// Row by row within each pixel, so that the loops are long and their sizes constant.
+// Copies the border pixels. The inner loop runs over rows, so that it is long and copies a constant
+// size.
 PC_INLINE void copy_borders(const patch *p, const char *const sources[], int64_t rows,
                             int64_t pixel) {
   const int64_t stride = p->stride;

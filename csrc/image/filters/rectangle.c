@@ -8,10 +8,11 @@
 // Floats are compared as integer keys, which takes one instruction and lets NaN win.
 PC_INLINE bool has_keys(method by) { return by.lanes == PC_F32 && by.kind != MEAN; }
 
-// Its own inverse.
+// Turns the bits of floats into integers in the same order, or such integers back.
 PC_INLINE vint sortable(vint bits) { return v_xor(bits, u32_shr(i32_sign(bits), 1)); }
 
-// NaNs sort beyond both infinities. Adding their number wraps those at the losing end round.
+// As integers, NaNs lie beyond both infinities. Adding this offset wraps the NaNs at the losing end
+// round to the winning end, so that any NaN wins.
 PC_INLINE vint key_offset(method by) {
   return i32_splat(by.kind == MINIMUM ? 0x7FFFFF : -0x7FFFFF);
 }

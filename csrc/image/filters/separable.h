@@ -45,7 +45,8 @@ PC_INLINE void store_blurred(pc_dtype lanes, char *out, vint sums[]) {
                                : u8_from_i32(sums[0], sums[1], sums[2], sums[3]));
 }
 
-// For bytes, whose results depend on the horizontal taps coming first.
+// Filters a row of bytes: across first and then down, since rounding makes the result depend on
+// that order.
 PC_INLINE void separable_row(const stencil_row *given, pc_dtype lanes) {
   const stencil_row row = *given;
   const pc_job *job = row.context;

@@ -17,8 +17,9 @@ typedef struct {
   double offset; // the level of a threshold that is merged into the filter
 } stencil_params;
 
-// The same piece of several rows. Each output row takes in one more source row, or two if the
-// filter halves; those before the window's first go to a dummy.
+// The same columns of several rows. Each output row takes in one more source row, or two if the
+// filter halves. The rows that only fill the filter's state, above the window, write their results
+// to a dummy.
 typedef struct {
   const char *const *sources; // each holds count * step + (width - 1) * channels elements
   char *out[2];
@@ -104,7 +105,8 @@ PC_INLINE char *ring_at(const stencil_row *row, int64_t k, int64_t i, int size) 
   return row->ring[k] + (row->at + i) * size;
 }
 
-// A filter's arithmetic hides the wait for the next rows, if it asks for them as it goes.
+// Prefetches `bytes` at `next + offset`. A filter calls it as it goes, so that its arithmetic hides
+// the wait for the next rows.
 PC_INLINE void fetch(uintptr_t next, int64_t offset, int bytes) {
   for (int line = 0; line < bytes; line += 64)
     __builtin_prefetch((const void *)(next + offset + line), 0, 2);

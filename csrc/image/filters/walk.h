@@ -45,7 +45,8 @@ enum { REGISTERS = 16 };
 // stores that follow each other into one cache line are merged.
 PC_INLINE int vectors_keeping(int kept) { return VECTOR_BYTES < 64 && kept <= 4 ? 2 : 1; }
 
-// Counts are constants only where PC_INLINE is forced.
+// A loop that is fully unrolled. That needs a constant count, which it has only where PC_INLINE is
+// forced.
 #if defined(PC_SCALAR) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define UNROLLED(index, count) for (int index = 0; index < (count); index++)
 #else

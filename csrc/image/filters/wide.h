@@ -18,6 +18,6 @@ int64_t wide_scratch(const pc_job *job) PC_SYMBOL(wide_scratch);
 void wide_repair(const pc_job *job, const pc_window *window, const wide_filter *filter)
     PC_SYMBOL(wide_repair);
 
-// Makes all of them.
+// Makes all the window's results in float64.
 void wide_apply(const pc_job *job, const pc_window *window, const wide_filter *filter)
     PC_SYMBOL(wide_apply);

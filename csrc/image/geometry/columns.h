@@ -7,7 +7,8 @@
 
 enum { MAX_TAPS = 16 }; // of a pixel, along each axis
 
-// The inputs are the source and a constant, which keeps the packed table alive.
+// The inputs are the source and a dummy constant. Packed data is cached with a kernel's constant
+// inputs, so the table needs one.
 typedef struct {
   int64_t interpolation;
   int64_t taps[2]; // the most that a pixel has, down and across

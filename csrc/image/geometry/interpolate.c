@@ -65,7 +65,8 @@ static const uint8_t PAIRS[4][BLOCK] = {{0, Z, 1, Z, 4, Z, 5, Z, 8, Z, 9, Z, 12,
                                         {0, Z, 3, Z, 1, Z, 4, Z, 2, Z, 5, Z, Z, Z, Z, Z},
                                         {0, Z, 4, Z, 1, Z, 5, Z, 2, Z, 6, Z, 3, Z, 7, Z}};
 
-// A whole group, since a vector of points makes too few bytes to be worth a store.
+// Makes a whole group of gray pixels, since one vector of points gives too few bytes to be worth a
+// store.
 PC_INLINE void gray_group(char *out, const char *source, const char *below, const points *run,
                           int64_t start, split how) {
   const int32_t *offsets = run->offset + start;

@@ -40,7 +40,8 @@ PC_INLINE vf32 quarters(vint a, vint b) {
   return f32_fma(f32_from_bits(a), quarter, f32_mul(f32_from_bits(b), quarter));
 }
 
-// A block makes one pixel if that is larger than a lane, and otherwise as many as it has lanes for.
+// The output bytes that one block makes from pixels of `size` bytes: one pixel if that is larger
+// than a 32-bit lane, and otherwise 12 or 16 bytes.
 PC_INLINE int made_by_block(int size) { return size > 4 ? size : size == 3 ? 12 : BLOCK; }
 
 PC_INLINE vint halve_vector(const char *upper, const char *lower, int size, bool real) {
@@ -71,7 +72,7 @@ PC_INLINE void halve_rows(const pc_job *job, const pc_window *window, int size, 
     char *out = (char *)pc_row(job->out[0], y) + start;
     int64_t at = 0;
     for (; at <= bytes - (step - made + BLOCK); at += step) {
-      // The next two rows as one stream, which memory serves faster than two.
+      // Prefetches the next two rows as one stream, which memory serves faster than two.
       for (int line = 0; size > 4 && line < 4 * step; line += 64)
         prefetch(upper, next_pair + 4 * at + line);
       scatter_blocks(out + at, made, halve_vector(upper + 2 * at, lower + 2 * at, size, real),

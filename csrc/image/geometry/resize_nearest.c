@@ -11,7 +11,8 @@ PC_INLINE void pick_vector(char *out, const char *row, column_table table, int64
                pick_pieces(row, table.offsets[vector], v_load(table.lookups[vector])));
 }
 
-// Writes bytes `start` to `stop` of a row. Vectors that would store beyond them take a detour.
+// Writes bytes `start` to `stop` of a row. A vector that would store outside them goes through a
+// buffer.
 PC_INLINE void pick_row(char *out, const char *row, column_table table, int64_t start, int64_t stop,
                         int64_t piece_size) {
   const int64_t step = PIECES * piece_size, stored = step - piece_size + PIECE;

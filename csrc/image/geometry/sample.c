@@ -108,7 +108,8 @@ PC_INLINE void find_neighbours(const sampler *self, points *run, int start, int6
   }
 }
 
-// Mixing a float with itself may change it, and the fraction of an infinity is NaN.
+// Sets a fraction to 0 where both neighbours are the same pixel or the border value. Mixing a float
+// with itself may change it by rounding, and the fraction of an infinite coordinate is NaN.
 PC_INLINE void drop_idle_fractions(points *run, int start, const neighbours *near) {
   for (int i = 0; i < GROUP; i += I32_LANES) {
     vint same[2], blank = v_zero();
@@ -183,7 +184,8 @@ PC_FUNCTION(sample_edge, const sampler *self, char *out, points *run, int start,
   self->interpolate(out, (char *)patch, sizeof *patch, run, start, start + GROUP, size);
 }
 
-// Points beyond the frame read the same border value on it.
+// Clamps points to the frame of frame.h, where they read the border value that they would read
+// further out.
 PC_INLINE void move_onto_frame(const sampler *self, points *run, int start) {
   for (int i = start; i < start + GROUP; i += I32_LANES) {
     vint at[2];

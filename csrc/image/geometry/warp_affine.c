@@ -87,8 +87,8 @@ typedef struct {
   int32_t length[2];   // of the source
   bool blank_outside;  // the border is constant
   int64_t tabled;      // the first column of `table`, or -1
-  _Alignas(PC_ALIGNMENT) double table[2][RUN]; // `per_x * x`, in the order that `round_near`
-                                               // undoes
+  // `per_x * x`, shuffled so that `round_near` gives its results in memory order.
+  _Alignas(PC_ALIGNMENT) double table[2][RUN];
 } warp;
 
 static double projected_coordinate(const void *context, int64_t x, int64_t y, int axis) {

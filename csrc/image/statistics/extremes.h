@@ -71,8 +71,8 @@ PC_INLINE vint tally(vint counts, vint pixels, pattern tie, int side, key_kind k
   return count_equal(counts, keys, tie.bits, kind);
 }
 
-// From one side to another, adds the bytes that tie with its key to the 32-bit lanes of its total.
-// The two keys differ.
+// For each side (LEAST or GREATEST) from `from` to `to`, counts the bytes of the pixels that equal
+// its key, in the 32-bit lanes of its total. The two keys differ.
 PC_INLINE void count_ties(run pixels, const int32_t *keys, vint *totals, int from, int to,
                           key_kind kind) {
   const int64_t head = pc_min(head_of(pixels), pixels.bytes), last = last_load(pixels);

@@ -17,7 +17,8 @@ typedef struct {
   sums *of_part;
 } survey;
 
-// Lane i has the sums of bytes whose position is i modulo 4, or of any bytes if that is all one.
+// Lane i sums the bytes whose position is i modulo 4, or any of the bytes where their channels need
+// not be kept apart.
 typedef struct {
   vint values, squares;
   vint recent; // values of this run
@@ -78,7 +79,8 @@ PC_INLINE vint one_of_three(const vint *pixels, int channel) {
   return found;
 }
 
-// With three channels, each of the three sums is one's own. Four stands for two as well.
+// With three channels, `sum[k]` takes channel k. Otherwise it takes vector k, and two channels are
+// handled as four.
 PC_INLINE void add_step(lanes *sum, const vint *pixels, int channels) {
   for (int k = 0; k < 3; k++) {
     add_bytes(&sum[k], channels == 3 ? one_of_three(pixels, k) : pixels[k], channels == 4);

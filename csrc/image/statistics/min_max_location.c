@@ -110,8 +110,8 @@ PC_INLINE int64_t find_key(run pixels, int64_t at, vint wanted, key_kind kind) {
   return pixels.bytes;
 }
 
-// The value comes from the extreme's first pixel, which tells the zeros apart. So even an empty
-// list is worth one point.
+// Lists one part's places of an extreme. The extreme's value is read from its first pixel, which
+// tells -0 from 0, so one place is found even if the list has no room.
 static void list_points(const search *all, int64_t part, int side, uint8_t *buffer) {
   const pc_view *image = all->job->in[0], *list = all->job->out[POINT_OUTPUTS + side];
   const extreme *own = &all->of_part[part][side];

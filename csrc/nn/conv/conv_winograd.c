@@ -75,7 +75,7 @@ PC_INLINE void multiply_group(strip_product p, int rows) {
       f32_store(p.out + r * CHUNK + v * F32_LANES, sums[r][v]);
 }
 
-// The groups have `fewer` tiles, or one more.
+// Multiplies `tiles` tiles in `groups` groups, each of `fewer` tiles or one more.
 __attribute__((noinline)) PC_FUNCTION(winograd_products, const strip_product *whole, int64_t tiles,
                                       int64_t groups, int64_t fewer) {
   strip_product p = *whole;

@@ -53,7 +53,7 @@ PC_INLINE void transform_channels(grid g, tile_kind kind, int64_t channels, floa
                      step, form);
 }
 
-// The side is all that tells the inputs' transforms apart.
+// Forms whose tiles have the same side share one transform of the inputs.
 #define TRANSFORM(name, kind)                                                                      \
   __attribute__((noinline)) PC_FUNCTION(name, const grid *g, int64_t channels, float *terms,       \
                                         int64_t step, int side) {                                  \

@@ -14,7 +14,8 @@ typedef struct {
   const filter_sizes *filters;
 } target;
 
-// Makes result (y, x) again in the lanes where the addends do not make up for its `terms`.
+// Sums result (y, x) directly in the lanes where its `terms`, with the bias and residual, fall
+// short of `need`. See conv_winograd_risk.h.
 static __attribute__((noinline)) void mend_result(const scheme *s, const chunk *k, place at,
                                                   const target *t, int y, int x, int64_t first,
                                                   vf32 need, vf32 terms, vf32 *result) {
@@ -22,7 +23,8 @@ static __attribute__((noinline)) void mend_result(const scheme *s, const chunk *
   const char *own = t->residual + y * t->residual_stride + x * t->pixel_stride;
   const vf32 bias = t->bias ? load_up_to(t->bias + first, count) : VZERO;
   const vf32 residual = t->residual ? load_up_to((const float *)own + first, count) : VZERO;
-  // Errors are far less than the need, so a result below this is clamped whatever its own is.
+  // The error is far less than `need`, so a result below this is clamped to the lower limit
+  // whatever its error.
   const vf32 hidden = f32_fma(need, f32_splat(-0x1p-6f), f32_splat(t->limits.low));
   const vint is_safe = v_or(f32_ge(f32_add(terms, f32_add(f32_abs(bias), f32_abs(residual))), need),
                             f32_gt(hidden, f32_add(f32_add(*result, bias), residual)));

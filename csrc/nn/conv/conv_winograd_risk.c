@@ -5,10 +5,11 @@
 
 #define LEVEL 0.3f // of a filter's mean magnitude, which suits patches from dense to sparse
 
-// Errors are to stay below this many ε·S: as for a plain sum, within limits.
+// Errors are to stay below a multiple of ε·S (see conv_winograd_risk.h). The multiple is the number
+// of terms, as for a plain sum, kept within these limits.
 enum { LEAST_UNITS = 512, MOST_UNITS = 2048 };
 
-// In ε·‖tile‖·‖filter‖.
+// The error of a form's results, in units of ε·‖tile‖·‖filter‖.
 static float noise_of(conv_form form) {
   return form == LARGE_TILES || form == FOUR_TAPS ? 8 : form == LARGE_STRIDED ? 2 : 1;
 }
@@ -83,7 +84,7 @@ void measure_filters(const scheme *s, chunk k, filter_sizes *sizes) {
 
 enum { MOST_SPAN = 12, RING = 16, ROWS_TOGETHER = 6 };
 
-// Of some pixels' magnitudes, with the lanes not yet added up.
+// The sum and the sum of squares of some pixels' magnitudes, with the lanes not yet added up.
 typedef struct {
   vf32 sum, squares;
 } moments;

@@ -89,7 +89,7 @@ static statistics statistics_of(const pc_job *job) {
                       p->has_beta ? pc_row(job->in[job->inputs - 1], 0) : NULL};
 }
 
-// They are aligned from element `head` on.
+// Fills the tables of per-channel numbers, which are aligned from element `head` on.
 static channel_tables fill_tables(const pc_job *job, int64_t channels, int64_t length,
                                   int64_t head) {
   const channelwise_params *p = job->params;

@@ -135,7 +135,8 @@ PC_INLINE line_rule lifting(double epsilon) {
   return (line_rule){L2_NORMALIZE, false, .epsilon = epsilon};
 }
 
-// A lane whose lift is 1 gets the same bytes as without.
+// Normalises columns again after multiplying each by its `lift`. A lane whose lift is 1 gets the
+// same result as before.
 static __attribute__((noinline)) void lift_columns(double epsilon, row_run lines, int64_t x,
                                                    int64_t left, vf32 lift) {
   vf32 sum;

@@ -275,7 +275,7 @@ static float step_across(float above, float below) {
   if (isinf(range))
     return (above / 2 + below / 2) / 127.5f;
   const float step = range / 255;
-  // A denormal has too few digits to be rounded down.
+  // A denormal step has so few digits that 255 of them may not span the range, so it is rounded up.
   return range == 0 ? 1 : step < 0x1p-126f && step * 255 < range ? step + 0x1p-149f : step;
 }
 

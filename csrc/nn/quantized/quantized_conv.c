@@ -109,7 +109,7 @@ static float ratio_of(float a, float b, float c) {
   return ldexpf(fraction, of_a + of_b - of_c);
 }
 
-// A scale that gives the same levels, and never NaN.
+// Limits a scale to ±256, beyond which every sum but 0 saturates anyway, and turns NaN into 0.
 static float tamed(float scale) {
   return scale != scale ? 0 : scale > 256 ? 256 : scale < -256 ? -256 : scale;
 }

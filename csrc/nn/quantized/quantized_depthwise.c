@@ -29,7 +29,7 @@ PC_INLINE vint levels_of(const vint *v) {
 
 static int64_t count_pairs(const pc_job *job) { return pc_divide_up(count_taps(job), 2); }
 
-// A row of x, which stands for those outside it.
+// The size of a row of padding, which is read in place of the rows outside x.
 static int64_t padding_bytes(const pc_job *job) {
   return (job->in[X]->shape[2] + 1) * job->in[X]->shape[3];
 }

@@ -37,7 +37,8 @@ static void take_share(void *context, int64_t index, void *scratch) {
     s->each(s->context, i, (team){.scratch = scratch});
 }
 
-// Gives each thread steps of its own if that keeps them all busy, or else each step all threads.
+// Runs `count` steps. The threads share out the steps if that keeps them all busy, and otherwise
+// work together on one step after another.
 static void spread(const work *w, team crew, int64_t count, step *each, const void *context) {
   const int threads = threads_of(crew);
   if (threads > 1 && count > 1 &&
@@ -70,7 +71,7 @@ static void for_each_group(const pc_job *job, const pc_window *window, step *eac
   open_batch(&w.all, job, window);
   if (!w.all.count)
     return;
-  // Only a solver has other operands to broadcast the first against.
+  // Only in a solver can the first operand be broadcast, against the right-hand sides.
   w.group_size = job->inputs > B ? group_batch(&w.all) : 1;
   spread(&w, (team){job}, w.all.count / w.group_size, each, &w);
 }
@@ -216,7 +217,7 @@ static solver lu_solver(const work *w, int64_t group, matrix factors) {
   return (solver){w, group, {{m, false, !transpose}, {m, true, transpose}}, 2, .alpha = 1};
 }
 
-// The bytes of `solve`'s own factors, which its pivots follow.
+// The bytes of scratch in which `solve` keeps its factors. Its pivots come after them.
 static int64_t factors_size(int64_t order) { return order * spread_step(order) * sizeof(real); }
 
 static void factor_and_solve(const void *context, int64_t group, team crew) {
@@ -280,7 +281,8 @@ static void prepare(const pc_job *job, pc_needs *needs) {
   needs->task_scratch = blocked_scratch(matrix_of(job, A, NULL).rows);
 }
 
-// The threads share one copy of the matrix, unless there are several for them to factor.
+// A single matrix is factored in the shared scratch. With several, each thread needs room for its
+// own.
 static void prepare_solve(const pc_job *job, pc_needs *needs) {
   const int64_t order = matrix_of(job, A, NULL).rows;
   prepare(job, needs);

@@ -86,7 +86,8 @@ static int64_t factor_panel(const factoring *f, span panel, void *scratch) {
   return status;
 }
 
-// What a factored panel leaves to do where no other task looks.
+// Finishes a panel in the parts that no other task touches. LU applies its row exchanges to the
+// earlier columns, and Cholesky clears what lies above the diagonal.
 static void tidy(const factoring *f, span panel) {
   if (f->pivots.data) {
     exchange(f, panel, (span){0, panel.start});

@@ -87,13 +87,14 @@ PC_INLINE void eliminate_group(matrix panel, int64_t first, int64_t j, int count
       REAL(store)(targets + c * step + i, sum);
     }
   }
-  // Last, because an aligned sweep may have run over them.
+  // These are stored last, because the aligned loop above may have overwritten them.
   for (int c = 0; c < count && !symmetric; c++)
     for (int k = 0; k < GROUP; k++)
       targets[c * step + first + k] = tops[c][k];
 }
 
-// Finishes column j, whose pivot is in place, and whatever else that allows.
+// Finishes column j, whose pivot is in place. If it is the last of its group, eliminates the group
+// from all later columns.
 PC_INLINE void eliminate(matrix panel, int64_t j, bool symmetric) {
   const int64_t first = j & -GROUP, end = pc_min(first + GROUP, panel.columns);
 #pragma GCC unroll 4

@@ -171,7 +171,8 @@ static real largest_in_upper(matrix a) {
   return v_any(v_not(REAL(eq)(largest, largest))) ? INFINITY : greatest_lane(largest);
 }
 
-// Spares most matrices the search. `most` bounds what any pivot is compared with.
+// A quick test that no pivot is small, which spares most matrices the search. `most` bounds what
+// any pivot is compared with.
 static bool are_all_large(matrix a, bool symmetric, real most) {
   bool large = true;
   for (int64_t k = 0; k < a.rows; k++)
@@ -201,7 +202,8 @@ int64_t find_lost_pivot(matrix factors, bool symmetric, real diagonal, void *scr
     if (is_below(&e, k, ratio) || (any_doubt && k == order - 1)) {
       if (is_pivot_lost(&e, k))
         return k + 1;
-      // An ill-conditioned matrix may have many, so each that passes makes the next rarer.
+      // An ill-conditioned matrix may have many doubtful pivots. Each that proves sound halves the
+      // ratio, so that few are examined.
       any_doubt = true, ratio = fmax(ratio / 2, 8 * REAL_EPSILON);
     }
   return 0;

@@ -61,7 +61,8 @@ PC_INLINE void advance(triangle t, real *x, int64_t done, int count) {
 void solve_vector(triangle t, matrix x, void *scratch) {
   const matrix dense = {x.row_step == 1 ? x.data : scratch, x.rows, 1, 1, 1};
   copy_matrix(dense, x);
-  // The odd unknowns go where they leave whole vectors to every product.
+  // The unknowns beyond a multiple of STRIDE are solved last if rows are dense, and else first, so
+  // that every product has whole vectors.
   const int64_t odd = x.rows % STRIDE, odd_at = t.m.column_step == 1 ? x.rows - odd : 0;
   for (int64_t done = 0; done < x.rows;)
     if (odd && done == odd_at)

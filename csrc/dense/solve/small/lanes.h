@@ -107,7 +107,8 @@ PC_INLINE void spoil_lanes(stack results, int64_t group, vint lanes) {
     }
 }
 
-// Only the first REAL_LANES are of use.
+// Rounds each lane to int32. It stores a whole vector, of which the first REAL_LANES integers
+// count.
 PC_INLINE void store_integers(int32_t to[I32_LANES], vreal a) {
 #if defined(PC_FLOAT64)
   v_store(to, i32_round_f64(a, a));

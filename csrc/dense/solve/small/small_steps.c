@@ -35,7 +35,8 @@ void reduce_column(const stack *whole, int64_t group, int64_t first, int64_t k, 
   }
 }
 
-// Each lane names one row, so a tall matrix is not searched for them.
+// Goes straight to the row that each lane names, so the cost does not grow with the matrix's
+// height.
 void exchange_lanes(const stack *whole, int64_t group, int64_t k, vreal pivots) {
   static const real numbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
   if (!v_any(v_not(REAL(eq)(pivots, REAL(splat)(k)))))
@@ -57,7 +58,8 @@ void exchange_lanes(const stack *whole, int64_t group, int64_t k, vreal pivots) 
   }
 }
 
-// Each of Cholesky's pivots was taken from the entry that `t->pivots` has kept.
+// Whether none of Cholesky's pivots is small beside the original diagonal entry, which `t->pivots`
+// has kept.
 PC_INLINE bool are_roots_clear(const tile *t, stack a, int64_t group) {
   vint clear = i32_splat(-1);
   for (int64_t k = 0; k < a.rows; k++) {

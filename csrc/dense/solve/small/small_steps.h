@@ -62,7 +62,8 @@ PC_INLINE vreal find_pivots(line column, int64_t count, vreal top) {
   return pivots;
 }
 
-// A reciprocal would overflow for tiny pivots, and let equal rows cancel inexactly.
+// Divides rather than multiplies: a reciprocal would overflow for tiny pivots, and let equal rows
+// cancel inexactly.
 PC_INLINE void divide_by_first(line column, int64_t count) {
   const vreal pivot = column.data[0];
   for (int64_t i = 1; i < count; i++)

@@ -36,7 +36,8 @@ PC_INLINE void rearrange(vreal *a, int order, bool keeps_lower) {
     }
 }
 
-// A factorisation's own pivots name no earlier row.
+// Exchanges the rows of x. Pivots that we made ourselves (`own`) never name an earlier row, which
+// halves the tests.
 PC_INLINE void apply_pivots(vreal *x, const vint *pivots, int order, bool own) {
   UNROLLED
     for (int k = 0; k < order; k++) {

@@ -54,7 +54,8 @@ static __attribute__((noinline)) bool any_is_lost(vreal *factors, int order, boo
   return v_any(REAL(gt)(first_failure(a, 0, order), VZERO));
 }
 
-// It is rare, and gets a copy, so that the factors can stay in registers.
+// Whether any pivot is lost. The test is rarely needed and works on a copy, so that the factors can
+// stay in registers.
 PC_INLINE bool examination_fails(const vreal *a, int order, bool symmetric) {
   vreal copy[MOST_CHOLESKY_ORDER * MOST_CHOLESKY_ORDER];
   UNROLLED

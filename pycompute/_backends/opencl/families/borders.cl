@@ -1,4 +1,4 @@
-// Where an image is read for a place outside it.
+// The place inside an image that each border mode reads for a place outside it.
 
 // The index inside [0, length) that any index stands for, or -1 for the border value.
 INLINE long border_index(long index, long length, int border) {

@@ -1,4 +1,4 @@
-// For sums of floats that are made again at a smaller scale, because they overflowed.
+// Helpers for making a sum of floats again with smaller terms, after it has overflowed.
 
 // A sum of `terms` products, times `gain`. Rounded taps may add up to a little over 1, which must
 // not make a mean infinite.

@@ -1,5 +1,5 @@
-// From the arrangement FROM to TO, with the arithmetic of csrc/image/color/matrix.h. The numbers
-// are its nine weights and three biases.
+// Converts from the arrangement FROM to TO, with the arithmetic of csrc/image/color/matrix.h. The
+// kernel's numbers are that matrix's nine weights and three biases.
 #include "color/planes.cl"
 
 // In the order of Arrangement in formats.py.

@@ -1,5 +1,5 @@
-// The Harris response, with the CPU's order of rounding. SIZE is Sobel's, and a block that SLIDES
-// has exact sums down its columns and adds fours across.
+// The Harris response, rounded in the same order as on the CPU. SIZE is that of the Sobel filter.
+// With SLIDES, a block's sums are exact down its columns, and its columns are added in fours.
 #include "borders.cl"
 
 #define RADIUS (SIZE / 2)

@@ -1,6 +1,6 @@
-// The x of a @ x = alpha * b, a batch at a time: up to WIDTH rows of one level.
-// A work-item sums a row of up to SHORT_ROW entries, TEAM of them one of up to TEAM_ROW, and the
-// whole group a longer one. Without HAS_LONG_ROWS, all are short.
+// Solves a @ x = alpha * b, a batch at a time: up to WIDTH rows of one level. A row of up to
+// SHORT_ROW entries is summed by one work-item, a row of up to TEAM_ROW by TEAM work-items, and a
+// longer one by the whole group. Without HAS_LONG_ROWS, all rows are short.
 #include "sparse/numbers.cl"
 
 typedef struct {

@@ -1,5 +1,5 @@
-// Inclusive sums of the type SUM: first down each column, in bands of rows, and then along each
-// row.
+// The integral image, in the type SUM: running sums down each column, in bands of rows, and then
+// along each row.
 #include "packs.cl"
 #include "statistics/groups.cl"
 
