@@ -185,7 +185,7 @@ def holds(dtype: DType, number: float) -> bool:
     """`_fits`, for one number."""
     if dtype.kind in "biu":
         least, end = _INTEGER_BOUNDS[dtype]
-        return bool(least <= number < end and number % 1 == 0)
+        return least <= number < end and (isinstance(number, int) or number % 1 == 0)
     if isinstance(number, float):
         return _is_in_range(abs(number), dtype)
     return dtype in (F64, C128) or (dtype != F16 and to_float32(number) == number)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -47,34 +47,36 @@ MATRIX_NANOSECONDS = 0.05  # for each pixel
 
 
 @functools.cache
-def _attributes_of(
-    source: Format, target: Format, standard: ColorStandard, full_range: bool
-) -> dict[str, Attribute]:
-    """The weights and biases are in fixed point, for channels in memory order."""
+def _encoding(format: Format, standard: ColorStandard, full_range: bool) -> tuple[Any, Any]:
+    """The affine maps from full-range Y, and U and V around zero, to the channels, and back."""
     red, blue = RED_AND_BLUE[standard]
     luma = np.array([red, 1 - red - blue, blue])
     to_yuv = np.array(
         [luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)]
     )
+    affine = np.eye(4)
+    if format.is_yuv:
+        affine[:3, :3] *= 1 if full_range else np.array([219, 224, 224]) / 255
+        affine[:3, 3] = 0 if full_range else 16, 128, 128
+    elif format.pixel:
+        affine[:3, :3] = np.linalg.inv(to_yuv)[:: -1 if format.swapped else 1]
+    return affine, np.linalg.inv(affine)
 
-    def encoding(format: Format) -> np.ndarray:
-        """The affine map from full-range Y, and U and V around zero, to the format's channels."""
-        affine = np.eye(4)
-        if format.is_yuv:
-            affine[:3, :3] *= 1 if full_range else np.array([219, 224, 224]) / 255
-            affine[:3, 3] = 0 if full_range else 16, 128, 128
-        elif format.pixel:
-            affine[:3, :3] = np.linalg.inv(to_yuv)[:: -1 if format.swapped else 1]
-        return affine
 
-    affine = (encoding(target) @ np.linalg.inv(encoding(source)))[:3]
+@functools.cache
+def _attributes_of(
+    source: Format, target: Format, standard: ColorStandard, full_range: bool
+) -> dict[str, Attribute]:
+    """The weights and biases are in fixed point, for channels in memory order."""
+    encode = _encoding(target, standard, full_range)[0]
+    affine = (encode @ _encoding(source, standard, full_range)[1])[:3]
     # The kernel centres its inputs, and rounds down.
     biases = affine @ [128, 128, 128, 1] + 0.5
     return {
         "arrangements": (source.arrangement, target.arrangement),
         "swapped": (int(source.swapped), int(target.swapped)),
-        "weights": tuple(round(weight * WEIGHT_ONE) for weight in affine[:, :3].flat),
-        "biases": tuple(round(bias * BIAS_ONE) for bias in biases),
+        "weights": tuple(round(weight * WEIGHT_ONE) for weight in affine[:, :3].ravel().tolist()),
+        "biases": tuple(round(bias * BIAS_ONE) for bias in biases.tolist()),
     }
 
 

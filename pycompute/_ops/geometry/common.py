@@ -33,9 +33,11 @@ def as_size(shape: object) -> tuple[int, int]:
     return height, width
 
 
-def check_sides(name: str, size: tuple[int, ...], limit: int) -> None:
-    if max(size) > limit:
-        raise ValueError(f"{name} must be at most {limit} pixels high and wide; got {size}")
+def check_sides(name: str, height: int, width: int, limit: int) -> None:
+    if height > limit or width > limit:
+        raise ValueError(
+            f"{name} must be at most {limit} pixels high and wide; got {height, width}"
+        )
 
 
 def check_has_pixels(image: Image, size: tuple[int, int]) -> None:

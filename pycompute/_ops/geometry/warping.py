@@ -41,7 +41,7 @@ def _sample(
     bilinear = _is_bilinear(interpolation)
     mode = as_choice("border", border, BorderMode)
     attributes = as_border(mode, border_value, image.dtype)
-    check_sides("src", (image.height, image.width), MAX_SIDE)
+    check_sides("src", image.height, image.width, MAX_SIDE)
     if mode is not CONSTANT:
         check_has_pixels(image, size)
     each = (0.5 + 0.05 * image.channels * image.dtype.itemsize) * (1 + bilinear)

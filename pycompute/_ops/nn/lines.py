@@ -9,6 +9,7 @@ from pycompute._graph.nodes import (
     SAME,
     WHOLE,
     Attribute,
+    Layout,
     Primitive,
     Read,
     Write,
@@ -16,7 +17,7 @@ from pycompute._graph.nodes import (
 )
 from pycompute._graph.tensors import F32, Tensor, as_tensor
 from pycompute._ops.dense.reduction import as_axis
-from pycompute._ops.nn.common import as_float32, as_shaped
+from pycompute._ops.nn.common import as_float32
 from pycompute._ops.nn.functions import Function, activation_attributes
 from pycompute._ops.options import as_choice
 
@@ -36,11 +37,16 @@ def as_rows(name: str, value: object) -> Tensor:
 
 
 def per_channel(x: Tensor, *, in_place: bool = False, **values: object) -> list[Read]:
-    why = f"one for each channel of x of shape {x.shape}, channels last"
-    return [
-        Read(as_shaped(name, value, x.shape[-1:], why), in_place=in_place)
-        for name, value in values.items()
-    ]
+    shape, reads = x.shape[-1:], []
+    for name, value in values.items():
+        tensor = as_tensor(name, value, (F32,), prefer=F32)
+        if tensor.shape != shape:
+            raise ValueError(
+                f"{name} must have shape {shape}, one for each channel of x of shape {x.shape},"
+                f" channels last; got {tensor.shape}"
+            )
+        reads.append(Read(tensor, WHOLE, WHOLE, Layout.ROWS, in_place))
+    return reads
 
 
 def given(**values: object) -> dict[str, Any]:
@@ -72,7 +78,7 @@ def exps_of(attributes: dict[str, Attribute]) -> int:
 def read_lines(x: Tensor, axis: int | None, *, in_place: bool = True) -> Read:
     rows = SAME if x.ndim > 0 and axis != 0 else WHOLE
     columns = SAME if x.ndim > 1 and axis != 1 else WHOLE
-    return Read(x, rows, columns, in_place=in_place)
+    return Read(x, rows, columns, Layout.ROWS, in_place)
 
 
 def rescale_lines(

@@ -48,7 +48,7 @@ def as_parameter(
     name: str, value: object, dtypes: Sequence[DType], channels: int | None = None
 ) -> Tensor:
     """A scale or a zero point: a scalar, or if `channels` is given, one for each of them."""
-    if isinstance(value, int) and dtypes[0] != F32:
+    if type(value) is not Tensor and dtypes[0] is not F32 and isinstance(value, int):
         as_within(name, value, *RANGES[dtypes[0]], varies=True)
     tensor = as_tensor(name, value, dtypes, prefer=dtypes[0])
     if tensor.shape not in ((), (channels,)):
