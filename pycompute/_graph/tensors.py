@@ -4,7 +4,6 @@ import math
 import sys
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
@@ -15,12 +14,12 @@ from pycompute._pycompute import (
     MAX_DIMS,
     Description,
     Number,
-    as_integer,
     constant,
     plain_values,
     to_float32,
 )
 from pycompute._pycompute import Tensor as Tensor
+from pycompute._pycompute import as_integers as as_integers
 from pycompute._pycompute import broadcast_shapes as broadcast_shapes
 from pycompute._pycompute import capture as capture
 from pycompute._pycompute import literal as literal
@@ -29,7 +28,6 @@ DType: TypeAlias = np.dtype[Any]
 Shape: TypeAlias = tuple[int, ...]
 
 U8, U16, I16, I32, F32, F64, BOOL, I8, U32, I64, U64, F16, C64, C128 = DTYPES
-MAX_ENTRIES = 64  # of a shape, as in NumPy
 
 # The least and the greatest value of each integer type, and normal magnitude of each float type.
 RANGES: dict[DType, tuple[Any, Any]] = {
@@ -50,17 +48,6 @@ _FLOAT_BOUNDS = {
     for each in DTYPES
     if each.kind in "fc"
 }
-
-
-def as_integers(name: str, value: Any) -> Shape:
-    """One for each axis; a lone integer stands for one axis."""
-    entries = value
-    if not isinstance(value, (list, tuple)):
-        entries = list(islice(value, MAX_ENTRIES + 1)) if np.iterable(value) else [value]
-    if len(entries) > MAX_ENTRIES:
-        raise ValueError(f"{name} must have one entry for each axis; got over {MAX_ENTRIES}")
-    each = f"each entry of {name}"
-    return tuple([as_integer(each, entry) for entry in entries])
 
 
 @dataclass(frozen=True, init=False)

@@ -64,6 +64,9 @@ def in_default_float_mode(function, *args):
 
 cpdef as_integer(name, value):
     """It pins a `Number`."""
+    value = pinned(value)
+    if type(value) is int:
+        return value
     try:
         return operator.index(value)
     except TypeError:

@@ -1,7 +1,10 @@
 # The checks of option values. Every new shape repeats them, which is why they are compiled.
 
 cdef object Real, Integral, numpy_bool = np.bool_
+from itertools import islice
 from numbers import Integral, Real
+
+cdef int MOST_ENTRIES = 64  # of a shape, as in NumPy
 
 
 cpdef as_number(value):
@@ -42,6 +45,16 @@ def as_finite(name, value, *, bint positive=False):
         kind = "positive and finite" if positive else "finite"
         raise ValueError(f"{name} must be {kind}; got {number!r}")
     return number
+
+
+def as_integers(name, value):
+    """One for each axis; a lone integer stands for one axis."""
+    if not isinstance(value, (list, tuple)):
+        value = list(islice(value, MOST_ENTRIES + 1)) if np.iterable(value) else [value]
+    if len(value) > MOST_ENTRIES:
+        raise ValueError(f"{name} must have one entry for each axis; got over {MOST_ENTRIES}")
+    each = f"each entry of {name}"
+    return tuple([as_integer(each, entry) for entry in value])
 
 
 cpdef as_varying_integer(name, value):

@@ -222,7 +222,7 @@ cdef Node new_node(str primitive, reads, writes, double cost, cuts):
     return node
 
 
-def node(primitive, reads, writes, /, *, double cost, cuts, bint forks=False, **attributes):
+def node(primitive, reads, writes, /, **attributes):
     """Add a node to the template that is being made, and return its outputs.
 
     `primitive` is a name, or a name and a dtype. `cost` estimates its nanoseconds on one core.
@@ -231,8 +231,9 @@ def node(primitive, reads, writes, /, *, double cost, cuts, bint forks=False, **
     other into windows.
     """
     name, dtype = (primitive, None) if type(primitive) is str else primitive
-    cdef Node made = new_node(name, reads, writes, cost, cuts)
-    made.dtype, made.forks, made.attributes = dtype, forks, attributes
+    # Naming these three in the signature would double the time of a call.
+    cdef Node made = new_node(name, reads, writes, attributes.pop("cost"), attributes.pop("cuts"))
+    made.dtype, made.forks, made.attributes = dtype, attributes.pop("forks", False), attributes
     current_template().nodes.append(made)
     return made.outputs
 

@@ -142,7 +142,11 @@ cdef inline bint compute(const Instruction *step, double a, double b, double *ta
 
 
 cdef bint fits_register(value) except -1:
-    return type(value) is float or type(value) is int and -LARGEST_EXACT < value < LARGEST_EXACT
+    cdef int overflow
+    if type(value) is not int:
+        return type(value) is float
+    cdef double size = libm.fabs(PyLong_AsLongLongAndOverflow(value, &overflow))
+    return size < LARGEST_EXACT and not overflow
 
 
 cdef inline Number new_number(Formula formula, int register, value, kind):
@@ -332,7 +336,7 @@ cpdef pinned(value):
     cdef Number number = value
     if not number.is_pinned:
         number.is_pinned = require(IS_IDENTICAL, number, number.value, True)
-    return number.kind(number.value)
+    return number.value if number.kind is type(number.value) else number.kind(number.value)
 
 
 cpdef to_float(number):

@@ -3,7 +3,7 @@
 import struct
 from typing import NamedTuple
 
-from pycompute._graph.nodes import Layout, Read, Write, node
+from pycompute._graph.nodes import Read, Write, node
 from pycompute._graph.tensors import F32, I64, U8, Output, Tensor, as_tensor
 from pycompute._ops.images import Image
 from pycompute._pycompute import as_integer, computed, to_float32, to_int
@@ -73,7 +73,7 @@ def list_above(scores: Tensor, level: float, limit: Limit, *, step: int = 1) -> 
     """
     outputs = node(
         "list_above",
-        [Read(scores, layout=Layout.ROWS)],
+        [Read(scores)],
         limit.writes,
         cost=scores.nbytes * 0.06,
         cuts=None,

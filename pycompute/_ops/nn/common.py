@@ -45,6 +45,11 @@ def read_nhwc(tensor: Tensor) -> Read:
     return Read(tensor, SAME, WHOLE, Layout.PIXELS)
 
 
+def read_pixels(tensor: Tensor) -> Read:
+    """All of an array, whose last two axes are contiguous."""
+    return Read(tensor, WHOLE, WHOLE, Layout.PIXELS)
+
+
 def write_nhwc(shape: Shape, dtype: DType = F32) -> Write:
     return Write(shape, dtype, Layout.PIXELS)
 

@@ -5,11 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from pycompute._graph.nodes import Layout, Read, node
+from pycompute._graph.nodes import Read, node
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F32, Input, Output, Tensor, as_tensor
 from pycompute._ops.nn.activations import apply_slopes, fused_attributes
-from pycompute._ops.nn.common import Geometry, as_nhwc, as_shaped, mismatch, read_nhwc, write_nhwc
+from pycompute._ops.nn.common import (
+    Geometry,
+    as_nhwc,
+    as_shaped,
+    mismatch,
+    read_nhwc,
+    read_pixels,
+    write_nhwc,
+)
 from pycompute._ops.nn.copies import permute, reshape
 from pycompute._ops.nn.depthwise import depthwise_conv2d
 from pycompute._ops.nn.functions import Activation
@@ -48,7 +56,7 @@ def conv2d(
         )
     geometry = Geometry(filters.shape[1:3], stride, padding, dilation)
     shape = (images.shape[0], *geometry.output_size(images.shape), filters.shape[0])
-    reads = [read_nhwc(images), Read(filters, layout=Layout.PIXELS)]
+    reads = [read_nhwc(images), read_pixels(filters)]
     if bias is not None:
         reads.append(Read(as_shaped("bias", bias, shape[3:], "one for each output channel")))
     if residual is not None:

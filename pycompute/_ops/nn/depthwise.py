@@ -3,11 +3,19 @@
 import math
 from collections.abc import Sequence
 
-from pycompute._graph.nodes import Layout, Read, node
+from pycompute._graph.nodes import Read, node
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F32, Input, Output, Tensor, as_tensor
 from pycompute._ops.nn.activations import apply_slopes, fused_attributes
-from pycompute._ops.nn.common import Geometry, as_nhwc, as_shaped, mismatch, read_nhwc, write_nhwc
+from pycompute._ops.nn.common import (
+    Geometry,
+    as_nhwc,
+    as_shaped,
+    mismatch,
+    read_nhwc,
+    read_pixels,
+    write_nhwc,
+)
 from pycompute._ops.nn.functions import Activation
 
 NANOSECONDS_PER_TAP = 0.04
@@ -33,7 +41,7 @@ def depthwise_conv2d(
     batch, *_, channels = images.shape
     if filters.shape[2:] != (channels,):
         raise mismatch(images, filters, "(kh, kw, C)")
-    reads = [read_nhwc(images), Read(filters, layout=Layout.PIXELS)]
+    reads = [read_nhwc(images), read_pixels(filters)]
     if bias is not None:
         reads.append(Read(as_shaped("bias", bias, (channels,), "one for each channel")))
     geometry = Geometry(filters.shape[:2], stride, padding, dilation)

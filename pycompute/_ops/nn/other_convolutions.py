@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Layout, Read, node
+from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Read, node
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F32, Input, Output, Tensor, as_tensor
 from pycompute._ops.nn.common import (
@@ -15,6 +15,7 @@ from pycompute._ops.nn.common import (
     as_shaped,
     mismatch,
     read_nhwc,
+    read_pixels,
     write_nhwc,
 )
 from pycompute._ops.nn.convolution import NANOSECONDS_PER_PRODUCT
@@ -41,24 +42,24 @@ def deconv2d(
         raise mismatch(images, filters, "(out, kh, kw, C)")
     geometry = Geometry(filters.shape[1:3], stride, padding)
     extra = as_extents("output_padding", output_padding, 0)
-    if any(more >= step for more, step in zip(extra, geometry.stride, strict=True)):
+    if extra[0] >= geometry.stride[0] or extra[1] >= geometry.stride[1]:
         raise ValueError(
             f"output_padding must be less than the stride {geometry.stride}; got {extra}"
         )
-    height, width = (
+    height, width = [
         (images.shape[1 + axis] - 1) * geometry.stride[axis]
         + geometry.size[axis]
         + extra[axis]
         - sum(geometry.padding[axis::2])
         for axis in range(2)
-    )
+    ]
     if min(height, width, *images.shape[1:3]) < 1:
         raise ValueError(
             f"x of shape {images.shape} with filters of {geometry.size} and padding"
             f" {geometry.padding} leaves no pixels"
         )
     shape = (images.shape[0], height, width, filters.shape[0])
-    reads = [read_nhwc(images), Read(filters, layout=Layout.PIXELS)]
+    reads = [read_nhwc(images), read_pixels(filters)]
     if bias is not None:
         reads.append(Read(as_shaped("bias", bias, shape[3:], "one for each output channel")))
     products = math.prod(images.shape[:3]) * filters.size + 10 * math.prod(shape)
@@ -97,7 +98,7 @@ def locally_connected(
             f"weights must start with (oh, ow) = {shape[1:3]}, the result's size for x of shape"
             f" {images.shape}; got {filters.shape}"
         )
-    reads = [read_nhwc(images), Read(filters, layout=Layout.PIXELS)]
+    reads = [read_nhwc(images), read_pixels(filters)]
     if bias is not None:
         reads.append(Read(as_shaped("bias", bias, shape[1:], "that of one image of the result")))
     return node(

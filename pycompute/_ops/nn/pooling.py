@@ -8,7 +8,14 @@ from enum import StrEnum
 from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, SAME, Read, node
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F32, U8, Input, Output, Shape, Tensor, as_tensor
-from pycompute._ops.nn.common import Geometry, as_extents, as_nhwc, read_nhwc, write_nhwc
+from pycompute._ops.nn.common import (
+    Geometry,
+    as_extents,
+    as_nhwc,
+    read_nhwc,
+    read_pixels,
+    write_nhwc,
+)
 from pycompute._ops.options import as_choice, as_finite, as_flag, code_of
 
 
@@ -94,7 +101,7 @@ def roi_pool(
     result = len(regions), *as_extents("shape", shape), images.shape[3]
     return node(
         "roi_pool",
-        [Read(images, layout=read_nhwc(images).layout), Read(regions, SAME)],
+        [read_pixels(images), Read(regions, SAME)],
         [write_nhwc(result)],
         cost=math.prod(result) * 40 * NANOSECONDS_PER_BYTE,
         cuts=(1, 1),

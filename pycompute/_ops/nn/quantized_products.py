@@ -5,10 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, SAME, Layout, Read, Write, node
+from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, SAME, Read, Write, node
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F32, I32, I64, RANGES, Input, Output, Tensor, to_array
-from pycompute._ops.nn.common import Geometry, as_nhwc, as_shaped, mismatch, read_nhwc, write_nhwc
+from pycompute._ops.nn.common import (
+    Geometry,
+    as_nhwc,
+    as_shaped,
+    mismatch,
+    read_nhwc,
+    read_pixels,
+    write_nhwc,
+)
 from pycompute._ops.nn.quantization import INT32_MAX, LEVELS, as_levels, as_parameter, check_divisor
 from pycompute._ops.options import as_within, result_dtype
 
@@ -125,7 +133,7 @@ def quantized_conv2d(
         others.append(as_shaped("bias", bias, (channels,), "one for each output channel", I32))
     return node(
         "quantized_conv2d",
-        [read_nhwc(images), Read(filters, layout=Layout.PIXELS), *map(Read, others)],
+        [read_nhwc(images), read_pixels(filters), *map(Read, others)],
         [write_nhwc(shape, y_zero.dtype)],
         cost=_cost(shape, math.prod(filters.shape[1:]), filters),
         cuts=(1, 1),

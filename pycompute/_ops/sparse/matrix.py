@@ -194,7 +194,7 @@ class SparseMatrix(Composite):
         return f"SparseMatrix({facts}){turn}"
 
     def _relative(self, dtype: DType, transposed: bool, conjugated: bool) -> "SparseMatrix":
-        """They are kept, since each has its own plans."""
+        """They are kept, since each has its own templates."""
         key = dtype, transposed, conjugated
         if key not in self._relatives:
             storage = self._storage if dtype == self.dtype else self._storage.promoted(dtype)

@@ -27,9 +27,10 @@ def _as_factor(name: str, value: Any, a: SparseMatrix) -> tuple[float, float]:
 
 
 def _as_dense(name: str, value: Input, a: SparseMatrix) -> Tensor:
-    if isinstance(value, (list, tuple)):
-        return as_tensor(name, value, (a.dtype,), prefer=a.dtype)
-    return as_tensor(name, value, (a.dtype,))
+    dtype = a.dtype
+    return as_tensor(
+        name, value, (dtype,), prefer=dtype if isinstance(value, (list, tuple)) else None
+    )
 
 
 def _as_right_side(name: str, value: Input, a: SparseMatrix) -> Tensor:

@@ -59,7 +59,7 @@ class Storage:
             return self._layouts[build, transposed]
 
     def update(self, values: Array) -> None:
-        """In place, since plans hold the layouts' arrays, and only once nothing can fail."""
+        """In place, since templates hold the layouts' arrays, and only once nothing can fail."""
         with _lock:
             for commit in list(self._replacements(values)):
                 commit()
