@@ -10,12 +10,12 @@ import torch
 
 import pycompute.cl
 from benchmarks import results
-from benchmarks.gpu import cases
-from benchmarks.gpu.timing import copy_bandwidth, host_times, measure
+from benchmarks.gpu import cases, host
+from benchmarks.gpu.timing import copy_bandwidth, measure
 from benchmarks.gpu.workload import BENCHMARKS, Benchmark, queue
 from benchmarks.report import write_pages
 from benchmarks.results import Row, rounded
-from benchmarks.tables import TABLES, figure
+from benchmarks.tables import TABLES
 
 
 def make_row(benchmark: Benchmark, bandwidth: float, tuning_seconds: float) -> Row:
@@ -42,13 +42,9 @@ def make_row(benchmark: Benchmark, bandwidth: float, tuning_seconds: float) -> R
 
 
 def describe_run(bandwidth: float) -> str:
-    host = host_times()
     return (
         f"The peers are torch {torch.__version__} and CuPy {cupy.__version__}."
-        f" A copy moves {bandwidth / 1e12:.2f} TB/s.\n"
-        f"The host spends {figure(host['run'] * 1e6)} µs on `run()`, which is"
-        f" {host['run'] / host['bare']:.2f} times a bare `enqueue_nd_range_kernel`, and"
-        f" {figure(host['call'] * 1e6)} µs on a call."
+        f" A copy moves {bandwidth / 1e12:.2f} TB/s.\n\n{host.table(queue())}"
     )
 
 

@@ -3,7 +3,6 @@
 import math
 import statistics
 import time
-import timeit
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,7 +12,6 @@ import pyopencl as cl
 import torch
 from pyopencl.array import zeros
 
-import pycompute as pc
 from benchmarks.gpu.workload import Workload, queue, random
 
 ROUNDS = 5
@@ -64,30 +62,3 @@ def copy_bandwidth() -> float:
         }
     )
     return 2 * COPY_BYTES / min(times.values())[0]
-
-
-def host_times() -> dict[str, float]:
-    """The seconds that the host spends on a tiny kernel."""
-    a, out = (zeros(queue(), 4096, np.uint8) for _ in range(2))
-    kernel = pc.add.configure(a, a, out=out)
-    kernel.run()
-    names = {
-        "pc": pc,
-        "a": a,
-        "out": out,
-        "k": kernel,
-        "cl": cl,
-        "q": queue(),
-        "raw": kernel.kernel(),
-    }
-    statements = {
-        "bare": "cl.enqueue_nd_range_kernel(q, raw, (256, 1, 1), (256, 1, 1))",
-        "run": "k.run()",
-        "call": "pc.add(a, a, out=out)",
-    }
-    best = dict.fromkeys(statements, math.inf)
-    for _ in range(100):
-        for name, statement in statements.items():
-            best[name] = min(best[name], timeit.timeit(statement, globals=names, number=200) / 200)
-            queue().finish()
-    return best

@@ -6,6 +6,7 @@
 cimport cython
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_CheckBuffer
 from cpython.buffer cimport PyObject_GetBuffer
+from cpython.bytearray cimport PyByteArray_AsString
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.dict cimport PyDict_GetItem, PyDict_Next
 from cpython.exc cimport PyErr_Clear
@@ -17,7 +18,7 @@ from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.tuple cimport PyTuple_GetItem, PyTuple_Size
 from csrc cimport *
 from libc cimport math as libm
-from libc.stdint cimport INT64_MAX, int16_t, int32_t, int64_t, uintptr_t
+from libc.stdint cimport INT64_MAX, int16_t, int32_t, int64_t, intptr_t, uintptr_t
 from libc.stdlib cimport calloc, free, llabs, realloc
 from libc.string cimport memcmp, memcpy, memset
 
@@ -64,3 +65,6 @@ include "calls/escapes.pyx"
 include "calls/recording.pyx"
 include "calls/pipeline.pyx"
 include "calls/kernel.pyx"
+include "opencl/order.pyx"
+include "opencl/recipe.pyx"
+include "opencl/binding.pyx"

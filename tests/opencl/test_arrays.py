@@ -127,7 +127,7 @@ def test_host_memory_is_only_as_aligned_as_both_it_and_a_copy_of_it(start, offse
     buffer = cl.Buffer(queue().context, cl.mem_flags.USE_HOST_PTR, hostbuf=memory)
     a = Array(queue(), (A.size,), A.dtype, data=buffer, offset=offset)
     kernel = pc.add.configure(a, a)
-    view = kernel._on_device.recipe().launches[0]._tables[0]
+    view = kernel._on_device.recipe().launches[0].args[0]
     assert view[:, :, :, 0].alignment == (4 if start or offset else 64)
     kernel.run()
     np.testing.assert_array_equal(kernel.out.get(), pc.add(A, A).ravel())

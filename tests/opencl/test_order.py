@@ -11,8 +11,8 @@ from numpy.testing import assert_array_equal
 from pyopencl.array import Array
 
 import pycompute as pc
-from pycompute._backends.opencl.runtime import events as _events
 from pycompute._backends.opencl.runtime.device import device_of
+from pycompute._pycompute import LEAST_SWEEP, buffer_histories, is_pending
 from support.device import queue, to_device
 
 A = np.arange(40 * 48, dtype=np.uint8).reshape(40, 48)
@@ -46,7 +46,7 @@ def ends(array):
     """Whether it is made without anything else having to happen."""
     array.queue.flush()
     deadline = time.monotonic() + 60
-    while any(map(_events.is_pending, array.events)) and time.monotonic() < deadline:
+    while any(map(is_pending, array.events)) and time.monotonic() < deadline:
         time.sleep(0.001)
     return not any(each.command_execution_status for each in array.events)
 
@@ -79,7 +79,7 @@ def test_an_arrays_events_hold_its_readers_and_stay_few(queues):
         results = [pc.add(late, each) for each in [source, alias] * 30]
         assert len(source.events) <= 12
     alias.finish()
-    assert not any(_events.is_pending(event) for each in results for event in each.events)
+    assert not any(is_pending(event) for each in results for event in each.events)
 
 
 def test_memory_from_a_pool_is_not_reused_too_early(queues):
@@ -106,7 +106,7 @@ def test_new_values_follow_an_earlier_product(queues, dtype):
         matrix.update_values(np.full(3, 5.0))
         after = matrix @ x
         let_the_rest_run(queues[1])
-        assert any(map(_events.is_pending, before.events))
+        assert any(map(is_pending, before.events))
     assert [before.get().tolist(), after.get().tolist()] == [[1] * 3, [5] * 3]
 
 
@@ -156,7 +156,7 @@ def test_a_queue_is_flushed_before_another_waits_for_it(monkeypatch):
 
 
 def test_finished_histories_are_forgotten():
-    arrays = [to_device(A) for _ in range(3 * _events.LEAST_SWEEP)]
+    arrays = [to_device(A) for _ in range(3 * LEAST_SWEEP)]
     for each in arrays:
         pc.add(each, each, out=each).finish()
-    assert len(_events._histories) < len(arrays)
+    assert len(buffer_histories) < len(arrays)

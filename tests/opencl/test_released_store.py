@@ -9,7 +9,7 @@ import pytest
 import pycompute as pc
 from pycompute._backends.opencl.runtime.device import device_of
 from pycompute._backends.opencl.tuning.former_names import with_present_names
-from pycompute._backends.opencl.tuning.store import general_id
+from pycompute._backends.opencl.tuning.identity import general_id
 from support.device import moving_matrices, queue, to_device
 from support.mock_device import mock_device
 from support.tunable import CALLS, DEVICES, U8

@@ -116,6 +116,51 @@ def test_a_winner_under_a_former_name_applies_until_it_is_beaten(rigged, store, 
     assert rigged.tried[-1] == QUICK
 
 
+def store_group(store, config_id, name):
+    entries = {device_of(queue().context, queue()).key: {config_id: {name: [32, 1, 1]}}}
+    store.parent.mkdir(exist_ok=True)
+    store.write_text(json.dumps({"version": 1, "devices": entries}))
+
+
+@pytest.mark.parametrize(
+    ("stored_scale", "applies"),
+    [(",scale=0.3", True), (",scale=0.7", True), (",scale=0.125", False), ("", False)],
+)
+def test_a_winner_applies_to_all_numbers_that_its_program_serves(store, stored_scale, applies):
+    a, name = to_device(A[:999]), "multiply_scaled_u8.map_group"
+    store_group(store, f"multiply(a=uint8[999],b=uint8[999]{stored_scale})->uint8[999]", name)
+    for scale in 0.7, 0.3:
+        kernel = pc.multiply.configure(a, a, scale=scale)
+        assert (kernel._on_device.recipe().chosen[name] == (32, 1, 1)) == applies
+        assert f"scale={scale})" in kernel.config_id()
+    kernel.bind(scale=0.9)
+    assert "scale=0.9)" in kernel.config_id()
+
+
+def test_a_pipelines_winner_applies_under_another_digest_and_number(store):
+    a, name = to_device(A), "add_u8.map_group"
+    store_group(store, "brighter_0123456789abcdef(x=uint8[4096],by=9)->uint8[4096]", name)
+
+    @pc.pipeline
+    def brighter(x, by):
+        return pc.add(x, by)
+
+    assert brighter.configure(a, 5)._on_device.recipe().chosen[name] == (32, 1, 1)
+    assert brighter.configure(a, a)._on_device.recipe().chosen[name] != (32, 1, 1)
+
+
+def test_calls_take_up_a_new_winner_whichever_number_it_was_found_for(rigged, store):
+    a = to_device(A[:777])
+    tune(pc.add.configure(a, 3), seconds=1e-9)
+    tune(pc.add.configure(a, 4), seconds=1e-9)
+    pc.add(a, 3)
+    assert rigged.tried[-1] == USUAL
+    tune(pc.add.configure(a, 3), seconds=5)
+    rigged.tried.clear()
+    pc.add(a, 5)
+    assert rigged.tried == [QUICK]
+
+
 def test_a_winner_that_was_stored_meanwhile_stays(store):
     _store.save("device", "id", {"size": (1,)}, {})
     _store.save("device", "id", {"size": (2,)}, {"size": (3,)})

@@ -45,6 +45,8 @@ class _Kernel:
     def set_arg(self, idx, value):
         pass
 
+    _set_arg_buf = set_arg
+
 
 class MockDevice(_device.Device):
     def __init__(self, facts):

@@ -6,19 +6,20 @@ from typing import Any, NamedTuple
 
 import pyopencl as cl
 
-from pycompute._backends.opencl.binding import MOST_RECIPES, DeviceBinding
 from pycompute._backends.opencl.lowering.arguments import KernelArguments
 from pycompute._backends.opencl.lowering.launch import padded
 from pycompute._backends.opencl.lowering.settings import RowWiseReductionParameters, Settings
-from pycompute._backends.opencl.runtime.device import Device, device_of, lock
-from pycompute._backends.opencl.runtime.events import Turn
+from pycompute._backends.opencl.runtime.device import Device, device_of
 from pycompute._backends.opencl.runtime.target import GPUTarget, target_of
 from pycompute._backends.opencl.tuning import store as _store
+from pycompute._backends.opencl.tuning.identity import config_id
 from pycompute._backends.opencl.tuning.own_groups import can_launch, candidates_for, choice_name
 from pycompute._graph.operation import Operation
 from pycompute._graph.tensors import Shape
 from pycompute._ops.options import BorderSize, as_choice
-from pycompute._pycompute import Kernel, Window, as_integer
+from pycompute._pycompute import DeviceBinding, Kernel, Turn, Window, as_integer, device_lock
+
+MOST_OWN_GROUPS = 64  # that a kernel remembers, one for each device and size
 
 
 class Enqueued(NamedTuple):
@@ -103,7 +104,9 @@ class CLKernel(Kernel, KernelArguments):
     def config_id(self) -> str:
         """A string that is equal for equal operations, shapes, dtypes and options."""
         binding = self._binding()
-        return self.kernel().function_name if binding is None else binding.plan.config_id
+        if binding is None:
+            return self.kernel().function_name
+        return config_id(binding.origin, binding.program)
 
     def set_lws_hint(self, lws: int | Sequence[int] | None) -> None:
         """Ask for a local work size, fastest axis first. One that is not legal is not used."""
@@ -171,7 +174,7 @@ class CLKernel(Kernel, KernelArguments):
             group = self._own_group(device, size)
             return cl.enqueue_nd_range_kernel(queue, self.kernel(), size, group, None, waits)
 
-        with lock:
+        with device_lock:
             return Turn(queue, reads, writes).take(launch)
 
     def _own_group(self, device: Device, size: Shape) -> Shape | None:
@@ -180,7 +183,7 @@ class CLKernel(Kernel, KernelArguments):
         if hint is not None and can_launch(kernel, size, padded(hint, len(size)), device):
             return padded(hint, len(size))
         if (device, size) not in self._own_groups:
-            if len(self._own_groups) >= MOST_RECIPES:
+            if len(self._own_groups) >= MOST_OWN_GROUPS:
                 self._own_groups.clear()
             if choices is None:
                 choices = _store.load(device.key, self.config_id())

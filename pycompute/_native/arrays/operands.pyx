@@ -89,6 +89,9 @@ cdef class Operand:
     cdef object hold
     cdef readonly object device_array
     cdef uintptr_t space  # on a device, the allocation that addresses count from
+    cdef object memory, memory_id  # a device array's buffer, and what tells that from others
+    cdef readonly int64_t offset  # in that buffer
+    cdef readonly bint write_only
 
     @property
     def shape(self):
@@ -226,22 +229,6 @@ cdef Operand open_operand(source, exporter):
         operand.read_geometry(<char *>buffer.buf, buffer.ndim, buffer.shape, buffer.strides)
     PyBuffer_Release(&buffer)
     return operand if usable else None
-
-
-cdef Operand open_device_operand(source, array):
-    cdef Operand operand = Operand.__new__(Operand)
-    cdef Py_ssize_t shape[PC_MAX_DIMS]
-    cdef Py_ssize_t strides[PC_MAX_DIMS]
-    cdef uintptr_t address
-    operand.space, address, operand.readonly = device_side().locate(array)
-    operand.source, operand.device_array = source, array
-    operand.is_special = operand.on_device = True
-    operand.view.dtype = <pc_dtype><int>DTYPES.index(array.dtype)
-    operand.view.itemsize = array.dtype.itemsize
-    for axis in range(len(array.shape)):
-        shape[axis], strides[axis] = array.shape[axis], array.strides[axis]
-    operand.read_geometry(<char *>address, len(array.shape), shape, strides)
-    return operand
 
 
 cdef Operand operand_for(value):

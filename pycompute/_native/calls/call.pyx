@@ -179,6 +179,8 @@ cdef class Call:
             return self.note(SETTING, 1 if value is None else 2 if value else 3)
         if type(value) is Constant:
             return self.add_operand(operand_for(value), value)
+        if type(value) is device_array_type:
+            return self.add_operand(open_device_operand(value, value), value)
         if isinstance(value, str):
             return self.note_text(str, value if value.isascii() else ascii(value))
         if isinstance(value, (tuple, list)) and depth < MOST_NESTING:
@@ -357,3 +359,10 @@ def find_arrays(value):
     call.keeps_wrapped = True
     call.add(value, 0, False)
     return call.listed()
+
+
+def find_numbers(value):
+    """The numbers in a value that may vary, in the order of their registers."""
+    cdef Call call = Call.__new__(Call)
+    call.add(value, 0, True)
+    return list_registers(&call.registers)

@@ -9,7 +9,7 @@ cdef class Binding:
     cdef list operands, packings
     cdef pc_run frame
     cdef object result
-    cdef object on_device  # what enqueues the runs, if the arrays are on a device
+    cdef DeviceBinding on_device  # what enqueues the runs, if the arrays are on a device
     # What each run checks first; each is None if it is empty:
     cdef list guards, maskable
     cdef list watched  # the 0-d arrays that count as numbers, with their bytes
@@ -80,9 +80,8 @@ cdef Binding make_binding(Program program, Call call, Binding old, list guards):
     if call.wrapped_numbers is not None:
         binding.watched = [(array, array.tobytes()) for array in call.wrapped_numbers]
     if program.on_device is not None:
-        binding.on_device = program.on_device.bind(
-            program, binding.operands, list_registers(&call.registers),
-            None if old is None else old.on_device,
+        binding.on_device = bind_on_device(
+            program, binding.operands, call, None if old is None else old.on_device
         )
         return binding
     if program.packing_passes is not None:
@@ -224,6 +223,8 @@ cdef class Kernel:
             args, options, out = with_results((args, options, out))
         cdef Binding binding = self.operation.bind_arguments(old, args, options, out, isa)
         binding.args, binding.options = args, options
+        if binding.on_device is not None:
+            binding.on_device.origin = origin_of(self.operation, args, options, isa)
         return binding
 
     def configure(self, *inputs, out=None, **options):

@@ -225,6 +225,7 @@ cdef inline int put_captured(Template template, Call call) except -1:
 
 cdef Program program_of_step(Template template, Call call, Origin origin):
     cdef Graph graph = Graph(Formula(call.registers.used >> 3))
+    origin.formula = template.formula
     graph.inputs = [(<Tensor>tensor).like() for tensor in template.inputs]
     graph.captured = [(<Tensor>tensor).like() for tensor in template.captured]
     graph.outputs = graph.add_step(

@@ -8,6 +8,7 @@ cdef class Origin:
     cdef int isa
     cdef readonly object operation, args
     cdef dict given_options
+    cdef readonly Formula formula  # of its template; a pipeline has none
 
     @property
     def options(self):
@@ -35,7 +36,7 @@ cdef class Program(Variant):
     cdef readonly list stages  # lists of passes
     cdef readonly int first_output, operand_count
     cdef readonly bint parallelisable
-    cdef object on_device  # what runs the passes in place of C, if anything
+    cdef readonly object on_device  # what runs the passes in place of C, if anything
     cdef int isa, output_count
     cdef int *layouts
     cdef Buffer params, patches

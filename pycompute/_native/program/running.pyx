@@ -60,8 +60,7 @@ cdef int run(Program program, Call call) except -1:
         if not can_run_on(program, call, slot):
             return run_on_copies(program, call)
     if program.on_device is not None:
-        program.on_device.call(program, call.listed(), list_registers(&call.registers))
-        return 0
+        return run_on_device(program, call)
     packings = None if program.packing_passes is None else pack(program, call)
     lay_out(&frame, program, call, packings, &call.key)
     execute(program, &frame)

@@ -30,6 +30,15 @@
 #define AT3(type, t, x, y, z) ((global type *)(AT2(char, t, x, y) + (z) * t##_stride_z))
 #define AT4(type, t, x, y, z, w) ((global type *)(AT3(char, t, x, y, z) + (w) * t##_stride_w))
 
+// A tensor of one number may come by value: its data is null, and its offset holds the number.
+#define NUMBER_OF(type, t)                                                                         \
+  (((union {                                                                                       \
+     long bytes;                                                                                   \
+     type number;                                                                                  \
+   }){t##_offset})                                                                                 \
+       .number)
+#define ELEMENT_OR_NUMBER(type, t, address) (t##_data ? *(address) : NUMBER_OF(type, t))
+
 // In the order of pycompute.RoundingPolicy and pycompute.BorderMode.
 enum { TO_ZERO, FLOOR, NEAREST_UP, NEAREST_EVEN };
 enum { REFLECT101, REPLICATE, CONSTANT };

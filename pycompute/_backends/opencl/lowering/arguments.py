@@ -1,6 +1,7 @@
 """Setting a kernel's arguments: the helpers that built-in kernels share with users' own."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,12 @@ MAX_TENSOR_AXES = 4
 def _check_window(window: object) -> None:
     if not isinstance(window, Window):
         raise TypeError(f"window must be a Window; got {window!r}")
+
+
+def bytes_setter(kernel: Any) -> Callable[[int, bytes], None]:
+    """`set_arg` takes 15 µs to find out that a value is no buffer or sampler, and this 0.1 µs."""
+    setter: Callable[[int, bytes], None] = kernel._set_arg_buf
+    return setter
 
 
 class KernelArguments:
@@ -44,18 +51,22 @@ class KernelArguments:
         takes 64 bits, or 32 if that is what the kernel declares.
         """
         kernel = self.kernel()
-        if isinstance(value, np.generic) or not isinstance(value, int | float):
+        set_bytes = bytes_setter(kernel)
+        if isinstance(value, np.generic):
+            set_bytes(idx, value.tobytes())
+            return idx + 1
+        if not isinstance(value, int | float):
             kernel.set_arg(idx, value)
             return idx + 1
         try:
-            kernel.set_arg(idx, np.int64(value) if isinstance(value, int) else np.float64(value))
+            set_bytes(idx, (np.int64 if isinstance(value, int) else np.float64)(value).tobytes())
         except cl.LogicError as error:
             if error.code != cl.status_code.INVALID_ARG_SIZE:
                 raise
             if isinstance(value, int) and not -(2**31) <= value < 2**32:
                 raise ValueError(f"argument {idx} has 32 bits, too few for {value}") from None
             narrow = np.uint32(value % 2**32) if isinstance(value, int) else np.float32(value)
-            kernel.set_arg(idx, narrow)
+            set_bytes(idx, narrow.tobytes())
         return idx + 1
 
     def add_tensor_argument(self, idx: int, tensor: Any, window: Window) -> int:

@@ -1,4 +1,4 @@
-"""Device arrays as launchers see them: a place in a buffer that is named later."""
+"""Device arrays as launchers see them: offsets and strides in a buffer that is named later."""
 
 import dataclasses
 import math
@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pycompute._backends.opencl.lowering.by_value import ByValue
 from pycompute._graph.tensors import DType, Shape
 
 MAX_ALIGNMENT = 64
@@ -28,13 +29,14 @@ def dense_strides(shape: Shape, dtype: DType) -> Shape:
 class ArrayRef:
     """Its attributes are named as a `pyopencl.array.Array`'s. Strides count bytes."""
 
-    base_data: Any
+    base_data: Any  # a `BufferSlot`, an `Upload`, or a `ByValue` with numbers that vary
     offset: int
     shape: Shape
     strides: Shape
     dtype: DType
     base_alignment: int = MAX_ALIGNMENT  # what the address of the buffer's start divides by
-    values: np.ndarray[Any, Any] | None = None  # if the host knows them
+    values: np.ndarray[Any, Any] | None = None  # if they are known and fixed
+    is_by_value: bool = False  # see `or_number`
 
     @property
     def ndim(self) -> int:
@@ -50,6 +52,18 @@ class ArrayRef:
         outer = zip(self.strides[:-1], self.shape, strict=False)
         steps = [stride for stride, length in outer if length > 1]
         return math.gcd(self.base_alignment, self.offset, *steps)
+
+    @property
+    def numbers(self) -> tuple[Any, ...] | None:
+        """Its elements in order, unless only the device knows them. Not for a part of an array."""
+        if isinstance(self.base_data, ByValue):
+            return self.base_data.numbers
+        return None if self.values is None else tuple(self.values.ravel().tolist())
+
+    def or_number(self) -> "ArrayRef":
+        """For a kernel that reads it by ELEMENT_OR_NUMBER: one varying number needs no memory."""
+        is_number = isinstance(self.base_data, ByValue) and len(self.base_data.numbers) == 1
+        return dataclasses.replace(self, is_by_value=is_number)
 
     def laid_out(
         self,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from pycompute._backends.opencl.lowering.array_ref import (
     ArrayRef,
     dense_strides,
 )
+from pycompute._backends.opencl.lowering.by_value import ByValue
 from pycompute._backends.opencl.lowering.launch import (
     Launch,
     in_whole_groups,
@@ -31,24 +32,33 @@ from pycompute._backends.opencl.lowering.source import Define
 from pycompute._backends.opencl.lowering.subnormals import refuse_if_flushed
 from pycompute._backends.opencl.runtime.device import Device
 from pycompute._backends.opencl.runtime.target import GPUTarget
-from pycompute._graph.tensors import C128, F64, DType, Shape
-from pycompute._pycompute import kernel_name
+from pycompute._backends.opencl.runtime.upload import Upload
+from pycompute._graph.tensors import C128, F64, U8, DType, Shape
+from pycompute._pycompute import Formula, RecipeBase, kernel_name, pinned
+
+BYTES_PER_LAUNCH = 8192  # of its kernel and its Python objects, roughly
+STORED_BYTES = 512  # by one launch; any device takes arguments of 1024 bytes in all
 
 
 class GroupTooLargeError(Exception):
     """A compiled kernel allows fewer work-items than its device; the argument says how many."""
 
 
-@dataclass
-class Recipe:
+class Recipe(RecipeBase):
     """The launches of one window, for arrays of given strides and offsets."""
 
-    scratch_bytes: int
-    launches: list[Launch] = field(default_factory=list)
-    chosen: dict[str, Choice] = field(default_factory=dict)
-    candidates: dict[str, list[Choice]] = field(default_factory=dict)
-    rows: RowWiseReductionParameters | None = None  # of its first row reduction
-    owner: object = None  # whose buffers the kernels' arguments hold
+    def __init__(self, formula: Formula) -> None:
+        self.formula = formula
+        self.launches: list[Launch] = []
+        self.chosen: dict[str, Choice] = {}
+        self.candidates: dict[str, list[Choice]] = {}
+        self.rows: RowWiseReductionParameters | None = None  # of its first row reduction
+        self.nbytes = 0  # that it keeps alive, on the host and on the device
+
+    def seal(self, launches: Sequence[Launch]) -> None:
+        super().seal(launches)
+        uploads = {upload for launch in launches for upload in launch.uploads()}
+        self.nbytes = BYTES_PER_LAUNCH * len(launches) + sum(each.nbytes for each in uploads)
 
 
 @dataclass
@@ -57,7 +67,7 @@ class Job:
 
     primitive: str
     dtype: DType | None  # that it works in, unless it takes any
-    attributes: Mapping[str, Any]
+    attributes: Mapping[str, Any]  # any of them may be a `Number`: see by_value.py
     inputs: list[ArrayRef]
     outputs: list[ArrayRef]
     window: tuple[slice, ...]  # the part of the first output to write
@@ -66,6 +76,7 @@ class Job:
     settings: Settings
     recipe: Recipe
     _scratch_used: int
+    _stored: dict[ByValue, int] = field(init=False, default_factory=dict)  # offsets in the scratch
 
     @property
     def tuning_name(self) -> str:
@@ -114,7 +125,31 @@ class Job:
         """A read-only copy of values that follow from shapes and options."""
         refuse_if_flushed(self.device, [values])
         strides = dense_strides(values.shape, values.dtype)
-        return ArrayRef(self.device.upload(values), 0, values.shape, strides, values.dtype)
+        return ArrayRef(Upload(self.device, values), 0, values.shape, strides, values.dtype)
+
+    def table_of(self, numbers: Sequence[Any], dtype: DType) -> ArrayRef:
+        """A vector of numbers, which may vary."""
+        given = ByValue(tuple(numbers), dtype)
+        if given.varies:
+            return ArrayRef(given, 0, (len(numbers),), (dtype.itemsize,), dtype)
+        return self.table(np.frombuffer(given.tobytes(), dtype))
+
+    def _in_memory(self, array: ArrayRef) -> ArrayRef:
+        """Varying numbers that a kernel reads as an array are written by a launch before it."""
+        given = array.base_data
+        if not isinstance(given, ByValue) or array.is_by_value:
+            return array
+        if given not in self._stored:
+            size = given.dtype.itemsize
+            memory, count = self.scratch((len(given.numbers) * size,), U8), STORED_BYTES // size
+            for start in range(0, len(given.numbers), count):
+                block = ByValue(given.numbers[start : start + count], given.dtype)
+                nbytes = len(block.numbers) * size
+                args = [memory[start * size :], block.padded(STORED_BYTES), nbytes]
+                grid = (nbytes,), (self.group_up_to(32),)
+                self.launch("store_numbers.cl", "store_numbers", args, *grid, BYTES=STORED_BYTES)
+            self._stored[given] = memory.offset
+        return replace(array, base_data=SCRATCH, offset=self._stored[given] + array.offset)
 
     def require_float64(self) -> None:
         if not self.device.has_float64:
@@ -135,14 +170,17 @@ class Job:
         any_group: bool = False,
         **defines: Define,
     ) -> None:
-        """Add a launch of the kernel `name` in `kernels/<file>`, built with the `defines`.
+        """Add a launch of the kernel `name` in `families/<file>`, built with the `defines`.
 
-        A view among `args` is a `TENSORn`, a Python integer is a `long`, and other numbers are
-        NumPy scalars. `size` counts work-items, fastest axis first, and is rounded up to whole
-        groups. With `any_group`, the group is a default that hints, tuning and limits may change.
+        An `ArrayRef` among `args` is a `TENSORn`, a Python integer is a `long`, and a number that
+        may vary is a `ByValue`. `size` counts work-items, fastest axis first, and is rounded up to
+        whole groups. With `any_group`, the group is a default that hints, tuning and limits may
+        change.
         """
         if 0 in size:
             return
+        args = [self._in_memory(each) if isinstance(each, ArrayRef) else each for each in args]
+        defines = {define: pinned(value) for define, value in defines.items()}
         dtypes = [getattr(each, "dtype", None) for each in args] + [*defines.values()]
         if any(isinstance(each, np.dtype) and each in (F64, C128) for each in dtypes):
             self.require_float64()

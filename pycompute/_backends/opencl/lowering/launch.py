@@ -1,4 +1,4 @@
-"""One enqueue of one kernel, with all of its arguments set but the operands' buffers."""
+"""One enqueue of one kernel, with its arguments."""
 
 import math
 from collections.abc import Sequence
@@ -6,11 +6,13 @@ from typing import Any
 
 import pyopencl as cl
 
-from pycompute._backends.opencl.lowering.arguments import KernelArguments
+from pycompute._backends.opencl.lowering.arguments import KernelArguments, bytes_setter
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef, BufferSlot
+from pycompute._backends.opencl.lowering.by_value import ByValue
 from pycompute._backends.opencl.runtime.device import Compiled, Device
+from pycompute._backends.opencl.runtime.upload import Upload
 from pycompute._graph.tensors import Shape
-from pycompute._pycompute import Window
+from pycompute._pycompute import NumberArgument, Window, pinned
 
 _LINE_GROUPS = [(n,) for n in (32, 64, 128, 256, 512, 1024)]
 _PLANE_GROUPS = [
@@ -58,16 +60,13 @@ class Launch(KernelArguments):
 
     def __init__(self, compiled: Compiled, args: Sequence[Any]) -> None:
         self._kernel, self._idle = compiled.take(), compiled.idle
-        self.slots: list[tuple[int, int]] = []  # pairs of an argument and a buffer
+        self.args = args  # which keep the uploads alive, as the kernel does not
+        self.slots: list[tuple[int, int]] = []  # the index of an argument, and its `BufferSlot`
+        self.varying: list[NumberArgument] = []
         idx = 0
         for value in args:
-            if isinstance(value, ArrayRef):
-                view = value if value.ndim else value.broadcast_to((1,))
-                idx = self.add_tensor_argument(idx, view, Window(*((0, n) for n in view.shape)))
-            else:
-                idx = self.add_argument(idx, value)
+            idx = self.add_argument(idx, value)
         assert idx == self._kernel.num_args, f"{compiled.name} got {idx} arguments"
-        self._tables = args  # the kernel does not keep its buffers alive
 
     def __del__(self) -> None:
         if hasattr(self, "_idle"):
@@ -76,8 +75,32 @@ class Launch(KernelArguments):
     def kernel(self) -> cl.Kernel:
         return self._kernel
 
+    def uploads(self) -> set[Upload]:
+        buffers = (each.base_data for each in self.args if isinstance(each, ArrayRef))
+        return {each for each in buffers if isinstance(each, Upload)}
+
     def add_argument(self, idx: int, value: Any) -> int:
+        if isinstance(value, ArrayRef):
+            return self._add_array(idx, value if value.ndim else value.broadcast_to((1,)))
         if isinstance(value, BufferSlot):
-            self.slots.append((idx, value))
-            return idx + 1
-        return super().add_argument(idx, value)
+            self.slots.append((idx, int(value)))
+        elif isinstance(value, ByValue):
+            set_bytes, data = bytes_setter(self._kernel), value.tobytes()
+            set_bytes(idx, data)
+            if value.varies:
+                self.varying.append(
+                    NumberArgument(set_bytes, idx, data, value.numbers, value.dtype)
+                )
+        else:
+            super().add_argument(
+                idx, value.buffer() if isinstance(value, Upload) else pinned(value)
+            )
+        return idx + 1
+
+    def _add_array(self, idx: int, array: ArrayRef) -> int:
+        if not array.is_by_value:
+            return self.add_tensor_argument(idx, array, Window(*((0, n) for n in array.shape)))
+        # As ELEMENT_OR_NUMBER in common.cl expects it.
+        for value in None, *[0] * (2 * array.ndim), array.base_data.padded(8):
+            idx = self.add_argument(idx, value)
+        return idx

@@ -1,17 +1,14 @@
 """Parts of device arrays, and new ones."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import pyopencl as cl
 from pyopencl.array import Array
 
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
-from pycompute._backends.opencl.runtime.device import lock
-from pycompute._backends.opencl.runtime.events import Turn
 from pycompute._backends.opencl.runtime.memory import allocate
 from pycompute._graph.tensors import DType, Shape
-from pycompute._pycompute import Operand
+from pycompute._pycompute import Operand, Turn, device_lock
 
 
 def sliced(array: Any, index: tuple[int | slice, ...]) -> Array:
@@ -34,7 +31,7 @@ def view_of(array: Any, offset: int, shape: Shape, strides: Shape) -> Array:
     )
 
 
-def zeros(shape: Shape, dtype: DType, beside: Sequence[Operand]) -> Array:
+def zeros(shape: Shape, dtype: DType, beside: list[Operand]) -> Array:
     array: Any = allocate(shape, dtype, beside)
     if array.size:
         queue = array.queue or cl.CommandQueue(array.context)
@@ -46,7 +43,7 @@ def zeros(shape: Shape, dtype: DType, beside: Sequence[Operand]) -> Array:
                 return cl.enqueue_svm_memfill(queue, memory, b"\0", size, waits)
             return cl.enqueue_fill_buffer(queue, memory, b"\0", 0, size, waits)
 
-        with lock:
+        with device_lock:
             Turn(queue, [], [array]).take(fill)
         queue.flush()
     made: Array = array

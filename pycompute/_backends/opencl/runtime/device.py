@@ -2,8 +2,8 @@
 
 import contextlib
 import functools
-import threading
 import warnings
+from collections import deque
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -17,9 +17,11 @@ from pycompute._backends.opencl.runtime.target import target_of
 from pycompute._process import forks
 
 MOST_DEVICES = 16  # that keep their programs, and so their contexts
-
-# Kernel arguments and arrays' event lists are shared between threads.
-lock = threading.RLock()
+# The programs that one device keeps. Asking for a program's size makes some drivers compile it
+# again, so that is estimated from its source.
+MOST_PROGRAMS, MOST_PROGRAM_BYTES = 1024, 256 << 20
+BUILT_BYTES_PER_SOURCE_BYTE = 32
+MOST_IDLE_KERNELS = 1024  # of one name in one program
 
 
 @contextlib.contextmanager
@@ -40,7 +42,7 @@ def building() -> Iterator[None]:
 class Compiled(NamedTuple):
     program: cl.Program
     name: str
-    idle: list[cl.Kernel]  # pyopencl takes a millisecond to make one
+    idle: deque[cl.Kernel]  # kept for other launches, since making one takes a millisecond
 
     def take(self) -> cl.Kernel:
         return self.idle.pop() if self.idle else cl.Kernel(self.program, self.name)
@@ -66,17 +68,24 @@ class Device:
         self._options = ["-cl-std=CL1.2", "-w"]
         if device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
             self._options.append("-cl-fp32-correctly-rounded-divide-sqrt")
-        self._programs: dict[str, cl.Program] = {}
-        self._kernels: dict[tuple[Any, ...], Compiled] = {}
+        # By source, with the least recently used first: a program, and its kernels by name.
+        self._programs: dict[str, tuple[cl.Program, dict[str, Compiled]]] = {}
 
     def compiled(self, file: str, name: str, defines: Mapping[str, Define]) -> Compiled:
-        key = file, name, *defines, *map(str, defines.values())
-        if key not in self._kernels:
-            source = source_of(file, defines)
-            if source not in self._programs:
-                self._programs[source] = self._build(source)
-            self._kernels[key] = Compiled(self._programs[source], name, [])
-        return self._kernels[key]
+        source = source_of(file, defines)
+        found = self._programs.pop(source, None)
+        if found is None:
+            found = self._build(source), {}
+            self._make_room_for(source)
+        program, kernels = self._programs[source] = found
+        return kernels.setdefault(name, Compiled(program, name, deque(maxlen=MOST_IDLE_KERNELS)))
+
+    def _make_room_for(self, source: str) -> None:
+        """Kernels that are in use keep their programs alive."""
+        room = MOST_PROGRAM_BYTES // BUILT_BYTES_PER_SOURCE_BYTE - len(source)
+        programs = self._programs
+        while programs and (len(programs) >= MOST_PROGRAMS or sum(map(len, programs)) > room):
+            del programs[next(iter(programs))]
 
     def _build(self, source: str) -> cl.Program:
         no_cache: Any = False  # drivers have their own, and pyopencl's raises when it is damaged
@@ -94,13 +103,16 @@ class Device:
             return self.max_group
         return min(kernel.get_work_group_info(info.WORK_GROUP_SIZE, self.handle), self.max_group)
 
-    @contextlib.contextmanager
-    def allocating(self, size: int) -> Iterator[None]:
+    def check_size(self, size: int) -> None:
         if size > self.max_allocation:
             raise MemoryError(
                 f"cannot allocate {size} bytes on {self.name}; its limit for one array is"
                 f" {self.max_allocation}"
             )
+
+    @contextlib.contextmanager
+    def allocating(self, size: int) -> Iterator[None]:
+        self.check_size(size)
         try:
             yield
         except cl.MemoryError as error:

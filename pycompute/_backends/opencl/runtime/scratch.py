@@ -1,14 +1,19 @@
 """Working memory that runs reuse, without ever making one wait for another."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import pyopencl as cl
 
-from pycompute._backends.opencl.runtime.events import OUT_OF_ORDER, is_pending
+from pycompute._pycompute import OUT_OF_ORDER, is_pending
 
 MOST_KEPT_BYTES = 256 << 20
 MOST_KEPT_BUFFERS = 16
+
+
+class Allocator(Protocol):
+    def new_buffer(self, size: int) -> cl.Buffer: ...
 
 
 @dataclass(eq=False, slots=True)
@@ -18,7 +23,7 @@ class Scratch:
     lane: int = OUT_OF_ORDER  # of the run that had it last
     event: cl.Event | None = None  # the end of that run
 
-    def is_free(self, lane: int, waits: list[cl.Event]) -> bool:
+    def is_free(self, lane: int, waits: Sequence[cl.Event]) -> bool:
         """Whether a run that starts in this lane after these events would have it alone."""
         if self.event is None or lane == self.lane != OUT_OF_ORDER:
             return True
@@ -26,20 +31,18 @@ class Scratch:
 
 
 class ScratchPool:
-    """One that is a kernel's own keeps its last buffer, however large."""
+    """Calls share their device's pool. A kernel's own pool keeps its last buffer, however large."""
 
     def __init__(self, *, is_shared: bool) -> None:
         self._is_shared = is_shared
         self._kept: list[Scratch] = []
 
-    def take(
-        self, size: int, lane: int, waits: list[cl.Event], allocate: Callable[[int], cl.Buffer]
-    ) -> Scratch:
+    def take(self, size: int, lane: int, waits: Sequence[cl.Event], device: Allocator) -> Scratch:
         for each in self._kept:
             if each.size >= size and each.is_free(lane, waits):
                 return each
         if self._is_shared and size > MOST_KEPT_BYTES:
-            return Scratch(allocate(size), size)
+            return Scratch(device.new_buffer(size), size)
         # Those that are free are too small. The driver frees a busy one when its run ends.
         kept = self._kept = [each for each in self._kept if not each.is_free(lane, waits)]
         while kept and (
@@ -47,5 +50,5 @@ class ScratchPool:
             or size + sum(each.size for each in kept) > MOST_KEPT_BYTES
         ):
             del kept[0]
-        kept.append(Scratch(allocate(size), size))
+        kept.append(Scratch(device.new_buffer(size), size))
         return kept[-1]

@@ -10,16 +10,14 @@ import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
-from pycompute._backends.opencl.binding import DeviceBinding
 from pycompute._backends.opencl.bridge import copy_any_layout
 from pycompute._backends.opencl.kernel import CLKernel, Enqueued
 from pycompute._backends.opencl.lowering.array_ref import MAX_ALIGNMENT
 from pycompute._backends.opencl.lowering.settings import Choice, Choices
-from pycompute._backends.opencl.runtime.device import Device, device_of, lock
-from pycompute._backends.opencl.runtime.events import Turn
-from pycompute._backends.opencl.runtime.scratch import ScratchPool
+from pycompute._backends.opencl.runtime.device import Device, device_of
+from pycompute._backends.opencl.tuning.identity import Kinship, config_id
 from pycompute._backends.opencl.tuning.own_groups import candidates_for, choice_name
-from pycompute._pycompute import Operand, find_arrays
+from pycompute._pycompute import DeviceBinding, Operand, Turn, device_lock, find_arrays
 
 SAMPLE_SECONDS = 0.002
 SAMPLES = 3
@@ -51,6 +49,9 @@ class Bench(ABC):
     device: Device
     config_id: str
     candidates: dict[str, list[Choice]]  # each list starts with the default
+
+    def kinship(self, stored_id: str) -> Kinship:
+        return Kinship.NONE
 
     @abstractmethod
     def use(self, choices: Choices) -> None: ...
@@ -88,11 +89,11 @@ class Bench(ABC):
 
 
 class BuiltInBench(Bench):
-    """A built-in kernel's plan on scratch copies of its arrays."""
+    """A built-in kernel's program on scratch copies of its arrays."""
 
     def __init__(self, original: DeviceBinding) -> None:
         self._original, self.device = original, original.device
-        self.config_id = original.plan.config_id
+        self.config_id = config_id(original.origin, original.program)
         self._queue = queue = original.checked_queue(None)
         operands = list(original.operands)
         first = original.program.first_output
@@ -107,16 +108,13 @@ class BuiltInBench(Bench):
                 (operands[index],) = find_arrays(twin)
         self._outputs = [each.device_array for each in operands[first:last]]
         self._settings = original.settings._replace(lws_hint=None, rows=None)
-        self._binding = DeviceBinding(
-            original.plan,
-            original.program,
-            operands,
-            self._settings,
-            {},
-            ScratchPool(is_shared=False),
-        )
+        self._binding = original.on_other_arrays(operands)
         self.use({})
         self.candidates = self._binding.recipe().candidates
+
+    def kinship(self, stored_id: str) -> Kinship:
+        found: Kinship = self._original.program.on_device.identity.kinship(stored_id)
+        return found
 
     def use(self, choices: Choices) -> None:
         self._binding.change(self._settings._replace(choices=choices))
@@ -145,7 +143,8 @@ class BuiltInBench(Bench):
         """Only the copies were touched."""
 
     def _run(self) -> cl.Event:
-        return self._binding.run(None, None)
+        event: cl.Event = self._binding.run(None, None)
+        return event
 
 
 def _arguments_to_run(kernel: CLKernel) -> tuple[Any, ...]:
@@ -228,7 +227,7 @@ class OwnKernelBench(Bench):
         return launches
 
     def _finish(self) -> None:
-        with lock:
+        with device_lock:
             waits = Turn(self._queue, [], self._arrays).begin()
         cl.enqueue_marker(self._queue, waits).wait()
         self._queue.finish()

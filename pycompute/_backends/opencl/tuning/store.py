@@ -4,22 +4,24 @@ import fcntl
 import functools
 import json
 import os
-import re
 import shutil
 import tempfile
 import warnings
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import platformdirs
 
 from pycompute._backends.opencl.lowering.settings import Choice, Choices
 from pycompute._backends.opencl.tuning.former_names import with_present_names
+from pycompute._backends.opencl.tuning.identity import Kinship, name_and_results
 
 VERSION = 1
 MAX_BYTES = 64 << 20
 
-tunings = 0  # that this process has stored
+Entry: TypeAlias = dict[str, Any]  # the choices that are stored under one id
+KinshipOf: TypeAlias = Callable[[str], Kinship]
 
 
 def _path() -> Path:
@@ -45,46 +47,72 @@ def _read(path: Path) -> dict[str, Any]:
     return dict(store)
 
 
+class _Index:
+    """A store's entries by device and `name_and_results`, so that a lookup meets only a few."""
+
+    def __init__(self, devices: dict[str, Any]) -> None:
+        self._devices = devices
+        self._groups: dict[str, dict[tuple[str, str], list[str]]] = {}
+
+    def akin(self, device: str, config_id: str, kinship: KinshipOf) -> list[tuple[Kinship, Entry]]:
+        """The closest come last, and among equals the newest."""
+        entries = self._devices.get(device)
+        if not isinstance(entries, dict):
+            return []
+        if device not in self._groups:
+            groups: dict[tuple[str, str], list[str]] = {}
+            for name in entries:
+                groups.setdefault(name_and_results(name), []).append(name)
+            self._groups[device] = groups
+        found = []
+        for name in self._groups[device].get(name_and_results(config_id), ()):
+            rank = Kinship.SAME_PROGRAM if name == config_id else kinship(name)
+            if rank and isinstance(entries[name], dict):
+                found.append((rank, entries[name]))
+        return sorted(found, key=lambda pair: pair[0])
+
+
+def _none_akin(_: str) -> Kinship:
+    return Kinship.NONE
+
+
 @functools.lru_cache(1)
-def _read_or_warn(path: Path, *state: int) -> dict[str, Any]:
+def _read_or_warn(path: Path, *state: int) -> _Index:
     try:
-        return dict(_read(path)["devices"])
+        return _Index(_read(path)["devices"])
     except (OSError, ValueError) as error:
         warnings.warn(f"ignoring the tuning results in {path}: {error}", stacklevel=2)
-        return {}
+        return _Index({})
 
 
-def load(device: str, config_id: str) -> dict[str, Choice]:
+def load(device: str, config_id: str, kinship: KinshipOf = _none_akin) -> dict[str, Choice]:
     """The values are only ever compared with a launcher's own candidates."""
     path = _path()
     try:
         status = path.stat()
     except OSError:
         return {}
-    devices = _read_or_warn(path, status.st_ino, status.st_mtime_ns, status.st_size)
-    entries = devices.get(device)
-    found: dict[str, Any] = {}
-    if isinstance(entries, dict):
-        related = [name for name in entries if general_id(name) == general_id(config_id)]
-        for name in sorted(related, key=config_id.__eq__):
-            found |= with_present_names(entries[name]) if isinstance(entries[name], dict) else {}
+    index = _read_or_warn(path, status.st_ino, status.st_mtime_ns, status.st_size)
+    found: Entry = {}
+    for _, entry in index.akin(device, config_id, kinship):
+        found |= with_present_names(entry)
     return {name: tuple(value) for name, value in found.items() if isinstance(value, list)}
 
 
-def general_id(config_id: str) -> str:
-    """Without the digest of a pipeline's passes, which differs between releases."""
-    return re.sub(r"_[0-9a-f]{16}\(", "(", config_id, count=1)
-
-
-def _add(store: dict[str, Any], keys: tuple[str, str], choices: Choices, beaten: Choices) -> None:
-    entry = store["devices"]
-    for key in keys:
+def _own_entry(devices: dict[str, Any], device: str, config_id: str) -> Entry:
+    entry = devices
+    for key in device, config_id:
         entry = entry.setdefault(key, {})
         if not isinstance(entry, dict):
             raise ValueError(f"its entry for {key} is not an object")
-    for name, choice in choices.items():
-        if name not in entry or (name in beaten and entry[name] == list(beaten[name])):
-            entry[name] = choice
+    return entry
+
+
+def _replace_beaten(entry: Entry, choices: Choices, beaten: Choices) -> None:
+    present = with_present_names(entry)
+    for name in choices.keys() & beaten.keys():
+        if present.get(name) == list(beaten[name]):
+            entry[name] = choices[name]
 
 
 def _write(path: Path, store: dict[str, Any]) -> None:
@@ -102,10 +130,10 @@ def _write(path: Path, store: dict[str, Any]) -> None:
         draft.replace(path)
 
 
-def save(device: str, config_id: str, choices: Choices, beaten: Choices) -> None:
+def save(
+    device: str, config_id: str, choices: Choices, beaten: Choices, kinship: KinshipOf = _none_akin
+) -> None:
     """Adds the choices. Of all that the store holds, only the `beaten` values are replaced."""
-    global tunings
-    tunings += 1
     path = Path(os.path.realpath(_path()))  # a link must stay one
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -113,7 +141,11 @@ def save(device: str, config_id: str, choices: Choices, beaten: Choices) -> None
         try:
             fcntl.flock(folder, fcntl.LOCK_EX)  # or writers would drop each other's entries
             store = _read(path)
-            _add(store, (device, config_id), choices, beaten)
+            own = _own_entry(store["devices"], device, config_id)
+            for rank, entry in _Index(store["devices"]).akin(device, config_id, kinship):
+                if rank is Kinship.SAME_PROGRAM:
+                    _replace_beaten(entry, choices, beaten)
+            own |= {name: choice for name, choice in choices.items() if name not in own}
             _write(path, store)
         finally:
             os.close(folder)

@@ -12,11 +12,12 @@ import numpy as np
 import pyopencl as cl
 
 from pycompute._backends.opencl.kernel import CLKernel
+from pycompute._backends.opencl.lowering import kept_recipes
 from pycompute._backends.opencl.lowering.settings import Choice
 from pycompute._backends.opencl.tuning import store
 from pycompute._backends.opencl.tuning.benches import Bench, BuiltInBench, OwnKernelBench
 from pycompute._ops.options import as_finite
-from pycompute._pycompute import Kernel
+from pycompute._pycompute import Kernel, device_lock
 
 LEAST_GAIN = 1.02  # anything less may be noise
 
@@ -110,7 +111,7 @@ def tune(kernel: Kernel, *, seconds: float = 5, progress: bool = True) -> float:
     """
     deadline = time.monotonic() + as_finite("seconds", seconds, positive=True)
     with contextlib.closing(_bench_for(kernel)) as bench:
-        stored = store.load(bench.device.key, bench.config_id)
+        stored = store.load(bench.device.key, bench.config_id, bench.kinship)
         search = _Search(bench, stored)
         is_adjusted = bench.use_as_it_is(search.first)
         before = bench.seconds(math.inf) if is_adjusted else search.at_first
@@ -124,7 +125,9 @@ def tune(kernel: Kernel, *, seconds: float = 5, progress: bool = True) -> float:
         for name, each in stored.items()
         if search.best.get(name) != search.first.get(name)
     }
-    store.save(bench.device.key, bench.config_id, search.best, beaten)
+    store.save(bench.device.key, bench.config_id, search.best, beaten, bench.kinship)
+    with device_lock:
+        kept_recipes.forget_those_of_calls()
     if is_adjusted and search.fastest * LEAST_GAIN >= before:
         return 1.0
     bench.adopt(search.best)

@@ -1,7 +1,6 @@
 """Matrix products."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -9,9 +8,9 @@ from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.dense.rows import add_sums
 from pycompute._backends.opencl.families.dense.tiles import Tile, choose_tile
 from pycompute._backends.opencl.families.elementwise.launchers import copy_view
-from pycompute._backends.opencl.families.numbers import cast
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.axes import in_few_axes
+from pycompute._backends.opencl.lowering.by_value import ByValue, scalars
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
 
@@ -64,7 +63,7 @@ def _add_tiled(
     b: ArrayRef,
     c: ArrayRef,
     out: ArrayRef,
-    scales: np.ndarray[Any, Any],
+    scales: list[ByValue],
     *,
     may_copy: bool = False,
 ) -> None:
@@ -88,7 +87,7 @@ def _add_tiled(
 
 
 def _add_untiled(
-    job: Job, a: ArrayRef, b: ArrayRef, c: ArrayRef, out: ArrayRef, scales: np.ndarray[Any, Any]
+    job: Job, a: ArrayRef, b: ArrayRef, c: ArrayRef, out: ArrayRef, scales: list[ByValue]
 ) -> None:
     _, rows, columns = out.shape
     step = max(MOST_UNTILED_RESULTS // (rows * columns), 1)
@@ -128,7 +127,7 @@ def add_product(
         return
     batch, rows, columns = out.shape
     a, b = (view.broadcast_to((batch, *view.shape[1:])) for view in (a, b))
-    scales = cast([alpha, 0 if addend is None else beta], out.dtype)
+    scales = scalars([alpha, 0 if addend is None else beta], out.dtype)
     c = addend.broadcast_to(out.shape) if addend is not None and beta else out
     if min(rows, columns) > 1 and abs(out.strides[1]) < abs(out.strides[2]):
         a, b, c, out = (view.transposed() for view in (b, a, c, out))
@@ -152,7 +151,7 @@ def _sum_parts(job: Job, a: ArrayRef, b: ArrayRef, parts: int) -> ArrayRef | Non
     if tile is None:
         return None
     sums = job.scratch((parts, batch, rows, columns), a.dtype)
-    _add_tiled(job, tile, a, b, sums[0], sums, cast([1, 0], a.dtype))
+    _add_tiled(job, tile, a, b, sums[0], sums, scalars([1, 0], a.dtype))
     return sums.moved_last(0)
 
 

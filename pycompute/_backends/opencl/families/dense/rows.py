@@ -15,9 +15,9 @@ from pycompute._backends.opencl.families.dense.row_parameters import (
     local_bytes,
     span_of,
 )
-from pycompute._backends.opencl.families.numbers import cast
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.axes import in_few_axes
+from pycompute._backends.opencl.lowering.by_value import scalars
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.settings import RowWiseReductionParameters
 from pycompute._graph.tensors import I64
@@ -99,7 +99,7 @@ def _launch(job: Job, f: Folding, lines: Lines, p: RowWiseReductionParameters, s
     views = [view or f.a for view in (f.a, f.weights, f.addend, f.origins, f.out, f.places)]
     is_partial = f.out is not None and f.places is not None
     flags = np.array([span, is_partial, f.origins is not None], np.int32)
-    numbers = cast([f.alpha, f.beta, f.divisor], f.a.dtype)
+    numbers = scalars([f.alpha, f.beta, f.divisor], f.a.dtype)
     job.launch(
         "dense/rows.cl",
         "fold_lines",

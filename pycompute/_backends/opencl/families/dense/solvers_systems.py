@@ -4,6 +4,7 @@ from enum import IntFlag, auto
 from typing import Any, NamedTuple
 
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
+from pycompute._backends.opencl.lowering.by_value import scalar
 from pycompute._graph.tensors import I64
 
 
@@ -52,5 +53,5 @@ class Systems(NamedTuple):
         pivots = self.pivots or self.a.laid_out((1, 1), (0, 0))
         status = self.status or self.a.laid_out((1,), (0,))
         actions = int(self.actions) | Action.WIDE_PIVOTS.value * (pivots.dtype == I64)
-        alpha = self.x.dtype.type(self.alpha)
+        alpha = scalar(self.alpha, self.x.dtype)
         return [self.a, self.b, self.x, pivots, status, *self.x.shape, actions, alpha]

@@ -1,25 +1,28 @@
 """Element-wise passes, and copies."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from pycompute._backends.opencl.families import launcher
-from pycompute._backends.opencl.families.numbers import cast, power_of_two_from
+from pycompute._backends.opencl.families.numbers import power_of_two_from
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.axes import in_few_axes
+from pycompute._backends.opencl.lowering.by_value import ByValue, scalars
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
 from pycompute._graph.tensors import C64, F32, F64, I16, I32, I64, U8, U32, DType, is_normal
+from pycompute._pycompute import to_float32
 
-MOVES_BY_CHANNEL, MOVES_BY_PIXEL, DENSE = 1, 2, 4
+MOVES_BY_CHANNEL, MOVES_BY_PIXEL, DENSE, IS_NUMBER = 1, 2, 4, 8
 MOST_CHANNELS = 4
 GROUP = 256
 NEAREST_EVEN = 3
 
 
 def _moves(view: ArrayRef) -> int:
+    if view.is_by_value:
+        return IS_NUMBER
     (*_, width, channels), (*_, by_pixel, by_channel) = view.shape, view.strides
     size = view.dtype.itemsize
     if (channels == 1 or by_channel == size) and (width == 1 or by_pixel == channels * size):
@@ -55,9 +58,9 @@ def _work_of_an_item(job: Job, piece: Sequence[ArrayRef]) -> tuple[int, int]:
 
 
 def _map(
-    job: Job, function: str, views: list[ArrayRef], numbers: np.ndarray[Any, Any], **defines: Define
+    job: Job, function: str, views: list[ArrayRef], numbers: list[ByValue], **defines: Define
 ) -> None:
-    """The last view is the output, and all have one shape."""
+    """The last view is the output, and all have one shape. `numbers` are a scale and an offset."""
     if not views[-1].size:
         return
     for piece in _as_pixels(views):
@@ -84,7 +87,7 @@ def _map(
             FUNCTION=function,
             INPUTS=len(piece) - 1,
             OUT=piece[-1].dtype,
-            NUMBER=numbers.dtype,
+            NUMBER=numbers[0].dtype if len(numbers[0].numbers) == 1 else C64,
             PIXELS=pixels,
             PACKS=packs,
             IS_FLAT=rows == planes == 1 and not job.on_cpu,
@@ -94,16 +97,16 @@ def _map(
         )
 
 
-def _compute(job: Job, function: str, working: DType, numbers: np.ndarray[Any, Any]) -> None:
+def _compute(job: Job, function: str, working: DType, numbers: list[ByValue]) -> None:
     out = job.outputs[0]
-    views = [view.broadcast_to(out.shape)[job.window] for view in (*job.inputs, out)]
+    views = [view.or_number().broadcast_to(out.shape)[job.window] for view in (*job.inputs, out)]
     wrap, rounding = job.attributes.get("wrap", False), job.attributes.get("rounding", NEAREST_EVEN)
     _map(job, function, views, numbers, T=working, WRAP=wrap, ROUNDING=rounding)
 
 
-def _scale_and_offset(job: Job, dtype: DType) -> Any:
+def _scale_and_offset(job: Job, dtype: DType) -> list[ByValue]:
     """Adding -0 changes nothing, not even the sign of a zero."""
-    return cast([job.attributes.get("scale", 1), job.attributes.get("offset") or -0.0], dtype)
+    return scalars([job.attributes.get("scale", 1), job.attributes.get("offset") or -0.0], dtype)
 
 
 # Each is a function of functions.cl. They differ in the room that integers need on the way.
@@ -130,7 +133,7 @@ def arithmetic(job: Job) -> None:
     is_product = function in PRODUCTS
     grows = function not in BOUNDED
     working = I64 if own == I32 and grows else U32 if own.kind == "u" and is_product else I32
-    numbers = np.array([job.attributes.get("shift", 0), job.attributes.get("offset", 0)], I64)
+    numbers = scalars([job.attributes.get("shift", 0), job.attributes.get("offset", 0)], I64)
     _compute(
         job,
         function,
@@ -154,19 +157,20 @@ def blend_fraction(job: Job) -> None:
 def convert(job: Job) -> None:
     """It works in the types that csrc/elementwise/convert.c does."""
     source, target = job.inputs[0].dtype, job.outputs[0].dtype
-    scale, offset = wide = _scale_and_offset(job, F64)
+    scale, offset = job.attributes.get("scale", 1), job.attributes.get("offset", 0)
+    wide = _scale_and_offset(job, F64)
     if (scale, offset) == (1, 0):
         working = source if source.kind == "f" else I32
-        _compute(job, "convert", working, cast(wide, working))
+        _compute(job, "convert", working, scalars((1, 0), working))
     elif target != F32 or source == F64 or not is_normal(scale, F32):
         _compute(job, "scale_and_offset", F64, wide)
     elif not offset:
-        _compute(job, "scale_and_offset", F32, cast(wide))
+        _compute(job, "scale_and_offset", F32, _scale_and_offset(job, F32))
     elif job.device.has_float64 or not is_normal(offset, F32):
         _compute(job, "scale_and_offset", F64, wide)
     else:
-        heads = cast(wide)
-        _compute(job, "scale_and_offset_in_parts", F32, cast(heads + 1j * (wide - heads), C64))
+        parts = [ByValue((to_float32(x), x - to_float32(x)), F32) for x in (scale, offset)]
+        _compute(job, "scale_and_offset_in_parts", F32, parts)
 
 
 def copy_view(job: Job, source: ArrayRef, target: ArrayRef) -> None:
@@ -179,7 +183,7 @@ def copy_view(job: Job, source: ArrayRef, target: ArrayRef) -> None:
         )
         for view in (source.broadcast_to(target.shape), target)
     ]
-    _map(job, "copy", views, np.zeros(2, U8), T=views[0].dtype, WRAP=True, ROUNDING=0)
+    _map(job, "copy", views, scalars((0, 0), U8), T=views[0].dtype, WRAP=True, ROUNDING=0)
 
 
 @launcher("copy")

@@ -6,11 +6,12 @@
 #include "packs.cl"
 
 #define LANES (PIXELS * CHANNELS)
-enum { MOVES_BY_CHANNEL = 1, MOVES_BY_PIXEL = 2, DENSE = 4 };
+enum { MOVES_BY_CHANNEL = 1, MOVES_BY_PIXEL = 2, DENSE = 4, IS_NUMBER = 8 };
 
 #define ELEMENT(type, t, moves, pixel, channel)                                                    \
-  *AT4(type, t, (moves) & MOVES_BY_CHANNEL ? channel : 0, (moves) & MOVES_BY_PIXEL ? pixel : 0,    \
-       row, plane)
+  ((moves) & IS_NUMBER ? NUMBER_OF(type, t)                                                        \
+                       : *AT4(type, t, (moves) & MOVES_BY_CHANNEL ? channel : 0,                   \
+                              (moves) & MOVES_BY_PIXEL ? pixel : 0, row, plane))
 #define FIRST(pack) (start + (pack) * (long)get_global_size(0) * PIXELS)
 // The margin keeps the whole words that load_words reads inside the row.
 #define IS_WHOLE(pack)                                                                             \

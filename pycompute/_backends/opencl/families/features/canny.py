@@ -1,10 +1,9 @@
 """Canny's edges, in three launches however they wind."""
 
-import numpy as np
-
 from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.lowering.by_value import scalars
 from pycompute._backends.opencl.lowering.job import Job
-from pycompute._graph.tensors import U32
+from pycompute._graph.tensors import I32, U32
 
 FILE = "features/canny.cl"
 TILE_WIDTH, TILE_HEIGHT = 62, 14  # with their neighbours, 64 by 16
@@ -21,7 +20,7 @@ def canny(job: Job) -> None:
     defines = {"SIZE": job.attributes["size"], "ITEMS": items}
     defines |= {"TILE_WIDTH": TILE_WIDTH, "TILE_HEIGHT": TILE_HEIGHT}
     shared = [out, job.scratch((src.size + 1,), U32), width, height]
-    options = [np.int32(job.attributes[name]) for name in ("squared", "low", "high")]
+    options = scalars((job.attributes[name] for name in ("squared", "low", "high")), I32)
     tiles = -(-width // TILE_WIDTH) * -(-height // TILE_HEIGHT)
     job.launch(FILE, "find_ridges", [src, *shared, *options], (tiles * items,), (items,), **defines)
     for name in ("join_weak", "settle_weak"):

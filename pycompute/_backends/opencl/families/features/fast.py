@@ -3,6 +3,7 @@
 from typing import Any
 
 from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.lowering.by_value import scalar
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._graph.tensors import F32, I64, U32
 
@@ -15,7 +16,7 @@ RANK_OF_INFINITY = 0x7F800000
 @launcher("fast_strengths", "fast_peaks")
 def fast_map(job: Job) -> None:
     height, width = job.inputs[0].shape
-    args = [job.inputs[0], job.outputs[0], width, height, job.attributes["threshold"]]
+    args = [job.inputs[0], job.outputs[0], width, height, scalar(job.attributes["threshold"], I64)]
     job.launch("features/fast.cl", job.primitive, args, (width, height), (64, 4), any_group=True)
 
 
@@ -26,7 +27,7 @@ def list_above(job: Job) -> None:
     run = max(-(-scores.size // (MOST_PARTS * items)), LEAST_RUN)
     parts = max(-(-scores.size // (run * items)), 1)
     bins, counts = job.scratch((parts, BINS), U32), job.scratch((parts, 3), I64)
-    bounds = job.attributes["least"], RANK_OF_INFINITY if scores.dtype == F32 else 255
+    bounds = scalar(job.attributes["least"], I64), RANK_OF_INFINITY if scores.dtype == F32 else 255
     cuts = job.scratch((scores.dtype.itemsize, 2), I64)
     shared = [scores, max(scores.shape[1], 1), scores.size, run, *bounds, capacity, cuts]
 

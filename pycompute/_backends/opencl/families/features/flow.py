@@ -1,8 +1,7 @@
 """Optical flow."""
 
-import numpy as np
-
 from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.lowering.by_value import scalars
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._graph.tensors import I16
 
@@ -31,7 +30,7 @@ def flow_level(job: Job) -> None:
 
     is_list = len(lists) > 2
     total = lists[2].broadcast_to((1,)) if is_list else spilled
-    limits = np.float32(attributes["least_texture"]), np.float32(attributes["settled"])
+    limits = scalars([attributes["least_texture"], attributes["settled"]])
     args = [previous, current, *previous.shape, *attributes["size"], points, guesses, ends, found]
     args += [error, spilled, total, rows.start, count]
     args += [attributes["level"], attributes["iterations"], *limits]

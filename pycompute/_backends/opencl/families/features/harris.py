@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.lowering.by_value import scalar
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._graph.tensors import I16, I32, I64, U8, U32
+from pycompute._pycompute import computed, pinned
 
 SHORT_BLOCK = 9  # as on the CPU, since longer ones are rounded differently
 LINE = 512  # the column sums that a group holds, at least twice the longest block
@@ -36,9 +38,14 @@ def harris_score(job: Job) -> None:
 
     span, (y, x) = LINE - block + 1, (part.start for part in job.window)
     args = [slopes, left, top, width, height, dst, x, y, dst.shape[1], np.int32(span)]
-    args += [np.int32(block), np.float32(job.attributes["k"]), np.float32(job.attributes["scale"])]
+    args += [np.int32(block), scalar(job.attributes["k"]), scalar(job.attributes["scale"])]
     groups = dst.shape[0] * -(-dst.shape[1] // span)
     job.launch(file, "respond", args, (groups * items,), (items,), **defines)
+
+
+def _cell_side(squared_distance: float) -> int:
+    """Of a square whose opposite corners are too near for two peaks."""
+    return math.isqrt(max(int(squared_distance) - 1, 0) // 2) + 1
 
 
 @launcher("spaced_peaks")
@@ -55,7 +62,7 @@ def spaced_peaks(job: Job) -> None:
     largest, count = job.scratch((groups,), I32), job.scratch((1,), U32)
     keys = job.scratch((2 * capacity,), I64)
     launch("survey", scores, pixels, largest, count)
-    quality = np.float32(job.attributes["quality"])
+    quality = scalar(job.attributes["quality"])
     launch("collect", scores, width, pixels, largest, quality, keys, count)
     launch("sort_runs", keys, count)
     run = items
@@ -65,10 +72,21 @@ def spaced_peaks(job: Job) -> None:
 
     squared_distance = job.attributes["squared_distance"]
     spaced = squared_distance > 1
-    side = math.isqrt(max(squared_distance - 1, 0) // 2) + 1  # opposite corners are near
+    side = pinned(computed(_cell_side, squared_distance))
     rows, columns = (spaced * (-(-length // side) + 2 * AROUND) for length in (height, width))
     states, cells = job.scratch((capacity,), U8), job.scratch((3 * rows * columns,), U32)
-    peaks = keys, capacity, count, states, width, cells, side, columns, rows, squared_distance
+    peaks = (
+        keys,
+        capacity,
+        count,
+        states,
+        width,
+        cells,
+        side,
+        columns,
+        rows,
+        scalar(squared_distance, I64),
+    )
     launch("begin", *peaks)
     for turn in range(ROUNDS * spaced):
         launch("contend", *peaks, turn)

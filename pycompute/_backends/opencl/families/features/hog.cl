@@ -112,7 +112,7 @@ kernel void score(TENSOR3(planes), TENSOR3(weights), long height, long width, lo
   const long x = get_global_id(0), y = get_global_id(1);
   if (x >= columns || y >= rows)
     return;
-  float total = *START(float, bias);
+  float total = ELEMENT_OR_NUMBER(float, bias, START(float, bias));
   for (long i = 0; i < height; i++) {
     float sum = 0;
     for (long j = 0; j < width; j++) {

@@ -45,5 +45,5 @@ def hog_scores(job: Job) -> None:
     planes = job.scratch((rows, values, columns), F32)
     args = [blocks, planes, *blocks.shape]
     job.launch(FILE, "to_planes", args, (columns, rows), (32, 2), any_group=True)
-    args = [planes, weights, *weights.shape, bias.broadcast_to((1,)), out, *out.shape]
+    args = [planes, weights, *weights.shape, bias.or_number(), out, *out.shape]
     job.launch(FILE, "score", args, out.shape[::-1], (32, 4), any_group=True)

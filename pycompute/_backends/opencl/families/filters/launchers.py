@@ -11,11 +11,12 @@ from pycompute._backends.opencl.families.filters.stencil import (
     launch_stencil,
     operands_of,
 )
-from pycompute._backends.opencl.families.numbers import cast
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
+from pycompute._backends.opencl.lowering.by_value import ByValue, scalar, scalars
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
 from pycompute._graph.tensors import F32, F64, I16, I32, I64, U8, DType
+from pycompute._pycompute import array_of, computed, to_float
 from pycompute._rewrites.gradients import MERGED
 
 GROUP = (64, 4)
@@ -23,7 +24,7 @@ LONGEST_TILED = 15
 MOST_TILED_TAPS = 169  # which are kept in registers
 MOST_TILED_TAPS_WIDENED = 121  # beside the sums of four bytes, as floats
 EXACT_IN_FLOATS = 2**22  # sums and divisors below this, as `fits_floats` has it
-LARGEST_LONG_DIVISOR = 2**62
+LARGEST_LONG_DIVISOR = 2.0**62
 STANDBY_ROWS = 8  # of items, in a launch that will most likely find nothing to do
 
 # Taps from the centre outwards.
@@ -59,7 +60,7 @@ def _fold_in_two_passes(
     kept = {"Q15": I16, "MINIMUM": operands.source.dtype, "MAXIMUM": operands.source.dtype}
     folded = rows + operands.size[0] - 1
     folds = job.scratch((folded + each, -(-columns // 32) * 32), kept.get(fold, value))
-    taps = taps or folds
+    taps = taps or folds[0]
     sides = [np.int32(side) for side in operands.size]
     defines: dict[str, Define] = {"FOLD": fold, "VALUE": value, "ROWS": each, **operands.types}
     defines |= {"KEPT": folds.dtype, "TAP": taps.dtype}
@@ -80,30 +81,30 @@ def _fold_in_two_passes(
 
 
 def _fold(
-    job: Job, operands: Operands, fold: str, taps: np.ndarray[Any, Any] | None = None, step: int = 1
+    job: Job, operands: Operands, fold: str, taps: ByValue | None = None, step: int = 1
 ) -> None:
-    table = None if taps is None else job.table(taps[None])
     value = F32 if fold == "WEIGHTED" else _working_type(operands)
     if _is_small(job, operands):
-        launch_stencil(job, "separable.cl", operands, taps=table, step=step, FOLD=fold, VALUE=value)
+        launch_stencil(job, "separable.cl", operands, taps=taps, step=step, FOLD=fold, VALUE=value)
     else:
+        table = None if taps is None else job.table_of(taps.numbers, taps.dtype)
         _fold_in_two_passes(job, operands, table, fold, value)
 
 
 @launcher("gaussian")
 def gaussian(job: Job) -> None:
-    taps = np.concatenate([np.asarray(view.values) for view in job.inputs[1:]])
+    taps = ByValue(sum((each.numbers or () for each in job.inputs[1:]), ()), job.inputs[1].dtype)
     _fold(job, operands_of(job), "Q15" if taps.dtype == I16 else "WEIGHTED", taps)
 
 
 @launcher("binomial", "pyramid")
 def binomial(job: Job) -> None:
     operands, step = operands_of(job), 2 if job.primitive == "pyramid" else 1
-    taps = np.array(BINOMIALS[operands.size[0]] * 2, I32)
+    taps = tuple(BINOMIALS[operands.size[0]] * 2)
     if operands.source.dtype == U8:
-        _fold(job, operands, "BINOMIAL", taps, step)
+        _fold(job, operands, "BINOMIAL", ByValue(taps, I32), step)
     else:
-        _fold(job, operands, "WEIGHTED", (taps / 16).astype(F32), step)
+        _fold(job, operands, "WEIGHTED", ByValue(tuple(tap / 16 for tap in taps), F32), step)
 
 
 @launcher("box")
@@ -129,8 +130,8 @@ def gradient(job: Job) -> None:
     if reader:
         defines["READER"] = reader
     # No 3x3 gradient of bytes has a square near the end of int32.
-    level = np.int32(min(job.attributes.get("offset", 0), 2**31 - 1))
-    taps = job.table(level.reshape(1, 1)) if "offset" in job.attributes else None
+    level = scalar(min(job.attributes.get("offset", 0), 2**31 - 1), I32)
+    taps = level if "offset" in job.attributes else None
     launch_stencil(
         job, "gradient.cl", operands, taps=taps, VALUE=_working_type(operands), **defines
     )
@@ -156,7 +157,7 @@ def _wide_type(job: Job, divisor: float) -> DType:
 
 def _is_moderate(magnitude: float) -> bool:
     """Whether it and its reciprocal are far from the ends of float32."""
-    return 2**-60 < magnitude < 2**60
+    return 2**-60 < magnitude < 2.0**60
 
 
 def _suits_floats(taps: ArrayRef, divisor: float) -> bool:
@@ -165,19 +166,24 @@ def _suits_floats(taps: ArrayRef, divisor: float) -> bool:
     return _is_moderate(abs(divisor)) and (largest == 0 or _is_moderate(largest))
 
 
+def _gain_for(divisor: float) -> float:
+    """The power of two that brings it to a magnitude from 1 to 2."""
+    return 2.0 ** (1 - math.frexp(divisor)[1])
+
+
 @launcher("filter2d")
 def filter2d(job: Job) -> None:
-    operands, taps, divisor = operands_of(job), job.inputs[1], float(job.attributes["divisor"])
+    operands, taps, divisor = operands_of(job), job.inputs[1], to_float(job.attributes["divisor"])
     is_exact = operands.source.dtype == U8 and taps.dtype.kind != "f"
     may_overflow = is_exact and _may_overflow_floats(taps)
     needs_wide = is_exact and not (divisor.is_integer() and abs(divisor) < EXACT_IN_FLOATS)
     needs_doubles = not is_exact and job.device.has_float64 and not _suits_floats(taps, divisor)
     if taps.values is not None and not (is_exact or needs_doubles):
-        taps = job.table(cast(taps.values.astype(F64), F32))  # float64 taps then need no float64
+        taps = job.table(array_of(taps.values.astype(F64), F32))  # so they need no float64
     gain = 1.0
     if operands.source.dtype == F32 and _is_moderate(abs(divisor)) and abs(divisor) < 1:
         # Under a small divisor, products could underflow where their quotient does not.
-        gain = 2.0 ** (1 - math.frexp(divisor)[1])
+        gain = computed(_gain_for, divisor)
         divisor *= gain
     defines: dict[str, Any] = {"ROUNDING": job.attributes["rounding"], "DIVIDES": divisor != 1}
     is_plain = not (needs_wide or needs_doubles) and _is_moderate(abs(divisor))
@@ -197,7 +203,10 @@ def filter2d(job: Job) -> None:
         _wide_type(job, divisor) if may_overflow or needs_wide else F64 if needs_doubles else F32
     )
     (rows, columns), each = operands.extent, _rows_for_each_item(job, 8)
-    numbers = [*map(np.int32, (*operands.size, operands.channels)), *cast([divisor, gain], value)]
+    numbers = [
+        *map(np.int32, (*operands.size, operands.channels)),
+        *scalars([divisor, gain], value),
+    ]
     job.launch(
         "filters/correlation_large.cl",
         "correlate",

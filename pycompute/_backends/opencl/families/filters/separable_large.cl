@@ -11,7 +11,7 @@
 #define DIVISOR(side) (FOLD == MEAN ? (side) : 1)
 
 // Row 0 of `folds` is for the first row of the first window, which may be in the border.
-kernel void fold_rows(IMAGE(src), TENSOR2(folds), TENSOR2(taps), int height, int width,
+kernel void fold_rows(IMAGE(src), TENSOR2(folds), TENSOR1(taps), int height, int width,
                       int channels, WINDOW) {
   const long x = left + get_global_id(0), y = get_global_id(1) * ROWS;
   const long count = bottom - top + height - 1;
@@ -66,7 +66,7 @@ kernel void fold_rows(IMAGE(src), TENSOR2(folds), TENSOR2(taps), int height, int
 
 // The rows before and after slide through registers, so a step loads two values for all ROWS sums.
 // `folds` has rows to spare for the sums below the window.
-kernel void fold_columns(TENSOR2(folds), TENSOR2(out), TENSOR2(taps), int height, int width,
+kernel void fold_columns(TENSOR2(folds), TENSOR2(out), TENSOR1(taps), int height, int width,
                          WINDOW) {
   const long x = get_global_id(0), y = get_global_id(1) * ROWS;
   if (left + x >= right || top + y >= bottom)

@@ -9,7 +9,8 @@
 // and, for float pixels, whose sums may overflow:
 //   tap_of(output, i, k, taps)    what weighs the pixel in row i and column k of a window
 //   DIVISOR(given)                what divides their sum
-// Its TAPS are the first elements of the tensor `taps`, converted to VALUE.
+// It has TAPS taps, which are converted to VALUE. With TAPS_ACROSS they are a tensor with rows of
+// that length, and otherwise they come by value.
 #include "filters/tile.cl"
 #include "filters/wide.cl"
 
@@ -88,10 +89,19 @@ INLINE void repair(global float *result, int output, local const float *corner,
 }
 #endif
 
+#ifdef TAPS_ACROSS
+#define GIVEN_TAPS TENSOR2(taps)
+#else
+typedef struct {
+  TAP each[TAPS ? TAPS : 1];
+} tap_list;
+#define GIVEN_TAPS tap_list given
+#endif
+
 // Float taps are multiplied by `gain`, a power of two.
-kernel GROUP(ACROSS, DOWN, 1) void stencil(IMAGE(src), TENSOR2(first), TENSOR2(second),
-                                           TENSOR2(taps), float divisor, float reciprocal,
-                                           float gain, WINDOW, int margin, uint tiles_across) {
+kernel GROUP(ACROSS, DOWN, 1) void stencil(IMAGE(src), TENSOR2(first), TENSOR2(second), GIVEN_TAPS,
+                                           float divisor, float reciprocal, float gain, WINDOW,
+                                           int margin, uint tiles_across) {
   local uint4 tile[TILE_ROWS * TILE_CHUNKS];
   local long source_rows[TILE_ROWS];
   local VALUE shared_taps[TAPS + 1];
@@ -106,14 +116,24 @@ kernel GROUP(ACROSS, DOWN, 1) void stencil(IMAGE(src), TENSOR2(first), TENSOR2(s
   const image src = IMAGE_OF(src);
   stage(tile, source_rows, src, y * STEP - HEIGHT / 2, x * STEP - APRON,
         APRON + stop * STEP + AFTER, margin, item);
+#ifdef TAPS_ACROSS
   for (int k = item; k < TAPS; k += ITEMS)
     shared_taps[k] =
         (VALUE)*AT2(TAP, taps, k % TAPS_ACROSS, k / TAPS_ACROSS) * (VALUE)(PIXEL_FLOAT ? gain : 1);
+#else
+  if (PIXEL_FLOAT && !item) // for `repair`
+    UNROLLED_FOR (int k = 0; k < TAPS; k++)
+      shared_taps[k] = given.each[k];
+#endif
   barrier(CLK_LOCAL_MEM_FENCE);
 
   VALUE taps[TAPS + 1];
   UNROLLED_FOR (int k = 0; k < TAPS; k++)
+#ifdef TAPS_ACROSS
     taps[k] = shared_taps[k];
+#else
+    taps[k] = given.each[k];
+#endif
   const int column = get_local_id(0) * LANES, own_top = get_local_id(1) * ROWS;
   const int own_rows = declines(taps) || (REALIGNS && !column) ? 0 : rows - own_top;
   if (!REALIGNS && (own_rows <= 0 || column >= stop))

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pycompute._backends.opencl.families.numbers import cast
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
+from pycompute._backends.opencl.lowering.by_value import ByValue, scalar, scalars
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
 from pycompute._backends.opencl.runtime.target import GPUTarget
 from pycompute._graph.tensors import U8, DType
+from pycompute._pycompute import to_float32
 
 VECTOR_BYTES = 16
 
@@ -47,7 +48,7 @@ def operands_of(job: Job, seen_as: DType | None = None) -> Operands:
         )
         for view in (job.inputs[0], *job.outputs)
     )
-    outside = cast(job.attributes["border_value"], source.dtype)
+    outside = scalar(job.attributes["border_value"], job.inputs[0].dtype)
     rows, columns = job.window[:2]
     return Operands(
         source,
@@ -127,13 +128,13 @@ def launch_stencil(
     file: str,
     operands: Operands,
     *,
-    taps: ArrayRef | None = None,
+    taps: ArrayRef | ByValue | None = None,
     divisor: float = 1,
     gain: float = 1,
     step: int = 1,
     **defines: Define,
 ) -> None:
-    """Run the filter that `kernels/filters/<file>` defines."""
+    """Run the filter that `families/filters/<file>` defines."""
     default, *others = _tilings(job, operands, step)
     tiling = Tiling(*job.choose("tiling", tuple(default), map(tuple, others)))
     realigns = _realigns(job, operands, tiling)
@@ -142,10 +143,14 @@ def launch_stencil(
     tiles_across = -(-items // (tiling.across - realigns))
     tiles = tiles_across * -(-(bottom - top) // (tiling.rows * tiling.down))
     source, outputs = operands.source, operands.outputs
-    with np.errstate(all="ignore"):
-        numbers = [np.float32(divisor), np.float32(1) / np.float32(divisor), np.float32(gain)]
+    numbers = scalars([divisor, 1 / to_float32(divisor), gain])
     margin = np.int32(3 if source.alignment < 4 else 0)
-    tensors = [outputs[0], outputs[-1], taps or source]
+    if isinstance(taps, ArrayRef):
+        defines |= {"TAPS": taps.size, "TAPS_ACROSS": taps.shape[1]}
+    else:
+        defines |= {"TAPS": len(taps.numbers) if taps else 0}
+        taps = taps or scalar(0, U8)
+    tensors = [outputs[0], outputs[-1], taps]
     job.launch(
         f"filters/{file}",
         "stencil",
@@ -158,9 +163,7 @@ def launch_stencil(
         STEP=step,
         CHANNELS=operands.channels,
         OUTPUTS=len(outputs),
-        TAP=taps.dtype if taps else U8,
-        TAPS=taps.size if taps else 0,
-        TAPS_ACROSS=taps.shape[1] if taps else 1,
+        TAP=taps.dtype,
         LANES=tiling.lanes,
         ROWS=tiling.rows,
         ACROSS=tiling.across,

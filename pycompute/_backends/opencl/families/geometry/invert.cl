@@ -16,12 +16,23 @@ INLINE void straighten(double rows[2][3], double side) {
   }
 }
 
+#if BY_VALUE
+typedef struct {
+  T rows[2][3];
+} entries;
+#define MATRIX entries matrix
+#define ENTRY(row, column) matrix.rows[row][column]
+#else
+#define MATRIX TENSOR2(matrix)
+#define ENTRY(row, column) *AT2(T, matrix, column, row)
+#endif
+
 // `side` is the source's longer one, and `bias` is added to every coordinate.
-kernel void invert(TENSOR2(matrix), TENSOR2(inverse), long side, double bias) {
+kernel void invert(MATRIX, TENSOR2(inverse), long side, double bias) {
   double rows[2][3];
   for (int row = 0; row < 2; row++)
     for (int column = 0; column < 3; column++)
-      rows[row][column] = *AT2(T, matrix, column, row);
+      rows[row][column] = ENTRY(row, column);
   straighten(rows, side);
   const double a = rows[0][0], b = rows[0][1], c = rows[1][0], d = rows[1][1];
   const double determinant = a * d - b * c;

@@ -5,8 +5,8 @@ import numpy as np
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.elementwise.launchers import copy_view
 from pycompute._backends.opencl.families.images import as_rows, channels_of
-from pycompute._backends.opencl.families.numbers import cast
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
+from pycompute._backends.opencl.lowering.by_value import ByValue, scalar
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._graph.tensors import F64
 
@@ -15,7 +15,7 @@ TIE_BREAKER = 2**-26  # as in csrc/image/geometry/sample.h
 
 def _sample(job: Job, xs: ArrayRef, ys: ArrayRef, *, affine: bool) -> None:
     src, (rows, columns) = job.inputs[0], job.window[:2]
-    blank = cast(job.attributes["border_value"], src.dtype)
+    blank = scalar(job.attributes["border_value"], src.dtype)
     views = as_rows(src), xs, ys, as_rows(job.outputs[0])
     box = columns.start, rows.start, columns.stop, rows.stop
     job.launch(
@@ -41,8 +41,10 @@ def remap(job: Job) -> None:
 def warp_affine(job: Job) -> None:
     matrix, inverse = job.inputs[1], job.scratch((2, 3), F64)
     side, bias = max(job.inputs[0].shape[:2]), 0 if job.attributes["bilinear"] else TIE_BREAKER
-    args = [matrix, inverse, side, np.float64(bias)]
-    job.launch("geometry/invert.cl", "invert", args, (1,), (1,), T=matrix.dtype)
+    entries = matrix.numbers and ByValue(matrix.numbers, matrix.dtype)
+    args = [entries or matrix, inverse, side, np.float64(bias)]
+    file = "geometry/invert.cl"
+    job.launch(file, "invert", args, (1,), (1,), T=matrix.dtype, BY_VALUE=bool(entries))
     _sample(job, inverse[:1], inverse[1:], affine=True)
 
 
@@ -62,7 +64,7 @@ def _fill_border(job: Job, rows: slice, columns: slice) -> None:
     value_words = src.dtype.itemsize // word.itemsize
     words, (height, width) = value_words * channels_of(src), out.shape[:2]
     box = columns.start - job.attributes["left"], rows.start - job.attributes["top"], width, height
-    pattern = value.laid_out((value_words,), (word.itemsize,), dtype=word)
+    pattern = value.or_number().laid_out((value_words,), (word.itemsize,), dtype=word)
     views = [as_rows(src), pattern, as_rows(out)]
     views = [view.laid_out(view.shape, view.strides, dtype=word) for view in views]
     job.launch(

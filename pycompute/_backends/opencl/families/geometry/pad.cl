@@ -11,6 +11,9 @@ kernel void fill_border(TENSOR2(src), TENSOR1(value), TENSOR2(out), long left, l
   const long x = border_index(left + at / words, width, border);
   const long y = border_index(top + row, height, border);
   const int word = at % words;
-  ROW(T, out, row)
-  [at] = (x | y) < 0 ? START(T, value)[word % value_words] : ROW(T, src, y)[x * words + word];
+  global T *result = ROW(T, out, row) + at;
+  if ((x | y) < 0)
+    *result = ELEMENT_OR_NUMBER(T, value, START(T, value) + word % value_words);
+  else
+    *result = ROW(T, src, y)[x * words + word];
 }

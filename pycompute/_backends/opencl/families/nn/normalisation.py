@@ -7,11 +7,13 @@ from typing import Any
 
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.elementwise.launchers import copy_view
-from pycompute._backends.opencl.families.numbers import activation_numbers, cast, power_of_two_from
+from pycompute._backends.opencl.families.numbers import activation_numbers, power_of_two_from
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.axes import in_few_axes
+from pycompute._backends.opencl.lowering.by_value import scalar, scalars
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._graph.tensors import F32, Shape
+from pycompute._pycompute import computed, to_float32
 
 GROUP = 256
 LINE_OPS = ("softmax", "l2_normalize", "softmax_gradient")
@@ -75,7 +77,7 @@ def batch_norm(job: Job) -> None:
     given = job.attributes["has_gamma"], job.attributes["has_beta"]
     numbers = [mean, variance, job.inputs[3] if given[0] else mean, job.inputs[-1]]
     for piece in in_few_axes(_windowed(job, x), x.ndim - 1, 2):
-        _map(job, piece, numbers, (4, 4), *given, cast(job.attributes["epsilon"]))
+        _map(job, piece, numbers, (4, 4), *given, scalar(job.attributes["epsilon"]))
 
 
 def _teams(job: Job, length: int, side_by_side: bool) -> tuple[int, int, int]:
@@ -92,7 +94,7 @@ def _teams(job: Job, length: int, side_by_side: bool) -> tuple[int, int, int]:
     kept = -(-packs // team)
     # The padding of a pack is infinite, and a beta of 0 would make that NaN.
     can_keep = kept <= MOST_PACKS and (
-        job.primitive != "softmax" or cast(job.attributes["number"]) != 0
+        job.primitive != "softmax" or to_float32(job.attributes["number"]) != 0
     )
     return team, max(size // team, 1), kept if can_keep else 0
 
@@ -104,7 +106,7 @@ def rescale_lines(job: Job) -> None:
     length, side_by_side = views[0].shape[-1], axis < ndim - 1
     team, teams, packs = _teams(job, length, side_by_side)
     number = (
-        math.sqrt(job.attributes["number"])
+        computed(math.sqrt, job.attributes["number"])
         if job.primitive == "l2_normalize"
         else job.attributes["number"]
     )
@@ -114,7 +116,7 @@ def rescale_lines(job: Job) -> None:
         job.launch(
             "nn/lines.cl",
             "rescale_lines",
-            [*piece, length, lines, aligned, cast(number)],
+            [*piece, length, lines, aligned, scalar(number)],
             (-(-lines // teams) * teams * team, planes),
             (teams * team, 1),
             OP=LINE_OPS.index(job.primitive),
@@ -130,7 +132,7 @@ def local_response_norm(job: Job) -> None:
     x, out, attributes = job.inputs[0][job.window[0]], job.outputs[0][job.window], job.attributes
     images, rows, width, channels = out.shape
     reach = *attributes["before"], *attributes["after"]
-    numbers = cast([attributes["scale"], attributes["beta"], attributes["bias"]])
+    numbers = scalars([attributes["scale"], attributes["beta"], attributes["bias"]])
     job.launch(
         "nn/response.cl",
         job.primitive,
@@ -165,7 +167,7 @@ def channel_gradients(job: Job) -> None:
     bands = -(-rows // band_rows)
     sums = [job.scratch((bands, 2 * channels), F32) for _ in totals]
     half_means = [job.scratch((channels,), F32) for _ in totals]
-    number = cast(job.attributes["number"])
+    number = scalar(job.attributes["number"])
 
     def optional(name: str) -> tuple[ArrayRef, int]:
         """The last of the inputs that are left, or any array in its place."""

@@ -4,11 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.numbers import activation_numbers
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
+from pycompute._backends.opencl.lowering.by_value import scalar
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
 from pycompute._graph.tensors import U8
@@ -25,7 +24,7 @@ def _geometry(job: Job) -> list[int]:
 def _for_each_pack(
     job: Job, file: str, vectors: Sequence[ArrayRef], args: Sequence[Any], **defines: Define
 ) -> None:
-    """Launch as kernels/nn/channels.cl expects. `vectors` are read along their channels."""
+    """Launch as nn/channels.cl expects. `vectors` are read along their channels."""
     out = job.outputs[0][job.window]
     images, rows, width, channels = out.shape
     pack = 4 * out.dtype.itemsize
@@ -62,7 +61,7 @@ def pool(job: Job) -> None:
 @launcher("roi_pool")
 def roi_pool(job: Job) -> None:
     x, boxes = job.inputs
-    scale = np.float32(job.attributes["spatial_scale"])
+    scale = scalar(job.attributes["spatial_scale"])
     args = [boxes[job.window[0]], *x.shape[:3], job.outputs[0].shape[1], scale]
     _for_each_pack(job, "pool", [x], args, KIND=MAX, IS_EXACT_MEAN=False, IS_LONG_SUM=False)
 

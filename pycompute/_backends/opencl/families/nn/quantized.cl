@@ -20,24 +20,29 @@ INLINE uchar level_of(float steps, int zero, int flip) {
   return
 #define OWN(type, t) (*AT3(type, t, i, j, k))
 
+// Scales, zero points and biases may be numbers.
+#define OWN_PARAMETER(type, t) ELEMENT_OR_NUMBER(type, t, AT3(type, t, i, j, k))
+#define PARAMETER(type, t, index) ELEMENT_OR_NUMBER(type, t, AT1(type, t, index))
+
 kernel void quantize(long width, long height, TENSOR3(out), TENSOR3(x), TENSOR3(scale),
                      TENSOR3(zero), long flip) {
   ELEMENT_OR_RETURN;
-  OWN(uchar, out) = level_of(OWN(float, x) / OWN(float, scale), OWN(uchar, zero) ^ flip, flip);
+  OWN(uchar, out) = level_of(OWN(float, x) / OWN_PARAMETER(float, scale),
+                             OWN_PARAMETER(uchar, zero) ^ flip, flip);
 }
 
 kernel void dequantize(long width, long height, TENSOR3(out), TENSOR3(x), TENSOR3(scale),
                        TENSOR3(zero), long flip) {
   ELEMENT_OR_RETURN;
-  const int steps = (OWN(uchar, x) ^ (int)flip) - (OWN(uchar, zero) ^ (int)flip);
-  OWN(float, out) = steps * OWN(float, scale);
+  const int steps = (OWN(uchar, x) ^ (int)flip) - (OWN_PARAMETER(uchar, zero) ^ (int)flip);
+  OWN(float, out) = steps * OWN_PARAMETER(float, scale);
 }
 
 kernel void quantize_down(long width, long height, TENSOR3(out), TENSOR3(acc), TENSOR3(bias),
                           long multiplier, long shift, long offset, long fixed_point, long least,
                           long most) {
   ELEMENT_OR_RETURN;
-  const long sum = (long)OWN(int, acc) + OWN(int, bias), moved = max(sum + offset, 0L);
+  const long sum = (long)OWN(int, acc) + OWN_PARAMETER(int, bias), moved = max(sum + offset, 0L);
   long level = (ulong)moved * multiplier >> shift >> 8 ? 255 : moved * multiplier >> shift;
   if (fixed_point) {
     const long t = (sum * multiplier + (1L << 30)) >> 31;
@@ -78,9 +83,9 @@ kernel void span_reach(TENSOR1(reach), TENSOR1(scale), TENSOR1(zero)) {
 }
 
 // A zero point that is an int32 or, with a flip of its own, a byte.
-INLINE wrapping zero_at(global const char *p, long size, int flip) {
-  return size == 4 ? *(global const int *)p : (*(global const uchar *)p ^ flip) - flip;
-}
+#define ZERO_AT(t, index)                                                                          \
+  (wrapping)(t##_size == 4 ? PARAMETER(int, t, index)                                              \
+                           : (PARAMETER(uchar, t, index) ^ t##_flip) - t##_flip)
 
 // A work-item's columns lie `lanes` apart, so that its neighbours read neighbouring bytes.
 kernel void gemmlowp(TENSOR2(out), TENSOR2(a), TENSOR2(b), long rows, long terms, long columns,
@@ -90,12 +95,12 @@ kernel void gemmlowp(TENSOR2(out), TENSOR2(a), TENSOR2(b), long rows, long terms
              top = get_global_id(1) * TILE;
   if (left >= lanes || top >= rows)
     return;
-  const wrapping za = zero_at(START(char, a_zero), a_zero_size, a_zero_flip) + a_flip;
+  const wrapping za = ZERO_AT(a_zero, 0) + a_flip;
   wrapping zb[TILE], sums[TILE][TILE] = {{0}};
   long x[TILE], y[TILE];
   UNROLLED_FOR (int i = 0; i < TILE; i++) {
     x[i] = min(left + i * lanes, columns - 1), y[i] = min(top + i, rows - 1);
-    zb[i] = zero_at(AT1(char, b_zero, x[i]), b_zero_size, b_zero_flip) + b_flip;
+    zb[i] = ZERO_AT(b_zero, x[i]) + b_flip;
   }
   for (long k = 0; k < terms; k++) {
     UNROLLED_FOR (int i = 0; i < TILE; i++) {
@@ -131,7 +136,7 @@ kernel void quantized_conv2d(TENSOR4(out), TENSOR4(x), TENSOR4(w), TENSOR1(x_sca
   if (channel >= channels || first >= out_width)
     return;
   const int xf = x_flip, wf = w_flip;
-  const int zx = *START(uchar, x_zero) ^ xf, zw = *AT1(uchar, w_zero, channel) ^ wf;
+  const int zx = PARAMETER(uchar, x_zero, 0) ^ xf, zw = PARAMETER(uchar, w_zero, channel) ^ wf;
   const long start = channel / group_channels * depth;
   SUM sums[TILE] = {0};
   for (long i = 0; i < size_y; i++) {
@@ -148,11 +153,11 @@ kernel void quantized_conv2d(TENSOR4(out), TENSOR4(x), TENSOR4(w), TENSOR1(x_sca
       }
     }
   }
-  const float scale =
-      ratio_of(*START(float, x_scale), *AT1(float, w_scale, channel), *START(float, y_scale));
+  const float scale = ratio_of(PARAMETER(float, x_scale, 0), PARAMETER(float, w_scale, channel),
+                               PARAMETER(float, y_scale, 0));
   UNROLLED_FOR (int t = 0; t < TILE; t++)
     if (first + t < out_width)
       *AT4(uchar, out, channel, first + t, line, image) =
-          level_of((float)((long)sums[t] + *AT1(int, bias, channel)) * scale,
-                   *START(uchar, y_zero) ^ out_flip, out_flip);
+          level_of((float)((long)sums[t] + PARAMETER(int, bias, channel)) * scale,
+                   PARAMETER(uchar, y_zero, 0) ^ out_flip, out_flip);
 }

@@ -8,6 +8,7 @@ import numpy as np
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.axes import in_few_axes
+from pycompute._backends.opencl.lowering.by_value import ByValue, scalars
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
 from pycompute._graph.tensors import I8, I32, I64
@@ -31,14 +32,14 @@ def _sums(is_wide: bool) -> dict[str, Define]:
     return {"SUM": I64} if is_wide else {}
 
 
-def _convert(job: Job, others: Sequence[ArrayRef], *options: int) -> None:
+def _convert(job: Job, others: Sequence[ArrayRef], *options: int | ByValue) -> None:
     """A work-item for each element. The `others` lie along the axis of the channels."""
     out = job.outputs[0]
     spread = []
     for view in others:
         step = view.strides[0] if view.size > 1 else 0
         strides = [step * (axis == job.attributes["axis"]) for axis in range(out.ndim)]
-        spread.append(view.laid_out(out.shape, strides))
+        spread.append(view.or_number().laid_out(out.shape, strides))
     windowed = [view[job.window] for view in (out, job.inputs[0], *spread)]
     for views in in_few_axes(windowed, out.ndim, 3):
         size = views[0].shape[::-1]
@@ -54,7 +55,7 @@ def rescale(job: Job) -> None:
 @launcher("quantize_down")
 def quantize_down(job: Job) -> None:
     names = "multiplier", "shift", "offset", "fixed_point", "min", "max"
-    _convert(job, [_bias(job, 1)], *(int(job.attributes[name]) for name in names))
+    _convert(job, [_bias(job, 1)], *scalars((job.attributes[name] for name in names), I64))
 
 
 @launcher("quantize_range")
@@ -74,7 +75,7 @@ def gemmlowp(job: Job) -> None:
     out, (down, across) = job.outputs[0][job.window], job.window
     rows, columns = out.shape
     args = [out, a[down], b[:, across], rows, a.shape[1], columns, _flip(a), _flip(b)]
-    for zero in (a_zero, b_zero.broadcast_to(b.shape[1:])[across]):
+    for zero in (a_zero.or_number(), b_zero.or_number().broadcast_to(b.shape[1:])[across]):
         args += [zero, zero.dtype.itemsize, _flip(zero)]
     size = -(-columns // TILE), -(-rows // TILE)
     job.launch(FILE, "gemmlowp", args, size, (32, 4), any_group=True, **_sums(out.dtype == I64))
@@ -87,7 +88,7 @@ def quantized_conv2d(job: Job) -> None:
     images, height, width, channels = out.shape
     top = job.window[1].start * attributes["stride"][0] - attributes["padding"][0]
     args = [out, x[job.window[0]], weights]
-    args += [view.broadcast_to((channels,)) for view in (*others, _bias(job, 8))]
+    args += [view.or_number().broadcast_to((channels,)) for view in (*others, _bias(job, 8))]
     lengths = [*map(_flip, args[:3]), *out.shape[1:], *x.shape[1:3], *weights.shape[1:]]
     lengths += [channels // attributes["groups"], top, -attributes["padding"][1]]
     lengths += [*attributes["stride"], *attributes["dilation"]]

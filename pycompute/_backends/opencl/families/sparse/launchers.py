@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pycompute._backends.opencl.families import launcher
-from pycompute._backends.opencl.families.numbers import cast
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
+from pycompute._backends.opencl.lowering.by_value import ByValue
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._graph.tensors import I64, DType
 from pycompute._ops.sparse.csr import Array
@@ -21,9 +21,9 @@ def _types(dtype: DType) -> dict[str, Any]:
     return {"T": dtype, "REAL": np.finfo(dtype).dtype, "COMPLEX": dtype.kind == "c"}
 
 
-def _factor(job: Job, name: str) -> Any:
+def _factor(job: Job, name: str) -> ByValue:
     dtype, (real, imaginary) = job.outputs[0].dtype, job.attributes[name]
-    return cast(complex(real, imaginary) if dtype.kind == "c" else real, dtype)
+    return ByValue((real, imaginary) if dtype.kind == "c" else (real,), np.finfo(dtype).dtype)
 
 
 def _as_columns(view: ArrayRef) -> ArrayRef:

@@ -7,6 +7,7 @@ from typing import Any
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.images import as_rows, channels_of
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
+from pycompute._backends.opencl.lowering.by_value import scalars
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
 from pycompute._graph.tensors import I64, U32
@@ -51,7 +52,7 @@ def histogram(job: Job) -> None:
     parts = _Parts(job, "histogram", as_rows(job.inputs[0]), USUAL_PARTS, COPIES=copies)
     counts, out = job.scratch((LEVELS, parts.count), U32), job.outputs[0]
     parts.launch_each("count_levels", counts)
-    span = job.attributes["low"], job.attributes["high"]
+    span = scalars([job.attributes["low"], job.attributes["high"]], I64)
     parts.launch("fill_bins", out.size, [counts, parts.count, out, out.size, *span])
 
 
