@@ -48,6 +48,11 @@ def names(choices):
     return [getattr(each, "name", each).upper() for each in choices]
 
 
+def constant_names(holder):
+    by_number = {n: name for name, n in vars(holder).items() if name.isupper()}
+    return [by_number[n] for n in range(len(by_number))]
+
+
 def dtype_name(dtype):
     return "BOOL" if dtype.kind == "b" else f"{dtype.kind.upper()}{8 * dtype.itemsize}"
 
@@ -58,8 +63,8 @@ SHARED_ENUMS = {
     "rounding": (names(pc.RoundingPolicy), "elementwise/rounding.h common.cl"),
     "border": (names(pc.BorderMode), "image/image.h common.cl"),
     "interpolation": (names(pc.Interpolation), "image/geometry/taps.h"),
-    "arrangement": (names(Arrangement), "image/color/formats.h color/convert.cl"),
-    "storage": (names(Storage), "image/color/planes.h"),
+    "arrangement": (constant_names(Arrangement), "image/color/formats.h color/convert.cl"),
+    "storage": (constant_names(Storage), "image/color/planes.h"),
     "block norm": (names(pc.BlockNorm), "image/features/hog_descriptor.c features/hog.cl"),
     "reduction": (names(pc.ReduceOp), "dense/reduce/reduce.c"),
     "activation": (["NO_ACTIVATION", *names(Function)], "nn/activate.h nn/activate.cl"),
