@@ -102,7 +102,7 @@ class CLKernel(Kernel, KernelArguments):
         return main
 
     def config_id(self) -> str:
-        """A string that is equal for equal operations, shapes, dtypes and options."""
+        """A string that is equal for equal operations, shapes, dtypes, options and numbers."""
         binding = self._binding()
         if binding is None:
             return self.kernel().function_name

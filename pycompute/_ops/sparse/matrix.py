@@ -1,5 +1,6 @@
 """The sparse matrix that users hold."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,12 @@ def _view(storage: Storage, transposed: bool, conjugated: bool) -> "SparseMatrix
     matrix = SparseMatrix.__new__(SparseMatrix)
     matrix._adopt(storage, transposed, conjugated)
     return matrix
+
+
+def _is_on_a_device(x: object) -> bool:
+    """Unlike `is_device_array`, also for a pipeline's traced array, which passes for one."""
+    arrays = sys.modules.get("pyopencl.array")
+    return arrays is not None and isinstance(x, arrays.Array)
 
 
 def _promoted(x: Any, dtype: DType) -> Any:
@@ -160,7 +167,7 @@ class SparseMatrix(Composite):
 
         if isinstance(x, SparseMatrix):
             return NotImplemented
-        if not (isinstance(x, Tensor | Constant) or is_device_array(x)):
+        if not (isinstance(x, Tensor | Constant) or _is_on_a_device(x)):
             refuse_masked(x)
             x = to_array("x", x)
         dtype = np.promote_types(self.dtype, x.dtype) if x.dtype.kind in "biufc" else self.dtype
