@@ -3,23 +3,24 @@
 # From the OpenCL specification.
 cdef enum:
     CL_MEM_WRITE_ONLY = 2, CL_MEM_READ_ONLY = 4, CL_MEM_USE_HOST_PTR = 8
-cdef object CL_MEM_FLAGS = 0x1101, CL_MEM_ASSOCIATED_MEMOBJECT = 0x1107
+cdef object CL_MEM_FLAGS = 0x1101, CL_MEM_SIZE = 0x1102, CL_MEM_ASSOCIATED_MEMOBJECT = 0x1107
 
 cdef enum:
     FIRST_ADDRESS = 64  # of any buffer: aligned for every vector, and not null, which NumPy refuses
     SHARED_SPACE = 1  # of memory that has real addresses
 
 cdef object bridge = None, cl = None, forks = None
-cdef object device_array_type = None, buffer_type = None, enqueue_kernel = None
+cdef object device_array_type = None, buffer_type = None, get_info = None, enqueue_kernel = None
 
 
 cpdef device_side():
-    global bridge, cl, forks, device_array_type, buffer_type, enqueue_kernel
+    global bridge, cl, forks, device_array_type, buffer_type, get_info, enqueue_kernel
     if bridge is None:
         from pycompute._backends.opencl import bridge as module
         from pycompute._process import forks
         cl, device_array_type = sys.modules["pyopencl"], sys.modules["pyopencl.array"].Array
-        buffer_type, enqueue_kernel = cl.MemoryObjectHolder, cl.enqueue_nd_range_kernel
+        buffer_type, get_info = cl.Buffer, cl.MemoryObjectHolder.get_info
+        enqueue_kernel = cl.enqueue_nd_range_kernel
         bridge = module
     return bridge
 
@@ -70,7 +71,7 @@ cdef Operand open_device_operand(source, array):
     cdef uintptr_t address = FIRST_ADDRESS
     if is_empty:
         operand.space, operand.memory_id = SHARED_SPACE, memory_id(array)
-    elif first < 0 or stop > <double>operand.memory.size:
+    elif first < 0 or stop > <double>size_of(operand.memory):
         raise ValueError(
             f"a device array of shape {lengths}, strides {steps} and offset {operand.offset}"
             f" reaches outside its buffer of {operand.memory.size} bytes"
@@ -81,13 +82,18 @@ cdef Operand open_device_operand(source, array):
     return operand
 
 
+cdef inline size_of(memory):
+    """`size` is slower, but is what was asked for where a pool has rounded it up."""
+    return get_info(memory, CL_MEM_SIZE) if type(memory) is buffer_type else memory.size
+
+
 cdef uintptr_t locate_memory(Operand operand) except? 0:
     """Sets the operand's space and permissions, and returns where its buffer starts in that."""
     memory = operand.memory
-    if not isinstance(memory, buffer_type):
+    if type(memory) is not buffer_type and not isinstance(memory, cl.MemoryObjectHolder):
         operand.space, operand.memory_id = SHARED_SPACE, memory.svm_ptr
         return operand.memory_id
-    cdef long long flags = memory.get_info(CL_MEM_FLAGS)
+    cdef long long flags = get_info(memory, CL_MEM_FLAGS)
     operand.readonly = flags & CL_MEM_READ_ONLY != 0
     operand.write_only = flags & CL_MEM_WRITE_ONLY != 0
     operand.memory_id = memory.int_ptr
@@ -100,7 +106,7 @@ cdef uintptr_t locate_memory(Operand operand) except? 0:
             )
         operand.space = SHARED_SPACE
         return memory.get_host_array((1,), np.uint8).ctypes.data
-    parent = memory.get_info(CL_MEM_ASSOCIATED_MEMOBJECT)
+    parent = get_info(memory, CL_MEM_ASSOCIATED_MEMOBJECT)
     if parent is None:
         operand.space = <intptr_t>operand.memory_id
         return FIRST_ADDRESS

@@ -43,8 +43,9 @@ cdef class DeviceBinding:
         for slot, operand in enumerate(operands):
             if operand.device_array is None:
                 continue
-            context = operand.device_array.context
-            if context is not self.context and context != self.context:
+            array = operand.device_array
+            shares_queue = self.queue is not None and array.queue is self.queue
+            if not shares_queue and array.context != self.context:
                 raise ValueError(
                     f"{program.name(slot)} is in another OpenCL context than the first array;"
                     " all must share one"
