@@ -6,6 +6,9 @@ from collections.abc import Callable
 from types import FunctionType, MethodType
 from typing import Any
 
+import numpy as np
+
+from pycompute._graph.explain import explain
 from pycompute._graph.operation import Operation
 from pycompute._process.forks import fork_safe_cached_property
 from pycompute._pycompute import PipelineBase
@@ -18,6 +21,14 @@ class Pipeline(PipelineBase, Operation[...]):
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else BoundPipeline(self, instance)
+
+    def explain(self, *args: Any, **options: Any) -> str:
+        """Call it on copies of the arrays, and tell which lines became which loops.
+
+        The text also has each place where NumPy did the work, and why.
+        """
+        args = tuple(map(_copied, args))
+        return explain(self._explain(args, {name: _copied(each) for name, each in options.items()}))
 
     def __reduce__(self) -> tuple[Any, ...]:
         if not isinstance(self._function, FunctionType):
@@ -56,6 +67,12 @@ class BoundPipeline(Pipeline):
         return getattr, (vars(self)["__self__"], self.__name__)
 
 
+def _copied(value: Any) -> Any:
+    if type(value) is tuple:
+        return tuple(map(_copied, value))
+    return value.copy("K") if isinstance(value, np.ndarray) else value
+
+
 def _find(module: str, qualified_name: str) -> object:
     found: object = sys.modules.get(module)
     for name in qualified_name.split("."):
@@ -72,15 +89,15 @@ def _unpickled(function: FunctionType) -> Operation[...]:
     return Pipeline(function)
 
 
-def pipeline(function: Callable[..., object]) -> Operation[...]:
-    """Make one operation of a function or a method that calls operations.
+def pipeline(function: Callable[..., object]) -> Pipeline:
+    """Make one operation of a function or a method that calls operations, or NumPy.
 
     The function runs at every call, and gives the answer that it would give without this. Its
-    operations are recorded, and then run together in strips that stay in the cache. Whenever
+    steps are recorded, and then run together in strips that stay in the cache. Whenever
     Python needs a value, what is recorded so far runs.
     """
     if isinstance(function, Operation):
-        return function
+        return function  # type: ignore[return-value]
     if isinstance(function, staticmethod | classmethod):
         return type(function)(pipeline(function.__func__))  # type: ignore[return-value]
     if not callable(function):

@@ -26,6 +26,7 @@ import _thread
 import enum
 import functools
 import math
+import opcode
 import operator
 import sys
 import time
@@ -63,6 +64,8 @@ include "calls/operators.pyx"
 include "calls/traced.pyx"
 include "calls/escapes.pyx"
 include "calls/recording.pyx"
+include "calls/fusing.pyx"
+include "calls/writing.pyx"
 include "calls/pipeline.pyx"
 include "calls/kernel.pyx"
 include "opencl/order.pyx"

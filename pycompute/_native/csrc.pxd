@@ -35,6 +35,7 @@ cdef extern from "kernel.h" nogil:
         bint real, varies
 
     ctypedef struct pc_kernel:
+        const void *variant
         const pc_field *fields
         size_t params_size
         void *prepare

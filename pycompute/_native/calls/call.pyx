@@ -71,6 +71,16 @@ cdef class Call:
         cdef int slot
         return [self.operand(slot) for slot in range(self.count)]
 
+    cdef Call copy(self):
+        """Of its operands, key and registers."""
+        cdef Call other = take_call()
+        cdef int slot
+        for slot in range(self.count):
+            other.put(self.operand(slot), None)
+        append_bytes(&other.key, self.key.data, self.key.used)
+        append_bytes(&other.registers, self.registers.data, self.registers.used)
+        return other
+
     cdef int make_room(self) except -1:
         cdef int capacity = 2 * self.capacity + 8
         cdef void **given = <void **>realloc(self.given, capacity * sizeof(void *))

@@ -8,13 +8,17 @@ cdef tuple SELF_CONTAINED = (
 cdef by_numpy(function, args, dict options=None):
     cdef list given = []
     real_args = with_arrays(args, given, 0)
+    if is_recording_calls() and (<Recording>context).notes is not None:
+        (<Recording>context).note_escape(function)
     if options:
         return with_traced(function(*real_args, **with_arrays(options, given, 0)), given, 1)
     return with_traced(function(*real_args), given, 1)
 
 
 def call_method(name, array, /, *args, **options):
-    return by_numpy(getattr(ndarray, name, None), (array, *args), options)
+    args = (array, *args)
+    result = fused_function(name, args, options)
+    return by_numpy(getattr(ndarray, name, None), args, options) if result is None else result
 
 
 cdef with_arrays(value, list given, int depth):
@@ -66,18 +70,23 @@ cdef inline int flush_current() except -1:
     return (<Recording>context).flush() if is_recording_calls() else 0
 
 
-cdef int refuse_values(Recording recording) except -1:
+cdef tuple user_place():
+    """The line of the user's code that is running, and the library function that it calls."""
     frame, function = sys._getframe(), None
     while frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] in LIBRARIES:
         frame, function = frame.f_back, frame.f_code.co_name
-    code = frame.f_code
-    where = f"{code.co_name} ({code.co_filename}, line {frame.f_lineno})"
+    return (frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name), function
+
+
+cdef int refuse_values(Recording recording) except -1:
+    (file, line, caller), function = user_place()
+    where = f"{caller} ({file}, line {line})"
     use = "" if function is None else f" for {function}"
     reason = "they are on a device" if recording.runs else "they are traced without values"
     raise TypeError(
         f"{where} needs the values of arrays{use}, but {reason}. Only a call on host arrays can"
-        " hand them to Python or NumPy; configure, validate, devices and Dask take only"
-        " pycompute's operations, slices, transposes and reshapes"
+        " hand them to Python or NumPy; configure, validate, devices and Dask take only what"
+        " has a kernel"
     )
 
 

@@ -1,61 +1,61 @@
 # Python's protocols, for an object that stands for an array.
 
 cdef class ArrayProtocols:
-    """All of them compute the values, and leave the work to NumPy."""
+    """Each records a step, or else computes the values and leaves the work to NumPy."""
 
     def __add__(self, other):
-        return by_numpy(operator.add, (self, other))
+        return operate("add", operator.add, (self, other))
 
     def __radd__(self, other):
-        return by_numpy(operator.add, (other, self))
+        return operate("add", operator.add, (other, self))
 
     def __iadd__(self, other):
-        return by_numpy(operator.iadd, (self, other))
+        return operate_in_place("add", operator.iadd, self, other)
 
     def __sub__(self, other):
-        return by_numpy(operator.sub, (self, other))
+        return operate("subtract", operator.sub, (self, other))
 
     def __rsub__(self, other):
-        return by_numpy(operator.sub, (other, self))
+        return operate("subtract", operator.sub, (other, self))
 
     def __isub__(self, other):
-        return by_numpy(operator.isub, (self, other))
+        return operate_in_place("subtract", operator.isub, self, other)
 
     def __mul__(self, other):
-        return by_numpy(operator.mul, (self, other))
+        return operate("multiply", operator.mul, (self, other))
 
     def __rmul__(self, other):
-        return by_numpy(operator.mul, (other, self))
+        return operate("multiply", operator.mul, (other, self))
 
     def __imul__(self, other):
-        return by_numpy(operator.imul, (self, other))
+        return operate_in_place("multiply", operator.imul, self, other)
 
     def __truediv__(self, other):
-        return by_numpy(operator.truediv, (self, other))
+        return operate("divide", operator.truediv, (self, other))
 
     def __rtruediv__(self, other):
-        return by_numpy(operator.truediv, (other, self))
+        return operate("divide", operator.truediv, (other, self))
 
     def __itruediv__(self, other):
-        return by_numpy(operator.itruediv, (self, other))
+        return operate_in_place("divide", operator.itruediv, self, other)
 
     def __floordiv__(self, other):
-        return by_numpy(operator.floordiv, (self, other))
+        return operate("floor_divide", operator.floordiv, (self, other))
 
     def __rfloordiv__(self, other):
-        return by_numpy(operator.floordiv, (other, self))
+        return operate("floor_divide", operator.floordiv, (other, self))
 
     def __ifloordiv__(self, other):
-        return by_numpy(operator.ifloordiv, (self, other))
+        return operate_in_place("floor_divide", operator.ifloordiv, self, other)
 
     def __mod__(self, other):
-        return by_numpy(operator.mod, (self, other))
+        return operate("remainder", operator.mod, (self, other))
 
     def __rmod__(self, other):
-        return by_numpy(operator.mod, (other, self))
+        return operate("remainder", operator.mod, (other, self))
 
     def __imod__(self, other):
-        return by_numpy(operator.imod, (self, other))
+        return operate_in_place("remainder", operator.imod, self, other)
 
     def __matmul__(self, other):
         return by_numpy(operator.matmul, (self, other))
@@ -67,58 +67,58 @@ cdef class ArrayProtocols:
         return by_numpy(operator.imatmul, (self, other))
 
     def __and__(self, other):
-        return by_numpy(operator.and_, (self, other))
+        return operate("bitwise_and", operator.and_, (self, other))
 
     def __rand__(self, other):
-        return by_numpy(operator.and_, (other, self))
+        return operate("bitwise_and", operator.and_, (other, self))
 
     def __iand__(self, other):
-        return by_numpy(operator.iand, (self, other))
+        return operate_in_place("bitwise_and", operator.iand, self, other)
 
     def __or__(self, other):
-        return by_numpy(operator.or_, (self, other))
+        return operate("bitwise_or", operator.or_, (self, other))
 
     def __ror__(self, other):
-        return by_numpy(operator.or_, (other, self))
+        return operate("bitwise_or", operator.or_, (other, self))
 
     def __ior__(self, other):
-        return by_numpy(operator.ior, (self, other))
+        return operate_in_place("bitwise_or", operator.ior, self, other)
 
     def __xor__(self, other):
-        return by_numpy(operator.xor, (self, other))
+        return operate("bitwise_xor", operator.xor, (self, other))
 
     def __rxor__(self, other):
-        return by_numpy(operator.xor, (other, self))
+        return operate("bitwise_xor", operator.xor, (other, self))
 
     def __ixor__(self, other):
-        return by_numpy(operator.ixor, (self, other))
+        return operate_in_place("bitwise_xor", operator.ixor, self, other)
 
     def __lshift__(self, other):
-        return by_numpy(operator.lshift, (self, other))
+        return operate("left_shift", operator.lshift, (self, other))
 
     def __rlshift__(self, other):
-        return by_numpy(operator.lshift, (other, self))
+        return operate("left_shift", operator.lshift, (other, self))
 
     def __ilshift__(self, other):
-        return by_numpy(operator.ilshift, (self, other))
+        return operate_in_place("left_shift", operator.ilshift, self, other)
 
     def __rshift__(self, other):
-        return by_numpy(operator.rshift, (self, other))
+        return operate("right_shift", operator.rshift, (self, other))
 
     def __rrshift__(self, other):
-        return by_numpy(operator.rshift, (other, self))
+        return operate("right_shift", operator.rshift, (other, self))
 
     def __irshift__(self, other):
-        return by_numpy(operator.irshift, (self, other))
+        return operate_in_place("right_shift", operator.irshift, self, other)
 
     def __pow__(self, other, modulus):
-        return by_numpy(operator.pow, (self, other))
+        return operate("power", operator.pow, (self, other))
 
     def __rpow__(self, other, modulus):
-        return by_numpy(operator.pow, (other, self))
+        return operate("power", operator.pow, (other, self))
 
     def __ipow__(self, other):
-        return by_numpy(operator.ipow, (self, other))
+        return operate_in_place("power", operator.ipow, self, other)
 
     def __divmod__(self, other):
         return by_numpy(divmod, (self, other))
@@ -127,19 +127,20 @@ cdef class ArrayProtocols:
         return by_numpy(divmod, (other, self))
 
     def __neg__(self):
-        return by_numpy(operator.neg, (self,))
+        return operate("negative", operator.neg, (self,))
 
     def __pos__(self):
-        return by_numpy(operator.pos, (self,))
+        return operate("positive", operator.pos, (self,))
 
     def __abs__(self):
-        return by_numpy(abs, (self,))
+        return operate("absolute", abs, (self,))
 
     def __invert__(self):
-        return by_numpy(operator.invert, (self,))
+        return operate("invert", operator.invert, (self,))
 
     def __richcmp__(self, other, int relation):
-        return by_numpy(COMPARISONS[relation], (self, other))
+        name, function = COMPARISONS[relation]
+        return operate(name, function, (self, other))
 
     def __bool__(self):
         return by_numpy(bool, (self,))
@@ -160,7 +161,7 @@ cdef class ArrayProtocols:
         return by_numpy(operator.contains, (self, item))
 
     def __setitem__(self, index, value):
-        by_numpy(operator.setitem, (self, index, value))
+        set_item(<Traced>self, index, value)
 
     def __format__(self, specification):
         return by_numpy(format, (self, specification))
@@ -172,10 +173,11 @@ cdef class ArrayProtocols:
         return by_numpy(ndarray.__copy__, (self,))
 
     def __array_ufunc__(self, ufunc, method, *inputs, **options):
-        return by_numpy(ufunc if method == "__call__" else getattr(ufunc, method), inputs, options)
+        return call_ufunc(ufunc, method, inputs, options)
 
 
 # In the order of Python's own constants.
 cdef tuple COMPARISONS = (
-    operator.lt, operator.le, operator.eq, operator.ne, operator.gt, operator.ge
+    ("less", operator.lt), ("less_equal", operator.le), ("equal", operator.eq),
+    ("not_equal", operator.ne), ("greater", operator.gt), ("greater_equal", operator.ge),
 )

@@ -14,12 +14,24 @@ cdef class PipelineBase(OperationBase):
         if out is None and are_tiny(args):
             return self._function(*args, **options)
         flush_current()
+        return self.call_recorded(args, options, out, None)
+
+    def _explain(self, tuple args, dict options):
+        """Calls it, and lists each program that ran, and each (line, function, reason) of NumPy."""
+        cdef list notes = []
+        flush_current()
+        self.call_recorded(args, without_out(options), options.get(OUT), notes)
+        return notes
+
+    cdef call_recorded(self, tuple args, dict options, out, list notes):
         cdef list given = None, targets = None
         if out is not None:
             given = leaves_of(out, [])
             targets = [output_operand(leaf) for leaf in given]
             self.check_targets(targets, args, options)
         cdef Recording recording = open_recording(self, args, options, current_isa, True)
+        if notes is not None:
+            recording.notes, recording.lines = notes, []
         try:
             traced_args = traced_argument(recording, args, 0)
             traced_options = options and {

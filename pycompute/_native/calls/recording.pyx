@@ -21,13 +21,19 @@ cdef class Recording:
     cdef bint runs  # a call may run a piece at any time; configure, validate and Dask may not
     cdef bint is_open, has_exposed_argument
     cdef object observer  # which Dask gives
+    cdef double debt  # of planning NumPy's functions, in elements
+    cdef list notes  # for `explain`: the programs that ran, and what NumPy did
+    cdef str reason  # why NumPy is about to do a step
     # The piece:
     cdef long long piece
     cdef Call call  # its inputs and registers, with the tape as the key
     cdef list entries  # the templates, views and names that the tape stands for
     cdef Buffer awaited  # for each value, the traced array that still wants it, or NULL
     cdef int steps
-    cdef bint on_device
+    cdef bint on_device, is_due
+    cdef bint has_operations  # and not only NumPy's functions
+    cdef bint is_leftover  # it has run, but for one array
+    cdef list lines  # for `explain`: the user's line of each step
     cdef list locked  # arrays that are read-only until the piece has read them
     cdef unsigned long flushing_thread
     # For a kernel:
@@ -41,6 +47,8 @@ cdef class Recording:
         global pieces
         pieces += 1
         self.piece, self.steps, self.awaited.used, self.entries = pieces, 0, 0, []
+        self.is_due = self.has_operations = self.is_leftover = False
+        self.lines = None if self.notes is None else []
         self.call.clear()
         return 0
 
@@ -144,10 +152,9 @@ cdef class Recording:
                 "out cannot be given inside a pipeline that is configured, validated or run by"
                 " Dask; return the result instead"
             )
-        cdef Call call = take_call()
+        cdef Call call = None
         if out is None:
-            call.keeps_traced = True
-            call.add_arguments(args, options, operation.serial << 8 | self.origin.isa)
+            call = self.step_call(operation, args, options)
             try:
                 template = operation.template_for(call, args, options, None)
             except TypeError:  # it may need a value, such as a size that a step has counted
@@ -155,12 +162,38 @@ cdef class Recording:
                     raise
         if template is None:
             return self.run_step_now(operation, args, options, out)
+        result = self.add_call(operation, template, call, args, options)
+        self.has_operations = self.steps > 0
+        self.flush_if_due()
+        return result
+
+    cdef inline Call step_call(self, OperationBase operation, tuple args, dict options):
+        if self.is_leftover:
+            self.flush()
+        cdef Call call = take_call()
+        call.keeps_traced = True
+        call.add_arguments(args, options, operation.serial << 8 | self.origin.isa)
+        return call
+
+    cdef inline add_call(
+        self, OperationBase operation, Template template, Call call, tuple args, dict options
+    ):
         if self.observer is not None:
             marked = marked_arguments(self, call, operation, args, options)
             self.observer.note_step(operation, *marked)
         result = self.add_step(template, call)
         give_back(call)
         return result
+
+    cdef inline decline(self, str reason):
+        self.reason = reason
+
+    cdef int note_escape(self, function) except -1:
+        place, library_function = user_place()
+        name = library_function or getattr(function, "__name__", repr(function))
+        self.notes.append((place, name, self.reason))
+        self.reason = None
+        return 0
 
     cdef run_step_now(self, OperationBase operation, tuple args, dict options, out):
         self.flush()
@@ -217,15 +250,16 @@ cdef class Recording:
         self.end_entry(start)
         append_bytes(&self.call.registers, call.registers.data, call.registers.used)
         self.entries.append(template)
+        if self.lines is not None:
+            self.lines.append(user_place()[0])
         self.steps, self.on_device = self.steps + 1, template.on_device
         cdef list results = [self.awaiting(operand) for operand in template.blanks()]
+        self.is_due |= self.runs and (not can_wait or self.steps >= MOST_PIECE_STEPS)
         if not self.runs or template.on_device:
             link_totals(template, call, results)
         elif template.lists is not None:
             self.flush()
             trim(template, results)
-        if self.runs and (not can_wait or self.steps >= MOST_PIECE_STEPS):
-            self.flush()
         return results[0] if template.assemble is None else template.assemble(results)
 
     cdef inline Traced awaiting(self, Operand blank):
@@ -245,6 +279,31 @@ cdef class Recording:
         """Runs the piece, so that every traced array that still exists has its values."""
         self.wait_for_flush()
         return self.run_piece(None) if self.steps else self.unlock()
+
+    cdef inline int flush_if_due(self) except -1:
+        return self.flush() if self.is_due else 0
+
+    cdef int flush_sparing(self, Traced spared) except -1:
+        """Does not store an array that has just been reduced, since it is seldom needed again.
+
+        The piece stays, to run for that array if it still exists at the next step.
+        """
+        if not spared.is_awaited or self.has_operations or self.is_due:
+            return self.flush()
+        self.wait_for_flush()
+        cdef Call call = self.call.copy()
+        cdef Py_ssize_t awaited_bytes = self.awaited.used
+        entries, lines, locked = self.entries, self.lines, self.locked
+        spared.abandon()
+        self.run_piece(None)
+        give_back(self.call)
+        self.call, self.entries, self.lines = call, entries, lines
+        self.piece, self.steps, self.is_leftover, spared.is_awaited = spared.piece, 1, True, True
+        memset(extend(&self.awaited, awaited_bytes), 0, awaited_bytes)
+        (<void **>self.awaited.data)[spared.index] = <void *>spared
+        for array in locked or ():
+            self.lock(array)
+        return 0
 
     cdef int want(self, int value) except -1:
         append_word(&self.call.key, OUTPUT_ENTRY | 8 << 8)
@@ -267,6 +326,8 @@ cdef class Recording:
             if wanted or targets:
                 program = self.program_with_outputs(targets or [])
                 slot = call.count - len(wanted)
+                if self.notes is not None:
+                    self.notes.append(program)
                 run(program, call)
                 for traced in wanted:
                     traced.operand = call.operand(slot)
@@ -306,6 +367,8 @@ cdef class Recording:
 
     cdef Program program(self, bint staged):
         cdef Call call = self.call
+        if self.notes is not None:  # its nodes are to know their lines
+            return lower_in_default_mode(self.graph([]), self.origin, staged, &call.registers)
         cdef Variants variants = shared_cache.entry(bytes_of(&call.key))
         program = variants.find(&call.registers)
         if program is None:
@@ -324,7 +387,7 @@ cdef class Recording:
         cdef int tag, length, index, first_register = 0
         cdef Template template
         cdef Tensor tensor
-        entries = iter(self.entries)
+        entries, lines = iter(self.entries), iter(self.lines or ())
         while <char *>word < call.key.data + call.key.used:
             tag, length = word[0] & 255, word[0] >> 11
             if tag == INPUT_ENTRY:
@@ -341,6 +404,10 @@ cdef class Recording:
                 outputs = graph.add_step(template, inputs, first_register, registers)
                 first_register += template.formula.inputs + template.formula.count
                 values += outputs
+                if self.lines is not None:
+                    own_lines = frozenset([next(lines)])
+                    for node in graph.nodes[first_node:]:
+                        (<Node>node).lines = own_lines
                 if self.observer is not None:
                     steps.append((inputs, outputs, graph.nodes[first_node:], template.captured))
             elif tag == OUTPUT_ENTRY:

@@ -14,7 +14,7 @@ cdef class Traced(ArrayProtocols):
     cdef Traced base  # of a view that has no values yet
     cdef View view
     cdef Traced owner  # of the memory, if it is a view
-    cdef bint is_argument, is_writable
+    cdef bint is_argument, is_writable, has_views
     cdef bint is_exposed  # code that is not watched may write its memory
     cdef Traced total  # of a list that keeps its spare rows
     cdef object untrimmed  # of a list that lost them
@@ -22,6 +22,25 @@ cdef class Traced(ArrayProtocols):
     def __dealloc__(self):
         if self.is_awaited and self.piece == self.recording.piece:
             (<void **>self.recording.awaited.data)[self.index] = NULL
+            if self.recording.is_leftover:
+                self.recording.unlock()
+
+    cdef inline void abandon(self) noexcept:
+        """Its values are not to be stored."""
+        if self.is_awaited and self.piece == self.recording.piece:
+            (<void **>self.recording.awaited.data)[self.index] = NULL
+        self.is_awaited = False
+
+    cdef inline bint is_replaceable(self) noexcept:
+        """Whether a write may just change the value that it stands for."""
+        return self.is_awaited and not self.has_views and self.total is None
+
+    cdef int take_over(self, Traced other) except -1:
+        self.abandon()
+        other.abandon()
+        self.index, self.is_awaited = other.index, True
+        (<void **>self.recording.awaited.data)[self.index] = <void *>self
+        return 0
 
     cdef inline Operand as_operand(self):
         if self.operand is None:
@@ -103,7 +122,7 @@ cdef class Traced(ArrayProtocols):
         if view.cut.reshapes and self.view is not None:
             made.base = self.base
         made.operand = blank_operand(view.shape, like.dtype, like.on_device)
-        made.is_writable = self.is_writable
+        made.is_writable, self.has_views = self.is_writable, True
         return made
 
     @property
@@ -209,7 +228,9 @@ cdef class Traced(ArrayProtocols):
         method = SHAPE_FUNCTIONS.get(function)
         if method is not None and not options and args[0] is self:
             return method(*args)
-        return by_numpy(function, args, options)
+        name = FUNCTION_NAMES.get(function)
+        result = None if name is None else fused_function(name, args, options)
+        return by_numpy(function, args, options) if result is None else result
 
     def __reduce_ex__(self, protocol):
         return self.__array__().__reduce_ex__(protocol)

@@ -1,6 +1,6 @@
 # The nodes of one or more steps, and the rewrites that all back ends share.
 
-cdef list rewrite_rules = []
+cdef list rewrite_rules = [], graph_rules = []
 
 
 def rewrite(*primitives):
@@ -10,6 +10,17 @@ def rewrite(*primitives):
     """
     def register(rule):
         rewrite_rules.append((frozenset(primitives), rule))
+        return rule
+    return register
+
+
+def rewrite_graph(primitive):
+    """Register a function from nodes to nodes, for graphs that have this primitive.
+
+    It runs after the rules for single nodes.
+    """
+    def register(rule):
+        graph_rules.append((primitive, rule))
         return rule
     return register
 
@@ -151,6 +162,10 @@ cdef class Graph:
                     changed = True
             if changed:
                 self.link()
+        for primitive, rule in graph_rules:
+            if any([node.primitive == primitive for node in self.nodes]):
+                self.nodes = rule(self.nodes)
+                self.link()
         return 0
 
     cdef int copy_unfit_views(self) except -1:
@@ -222,7 +237,8 @@ cdef bint does_the_same(Node a, Node b) except -1:
             return False
     if has_number(tuple(a.attributes.values())) or has_number(tuple(b.attributes.values())):
         return False
-    return repr(a.attributes) == repr(b.attributes)  # which tells the two zeros apart
+    # Only their text tells the two zeros apart.
+    return a.attributes == b.attributes and repr(a.attributes) == repr(b.attributes)
 
 
 cdef Node dense_copy_node(Tensor tensor):

@@ -186,13 +186,14 @@ cdef class Node:
     cdef public str primitive
     cdef public object dtype  # that it works in, or None if it takes any
     cdef public list reads
-    cdef readonly tuple outputs
+    cdef public tuple outputs
     cdef public dict attributes
     cdef public double cost
     cdef public object cuts
     cdef public bint forks
     cdef public str kernel  # the CPU's, without its dtype, if that is not the primitive's name
     cdef readonly bint in_strips  # its outputs are handed on inside a stage, and never exist whole
+    cdef public frozenset lines  # of the user's code, for `explain`; otherwise None
     # While it is scheduled:
     cdef int index, depth, stencils_before, stencils_after
     cdef int64_t halo

@@ -26,13 +26,13 @@ cdef class KnownKernel:
     cdef dict fields  # their indices, by name
 
 
-cdef KnownKernel kernel_for(Node node, int isa):
-    key = node.kernel or node.primitive, node.dtype, isa
+cdef KnownKernel kernel_for(str name, dtype, int isa):
+    key = name, dtype, isa
     cdef KnownKernel known = known_kernels.get(key)
     cdef const pc_field *field
     if known is None:
         known = KnownKernel.__new__(KnownKernel)
-        name = kernel_name(key[0], node.dtype)
+        name = kernel_name(name, dtype)
         known.kernel, known.fields = pc_find_kernel(&pc_isas[isa], name.encode()), {}
         assert known.kernel, f"there is no kernel {name}"
         field = known.kernel.fields
@@ -73,8 +73,11 @@ cdef int64_t reserve_params(Program program, Py_ssize_t size) except -1:
 
 
 cdef int set_param(Program program, int64_t offset, pc_dtype dtype, value) except -1:
+    """A string names another kernel, and stands for the address of its variant."""
     cdef Patch patch
-    if type(value) is Number:
+    if type(value) is str:
+        value = <uintptr_t>kernel_for(value, None, program.isa).kernel.variant
+    elif type(value) is Number:
         patch = Patch(offset, (<Number>value).register, dtype)
         append_bytes(&program.patches, &patch, sizeof(patch))
         value = (<Number>value).value
@@ -86,7 +89,7 @@ cdef int set_param(Program program, int64_t offset, pc_dtype dtype, value) excep
 
 
 cdef int lower_pass(Program program, pc_pass *target, Node node) except -1:
-    cdef KnownKernel known = kernel_for(node, program.isa)
+    cdef KnownKernel known = kernel_for(node.kernel or node.primitive, node.dtype, program.isa)
     cdef const pc_field *field
     cdef size_t index
     cdef tuple items

@@ -1,0 +1,80 @@
+// An instruction is one loop over a tile of elements, which lies in an array or in the first cache.
+#pragma once
+
+#include "simd/simd.h"
+
+enum {
+  ARGUMENTS = 3,
+  BLOCK = VECTOR_BYTES, // a tile has a positive multiple of this many elements
+};
+
+typedef struct {
+  char *out; // it may be an argument's very own memory, if their elements have one size
+  const char *in[ARGUMENTS];
+  int64_t moves[ARGUMENTS]; // all ones, or 0 for an argument that is one block of equal elements
+  int64_t count;
+} tile;
+
+typedef void instruction(const tile *at);
+
+// Unlike PC_FUNCTION, it leaves the type to the name.
+#define INSTRUCTION(name) PC_FUNCTION(name, const tile *at)
+
+// The lowering finds an instruction as it does a kernel, by name.
+#define NAMED(name, function) {"instruction_" name, NULL, (const void *)function}
+#define LISTED(function) NAMED(#function, function)
+
+// Where one block of each operand lies.
+typedef struct {
+  char *out;
+  const char *a, *b, *c;
+} block;
+
+// Calls `body` for each block. The sizes are those of an element of the result, of the first
+// argument, and of the others.
+PC_INLINE void each_block(const tile *at, int out_size, int a_size, int size, void body(block)) {
+  block here = {at->out, at->in[0], at->in[1], at->in[2]};
+  const int64_t a = BLOCK * a_size & at->moves[0], b = BLOCK * size & at->moves[1],
+                c = BLOCK * size & at->moves[2];
+  for (const char *end = here.out + at->count * out_size; here.out < end;
+       here.out += BLOCK * out_size, here.a += a, here.b += b, here.c += c)
+    body(here);
+}
+
+// Defines an instruction whose operands have one size. `value` is a vint, made from the vints
+// `a`, `b` and `c`; the compiler drops the loads that it does not use.
+#define LANEWISE(name, size, value)                                                                \
+  PC_INLINE vint name##_lanes(vint a, vint b, vint c) {                                            \
+    (void)a, (void)b, (void)c;                                                                     \
+    return (value);                                                                                \
+  }                                                                                                \
+  PC_INLINE void name##_block(block here) { each_vector(here, size, name##_lanes); }               \
+  INSTRUCTION(name) { each_block(at, size, size, size, name##_block); }
+
+// All loads come first, so that the stores need not wait for each other's arguments.
+PC_INLINE void each_vector(block here, int size, vint word(vint, vint, vint)) {
+  const int group = size < 4 ? size : 4;
+#pragma GCC unroll 2
+  for (int first = 0; first < size; first += group) {
+    vint results[4];
+#pragma GCC unroll 4
+    for (int k = 0; k < group; k++) {
+      const int offset = (first + k) * VECTOR_BYTES;
+      results[k] = word(v_load(here.a + offset), v_load(here.b + offset), v_load(here.c + offset));
+    }
+#pragma GCC unroll 4
+    for (int k = 0; k < group; k++)
+      v_store(here.out + (first + k) * VECTOR_BYTES, results[k]);
+  }
+}
+
+// Defines an instruction for which no ISA has lanes. `value` is made from the elements `a` and `b`.
+#define ONE_BY_ONE(name, to, from, value)                                                          \
+  PC_INLINE void name##_block(block here) {                                                        \
+    for (int k = 0; k < BLOCK; k++) {                                                              \
+      const from a = ((const from *)here.a)[k], b = ((const from *)here.b)[k];                     \
+      (void)b;                                                                                     \
+      ((to *)here.out)[k] = (value);                                                               \
+    }                                                                                              \
+  }                                                                                                \
+  INSTRUCTION(name) { each_block(at, sizeof(to), sizeof(from), sizeof(from), name##_block); }

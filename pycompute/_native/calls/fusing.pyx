@@ -1,0 +1,179 @@
+# Recording NumPy's own functions as steps, where they have a kernel and fusing them pays.
+
+cdef enum:
+    LEAST_FUSED_ELEMENTS = 1 << 14  # NumPy is done with fewer before a step is recorded and run
+    # Planning a step for new shapes takes as long as NumPy does for many elements. A loop whose
+    # shapes keep changing runs up a debt, which it then works off in NumPy.
+    ELEMENTS_PER_PLAN = 1 << 20
+    MOST_DEBT = 64 * ELEMENTS_PER_PLAN
+
+cdef dict numpy_steps = {}
+numpy_operations = numpy_steps
+cdef bint has_weak_numbers = np.__version__.startswith("2.")  # NumPy 1 promotes them by value
+cdef object error_modes = np.geterr
+cdef frozenset QUIET_MODES = frozenset(["ignore", "warn"])
+cdef frozenset REAL_SCALARS = frozenset(
+    [bool, int, float, type(None), *[dtype.type for dtype in DTYPES if dtype.kind != "c"]]
+)
+# On an array that has its values, NumPy's own loops for these are as quick, or can stop early.
+cdef frozenset SEARCHES = frozenset(["any", "all", "count_nonzero", "argmin", "argmax"])
+cdef frozenset REDUCTIONS = SEARCHES | frozenset(["sum", "mean", "var", "std", "min", "max"])
+
+
+cdef bint is_in_row_order(const pc_view *view) noexcept:
+    """NumPy lays out a result as its operands are, and ours are always in C order."""
+    cdef int64_t last = INT64_MAX
+    cdef int axis
+    for axis in range(view.ndim):
+        if view.shape[axis] > 1:
+            if llabs(view.stride[axis]) > last:
+                return False
+            last = llabs(view.stride[axis])
+    return True
+
+
+cdef bint keeps_axis_order(View view) except -1:
+    if view is None or view.cut.reshapes:
+        return True
+    cdef list axes = [axis for axis, length in zip(view.axes, view.shape) if length > 1]
+    return axes == sorted(axes)
+
+
+cdef Recording fuser_of(tuple operands):
+    """The recording that is to take a function of these arrays and numbers, or None."""
+    if not context or type(<object>context) is not Recording or not has_weak_numbers:
+        return None
+    cdef Recording recording = <Recording>context
+    cdef int64_t lengths[PC_MAX_DIMS]
+    cdef int axis, ndim = 0
+    cdef bint is_pending = False, is_in_order = True, on_device = False
+    cdef Traced traced
+    cdef Operand operand
+    for value in operands:
+        if type(value) is Traced and (<Traced>value).recording is recording:
+            traced = value
+            if not traced.has_host_values():
+                is_pending, is_in_order = True, is_in_order and keeps_axis_order(traced.view)
+            operand = traced.as_operand()
+        elif type(value) in REAL_SCALARS:
+            continue
+        elif type(value) is ndarray and array_fields_known or is_device_array(value):
+            operand = operand_for(value)
+        else:
+            return recording.decline("an argument is no plain array or real number")
+        if operand is None or operand.swapped or operand.view.dtype > PC_F16:
+            return recording.decline("it has no kernel for such an array")
+        on_device |= operand.on_device
+        is_in_order &= is_in_row_order(&operand.view)
+        for axis in range(operand.view.ndim):
+            if axis >= ndim or lengths[axis] == 1:
+                lengths[axis] = operand.view.shape[operand.view.ndim - 1 - axis]
+        ndim = max(ndim, operand.view.ndim)
+    if on_device or not recording.runs:  # NumPy is no choice
+        return recording
+    cdef double size = 1
+    for axis in range(ndim):
+        size *= lengths[axis]
+    if not ndim or size < LEAST_FUSED_ELEMENTS and not is_pending:
+        return recording.decline("its arrays are small")
+    if not is_in_order:
+        return recording.decline("an array is transposed")
+    recording.debt = max(recording.debt - size, 0)
+    if recording.debt > MOST_DEBT:
+        return recording.decline("its shapes keep changing")
+    if not QUIET_MODES.issuperset(error_modes().values()):
+        return recording.decline("np.errstate asks for floating-point errors")
+    return recording
+
+
+cdef Traced record_numpy_step(Recording recording, str name, tuple args, dict options=None):
+    """None if it has no kernel. In a call that includes mistakes, which NumPy is to report."""
+    cdef OperationBase operation = numpy_steps[name]
+    cdef long long templates_before = templates_made
+    cdef Call call = recording.step_call(operation, args, options)
+    try:
+        template = operation.template_for(call, args, options, None)
+    except (NotImplementedError, TypeError, ValueError, OverflowError) as error:
+        if (not recording.runs or any_on_device(call)) and not isinstance(error, NotImplementedError):
+            raise
+        return recording.decline(str(error))
+    finally:
+        recording.debt += ELEMENTS_PER_PLAN * (templates_made - templates_before)
+    return recording.add_call(operation, template, call, args, options)
+
+
+cdef fused_step(str name, tuple operands, tuple args, dict options=None):
+    """The traced result of a step that reads these operands, or None."""
+    cdef Recording recording = fuser_of(operands)
+    if recording is None:
+        return None
+    result = record_numpy_step(recording, name, args, options)
+    recording.flush_if_due()
+    return result
+
+
+cdef operate(str name, function, tuple operands):
+    """What Python's `function` does, which for arrays is the ufunc of that name."""
+    cdef Recording recording = fuser_of(operands)
+    cdef Traced result = None
+    if recording is not None:
+        result = record_numpy_step(recording, "ufunc", (name, *operands))
+        recording.flush_if_due()
+    return by_numpy(function, operands) if result is None else result
+
+
+cdef call_ufunc(ufunc, method, tuple inputs, dict options):
+    if method != "__call__":
+        return by_numpy(getattr(ufunc, method), inputs, options)
+    name = ufunc.__name__
+    is_known = ufunc.signature is None and (
+        np.__dict__.get(name) is ufunc or getattr(sys.modules.get("scipy.special"), name, 0) is ufunc
+    )
+    if is_known and not options:
+        return operate(name, ufunc, inputs)
+    if is_known and len(options) == 1 and len(options.get(OUT, ())) == 1:
+        if write_ufunc(options[OUT][0], name, inputs, None):
+            return options[OUT][0]
+    return by_numpy(ufunc, inputs, options)
+
+
+cdef fused_function(str name, tuple args, dict options):
+    """For a method, or NumPy's function of the same name. None leaves it to NumPy."""
+    if not args or OUT in options:
+        return None
+    array = args[0]
+    if name in REDUCTIONS:
+        return fused_reduction(name, args, options)
+    if name == "astype" and len(args) + len(options) == 2:
+        return fused_step(name, (array,), args, options)
+    if options:
+        return None
+    if (name == "where" or name == "clip") and len(args) == 3:
+        return fused_step(name, args, args)
+    if name == "copy" and len(args) == 1:
+        return fused_step("astype", args, (array, array.dtype))
+    if name == "round" and len(args) == 1 and array.dtype.kind == "f":
+        return fused_step("ufunc", args, ("rint", array))
+    return None
+
+
+cdef fused_reduction(str name, tuple args, dict options):
+    """In a call, the reduction of a whole array is done at once, and gives a real NumPy scalar."""
+    cdef Traced array = args[0] if type(args[0]) is Traced else None
+    if array is None or name in SEARCHES and array.has_host_values():
+        return None
+    cdef Recording recording = fuser_of((array,))
+    if recording is None:
+        return None
+    cdef Traced result = record_numpy_step(recording, "reduction", (name, *args), options)
+    if result is None or result.operand.view.ndim or result.operand.on_device or not recording.runs:
+        recording.flush_if_due()
+        return result
+    recording.flush_sparing(array)
+    return result.settled()[()]
+
+
+cdef dict FUNCTION_NAMES = {
+    np.amin: "min", np.amax: "max", np.around: "round",
+    **{getattr(np, name): name for name in [*REDUCTIONS, "where", "clip", "copy", "round"]},
+}

@@ -1,0 +1,112 @@
+# Writes into arrays. Each runs at once, in one loop with the steps that lead up to it, so that any
+# other name for the same memory sees it in time.
+
+cdef frozenset OPERATOR_OPCODES = frozenset(
+    [opcode.opmap.get(name) for name in ("BINARY_OP", "STORE_SUBSCR", "STORE_SLICE")]
+)
+cdef bint stack_owns_references = sys.version_info < (3, 14)
+
+
+cdef Traced unnamed(value):
+    """The value, if it is a traced array that will be gone after Python's current operator.
+
+    Call it before taking any reference. Should it be mistaken, a later use of the array raises.
+    """
+    if type(value) is not Traced or reference_count(<PyObject *>value) > 1:
+        return None
+    if not (<Traced>value).is_awaited or not stack_owns_references:
+        return None
+    frame = sys._getframe()
+    return value if frame.f_code.co_code[frame.f_lasti] in OPERATOR_OPCODES else None
+
+
+cdef bint can_write(Recording recording, target) except -1:
+    """Gives it its values, unless it can simply come to stand for other ones."""
+    array = target
+    if type(target) is Traced:
+        if (<Traced>target).is_replaceable():
+            return True
+        if not recording.runs:
+            return False
+        array = (<Traced>target).settled()
+    if not recording.runs or type(array) is not ndarray or not can_trace(array):
+        return False
+    if may_overlap_itself(operand_for(array)):
+        return False
+    if (<ArrayFields *><void *>array).flags & ARRAY_WRITEABLE:
+        return True
+    return type(target) is Traced and any([each is array for each in recording.locked or ()])
+
+
+cdef bint write(Recording recording, target, Traced value, str casting, Traced spent) except -1:
+    """False if NumPy must do it. Nothing will ask for the values of `spent` afterwards."""
+    if value is not None and (value.dtype != target.dtype or value.shape != target.shape):
+        value = record_numpy_step(recording, "assigned", (value, target.dtype, target.shape, casting))
+    if value is None:
+        recording.flush_if_due()
+        return False
+    if type(target) is Traced and (<Traced>target).is_replaceable():
+        (<Traced>target).take_over(value)
+        recording.flush_if_due()
+        return True
+    array = (<Traced>target).array if type(target) is Traced else target
+    recording.want(recording.value_of(value))
+    value.abandon()
+    if spent is not None:
+        spent.abandon()
+    recording.run_piece([operand_for(array)])
+    return True
+
+
+cdef bint write_ufunc(target, str name, tuple operands, Traced spent) except -1:
+    cdef Recording recording = fuser_of((target, *operands))
+    if recording is None or not can_write(recording, target):
+        return False
+    value = record_numpy_step(recording, "ufunc", (name, *operands))
+    return write(recording, target, value, "same_kind", spent)
+
+
+cdef operate_in_place(str name, function, target, other):
+    cdef Traced spent = unnamed(other)
+    if write_ufunc(target, name, (target, other), spent):
+        return target
+    return by_numpy(function, (target, other))
+
+
+cdef bint write_where(Traced target, mask, number, Traced spent) except -1:
+    if type(number) not in (bool, int, float) or mask.dtype != bool or mask.shape != target.shape:
+        return False
+    cdef Recording recording = fuser_of((target, mask))
+    if recording is None or not can_write(recording, target):
+        return False
+    try:
+        element = np.array(number, target.dtype)[()]
+    except (ValueError, OverflowError):
+        return False
+    value = record_numpy_step(recording, "where", (mask, element, target))
+    return write(recording, target, value, "no", spent)
+
+
+cdef bint write_part(Traced array, index, Traced value, Traced spent) except -1:
+    """Only a value that is yet to be computed gains by it."""
+    if value.has_host_values() or not value.recording.runs:
+        return False
+    cdef View view = array.as_view().indexed(index)
+    if view is None or not view.shape:
+        return False
+    target = array[index]
+    cdef Recording recording = fuser_of((target, value))
+    if recording is None or not can_write(recording, target):
+        return False
+    value = record_numpy_step(recording, "assigned", (value, target.dtype, view.shape, "unsafe"))
+    return write(recording, target, value, "no", spent)
+
+
+cdef int set_item(Traced array, index, value) except -1:
+    if type(value) is Traced:
+        if write_part(array, index, value, unnamed(value)):
+            return 0
+    elif type(index) is Traced and write_where(array, index, value, unnamed(index)):
+        return 0
+    by_numpy(operator.setitem, (array, index, value))
+    return 0

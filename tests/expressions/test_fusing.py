@@ -1,0 +1,160 @@
+"""What is fused, what is left to NumPy, and what `explain` says of it."""
+
+import numpy as np
+import pytest
+
+import pycompute as pc
+from support.numpy_oracle import FUSED_SIZE, assert_same
+
+
+def ramp(*shape):
+    shape = shape or (FUSED_SIZE,)
+    return np.linspace(-3, 5, np.prod(shape), dtype=np.float32).reshape(shape)
+
+
+def loops(function, *args):
+    text = pc.pipeline(function).explain(*args)
+    return [line for line in text.splitlines() if not line.startswith(" ")]
+
+
+def test_explain_quotes_the_lines_and_changes_nothing():
+    @pc.pipeline
+    def spectrum(x):
+        x -= 1
+        y = x * x + 2
+        return abs(np.fft.rfft(y).real) / 2
+
+    x = ramp(2 * FUSED_SIZE)
+    first = spectrum._function.__code__.co_firstlineno
+    assert spectrum.explain(x).splitlines()[:6] == [
+        "One loop (expression) makes float32[32768]",
+        f"  spectrum, line {first + 2}: x -= 1",
+        "One loop (expression) makes float32[32768]",
+        f"  spectrum, line {first + 3}: y = x * x + 2",
+        "NumPy did rfft, since it is not fused",
+        f"  spectrum, line {first + 4}: return abs(np.fft.rfft(y).real) / 2",
+    ]
+    assert_same(x, ramp(2 * FUSED_SIZE))
+
+
+@pytest.mark.parametrize(
+    ("function", "x", "told"),
+    [
+        (lambda x: x + 1, ramp(2000), "NumPy did add, since its arrays are small"),
+        (lambda x: x + 1, ramp(200, 200).T, "NumPy did add, since an array is transposed"),
+        (lambda x: np.cosh(x), ramp(), "NumPy did cosh, since it has no kernel"),
+        (lambda x: x * 1j, ramp(), "NumPy did mul, since an argument is no plain array or real number"),
+    ],
+)
+def test_numpy_does_the_rest(function, x, told):
+    assert loops(function, x) == [told]
+    ours, theirs = pc.pipeline(function)(x), function(x)
+    assert_same(ours, theirs)
+    assert ours.strides == theirs.strides
+
+
+def test_results_that_share_an_input_come_from_one_loop():
+    assert loops(lambda x: (x + 1, x > 0), ramp()) == [
+        "One loop (expression) makes bool[16384], float32[16384]"
+    ]
+
+
+def test_a_reduction_and_a_write_store_nothing_else():
+    def update(x, y):
+        x += y * y - 1
+        x[y > 0] = 0
+        x[1:] = y[:-1] * 2
+        return ((x - y) ** 2).sum()
+
+    assert [line.split("makes ")[1] for line in loops(update, ramp(20_000), ramp(20_000))] == [
+        "float32[20000]",
+        "float32[20000]",
+        "float32[19999]",
+        "float32[]",
+    ]
+
+
+def test_expressions_run_in_the_strips_of_stencils():
+    def sharpen(gray):
+        x = gray / np.float32(255)
+        return np.clip(2 * x - pc.gaussian_blur(x), 0, 1)
+
+    gray = np.random.default_rng(0).integers(0, 256, (400, 500), np.uint8)
+    kernel = pc.pipeline(sharpen).configure(gray)
+    assert "fused:" in str(kernel)
+    assert "0 KiB of temporaries" in str(kernel)
+    assert_same(pc.pipeline(sharpen)(gray), sharpen(gray))
+
+
+def test_a_long_or_wide_expression_is_cut_into_loops():
+    def long(*arrays):
+        total = 0
+        for index, x in enumerate(arrays * 3):
+            total = (total + x.astype("i1") * (index % 5)).astype("f8") / 2
+        return total
+
+    arrays = [ramp() + index for index in range(40)]
+    assert_same(pc.pipeline(long)(*arrays), long(*arrays))
+    kernel = pc.pipeline(long).configure(*arrays)
+    kernel.run()
+    assert_same(kernel.out, long(*arrays))
+
+
+def test_new_numbers_need_no_new_program():
+    scaled = pc.pipeline(lambda x, gain, level: np.where(x > level, x * gain, 0))
+    x = ramp()
+    for gain, level in [(1.5, 0), (-0.0, 2), (np.inf, -1)]:
+        assert_same(scaled(x, gain, level), scaled._function(x, gain, level))
+
+
+def test_errstate_raises():
+    with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
+        pc.pipeline(lambda x: 1 / (x - x))(ramp())
+
+
+def test_a_write_is_seen_at_once_under_another_name():
+    x = ramp()
+    earlier_view = x[:5]
+
+    @pc.pipeline
+    def bump(y):
+        before = y * 1
+        y += 10
+        return before, earlier_view.copy()
+
+    before, seen = bump(x)
+    assert_same(before, ramp())
+    assert_same(seen, ramp()[:5] + 10)
+
+
+def test_a_named_operand_outlives_the_write():
+    @pc.pipeline
+    def step(x):
+        change = x * 2
+        x += change
+        return change
+
+    assert_same(step(ramp()), ramp() * 2)
+
+
+def test_a_read_only_array_is_refused():
+    def bump(x):
+        x += x * 2
+
+    x = ramp()
+    x.flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        pc.pipeline(bump)(x)
+    assert_same(x, ramp())
+
+
+def test_windows_of_a_kernel():
+    def function(x, y):
+        return x * y[:, None] - x.max(axis=1, keepdims=True), (x > 0).sum(axis=1)
+
+    x, y = ramp(50, 70), ramp(50)
+    kernel = pc.pipeline(function).configure(x, y)
+    for window in reversed(kernel.window().split(3)):
+        kernel.run(window)
+    for ours, theirs in zip(kernel.out, function(x, y), strict=True):
+        assert_same(ours, theirs)
