@@ -2,6 +2,7 @@
 #pragma once
 
 #include "elementwise/map.h"
+#include "simd/splat.h"
 
 enum { SHORT_ROW = 32 }; // rows below this length are repeated by shuffles
 
@@ -18,19 +19,6 @@ typedef struct {
   uint8_t source[SHORT_ROW];
   uint8_t index[SHORT_ROW][VECTOR_BYTES];
 } repeat_table;
-
-PC_INLINE vint splat_element(const char *element, int itemsize) {
-  switch (itemsize) {
-  case 1:
-    return u8_splat(*(const uint8_t *)element);
-  case 2:
-    return i16_splat(*(const int16_t *)element);
-  case 4:
-    return i32_splat(*(const int32_t *)element);
-  default:
-    return f64_bits(f64_splat(*(const double *)element));
-  }
-}
 
 static void make_repeat_table(repeat_table *table, int copies, int itemsize) {
   table->copies = copies;

@@ -1,37 +1,63 @@
 // The kernel of element-wise expressions, and of their reductions.
 //
-// A reduction runs the combining instruction on whole tiles. Its tiles lie along the kept axes if
-// that leaves long runs; otherwise they lie along the reduced ones, and each is then halved down to
-// one element. Either way the order depends on neither the window nor the threads.
+// A reduction's tiles lie along the kept axes if that leaves long runs, and are then combined with
+// each other. Otherwise they lie along the reduced axes, and each is folded to one element. Either
+// way the order depends on neither the window nor the threads.
+// Build: 32-byte vectors
 #include "expression/machine.h"
 
 enum {
-  TILES_PER_PART = 32,       // that are added in turn; longer sums would lose accuracy
-  SHORTEST_HALVED_RUN = 48,  // halving a tile costs as much as gathering this many elements
+  TILES_PER_PART = 256,      // whose results are folded together, as the share of one task
+  SHORTEST_FOLDED_RUN = 24,  // folding a tile costs as much as gathering this many elements
   FEWEST_KEPT_ELEMENTS = 16, // that are worth a tile of their own
-  SUM_BYTES = 2 * SLOT_BYTES,
+  SUM_BYTES = SLOT_BYTES,
 };
 
-static void combine(const expression *code, char *out, const char *a, const char *b, int64_t count) {
-  ((instruction *)code->combine)(&(tile){out, {a, b, a}, {-1, -1, -1}, pc_round_up(count, BLOCK)});
+static void combine(const expression *code, char *sum, const char *values, int64_t count) {
+  ((instruction *)code->combine)(
+      &(tile){sum, {sum, values, sum}, {-1, -1, -1}, pc_round_up(count, BLOCK)});
+}
+
+static void fold_into(const expression *code, char *element, const char *values, int64_t count) {
+  ((instruction *)code->fold)(&(tile){element, {values}, .count = count});
+}
+
+// The first `skipped` results are dropped.
+PC_INLINE void map_tile_at(machine *m, const int64_t *offsets, int64_t count, int64_t skipped) {
+  run_tile(m, offsets, count, skipped);
+  for (int k = FIRST_OUTPUT; k < FIRST_OUTPUT + m->outputs; k++)
+    store_tile(m, k, offsets[k] + skipped * m->tiled->axes[0].stride[k],
+               m->registers[k] + skipped * m->used.itemsize[k], count - skipped);
+}
+
+// A row's tail is the end of one more block, so that no input needs to be copied.
+static void map_row_with_tail(machine *m, const int64_t *offsets, int64_t count) {
+  int64_t tail[OPERANDS];
+  for (int k = 0; k < m->used.count; k++) {
+    const int operand = m->used.index[k];
+    tail[operand] = offsets[operand] + (count - BLOCK) * m->tiled->axes[0].stride[operand];
+  }
+  map_tile_at(m, tail, BLOCK, BLOCK - count % BLOCK);
+  map_tile_at(m, offsets, count & -BLOCK, 0);
 }
 
 PC_FUNCTION(map_tiles, machine *m, space *kept, char *memory) {
-  cut_into_tiles(kept);
+  cut_into_tiles(kept, m->code->tile);
   ready_machine(m, kept, memory);
   cursor at;
   seek_tile(&at, kept, &m->used, 0);
   for (int64_t left = kept->tiles; left > 0; left--, next_tile(&at, kept, &m->used)) {
     const int64_t count = tile_elements(&at, kept);
-    run_tile(m, at.offset, count);
-    for (int k = 0; k < m->outputs; k++)
-      store_tile(m, k, at.offset[FIRST_OUTPUT + k], m->registers[FIRST_OUTPUT + k], count);
+    if (count % BLOCK && count > BLOCK && !kept->whole)
+      map_row_with_tail(m, at.offset, count);
+    else
+      map_tile_at(m, at.offset, count, 0);
   }
 }
 
 // One element at a time, for the loop that is not cut into tiles.
 static void cut_into_elements(space *s) {
-  cut_into_tiles(s);
+  cut_into_tiles(s, TILE);
   s->whole = 0, s->inner = s->part = s->tiles = 1, s->parts = s->axes[0].length;
   for (int d = 0; d < s->depth; d++)
     s->tiles *= s->axes[d].length;
@@ -45,7 +71,7 @@ static void add_offsets(int64_t *sum, const operand_set *used, const int64_t *a,
 PC_FUNCTION(reduce_across_tiles, machine *m, space *kept, space *reduced, char *memory) {
   const expression *code = m->code;
   const int size = m->used.itemsize[FIRST_OUTPUT];
-  cut_into_tiles(kept), cut_into_elements(reduced);
+  cut_into_tiles(kept, code->tile), cut_into_elements(reduced);
   ready_machine(m, kept, memory + SUM_BYTES);
   char *sum = memory;
   cursor outer, inner;
@@ -55,51 +81,13 @@ PC_FUNCTION(reduce_across_tiles, machine *m, space *kept, space *reduced, char *
     for (int64_t k = 0; k < reduced->tiles; k++, next_tile(&inner, reduced, &m->used)) {
       int64_t offsets[OPERANDS];
       add_offsets(offsets, &m->used, outer.offset, inner.offset);
-      run_tile(m, offsets, count);
+      run_tile(m, offsets, count, true);
       if (k)
-        combine(code, sum, sum, m->registers[code->result], count);
+        combine(code, sum, m->registers[code->result], count);
       else
         memcpy(sum, m->registers[code->result], pc_round_up(count, BLOCK) * size);
     }
-    store_tile(m, 0, outer.offset[FIRST_OUTPUT], sum, count);
-  }
-}
-
-// A running result, of which the first `filled` elements count.
-typedef struct {
-  char *values;
-  int64_t filled;
-  int size;
-} accumulator;
-
-static void accumulate(const expression *code, accumulator *sum, const char *values, int64_t count) {
-  const int64_t whole = pc_min(count, sum->filled) & -BLOCK, rest = count - whole;
-  if (whole)
-    combine(code, sum->values, sum->values, values, whole);
-  char *target = sum->values + whole * sum->size;
-  values += whole * sum->size;
-  const int64_t shared = pc_min(count, sum->filled) - whole;
-  if (shared) { // the elements beyond the shorter of the two must stay as they are
-    _Alignas(PC_ALIGNMENT) char mixed[BLOCK * 8];
-    combine(code, mixed, target, values, shared);
-    copy_short(target, mixed, shared * sum->size);
-  }
-  if (rest > shared)
-    memcpy(target + shared * sum->size, values + shared * sum->size, (rest - shared) * sum->size);
-  sum->filled = pc_max(sum->filled, count);
-}
-
-// Leaves the result in the first element. Lanes past the count hold junk, which nothing reads.
-static void halve(const expression *code, accumulator *sum) {
-  const int size = sum->size;
-  for (int64_t count = sum->filled; count > 1;) {
-    const int64_t half = count / 2;
-    int64_t middle;
-    memcpy(&middle, sum->values + half * size, sizeof middle);
-    combine(code, sum->values, sum->values, sum->values + (count - half) * size, half);
-    if (count % 2)
-      memcpy(sum->values + half * size, &middle, sizeof middle);
-    count -= half;
+    store_tile(m, FIRST_OUTPUT, outer.offset[FIRST_OUTPUT], sum, count);
   }
 }
 
@@ -110,55 +98,54 @@ typedef struct {
   char *parts;            // the result of each
 } parted_sum;
 
-static void sum_part(machine *m, const parted_sum *all, int64_t part, char *memory) {
+static void sum_part(machine *m, const parted_sum *all, int64_t part, char *sums) {
+  const expression *code = m->code;
   const space *reduced = all->reduced;
-  accumulator sum = {memory, 0, m->used.itemsize[FIRST_OUTPUT]};
+  const int size = m->used.itemsize[FIRST_OUTPUT];
   cursor at;
   seek_tile(&at, reduced, &m->used, part * TILES_PER_PART);
   const int64_t tiles = pc_min(reduced->tiles - part * TILES_PER_PART, TILES_PER_PART);
+  char *result = all->parts + part * size;
   for (int64_t k = 0; k < tiles; k++, next_tile(&at, reduced, &m->used)) {
     int64_t offsets[OPERANDS];
     const int64_t count = tile_elements(&at, reduced);
     add_offsets(offsets, &m->used, all->offsets, at.offset);
-    run_tile(m, offsets, count);
-    accumulate(m->code, &sum, m->registers[m->code->result], count);
+    run_tile(m, offsets, count, true);
+    fold_into(code, tiles > 1 ? sums + k * size : result, m->registers[code->result], count);
   }
-  halve(m->code, &sum);
-  copy_short(all->parts + part * sum.size, sum.values, sum.size);
+  if (tiles > 1)
+    fold_into(code, result, sums, tiles);
 }
 
 static int64_t count_parts(const space *reduced) {
   return pc_divide_up(reduced->tiles, TILES_PER_PART);
 }
 
-enum { PARTS_PER_TASK = 8 };
-
-static void sum_parts(void *context, int64_t task, void *scratch) {
+static void sum_part_alone(void *context, int64_t part, void *scratch) {
   const parted_sum *all = context;
   machine own = *all->opened;
   ready_machine(&own, all->reduced, (char *)scratch + SUM_BYTES);
-  const int64_t stop = pc_min((task + 1) * PARTS_PER_TASK, count_parts(all->reduced));
-  for (int64_t part = task * PARTS_PER_TASK; part < stop; part++)
-    sum_part(&own, all, part, scratch);
+  sum_part(&own, all, part, scratch);
 }
 
 PC_FUNCTION(reduce_along_tiles, const pc_job *job, machine *m, space *kept, space *reduced) {
   char *memory = job->scratch;
-  cut_into_elements(kept), cut_into_tiles(reduced);
+  cut_into_elements(kept), cut_into_tiles(reduced, m->code->tile);
   ready_machine(m, reduced, memory + SUM_BYTES);
-  const int size = m->used.itemsize[FIRST_OUTPUT];
   const int64_t parts = count_parts(reduced);
   cursor at;
   seek_tile(&at, kept, &m->used, 0);
-  parted_sum all = {m, reduced, at.offset, memory + SUM_BYTES + machine_bytes(job)};
+  parted_sum all = {m, reduced, at.offset};
   for (int64_t left = kept->tiles; left > 0; left--, next_tile(&at, kept, &m->used)) {
-    if (job->threads > 1 && parts > PARTS_PER_TASK)
-      pc_fork(job, pc_divide_up(parts, PARTS_PER_TASK), sum_parts, &all);
+    char *result = m->data[FIRST_OUTPUT] + at.offset[FIRST_OUTPUT];
+    all.parts = parts > 1 ? memory + SUM_BYTES + machine_bytes(job) : result;
+    if (job->threads > 1 && parts > 1)
+      pc_fork(job, parts, sum_part_alone, &all);
     else
       for (int64_t part = 0; part < parts; part++)
         sum_part(m, &all, part, memory);
-    halve(m->code, &(accumulator){all.parts, parts, size});
-    copy_short(m->data[FIRST_OUTPUT] + at.offset[FIRST_OUTPUT], all.parts, size);
+    if (parts > 1)
+      fold_into(m->code, result, all.parts, parts);
   }
 }
 
@@ -173,7 +160,7 @@ static bool tiles_lie_along_reduced_axes(const expression *code) {
   int64_t run = 1;
   for (int d = code->ndim - 1; d >= 0 && (code->reduced >> d & 1 || code->shape[d] == 1); d--)
     run *= code->shape[d];
-  return run >= SHORTEST_HALVED_RUN || count_elements(code, false) < FEWEST_KEPT_ELEMENTS;
+  return run >= SHORTEST_FOLDED_RUN || count_elements(code, false) < FEWEST_KEPT_ELEMENTS;
 }
 
 static void run(const pc_job *job, const pc_window *window) {
@@ -197,7 +184,7 @@ static void prepare(const pc_job *job, pc_needs *needs) {
   needs->task_scratch = needs->scratch += SUM_BYTES;
   // However the axes merge, every other tile has at least this many elements.
   const int64_t tiles = 2 * count_elements(code, true) / (LONGEST_GATHERED_ROW + 1) + 1;
-  needs->scratch += (tiles / TILES_PER_PART + 1 + 2 * BLOCK) * sizeof(double);
+  needs->scratch += (tiles / TILES_PER_PART + 1) * sizeof(double);
 }
 
 static const pc_field FIELDS[] = {
@@ -207,7 +194,7 @@ static const pc_field FIELDS[] = {
     PC_FIELD(expression, number_types), PC_FIELD(expression, result),
     PC_FIELD(expression, has_place),    PC_FIELD(expression, ndim),
     PC_FIELD(expression, shape),        PC_FIELD(expression, reduced),
-    PC_FIELD(expression, keeps_axes),   PC_FIELD(expression, combine),
+    PC_FIELD(expression, keeps_axes),   PC_FIELD(expression, combine), PC_FIELD(expression, fold), PC_FIELD(expression, tile),
     {0},
 };
 

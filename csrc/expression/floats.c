@@ -1,4 +1,5 @@
 // NumPy's arithmetic on floats. Each step is rounded, also where two share an instruction.
+// Build: 32-byte vectors
 #include <math.h>
 
 #include "expression/masks.h"
@@ -38,6 +39,10 @@ ON_REALS(round_down, REAL(floor)(A))
 ON_REALS(round_up, negated(REAL(floor)(negated(A))))
 ON_REALS(round_to_even, REAL(round)(A))
 ON_REALS(round_to_zero, REAL(trunc)(A))
+
+FOLD(add, sizeof(real), true)
+FOLD(minimum, sizeof(real), false)
+FOLD(maximum, sizeof(real), false)
 
 // Two steps in one, which saves a store and a load. `from` takes the first result off `c`.
 #define PAIRS(first, word)                                                                         \
@@ -89,4 +94,4 @@ PC_KERNELS(OWN(add), OWN(subtract), OWN(multiply), OWN(divide), OWN(minimum), OW
            OWN(negative), OWN(absolute), OWN(sign), AS("sqrt", square_root), AS("floor", round_down),
            AS("ceil", round_up), AS("rint", round_to_even), AS("trunc", round_to_zero),
            OWN_PAIRS(add), OWN_PAIRS(subtract), OWN_PAIRS(multiply), OWN(less), OWN(less_equal),
-           OWN(equal), OWN(not_equal), AS("remainder", remainder_of), OWN(floor_divide));
+           OWN(equal), OWN(not_equal), AS("remainder", remainder_of), OWN(floor_divide), OWN(fold_add), OWN(fold_minimum), OWN(fold_maximum));

@@ -1,5 +1,6 @@
 // NumPy's arithmetic on integers, which wraps. Where the sign makes no difference, only the
 // unsigned type has an instruction.
+// Build: 32-byte vectors
 #include "expression/masks.h"
 
 // The vocabulary has only the lanes that pixels need. For the others, the compiler picks the same
@@ -43,6 +44,11 @@ LANES_OF(i64, int64_t)
   ON(i, minimum, v_select(BITS(as_##i(a) < as_##i(b)), a, b))                                      \
   ON(u, maximum, v_select(BITS(as_##u(a) < as_##u(b)), b, a))                                      \
   ON(i, maximum, v_select(BITS(as_##i(a) < as_##i(b)), b, a))                                      \
+  FOLD(add_##u, WIDTH(u) / 8, true) \
+  FOLD(minimum_##u, WIDTH(u) / 8, false) \
+  FOLD(minimum_##i, WIDTH(u) / 8, false) \
+  FOLD(maximum_##u, WIDTH(u) / 8, false) \
+  FOLD(maximum_##i, WIDTH(u) / 8, false) \
   TEST(u, less, as_##u(a) < as_##u(b))                                                             \
   TEST(i, less, as_##i(a) < as_##i(b))                                                             \
   TEST(u, less_equal, as_##u(a) <= as_##u(b))                                                      \
@@ -53,6 +59,8 @@ FOR_EACH_WIDTH(u8, i8)
 FOR_EACH_WIDTH(u16, i16)
 FOR_EACH_WIDTH(u32, i32)
 FOR_EACH_WIDTH(u64, i64)
+FOLD(bitwise_and_u8, 1, false)
+FOLD(bitwise_or_u8, 1, false)
 
 // No ISA divides integers in lanes, but float64 finds the floor of an int32 quotient exactly.
 PC_INLINE vf64 floor_of_quotient(vf64 a, vf64 b) { return f64_floor(f64_div(a, b)); }
@@ -78,8 +86,8 @@ ONE_BY_ONE(floor_divide_u64, uint64_t, uint64_t, b ? a / b : 0)
       LISTED(bitwise_or_##u), LISTED(bitwise_xor_##u), LISTED(left_shift_##u),                     \
       LISTED(right_shift_##u), LISTED(right_shift_##i), LISTED(minimum_##u), LISTED(minimum_##i),  \
       LISTED(maximum_##u), LISTED(maximum_##i), LISTED(less_##u), LISTED(less_##i),                \
-      LISTED(less_equal_##u), LISTED(less_equal_##i), LISTED(equal_##u), LISTED(not_equal_##u)
+      LISTED(less_equal_##u), LISTED(less_equal_##i), LISTED(equal_##u), LISTED(not_equal_##u), LISTED(fold_add_##u), LISTED(fold_minimum_##u), LISTED(fold_minimum_##i), LISTED(fold_maximum_##u), LISTED(fold_maximum_##i)
 
 PC_KERNELS(LIST_WIDTH(u8, i8), LIST_WIDTH(u16, i16), LIST_WIDTH(u32, i32), LIST_WIDTH(u64, i64),
            LISTED(floor_divide_i32), LISTED(floor_divide_i64), LISTED(floor_divide_u64),
-           LISTED(truth));
+           LISTED(truth), LISTED(fold_bitwise_and_u8), LISTED(fold_bitwise_or_u8));

@@ -1,6 +1,14 @@
+// Build: 32-byte vectors
 #include "expression/machine.h"
 
-enum { NUMBER_BYTES = BLOCK * 8, OPERAND_BYTES = SLOT_BYTES + TILE * sizeof(int64_t) };
+#include "elementwise/gather.h"
+
+enum {
+  NUMBER_BYTES = BLOCK * sizeof(double),
+  OPERAND_BYTES = SLOT_BYTES + (sizeof(repeat_table) / PC_ALIGNMENT + 1) * PC_ALIGNMENT,
+};
+
+PC_INLINE repeat_table *table_of(char *buffer) { return (repeat_table *)(buffer + SLOT_BYTES); }
 
 int64_t machine_bytes(const pc_job *job) {
   const expression *code = job->params;
@@ -49,19 +57,6 @@ void open_machine(machine *m, const pc_job *job, const pc_window *window, space 
   }
 }
 
-PC_INLINE vint splat_element(const char *value, int itemsize) {
-  switch (itemsize) {
-  case 1:
-    return u8_splat(*value);
-  case 2:
-    return i16_splat(*(const int16_t *)value);
-  case 4:
-    return i32_splat(*(const int32_t *)value);
-  default:
-    return f64_bits(f64_splat(*(const double *)value));
-  }
-}
-
 // It writes whole vectors.
 static void repeat_element(char *target, const char *value, int itemsize, int64_t count) {
   const vint lanes = splat_element(value, itemsize);
@@ -89,6 +84,7 @@ static void set_number(char *target, pc_dtype type, double number) {
 
 void ready_machine(machine *m, const space *tiled, char *memory) {
   const expression *code = m->code;
+  m->tiled = tiled;
   m->full_count = tiled->inner * pc_min(tiled->part, tiled->axes[tiled->whole].length);
   for (int k = 0; k < m->used.count; k++, memory += OPERAND_BYTES) {
     const int operand = m->used.index[k];
@@ -97,11 +93,9 @@ void ready_machine(machine *m, const space *tiled, char *memory) {
       how = SCATTERED; // only instructions can take one block for a whole tile
     m->spreads[operand] = how;
     m->buffers[operand] = m->registers[operand] = memory;
-    m->offsets[operand] = (int64_t *)(memory + SLOT_BYTES);
+    table_of(memory)->copies = 0;
     m->moves[operand] = how == UNIFORM && (operand < FIRST_OUTPUT || operand == PLACE) ? 0 : -1;
     m->held[operand] = NULL;
-    if (how == SCATTERED && operand != PLACE)
-      list_offsets(tiled, operand, m->offsets[operand]);
   }
   for (int k = 0; k < code->number_count; k++, memory += NUMBER_BYTES) {
     set_number(memory, code->number_types[k], code->numbers[k]);
@@ -111,23 +105,51 @@ void ready_machine(machine *m, const space *tiled, char *memory) {
     m->registers[FIRST_SLOT + k] = memory, m->moves[FIRST_SLOT + k] = -1;
 }
 
-#define MOVE_EACH(name, statement)                                                                 \
-  PC_INLINE void name##_sized(char *dense, char *data, const int64_t *offsets, int64_t count,      \
-                              int size) {                                                          \
-    _Pragma("GCC unroll 4") for (int64_t k = 0; k < count; k++) statement;                         \
-  }                                                                                                \
-  PC_FUNCTION(name, char *dense, char *data, const int64_t *offsets, int64_t count, int size) {    \
-    if (size == 1)                                                                                 \
-      name##_sized(dense, data, offsets, count, 1);                                                \
-    else if (size == 2)                                                                            \
-      name##_sized(dense, data, offsets, count, 2);                                                \
-    else if (size == 4)                                                                            \
-      name##_sized(dense, data, offsets, count, 4);                                                \
-    else                                                                                           \
-      name##_sized(dense, data, offsets, count, 8);                                                \
+PC_INLINE void move_elements(char *dense, map_tile spaced, bool stores, int size) {
+  for (int64_t y = 0; y < spaced.rows; y++) {
+    char *element = spaced.data + y * spaced.row_stride;
+    for (int64_t x = 0; x < spaced.columns; x++, element += spaced.column_stride, dense += size)
+      memcpy(stores ? element : dense, stores ? dense : element, size);
   }
-MOVE_EACH(gather, memcpy(dense + k * size, data + offsets[k], size))
-MOVE_EACH(scatter, memcpy(data + offsets[k], dense + k * size, size))
+}
+
+PC_INLINE void move_rows(char *dense, map_tile spaced, bool stores, repeat_table *table) {
+  const int size = spaced.itemsize;
+  if (stores && spaced.column_stride == size)
+    scatter_tile(spaced, dense);
+  else if (!stores && (spaced.column_stride == size || !spaced.column_stride))
+    gather_tile(dense, spaced, table);
+  else if (size == 1)
+    move_elements(dense, spaced, stores, 1);
+  else if (size == 2)
+    move_elements(dense, spaced, stores, 2);
+  else if (size == 4)
+    move_elements(dense, spaced, stores, 4);
+  else
+    move_elements(dense, spaced, stores, 8);
+}
+
+// Copies `count` elements of an operand, on the axes up to `outer`, to or from a dense buffer.
+PC_FUNCTION(move_tile, const machine *m, int operand, char *dense, char *data, int64_t count,
+            int outer) {
+  const axis *axes = m->tiled->axes;
+  const int size = m->used.itemsize[operand];
+  int64_t inner = 1;
+  for (int d = 0; d < outer; d++)
+    inner *= axes[d].length;
+  if (outer > 1) {
+    for (int64_t k = 0; k < count / inner; k++)
+      move_tile(m, operand, dense + k * inner * size, data + k * axes[outer].stride[operand], inner,
+                outer - 1);
+    return;
+  }
+  const map_tile spaced = {data, outer ? count / inner : 1, outer ? inner : count,
+                           axes[outer].stride[operand], axes[0].stride[operand], size};
+  if (operand < FIRST_OUTPUT)
+    move_rows(dense, spaced, false, table_of(m->buffers[operand]));
+  else
+    move_rows(dense, spaced, true, NULL);
+}
 
 // What pads a tile to whole blocks is set, so that it is never a slow subnormal.
 static void load_input(machine *m, int k, char *data, int64_t count) {
@@ -143,9 +165,9 @@ static void load_input(machine *m, int k, char *data, int64_t count) {
   } else if (m->held[k] != data) {
     repeat_element(buffer + (count & -BLOCK) * size, data, size, BLOCK);
     if (m->spreads[k] == DENSE)
-      copy_short(buffer, data, count * size);
+      memcpy(buffer, data, count * size);
     else
-      gather(buffer, data, m->offsets[k], count, size);
+      move_tile(m, k, buffer, data, count, m->tiled->whole);
     m->held[k] = count == m->full_count ? data : NULL;
   }
 }
@@ -161,15 +183,15 @@ static void load_place(machine *m, int64_t first, int64_t count) {
     }
 }
 
-void run_tile(machine *m, const int64_t offsets[OPERANDS], int64_t count) {
+void run_tile(machine *m, const int64_t offsets[OPERANDS], int64_t count, bool spares_outputs) {
   const expression *code = m->code;
   for (int k = 0; k < m->inputs; k++)
     load_input(m, k, m->data[k] + offsets[k], count);
   if (code->has_place)
     load_place(m, offsets[PLACE], count);
-  for (int k = FIRST_OUTPUT; k < FIRST_OUTPUT + m->outputs && !code->combine; k++)
-    m->registers[k] =
-        m->spreads[k] == DENSE && count % BLOCK == 0 ? m->data[k] + offsets[k] : m->buffers[k];
+  const bool is_direct = !spares_outputs && count % BLOCK == 0;
+  for (int k = FIRST_OUTPUT; k < FIRST_OUTPUT + m->outputs; k++)
+    m->registers[k] = is_direct && m->spreads[k] == DENSE ? m->data[k] + offsets[k] : m->buffers[k];
   tile at = {.count = pc_round_up(count, BLOCK)};
   for (int step = 0; step < code->count; step++) {
     const uint8_t *registers = (const uint8_t *)&code->registers[step];
@@ -180,13 +202,10 @@ void run_tile(machine *m, const int64_t offsets[OPERANDS], int64_t count) {
   }
 }
 
-void store_tile(const machine *m, int output, int64_t offset, const char *values, int64_t count) {
-  const int k = FIRST_OUTPUT + output;
-  char *target = m->data[k] + offset;
-  if (values == target)
-    return;
-  if (m->spreads[k] == SCATTERED)
-    scatter((char *)values, target, m->offsets[k], count, m->used.itemsize[k]);
-  else
-    memcpy(target, values, count * m->used.itemsize[k]);
+void store_tile(const machine *m, int operand, int64_t offset, char *values, int64_t count) {
+  char *target = m->data[operand] + offset;
+  if (m->spreads[operand] == SCATTERED)
+    move_tile(m, operand, values, target, count, m->tiled->whole);
+  else if (values != target)
+    copy_short(target, values, count * m->used.itemsize[operand]);
 }

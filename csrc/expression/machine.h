@@ -12,7 +12,7 @@ enum {
   FIRST_NUMBER = OPERANDS,
   FIRST_SLOT = FIRST_NUMBER + MOST_NUMBERS,
   REGISTERS = FIRST_SLOT + MOST_SLOTS,
-  SLOT_BYTES = (TILE + BLOCK) * 8 + PC_ALIGNMENT, // the last keeps slots from sharing cache sets
+  SLOT_BYTES = (TILE + BLOCK) * sizeof(double) + PC_ALIGNMENT, // the last keeps slots from sharing cache sets
 };
 
 // pycompute/_backends/cpu/expressions.py writes these.
@@ -24,12 +24,13 @@ typedef struct {
   double numbers[MOST_NUMBERS];
   int64_t number_types[MOST_NUMBERS];
   int64_t has_place;
+  int64_t tile; // its most elements, which fit a slot
   int64_t ndim, shape[PC_MAX_DIMS];
   // For a reduction:
   int64_t result; // the register that has the values to combine
   int64_t reduced;    // a bit for each axis of the shape
   int64_t keeps_axes; // the output still has those, with length 1
-  int64_t combine;    // an instruction
+  int64_t combine, fold; // instructions
 } expression;
 
 typedef struct {
@@ -38,7 +39,7 @@ typedef struct {
   char *data[OPERANDS]; // of the first element of the window
   spread spreads[OPERANDS];
   char *buffers[OPERANDS];
-  int64_t *offsets[OPERANDS];
+  const space *tiled;
   const char *held[OPERANDS]; // what each buffer was filled from
   int64_t full_count;         // of a tile that is not at an end
   int inputs, outputs;
@@ -55,9 +56,9 @@ void open_machine(machine *m, const pc_job *job, const pc_window *window, space 
 // Lays out the registers in `memory`, for tiles of this space.
 void ready_machine(machine *m, const space *tiled, char *memory) PC_SYMBOL(ready_machine);
 
-// Computes the tile whose operands start at these offsets from their data.
-void run_tile(machine *m, const int64_t offsets[OPERANDS], int64_t count) PC_SYMBOL(run_tile);
+// Computes the tile whose operands start at these offsets from their data. With `spares_outputs`,
+// results go only to their registers.
+void run_tile(machine *m, const int64_t offsets[OPERANDS], int64_t count, bool spares_outputs) PC_SYMBOL(run_tile);
 
-// Puts a register's values in an output, unless they were made there.
-void store_tile(const machine *m, int output, int64_t offset, const char *values, int64_t count) PC_SYMBOL(store_tile);
-
+// Puts values in an output, unless they were made there.
+void store_tile(const machine *m, int operand, int64_t offset, char *values, int64_t count) PC_SYMBOL(store_tile);

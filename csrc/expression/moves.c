@@ -1,4 +1,5 @@
 // Choosing between elements, and NumPy's casts. The lowering chains these for the other pairs.
+// Build: 32-byte vectors
 #include "expression/masks.h"
 
 // The masks for vector k of a block whose lanes have `size` bytes.

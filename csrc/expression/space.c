@@ -1,3 +1,4 @@
+// Build: 32-byte vectors
 #include "expression/space.h"
 
 void add_axis(space *s, const operand_set *used, const axis *outer) {
@@ -13,14 +14,14 @@ void add_axis(space *s, const operand_set *used, const axis *outer) {
     s->axes[s->depth++] = *outer;
 }
 
-void cut_into_tiles(space *s) {
+void cut_into_tiles(space *s, int64_t elements) {
   if (!s->depth)
     s->axes[s->depth++] = (axis){.length = 1};
   s->whole = 0, s->inner = 1;
   if (s->axes[0].length <= LONGEST_GATHERED_ROW)
-    while (s->whole + 1 < s->depth && s->inner * s->axes[s->whole].length <= TILE / 2)
+    while (s->whole + 1 < s->depth && s->inner * s->axes[s->whole].length <= elements / 2)
       s->inner *= s->axes[s->whole++].length;
-  s->part = TILE / s->inner;
+  s->part = elements / s->inner;
   if (s->part >= LARGEST_BLOCK) // so that a dense operand fills whole blocks
     s->part &= -LARGEST_BLOCK;
   s->tiles = s->parts = pc_divide_up(s->axes[s->whole].length, s->part);
@@ -36,17 +37,6 @@ spread spread_of(const space *s, int operand, int itemsize) {
     is_uniform &= !s->axes[d].stride[operand];
   }
   return is_uniform ? UNIFORM : is_dense ? DENSE : SCATTERED;
-}
-
-void list_offsets(const space *s, int operand, int64_t offsets[TILE]) {
-  int64_t count = 1;
-  offsets[0] = 0;
-  for (int d = 0; d <= s->whole; d++) {
-    const int64_t length = d < s->whole ? s->axes[d].length : pc_min(s->part, s->axes[d].length);
-    for (int64_t k = count; k < count * length; k++)
-      offsets[k] = offsets[k - count] + s->axes[d].stride[operand];
-    count *= length;
-  }
 }
 
 void seek_tile(cursor *at, const space *s, const operand_set *used, int64_t index) {

@@ -6,7 +6,7 @@
 enum {
   // Each instruction takes a few nanoseconds to start, and all slots should fit the first cache.
   TILE = 512,
-  LARGEST_BLOCK = 64, // of any ISA; tiles are the same on all, and so is the order of a sum
+  LARGEST_BLOCK = 32, // of any ISA; tiles are the same on all, and so is the order of a sum
   LONGEST_GATHERED_ROW = 47, // a longer one makes tiles of its own, which are read where they lie
   PLACE = 2 * PC_MAX_OPERANDS, // the operand after the inputs and outputs: an index, not memory
   OPERANDS = PLACE + 1,
@@ -38,12 +38,9 @@ typedef enum { DENSE, UNIFORM, SCATTERED } spread;
 // Axes are added from the innermost on. One that continues the last is merged with it.
 void add_axis(space *s, const operand_set *used, const axis *outer) PC_SYMBOL(add_axis);
 
-void cut_into_tiles(space *s) PC_SYMBOL(cut_into_tiles);
+void cut_into_tiles(space *s, int64_t elements) PC_SYMBOL(cut_into_tiles);
 
 spread spread_of(const space *s, int operand, int itemsize) PC_SYMBOL(spread_of);
-
-// The offset of each element of a tile from its first.
-void list_offsets(const space *s, int operand, int64_t offsets[TILE]) PC_SYMBOL(list_offsets);
 
 // A place among the tiles.
 typedef struct {

@@ -202,6 +202,7 @@ def expression(node: Node) -> None:
         "numbers": tuple(listing.numbers),
         "number_types": tuple(listing.number_types),
         "has_place": PLACE in values.values(),
+        "tile": min(int(__import__("os").environ.get("TB",2048)) // max([term.dtype.itemsize for term in terms] + list(listing.sizes.values())),4096),
         "ndim": len(shape),
         "shape": shape,
     }
@@ -211,4 +212,5 @@ def expression(node: Node) -> None:
             reduced=sum([1 << axis for axis in reduction.axes]),
             keeps_axes=reduction.keeps_axes,
             combine=_instruction(reduction.function, node.outputs[0].dtype),
+            fold=_instruction(reduction.function, node.outputs[0].dtype).replace("_", "_fold_", 1),
         )
