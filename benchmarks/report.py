@@ -78,9 +78,24 @@ def cpu_losses() -> str:
     return losses("timings", Table(columns, cells))
 
 
+def programs() -> str:
+    sizes: dict[str, list[Row]] = {}
+    for row in results.rows("floors"):
+        if row["family"] == "programs":
+            sizes.setdefault(row["size"], []).append(row)
+    return "\n".join(
+        f"- At {size} elements, the mean ratio is"
+        f" {figure(statistics.geometric_mean(row['figure'] for row in rows))}: "
+        + ", ".join(f"{row['work']} {figure(row['figure'])}" for row in rows)
+        + f". The floor for each is {rows[0]['floor']:g}."
+        for size, rows in sizes.items()
+    )
+
+
 def floors() -> str:
     rows = results.rows("floors")
-    parts = [origin("floors"), TABLES["floors"].text(r for r in rows if r["family"] != "shapes")]
+    listed = [row for row in rows if row["family"] not in ("shapes", "programs")]
+    parts = [origin("floors"), TABLES["floors"].text(listed)]
     if shapes := sorted((r for r in rows if r["family"] == "shapes"), key=lambda r: -r["figure"]):
         median = figure(statistics.median(row["figure"] for row in shapes))
         missed = [row for row in shapes if not meets_floor(row)]
@@ -121,6 +136,7 @@ SECTIONS: dict[str, dict[str, Callable[[], str]]] = {
         "summary": summary,
         "losses": cpu_losses,
         "floors": floors,
+        "programs": programs,
         "growth": lambda: origin("growth"),
         "arm": lambda: origin("arm"),
         "gpu": gpu,

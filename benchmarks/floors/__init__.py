@@ -2,7 +2,7 @@
 
 import re
 
-from benchmarks.floors import calls, jobs, shapes  # noqa: F401 (they register their floors)
+from benchmarks.floors import calls, jobs, programs, shapes  # noqa: F401 (they register their floors)
 from benchmarks.floors.floor import FLOORS, Floor
 
 

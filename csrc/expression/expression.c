@@ -188,13 +188,22 @@ static void prepare(const pc_job *job, pc_needs *needs) {
 }
 
 static const pc_field FIELDS[] = {
-    PC_FIELD(expression, count),        PC_FIELD(expression, instructions),
-    PC_FIELD(expression, registers),    PC_FIELD(expression, slots),
-    PC_FIELD(expression, number_count), PC_VARYING_FIELD(expression, numbers),
-    PC_FIELD(expression, number_types), PC_FIELD(expression, result),
-    PC_FIELD(expression, has_place),    PC_FIELD(expression, ndim),
-    PC_FIELD(expression, shape),        PC_FIELD(expression, reduced),
-    PC_FIELD(expression, keeps_axes),   PC_FIELD(expression, combine), PC_FIELD(expression, fold), PC_FIELD(expression, tile),
+    PC_FIELD(expression, count),
+    PC_FIELD(expression, instructions),
+    PC_FIELD(expression, registers),
+    PC_FIELD(expression, slots),
+    PC_FIELD(expression, number_count),
+    PC_VARYING_FIELD(expression, numbers),
+    PC_FIELD(expression, number_types),
+    PC_FIELD(expression, result),
+    PC_FIELD(expression, has_place),
+    PC_FIELD(expression, ndim),
+    PC_FIELD(expression, shape),
+    PC_FIELD(expression, reduced),
+    PC_FIELD(expression, keeps_axes),
+    PC_FIELD(expression, combine),
+    PC_FIELD(expression, fold),
+    PC_FIELD(expression, tile),
     {0},
 };
 

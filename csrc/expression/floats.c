@@ -17,7 +17,8 @@ PC_INLINE vreal negated(vreal x) {
 PC_INLINE vreal sign_of(vreal x) {
   const vreal zero = REAL(splat)(0), one = REAL(splat)(1);
   const vreal otherwise = REAL(select)(REAL(eq)(x, zero), zero, x);
-  return REAL(select)(REAL(gt)(x, zero), one, REAL(select)(REAL(gt)(zero, x), negated(one), otherwise));
+  return REAL(select)(REAL(gt)(x, zero), one,
+                      REAL(select)(REAL(gt)(zero, x), negated(one), otherwise));
 }
 
 // As on x86, NumPy's `minimum` gives the second of two zeros.
@@ -91,7 +92,8 @@ ONE_BY_ONE(floor_divide, real, real, quotient(a, b))
       OWN(first##_divide)
 
 PC_KERNELS(OWN(add), OWN(subtract), OWN(multiply), OWN(divide), OWN(minimum), OWN(maximum),
-           OWN(negative), OWN(absolute), OWN(sign), AS("sqrt", square_root), AS("floor", round_down),
-           AS("ceil", round_up), AS("rint", round_to_even), AS("trunc", round_to_zero),
-           OWN_PAIRS(add), OWN_PAIRS(subtract), OWN_PAIRS(multiply), OWN(less), OWN(less_equal),
-           OWN(equal), OWN(not_equal), AS("remainder", remainder_of), OWN(floor_divide), OWN(fold_add), OWN(fold_minimum), OWN(fold_maximum));
+           OWN(negative), OWN(absolute), OWN(sign), AS("sqrt", square_root),
+           AS("floor", round_down), AS("ceil", round_up), AS("rint", round_to_even),
+           AS("trunc", round_to_zero), OWN_PAIRS(add), OWN_PAIRS(subtract), OWN_PAIRS(multiply),
+           OWN(less), OWN(less_equal), OWN(equal), OWN(not_equal), AS("remainder", remainder_of),
+           OWN(floor_divide), OWN(fold_add), OWN(fold_minimum), OWN(fold_maximum));

@@ -1,4 +1,5 @@
 // NumPy's and SciPy's transcendental functions.
+// Build: 32-byte vectors
 #include "expression/instruction.h"
 #include "math/exponentials.h"
 #include "math/logarithms.h"

@@ -69,9 +69,11 @@ PC_INLINE void each_vector(block here, int size, vint word(vint, vint, vint)) {
 
 PC_INLINE vint moved_down(vint x, int bytes) {
   typedef uint8_t lanes __attribute__((vector_size(VECTOR_BYTES)));
-  const lanes order = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
+  const lanes order = {0,  1,  2,  3,  4,  5,  6,  7,  8,
+                       9,  10, 11, 12, 13, 14, 15,
 #if defined(PC_AVX2)
-                       16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
+                       16, 17, 18, 19, 20, 21, 22, 23, 24,
+                       25, 26, 27, 28, 29, 30, 31
 #endif
   };
   lanes all;

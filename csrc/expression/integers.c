@@ -44,11 +44,11 @@ LANES_OF(i64, int64_t)
   ON(i, minimum, v_select(BITS(as_##i(a) < as_##i(b)), a, b))                                      \
   ON(u, maximum, v_select(BITS(as_##u(a) < as_##u(b)), b, a))                                      \
   ON(i, maximum, v_select(BITS(as_##i(a) < as_##i(b)), b, a))                                      \
-  FOLD(add_##u, WIDTH(u) / 8, true) \
-  FOLD(minimum_##u, WIDTH(u) / 8, false) \
-  FOLD(minimum_##i, WIDTH(u) / 8, false) \
-  FOLD(maximum_##u, WIDTH(u) / 8, false) \
-  FOLD(maximum_##i, WIDTH(u) / 8, false) \
+  FOLD(add_##u, WIDTH(u) / 8, true)                                                                \
+  FOLD(minimum_##u, WIDTH(u) / 8, false)                                                           \
+  FOLD(minimum_##i, WIDTH(u) / 8, false)                                                           \
+  FOLD(maximum_##u, WIDTH(u) / 8, false)                                                           \
+  FOLD(maximum_##i, WIDTH(u) / 8, false)                                                           \
   TEST(u, less, as_##u(a) < as_##u(b))                                                             \
   TEST(i, less, as_##i(a) < as_##i(b))                                                             \
   TEST(u, less_equal, as_##u(a) <= as_##u(b))                                                      \
@@ -86,7 +86,9 @@ ONE_BY_ONE(floor_divide_u64, uint64_t, uint64_t, b ? a / b : 0)
       LISTED(bitwise_or_##u), LISTED(bitwise_xor_##u), LISTED(left_shift_##u),                     \
       LISTED(right_shift_##u), LISTED(right_shift_##i), LISTED(minimum_##u), LISTED(minimum_##i),  \
       LISTED(maximum_##u), LISTED(maximum_##i), LISTED(less_##u), LISTED(less_##i),                \
-      LISTED(less_equal_##u), LISTED(less_equal_##i), LISTED(equal_##u), LISTED(not_equal_##u), LISTED(fold_add_##u), LISTED(fold_minimum_##u), LISTED(fold_minimum_##i), LISTED(fold_maximum_##u), LISTED(fold_maximum_##i)
+      LISTED(less_equal_##u), LISTED(less_equal_##i), LISTED(equal_##u), LISTED(not_equal_##u),    \
+      LISTED(fold_add_##u), LISTED(fold_minimum_##u), LISTED(fold_minimum_##i),                    \
+      LISTED(fold_maximum_##u), LISTED(fold_maximum_##i)
 
 PC_KERNELS(LIST_WIDTH(u8, i8), LIST_WIDTH(u16, i16), LIST_WIDTH(u32, i32), LIST_WIDTH(u64, i64),
            LISTED(floor_divide_i32), LISTED(floor_divide_i64), LISTED(floor_divide_u64),

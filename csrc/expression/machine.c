@@ -143,8 +143,12 @@ PC_FUNCTION(move_tile, const machine *m, int operand, char *dense, char *data, i
                 outer - 1);
     return;
   }
-  const map_tile spaced = {data, outer ? count / inner : 1, outer ? inner : count,
-                           axes[outer].stride[operand], axes[0].stride[operand], size};
+  const map_tile spaced = {data,
+                           outer ? count / inner : 1,
+                           outer ? inner : count,
+                           axes[outer].stride[operand],
+                           axes[0].stride[operand],
+                           size};
   if (operand < FIRST_OUTPUT)
     move_rows(dense, spaced, false, table_of(m->buffers[operand]));
   else

@@ -12,7 +12,8 @@ enum {
   FIRST_NUMBER = OPERANDS,
   FIRST_SLOT = FIRST_NUMBER + MOST_NUMBERS,
   REGISTERS = FIRST_SLOT + MOST_SLOTS,
-  SLOT_BYTES = (TILE + BLOCK) * sizeof(double) + PC_ALIGNMENT, // the last keeps slots from sharing cache sets
+  SLOT_BYTES = (TILE + BLOCK) * sizeof(double) +
+      PC_ALIGNMENT, // the last keeps slots from sharing cache sets
 };
 
 // pycompute/_backends/cpu/expressions.py writes these.
@@ -27,9 +28,9 @@ typedef struct {
   int64_t tile; // its most elements, which fit a slot
   int64_t ndim, shape[PC_MAX_DIMS];
   // For a reduction:
-  int64_t result; // the register that has the values to combine
-  int64_t reduced;    // a bit for each axis of the shape
-  int64_t keeps_axes; // the output still has those, with length 1
+  int64_t result;        // the register that has the values to combine
+  int64_t reduced;       // a bit for each axis of the shape
+  int64_t keeps_axes;    // the output still has those, with length 1
   int64_t combine, fold; // instructions
 } expression;
 
@@ -58,7 +59,9 @@ void ready_machine(machine *m, const space *tiled, char *memory) PC_SYMBOL(ready
 
 // Computes the tile whose operands start at these offsets from their data. With `spares_outputs`,
 // results go only to their registers.
-void run_tile(machine *m, const int64_t offsets[OPERANDS], int64_t count, bool spares_outputs) PC_SYMBOL(run_tile);
+void run_tile(machine *m, const int64_t offsets[OPERANDS], int64_t count, bool spares_outputs)
+    PC_SYMBOL(run_tile);
 
 // Puts values in an output, unless they were made there.
-void store_tile(const machine *m, int operand, int64_t offset, char *values, int64_t count) PC_SYMBOL(store_tile);
+void store_tile(const machine *m, int operand, int64_t offset, char *values, int64_t count)
+    PC_SYMBOL(store_tile);

@@ -33,6 +33,7 @@ PC_INLINE vint i64_join(vint low, vint high, int half) {
   lanes a, b, order;
   memcpy(&a, &low, VECTOR_BYTES), memcpy(&b, &high, VECTOR_BYTES);
   memcpy(&order, ORDER, VECTOR_BYTES);
-  const lanes joined = __builtin_shuffle(a, b, order % 16 + order / 16 * I32_LANES + half * F64_LANES);
+  const lanes joined =
+      __builtin_shuffle(a, b, order % 16 + order / 16 * I32_LANES + half * F64_LANES);
   return v_load(&joined);
 }

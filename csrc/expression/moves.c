@@ -69,7 +69,8 @@ PC_INLINE vint from_half(vint half) {
 PC_INLINE vint to_half(vint bits) {
   const vint size = v_and(bits, i32_splat(INT32_MAX)), half = f32_bits(f32_splat(0.5f));
   const vint small = i32_sub(f32_bits(f32_add(f32_from_bits(size), f32_from_bits(half))), half);
-  const vint carry = i32_add(v_and(u32_shr(size, 13), i32_splat(1)), i32_splat(0xFFF - (112 << 23)));
+  const vint carry =
+      i32_add(v_and(u32_shr(size, 13), i32_splat(1)), i32_splat(0xFFF - (112 << 23)));
   const vint normal = i32_min(u32_shr(i32_add(size, carry), 13), i32_splat(0x7C00));
   const vint number = v_select(i32_gt(i32_splat(113 << 23), size), small, normal);
   const vint nan = v_and(i32_gt(size, i32_splat(0xFF << 23)), i32_splat(0x200));
@@ -77,7 +78,8 @@ PC_INLINE vint to_half(vint bits) {
 }
 
 // Narrowing keeps the low bits.
-PC_INLINE void cast_block(block here, int to, int from, vint load(const char *), vint change(vint)) {
+PC_INLINE void cast_block(block here, int to, int from, vint load(const char *),
+                          vint change(vint)) {
   vint x[4];
 #pragma GCC unroll 4
   for (int k = 0; k < 4; k++) {
@@ -155,7 +157,9 @@ WIDENING(u32_to_f64, 4, load_32, of_unsigned)
 WIDENING(f32_to_f64, 4, load_32, of_floats)
 
 // NumPy leaves a float that does not fit to the CPU. These give what x86 does.
-PC_INLINE int64_t whole_part(double x) { return x >= -0x1p63 && x < 0x1p63 ? (int64_t)x : INT64_MIN; }
+PC_INLINE int64_t whole_part(double x) {
+  return x >= -0x1p63 && x < 0x1p63 ? (int64_t)x : INT64_MIN;
+}
 
 ONE_BY_ONE(i64_to_f32, float, int64_t, a)
 ONE_BY_ONE(u64_to_f32, float, uint64_t, a)

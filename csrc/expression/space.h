@@ -6,7 +6,7 @@
 enum {
   // Each instruction takes a few nanoseconds to start, and all slots should fit the first cache.
   TILE = 512,
-  LARGEST_BLOCK = 32, // of any ISA; tiles are the same on all, and so is the order of a sum
+  LARGEST_BLOCK = 32,        // of any ISA; tiles are the same on all, and so is the order of a sum
   LONGEST_GATHERED_ROW = 47, // a longer one makes tiles of its own, which are read where they lie
   PLACE = 2 * PC_MAX_OPERANDS, // the operand after the inputs and outputs: an index, not memory
   OPERANDS = PLACE + 1,

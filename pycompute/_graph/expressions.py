@@ -18,7 +18,11 @@ from pycompute._pycompute import broadcast_read
 
 # What one node may hold. csrc/expression/machine.h has room for it.
 MOST_OPERANDS, MOST_NUMBERS, MOST_FUNCTIONS = 16, 48, 72
-LEAVES = ("input", "number", "place")  # the place is an element's index among those it is reduced with
+LEAVES = (
+    "input",
+    "number",
+    "place",
+)  # the place is an element's index among those it is reduced with
 
 TRANSCENDENTALS = (
     *("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "sin", "cos", "tanh"),

@@ -32,7 +32,7 @@ class Loop:
 
 
 def _is_needed_outside(tensor: Tensor, nodes: Collection[Node]) -> bool:
-    return tensor.is_output or any([reader not in nodes for reader, _ in tensor.readers])
+    return tensor.is_output or any(reader not in nodes for reader, _ in tensor.readers)
 
 
 def _join(first: Loop, others: Collection[Loop], loops: dict[Node, Loop]) -> bool:
@@ -43,7 +43,7 @@ def _join(first: Loop, others: Collection[Loop], loops: dict[Node, Loop]) -> boo
     inputs = first.inputs.union(*[each.inputs for each in others]) - made
     outputs = {tensor for tensor in made if _is_needed_outside(tensor, nodes)}
     numbers, functions = sum([p.numbers for p in parts]), sum([p.functions for p in parts])
-    reduces = any([each.reduces for each in parts])
+    reduces = any(each.reduces for each in parts)
     if len(inputs) > MOST_OPERANDS or len(outputs) > (1 if reduces else MOST_OPERANDS):
         return False
     if numbers > MOST_NUMBERS or functions > MOST_FUNCTIONS:
@@ -96,7 +96,9 @@ def _merged(members: list[Node], outputs: Collection[Tensor]) -> Node:
             elif function == "number":
                 found = expression.add_number(member.attributes["numbers"][arguments[0]], dtype)
             else:
-                found = expression.add(Term(function, dtype, tuple([positions[k] for k in arguments])))
+                found = expression.add(
+                    Term(function, dtype, tuple([positions[k] for k in arguments]))
+                )
             positions.append(found)
         results[member.outputs[0]] = positions[member.attributes["results"][0]]
         last.lines = member.lines and member.lines.union(last.lines or ())

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy import special
 
-import pycompute as pc
+from support.numpy_oracle import through_kernel
 
-COUNT = 10_000  # small arrays are not fused
+COUNT = 10_000
 
 # Each function, and the usual range of each of its arguments.
 RANGES = {
@@ -41,9 +41,7 @@ def _no_warnings():
 
 
 def fused(function, *arguments):
-    size = arguments[0].size
-    long = [np.resize(each, max(size, COUNT)) for each in arguments]
-    return pc.pipeline(lambda *traced: function(*traced))(*long)[:size]
+    return through_kernel(lambda *arrays: function(*arrays), *arguments)
 
 
 def long_erf(x):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pycompute as pc
-from support.numpy_oracle import FUSED_SIZE, assert_same
+from support.numpy_oracle import FUSED_SIZE, assert_same, through_kernel
 
 
 def ramp(*shape):
@@ -43,7 +43,11 @@ def test_explain_quotes_the_lines_and_changes_nothing():
         (lambda x: x + 1, ramp(2000), "NumPy did add, since its arrays are small"),
         (lambda x: x + 1, ramp(200, 200).T, "NumPy did add, since an array is transposed"),
         (lambda x: np.cosh(x), ramp(), "NumPy did cosh, since it has no kernel"),
-        (lambda x: x * 1j, ramp(), "NumPy did mul, since an argument is no plain array or real number"),
+        (
+            lambda x: x * 1j,
+            ramp(),
+            "NumPy did mul, since an argument is no plain array or real number",
+        ),
     ],
 )
 def test_numpy_does_the_rest(function, x, told):
@@ -158,3 +162,22 @@ def test_windows_of_a_kernel():
         kernel.run(window)
     for ours, theirs in zip(kernel.out, function(x, y), strict=True):
         assert_same(ours, theirs)
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda x: np.flip(x, (0, 2)),
+        lambda x: np.moveaxis(x, 0, -1),
+        lambda x: np.swapaxes(x, 1, 2),
+        lambda x: np.squeeze(x),
+        lambda x: np.expand_dims(x, axis=-1),
+        lambda x: np.split(x, [2], axis=2)[1],
+        lambda x: np.reshape(x, (5, -1)),
+        lambda x: np.transpose(x, axes=(1, 2, 0)),
+        lambda x: x.ravel(),
+    ],
+)
+def test_views_need_no_values(view):
+    x = ramp(4, 1, 5)
+    assert_same(through_kernel(lambda x: view(x + 1) * 2, x), view(x + 1) * 2)

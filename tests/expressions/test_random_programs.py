@@ -12,7 +12,27 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 PROGRAMS = 10 if EMULATED else 80
 SHAPES = [(20_011,), (131, 131), (61, 97, 3), (2, 90, 101), (410, 333)]
 NUMBERS = ["2", "3", "1", "0.5", "-1.25", "True", "np.float32(3)", "np.int16(-7)"]
-OPERATORS = "+ + + - - * * * / // % & | ^ >> < >= == !=".split()
+OPERATORS = [
+    "+",
+    "+",
+    "+",
+    "-",
+    "-",
+    "*",
+    "*",
+    "*",
+    "/",
+    "//",
+    "%",
+    "&",
+    "|",
+    "^",
+    ">>",
+    "<",
+    ">=",
+    "==",
+    "!=",
+]
 # Each gives as many elements as the others of its list.
 SHIFTS = [["1:", ":-1", ":0:-1"], ["..., 1:", "..., :-1"], [":", "::-1", "..., ::-1"]]
 FORMS = [
@@ -23,6 +43,8 @@ FORMS = [
     *["({} * row)", "({} + {}[..., :1])", "({} * {}[:1])", "{}[::-1]", "({}.T * 2).T"],
     *["({} + ({} > 1).sum())", "({} * ({} > 2).sum(axis=-1, keepdims=True))"],
     *["({} - {}.argmax(axis=0))", "np.roll({}, 1)", "np.asarray({})"],
+    *["np.flip({}, 0)", "{}.ravel().reshape(a.shape)", "np.expand_dims({}, 0).squeeze(0)"],
+    *["np.moveaxis({}, 0, -1).swapaxes(0, -1).reshape(a.shape)", "np.split({}, 1)[0]"],
     "pc.absdiff(({} > 1).astype('u1') * 9, ({} < 3).astype('u1'))",
 ]
 STATEMENTS = [

@@ -28,7 +28,9 @@ CUTS = [
 def test_exact_reductions(name, isa):
     rng = np.random.default_rng(0)
     dtypes = [each for each in DTYPES if name != "sum" or each.kind != "f"]
-    cases = zip(itertools.cycle(dtypes), [*CUTS, *CUTS[1:], *CUTS[2:]], itertools.cycle([True, False]))
+    cases = zip(
+        itertools.cycle(dtypes), [*CUTS, *CUTS[1:], *CUTS[2:]], itertools.cycle([True, False])
+    )
     for dtype, (shape, axis), keepdims in cases:
         if name.startswith("arg") and isinstance(axis, tuple):
             continue

@@ -18,11 +18,48 @@ from support.numpy_oracle import (
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
-UNARY = """negative positive absolute fabs sign square sqrt floor ceil rint trunc invert logical_not
-    isnan isinf isfinite""".split()
-BINARY = """add subtract multiply divide floor_divide remainder minimum maximum less less_equal
-    greater greater_equal equal not_equal bitwise_and bitwise_or bitwise_xor left_shift right_shift
-    logical_and logical_or logical_xor""".split()
+UNARY = [
+    "negative",
+    "positive",
+    "absolute",
+    "fabs",
+    "sign",
+    "square",
+    "sqrt",
+    "floor",
+    "ceil",
+    "rint",
+    "trunc",
+    "invert",
+    "logical_not",
+    "isnan",
+    "isinf",
+    "isfinite",
+]
+BINARY = [
+    "add",
+    "subtract",
+    "multiply",
+    "divide",
+    "floor_divide",
+    "remainder",
+    "minimum",
+    "maximum",
+    "less",
+    "less_equal",
+    "greater",
+    "greater_equal",
+    "equal",
+    "not_equal",
+    "bitwise_and",
+    "bitwise_or",
+    "bitwise_xor",
+    "left_shift",
+    "right_shift",
+    "logical_and",
+    "logical_or",
+    "logical_xor",
+]
 MIXED = [("u1", "i1"), ("u1", "f4"), ("?", "i2"), ("i4", "f4"), ("u4", "i4"), ("f2", "f8")]
 
 

@@ -129,3 +129,10 @@ def test_conjugate_gradients_say_what_is_wrong_with_a_file(tmp_path, body, messa
     done = run_example("conjugate_gradient.py", tmp_path / "a.mtx")
     assert message in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_terrain_is_fused_and_agrees_with_numpy(tmp_path):
+    done = run_example("terrain.py", "--output", tmp_path)
+    assert re.search("no level differs by more than [01]$", done.stdout, re.MULTILINE), done.stderr
+    assert "NumPy did" not in done.stdout
+    assert Image.open(tmp_path / "terrain.png").size == (598, 398)

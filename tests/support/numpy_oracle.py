@@ -19,7 +19,24 @@ def edge_values(dtype):
         sizes = np.array([*sizes, info.max, np.inf], dtype)
         return np.concatenate([sizes, -sizes, [np.nan]], dtype=dtype)
     info = np.iinfo(dtype)
-    near = [0, 1, 2, 3, 7, 8, 15, 16, 31, 32, 63, 64, 100, info.max // 2 + 1, info.max - 1, info.max]
+    near = [
+        0,
+        1,
+        2,
+        3,
+        7,
+        8,
+        15,
+        16,
+        31,
+        32,
+        63,
+        64,
+        100,
+        info.max // 2 + 1,
+        info.max - 1,
+        info.max,
+    ]
     return np.array([*near, *[-each - 1 for each in near if info.min]], dtype)
 
 

@@ -13,6 +13,8 @@ FIRST_OUTPUT, PLACE = MOST_OPERANDS, 2 * MOST_OPERANDS
 FIRST_NUMBER = PLACE + 1
 FIRST_SLOT = FIRST_NUMBER + MOST_NUMBERS
 
+SLOT_BYTES, FIRST_CACHE_BYTES, LEAST_UNCACHED_BYTES = 4096, 32 << 10, 20 << 20
+
 UNSIGNED = {1: U8, 2: U16, 4: U32, 8: U64}
 SIGN_MATTERS = ("right_shift", "minimum", "maximum", "less", "less_equal", "floor_divide")
 FIRSTS_OF_PAIRS = ("add", "subtract", "multiply")
@@ -157,6 +159,14 @@ def _assign_registers(
     return packed, registers, slots
 
 
+def _tile_bytes(node: Node, slots: int) -> int:
+    """Short tiles keep all streams from memory moving at once, and long ones start fewer loops."""
+    arrays = [*node.outputs, *[read.tensor for read in node.reads]]
+    if sum([each.nbytes for each in arrays]) > LEAST_UNCACHED_BYTES:
+        return SLOT_BYTES // 4
+    return SLOT_BYTES if (slots + len(arrays)) * SLOT_BYTES < FIRST_CACHE_BYTES else SLOT_BYTES // 2
+
+
 @lowers("expression")
 def expression(node: Node) -> None:
     terms, numbers, results, shape, reduction = (
@@ -202,7 +212,8 @@ def expression(node: Node) -> None:
         "numbers": tuple(listing.numbers),
         "number_types": tuple(listing.number_types),
         "has_place": PLACE in values.values(),
-        "tile": min(int(__import__("os").environ.get("TB",2048)) // max([term.dtype.itemsize for term in terms] + list(listing.sizes.values())),4096),
+        "tile": _tile_bytes(node, slots)
+        // max([term.dtype.itemsize for term in terms] + [*listing.sizes.values()]),
         "ndim": len(shape),
         "shape": shape,
     }

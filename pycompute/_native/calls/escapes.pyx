@@ -38,7 +38,7 @@ cdef with_arrays(value, list given, int depth):
 
 
 cdef with_traced(result, list given, Py_ssize_t own_references):
-    """A new array is traced again. Any other result may give access to the given ones' memory."""
+    """A new array is traced unless it is small. Other results may expose the given ones' memory."""
     cdef Traced traced
     if type(result) is ndarray:
         for traced in given:
@@ -46,7 +46,8 @@ cdef with_traced(result, list given, Py_ssize_t own_references):
                 return traced
         if reference_count(<PyObject *>result) <= own_references and can_trace(result):
             if not (<ArrayFields *><void *>result).base and is_recording_calls():
-                return traced_array(<Recording>context, result)
+                is_small = bytes_in(result) <= LARGEST_SNAPSHOT
+                return result if is_small else traced_array(<Recording>context, result)
     elif isinstance(result, SELF_CONTAINED):
         return result
     elif isinstance(result, (tuple, list)):

@@ -94,7 +94,8 @@ cdef Traced record_numpy_step(Recording recording, str name, tuple args, dict op
     try:
         template = operation.template_for(call, args, options, None)
     except (NotImplementedError, TypeError, ValueError, OverflowError) as error:
-        if (not recording.runs or any_on_device(call)) and not isinstance(error, NotImplementedError):
+        can_use_numpy = recording.runs and not any_on_device(call)
+        if not can_use_numpy and not isinstance(error, NotImplementedError):
             raise
         return recording.decline(str(error))
     finally:
@@ -126,9 +127,8 @@ cdef call_ufunc(ufunc, method, tuple inputs, dict options):
     if method != "__call__":
         return by_numpy(getattr(ufunc, method), inputs, options)
     name = ufunc.__name__
-    is_known = ufunc.signature is None and (
-        np.__dict__.get(name) is ufunc or getattr(sys.modules.get("scipy.special"), name, 0) is ufunc
-    )
+    home = np if name in np.__dict__ else sys.modules.get("scipy.special")
+    is_known = ufunc.signature is None and getattr(home, name, None) is ufunc
     if is_known and not options:
         return operate(name, ufunc, inputs)
     if is_known and len(options) == 1 and len(options.get(OUT, ())) == 1:

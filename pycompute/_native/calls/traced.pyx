@@ -185,6 +185,8 @@ cdef class Traced(ArrayProtocols):
 
     def reshape(self, *shape, **options):
         cdef View view = None
+        if options.get("order") == "C":
+            del options["order"]
         if not options and not self.has_host_values():
             lengths = without_values(self.shape).reshape(*shape).shape
             view = self.as_view().with_unit_axes(lengths)
@@ -207,7 +209,8 @@ cdef class Traced(ArrayProtocols):
         if not hasattr(kind, name):
             raise AttributeError(f"'{kind.__name__}' object has no attribute '{name}'")
         if callable(getattr(kind, name)):
-            return functools.partial(call_method, name, self)
+            method = VIEW_METHODS.get(name) or functools.partial(call_method, name)
+            return functools.partial(method, self)
         return by_numpy(getattr, (self, name))
 
     def __setattr__(self, name, value):
@@ -225,9 +228,8 @@ cdef class Traced(ArrayProtocols):
         Py_XDECREF(placeholder)
 
     def __array_function__(self, function, types, args, options):
-        method = SHAPE_FUNCTIONS.get(function)
-        if method is not None and not options and args[0] is self:
-            return method(*args)
+        if function in VIEW_FUNCTIONS and args and args[0] is self:
+            return VIEW_FUNCTIONS[function](*args, **options)
         name = FUNCTION_NAMES.get(function)
         result = None if name is None else fused_function(name, args, options)
         return by_numpy(function, args, options) if result is None else result
@@ -248,18 +250,6 @@ cdef class Traced(ArrayProtocols):
         return f"a traced array of shape {self.shape} and dtype {self.dtype}"
 
 
-def shape_of(array):
-    return array.shape
-
-
-def ndim_of(array):
-    return array.ndim
-
-
-cdef dict SHAPE_FUNCTIONS = {
-    np.shape: shape_of, np.ndim: ndim_of,
-    np.transpose: Traced.transpose, np.reshape: Traced.reshape,
-}
 cdef dict built_in = {}
 built_in_operations = built_in
 

@@ -41,7 +41,8 @@ cdef bint can_write(Recording recording, target) except -1:
 cdef bint write(Recording recording, target, Traced value, str casting, Traced spent) except -1:
     """False if NumPy must do it. Nothing will ask for the values of `spent` afterwards."""
     if value is not None and (value.dtype != target.dtype or value.shape != target.shape):
-        value = record_numpy_step(recording, "assigned", (value, target.dtype, target.shape, casting))
+        arguments = value, target.dtype, target.shape, casting
+        value = record_numpy_step(recording, "assigned", arguments)
     if value is None:
         recording.flush_if_due()
         return False

@@ -1,1 +1,1 @@
-"""NumPy's own functions on traced arrays. Where one has no kernel, it raises NotImplementedError."""
+"""NumPy's own functions on traced arrays. One that has no kernel raises NotImplementedError."""

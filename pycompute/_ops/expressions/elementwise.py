@@ -60,7 +60,9 @@ def ufunc(name: str, *operands: Any) -> Tensor:
 def where(condition: Any, x: Any, y: Any, /) -> Tensor:
     expression, dtype = Expression(), promoted(x, y)
     choices = value_of(expression, x, dtype), value_of(expression, y, dtype)
-    return computed(value_of(expression, condition, BOOL).choose(*choices), _shape_of(condition, x, y))
+    return computed(
+        value_of(expression, condition, BOOL).choose(*choices), _shape_of(condition, x, y)
+    )
 
 
 @numpy_operation

@@ -62,7 +62,9 @@ def invert(x: Value) -> Value:
 
 
 def floor_divide(a: Value, b: Value) -> Value:
-    wide = a.dtype if a.dtype.kind == "f" or a.dtype in (I64, U64) else I64 if a.dtype == U32 else I32
+    wide = (
+        a.dtype if a.dtype.kind == "f" or a.dtype in (I64, U64) else I64 if a.dtype == U32 else I32
+    )
     return a.cast(wide).then("floor_divide", b.cast(wide)).cast(a.dtype)
 
 
