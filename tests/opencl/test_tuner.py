@@ -127,7 +127,7 @@ def store_group(store, config_id, name):
     [(",scale=0.3", True), (",scale=0.7", True), (",scale=0.125", False), ("", False)],
 )
 def test_a_winner_applies_to_all_numbers_that_its_program_serves(store, stored_scale, applies):
-    a, name = to_device(A[:999]), "multiply_scaled_u8.map_group"
+    a, name = to_device(A[:999]), "multiply_f64.map_group"
     store_group(store, f"multiply(a=uint8[999],b=uint8[999]{stored_scale})->uint8[999]", name)
     for scale in 0.7, 0.3:
         kernel = pc.multiply.configure(a, a, scale=scale)

@@ -108,6 +108,10 @@ def native(result):
     return map_arrays(lambda each: each.astype(each.dtype.newbyteorder("=")), result)
 
 
+def _has_axes(value):
+    return isinstance(value, list | tuple) or np.ndim(value) > 0
+
+
 def check(rng, operation, arguments, *, across_isas=True):
     """Returns the result, with lists at their full capacity, or None if there is none."""
     note(operation, arguments)
@@ -121,8 +125,13 @@ def check(rng, operation, arguments, *, across_isas=True):
     result = apply(operation, operation, arguments)
     if refused(result) or refused(infos):
         by_values = isinstance(result, np.linalg.LinAlgError | MemoryError)
-        is_unlimited = "needs a fixed capacity" in str(infos)
-        assert by_values or is_unlimited or type(infos) is type(result), (infos, result)
+        has_list = "needs a fixed capacity" in str(infos) or "the whole of a list" in str(infos)
+        # In a call, a step's 0-d result has its value, and so counts as a number for the next.
+        has_numbers = isinstance(operation, Pipeline) and not all(
+            map(_has_axes, arguments.values())
+        )
+        needs_values = refused(infos) and (has_list or has_numbers)
+        assert by_values or needs_values or type(infos) is type(result), (infos, result)
         assert refused(apply(operation.configure, operation, arguments)) or by_values
         return None
     out = blank(rng, infos)

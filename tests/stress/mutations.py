@@ -117,7 +117,8 @@ def _change_length(rng, arguments, new, fill):
 
 
 def _refilled(array, shape):
-    return np.resize(array, shape) if math.prod(shape) <= MOST_ELEMENTS else array
+    is_possible = math.prod(filter(None, shape)) < 2**56  # NumPy counts an empty array's axes too
+    return np.resize(array, shape) if math.prod(shape) <= MOST_ELEMENTS and is_possible else array
 
 
 def lengths(rng, arguments, _):
