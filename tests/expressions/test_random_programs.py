@@ -39,7 +39,14 @@ FORMS = [
     *["({} OP {})"] * 8,
     *["({} OP NUMBER)", "(NUMBER OP {})"] * 2,
     *["abs({})", "np.square({})", "np.floor({})", "({} ** 2)", "np.logical_not({})"],
-    *["np.where({} > {}, {}, NUMBER)", "{}.astype('f4')", "{}.copy()", "np.clip({}, 1, 50)"],
+    *[
+        "np.where({} > {}, {}, NUMBER)",
+        "{}.astype('f4')",
+        "{}.copy()",
+        "{}.astype(float, copy=False)",
+        "{}.clip(min=2)",
+        "np.clip({}, 1, 50)",
+    ],
     *["({} * row)", "({} + {}[..., :1])", "({} * {}[:1])", "{}[::-1]", "({}.T * 2).T"],
     *["({} + ({} > 1).sum())", "({} * ({} > 2).sum(axis=-1, keepdims=True))"],
     *["({} - {}.argmax(axis=0))", "np.roll({}, 1)", "np.asarray({})"],
@@ -85,8 +92,9 @@ class Writer:
         return "\n".join([*lines, f"  return {self.pick(['a, d', 'b, c, e', 'a, b, c, d, e'])}"])
 
 
-def outcome(source, arrays, decorate):
+def outcome(source, arrays, decorate, overlap):
     arrays = [each.copy() for each in arrays]
+    arrays[1] = overlap(*arrays[:2])
     scope = {"np": np, "pc": pc, "seen": [], "outer": arrays[0] * 1.0, "alias": arrays[0]}
     exec(source, scope)
     results = decorate(scope["program"])(*arrays)
@@ -100,9 +108,10 @@ def check_program(seed):
     source, shape = writer.program(), writer.pick(SHAPES)
     dtypes = [writer.pick(DTYPES), writer.pick(DTYPES), np.dtype("f4")]
     arrays = [random_values(rng, each, writer.pick(dtypes)) for each in [*[shape] * 3, shape[-1:]]]
+    overlap = writer.pick([lambda a, b: b] * 4 + [lambda a, b: a, lambda a, b: a[::-1]])
     pc.set_num_threads(1 + seed % 3)
-    theirs, their_effects = outcome(source, arrays, lambda function: function)
-    ours, our_effects = outcome(source, arrays, pc.pipeline)
+    theirs, their_effects = outcome(source, arrays, lambda function: function, overlap)
+    ours, our_effects = outcome(source, arrays, pc.pipeline, overlap)
     context = f"seed {seed}\n{source}"
     assert our_effects == their_effects, context
     for mine, expected in zip(ours, theirs, strict=True):

@@ -5,9 +5,9 @@ cdef tuple SELF_CONTAINED = (
 )
 
 
-cdef by_numpy(function, args, dict options=None):
+cdef by_numpy(function, tuple args, dict options=None):
     cdef list given = []
-    real_args = with_arrays(args, given, 0)
+    cdef list real_args = [with_arrays(value, given, 1) for value in args]
     if is_recording_calls() and (<Recording>context).notes is not None:
         (<Recording>context).note_escape(function)
     if options:
@@ -26,7 +26,7 @@ cdef with_arrays(value, list given, int depth):
     if type(value) is Traced:
         given.append(value)
         return (<Traced>value).for_numpy()
-    if depth == MOST_NESTING:
+    if depth == MOST_NESTING or type(value) is ndarray or type(value) is float:
         return value
     if isinstance(value, (tuple, list)):
         before = len(given)
@@ -48,7 +48,7 @@ cdef with_traced(result, list given, Py_ssize_t own_references):
             if not (<ArrayFields *><void *>result).base and is_recording_calls():
                 is_small = bytes_in(result) <= LARGEST_SNAPSHOT
                 return result if is_small else traced_array(<Recording>context, result)
-    elif isinstance(result, SELF_CONTAINED):
+    elif type(result) in REAL_SCALARS or isinstance(result, SELF_CONTAINED):
         return result
     elif isinstance(result, (tuple, list)):
         return like(type(result), [with_traced(item, given, 2) for item in result])

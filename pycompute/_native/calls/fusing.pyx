@@ -39,11 +39,27 @@ cdef bint keeps_axis_order(View view) except -1:
     return axes == sorted(axes)
 
 
+cdef inline bint are_surely_small(tuple operands) except -1:
+    """A quick answer for the steps of a Python loop over rows."""
+    cdef const ArrayFields *fields
+    for value in operands:
+        array = (<Traced>value).array if type(value) is Traced else value
+        fields = <ArrayFields *><void *>array
+        if type(array) is ndarray and array_fields_known:
+            if fields.ndim != 1 or fields.shape[0] >= LEAST_FUSED_ELEMENTS:
+                return False
+        elif type(value) is not float and type(value) is not int:
+            return False
+    return True
+
+
 cdef Recording fuser_of(tuple operands):
     """The recording that is to take a function of these arrays and numbers, or None."""
     if not context or type(<object>context) is not Recording or not has_weak_numbers:
         return None
     cdef Recording recording = <Recording>context
+    if recording.runs and are_surely_small(operands):
+        return recording.decline("its arrays are small")
     cdef int64_t lengths[PC_MAX_DIMS]
     cdef int axis, ndim = 0
     cdef bint is_pending = False, is_in_order = True, on_device = False
@@ -103,12 +119,12 @@ cdef Traced record_numpy_step(Recording recording, str name, tuple args, dict op
     return recording.add_call(operation, template, call, args, options)
 
 
-cdef fused_step(str name, tuple operands, tuple args, dict options=None):
+cdef fused_step(str name, tuple operands, tuple args):
     """The traced result of a step that reads these operands, or None."""
     cdef Recording recording = fuser_of(operands)
     if recording is None:
         return None
-    result = record_numpy_step(recording, name, args, options)
+    result = record_numpy_step(recording, name, args)
     recording.flush_if_due()
     return result
 
@@ -144,8 +160,11 @@ cdef fused_function(str name, tuple args, dict options):
     array = args[0]
     if name in REDUCTIONS:
         return fused_reduction(name, args, options)
-    if name == "astype" and len(args) + len(options) == 2:
-        return fused_step(name, (array,), args, options)
+    if name == "astype" and len(args) == 2 and options.keys() <= {"copy"}:
+        is_kept = not options.get("copy", True) and array.dtype == args[1]
+        return array if is_kept else fused_step(name, (array,), args)
+    if name == "clip" and options.keys() <= {"min", "max"} and len(args) == 1 and options:
+        args, options = (array, options.get("min"), options.get("max")), {}
     if options:
         return None
     if (name == "where" or name == "clip") and len(args) == 3:

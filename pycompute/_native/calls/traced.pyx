@@ -169,6 +169,8 @@ cdef class Traced(ArrayProtocols):
         return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, index):
+        if type(self.array) is ndarray and is_plain_index(index):
+            return self.related(self.array[index])
         cdef View view = None if self.has_host_values() else self.as_view().indexed(index)
         if view is not None and (view.shape or not self.recording.runs or self.operand.on_device):
             return self.viewed(view)
@@ -248,6 +250,15 @@ cdef class Traced(ArrayProtocols):
 
     cdef str described(self):
         return f"a traced array of shape {self.shape} and dtype {self.dtype}"
+
+
+cdef inline bint is_plain_index(index) except -1:
+    if type(index) is not tuple:
+        return type(index) is int or type(index) is slice
+    for part in <tuple>index:
+        if type(part) is not int and type(part) is not slice:
+            return False
+    return True
 
 
 cdef dict built_in = {}

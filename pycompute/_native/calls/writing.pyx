@@ -104,10 +104,13 @@ cdef bint write_part(Traced array, index, Traced value, Traced spent) except -1:
 
 
 cdef int set_item(Traced array, index, value) except -1:
-    if type(value) is Traced:
+    if type(value) is Traced and (<Traced>value).array is None:
         if write_part(array, index, value, unnamed(value)):
             return 0
     elif type(index) is Traced and write_where(array, index, value, unnamed(index)):
         return 0
-    by_numpy(operator.setitem, (array, index, value))
+    if is_plain_index(index) and (type(value) is Traced or type(value) in REAL_SCALARS):
+        array.for_numpy()[index] = (<Traced>value).for_numpy() if type(value) is Traced else value
+    else:
+        by_numpy(operator.setitem, (array, index, value))
     return 0
