@@ -18,6 +18,7 @@ cdef frozenset REAL_SCALARS = frozenset(
 # On an array that has its values, NumPy's own loops for these are as quick, or can stop early.
 cdef frozenset SEARCHES = frozenset(["any", "all", "count_nonzero", "argmin", "argmax"])
 cdef frozenset REDUCTIONS = SEARCHES | frozenset(["sum", "mean", "var", "std", "min", "max"])
+cdef frozenset FUSED_METHODS = REDUCTIONS - {"count_nonzero"} | {"clip", "round"}  # on devices too
 
 
 cdef bint is_in_row_order(const pc_view *view) noexcept:

@@ -207,7 +207,7 @@ cdef class Traced(ArrayProtocols):
         return self.array is None and not self.is_argument or self.as_operand().layout & DENSE
 
     def __getattr__(self, name):
-        kind = self.__class__
+        kind = ndarray if name in FUSED_METHODS or name == "strides" else self.__class__
         if not hasattr(kind, name):
             raise AttributeError(f"'{kind.__name__}' object has no attribute '{name}'")
         if callable(getattr(kind, name)):
