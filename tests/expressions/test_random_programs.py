@@ -52,6 +52,9 @@ FORMS = [
     *["({} - {}.argmax(axis=0))", "np.roll({}, 1)", "np.asarray({})"],
     *["np.flip({}, 0)", "{}.ravel().reshape(a.shape)", "np.expand_dims({}, 0).squeeze(0)"],
     *["np.moveaxis({}, 0, -1).swapaxes(0, -1).reshape(a.shape)", "np.split({}, 1)[0]"],
+    *["np.roll({}, (2, -1), (0, -1))", "np.zeros_like({})", "np.full_like({}, NUMBER)"],
+    *["np.concatenate([{}[1:], {}[:1]])", "np.stack([{}, {}], -1)[..., 1]"],
+    *["np.pad({}[1:], [(1, 0)] + [(0, 0)] * (a.ndim - 1))", "({} + ({} > 1).sum(0, where={} > 2))"],
     "pc.absdiff(({} > 1).astype('u1') * 9, ({} < 3).astype('u1'))",
 ]
 STATEMENTS = [

@@ -17,7 +17,7 @@ cdef by_numpy(function, tuple args, dict options=None):
 
 def call_method(name, array, /, *args, **options):
     args = (array, *args)
-    result = fused_function(name, args, options)
+    result = call_composite(name, args, options)
     return by_numpy(getattr(ndarray, name, None), args, options) if result is None else result
 
 

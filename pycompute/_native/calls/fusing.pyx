@@ -7,18 +7,14 @@ cdef enum:
     ELEMENTS_PER_PLAN = 1 << 20
     MOST_DEBT = 64 * ELEMENTS_PER_PLAN
 
-cdef dict numpy_steps = {}
-numpy_operations = numpy_steps
+cdef dict numpy_steps = {}, composites_by_name = {}
+numpy_operations, numpy_functions = numpy_steps, composites_by_name
 cdef bint has_weak_numbers = np.__version__.startswith("2.")  # NumPy 1 promotes them by value
 cdef object error_modes = np.geterr
 cdef frozenset QUIET_MODES = frozenset(["ignore", "warn"])
 cdef frozenset REAL_SCALARS = frozenset(
     [bool, int, float, type(None), *[dtype.type for dtype in DTYPES if dtype.kind != "c"]]
 )
-# On an array that has its values, NumPy's own loops for these are as quick, or can stop early.
-cdef frozenset SEARCHES = frozenset(["any", "all", "count_nonzero", "argmin", "argmax"])
-cdef frozenset REDUCTIONS = SEARCHES | frozenset(["sum", "mean", "var", "std", "min", "max"])
-cdef frozenset FUSED_METHODS = REDUCTIONS - {"count_nonzero"} | {"clip", "round"}  # on devices too
 
 
 cdef bint is_in_row_order(const pc_view *view) noexcept:
@@ -120,7 +116,7 @@ cdef Traced record_numpy_step(Recording recording, str name, tuple args, dict op
     return recording.add_call(operation, template, call, args, options)
 
 
-cdef fused_step(str name, tuple operands, tuple args):
+def fused_step(str name, tuple operands, tuple args):
     """The traced result of a step that reads these operands, or None."""
     cdef Recording recording = fuser_of(operands)
     if recording is None:
@@ -143,6 +139,8 @@ cdef operate(str name, function, tuple operands):
 cdef call_ufunc(ufunc, method, tuple inputs, dict options):
     if method != "__call__":
         return by_numpy(getattr(ufunc, method), inputs, options)
+    if ufunc is np.matmul and not options:
+        return call_product(ufunc, inputs)
     name = ufunc.__name__
     home = np if name in np.__dict__ else sys.modules.get("scipy.special")
     is_known = ufunc.signature is None and getattr(home, name, None) is ufunc
@@ -154,46 +152,53 @@ cdef call_ufunc(ufunc, method, tuple inputs, dict options):
     return by_numpy(ufunc, inputs, options)
 
 
-cdef fused_function(str name, tuple args, dict options):
+cdef call_composite(str name, tuple args, dict options):
     """For a method, or NumPy's function of the same name. None leaves it to NumPy."""
-    if not args or OUT in options:
+    composite = composites_by_name.get(name)
+    if composite is None or not context or type(<object>context) is not Recording:
         return None
-    array = args[0]
-    if name in REDUCTIONS:
-        return fused_reduction(name, args, options)
-    if name == "astype" and len(args) == 2 and options.keys() <= {"copy"}:
-        is_kept = not options.get("copy", True) and array.dtype == args[1]
-        return array if is_kept else fused_step(name, (array,), args)
-    if name == "clip" and options.keys() <= {"min", "max"} and len(args) == 1 and options:
-        args, options = (array, options.get("min"), options.get("max")), {}
-    if options:
+    cdef Recording recording = <Recording>context
+    if recording.runs and are_surely_small(args) and name != "outer":
+        return recording.decline("its arrays are small")
+    if options.get(OUT) is not None:
         return None
-    if (name == "where" or name == "clip") and len(args) == 3:
-        return fused_step(name, args, args)
-    if name == "copy" and len(args) == 1:
-        return fused_step("astype", args, (array, array.dtype))
-    if name == "round" and len(args) == 1 and array.dtype.kind == "f":
-        return fused_step("ufunc", args, ("rint", array))
-    return None
+    cdef double debt = recording.debt
+    cdef long long templates_before = templates_made
+    try:
+        return composite(*args, **without_out(options))
+    except (TypeError, ValueError, IndexError, OverflowError, AttributeError) as error:
+        if not recording.runs and isinstance(error, ValueError):
+            raise
+        return recording.decline("it has no kernel for these arguments")
+    finally:
+        if templates_made > templates_before:
+            recording.debt = debt + ELEMENTS_PER_PLAN * (templates_made - templates_before)
 
 
-cdef fused_reduction(str name, tuple args, dict options):
+cdef call_product(function, tuple operands):
+    result = call_composite("matmul", operands, {})
+    return by_numpy(function, operands) if result is None else result
+
+
+def can_fuse(tuple operands, *, bint only_if_pending=False):
+    """`only_if_pending` prefers NumPy where it has all the values at hand."""
+    cdef Recording recording = <Recording>context
+    if only_if_pending and recording.runs and not any([needs_kernel(each) for each in operands]):
+        recording.decline("there is nothing to fuse it with")
+        return False
+    return fuser_of(operands) is not None
+
+
+cdef bint needs_kernel(value) except -1:
+    return not (<Traced>value).has_host_values() if type(value) is Traced else False
+
+
+def fused_reduction(str name, Traced array not None, axis, dict options):
     """In a call, the reduction of a whole array is done at once, and gives a real NumPy scalar."""
-    cdef Traced array = args[0] if type(args[0]) is Traced else None
-    if array is None or name in SEARCHES and array.has_host_values():
-        return None
-    cdef Recording recording = fuser_of((array,))
-    if recording is None:
-        return None
-    cdef Traced result = record_numpy_step(recording, "reduction", (name, *args), options)
+    cdef Recording recording = <Recording>context
+    cdef Traced result = record_numpy_step(recording, "reduction", (name, array, axis), options)
     if result is None or result.operand.view.ndim or result.operand.on_device or not recording.runs:
         recording.flush_if_due()
         return result
     recording.flush_sparing(array)
     return result.settled()[()]
-
-
-cdef dict FUNCTION_NAMES = {
-    np.amin: "min", np.amax: "max", np.around: "round",
-    **{getattr(np, name): name for name in [*REDUCTIONS, "where", "clip", "copy", "round"]},
-}

@@ -58,10 +58,10 @@ cdef class ArrayProtocols:
         return operate_in_place("remainder", operator.imod, self, other)
 
     def __matmul__(self, other):
-        return by_numpy(operator.matmul, (self, other))
+        return call_product(operator.matmul, (self, other))
 
     def __rmatmul__(self, other):
-        return by_numpy(operator.matmul, (other, self))
+        return call_product(operator.matmul, (other, self))
 
     def __imatmul__(self, other):
         return by_numpy(operator.imatmul, (self, other))

@@ -171,6 +171,9 @@ cdef class Traced(ArrayProtocols):
     def __getitem__(self, index):
         if type(self.array) is ndarray and is_plain_index(index):
             return self.related(self.array[index])
+        entries = call_composite("take", (self, index, 0), {}) if type(index) is Traced else None
+        if entries is not None:
+            return entries
         cdef View view = None if self.has_host_values() else self.as_view().indexed(index)
         if view is not None and (view.shape or not self.recording.runs or self.operand.on_device):
             return self.viewed(view)
@@ -207,7 +210,7 @@ cdef class Traced(ArrayProtocols):
         return self.array is None and not self.is_argument or self.as_operand().layout & DENSE
 
     def __getattr__(self, name):
-        kind = ndarray if name in FUSED_METHODS or name == "strides" else self.__class__
+        kind = ndarray if name in composites_by_name or name == "strides" else self.__class__
         if not hasattr(kind, name):
             raise AttributeError(f"'{kind.__name__}' object has no attribute '{name}'")
         if callable(getattr(kind, name)):
@@ -232,8 +235,8 @@ cdef class Traced(ArrayProtocols):
     def __array_function__(self, function, types, args, options):
         if function in VIEW_FUNCTIONS and args and args[0] is self:
             return VIEW_FUNCTIONS[function](*args, **options)
-        name = FUNCTION_NAMES.get(function)
-        result = None if name is None else fused_function(name, args, options)
+        name = function.__name__
+        result = call_composite(name, args, options) if np.__dict__.get(name) is function else None
         return by_numpy(function, args, options) if result is None else result
 
     def __reduce_ex__(self, protocol):

@@ -87,6 +87,14 @@ def astype(x: Tensor, /, dtype: DTypeLike) -> Tensor:
 
 
 @numpy_operation
+def filled(like: Tensor, element: Any) -> Tensor:
+    """It reads `like` only so that it is made in the same place."""
+    expression = Expression()
+    value_of(expression, like)
+    return computed(value_of(expression, element), like.shape)
+
+
+@numpy_operation
 def assigned(x: Tensor, dtype: DType, shape: Shape, casting: Any) -> Tensor:
     """What an array of this dtype and shape holds once `x` is stored in it."""
     shape = tuple(map(operator.index, shape))

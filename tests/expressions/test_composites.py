@@ -1,0 +1,92 @@
+"""Moves, products and masked reductions, on values that are still to be computed."""
+
+import numpy as np
+import pytest
+
+import pycompute as pc
+from support.numpy_oracle import assert_same, through_kernel
+
+# Small whole numbers, so that every order of summation is exact.
+X = np.random.default_rng(0).integers(-4, 5, (130, 140)).astype(np.float32)
+TABLE = np.random.default_rng(1).random((256, 3))
+WIDTHS = ((2, 0), (1, 3))
+
+FUNCTIONS = [
+    lambda x: np.concatenate([x, x[:2].astype("i4")]),
+    lambda x: np.concatenate((x, x[:, ::2]), axis=-1),
+    lambda x: np.stack([x, -x], axis=1),
+    lambda x: np.roll(x, 3),
+    lambda x: np.roll(x, -141, axis=1),
+    lambda x: np.roll(x, 0, axis=0),
+    lambda x: np.roll(x, (1, 2), (0, 1)),
+    lambda x: np.pad(x, 2, constant_values=7),
+    lambda x: np.pad(x, WIDTHS, "edge"),
+    lambda x: np.pad(x, WIDTHS, "wrap"),
+    lambda x: np.pad(x, WIDTHS, "reflect"),
+    lambda x: np.pad(x, (1, 2), mode="symmetric"),
+    lambda x: np.ones_like(x, dtype="u2"),
+    lambda x: np.full_like(x, 2.5) + np.zeros_like(x, bool),
+    lambda x: x[:, :130] @ x,
+    lambda x: x @ x[0],
+    lambda x: np.matmul(x[:, 0], x.astype("f8")),
+    lambda x: x.reshape(2, 65, 140).dot(x[0]),
+    lambda x: np.outer(x[0], x[:, 1]),
+    lambda x: x.sum(1, where=x > 0),
+    lambda x: np.mean(x, axis=0, where=x != 1, keepdims=True),
+    lambda x: x.all(axis=1, where=x[0] > 3),
+    lambda x: np.round(x / 3).clip(max=1),
+]
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_it_has_a_kernel(function):
+    def pending(x):
+        return function(x + 0)
+
+    assert_same(through_kernel(pending, X), pending(X), zeros_have_signs=False)
+    assert_same(pc.pipeline(pending)(X), pending(X), zeros_have_signs=False)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: np.pad(x, 200, "reflect"),
+        lambda x: np.pad(x, 1, "mean"),
+        lambda x: np.concatenate([x, x], axis=None),
+        lambda x: np.take(TABLE[:9, 0], (x + 4).astype("u1")),
+        lambda x: x.astype(int)[:, :130] @ x.astype(int),
+        lambda x: x[0] @ x[1],
+        lambda x: np.zeros_like(x, shape=3),
+        lambda x: np.dot(x, 2),
+    ],
+)
+def test_numpy_takes_the_other_forms(function):
+    assert_same(pc.pipeline(lambda x: function(x + 0))(X), function(X))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: np.concatenate([x, x[:, 1:]]),
+        lambda x: np.stack([x, x], axis=3),
+        lambda x: np.roll(x, 1, 2),
+        lambda x: np.pad(x, -1),
+        lambda x: x @ x,
+        lambda x: x.sum(where=x),
+        lambda x: np.take(TABLE[:3, 0], (x + 4).astype("u1")),
+    ],
+)
+def test_mistakes_raise_what_numpy_does(function):
+    with pytest.raises((ValueError, TypeError, IndexError)) as theirs:
+        function(X)
+    with pytest.raises(theirs.type):
+        pc.pipeline(lambda x: function(x + 0))(X)
+
+
+def test_a_table_with_an_entry_for_each_index():
+    def coloured(x, table):
+        indices = (x + 4).astype("u1")
+        return table[indices] + np.take(table[:, 0], indices)[..., None]
+
+    assert_same(through_kernel(coloured, X, TABLE), coloured(X, TABLE))
+    assert_same(pc.pipeline(coloured)(X, TABLE), coloured(X, TABLE))
