@@ -6,12 +6,13 @@
 enum {
   ARGUMENTS = 3,
   BLOCK = VECTOR_BYTES, // a tile has a positive multiple of this many elements
+  UNIFORM_BYTES = BLOCK * sizeof(double),
 };
 
 typedef struct {
   char *out; // it may be an argument's very own memory, if their elements have one size
   const char *in[ARGUMENTS];
-  int64_t moves[ARGUMENTS]; // all ones, or 0 for an argument that is one block of equal elements
+  int64_t moves[ARGUMENTS]; // all ones, or 0 for UNIFORM_BYTES of equal elements
   int64_t count;
 } tile;
 
@@ -29,14 +30,25 @@ typedef struct {
   const char *a, *b, *c;
 } block;
 
+PC_INLINE block advanced(block from, int blocks, int64_t out, int64_t a, int64_t b, int64_t c) {
+  return (block){from.out + blocks * out, from.a + blocks * a, from.b + blocks * b,
+                 from.c + blocks * c};
+}
+
 // Calls `body` for each block. The sizes are those of an element of the result, of the first
 // argument, and of the others.
 PC_INLINE void each_block(const tile *at, int out_size, int a_size, int size, void body(block)) {
   block here = {at->out, at->in[0], at->in[1], at->in[2]};
   const int64_t a = BLOCK * a_size & at->moves[0], b = BLOCK * size & at->moves[1],
                 c = BLOCK * size & at->moves[2];
-  for (const char *end = here.out + at->count * out_size; here.out < end;
-       here.out += BLOCK * out_size, here.a += a, here.b += b, here.c += c)
+  const char *end = here.out + at->count * out_size;
+  const int group = out_size + a_size <= 4 ? 4 : 1; // or the loop would cost as much as its body
+  for (; group > 1 && here.out + group * BLOCK * out_size <= end;
+       here = advanced(here, group, BLOCK * out_size, a, b, c))
+#pragma GCC unroll 4
+    for (int k = 0; k < group; k++)
+      body(advanced(here, k, BLOCK * out_size, BLOCK * a_size, BLOCK * size, BLOCK * size));
+  for (; here.out < end; here = advanced(here, 1, BLOCK * out_size, a, b, c))
     body(here);
 }
 

@@ -4,7 +4,6 @@
 #include "elementwise/gather.h"
 
 enum {
-  NUMBER_BYTES = BLOCK * sizeof(double),
   OPERAND_BYTES = SLOT_BYTES + (sizeof(repeat_table) / PC_ALIGNMENT + 1) * PC_ALIGNMENT,
 };
 
@@ -12,7 +11,7 @@ PC_INLINE repeat_table *table_of(char *buffer) { return (repeat_table *)(buffer 
 
 int64_t machine_bytes(const pc_job *job) {
   const expression *code = job->params;
-  return (job->inputs + job->outputs + 1) * OPERAND_BYTES + code->number_count * NUMBER_BYTES +
+  return (job->inputs + job->outputs + 1) * OPERAND_BYTES + code->number_count * UNIFORM_BYTES +
          code->slots * SLOT_BYTES;
 }
 
@@ -57,10 +56,9 @@ void open_machine(machine *m, const pc_job *job, const pc_window *window, space 
   }
 }
 
-// It writes whole vectors.
-static void repeat_element(char *target, const char *value, int itemsize, int64_t count) {
+static void repeat_element(char *target, const char *value, int itemsize, int64_t bytes) {
   const vint lanes = splat_element(value, itemsize);
-  for (int64_t at = 0; at < count * itemsize; at += VECTOR_BYTES)
+  for (int64_t at = 0; at < bytes; at += VECTOR_BYTES)
     v_store(target + at, lanes);
 }
 
@@ -79,7 +77,7 @@ static void set_number(char *target, pc_dtype type, double number) {
   static const int8_t SIZES[] = {[PC_BOOL] = 1, [PC_U8] = 1,  [PC_I8] = 1,  [PC_U16] = 2,
                                  [PC_I16] = 2,  [PC_U32] = 4, [PC_I32] = 4, [PC_F32] = 4,
                                  [PC_U64] = 8,  [PC_I64] = 8, [PC_F64] = 8};
-  repeat_element(target, (const char *)&value, SIZES[type], BLOCK);
+  repeat_element(target, (const char *)&value, SIZES[type], UNIFORM_BYTES);
 }
 
 void ready_machine(machine *m, const space *tiled, char *memory) {
@@ -97,7 +95,7 @@ void ready_machine(machine *m, const space *tiled, char *memory) {
     m->moves[operand] = how == UNIFORM && (operand < FIRST_OUTPUT || operand == PLACE) ? 0 : -1;
     m->held[operand] = NULL;
   }
-  for (int k = 0; k < code->number_count; k++, memory += NUMBER_BYTES) {
+  for (int k = 0; k < code->number_count; k++, memory += UNIFORM_BYTES) {
     set_number(memory, code->number_types[k], code->numbers[k]);
     m->registers[FIRST_NUMBER + k] = memory, m->moves[FIRST_NUMBER + k] = 0;
   }
@@ -165,9 +163,9 @@ static void load_input(machine *m, int k, char *data, int64_t count) {
   }
   m->registers[k] = buffer;
   if (m->spreads[k] == UNIFORM) {
-    repeat_element(buffer, data, size, BLOCK);
+    repeat_element(buffer, data, size, UNIFORM_BYTES);
   } else if (m->held[k] != data) {
-    repeat_element(buffer + (count & -BLOCK) * size, data, size, BLOCK);
+    repeat_element(buffer + (count & -BLOCK) * size, data, size, BLOCK * size);
     if (m->spreads[k] == DENSE)
       memcpy(buffer, data, count * size);
     else
@@ -179,7 +177,7 @@ static void load_input(machine *m, int k, char *data, int64_t count) {
 static void load_place(machine *m, int64_t first, int64_t count) {
   int32_t *places = (int32_t *)m->buffers[PLACE];
   if (m->spreads[PLACE] == UNIFORM)
-    repeat_element((char *)places, (char *)&(int32_t){first}, sizeof(int32_t), BLOCK);
+    repeat_element((char *)places, (char *)&(int32_t){first}, sizeof(int32_t), UNIFORM_BYTES);
   else // the reduced axes are counted in order, so a tile's places follow each other
     for (int64_t k = 0; k < count; k += I32_LANES) {
       static const int32_t FIRST[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
