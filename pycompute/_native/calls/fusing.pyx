@@ -2,10 +2,10 @@
 
 cdef enum:
     LEAST_FUSED_ELEMENTS = 1 << 14  # NumPy is done with fewer before a step is recorded and run
-    # Planning a step for new shapes takes as long as NumPy does for many elements. A loop whose
-    # shapes keep changing runs up a debt, which it then works off in NumPy.
-    ELEMENTS_PER_PLAN = 1 << 20
-    MOST_DEBT = 64 * ELEMENTS_PER_PLAN
+    # Defining and lowering a step for new shapes takes as long as NumPy does for many elements.
+    # A loop whose shapes keep changing runs up a debt, which it then works off in NumPy.
+    ELEMENTS_PER_TEMPLATE = 1 << 20
+    MOST_DEBT = 64 * ELEMENTS_PER_TEMPLATE
 
 cdef dict numpy_steps = {}, composites_by_name = {}
 numpy_operations, numpy_functions = numpy_steps, composites_by_name
@@ -112,7 +112,7 @@ cdef Traced record_numpy_step(Recording recording, str name, tuple args, dict op
             raise
         return recording.decline(str(error))
     finally:
-        recording.debt += ELEMENTS_PER_PLAN * (templates_made - templates_before)
+        recording.debt += ELEMENTS_PER_TEMPLATE * (templates_made - templates_before)
     return recording.add_call(operation, template, call, args, options)
 
 
@@ -172,7 +172,7 @@ cdef call_composite(str name, tuple args, dict options):
         return recording.decline("it has no kernel for these arguments")
     finally:
         if templates_made > templates_before:
-            recording.debt = debt + ELEMENTS_PER_PLAN * (templates_made - templates_before)
+            recording.debt = debt + ELEMENTS_PER_TEMPLATE * (templates_made - templates_before)
 
 
 cdef call_product(function, tuple operands):

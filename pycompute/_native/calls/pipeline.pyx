@@ -156,7 +156,7 @@ cdef class PipelineBase(OperationBase):
         try:
             result = self.record_whole(recording, call, args, options)
             want_results(recording, result, None)
-            graph = recording.graph(steps)
+            graph = graph_of(recording, steps)
             sources = {
                 tensor: recording.call.operand(slot).source
                 for slot, tensor in enumerate(graph.inputs)

@@ -4,10 +4,6 @@ cdef enum:
     MOST_PIECE_STEPS = 64  # a longer piece saves no more, and takes longer to lower
     LARGEST_SNAPSHOT = 4096  # bytes of a plain array that cost less to copy than to read at once
 
-# The tape is words. Each entry starts with its tag and its length.
-cdef enum:
-    INPUT_ENTRY = 1, STEP_ENTRY, VIEW_ENTRY, OUTPUT_ENTRY, REMARK_ENTRY
-
 cdef long long pieces = 0
 cdef object count_threads = _thread._count
 
@@ -21,7 +17,7 @@ cdef class Recording:
     cdef bint runs  # a call may run a piece at any time; configure, validate and Dask may not
     cdef bint is_open, has_exposed_argument
     cdef object observer  # which Dask gives
-    cdef double debt  # of planning NumPy's functions, in elements
+    cdef double debt  # for the templates of NumPy's functions, in elements
     cdef list notes  # for `explain`: the programs that ran, and what NumPy did
     cdef str reason  # why NumPy is about to do a step
     # The piece:
@@ -368,52 +364,14 @@ cdef class Recording:
     cdef Program program(self, bint staged):
         cdef Call call = self.call
         if self.notes is not None:  # its nodes are to know their lines
-            return lower_in_default_mode(self.graph([]), self.origin, staged, &call.registers)
+            return lower_in_default_mode(graph_of(self, []), self.origin, staged, &call.registers)
         cdef Variants variants = shared_cache.entry(bytes_of(&call.key))
         program = variants.find(&call.registers)
         if program is None:
-            program = lower_in_default_mode(self.graph([]), self.origin, staged, &call.registers)
+            program = lower_in_default_mode(graph_of(self, []), self.origin, staged, &call.registers)
             variants.add(program)
             shared_cache.count((<Program>program).weight)
         return program
-
-    cdef Graph graph(self, list steps):
-        """Plays the tape. For an observer, it lists what each step became."""
-        cdef list values = []
-        cdef Call call = self.call
-        cdef Graph graph = Graph(Formula(call.registers.used >> 3))
-        cdef const int64_t *word = <int64_t *>call.key.data
-        cdef const double *registers = <double *>call.registers.data
-        cdef int tag, length, index, first_register = 0
-        cdef Template template
-        cdef Tensor tensor
-        entries, lines = iter(self.entries), iter(self.lines or ())
-        while <char *>word < call.key.data + call.key.used:
-            tag, length = word[0] & 255, word[0] >> 11
-            if tag == INPUT_ENTRY:
-                name = next(entries)
-                tensor = tensor_for(call.operand(len(graph.inputs)), name or "an own array")
-                tensor.captured = name is None
-                graph.inputs.append(tensor)
-                values.append(tensor)
-            elif tag == VIEW_ENTRY:
-                values.append(view_tensor(values[word[1]], next(entries)))
-            elif tag == STEP_ENTRY:
-                template, first_node = next(entries), len(graph.nodes)
-                inputs = [values[word[index]] for index in range(2, length + 1)]
-                outputs = graph.add_step(template, inputs, first_register, registers)
-                first_register += template.formula.inputs + template.formula.count
-                values += outputs
-                if self.lines is not None:
-                    own_lines = frozenset([next(lines)])
-                    for node in graph.nodes[first_node:]:
-                        (<Node>node).lines = own_lines
-                if self.observer is not None:
-                    steps.append((inputs, outputs, graph.nodes[first_node:], template.captured))
-            elif tag == OUTPUT_ENTRY:
-                graph.outputs.append(values[word[1]])
-            word += 1 + length
-        return graph
 
 
 cdef Recording open_recording(operation, tuple args, dict options, int isa, bint runs):
@@ -447,37 +405,4 @@ cdef int check_places(Call call) except -1:
                 " is transferred implicitly, so move one with pyopencl.array.to_device or .get()"
             )
         on_device |= (<Operand>call.operands[slot]).on_device
-    return 0
-
-
-cdef int trim(Template template, list results) except -1:
-    cdef Traced traced
-    arrays = template.trimmed([(<Traced>traced).array for traced in results])
-    for traced, array in zip(results, arrays):
-        if array is not traced.array:
-            traced.untrimmed = None if template.unlimited else traced.array
-            traced.array, traced.operand = array, None
-    return 0
-
-
-cdef int link_totals(Template template, Call call, list results) except -1:
-    """Kernels and devices keep a list's spare rows, so what follows from it must know its total."""
-    cdef Traced rows, result
-    cdef Read read
-    cdef int slot
-    for index, total in template.lists or ():
-        (<Traced>results[index]).total = results[total]
-    for slot in range(len(template.inputs)):
-        if (<Tensor>template.inputs[slot]).total is None:
-            continue
-        rows = <Traced>call.given[slot]
-        for node in () if template.on_device else template.nodes:
-            for read in (<Node>node).reads:
-                if read.tensor is template.inputs[slot] and read.rows is not same_span:
-                    raise TypeError(
-                        "a step reads the whole of a list, whose length is not known while a"
-                        " pipeline is configured; call the pipeline, or return the list"
-                    )
-        for result in results:
-            result.total = rows.total if result.shape[:1] == rows.shape[:1] else None
     return 0
