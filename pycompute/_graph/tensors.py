@@ -186,6 +186,11 @@ def keeps_values(array: np.ndarray[Any, Any], dtype: DType) -> bool:
         narrowed = array.astype(dtype)
         # The first comparison may itself round, and the second may wrap back.
         compared = narrowed, narrowed.real.astype(array.dtype)
+    # Arm casts a float that is just too large to the greatest integer, which rounds back to it.
+    for floats, integers in (array, narrowed), (narrowed.real, array):
+        is_wide = integers.dtype in (I64, U64) and floats.dtype.kind == "f"
+        if is_wide and (floats >= np.float64(_INTEGER_BOUNDS[integers.dtype][1])).any():
+            return False
     return all(np.array_equal(each, array, equal_nan=True) for each in compared)
 
 

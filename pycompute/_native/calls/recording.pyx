@@ -361,14 +361,17 @@ cdef class Recording:
         append_word(&self.call.key, REMARK_ENTRY | 8 << 8)
         return append_word(&self.call.key, 0 if operation is None else operation.serial)
 
+    cdef Program new_program(self, bint staged):
+        return lower_in_default_mode(graph_of(self, []), self.origin, staged, &self.call.registers)
+
     cdef Program program(self, bint staged):
         cdef Call call = self.call
         if self.notes is not None:  # its nodes are to know their lines
-            return lower_in_default_mode(graph_of(self, []), self.origin, staged, &call.registers)
+            return self.new_program(staged)
         cdef Variants variants = shared_cache.entry(bytes_of(&call.key))
         program = variants.find(&call.registers)
         if program is None:
-            program = lower_in_default_mode(graph_of(self, []), self.origin, staged, &call.registers)
+            program = self.new_program(staged)
             variants.add(program)
             shared_cache.count((<Program>program).weight)
         return program
