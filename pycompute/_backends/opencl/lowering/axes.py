@@ -19,6 +19,19 @@ def _merged(views: Sequence[ArrayRef], leading: int) -> list[tuple[int, list[int
     return axes
 
 
+def with_merged_axes(views: Sequence[ArrayRef], start: int, stop: int) -> list[ArrayRef]:
+    """The views with as few axes as their strides allow, but at least one, in place of these."""
+    parts = [view.laid_out(view.shape[start:stop], view.strides[start:stop]) for view in views]
+    axes = _merged(parts, stop - start) or [(1, [0] * len(views))]
+    return [
+        view.laid_out(
+            (*view.shape[:start], *(length for length, _ in axes), *view.shape[stop:]),
+            (*view.strides[:start], *(strides[k] for _, strides in axes), *view.strides[stop:]),
+        )
+        for k, view in enumerate(views)
+    ]
+
+
 def in_few_axes(views: Sequence[ArrayRef], leading: int, most: int) -> Iterator[list[ArrayRef]]:
     """The views with exactly `most` axes in place of their `leading` ones, which have one shape.
 

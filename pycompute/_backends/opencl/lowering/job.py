@@ -134,7 +134,7 @@ class Job:
             return ArrayRef(given, 0, (len(numbers),), (dtype.itemsize,), dtype)
         return self.table(np.frombuffer(given.tobytes(), dtype))
 
-    def _in_memory(self, array: ArrayRef) -> ArrayRef:
+    def in_memory(self, array: ArrayRef) -> ArrayRef:
         """Varying numbers that a kernel reads as an array are written by a launch before it."""
         given = array.base_data
         if not isinstance(given, ByValue) or array.is_by_value:
@@ -179,7 +179,7 @@ class Job:
         """
         if 0 in size:
             return
-        args = [self._in_memory(each) if isinstance(each, ArrayRef) else each for each in args]
+        args = [self.in_memory(each) if isinstance(each, ArrayRef) else each for each in args]
         defines = {define: pinned(value) for define, value in defines.items()}
         dtypes = [getattr(each, "dtype", None) for each in args] + [*defines.values()]
         if any(isinstance(each, np.dtype) and each in (F64, C128) for each in dtypes):

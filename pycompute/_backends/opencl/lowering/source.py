@@ -10,7 +10,12 @@ import numpy as np
 
 from pycompute._graph.tensors import DType
 
-Define: TypeAlias = int | str | DType
+
+class Code(tuple[str, ...]):
+    """Lines that a launcher has printed from its own words. No text of a user's may be in them."""
+
+
+Define: TypeAlias = int | str | DType | Code
 
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 _INTEGER_NAMES = {1: "char", 2: "short", 4: "int", 8: "long"}
@@ -49,6 +54,8 @@ def _definition(name: str, value: Define) -> str:
             f"{name}_SIGNED": value.kind in "fci",
         }
         return "".join(map(_definition, facts, facts.values()))
+    if isinstance(value, Code):
+        return " \\\n  ".join((f"#define {name}", *value)) + "\n"
     if isinstance(value, str):
         assert value.isidentifier(), value
         return f"#define {name} {value}\n"

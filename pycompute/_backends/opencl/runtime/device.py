@@ -62,11 +62,14 @@ class Device:
         self.max_allocation: int = device.max_mem_alloc_size
         self.has_float64 = "cl_khr_fp64" in device.extensions
         self.has_subnormals = bool(device.single_fp_config & cl.device_fp_config.DENORM)
+        self.rounds_division = bool(
+            device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
+        )
         self.ptx = ptx_of(device)
         self.scratch = ScratchPool(is_shared=True)  # for calls, which would allocate each time
         self._is_nvidias = has_nvidias_driver(device)
         self._options = ["-cl-std=CL1.2", "-w"]
-        if device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
+        if self.rounds_division:
             self._options.append("-cl-fp32-correctly-rounded-divide-sqrt")
         # By source, with the least recently used first: a program, and its kernels by name.
         self._programs: dict[str, tuple[cl.Program, dict[str, Compiled]]] = {}

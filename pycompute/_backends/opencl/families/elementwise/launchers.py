@@ -20,7 +20,7 @@ GROUP = 256
 NEAREST_EVEN = 3
 
 
-def _moves(view: ArrayRef) -> int:
+def moves_of(view: ArrayRef) -> int:
     if view.is_by_value:
         return IS_NUMBER
     (*_, width, channels), (*_, by_pixel, by_channel) = view.shape, view.strides
@@ -34,7 +34,7 @@ def _as_pixels(views: list[ArrayRef]) -> list[list[ArrayRef]]:
     """Pieces with the axes (planes, rows, pixels, channels)."""
     pieces = list(in_few_axes(views, views[0].ndim, 4))
     out = pieces[0][-1]
-    if 1 < out.shape[3] <= MOST_CHANNELS and out.shape[2] > 1 and _moves(out) & DENSE:
+    if 1 < out.shape[3] <= MOST_CHANNELS and out.shape[2] > 1 and moves_of(out) & DENSE:
         return pieces
     return [
         [view.with_last_axis() for view in piece] for piece in in_few_axes(views, views[0].ndim, 3)
@@ -44,9 +44,9 @@ def _as_pixels(views: list[ArrayRef]) -> list[list[ArrayRef]]:
 def _work_of_an_item(job: Job, piece: Sequence[ArrayRef]) -> tuple[int, int]:
     """The pixels in a pack, and the packs."""
     out = piece[-1]
-    if not _moves(out) & DENSE:
+    if not moves_of(out) & DENSE:
         return 1, 1
-    *inputs, size = (view.dtype.itemsize * bool(_moves(view) & DENSE) for view in piece)
+    *inputs, size = (view.dtype.itemsize * bool(moves_of(view) & DENSE) for view in piece)
     if job.on_cpu or out.shape[3] > 1:
         default = 16, 1
     else:  # wide stores are best kept to one word of 16 bytes
@@ -76,7 +76,7 @@ def _map(
             across = GROUP if items > 64 else 8
         operands: dict[str, Define] = {"B": piece[0].dtype}
         for name, view in zip("ABC", piece[:-1], strict=False):
-            operands |= {name: view.dtype, f"{name}_MOVES": _moves(view)}
+            operands |= {name: view.dtype, f"{name}_MOVES": moves_of(view)}
         job.launch(
             "elementwise/map.cl",
             "map",
