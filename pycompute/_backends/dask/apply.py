@@ -4,18 +4,23 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from pycompute._backends.dask.axes import Axis, find_cuts, is_local, is_strided
+from dask.array.core import Array
+
+from pycompute._backends.dask.axes import Axis, find_cuts, follow_chunks, is_local, is_strided
 from pycompute._backends.dask.expressions import as_configured
+from pycompute._backends.dask.reductions import reducer_of, run_reduction
 from pycompute._backends.dask.statistics import STATISTICS, run_statistic
 from pycompute._backends.dask.steps import Step, Steps, take_view
 from pycompute._backends.dask.tiles import as_lazy, run_in_tiles
 from pycompute._graph.operation import Operation
 from pycompute._graph.tensors import Tensor
+from pycompute._ops.expressions.reductions import reduction
 from pycompute._pycompute import map_leaves
 
 SUPPORTED = (
     "element-wise operations, filters, pyramids, per-pixel colour conversions, batches of matrices,"
-    " reduce, histogram, mean_stddev, min_max_location, and pipelines of these"
+    " reduce, histogram, mean_stddev, min_max_location, and pipelines of these and of NumPy's"
+    " arithmetic and reductions"
 )
 
 
@@ -23,8 +28,9 @@ def apply(op: Operation[...], /, *inputs: Any, **options: Any) -> Any:
     """`op(*inputs, **options)` for Dask arrays, as lazy Dask arrays. Nothing is computed yet.
 
     It takes element-wise operations, filters, pyramids, per-pixel colour conversions, batches of
-    matrices, `reduce`, `histogram`, `mean_stddev`, `min_max_location`, and pipelines of these.
-    Any other is a `ValueError`. Arrays in memory, constants and numbers may be among the inputs.
+    matrices, `reduce`, `histogram`, `mean_stddev`, `min_max_location`, and pipelines of these and
+    of NumPy's arithmetic and reductions. Any other operation is a `ValueError`. Arrays in memory,
+    constants and numbers may be among the inputs.
 
     For any chunking, integers equal the in-memory result and floats are within the operation's
     bound. Axes that cannot be cut are merged into one chunk. Several results come as the
@@ -44,20 +50,29 @@ def _result(tensor: Tensor, array: Any) -> Any:
     return as_configured(as_lazy(array).astype(tensor.dtype))  # type: ignore[no-untyped-call]
 
 
-def _merges(step: Step) -> bool:
-    """Whether it takes its input as a whole Dask array."""
-    return step.function in STATISTICS or step.function is take_view
+def _merging(steps: Sequence[Step], sources: dict[Tensor, Any]) -> set[Step]:
+    """Those that take their input as a whole Dask array."""
+    chunked = {
+        (tensor, axis)
+        for tensor, source in sources.items()
+        for axis, count in enumerate(source.numblocks if isinstance(source, Array) else ())
+        if count > 1
+    }
+    for step in steps:
+        follow_chunks(step, chunked)
+
+    def merges(step: Step) -> bool:
+        if step.function is reduction:
+            return any((step.inputs[0], axis) in chunked for axis in reducer_of(step).axes)
+        return step.function in STATISTICS or step.function is take_view
+
+    return set(filter(merges, steps))
 
 
 def _run_whole(step: Step, array: Any) -> list[Any]:
     if step.function is take_view:
         return [take_view(array, step.args[1])]
-    return run_statistic(step, array)
-
-
-def _ends_stage(step: Step) -> bool:
-    """A statistic waits for every tile, and a stride would multiply the halos that follow it."""
-    return _merges(step) or is_strided(step)
+    return (run_reduction if step.function is reduction else run_statistic)(step, array)
 
 
 class Stages:
@@ -68,25 +83,27 @@ class Stages:
         self._order = {step: i for i, step in enumerate(self._makers.values())}
         self.arrays = dict(recording.sources)
         steps = self._behind(recording.outputs)
-        self._check(steps)
-        ending = set(filter(_ends_stage, steps))
+        merging = _merging(steps, self.arrays)
+        self._check(step for step in steps if step not in merging)
+        # A statistic waits for every tile, and a stride would multiply the halos that follow it.
+        ending = merging.union(filter(is_strided, steps))
         wanted = dict.fromkeys(recording.outputs)
         depths: dict[Step, int] = {}
         for step in steps:
             made = {each: self._makers[each] for each in step.inputs if each in self._makers}
             depths[step] = max((depths[by] + (by in ending) for by in made.values()), default=0)
-            wanted |= {each: None for each in made if made[each] in ending or _merges(step)}
+            wanted |= {each: None for each in made if made[each] in ending or step in merging}
         for depth in sorted(set(depths.values())):
-            local = {step for step in steps if depths[step] == depth and not _merges(step)}
+            local = {step for step in steps if depths[step] == depth} - merging
             self._run_local([each for each in wanted if self._makers.get(each) in local])
-            for step in filter(_merges, steps):
-                if depths[step] == depth:
+            for step in steps:
+                if step in merging and depths[step] == depth:
                     results = _run_whole(step, as_lazy(self.arrays[step.inputs[0]]))
                     self.arrays.update(zip(step.outputs, results, strict=True))
 
     def _check(self, steps: Iterable[Step]) -> None:
         for step in steps:
-            if not (_merges(step) or is_local(step)):
+            if not is_local(step):
                 caller = "" if step.name == self._label else f", which {self._label} calls,"
                 raise ValueError(
                     f"{step.name}{caller} cannot run on chunks with these arguments;"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from pycompute._backends.dask.steps import Reads, Step
+from pycompute._backends.dask.steps import Reads, Step, take_view
 from pycompute._graph.nodes import SAME, Read, Span
 from pycompute._graph.tensors import Tensor
 
@@ -67,6 +67,19 @@ def is_local(step: Step) -> bool:
     # No link says how to cut an input whose shape is only checked, or what follows a stride.
     reads = [behind.get(tensor, set()) for tensor in step.outputs]
     return all(each.issuperset(step.inputs) and each.isdisjoint(_strided(step)) for each in reads)
+
+
+def follow_chunks(step: Step, chunked: set[Side]) -> None:
+    """Adds the sides that the step may make in several chunks, as those that it reads have."""
+    for node in step.nodes:
+        for read in node.reads:
+            chunked.update([link.result for link in _links(node, read) if link.source in chunked])
+    if step.function is take_view:
+        (base, view), (made,) = step.args, step.outputs
+        if not view.reshapes:
+            chunked |= {(made, k) for k, axis in enumerate(view.axes) if (base, axis) in chunked}
+        elif not chunked.isdisjoint(_sides(base)):
+            chunked |= _sides(made)
 
 
 def _sides(*tensors: Tensor) -> set[Side]:

@@ -10,7 +10,7 @@ from dask.array.core import Array
 from dask.base import tokenize
 from numpy.typing import NDArray
 
-from pycompute._backends.dask.regions import Tasks, edges_of, gather, lazy_results
+from pycompute._backends.dask.regions import Key, Tasks, edges_of, gather, lazy_results
 from pycompute._backends.dask.steps import Step
 from pycompute._graph.tensors import Shape
 from pycompute._ops.statistics.extremes import min_max_location
@@ -54,6 +54,14 @@ class Moments(NamedTuple):
     squares: Any  # of the differences from the mean
 
 
+def merged_moments(summaries: Sequence[Moments]) -> Moments:
+    with np.errstate(invalid="ignore", over="ignore"):
+        count, total, squares = map(sum, zip(*summaries, strict=True))
+        for each in summaries:
+            squares = squares + each.pixels * (each.total / each.pixels - total / count) ** 2
+    return Moments(count, total, squares)
+
+
 class MeanStddev(Statistic):
     def summarise(self, origin: Shape, pixels: NDArray[Any]) -> Moments:
         mean, stddev = mean_stddev(pixels)
@@ -63,11 +71,7 @@ class MeanStddev(Statistic):
         return Moments(count, total, stddev**2 * count)
 
     def merge(self, *summaries: Moments) -> Moments:
-        with np.errstate(invalid="ignore"):
-            count, total, squares = map(sum, zip(*summaries, strict=True))
-            for each in summaries:
-                squares = squares + each.pixels * (each.total / each.pixels - total / count) ** 2
-        return Moments(count, total, squares)
+        return merged_moments(summaries)
 
     def finish(self, summary: Moments) -> Results:
         count, total, squares = summary
@@ -121,6 +125,15 @@ STATISTICS: dict[object, type[Statistic]] = {
 }
 
 
+def merge_in_a_tree(merge: Callable[..., Any], keys: Sequence[Key], stem: Key, tasks: Tasks) -> Key:
+    """Add tasks whose keys start with `stem`, and return the key of the last."""
+    while len(keys) > 1:
+        groups = [keys[start : start + FAN_IN] for start in range(0, len(keys), FAN_IN)]
+        keys = [(*stem, len(groups), index) for index in range(len(groups))]
+        tasks |= {key: (merge, *group) for key, group in zip(keys, groups, strict=True)}
+    return keys[0]
+
+
 def run_statistic(step: Step, image: Array) -> list[Array]:
     options = {name: value for name, value in step.options.items() if name != "src"}
     statistic = STATISTICS[step.function](options, [tensor.shape for tensor in step.outputs])
@@ -134,12 +147,11 @@ def run_statistic(step: Step, image: Array) -> list[Array]:
         keys.append((f"{step.name}-{token}", rows[0], columns[0]))
         summarise = partial(statistic.summarise, (rows[0], columns[0]))
         tasks[keys[-1]] = summarise, region
-    while len(keys) > 1:
-        groups = [keys[start : start + FAN_IN] for start in range(0, len(keys), FAN_IN)]
-        keys = [(f"merge-{token}", len(groups), index) for index in range(len(groups))]
-        tasks |= {key: (statistic.merge, *group) for key, group in zip(keys, groups, strict=True)}
     last = f"finish-{token}", 0
-    tasks[last] = statistic.finish, keys[0]
+    tasks[last] = (
+        statistic.finish,
+        merge_in_a_tree(statistic.merge, keys, (f"merge-{token}",), tasks),
+    )
     results = [
         (tensor, [(length,) for length in tensor.shape], {(0,) * tensor.ndim: last})
         for tensor in step.outputs

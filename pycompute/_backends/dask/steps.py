@@ -17,6 +17,7 @@ from pycompute._graph.nodes import Read, local
 from pycompute._graph.operation import Operation
 from pycompute._graph.pipeline import Pipeline
 from pycompute._graph.tensors import Tensor, TensorInfo
+from pycompute._ops.expressions.elementwise import assigned
 from pycompute._ops.filters.gaussian import gaussian_pyramid, pyramid_down
 from pycompute._pycompute import MAX_NESTING, View, is_device_array, leaves, like
 
@@ -67,6 +68,22 @@ def _replace_arguments(
 
 def add_axes(array: Any, count: int) -> Any:
     return array[(..., *[None] * count)]
+
+
+def assign_part(x: Any, dtype: Any, lengths: Sequence[int | None], casting: str) -> Any:
+    """`assigned`, with None for each length that is that of this part of `x`."""
+    shape = [x.shape[k] if n is None else n for k, n in enumerate(lengths, -len(lengths))]
+    return assigned(x, dtype, tuple(shape), casting)
+
+
+def _for_any_part(op: Operation[...], args: Sequence[Any]) -> tuple[Any, Sequence[Any]]:
+    """The function and the arguments for workers, to whom the whole shape means nothing."""
+    if op is not assigned:
+        return op, args
+    x, dtype, shape, casting = args
+    own = (*[None] * (len(shape) - x.ndim), *x.shape)
+    lengths = [None if n == given else n for n, given in zip(shape, own, strict=True)]
+    return assign_part, (x, dtype, lengths, casting)
 
 
 def take_view(array: Array, view: View) -> Any:
@@ -183,7 +200,8 @@ class Steps:
 
         args, options = _replace_arguments(as_input, op, args, options)
         reads = [Reads(node.reads, node.outputs) for node in nodes]
-        self.makers |= dict.fromkeys(outputs, Step(op, args, options, inputs, outputs, reads))
+        step = Step(*_for_any_part(op, args), options, inputs, outputs, reads)
+        self.makers |= dict.fromkeys(outputs, step)
 
     def _add_view(self, tensor: Tensor) -> None:
         base, view = tensor.base, tensor.view
