@@ -210,7 +210,8 @@ cdef class Traced(ArrayProtocols):
         return self.array is None and not self.is_argument or self.as_operand().layout & DENSE
 
     def __getattr__(self, name):
-        kind = ndarray if name in composites_by_name or name == "strides" else self.__class__
+        is_ours = name in composites_by_name or name in VIEW_METHODS or name == "strides"
+        kind = ndarray if is_ours else self.__class__
         if not hasattr(kind, name):
             raise AttributeError(f"'{kind.__name__}' object has no attribute '{name}'")
         if callable(getattr(kind, name)):
