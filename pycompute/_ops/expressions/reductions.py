@@ -13,6 +13,7 @@ from pycompute._ops.expressions.ufuncs import UFUNCS
 from pycompute._ops.expressions.values import Value, computed, numpy_operation, value_of
 
 NO_PLACE = 2**31 - 1
+MOST_COUNTED_IN_FLOAT32 = 2**24
 
 
 class Reducer:
@@ -38,7 +39,8 @@ class Reducer:
 
     def averaged(self, value: Value, count: float, keeps_axes: bool = False) -> Tensor:
         total = self.reduced("add", value, keeps_axes)
-        quotient = value_of(Expression(), total, F64).then("divide", count)
+        dtype = total.dtype if self.count <= MOST_COUNTED_IN_FLOAT32 else F64
+        quotient = value_of(Expression(), total, dtype).then("divide", count)
         return computed(quotient.cast(total.dtype), total.shape)
 
     def float_dtype(self, dtype: DTypeLike | None) -> DType:
