@@ -1,7 +1,7 @@
 # Calling, configuring and validating a pipeline. Each runs its function under a recording.
 
 cdef enum:
-    LARGEST_UNTRACED = 1024  # bytes of arguments, for which recording costs more than it saves
+    LARGEST_UNTRACED = 1024  # bytes of each argument, for which recording costs more than it saves
 
 
 cdef class PipelineBase(OperationBase):
@@ -178,14 +178,13 @@ cdef bint overlaps_in_part(value, list targets) except -1:
 
 
 cdef bint are_tiny(tuple args) except -1:
-    cdef Py_ssize_t nbytes = 0
     cdef bint has_array = False
     for value in args:
-        if type(value) is ndarray:
-            nbytes, has_array = nbytes + bytes_in(value), True
-        elif type(value) is tuple or is_device_array(value):
+        if type(value) is ndarray and bytes_in(value) <= LARGEST_UNTRACED:
+            has_array = True
+        elif type(value) is ndarray or type(value) is tuple or is_device_array(value):
             return False
-    return has_array and nbytes <= LARGEST_UNTRACED
+    return has_array
 
 
 cdef Py_ssize_t bytes_in(array) except -1:
