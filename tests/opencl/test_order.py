@@ -42,10 +42,10 @@ def held_back(array, status=cl.command_execution_status.COMPLETE):
         gate.set_status(status)
 
 
-def ends(array):
+def ends(array, seconds=60):
     """Whether it is made without anything else having to happen."""
     array.queue.flush()
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + seconds
     while any(map(is_pending, array.events)) and time.monotonic() < deadline:
         time.sleep(0.001)
     return not any(each.command_execution_status for each in array.events)
@@ -110,7 +110,18 @@ def test_new_values_follow_an_earlier_product(queues, dtype):
     assert [before.get().tolist(), after.get().tolist()] == [[1] * 3, [5] * 3]
 
 
+def lets_commands_overtake(queues):
+    """OpenCL allows an out-of-order queue to keep its order all the same."""
+    late, early, source = on(queues[0]), on(queues[1]), on(queues[1]).data
+    with held_back(late):
+        cl.enqueue_copy(queues[0], late.data, source, wait_for=late.events)
+        early.add_event(cl.enqueue_copy(queues[1], early.data, source))
+        return ends(early, seconds=5)
+
+
 def test_calls_that_share_only_an_input_do_not_wait_for_each_other(queues):
+    if not lets_commands_overtake(queues):
+        pytest.skip("this driver holds back even a plain copy behind an earlier command")
     late, early, shared = on(queues[0]), on(queues[1]), on(queues[0])
     with held_back(late):
         held = tripled(late, shared)
