@@ -44,7 +44,7 @@ def make_row(benchmark: Benchmark, bandwidth: float, tuning_seconds: float) -> R
 def describe_run(bandwidth: float) -> str:
     return (
         f"The peers are torch {torch.__version__} and CuPy {cupy.__version__}."
-        f" A copy moves {bandwidth / 1e12:.2f} TB/s.\n\n{host.table(queue())}"
+        f" A copy moves {bandwidth / 1e12:.2f} TB/s.\n{host.summary(queue())}"
     )
 
 

@@ -12,7 +12,6 @@ from pyopencl.array import to_device
 
 import pycompute as pc
 
-HEADER = ["Host's time", "Same number, µs", "Fresh number, µs"]
 ROUNDS, BURST = 40, 100
 
 Work = Callable[[Any], object]
@@ -67,12 +66,13 @@ def host_times(queue: cl.CommandQueue) -> dict[str, list[float]]:
     return best
 
 
-def table(queue: cl.CommandQueue) -> str:
-    rows = [HEADER, ["---", "--:", "--:"]]
-    for name, times in host_times(queue).items():
-        rows.append([name, *(f"{each * 1e6:.1f}" for each in times), ""][: len(HEADER)])
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+def summary(queue: cl.CommandQueue) -> str:
+    each = [
+        f"{name} {' / '.join(f'{seconds * 1e6:.1f}' for seconds in times)}"
+        for name, times in host_times(queue).items()
+    ]
+    return f"The host's time in µs, with the same number / a fresh one: {'; '.join(each)}."
 
 
 if __name__ == "__main__":
-    print(table(cl.CommandQueue(cl.create_some_context(interactive=False))))
+    print(summary(cl.CommandQueue(cl.create_some_context(interactive=False))))

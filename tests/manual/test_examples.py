@@ -135,4 +135,4 @@ def test_terrain_is_fused_and_agrees_with_numpy(tmp_path):
     done = run_example("terrain.py", "--output", tmp_path)
     assert re.search("no level differs by more than [01]$", done.stdout, re.MULTILINE), done.stderr
     assert "NumPy did" not in done.stdout
-    assert Image.open(tmp_path / "terrain.png").size == (598, 398)
+    assert np.array(Image.open(tmp_path / "terrain.png")).shape == (398, 598, 3)
