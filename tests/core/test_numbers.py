@@ -5,6 +5,7 @@ import inspect
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import pycompute as pc
 from cases import CASES
@@ -140,3 +141,13 @@ def test_a_matrix_may_be_a_new_list_at_each_call():
         expected = pc.warp_affine(image, np.array(matrix), (8, 8))
         assert_identical(operation(image, matrix, (8, 8)), expected)
     assert len(runs) == 1
+
+
+def test_a_large_matrix_does_not_push_its_own_templates_out():
+    line = sparse.diags_array([1.0, 2, 1], offsets=[-1, 0, 1], shape=(600_000,) * 2, format="csr")
+    matrix, (spmv, runs) = pc.SparseMatrix(line), watched("spmv")
+    x, y = np.ones((2, 600_000))
+    for _ in range(3):
+        spmv(matrix, x)
+        spmv(matrix, x, out=y)
+    assert len(runs) == 2

@@ -121,6 +121,8 @@ cdef class OperationBase:
             fesetenv(&mode)
             for tensor in given:
                 (<Tensor>tensor).source = None
+        if call.composite is None:  # a composite's arrays would live on anyway
+            template.weight += sum([(<Tensor>tensor).nbytes for tensor in template.captured])
         template.on_device = is_on_device(given + template.captured)
         if out is not None or template.on_device:
             template.refuse_unlimited()

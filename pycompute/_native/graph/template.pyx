@@ -60,7 +60,6 @@ cdef class Template(Variant):
                     self.has_captured = True
                     self.captured.append(tensor)
                     self.own_operands.append(operand_for(tensor.source))
-                    self.weight += tensor.nbytes
                     self.reads_live_arrays |= not tensor.constant or tensor.guard is not None
                     if tensor.guard is not None:
                         self.guards = [*(self.guards or ()), tensor.guard]
