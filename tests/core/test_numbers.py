@@ -145,9 +145,16 @@ def test_a_matrix_may_be_a_new_list_at_each_call():
 
 def test_a_large_matrix_does_not_push_its_own_templates_out():
     line = sparse.diags_array([1.0, 2, 1], offsets=[-1, 0, 1], shape=(600_000,) * 2, format="csr")
-    matrix, (spmv, runs) = pc.SparseMatrix(line), watched("spmv")
+    matrix, (spmv, runs) = pc.SparseMatrix.from_scipy(line), watched("spmv")
     x, y = np.ones((2, 600_000))
     for _ in range(3):
         spmv(matrix, x)
         spmv(matrix, x, out=y)
     assert len(runs) == 2
+
+
+def test_a_flag_may_be_0_or_1():
+    x = np.float32([-1])
+    angles = [pc.phase(x, x, signed=flag)[0] for flag in (0, 1, False, True)]
+    assert angles[0] != angles[1]
+    assert angles[:2] == angles[2:]

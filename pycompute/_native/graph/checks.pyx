@@ -85,6 +85,7 @@ def as_pair(name, value):
 def as_flag(name, value):
     if value is True or value is False:
         return value
+    value = pinned(value)  # Cython's test for an int would not see through a `Number`
     if isinstance(value, numpy_bool) or (isinstance(value, int) and 0 <= value <= 1):
         return bool(value)
     raise TypeError(f"{name} must be True or False; got {value!r}")
