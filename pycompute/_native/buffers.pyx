@@ -34,7 +34,8 @@ cdef inline int append_word(Buffer *buffer, int64_t word) except -1:
 
 
 cdef inline int append_bytes(Buffer *buffer, const void *data, Py_ssize_t size) except -1:
-    memcpy(extend(buffer, size), data, size)
+    if size:  # or `data` may be NULL
+        memcpy(extend(buffer, size), data, size)
     return 0
 
 
