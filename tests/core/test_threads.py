@@ -144,11 +144,11 @@ def test_an_interrupt_anywhere_in_a_call_leaves_the_thread_whole():
 def test_workers_do_not_keep_the_first_callers_affinity():
     code = """
 import threading
-allowed, before = os.sched_getaffinity(0), tasks()
+allowed, before = os.sched_getaffinity(0), set()
 def pinned():
+    before.update(tasks())  # only now, since TSan starts a thread of its own with the first other
     os.sched_setaffinity(0, [min(allowed)])
     pc.add(a, a)
-    before.add(str(threading.get_native_id()))
 def of_workers():
     time.sleep(0.01)
     pc.add(a, a)
