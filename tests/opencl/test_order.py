@@ -152,6 +152,19 @@ def test_a_failed_event_spoils_only_what_depends_on_it():
         pc.add(shared, doomed)
 
 
+def test_a_failed_write_is_forgotten_with_its_event():
+    """The same holds for a new buffer that gets the address of one that is gone."""
+    own = cl.CommandQueue(queue().context)
+    doomed, spoilt = on(own), on(own)
+    with held_back(doomed, status=-1):
+        pc.add(doomed, doomed, out=spoilt)
+    ends(spoilt)
+    spoilt.events.clear()
+    again = spoilt.with_queue(cl.CommandQueue(queue().context))
+    for _ in range(3):
+        assert ends(pc.add(again, again))
+
+
 def test_a_queue_is_flushed_before_another_waits_for_it(monkeypatch):
     first, second = (cl.CommandQueue(queue().context) for _ in range(2))
     flushed, a = [], on(first)

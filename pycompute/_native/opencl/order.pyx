@@ -73,6 +73,8 @@ cdef class History:
     cdef int merge_read(self, list listed, event, Turn turn) except -1:
         """Among commands of other queues, or events that the user has listed."""
         write, reads = self.write_and_reads()
+        # A failed write that the array does not list was cleared, or was another buffer's.
+        write = [each for each in write if each in listed or each.command_execution_status >= 0]
         others = [each for each in listed if each not in self.events and is_pending(each)]
         if len(others) > MOST_OTHERS_EVENTS:
             write, others = [event], turn.not_replaced(others)
