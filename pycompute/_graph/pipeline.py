@@ -11,7 +11,7 @@ import numpy as np
 from pycompute._graph.explain import explain
 from pycompute._graph.operation import Operation
 from pycompute._process.forks import fork_safe_cached_property
-from pycompute._pycompute import PipelineBase
+from pycompute._pycompute import PipelineBase, device_side, is_device_array
 
 PICKLED = "._pickled"
 
@@ -70,6 +70,8 @@ class BoundPipeline(Pipeline):
 def _copied(value: Any) -> Any:
     if type(value) is tuple:
         return tuple(map(_copied, value))
+    if is_device_array(value):
+        return device_side().snapshot(value)
     return value.copy("K") if isinstance(value, np.ndarray) else value
 
 

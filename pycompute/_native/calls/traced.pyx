@@ -175,7 +175,9 @@ cdef class Traced(ArrayProtocols):
         if entries is not None:
             return entries
         cdef View view = None if self.has_host_values() else self.as_view().indexed(index)
-        if view is not None and (view.shape or not self.recording.runs or self.operand.on_device):
+        if view is not None and is_called_on_device(self):
+            return indexed_on_device(self.viewed(view), index)
+        if view is not None and (view.shape or not self.recording.runs):
             return self.viewed(view)
         if view is None and not self.has_host_values():
             check_index(self.shape, index)
@@ -197,7 +199,9 @@ cdef class Traced(ArrayProtocols):
             view = self.as_view().with_unit_axes(lengths)
             if view is None and len(lengths) <= PC_MAX_DIMS and self.is_dense():
                 view = reshaping_view(lengths)
-            if view is None and (self.operand.on_device or not self.recording.runs):
+            if view is None and is_called_on_device(self):
+                return reshaped_on_device(self, lengths)
+            if view is None and not self.recording.runs:
                 return built_in["reshape"](self, lengths)
         if view is not None:
             return self.viewed(view)

@@ -29,6 +29,9 @@ cdef bint can_write(Recording recording, target) except -1:
         if not recording.runs:
             return False
         array = (<Traced>target).settled()
+    if recording.runs and is_device_array(array):
+        check_device_target(array)
+        return True
     if not recording.runs or type(array) is not ndarray or not can_trace(array):
         return False
     if may_overlap_itself(operand_for(array)):
@@ -69,6 +72,8 @@ cdef bint write_ufunc(target, str name, tuple operands, Traced spent) except -1:
 
 cdef operate_in_place(str name, function, target, other):
     cdef Traced spent = unnamed(other)
+    if is_traced_scalar(target):
+        return operate(name, function, (target, other))
     if write_ufunc(target, name, (target, other), spent):
         return target
     return by_numpy(function, (target, other))
@@ -104,7 +109,10 @@ cdef bint write_part(Traced array, index, Traced value, Traced spent) except -1:
 
 
 cdef int set_item(Traced array, index, value) except -1:
-    if type(value) is Traced and (<Traced>value).array is None:
+    if type(index) is not Traced and is_called_on_device(array):
+        if assign_on_device(array, index, value, unnamed(value)):
+            return 0
+    elif type(value) is Traced and (<Traced>value).array is None:
         if write_part(array, index, value, unnamed(value)):
             return 0
     elif type(index) is Traced and write_where(array, index, value, unnamed(index)):
