@@ -1,6 +1,7 @@
 """NumPy's own functions in pipelines on chunks."""
 
 import pickle
+from functools import partial
 
 import dask
 import dask.array as da
@@ -43,6 +44,7 @@ ELEMENTWISE = [
     lambda x, row: np.where(x > row, x // 7, -1).clip(0, 5),
     lambda x, row: x * np.float32(0.1) + np.int64(3) + True,
     lambda x, row: x[1:] - x[:-1] * row[::-1],
+    lambda x, row: x[1::-1] + row,
     lambda x, row: (x**2 % 5).astype("u1") + 255,
     changed_on_the_way,
 ]
@@ -53,6 +55,24 @@ def test_elementwise_steps_give_numpys_bytes(function):
     x, row = values("i2"), values("i2", SHAPE[1:])
     for chunks in CHUNKINGS:
         assert_same(on_chunks(function, x, chunks, row), function(x, row))
+
+
+MOVES = [
+    lambda x: x + np.roll(x, 1, 0) - np.roll(x * 2, (-3, 0, 7), (1, 0, 2)),
+    lambda x: np.roll(x, 5),
+    lambda x: np.stack([x[..., 0], x[..., 1] / 2, np.ones((12, 10))], -1).max(-1),
+    lambda x: np.concatenate([x[:0], x[:, ::-1] + 1, x]).sum(0),
+    lambda x: np.concatenate([x[:0], x[:0]], 1),
+    lambda x: np.pad(x, [(2, 0), (1, 3), (0, 0)], constant_values=7),
+    *[partial(np.pad, pad_width=2, mode=mode) for mode in ("edge", "wrap", "reflect", "symmetric")],
+]
+
+
+@pytest.mark.parametrize("function", MOVES)
+def test_moves_cross_chunks(function):
+    x = values("i2")
+    for chunks in CHUNKINGS[:3]:
+        assert_same(on_chunks(lambda x: function(x), x, chunks), function(x))
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
+from pycompute._backends.dask.joining import axis_of
 from pycompute._backends.dask.steps import Reads, Step, take_view
 from pycompute._graph.nodes import SAME, Read, Span
 from pycompute._graph.tensors import Tensor
+from pycompute._ops.nn.copies import concatenate
 
 Side: TypeAlias = tuple[Tensor, int]  # one axis of one tensor
 
@@ -74,6 +76,9 @@ def follow_chunks(step: Step, chunked: set[Side]) -> None:
     for node in step.nodes:
         for read in node.reads:
             chunked.update([link.result for link in _links(node, read) if link.source in chunked])
+    if step.function is concatenate:
+        axes = {axis for _, axis in _sides(*step.inputs) & chunked} | {axis_of(step)}
+        chunked |= {(step.outputs[0], axis) for axis in axes}
     if step.function is take_view:
         (base, view), (made,) = step.args, step.outputs
         if not view.reshapes:

@@ -88,6 +88,9 @@ def _for_any_part(op: Operation[...], args: Sequence[Any]) -> tuple[Any, Sequenc
 
 def take_view(array: Array, view: View) -> Any:
     """Dask's own slicing, which moves data between chunks where it must."""
+    if array.size:  # Dask loses elements if it steps backwards over an empty chunk
+        chunks = tuple(tuple(filter(None, each)) for each in array.chunks)
+        array = array.rechunk(chunks)  # type: ignore[no-untyped-call]
     if view.reshapes:
         return array.reshape(view.shape)  # type: ignore[no-untyped-call]
     index: list[int | slice] = list(view.starts)
