@@ -17,6 +17,8 @@ from pycompute._graph.expressions import (
 from pycompute._graph.tensors import Shape, Tensor
 from pycompute._pycompute import Node, rewrite_graph
 
+MOST_CHANNELS = 4  # of a pixel that one work-item of a device makes
+
 
 class Loop:
     """Nodes that become one. Any node that is no expression stays alone, and has no shape."""
@@ -53,6 +55,21 @@ def _join(first: Loop, others: Collection[Loop], loops: dict[Node, Loop]) -> boo
     first.nodes, first.inputs, first.outputs = nodes, inputs, outputs
     first.numbers, first.functions, first.reduces = numbers, functions, reduces
     return True
+
+
+def _join_channels(node: Node, loops: dict[Node, Loop]) -> bool:
+    """What is computed for each pixel joins its only reader, if that works on each channel.
+
+    A device's compiler sees that it is the same for all channels, and so does it once.
+    """
+    loop, tensor = Loop(node, 0), node.outputs[0]
+    if loop.shape is None or loop.reduces or tensor.is_output:
+        return False
+    other, *more = {loops[each] if read.tensor is tensor else None for each, read in tensor.readers}
+    if more or other is None or other.reduces or not other.shape:
+        return False
+    is_wider = loop.shape == (*other.shape[:-1], 1) and 1 < other.shape[-1] <= MOST_CHANNELS
+    return is_wider and _join(other, [loop], loops)
 
 
 def _join_readers(node: Node, loops: dict[Node, Loop]) -> None:
@@ -118,8 +135,10 @@ def _merged(members: list[Node], outputs: Collection[Tensor]) -> Node:
 @rewrite_graph("expression")
 def merge_expressions(nodes: list[Node]) -> list[Node]:
     loops: dict[Node, Loop] = {}
+    on_device = any(read.tensor.on_device for node in nodes for read in node.reads)
     for node in reversed(nodes):
-        _join_readers(node, loops)
+        if not (on_device and _join_channels(node, loops)):
+            _join_readers(node, loops)
     _join_siblings(nodes, loops)
     members: dict[Loop, list[Node]] = {}
     for node in sorted(nodes, key=lambda each: -loops[each].depth):

@@ -3,7 +3,9 @@
 from unittest import mock
 
 import numpy as np
+import pyopencl as cl
 import pytest
+from pyopencl.array import Array
 from scipy import special
 
 import pycompute as pc
@@ -160,6 +162,8 @@ def in_windows(function, arrays, target):
 
 LAYOUTS = {
     "channels": ((9, 37, 4), (9, 37, 3), lambda a, b: (a[..., :3] * b + a[..., 3:],)),
+    "planes": ((9, 32, 3), (9, 32, 2), lambda a, b: (a[..., 2] - b[..., 0] * a[..., 0],)),
+    "reversed": ((9, 32, 3), (9, 32, 1), lambda a, b: (a[..., ::-1] * b,)),
     "shifted": ((9, 70), (9, 1), lambda a, b: (a[1:, 1:] - a[:-1, :-1], a[1:, 1:] > b[1:])),
     "turned": ((40, 36), (18,), lambda a, b: (a.T[::-2] // b[:, None],)),
     "many axes": ((3, 1, 4, 1, 2, 5), (2, 1, 3, 1, 5), lambda a, b: (a ^ b,)),
@@ -291,46 +295,75 @@ def test_a_device_that_flushes_subnormals_refuses_such_a_number():
         sources_for(lambda x: x * 1e-40, x, facts=CPU | {"single_fp_config": 0})
 
 
-def _add_to(x, outer):
-    x += 1
+WRITES = [
+    "x += y * 2; y -= x; x[2:] *= 3",
+    "x[1:] += x[:-1]; x[::-1] = x; y[:-1] = y[1:] * 2",
+    "old = x + 1; first = x[0]; x[...] = 7; y[1] = first[3]; return old",
+    "x[x > 3] = 0; np.add(x, 1, out=y)",
+    "x[1:].reshape(-1)[::5] = 9; x[:, 1:].reshape(-1)[:] = 0; x.T[0] = y[:, 2]",
+    "element = kept = x[1, 2]; x[1, 2] += 5; element += 1; return element * 10 + kept",
+    "x[:0] += 1; x[0] = 2.7",
+]
 
 
-def _add_to_a_view(x, outer):
-    x[2:] += 1
+@pytest.mark.parametrize("statements", sample(WRITES, quick=WRITES[:2]))
+def test_writes_follow_numpys_order(statements):
+    scope = {"np": np}
+    exec(f"def function(x, y): {statements}", scope)
+    for second in (lambda a: a[1]), (lambda a: a[0]):
+        theirs = np.arange(2 * 6 * 20, dtype=np.int32).reshape(2, 6, 20)
+        given = to_device(theirs)
+        result = to_host(pc.pipeline(scope["function"])(given[0], second(given)))
+        assert np.array_equal(result, scope["function"](theirs[0], second(theirs)))
+        assert_same(to_host(given), theirs)
 
 
-def _assign(x, outer):
-    x[1:] = x[:-1] * 2
-
-
-def _mask(x, outer):
-    x[x > 3] = 0
-
-
-def _give_as_out(x, outer):
-    np.add(x, 1, out=x)
-
-
-def _add_to_an_outer_array(x, outer):
-    outer += x * 2
-
-
-def _assign_to_an_outer_array(x, outer):
-    outer[:] = x * 2
-
-
-WRITES = [_add_to, _add_to_a_view, _assign, _mask, _give_as_out]
+def test_an_outer_array_is_written_as_an_out_and_explain_writes_nothing():
+    values = np.arange(50, dtype=np.int32)
+    x, outer = to_device(values), to_device(values)
+    pc.pipeline(lambda x: np.add(x, 1, out=x)).explain(x)
+    pc.pipeline(lambda x: np.add(x, 1, out=outer))(x)
+    assert_same(to_host(x), values)
+    assert_same(to_host(outer), values + 1)
 
 
 @pytest.mark.filterwarnings("ignore::pyopencl.CompilerWarning")  # of its own `+=`
-@pytest.mark.parametrize("write", [*WRITES, _add_to_an_outer_array, _assign_to_an_outer_array])
-def test_a_write_into_a_device_array_is_refused(write):
-    values = np.arange(50, dtype=np.float32)
-    x, outer = to_device(values), to_device(values)
-    with pytest.raises(TypeError, match="device"):
-        pc.pipeline(lambda x: write(x, outer))(x)
-    for each in to_host([x, outer]):
+@pytest.mark.parametrize(
+    ("statement", "error"),
+    [
+        ("outer += x * 2", TypeError),  # which is pyopencl's operator
+        ("outer[:] = x * 2", TypeError),
+        ("x[[1, 2]] = 0", TypeError),
+        ("x[:] = np.ones(50)", TypeError),
+        ("x += 0.5", TypeError),
+        ("x[1:] = x", ValueError),
+        ("x[50] = 0", IndexError),
+        ("repeated += 1", ValueError),
+        ("locked[0] = 1", ValueError),
+    ],
+)
+def test_a_write_that_is_refused_changes_nothing(statement, error):
+    values = np.arange(50, dtype=np.int32)
+    x, scope = to_device(values), {"np": np, "outer": to_device(values)}
+    flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
+    locked = Array(queue(), 50, "i4", data=cl.Buffer(queue().context, flags, hostbuf=values))
+    repeated = Array(queue(), (2, 50), "i4", data=x.data, strides=(0, 4))
+    exec(f"def function(x, repeated, locked, outer=outer): {statement}", scope)
+    with pytest.raises(error):
+        pc.pipeline(scope["function"])(x, repeated, locked)
+    for each in to_host([x, locked, scope["outer"]]):
         assert_same(each, values)
+
+
+def test_what_is_computed_for_each_pixel_joins_the_loop_over_channels():
+    def function(top, bottom):
+        alpha = top[..., 3:] / np.float32(255)
+        return ((top[..., :3] * alpha + bottom * (1 - alpha)).astype(np.uint8),)
+
+    rng = np.random.default_rng(7)
+    arrays = [rng.integers(0, 256, (8, 10, channels), np.uint8) for channels in (4, 3)]
+    assert len(sources_for(function, *map(to_device, arrays))) == 1
+    check(function, *arrays)
 
 
 def test_a_result_that_is_yet_to_be_computed_may_be_changed():

@@ -111,6 +111,9 @@ FLOAT(float, DIVIDING)
 FLOAT(double, double)
 #endif
 
+// A GPU converts short integers at a quarter of the rate at which it does this.
+INLINE float float_from_ushort(ushort a) { return as_float(as_uint(0x1p23f) | a) - 0x1p23f; }
+
 INLINE float float_from_half(ushort bits) { return vload_half(0, (const half *)&bits); }
 
 INLINE ushort half_from_float(float a) {

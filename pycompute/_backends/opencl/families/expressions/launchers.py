@@ -96,6 +96,7 @@ def _reduce(
         COMBINE=f"{function}_{type_name(out.dtype)}",
         KEPT=views[0].ndim - len(rows) - 2,
         ITEMS=items,
+        IN_BATCHES=pixels == 1 and not job.on_cpu,
         any_group=False,
         **defines,
     )

@@ -2,10 +2,13 @@
 //
 // INPUTS and OUTPUTS call a macro with the name of each array, its position, its type, the type of
 // the words that it moves in, and how it moves. TERMS works on the lane `k` of the packs.
+//
+// PICKED lists the inputs that are some channels of a dense image. It gives that image's number of
+// channels, the first that is picked, and the step to the next.
 #include "expressions/functions.cl"
 
 #define LANES (PIXELS * CHANNELS)
-enum { MOVES_BY_CHANNEL = 1, MOVES_BY_PIXEL = 2, DENSE = 4 };
+enum { MOVES_BY_CHANNEL = 1, MOVES_BY_PIXEL = 2, DENSE = 4, IS_PICKED = 8 };
 
 // The length of each axis, and then each array's offset and strides, the channels' last.
 #if LAYOUT_BY_VALUE
@@ -59,15 +62,29 @@ typedef global const long *layout_argument;
   if ((moves) & DENSE)                                                                             \
     UNROLLED_FOR (int k = 0; k < sizeof(name) / sizeof(word); k++)                                 \
       name.words[k] = ((global word *)name##_start)[k];                                            \
-  else                                                                                             \
-    LOAD_UP_TO(PIXELS, name, position, type, moves)
+  else if (!((moves) & IS_PICKED))                                                                 \
+  LOAD_UP_TO(PIXELS, name, position, type, moves)
+#define PICK(name, type, word, channels, first, step)                                              \
+  {                                                                                                \
+    union {                                                                                        \
+      type lanes[PIXELS * channels];                                                               \
+      word words[PIXELS * channels * sizeof(type) / sizeof(word)];                                 \
+    } image;                                                                                       \
+    UNROLLED_FOR (int k = 0; k < sizeof(image) / sizeof(word); k++)                                \
+      image.words[k] = ((global word *)((global type *)name##_start - first))[k];                  \
+    EACH_LANE(int k = 0; k < LANES; k++)                                                           \
+    name.lanes[k] = image.lanes[k / CHANNELS * channels + first + k % CHANNELS * step];            \
+  }
+// The channels after those of a row's last pixel may lie outside the buffer.
+#define UNLESS_LAST(name, type, word, channels, first, step) &&WIDTH - at[AXES - 1] > PIXELS
 
 // The inputs' packs at `at`, and how many `pixels` of them lie in the row.
 #define LOAD_INPUTS                                                                                \
   const int pixels = PIXELS == 1 ? 1 : min(WIDTH - at[AXES - 1], (INDEX)PIXELS);                   \
   INPUTS(LOCATE)                                                                                   \
-  if (pixels == PIXELS) {                                                                          \
+  if (pixels == PIXELS PICKED(UNLESS_LAST)) {                                                      \
     INPUTS(LOAD_WHOLE)                                                                             \
+    PICKED(PICK)                                                                                   \
   } else {                                                                                         \
     INPUTS(LOAD_PART)                                                                              \
   }

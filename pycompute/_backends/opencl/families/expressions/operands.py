@@ -1,12 +1,12 @@
 """What operands.cl needs to know of an expression, and of where its arrays lie."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pycompute._backends.opencl.families.elementwise.launchers import DENSE, moves_of
+from pycompute._backends.opencl.families.elementwise.launchers import DENSE, MOST_CHANNELS, moves_of
 from pycompute._backends.opencl.families.expressions.printing import statements
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.by_value import ByValue, scalar
@@ -18,6 +18,7 @@ from pycompute._graph.tensors import BOOL, F32, F64, I64, U8, U32, U64, DType
 WORDS = {4: "uint", 8: "uint2", 16: "uint4"}
 MOST_ARGUMENTS = 120  # of 8 bytes, beside a kernel's own; any device takes 1024 bytes in all
 MOST_PIXELS = 16
+IS_PICKED = 8
 DIVISIONS = ("divide", "sqrt", "floor_divide")
 
 
@@ -48,10 +49,27 @@ def _word(view: ArrayRef, pixels: int) -> str:
     return WORDS[nbytes] if fits else type_name(view.dtype)
 
 
-def _listed(name: str, views: Sequence[ArrayRef], first: int, pixels: int) -> Code:
+def _picking(view: ArrayRef, pixels: int) -> str | None:
+    """What PICKED says of it, if it is some channels of an image whose packs are aligned words."""
+    size, (*_, by_pixel, by_channel) = view.dtype.itemsize, view.strides
+    channels, step = by_pixel // size, by_channel // size if view.shape[-1] > 1 else 0
+    if moves_of(view) & DENSE or not 0 < channels <= MOST_CHANNELS:
+        return None
+    nbytes = math.gcd(pixels * by_pixel, max(WORDS))
+    first = view.offset % nbytes // size
+    image = view.laid_out(view.shape[:-1], view.strides[:-1], moved=-first * size)
+    is_inside = all(0 <= each < channels for each in (first, first + step * (view.shape[-1] - 1)))
+    if pixels == 1 or nbytes not in WORDS or image.alignment % nbytes or not is_inside:
+        return None
+    return f"{type_name(view.dtype)}, {WORDS[nbytes]}, {channels}, {first}, {step}"
+
+
+def _listed(
+    name: str, views: Sequence[ArrayRef], first: int, pixels: int, picked: Container[int] = ()
+) -> Code:
     return Code(
         f"each({name}{k}, {first + k}, {type_name(view.dtype)}, {_word(view, pixels)},"
-        f" {moves_of(view)})"
+        f" {moves_of(view) | IS_PICKED * (k in picked)})"
         for k, view in enumerate(views)
     )
 
@@ -82,8 +100,10 @@ def describe(
         *numbers.values(),
         ByValue(layout, I64) if fits else job.table(np.array(layout, I64)).base_data,
     ]
+    picked = {k: how for k, view in enumerate(inputs) if (how := _picking(view, pixels))}
     return args, {
-        "INPUTS(each)": _listed("in", inputs, 0, pixels),
+        "INPUTS(each)": _listed("in", inputs, 0, pixels, picked),
+        "PICKED(each)": Code(f"each(in{k}, {how})" for k, how in picked.items()),
         "OUTPUTS(each)": _listed("out", outputs, len(inputs), pixels),
         "NUMBERS": Code(f"{type_name(each.dtype)} {name}," for name, each in numbers.items()),
         "TERMS": statements(body.terms, body.results),

@@ -17,6 +17,8 @@ def _cast(value: str, source: DType, target: DType) -> str:
         return f"half_from_float({value})"
     if source.kind == "f" and target.kind != "f":
         return f"{WHOLE_PARTS.get(target, 'int')}_from_{type_name(source)}({value})"
+    if source.kind == "u" and source.itemsize <= 2 and target == F32:
+        return f"float_from_ushort({value})"
     return value
 
 

@@ -4,6 +4,13 @@
 // its last axis. A team of work-items, `spacing` apart in their group, shares one segment.
 #include "expressions/operands.cl"
 
+// With single elements, a GPU has enough loads under way only if it starts several at once.
+#if IN_BATCHES
+#define EACH_STEP _Pragma("unroll 8") for
+#else
+#define EACH_STEP for
+#endif
+
 kernel GROUP(ITEMS, 1, 1) void reduction(ARGUMENTS, T neutral, long results, long packs, long span,
                                          int team, int spacing) {
   local T shared[ITEMS];
@@ -11,11 +18,14 @@ kernel GROUP(ITEMS, 1, 1) void reduction(ARGUMENTS, T neutral, long results, lon
   const INDEX groups = ((INDEX)results + teams - 1) / teams, group = get_group_id(0);
   const INDEX result = group % groups * teams + own % spacing + own / (spacing * team) * spacing;
   const INDEX segment = group / groups;
+  const INDEX start = segment * span + member;
   const INDEX end = result < results ? min((long)(segment + 1) * span, packs) : 0;
+  const INDEX steps = start < end ? (end - start - 1) / team + 1 : 0;
   INDEX at[AXES];
   UNRAVEL(result, 0, KEPT);
   T total = neutral;
-  for (INDEX pack = segment * span + member; pack < end; pack += team) {
+  EACH_STEP(INDEX step = 0; step < steps; step++) {
+    const INDEX pack = start + step * team;
     UNRAVEL(pack, KEPT, AXES);
     LOAD_INPUTS
     const INDEX first_place = (KEPT == AXES - 1 ? 0 : pack / PACKS_IN_A_ROW * WIDTH) + at[AXES - 1];
