@@ -4,64 +4,53 @@
 // each other. Otherwise they lie along the reduced axes, and each is folded to one element. Either
 // way the order depends on neither the window nor the threads.
 // Build: 32-byte vectors
+#include "expression/fold.h"
 #include "expression/machine.h"
 
 enum {
   TILES_PER_PART = 256,      // whose results are folded together, as the share of one task
   SHORTEST_FOLDED_RUN = 24,  // folding a tile costs as much as gathering this many elements
   FEWEST_KEPT_ELEMENTS = 16, // that are worth a tile of their own
-  SUM_BYTES = SLOT_BYTES,
+  LONGEST_SHARING_ROW = 256, // starting a tile costs as much as repeating this many elements
+  SUM_BYTES = 2 * SLOT_BYTES,
 };
 
-static void combine(const expression *code, char *sum, const char *values, int64_t count) {
-  ((instruction *)code->combine)(
-      &(tile){sum, {sum, values, sum}, {-1, -1, -1}, pc_round_up(count, BLOCK)});
-}
-
 static void fold_into(const expression *code, char *element, const char *values, int64_t count) {
-  ((instruction *)code->fold)(&(tile){element, {values}, .count = count});
+  ((fold_function *)code->fold)(element, 0, values, 1, count);
 }
 
-// The first `skipped` results are dropped.
-PC_INLINE void map_tile_at(machine *m, const int64_t *offsets, int64_t count, int64_t skipped) {
-  run_tile(m, offsets, count, skipped);
-  for (int k = FIRST_OUTPUT; k < FIRST_OUTPUT + m->outputs; k++)
-    store_tile(m, k, offsets[k] + skipped * m->tiled->axes[0].stride[k],
-               m->registers[k] + skipped * m->used.itemsize[k], count - skipped);
+static char *values_to_reduce(const machine *m) {
+  return register_stream(m, m->code->result).start;
 }
 
-// A row's tail is the end of one more block, so that no input needs to be copied.
-static void map_row_with_tail(machine *m, const int64_t *offsets, int64_t count) {
-  int64_t tail[OPERANDS];
-  for (int k = 0; k < m->used.count; k++) {
+// Several rows can share a tile without a copy of any.
+static bool rows_follow_each_other(const machine *m, const space *s) {
+  for (int k = 0; k < m->used.count && s->depth > 1; k++) {
     const int operand = m->used.index[k];
-    tail[operand] = offsets[operand] + (count - BLOCK) * m->tiled->axes[0].stride[operand];
+    const int64_t along = s->axes[0].stride[operand], down = s->axes[1].stride[operand];
+    if (along && down && down != along * s->axes[0].length)
+      return false;
   }
-  map_tile_at(m, tail, BLOCK, BLOCK - count % BLOCK);
-  map_tile_at(m, offsets, count & -BLOCK, 0);
+  return true;
+}
+
+static void cut_kept_axes(const machine *m, space *kept) {
+  const int64_t longest =
+      rows_follow_each_other(m, kept) ? LONGEST_SHARING_ROW : least_tile(m->code) - 1;
+  cut_into_tiles(kept, whole_axes(kept, longest, m->code->tile), m->code->tile);
 }
 
 PC_FUNCTION(map_tiles, machine *m, space *kept, char *memory) {
-  cut_into_tiles(kept, m->code->tile);
+  cut_kept_axes(m, kept);
   ready_machine(m, kept, memory);
   cursor at;
   seek_tile(&at, kept, &m->used, 0);
-  for (int64_t left = kept->tiles; left > 0; left--, next_tile(&at, kept, &m->used)) {
-    const int64_t count = tile_elements(&at, kept);
-    if (count % BLOCK && count > BLOCK && !kept->whole)
-      map_row_with_tail(m, at.offset, count);
-    else
-      map_tile_at(m, at.offset, count, 0);
-  }
+  for (int64_t left = kept->tiles; left > 0; left--, next_tile(&at, kept, &m->used))
+    run_tile(m, at.offset, tile_elements(&at, kept));
 }
 
 // One element at a time, for the loop that is not cut into tiles.
-static void cut_into_elements(space *s) {
-  cut_into_tiles(s, TILE);
-  s->whole = 0, s->inner = s->part = s->tiles = 1, s->parts = s->axes[0].length;
-  for (int d = 0; d < s->depth; d++)
-    s->tiles *= s->axes[d].length;
-}
+static void cut_into_elements(space *s) { cut_into_tiles(s, 0, 1); }
 
 static void add_offsets(int64_t *sum, const operand_set *used, const int64_t *a, const int64_t *b) {
   for (int k = 0; k < used->count; k++)
@@ -71,9 +60,9 @@ static void add_offsets(int64_t *sum, const operand_set *used, const int64_t *a,
 PC_FUNCTION(reduce_across_tiles, machine *m, space *kept, space *reduced, char *memory) {
   const expression *code = m->code;
   const int size = m->used.itemsize[FIRST_OUTPUT];
-  cut_into_tiles(kept, code->tile), cut_into_elements(reduced);
+  cut_kept_axes(m, kept), cut_into_elements(reduced);
   ready_machine(m, kept, memory + SUM_BYTES);
-  char *sum = memory;
+  char *sum = memory, *spare = memory + SLOT_BYTES;
   cursor outer, inner;
   seek_tile(&outer, kept, &m->used, 0), seek_tile(&inner, reduced, &m->used, 0);
   for (int64_t left = kept->tiles; left > 0; left--, next_tile(&outer, kept, &m->used)) {
@@ -81,11 +70,14 @@ PC_FUNCTION(reduce_across_tiles, machine *m, space *kept, space *reduced, char *
     for (int64_t k = 0; k < reduced->tiles; k++, next_tile(&inner, reduced, &m->used)) {
       int64_t offsets[OPERANDS];
       add_offsets(offsets, &m->used, outer.offset, inner.offset);
-      run_tile(m, offsets, count, true);
+      run_tile(m, offsets, count);
+      char *before = sum;
+      sum = spare, spare = before;
       if (k)
-        combine(code, sum, m->registers[code->result], count);
+        ((instruction *)code->combine)(
+            &(tile){sum, {before, values_to_reduce(m)}, {-1, -1}, pc_max(count, BLOCK)});
       else
-        memcpy(sum, m->registers[code->result], pc_round_up(count, BLOCK) * size);
+        memcpy(sum, values_to_reduce(m), pc_max(count, BLOCK) * size);
     }
     store_tile(m, FIRST_OUTPUT, outer.offset[FIRST_OUTPUT], sum, count);
   }
@@ -110,8 +102,8 @@ static void sum_part(machine *m, const parted_sum *all, int64_t part, char *sums
     int64_t offsets[OPERANDS];
     const int64_t count = tile_elements(&at, reduced);
     add_offsets(offsets, &m->used, all->offsets, at.offset);
-    run_tile(m, offsets, count, true);
-    fold_into(code, tiles > 1 ? sums + k * size : result, m->registers[code->result], count);
+    run_tile(m, offsets, count);
+    fold_into(code, tiles > 1 ? sums + k * size : result, values_to_reduce(m), count);
   }
   if (tiles > 1)
     fold_into(code, result, sums, tiles);
@@ -130,7 +122,8 @@ static void sum_part_alone(void *context, int64_t part, void *scratch) {
 
 PC_FUNCTION(reduce_along_tiles, const pc_job *job, machine *m, space *kept, space *reduced) {
   char *memory = job->scratch;
-  cut_into_elements(kept), cut_into_tiles(reduced, m->code->tile);
+  cut_into_elements(kept);
+  cut_into_tiles(reduced, whole_axes(reduced, LONGEST_GATHERED_ROW, m->code->tile), m->code->tile);
   ready_machine(m, reduced, memory + SUM_BYTES);
   const int64_t parts = count_parts(reduced);
   cursor at;
@@ -146,6 +139,24 @@ PC_FUNCTION(reduce_along_tiles, const pc_job *job, machine *m, space *kept, spac
         sum_part(m, &all, part, memory);
     if (parts > 1)
       fold_into(m->code, result, all.parts, parts);
+  }
+}
+
+// A tile has all the elements of several results.
+PC_FUNCTION(reduce_short_rows, machine *m, const space *kept, space *rows, char *memory) {
+  const int whole = rows->depth;
+  for (int d = 0; d < kept->depth; d++)
+    rows->axes[rows->depth++] = kept->axes[d];
+  cut_into_tiles(rows, whole, m->code->tile);
+  ready_machine(m, rows, memory);
+  cursor at;
+  seek_tile(&at, rows, &m->used, 0);
+  for (int64_t left = rows->tiles; left > 0; left--, next_tile(&at, rows, &m->used)) {
+    const int64_t count = tile_elements(&at, rows);
+    run_tile(m, at.offset, count);
+    ((fold_function *)m->code->fold)(m->data[FIRST_OUTPUT] + at.offset[FIRST_OUTPUT],
+                                     rows->axes[whole].stride[FIRST_OUTPUT], values_to_reduce(m),
+                                     count / rows->inner, rows->inner);
   }
 }
 
@@ -170,10 +181,12 @@ static void run(const pc_job *job, const pc_window *window) {
   open_machine(&m, job, window, &kept, &reduced);
   if (!code->combine)
     map_tiles(&m, &kept, job->scratch);
-  else if (tiles_lie_along_reduced_axes(code))
-    reduce_along_tiles(job, &m, &kept, &reduced);
-  else
+  else if (!tiles_lie_along_reduced_axes(code))
     reduce_across_tiles(&m, &kept, &reduced, job->scratch);
+  else if (count_elements(code, true) <= pc_min(LONGEST_SHARING_ROW, code->tile))
+    reduce_short_rows(&m, &kept, &reduced, job->scratch);
+  else
+    reduce_along_tiles(job, &m, &kept, &reduced);
 }
 
 static void prepare(const pc_job *job, pc_needs *needs) {
@@ -189,8 +202,10 @@ static void prepare(const pc_job *job, pc_needs *needs) {
 
 static const pc_field FIELDS[] = {
     PC_FIELD(expression, count),
-    PC_FIELD(expression, instructions),
-    PC_FIELD(expression, registers),
+    PC_FIELD(expression, functions),
+    PC_FIELD(expression, entries),
+    PC_FIELD(expression, spills),
+    PC_FIELD(expression, narrowest),
     PC_FIELD(expression, slots),
     PC_FIELD(expression, number_count),
     PC_VARYING_FIELD(expression, numbers),

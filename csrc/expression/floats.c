@@ -1,14 +1,14 @@
-// NumPy's arithmetic on floats. Each step is rounded, also where two share an instruction.
+// NumPy's arithmetic on floats. Each function is rounded, also where two share a step.
 // Build: 32-byte vectors
 #include <math.h>
 
-#include "expression/masks.h"
+#include "expression/fold.h"
 #include "simd/real.h"
 
+#define X REAL(from_bits)(x)
 #define A REAL(from_bits)(a)
 #define B REAL(from_bits)(b)
-#define C REAL(from_bits)(c)
-#define ON_REALS(name, value) LANEWISE(name, sizeof(real), REAL(bits)(value))
+#define ON_REALS(KIND, name, value) KIND(name, REAL(bits)(value))
 
 PC_INLINE vreal negated(vreal x) {
   return REAL(from_bits)(v_xor(REAL(bits)(x), REAL(bits)(REAL(splat)(-0.0))));
@@ -26,40 +26,45 @@ PC_INLINE vreal first_if(vint wins, vreal x, vreal y) {
   return REAL(select)(v_or(wins, v_not(REAL(eq)(x, x))), x, y);
 }
 
-ON_REALS(add, REAL(add)(A, B))
-ON_REALS(subtract, REAL(sub)(A, B))
-ON_REALS(multiply, REAL(mul)(A, B))
-ON_REALS(divide, REAL(div)(A, B))
-ON_REALS(minimum, first_if(REAL(gt)(B, A), A, B))
-ON_REALS(maximum, first_if(REAL(gt)(A, B), A, B))
-ON_REALS(negative, negated(A))
-ON_REALS(absolute, REAL(abs)(A))
-ON_REALS(sign, sign_of(A))
-ON_REALS(square_root, REAL(sqrt)(A))
-ON_REALS(round_down, REAL(floor)(A))
-ON_REALS(round_up, negated(REAL(floor)(negated(A))))
-ON_REALS(round_to_even, REAL(round)(A))
-ON_REALS(round_to_zero, REAL(trunc)(A))
+ON_REALS(QUICK_STEP, add, REAL(add)(X, A))
+ON_REALS(QUICK_STEP, subtract, REAL(sub)(X, A))
+ON_REALS(QUICK_STEP, multiply, REAL(mul)(X, A))
+ON_REALS(LANE_STEP, divide, REAL(div)(X, A))
+ON_REALS(LANE_STEP, minimum, first_if(REAL(gt)(A, X), X, A))
+ON_REALS(LANE_STEP, maximum, first_if(REAL(gt)(X, A), X, A))
+ON_REALS(LANE_STEP, square, REAL(mul)(X, X))
+ON_REALS(LANE_STEP, negative, negated(X))
+ON_REALS(LANE_STEP, absolute, REAL(abs)(X))
+ON_REALS(LANE_STEP, sign, sign_of(X))
+ON_REALS(LANE_STEP, square_root, REAL(sqrt)(X))
+ON_REALS(LANE_STEP, round_down, REAL(floor)(X))
+ON_REALS(LANE_STEP, round_up, negated(REAL(floor)(negated(X))))
+ON_REALS(LANE_STEP, round_to_even, REAL(round)(X))
+ON_REALS(LANE_STEP, round_to_zero, REAL(trunc)(X))
 
-FOLD(add, sizeof(real), true)
-FOLD(minimum, sizeof(real), false)
-FOLD(maximum, sizeof(real), false)
+LANE_STEP(less, REAL(gt)(A, X))
+LANE_STEP(less_equal, REAL(ge)(A, X))
+LANE_STEP(equal, REAL(eq)(X, A))
+LANE_STEP(not_equal, v_not(REAL(eq)(X, A)))
 
-// Two steps in one, which saves a store and a load. `from` takes the first result off `c`.
-#define PAIRS(first, word)                                                                         \
-  ON_REALS(first##_add, REAL(add)(REAL(word)(A, B), C))                                            \
-  ON_REALS(first##_subtract, REAL(sub)(REAL(word)(A, B), C))                                       \
-  ON_REALS(first##_from, REAL(sub)(C, REAL(word)(A, B)))                                           \
-  ON_REALS(first##_multiply, REAL(mul)(REAL(word)(A, B), C))                                       \
-  ON_REALS(first##_divide, REAL(div)(REAL(word)(A, B), C))
-PAIRS(add, add)
-PAIRS(subtract, sub)
-PAIRS(multiply, mul)
+REVERSED(QUICK_STEP, subtract)
+REVERSED(LANE_STEP, divide)
+REVERSED(LANE_STEP, minimum)
+REVERSED(LANE_STEP, maximum)
+REVERSED(LANE_STEP, less)
+REVERSED(LANE_STEP, less_equal)
 
-COMPARISON(less, sizeof(real), REAL(gt)(B, A))
-COMPARISON(less_equal, sizeof(real), REAL(ge)(B, A))
-COMPARISON(equal, sizeof(real), REAL(eq)(A, B))
-COMPARISON(not_equal, sizeof(real), v_not(REAL(eq)(A, B)))
+// A product and a sum in one step. The running value is a factor, or else the other term.
+ON_REALS(QUICK_STEP_OF_TWO, multiply_add, REAL(add)(REAL(mul)(X, A), B))
+ON_REALS(QUICK_STEP_OF_TWO, multiply_subtract, REAL(sub)(REAL(mul)(X, A), B))
+ON_REALS(QUICK_STEP_OF_TWO, multiply_from, REAL(sub)(B, REAL(mul)(X, A)))
+ON_REALS(QUICK_STEP, multiply_add_reversed, REAL(add)(REAL(mul)(A, B), X))
+ON_REALS(QUICK_STEP, multiply_subtract_reversed, REAL(sub)(REAL(mul)(A, B), X))
+ON_REALS(QUICK_STEP, multiply_from_reversed, REAL(sub)(X, REAL(mul)(A, B)))
+
+REDUCTION(add, sizeof(real), true)
+REDUCTION(minimum, sizeof(real), false)
+REDUCTION(maximum, sizeof(real), false)
 
 #ifdef PC_FLOAT64
 #define LIBM(name) name
@@ -85,15 +90,19 @@ PC_INLINE real quotient(real a, real b) {
 ONE_BY_ONE(remainder_of, real, real, modulo(a, b))
 ONE_BY_ONE(floor_divide, real, real, quotient(a, b))
 
-#define AS(name, function) NAMED(name PC_STRING(PC_TYPE), function)
+#define AS(name, function) NAMED_STEP(name PC_STRING(PC_TYPE), function)
 #define OWN(function) AS(#function, function)
-#define OWN_PAIRS(first)                                                                           \
-  OWN(first##_add), OWN(first##_subtract), OWN(first##_from), OWN(first##_multiply),               \
-      OWN(first##_divide)
+#define BOTH_WAYS(function) OWN(function), OWN(function##_reversed)
+#define OWN_INSTRUCTION(name, function) NAMED(name PC_STRING(PC_TYPE), function)
+#define REDUCES(name)                                                                              \
+  OWN_INSTRUCTION("fold_" #name, fold_##name), OWN_INSTRUCTION("combine_" #name, combine_##name)
 
-PC_KERNELS(OWN(add), OWN(subtract), OWN(multiply), OWN(divide), OWN(minimum), OWN(maximum),
-           OWN(negative), OWN(absolute), OWN(sign), AS("sqrt", square_root),
-           AS("floor", round_down), AS("ceil", round_up), AS("rint", round_to_even),
-           AS("trunc", round_to_zero), OWN_PAIRS(add), OWN_PAIRS(subtract), OWN_PAIRS(multiply),
-           OWN(less), OWN(less_equal), OWN(equal), OWN(not_equal), AS("remainder", remainder_of),
-           OWN(floor_divide), OWN(fold_add), OWN(fold_minimum), OWN(fold_maximum));
+PC_KERNELS(OWN(add), BOTH_WAYS(subtract), OWN(multiply), BOTH_WAYS(divide), BOTH_WAYS(minimum),
+           BOTH_WAYS(maximum), OWN(square), OWN(negative), OWN(absolute), OWN(sign),
+           AS("sqrt", square_root), AS("floor", round_down), AS("ceil", round_up),
+           AS("rint", round_to_even), AS("trunc", round_to_zero), BOTH_WAYS(multiply_add),
+           BOTH_WAYS(multiply_subtract), BOTH_WAYS(multiply_from), BOTH_WAYS(less),
+           BOTH_WAYS(less_equal), OWN(equal), OWN(not_equal),
+           OWN_INSTRUCTION("remainder", remainder_of),
+           OWN_INSTRUCTION("floor_divide", floor_divide), REDUCES(add), REDUCES(minimum),
+           REDUCES(maximum));

@@ -23,11 +23,9 @@ PC_INLINE reals load_reals(const char *from, int k) {
 // until the rare lanes are mended, since that may overwrite the arguments.
 PC_INLINE void each_group(const tile *at, int group, formula usual, lane_test is_rare,
                           mender mend) {
-  const int64_t step = group * VECTOR_BYTES, x_step = step & at->moves[0],
-                y_step = step & at->moves[1];
-  const char *x = at->in[0], *y = at->in[1];
-  for (char *out = at->out, *end = out + at->count * sizeof(real); out < end;
-       out += step, x += x_step, y += y_step) {
+  const tile own = *at;
+  FOR_EACH_START(start, own.count * sizeof(real) - group * VECTOR_BYTES, group * VECTOR_BYTES) {
+    const char *x = own.in[0] + (start & own.moves[0]), *y = own.in[1] + (start & own.moves[1]);
     reals results[LARGEST_GROUP];
     words rare = {0};
 #pragma GCC unroll 4
@@ -42,7 +40,7 @@ PC_INLINE void each_group(const tile *at, int group, formula usual, lane_test is
         results[k] = mend(load_reals(x, k), load_reals(y, k), results[k]);
 #pragma GCC unroll 4
     for (int k = 0; k < group; k++)
-      memcpy(out + k * VECTOR_BYTES, &results[k], VECTOR_BYTES);
+      memcpy(own.out + start + k * VECTOR_BYTES, &results[k], VECTOR_BYTES);
   }
 }
 

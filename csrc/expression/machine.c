@@ -1,18 +1,20 @@
 // Build: 32-byte vectors
 #include "expression/machine.h"
 
-#include "elementwise/gather.h"
+#include "expression/scattered.h"
 
-enum {
-  OPERAND_BYTES = SLOT_BYTES + (sizeof(repeat_table) / PC_ALIGNMENT + 1) * PC_ALIGNMENT,
-};
+enum { OPERAND_BYTES = SLOT_BYTES + (sizeof(shuffles) / PC_ALIGNMENT + 1) * PC_ALIGNMENT };
 
-PC_INLINE repeat_table *table_of(char *buffer) { return (repeat_table *)(buffer + SLOT_BYTES); }
+PC_INLINE shuffles *shuffles_of(char *buffer) { return (shuffles *)(buffer + SLOT_BYTES); }
+
+PC_INLINE const entry *entries_of(const expression *code) { return (const entry *)code->entries; }
 
 int64_t machine_bytes(const pc_job *job) {
   const expression *code = job->params;
-  return (job->inputs + job->outputs + 1) * OPERAND_BYTES + code->number_count * UNIFORM_BYTES +
-         code->slots * SLOT_BYTES;
+  const int64_t tables =
+      code->count * (2 * sizeof(step) + sizeof(routine) + ARGUMENTS * sizeof(patch));
+  return (job->inputs + job->outputs + 1) * OPERAND_BYTES + code->slots * SLOT_BYTES +
+         (code->number_count + code->spills) * RUNNING_BYTES + pc_round_up(tables, PC_ALIGNMENT);
 }
 
 static void use_operand(machine *m, int operand, char *data, int itemsize) {
@@ -80,6 +82,78 @@ static void set_number(char *target, pc_dtype type, double number) {
   repeat_element(target, (const char *)&value, SIZES[type], UNIFORM_BYTES);
 }
 
+PC_INLINE bool is_output(int index) { return index >= FIRST_OUTPUT && index < PLACE; }
+
+PC_INLINE bool is_uniform(const machine *m, int index) {
+  return index < FIRST_NUMBER ? !is_output(index) && m->spreads[index] == UNIFORM
+                              : index < FIRST_SLOT;
+}
+
+stream register_stream(const machine *m, int index) {
+  const int slot = index - FIRST_SLOT, spill = slot - m->code->slots;
+  if (index == NO_REGISTER)
+    return (stream){m->numbers, 0};
+  if (index < FIRST_NUMBER)
+    return (stream){m->tiles[index], is_uniform(m, index) ? 0 : -1};
+  if (slot < 0)
+    return (stream){m->numbers + (index - FIRST_NUMBER) * RUNNING_BYTES, 0};
+  if (spill < 0)
+    return (stream){m->slots + slot * SLOT_BYTES, -1};
+  return (stream){m->spills + spill * RUNNING_BYTES, 0};
+}
+
+PC_FUNCTION(end_of_chain, const step *here, int64_t offset, RUNNING_PARAMETERS) {
+  (void)here, (void)offset, (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6,
+      (void)x7;
+}
+
+static void link_routines(machine *m, char *memory) {
+  const expression *code = m->code;
+  step *next = (step *)memory;
+  routine *routines = (routine *)(next + 2 * code->count);
+  patch *patches = (patch *)(routines + code->count);
+  m->routines = routines, m->patches = patches;
+  for (int k = 0; k < code->count; k++) {
+    const entry own = entries_of(code)[k];
+    if (!k || entries_of(code)[k - 1].is_last)
+      *routines++ = (routine){next, own.lane, k};
+    if (!own.lane)
+      continue;
+    const int a = own.out == NO_REGISTER ? own.in[0] : own.out, b = own.in[1];
+    step_function *const *versions = (step_function *const *)code->functions[k];
+    *next = (step){versions[is_uniform(m, a) + 2 * is_uniform(m, b)], register_stream(m, a),
+                   register_stream(m, b)};
+    if (a < FIRST_NUMBER)
+      *patches++ = (patch){&next->a.start, a};
+    if (b < FIRST_NUMBER)
+      *patches++ = (patch){&next->b.start, b};
+    next++;
+    if (own.is_last)
+      next++->run = end_of_chain;
+  }
+  m->routines_end = routines, m->patches_end = patches;
+}
+
+static bool is_read_after(const expression *code, int input, int output) {
+  bool is_made = false;
+  for (const entry *each = entries_of(code); each < entries_of(code) + code->count; each++) {
+    if (is_made && (each->in[0] == input || each->in[1] == input))
+      return true;
+    is_made |= each->out == output;
+  }
+  return false;
+}
+
+static void find_outputs_in_place(machine *m) {
+  m->in_place = m->made_early = 0;
+  for (int output = FIRST_OUTPUT; output < FIRST_OUTPUT + m->outputs; output++)
+    for (int input = 0; input < m->inputs; input++)
+      if (m->data[input] == m->data[output]) {
+        m->in_place |= 1ull << output;
+        m->made_early |= (uint64_t)is_read_after(m->code, input, output) << output;
+      }
+}
+
 void ready_machine(machine *m, const space *tiled, char *memory) {
   const expression *code = m->code;
   m->tiled = tiled;
@@ -88,126 +162,102 @@ void ready_machine(machine *m, const space *tiled, char *memory) {
     const int operand = m->used.index[k];
     spread how = spread_of(tiled, operand, m->used.itemsize[operand]);
     if (how == UNIFORM && code->combine && operand == code->result)
-      how = SCATTERED; // only instructions can take one block for a whole tile
+      how = SCATTERED; // only routines can take one block for a whole tile
     m->spreads[operand] = how;
-    m->buffers[operand] = m->registers[operand] = memory;
-    table_of(memory)->copies = 0;
-    m->moves[operand] = how == UNIFORM && (operand < FIRST_OUTPUT || operand == PLACE) ? 0 : -1;
+    m->buffers[operand] = m->tiles[operand] = memory;
+    forget_shuffles(shuffles_of(memory));
     m->held[operand] = NULL;
   }
-  for (int k = 0; k < code->number_count; k++, memory += UNIFORM_BYTES) {
+  m->numbers = memory;
+  for (int k = 0; k < code->number_count; k++, memory += RUNNING_BYTES)
     set_number(memory, code->number_types[k], code->numbers[k]);
-    m->registers[FIRST_NUMBER + k] = memory, m->moves[FIRST_NUMBER + k] = 0;
-  }
-  for (int k = 0; k < code->slots; k++, memory += SLOT_BYTES)
-    m->registers[FIRST_SLOT + k] = memory, m->moves[FIRST_SLOT + k] = -1;
+  m->slots = memory, m->spills = m->slots + code->slots * SLOT_BYTES;
+  link_routines(m, m->spills + code->spills * RUNNING_BYTES);
+  find_outputs_in_place(m);
 }
 
-PC_INLINE void move_elements(char *dense, map_tile spaced, bool stores, int size) {
-  for (int64_t y = 0; y < spaced.rows; y++) {
-    char *element = spaced.data + y * spaced.row_stride;
-    for (int64_t x = 0; x < spaced.columns; x++, element += spaced.column_stride, dense += size)
-      memcpy(stores ? element : dense, stores ? dense : element, size);
-  }
-}
-
-PC_INLINE void move_rows(char *dense, map_tile spaced, bool stores, repeat_table *table) {
-  const int size = spaced.itemsize;
-  if (stores && spaced.column_stride == size)
-    scatter_tile(spaced, dense);
-  else if (!stores && (spaced.column_stride == size || !spaced.column_stride))
-    gather_tile(dense, spaced, table);
-  else if (size == 1)
-    move_elements(dense, spaced, stores, 1);
-  else if (size == 2)
-    move_elements(dense, spaced, stores, 2);
-  else if (size == 4)
-    move_elements(dense, spaced, stores, 4);
-  else
-    move_elements(dense, spaced, stores, 8);
-}
-
-// Copies `count` elements of an operand, on the axes up to `outer`, to or from a dense buffer.
-PC_FUNCTION(move_tile, const machine *m, int operand, char *dense, char *data, int64_t count,
-            int outer) {
-  const axis *axes = m->tiled->axes;
-  const int size = m->used.itemsize[operand];
-  int64_t inner = 1;
-  for (int d = 0; d < outer; d++)
-    inner *= axes[d].length;
-  if (outer > 1) {
-    for (int64_t k = 0; k < count / inner; k++)
-      move_tile(m, operand, dense + k * inner * size, data + k * axes[outer].stride[operand], inner,
-                outer - 1);
-    return;
-  }
-  const map_tile spaced = {data,
-                           outer ? count / inner : 1,
-                           outer ? inner : count,
-                           axes[outer].stride[operand],
-                           axes[0].stride[operand],
-                           size};
-  if (operand < FIRST_OUTPUT)
-    move_rows(dense, spaced, false, table_of(m->buffers[operand]));
-  else
-    move_rows(dense, spaced, true, NULL);
-}
-
-// What pads a tile to whole blocks is set, so that it is never a slow subnormal.
-static void load_input(machine *m, int k, char *data, int64_t count) {
+// What pads a short tile is set, so that it is never a slow subnormal.
+static void fill_buffer(machine *m, int k, char *data, int64_t count) {
   const int size = m->used.itemsize[k];
   char *buffer = m->buffers[k];
-  if (m->spreads[k] == DENSE && count % BLOCK == 0) {
-    m->registers[k] = data;
-    return;
-  }
-  m->registers[k] = buffer;
-  if (m->spreads[k] == UNIFORM) {
-    repeat_element(buffer, data, size, UNIFORM_BYTES);
-  } else if (m->held[k] != data) {
-    repeat_element(buffer + (count & -BLOCK) * size, data, size, BLOCK * size);
-    if (m->spreads[k] == DENSE)
-      memcpy(buffer, data, count * size);
-    else
-      move_tile(m, k, buffer, data, count, m->tiled->whole);
-    m->held[k] = count == m->full_count ? data : NULL;
-  }
+  if (m->spreads[k] == DENSE)
+    memcpy(buffer, data, count * size);
+  else
+    move_tile(m->tiled, k, size, buffer, data, count, m->tiled->whole, shuffles_of(buffer));
+  repeat_element(buffer + count * size, data, size, (least_tile(m->code) - count) * size);
+  m->held[k] = count == m->full_count ? data : NULL;
 }
 
+static void count_up(int32_t *places, int64_t first, int64_t count) {
+  static const int32_t FIRST[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  for (int64_t k = 0; k < count; k += I32_LANES)
+    v_store(places + k, i32_add(v_load(FIRST), i32_splat(first + k)));
+}
+
+// The reduced axes are counted in order, so places follow each other, or start again in each row.
 static void load_place(machine *m, int64_t first, int64_t count) {
   int32_t *places = (int32_t *)m->buffers[PLACE];
-  if (m->spreads[PLACE] == UNIFORM)
+  if (m->spreads[PLACE] == UNIFORM) {
     repeat_element((char *)places, (char *)&(int32_t){first}, sizeof(int32_t), UNIFORM_BYTES);
-  else // the reduced axes are counted in order, so a tile's places follow each other
-    for (int64_t k = 0; k < count; k += I32_LANES) {
-      static const int32_t FIRST[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-      v_store(places + k, i32_add(v_load(FIRST), i32_splat(first + k)));
-    }
+    return;
+  }
+  const int64_t row = m->tiled->axes[m->tiled->whole].stride[PLACE] ? count : m->tiled->inner;
+  for (int64_t k = 0; k < count; k += row)
+    count_up(places + k, first, row);
 }
 
-void run_tile(machine *m, const int64_t offsets[OPERANDS], int64_t count, bool spares_outputs) {
+PC_INLINE void run_routine(const machine *m, const routine *own, int64_t count) {
+  if (own->lane) {
+    const step *first = own->chain;
+    const vint none = v_zero();
+    FOR_EACH_START(offset, pc_max(count * own->lane - RUNNING_BYTES, 0), RUNNING_BYTES) {
+      first->run(first, offset, none, none, none, none, none, none, none, none);
+    }
+    return;
+  }
+  const entry named = entries_of(m->code)[own->entry];
+  const stream a = register_stream(m, named.in[0]), b = register_stream(m, named.in[1]);
+  ((instruction *)m->code->functions[own->entry])(&(tile){register_stream(m, named.out).start,
+                                                          {a.start, b.start},
+                                                          {a.moves, b.moves},
+                                                          pc_max(count, BLOCK)});
+}
+
+void run_tile(machine *m, const int64_t offsets[OPERANDS], int64_t count) {
   const expression *code = m->code;
-  for (int k = 0; k < m->inputs; k++)
-    load_input(m, k, m->data[k] + offsets[k], count);
+  const bool is_short = count * code->narrowest < RUNNING_BYTES;
+  for (int k = 0; k < m->inputs; k++) {
+    char *data = m->data[k] + offsets[k];
+    const bool is_direct = m->spreads[k] == DENSE && !is_short;
+    m->tiles[k] = is_direct ? data : m->buffers[k];
+    if (m->spreads[k] == UNIFORM)
+      repeat_element(m->buffers[k], data, m->used.itemsize[k], UNIFORM_BYTES);
+    else if (!is_direct && m->held[k] != data)
+      fill_buffer(m, k, data, count);
+  }
   if (code->has_place)
     load_place(m, offsets[PLACE], count);
-  const bool is_direct = !spares_outputs && count % BLOCK == 0;
-  for (int k = FIRST_OUTPUT; k < FIRST_OUTPUT + m->outputs; k++)
-    m->registers[k] = is_direct && m->spreads[k] == DENSE ? m->data[k] + offsets[k] : m->buffers[k];
-  tile at = {.count = pc_round_up(count, BLOCK)};
-  for (int step = 0; step < code->count; step++) {
-    const uint8_t *registers = (const uint8_t *)&code->registers[step];
-    at.out = m->registers[registers[0]];
-    for (int k = 0; k < ARGUMENTS; k++)
-      at.in[k] = m->registers[registers[1 + k]], at.moves[k] = m->moves[registers[1 + k]];
-    ((instruction *)code->instructions[step])(&at);
-  }
+  // The last block of a ragged tile does some elements again, so their inputs must still be there.
+  const bool is_ragged = count * code->narrowest % RUNNING_BYTES;
+  const uint64_t buffered = is_short ? UINT64_MAX : is_ragged ? m->in_place : m->made_early;
+  const int end = FIRST_OUTPUT + (code->combine ? 0 : m->outputs);
+  for (int k = FIRST_OUTPUT; k < end; k++)
+    m->tiles[k] =
+        m->spreads[k] != DENSE || buffered >> k & 1 ? m->buffers[k] : m->data[k] + offsets[k];
+  for (const patch *each = m->patches; each < m->patches_end; each++)
+    *each->start = m->tiles[each->operand];
+  for (const routine *each = m->routines; each < m->routines_end; each++)
+    run_routine(m, each, count);
+  for (int k = FIRST_OUTPUT; k < end; k++)
+    if (m->tiles[k] == m->buffers[k])
+      store_tile(m, k, offsets[k], m->tiles[k], count);
 }
 
 void store_tile(const machine *m, int operand, int64_t offset, char *values, int64_t count) {
   char *target = m->data[operand] + offset;
+  const int size = m->used.itemsize[operand];
   if (m->spreads[operand] == SCATTERED)
-    move_tile(m, operand, values, target, count, m->tiled->whole);
-  else if (values != target)
-    copy_short(target, values, count * m->used.itemsize[operand]);
+    move_tile(m->tiled, operand, size, values, target, count, m->tiled->whole, NULL);
+  else
+    memcpy(target, values, count * size);
 }

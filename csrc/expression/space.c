@@ -14,13 +14,21 @@ void add_axis(space *s, const operand_set *used, const axis *outer) {
     s->axes[s->depth++] = *outer;
 }
 
-void cut_into_tiles(space *s, int64_t elements) {
-  if (!s->depth)
+int whole_axes(const space *s, int64_t longest_row, int64_t elements) {
+  int whole = 0;
+  if (s->depth && s->axes[0].length <= longest_row)
+    for (int64_t inner = 1;
+         whole + 1 < s->depth && (inner *= s->axes[whole].length) <= elements / 2;)
+      whole++;
+  return whole;
+}
+
+void cut_into_tiles(space *s, int whole, int64_t elements) {
+  if (s->depth == whole)
     s->axes[s->depth++] = (axis){.length = 1};
-  s->whole = 0, s->inner = 1;
-  if (s->axes[0].length <= LONGEST_GATHERED_ROW)
-    while (s->whole + 1 < s->depth && s->inner * s->axes[s->whole].length <= elements / 2)
-      s->inner *= s->axes[s->whole++].length;
+  s->whole = whole, s->inner = 1;
+  for (int d = 0; d < whole; d++)
+    s->inner *= s->axes[d].length;
   s->part = elements / s->inner;
   if (s->part >= LARGEST_BLOCK) // so that a dense operand fills whole blocks
     s->part &= -LARGEST_BLOCK;

@@ -4,10 +4,9 @@
 #include "expression/instruction.h"
 
 enum {
-  // Each instruction takes a few nanoseconds to start, and all slots should fit the first cache.
-  TILE = 512,
+  TILE_BYTES = 4096,         // of its widest elements, at most
   LARGEST_BLOCK = 32,        // of any ISA; tiles are the same on all, and so is the order of a sum
-  LONGEST_GATHERED_ROW = 47, // a longer one makes tiles of its own, which are read where they lie
+  LONGEST_GATHERED_ROW = 47, // in a reduction; a longer one makes tiles of its own
   PLACE = 2 * PC_MAX_OPERANDS, // the operand after the inputs and outputs: an index, not memory
   OPERANDS = PLACE + 1,
 };
@@ -38,7 +37,11 @@ typedef enum { DENSE, UNIFORM, SCATTERED } spread;
 // Axes are added from the innermost on. One that continues the last is merged with it.
 void add_axis(space *s, const operand_set *used, const axis *outer) PC_SYMBOL(add_axis);
 
-void cut_into_tiles(space *s, int64_t elements) PC_SYMBOL(cut_into_tiles);
+// Tiles have at most this many elements, and take the first `whole` axes entirely.
+void cut_into_tiles(space *s, int whole, int64_t elements) PC_SYMBOL(cut_into_tiles);
+
+// How many axes fit a tile entirely, if its rows are so short.
+int whole_axes(const space *s, int64_t longest_row, int64_t elements) PC_SYMBOL(whole_axes);
 
 spread spread_of(const space *s, int operand, int itemsize) PC_SYMBOL(spread_of);
 
@@ -57,9 +60,9 @@ PC_INLINE int64_t tile_elements(const cursor *at, const space *s) {
 
 PC_INLINE void next_tile(cursor *at, const space *s, const operand_set *used) {
   for (int d = s->whole; d < s->depth; d++) {
-    const int64_t step = d == s->whole ? s->part : 1;
-    const bool carries = at->index[d] + step >= s->axes[d].length;
-    const int64_t moved = carries ? -at->index[d] : step;
+    const int64_t ahead = d == s->whole ? s->part : 1;
+    const bool carries = at->index[d] + ahead >= s->axes[d].length;
+    const int64_t moved = carries ? -at->index[d] : ahead;
     at->index[d] += moved;
     for (int k = 0; k < used->count; k++)
       at->offset[used->index[k]] += moved * s->axes[d].stride[used->index[k]];
