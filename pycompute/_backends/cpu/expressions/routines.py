@@ -64,7 +64,7 @@ def _is_number(value: int) -> bool:
 
 def _entries(listing: Listing, order: list[int]) -> list[Entry]:
     """With a store after every step, for now."""
-    entries, running = [], None
+    entries, running = [], -1
     for value in order:
         function, read = (
             listing.functions[value - FIRST_SLOT],
