@@ -34,6 +34,7 @@ class Layout:
     ROWS = 1 | 4
     PIXELS = 1 | 8
     ROWS_OR_COLUMNS = 1 | 16
+    DENSE = 1 | 32
 
 
 def typed(name: str, dtype: DType) -> Primitive:

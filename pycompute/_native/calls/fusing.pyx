@@ -138,7 +138,8 @@ cdef operate(str name, function, tuple operands):
 
 cdef call_ufunc(ufunc, method, tuple inputs, dict options):
     if method != "__call__":
-        return by_numpy(getattr(ufunc, method), inputs, options)
+        result = call_composite("reduce", (ufunc, *inputs), options) if method == "reduce" else None
+        return by_numpy(getattr(ufunc, method), inputs, options) if result is None else result
     if ufunc is np.matmul and not options:
         return call_product(ufunc, inputs)
     name = ufunc.__name__
@@ -167,12 +168,18 @@ cdef call_composite(str name, tuple args, dict options):
     try:
         return composite(*args, **without_out(options))
     except (TypeError, ValueError, IndexError, OverflowError, AttributeError) as error:
-        if not recording.runs and isinstance(error, ValueError):
+        if isinstance(error, (ValueError, IndexError)) and not can_leave_to_numpy(recording, args):
             raise
         return recording.decline("it has no kernel for these arguments")
     finally:
         if templates_made > templates_before:
             recording.debt = debt + ELEMENTS_PER_TEMPLATE * (templates_made - templates_before)
+
+
+cdef bint can_leave_to_numpy(Recording recording, tuple args) except -1:
+    return recording.runs and not any(
+        [type(each) is Traced and each.__class__ is not ndarray for each in args]
+    )
 
 
 cdef call_product(function, tuple operands):

@@ -171,7 +171,8 @@ cdef class Traced(ArrayProtocols):
     def __getitem__(self, index):
         if type(self.array) is ndarray and is_plain_index(index):
             return self.related(self.array[index])
-        entries = call_composite("take", (self, index, 0), {}) if type(index) is Traced else None
+        is_array = type(index) is Traced or type(index) is ndarray
+        entries = call_composite("indexed", (self, index), {}) if is_array else None
         if entries is not None:
             return entries
         cdef View view = None if self.has_host_values() else self.as_view().indexed(index)
@@ -241,7 +242,8 @@ cdef class Traced(ArrayProtocols):
         if function in VIEW_FUNCTIONS and args and args[0] is self:
             return VIEW_FUNCTIONS[function](*args, **options)
         name = function.__name__
-        result = call_composite(name, args, options) if np.__dict__.get(name) is function else None
+        is_known = np.__dict__.get(name) is function or function is np.linalg.norm
+        result = call_composite(name, args, options) if is_known else None
         return by_numpy(function, args, options) if result is None else result
 
     def __reduce_ex__(self, protocol):

@@ -95,6 +95,9 @@ cdef int lower_pass(Program program, pc_pass *target, Node node) except -1:
     cdef tuple items
     target.kernel = known.kernel
     target.params = reserve_params(program, known.kernel.params_size)
+    if "exceeded_length" in known.fields:
+        field = known.kernel.fields + <int>known.fields["exceeded_length"]
+        program.index_flags = [*(program.index_flags or ()), target.params + field.offset]
     # What `prepare` and `pack` find out is kept, so the parameters that they may read are pinned.
     cdef bint looks_ahead = known.kernel.prepare != NULL or known.kernel.pack != NULL
     for name, value in node.attributes.items():

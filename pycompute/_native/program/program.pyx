@@ -42,6 +42,7 @@ cdef class Program(Variant):
     cdef Buffer params, patches
     cdef Py_ssize_t frame_bytes  # that a run needs for its tables and parameters
     cdef list folds
+    cdef list index_flags  # offsets of the parameters in which kernels report a bad index
     cdef list packing_passes  # each one's index, and the positions and slots of its constants
     cdef double cost
     cdef Window known_window

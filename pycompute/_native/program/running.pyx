@@ -152,7 +152,7 @@ cdef inline int lay_out(
         frame.packed = packed
         for index in range(program.c.pass_count):
             packed[index] = NULL if packings[index] is None else (<Derived>packings[index]).data
-    if program.patches.used:
+    if program.patches.used or program.index_flags is not None:
         set_numbers(frame, program, <double *>call.registers.data, packed + program.c.pass_count)
     return 0
 
@@ -197,4 +197,19 @@ cdef inline int execute(Program program, const pc_run *frame) except -1:
         raise MemoryError(
             f"cannot allocate {program.c.temporaries + program.c.scratch} bytes of working memory"
         )
-    return -1 if outcome == PC_INTERRUPTED else 0
+    if outcome == PC_INTERRUPTED:
+        return -1
+    return 0 if program.index_flags is None else check_indices(program, frame)
+
+
+cdef int check_indices(Program program, const pc_run *frame) except -1:
+    """Also clears the flags, since a kernel's next run has the same parameters."""
+    cdef int64_t length = 0
+    cdef int64_t *flag
+    for offset in program.index_flags:
+        flag = <int64_t *>(<char *>frame.params + <int64_t>offset)
+        if flag[0]:
+            length, flag[0] = flag[0], 0
+    if length:
+        raise IndexError(f"an index is out of bounds for an axis with size {length}")
+    return 0

@@ -180,6 +180,11 @@ def take(a: Any, indices: Any, axis: int | None = None) -> Any:
 
 
 @composite()
+def indexed(a: Any, index: Any) -> Any:
+    return take(a, index, 0)
+
+
+@composite()
 def matmul(a: Any, b: Any, /) -> Any:
     """A product of arrays that have their values is NumPy's: there is nothing to fuse it with."""
     if not can_fuse((a, b), only_if_pending=True) or not a.ndim or not b.ndim:
