@@ -1,44 +1,14 @@
 // table[x], where the table has an entry of any size for each value of x.
 // Build: VBMI and VNNI
-#include "simd/simd.h"
+#include "indexing/entries.h"
 
 typedef struct {
   const pc_view *x, *out;
-  const char *table;
-  int64_t entry_size, entry_stride;
+  entries table;
   int64_t lengths[PC_MAX_DIMS];
   int outer_axes; // those that are not part of a line
   int64_t line;   // elements that are dense in both x and the output
 } walk;
-
-PC_INLINE void copy_entries(char *out, const void *x, const walk *w, int index_size, int64_t size,
-                            int64_t stride) {
-  const char *table = w->table;
-  const int64_t count = w->line;
-#pragma GCC unroll 8
-  for (int64_t i = 0; i < count; i++) {
-    const int64_t index = index_size == 1 ? ((const uint8_t *)x)[i] : ((const uint16_t *)x)[i];
-    memcpy(out + i * size, table + index * stride, size);
-  }
-}
-
-// The usual sizes get loops of their own, in which a copy is a load and a store.
-PC_INLINE void copy_sized_entries(char *out, const char *x, const walk *w, int index_size) {
-  switch (w->entry_stride == w->entry_size ? w->entry_size : 0) {
-  case 1:
-    return copy_entries(out, x, w, index_size, 1, 1);
-  case 2:
-    return copy_entries(out, x, w, index_size, 2, 2);
-  case 3:
-    return copy_entries(out, x, w, index_size, 3, 3);
-  case 4:
-    return copy_entries(out, x, w, index_size, 4, 4);
-  case 8:
-    return copy_entries(out, x, w, index_size, 8, 8);
-  default:
-    return copy_entries(out, x, w, index_size, w->entry_size, w->entry_stride);
-  }
-}
 
 // The last vector overlaps its neighbour, and is read first in case `out` is `x`.
 PC_FUNCTION(translate_bytes, char *out, const char *x, const char *restrict table, int64_t count) {
@@ -51,11 +21,11 @@ PC_FUNCTION(translate_bytes, char *out, const char *x, const char *restrict tabl
 
 PC_FUNCTION(look_up_line, char *out, const char *x, const walk *w) {
   if (w->x->dtype == PC_U16)
-    copy_sized_entries(out, x, w, 2);
-  else if (w->entry_size == 1 && w->entry_stride == 1 && w->line >= VECTOR_BYTES)
-    translate_bytes(out, x, w->table, w->line);
+    copy_entries(out, x, 2, w->line, w->table);
+  else if (w->table.size == 1 && w->table.stride == 1 && w->line >= VECTOR_BYTES)
+    translate_bytes(out, x, w->table.data, w->line);
   else
-    copy_sized_entries(out, x, w, 1);
+    copy_entries(out, x, 1, w->line, w->table);
 }
 
 static void look_up_from(int axis, char *out, const char *x, const walk *w) {
@@ -68,7 +38,7 @@ static void look_up_from(int axis, char *out, const char *x, const walk *w) {
 static void lookup(const pc_job *job, const pc_window *window) {
   const pc_view *x = job->in[0], *table = job->in[1], *out = job->out[0];
   const int64_t entry_size = table->itemsize * (table->ndim > 1 ? table->shape[1] : 1);
-  walk w = {x, out, table->data, entry_size, table->stride[0], .outer_axes = x->ndim, .line = 1};
+  walk w = {x, out, {table->data, entry_size, table->stride[0]}, .outer_axes = x->ndim, .line = 1};
   const char *from = x->data;
   char *to = out->data;
   for (int axis = x->ndim - 1; axis >= 0; axis--) {

@@ -175,3 +175,13 @@ def _write(x):
 def test_what_has_no_kernel_is_refused(function):
     with pytest.raises(TypeError):
         on_chunks(lambda x: function(x), values("f4"), 5)
+
+
+def test_integers_as_indices():
+    table, indices = values("f4", (7, 4)), np.random.default_rng(4).integers(-4, 4, SHAPE, "i2")
+    for function in lambda i, t: t[i] * 2, lambda i, t: np.take(t, i, 1, mode="clip"):
+        for chunks in CHUNKINGS[1:3]:
+            for given in table, da.from_array(table, 3):
+                assert_same(on_chunks(function, indices, chunks, given), function(indices, table))
+    with pytest.raises(IndexError, match="size 7"):
+        on_chunks(lambda i, t: t[i * 2], indices, 5, table)

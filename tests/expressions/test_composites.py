@@ -34,6 +34,20 @@ FUNCTIONS = [
     lambda x: x.sum(1, where=x > 0),
     lambda x: np.mean(x, axis=0, where=x != 1, keepdims=True),
     lambda x: x.all(axis=1, where=x[0] > 3),
+    lambda x: x.min(1, initial=3, where=x > 2),
+    lambda x: np.max(x.astype("i1"), 0, None, True, 2.5),
+    lambda x: x.astype("u1").sum(0, "i2", None, True, 7, x > 0),
+    lambda x: np.mean(x.astype("i2"), 1, where=x > 0),
+    lambda x: x.astype("f2").mean(0, None, where=x > 0),
+    lambda x: np.add.reduce(x, keepdims=True),
+    lambda x: np.minimum.reduce(x, axis=1) + np.maximum.reduce(x, 1, initial=9),
+    lambda x: np.logical_and.reduce(x) | np.logical_or.reduce(x > 3),
+    lambda x: np.linalg.norm(x, axis=1),
+    lambda x: np.linalg.norm(x.astype("i1"), "fro", keepdims=True),
+    lambda x: np.linalg.norm(x, 1, 0) + np.linalg.norm(x, np.inf, 0),
+    lambda x: x.astype("u8") * 0x9E3779B97F4A7C15 ^ (2**64 - 1),
+    lambda x: np.where(x > 0, x.astype("i8") + (2**62 + 1), -(2**63)),
+    lambda x: x * (2**70 + 1),
     lambda x: np.round(x / 3).clip(max=1),
 ]
 
@@ -53,6 +67,8 @@ def test_it_has_a_kernel(function):
         lambda x: np.pad(x, 200, "reflect"),
         lambda x: np.pad(x, 1, "mean"),
         lambda x: np.concatenate([x, x], axis=None),
+        lambda x: np.linalg.norm(x, 1),
+        lambda x: np.multiply.reduce(x[:, :9] > -4),
         lambda x: np.take(TABLE[:9, 0], (x + 4).astype("u1")),
         lambda x: x.astype(int)[:, :130] @ x.astype(int),
         lambda x: x[0] @ x[1],
@@ -73,6 +89,10 @@ def test_numpy_takes_the_other_forms(function):
         lambda x: np.pad(x, -1),
         lambda x: x @ x,
         lambda x: x.sum(where=x),
+        lambda x: x.max(where=x > 0),
+        lambda x: x.sum(0, None, dtype=float),
+        lambda x: x.mean(initial=1),
+        lambda x: np.linalg.norm(x[None], 2),
         lambda x: np.take(TABLE[:3, 0], (x + 4).astype("u1")),
     ],
 )
@@ -90,3 +110,13 @@ def test_a_table_with_an_entry_for_each_index():
 
     assert_same(through_kernel(coloured, X, TABLE), coloured(X, TABLE))
     assert_same(pc.pipeline(coloured)(X, TABLE), coloured(X, TABLE))
+
+
+def test_float64_is_rounded_to_float16_once():
+    halves = np.arange(0x7C01, dtype=np.uint16).view(np.float16).astype("f8")
+    halves[-1] = 2**16
+    ties = (halves[1:] + halves[:-1]) / 2
+    sizes = [halves, ties, np.nextafter(ties, 0), np.nextafter(ties, 1e9), [1e300, np.inf, np.nan]]
+    x = np.concatenate(sizes) * [[1], [-1]]
+    with np.errstate(over="ignore"):
+        assert_same(through_kernel(lambda x: x.astype("f2"), x), x.astype("f2"))

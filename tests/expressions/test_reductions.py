@@ -104,3 +104,48 @@ def test_a_whole_reduction_is_a_real_scalar_and_its_operand_lives_on():
 
     x = np.arange(FUSED_SIZE)
     assert_same(centred(x.copy()), 2 * x - 2 * x[-1])
+
+
+@pytest.mark.parametrize("name", ["var", "std"])
+def test_a_spread_where_a_mask_says(name):
+    x = np.random.default_rng(4).uniform(1, 99, (300, 70))
+    for dtype, axis in ("f4", None), ("f8", 0), ("u1", 1):
+
+        def function(x, axis=axis):
+            return getattr(x, name)(axis, None, None, 1, where=x > 20)
+
+        expected = function(x.astype(dtype))
+        for ours in (
+            through_kernel(function, x.astype(dtype)),
+            pc.pipeline(function)(x.astype(dtype)),
+        ):
+            assert ours.dtype == expected.dtype
+            np.testing.assert_allclose(ours, expected, 2e-6 if dtype == "f4" else 1e-13)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_spread_of_a_whole_array_loses_no_digits(dtype):
+    noise, eps = np.random.default_rng(5).normal(size=100_003), np.finfo(dtype).eps
+    ramp, variance = np.arange(len(noise)), pc.pipeline(lambda x: x.var(ddof=1))
+    outliers = np.where(ramp % 2048, noise, 1e4)
+    for values in noise, noise + 0.01 / eps, noise + ramp, outliers, noise * 0 + 0.1:
+        x, results = values.astype(dtype), set()
+        for isa, threads in zip(pc.available_isas(), itertools.cycle((1, 3))):
+            pc.set_isa(isa)
+            pc.set_num_threads(threads)
+            results.add(variance(x))
+        (result,) = results
+        assert type(result) is dtype
+        exact = (x.astype(np.longdouble) - x[1]).var(ddof=1)
+        assert abs(result - exact) <= 8 * eps * exact
+    for special in np.inf, np.nan, np.finfo(dtype).max:
+        x[7] = special
+        assert_same(variance(x), x.var(ddof=1))
+
+
+def test_a_reduction_of_a_computed_array_stores_nothing_else():
+    @pc.pipeline
+    def is_typical(x):
+        return abs(x - x.mean()) < x.std()
+
+    assert f"float64[{FUSED_SIZE}]" not in is_typical.explain(np.arange(FUSED_SIZE, dtype="f8"))

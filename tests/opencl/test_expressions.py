@@ -87,8 +87,7 @@ def test_exact_functions(dtype):
 @pytest.mark.parametrize("source", dtypes("f4"), ids=str)
 def test_casts_equal_those_of_the_cpu(source):
     """Also of floats that do not fit, which NumPy leaves undefined."""
-    targets = [each for each in DTYPES if (source, each) != (np.float64, np.float16)]
-    x = edge_values(source)
+    targets, x = DTYPES, edge_values(source)
     if source.kind == "f":
         large = np.outer([-1.5, -1, 0.75, 1, 1.5], 2.0 ** np.array([7, 15, 31, 32, 63, 64]))
         x = np.concatenate([x, large.ravel().astype(source)])
@@ -374,3 +373,20 @@ def test_a_result_that_is_yet_to_be_computed_may_be_changed():
         return (y,)
 
     check(function, np.arange(50, dtype=np.int32))
+
+
+def test_integers_as_indices():
+    rng = np.random.default_rng(7)
+    table, indices = rng.random((9, 5, 7), np.float32), rng.integers(-5, 5, (6, 70))
+
+    def function(t, i):
+        return t[i], np.take(t, i, 2), t[:, 1, ::2][i.T], np.take(t, i[0], 1)
+
+    check(function, table, indices)
+    indices[5, 69] = 9
+    with pytest.raises(IndexError, match="size 9"):
+        run(function, table, indices)
+    with pytest.raises(TypeError, match="mode='clip'"):
+        pc.pipeline(function).configure(to_device(table), to_device(indices))
+    (ours,) = in_windows(lambda t, i: (t.take(i, 1, mode="clip"),), [table, indices], TARGETS[0])
+    assert_same(ours, table.take(indices, 1, mode="clip"))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from pycompute._graph.expressions import Expression, Reduction, Term
+from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Layout, Read, Write, node, typed
 from pycompute._graph.tensors import BOOL, F16, F64, I32, I64, U64, DType, Tensor
 from pycompute._ops.expressions.ufuncs import UFUNCS
 from pycompute._ops.expressions.values import Value, computed, numpy_operation, value_of
@@ -121,3 +122,11 @@ def reduction(
     if name.startswith("arg") and isinstance(axis, tuple):
         raise TypeError(f"{name} takes one axis")
     return REDUCTIONS[name](Reducer(x, axis, keepdims), **options)
+
+
+@numpy_operation
+def scatter(x: Tensor) -> Tensor:
+    """The sum of the squared distances from the mean, in one pass over floats on the host."""
+    reads, cost = [Read(x, layout=Layout.DENSE)], 2 * x.nbytes * NANOSECONDS_PER_BYTE
+    writes = [Write((), F64)]
+    return node(typed("scatter", x.dtype), reads, writes, cost=cost, cuts=None, forks=True)[0]

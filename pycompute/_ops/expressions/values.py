@@ -68,8 +68,21 @@ class Value:
         if dtype == BOOL:
             return self.computable().test("not_equal", 0)
         if self.dtype == F64 and dtype == F16:
-            raise NotImplementedError("it has no kernel from float64 to float16")
+            return self._rounded_as_half().cast(F32).cast(F16)
         return self.then("cast", dtype=check_dtype(dtype))
+
+    def _rounded_as_half(self) -> Value:
+        """So that the way through float32 does not round a second time."""
+        size, scaled = self.then("absolute"), self.then("multiply", 2.0**42 + 1)
+        normal = scaled.then("subtract", scaled.then("subtract", self))  # Veltkamp's splitting
+        large = self.like(1.5 * 2**28)  # whose last place is the least float16
+        subnormal = self.then("add", large).then("subtract", large)
+        rounded = size.test("less", 2.0**-14).choose(subnormal, normal)
+        # Zeros keep their signs, and infinities would not survive the splitting.
+        is_inside = (
+            size.like(2.0**-25).test("less", size).then("bitwise_and", size.test("less", 2.0**16))
+        )
+        return is_inside.choose(rounded, self)
 
     def computable(self) -> Value:
         """As NumPy does, we work on float16 in float32."""
@@ -94,11 +107,24 @@ def value_of(expression: Expression, operand: Any, dtype: DType | None = None) -
         operand = int(bool(operand))
     elif type(operand) is not Number:
         operand = operand.item() if isinstance(operand, np.generic) else operand
+    if type(operand) is int and abs(operand) > LARGEST_EXACT:
+        return _large_integer(expression, operand, dtype)
     least, most = INTEGER_BOUNDS.get(dtype, (-LARGEST_EXACT, LARGEST_EXACT))
     is_float = isinstance(operand, float | np.floating)
     if dtype.kind != "f" if is_float else not least <= operand <= most:
         raise NotImplementedError(f"a number does not fit {dtype} exactly")
     return Value(expression, expression.add_number(operand, dtype))
+
+
+def _large_integer(expression: Expression, integer: int, dtype: DType) -> Value:
+    """One that a number could not hold."""
+    if dtype.kind == "f":
+        return value_of(expression, float(integer), dtype)
+    least, most = RANGES[dtype]
+    if not least <= integer <= most:
+        raise NotImplementedError(f"a number does not fit {dtype} exactly")
+    high, low = divmod(integer, 2**32)
+    return value_of(expression, high, dtype).then("left_shift", 32).then("bitwise_or", low)
 
 
 def kind_of(operand: Any) -> Any:

@@ -1,0 +1,87 @@
+"""Casts, choices, fills and products."""
+
+from typing import Any
+
+import numpy as np
+
+from pycompute._graph.tensors import F32, F64
+from pycompute._ops.dense.product import gemm
+from pycompute._ops.expressions.composites import composite
+from pycompute._pycompute import can_fuse, fused_step
+
+
+@composite()
+def astype(x: Any, dtype: Any, *, copy: bool = True) -> Any:
+    return x if not copy and x.dtype == dtype else fused_step("astype", (x,), (x, dtype))
+
+
+@composite()
+def copy(a: Any) -> Any:
+    return astype(a, a.dtype)
+
+
+@composite()
+def where(condition: Any, x: Any, y: Any, /) -> Any:
+    return fused_step("where", (condition, x, y), (condition, x, y))
+
+
+@composite()
+def clip(a: Any, min: Any = None, max: Any = None) -> Any:
+    return fused_step("clip", (a, min, max), (a, min, max))
+
+
+@composite("round", "around")
+def rounded(a: Any) -> Any:
+    return np.rint(a) if a.dtype.kind == "f" else None
+
+
+@composite()
+def full_like(a: Any, fill_value: Any, dtype: Any = None) -> Any:
+    if not isinstance(fill_value, int | float | np.number | np.bool_):
+        return None
+    element = np.array(fill_value, a.dtype if dtype is None else dtype)[()]
+    return fused_step("filled", (a,), (a, element))
+
+
+@composite()
+def zeros_like(a: Any, dtype: Any = None) -> Any:
+    return full_like(a, 0, dtype)
+
+
+@composite()
+def ones_like(a: Any, dtype: Any = None) -> Any:
+    return full_like(a, 1, dtype)
+
+
+@composite()
+def empty_like(prototype: Any, dtype: Any = None) -> Any:
+    is_fused = can_fuse((prototype,), only_if_pending=True)
+    return zeros_like(prototype, dtype) if is_fused else None
+
+
+@composite()
+def matmul(a: Any, b: Any, /) -> Any:
+    """A product of arrays that have their values is NumPy's: there is nothing to fuse it with."""
+    if not can_fuse((a, b), only_if_pending=True) or not a.ndim or not b.ndim:
+        return None
+    dtype = np.result_type(a.dtype, b.dtype)
+    if dtype not in (F32, F64):
+        return None
+    if a.ndim == b.ndim == 1:
+        return (a * b).sum() if a.shape == b.shape else None
+    a, b = a.astype(dtype, copy=False), b.astype(dtype, copy=False)
+    product = gemm(a[None] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b)
+    return product[..., 0, :] if a.ndim == 1 else product[..., 0] if b.ndim == 1 else product
+
+
+@composite()
+def dot(a: Any, b: Any) -> Any:
+    return matmul(a, b) if np.ndim(b) < 3 else None
+
+
+@composite()
+def outer(a: Any, b: Any) -> Any:
+    if np.ndim(a) != 1 or np.ndim(b) != 1:
+        return None
+    column = np.expand_dims(a, 1)
+    return fused_step("ufunc", (column, b), ("multiply", column, b))
