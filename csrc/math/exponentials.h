@@ -49,6 +49,41 @@ PC_INLINE reals exp_of(reals x) {
   return scaled(exp_of_rest(parts.rest), parts.biased);
 }
 
+// For x up to 64, which lets float32 be quicker than `exp_of`, within 2.5 units in the last place.
+// The series is scaled down by 2^33, so that one multiplication rounds to a subnormal.
+#if defined(PC_FLOAT64)
+PC_INLINE reals exp_to_64(reals x) { return exp_of(x); }
+#elif VECTOR_BYTES == 64
+// 2^(i / 32)
+static const float POWERS[] = {
+    1,          1.0218972f, 1.0442737f, 1.0671405f, 1.0905077f, 1.1143868f, 1.1387886f, 1.1637249f,
+    1.1892071f, 1.2152474f, 1.2418578f, 1.269051f,  1.2968396f, 1.3252367f, 1.3542556f, 1.38391f,
+    1.4142135f, 1.4451808f, 1.4768262f, 1.5091645f, 1.5422108f, 1.5759809f, 1.6104903f, 1.6457555f,
+    1.6817929f, 1.7186193f, 1.7562522f, 1.7947091f, 1.8340081f, 1.8741677f, 1.9152066f, 1.9571441f};
+
+PC_INLINE reals exp_to_64(reals x) {
+  static const real series[] = {0.5f * 0x1p-33f, 1.0000147f * 0x1p-33f, 0x1p-33f};
+  x = no_less(x, -110.9f);
+  const reals biased = multiply_add(x, all(32 * LOG2_E), all(ROUNDER + 32 * 33));
+  const reals n = biased - (ROUNDER + 32 * 33);
+  const reals rest = multiply_add(n, all(1.9046543e-9f / 32), multiply_add(n, all(-LN2 / 32), x));
+  // The bits that chose the entry move into its fraction, so the table has them taken off.
+  const words lanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  const words low = (words)v_load(POWERS) - (lanes << 18);
+  const words high = (words)v_load(POWERS + 16) - ((lanes + 16) << 18);
+  const words entry = (words)_mm512_permutex2var_epi32((vint)low, (vint)biased, (vint)high);
+  return SERIES(rest, series) * (reals)(entry + ((words)biased << 18));
+}
+#else
+PC_INLINE reals exp_to_64(reals x) {
+  static const real series[] = {0.008290281f * 0x1p-33f, 0.041898098f * 0x1p-33f,
+                                0.16667637f * 0x1p-33f,  0.49999148f * 0x1p-33f,
+                                0.9999997f * 0x1p-33f,   0x1p-33f};
+  const octaves parts = octaves_of(no_less(x, -110.9f), EXPONENT_BIAS + 33);
+  return SERIES(parts.rest, series) * (reals)(parts.biased << FRACTION_BITS);
+}
+#endif
+
 PC_INLINE reals exp2_of(reals x) {
   x = within_two_factors(x, 1);
   const reals biased = x + (ROUNDER + TWO_BIASES), n = biased - (ROUNDER + TWO_BIASES);
@@ -71,11 +106,21 @@ PC_INLINE reals tanh_of(reals x) {
   return flipped(grown / (grown + 2), sign_bit_of(x));
 }
 
+#ifndef PC_FLOAT64
+// Quicker than `tanh_of`, but up to 5 units in the last place off. It is x times a ratio of
+// polynomials. Beyond |x| = 9 the ratio is held fixed, so the product passes 1 and is clamped.
+PC_INLINE reals rough_tanh(reals x) {
+  static const real above[] = {1.3419851e-08f, 2.0661286e-05f, 0.0034989975f, 0.13383982f, 1};
+  static const real below[] = {7.804742e-07f, 0.00032910408f, 0.025890213f, 0.46717304f, 1};
+  const reals square = no_more(x * x, 81);
+  return no_more(no_less(x * (SERIES(square, above) / SERIES(square, below)), -1), 1);
+}
+#endif
+
 // 1 / (1 + exp(-x)), without an overflow on the way to the least results.
 PC_INLINE reals expit_of(reals x) {
-  const octaves parts = octaves_of(no_less(-magnitude_of(x), -TWO_BIASES * LN2), TWO_BIASES);
-  const reals small = scaled(exp_of_rest(parts.rest), parts.biased);
-  return choose((words)(x < 0), small, all(1)) / (small + 1);
+  const reals grown = exp_to_64(no_more(x, 40));
+  return grown / (grown + 1);
 }
 
 // log(erfc(x)) / x + 1 from 0 to the reach, beyond which erf rounds to 1.

@@ -81,3 +81,15 @@ PC_INLINE reals usual_log1p(reals x) {
   parts.fraction = multiply_add(x, inverse, inverse - 1);
   return with_sign_of(x, natural_log(parts));
 }
+
+#ifndef PC_FLOAT64
+// log(1 + x) for x from 0 to 1, which needs no division.
+PC_INLINE reals log1p_of_fraction(reals x) {
+  // (log(1 + r) - r) / r² for |r| up to 1/3.
+  static const real tail[] = {-0.12286504f, 0.13742775f, -0.123186976f, 0.14056884f, -0.16671252f,
+                              0.20007175f,  -0.2499999f, 0.33333275f,   -0.5f};
+  const words is_halved = (words)(x > 1.f / 3);
+  const reals r = choose(is_halved, multiply_add(x, all(0.5f), all(-0.5f)), x);
+  return multiply_add(PLAIN_SERIES(r, tail) * r, r, r) + only_where(is_halved, all(LN2));
+}
+#endif

@@ -95,12 +95,14 @@ PC_INLINE reals no_more(reals x, real high) { return choose((words)(x > high), a
 #endif
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
-#define SERIES(x, coefficients) series_at(x, coefficients, COUNT_OF(coefficients))
+#define SERIES(x, coefficients) series_at(x, coefficients, COUNT_OF(coefficients), true)
+// As one chain, which saves a product where other work hides the wait.
+#define PLAIN_SERIES(x, coefficients) series_at(x, coefficients, COUNT_OF(coefficients), false)
 
 // The highest power comes first. A long series starts as two chains, of its odd and even terms,
 // which halves the wait; the last terms, whose roundings matter, are added one by one.
-PC_INLINE reals series_at(reals x, const real *coefficients, int count) {
-  const int paired = count > 6 ? (count - 2) & ~1 : 2;
+PC_INLINE reals series_at(reals x, const real *coefficients, int count, bool may_pair) {
+  const int paired = may_pair && count > 6 ? (count - 2) & ~1 : 2;
   reals odd = all(coefficients[0]), even = all(coefficients[1]);
 #pragma GCC unroll 16
   for (int k = 2; k < paired; k += 2) {

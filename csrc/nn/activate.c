@@ -1,7 +1,9 @@
 #include "nn/activate.h"
 
+#include "math/logarithms.h"
+#include "math/normal.h"
+#include "nn/arithmetic.h"
 #include "nn/curves.h"
-#include "nn/math.h"
 
 enum { TOGETHER = 4 }; // vectors, to hide each other's latency
 
@@ -15,20 +17,21 @@ PC_INLINE vf32 activated(activation_kind kind, vf32 x, vf32 a, vf32 b) {
   case LEAKY_RELU:
     return f32_select(f32_is_negative(x), f32_mul(a, x), x);
   case SIGMOID:
-    return f32_sigmoid(x);
+    return F32_MATH(expit_of, x);
   case TANH:
-    return f32_mul(a, f32_tanh(f32_mul(b, x)));
+    return f32_mul(a, F32_MATH(rough_tanh, f32_mul(b, x)));
   case SOFTPLUS:
-    return f32_add(at_least(x, zero), f32_log1p_of_fraction(f32_exp_to_64(f32_minus_abs(x))));
+    return f32_add(at_least(x, zero),
+                   F32_MATH(log1p_of_fraction, F32_MATH(exp_to_64, f32_minus_abs(x))));
   case SOFTSIGN:
     x = between(x, -0x1p30f, 0x1p30f);
     return f32_div(x, f32_plus(f32_abs(x), 1));
   case ELU:
-    return f32_fma(a, f32_expm1_of_negative(at_most(x, zero)), at_least(x, zero));
+    return f32_fma(a, F32_MATH(expm1_of_moderate, between(x, -20, 0)), at_least(x, zero));
   case GELU:
-    return f32_gelu(x, false);
+    return F32_MATH(gelu_of, x);
   case SILU: // here and below, a bound keeps an infinity from meeting a zero
-    return f32_mul(at_least(x, f32_splat(-128)), f32_sigmoid(x));
+    return f32_mul(at_least(x, f32_splat(-128)), F32_MATH(expit_of, x));
   case HARD_SIGMOID:
     return between(f32_fma(a, x, b), 0, 1);
   case HARD_SWISH:

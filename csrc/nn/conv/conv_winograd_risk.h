@@ -13,8 +13,8 @@
 // transforms could overflow, so that nothing reaches the need.
 #pragma once
 
+#include "nn/arithmetic.h"
 #include "nn/conv/conv_winograd.h"
-#include "nn/math.h"
 
 struct filter_sizes {
   float level[CHUNK], shortfall[CHUNK];  // m, and ‖m - |w|‖

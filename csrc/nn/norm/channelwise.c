@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "nn/activate.h"
-#include "nn/math.h"
+#include "nn/arithmetic.h"
 #include "nn/norm/walk.h"
 
 typedef struct {

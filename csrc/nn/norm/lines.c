@@ -1,5 +1,6 @@
 // Layers that sum a term along each line of one axis, and then rescale the line by that sum.
-#include "nn/math.h"
+#include "math/exponentials.h"
+#include "nn/arithmetic.h"
 #include "nn/norm/walk.h"
 #include "nn/partial.h"
 
@@ -41,7 +42,7 @@ PC_INLINE vf32 term(line_rule r, const float *a, const float *b, vf32 pivot, int
     return f32_mul(lifted, lifted);
   }
   const vf32 below = f32_sub(oriented(r, x), pivot);
-  return f32_exp_to_64(r.is_plain ? below : f32_mul(below, r.size));
+  return F32_MATH(exp_to_64, r.is_plain ? below : f32_mul(below, r.size));
 }
 
 // The power of two that brings a line with this sum of squares into range, or 1.

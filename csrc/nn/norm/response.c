@@ -1,8 +1,10 @@
 // Local response normalisation, a row of pixels at a time.
 #include <math.h>
 
+#include "math/exponentials.h"
+#include "math/logarithms.h"
+#include "nn/arithmetic.h"
 #include "nn/geometry.h"
-#include "nn/math.h"
 #include "nn/norm/walk.h"
 
 typedef struct {
@@ -96,31 +98,30 @@ static __attribute__((noinline)) void mend(const response_row *r, const float *b
 // `r` is a copy of `shared`, which stores cannot change.
 PC_INLINE void divide(response_row r, const response_row *shared, segments s, const float *squares,
                       int64_t at, int vectors, int64_t left) {
-  vf32 factors[TOGETHER];
+  vf32 gains[TOGETHER];
   float bases[TOGETHER * F32_LANES];
   UNROLLED_FOR (int v = 0; v < vectors; v++)
-    factors[v] = f32_load(squares + v * F32_LANES);
+    gains[v] = f32_load(squares + v * F32_LANES);
   for (int64_t tap = 1; tap < s.taps; tap++)
     UNROLLED_FOR (int v = 0; v < vectors; v++)
-      factors[v] = f32_add(factors[v], f32_load(squares + tap * s.tap_step + v * F32_LANES));
+      gains[v] = f32_add(gains[v], f32_load(squares + tap * s.tap_step + v * F32_LANES));
   const vint least = f32_bits(f32_splat(r.least)), most = f32_bits(f32_splat(r.most));
   vint lowest = least, highest = most; // such floats sort as integers, with NaN at the ends
   UNROLLED_FOR (int v = 0; v < vectors; v++) {
-    factors[v] = f32_fma(factors[v], f32_splat(r.p.scale), f32_splat(r.p.bias));
-    f32_store(bases + v * F32_LANES, factors[v]);
-    lowest = i32_min(lowest, f32_bits(factors[v])),
-    highest = i32_max(highest, f32_bits(factors[v]));
+    gains[v] = f32_fma(gains[v], f32_splat(r.p.scale), f32_splat(r.p.bias));
+    f32_store(bases + v * F32_LANES, gains[v]);
+    lowest = i32_min(lowest, f32_bits(gains[v])), highest = i32_max(highest, f32_bits(gains[v]));
   }
   if (r.p.beta == 0.75)
     UNROLLED_FOR (int v = 0; v < vectors; v++)
-      factors[v] = to_minus_three_quarters(factors[v]);
+      gains[v] = to_minus_three_quarters(gains[v]);
   else
     UNROLLED_FOR (int v = 0; v < vectors; v++)
-      factors[v] = f32_exp(f32_times(f32_log(factors[v]), -r.p.beta));
+      gains[v] = to_vreal(exp_of(log_of(natural_log, to_reals(gains[v])) * (float)-r.p.beta));
   fetch_bytes(r.from + at + s.count * s.length, vectors * VECTOR_BYTES); // the next row
   UNROLLED_FOR (int v = 0; v < vectors; v++)
     store_up_to(r.to + at + v * F32_LANES,
-                f32_mul(load_up_to(r.from + at + v * F32_LANES, left), factors[v]), left);
+                f32_mul(load_up_to(r.from + at + v * F32_LANES, left), gains[v]), left);
   if (__builtin_expect(v_any(v_or(v_xor(lowest, least), v_xor(highest, most))), 0))
     mend(shared, bases, at, vectors * pc_min(left, F32_LANES));
 }

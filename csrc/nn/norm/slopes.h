@@ -1,15 +1,16 @@
 // The derivatives of the activation functions.
 #pragma once
 
+#include "math/normal.h"
 #include "nn/activate.h"
-#include "nn/math.h"
+#include "nn/arithmetic.h"
 
 PC_INLINE vint is_inside(vf32 x, vf32 low, vf32 high) {
   return v_and(f32_gt(x, low), f32_gt(high, x));
 }
 
 PC_INLINE vf32 sigmoid_slope(vf32 x) {
-  const vf32 e = f32_exp_to_64(f32_minus_abs(x)), sum = f32_plus(e, 1);
+  const vf32 e = F32_MATH(exp_to_64, f32_minus_abs(x)), sum = f32_plus(e, 1);
   return f32_div(e, f32_mul(sum, sum));
 }
 
@@ -25,16 +26,16 @@ PC_INLINE vf32 slope_of(activation_kind kind, vf32 x, vf32 a, vf32 b) {
   case TANH:
     return f32_mul(f32_times(f32_mul(a, b), 4), sigmoid_slope(f32_mul(f32_times(b, 2), x)));
   case SOFTPLUS:
-    return f32_sigmoid(x);
+    return F32_MATH(expit_of, x);
   case SOFTSIGN:
     x = f32_plus(f32_abs(x), 1);
     return f32_div(one, f32_mul(x, x));
   case ELU:
-    return f32_select(f32_gt(x, zero), one, f32_mul(a, f32_exp_to_64(at_most(x, zero))));
+    return f32_select(f32_gt(x, zero), one, f32_mul(a, F32_MATH(exp_to_64, at_most(x, zero))));
   case GELU:
-    return f32_gelu(x, true);
+    return F32_MATH(gelu_slope, x);
   case SILU:
-    return f32_fma(finite, sigmoid_slope(x), f32_sigmoid(x));
+    return f32_fma(finite, sigmoid_slope(x), F32_MATH(expit_of, x));
   case HARD_SIGMOID:
     return f32_where(is_inside(f32_fma(a, x, b), zero, one), a);
   case HARD_SWISH:

@@ -36,7 +36,7 @@ INLINE float sigmoid(float x) {
   return (x < 0 ? e : 1) * reciprocal(1 + e);
 }
 
-// The fit of csrc/nn/math.h, which takes far fewer steps than erfc.
+// The fit of csrc/math/normal.h, which takes far fewer steps than erfc.
 INLINE float normal_below(float x) {
   const float t = 4 * reciprocal(fabs(x) + 4);
   float fit = fma(fma(fma(0.025084702f, t, -0.14956246f), t, 0.28909492f), t, -0.19734713f);

@@ -1,16 +1,11 @@
-// Tables of 32 floats, which AVX-512 looks up in two registers.
+// The normal distribution from tables of 32 floats, which AVX-512 looks up in two registers.
 #pragma once
+
+#include "simd/simd.h"
 
 WORD vf32 look_up(const float *table, vf32 low_bits) {
   return _mm512_permutex2var_ps(f32_load(table), f32_bits(low_bits), f32_load(table + F32_LANES));
 }
-
-// 2^(i / 32)
-static const float POWERS[] = {
-    1,          1.0218972f, 1.0442737f, 1.0671405f, 1.0905077f, 1.1143868f, 1.1387886f, 1.1637249f,
-    1.1892071f, 1.2152474f, 1.2418578f, 1.269051f,  1.2968396f, 1.3252367f, 1.3542556f, 1.38391f,
-    1.4142135f, 1.4451808f, 1.4768262f, 1.5091645f, 1.5422108f, 1.5759809f, 1.6104903f, 1.6457555f,
-    1.6817929f, 1.7186193f, 1.7562522f, 1.7947091f, 1.8340081f, 1.8741677f, 1.9152066f, 1.9571441f};
 
 // A polynomial around each multiple of `width`, fitted at Chebyshev nodes. The highest power comes
 // first.
@@ -18,7 +13,7 @@ typedef struct {
   float width, coefficients[6][32];
 } piecewise;
 
-WORD vf32 reach_of(const piecewise *f) { return f32_splat(31 * f->width); }
+WORD float reach_of(const piecewise *f) { return 31 * f->width; }
 
 // For x from 0 to the reach.
 WORD vf32 piecewise_at(const piecewise *f, vf32 x) {
