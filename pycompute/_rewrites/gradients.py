@@ -1,4 +1,7 @@
-"""Merging a gradient, its magnitude and a threshold into one loop."""
+"""Merging a gradient, its magnitude and a threshold into one loop.
+
+The gradient then stays in registers. Strips take up to twice as long, and terms up to three times.
+"""
 
 import math
 
