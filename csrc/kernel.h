@@ -12,6 +12,8 @@ enum {
   // Operands this large push each other out of the cache, so stores should go around it, which
   // saves reading the old output.
   PC_STREAMED_BYTES = 40 << 20,
+  // A block this large pays for starting an ending, and is still in the level 2 cache.
+  PC_FINISHED_BYTES = 48 << 10,
 };
 
 typedef enum {
@@ -59,6 +61,9 @@ typedef struct {
   int64_t packing;      // tells apart different packings of the same constants
 } pc_needs;
 
+// Element-wise passes that are to run on each block of another's output, as soon as it is finished.
+typedef struct pc_ending pc_ending;
+
 typedef struct {
   const void *params;
   const void *variant;
@@ -68,7 +73,8 @@ typedef struct {
   const void *packed; // NULL unless `prepare` asked for it
   void *scratch;
   const pc_needs *needs;
-  int threads; // how many a `pc_fork` may use; results must not depend on it
+  int threads;             // how many a `pc_fork` may use; results must not depend on it
+  const pc_ending *ending; // NULL for none
 } pc_job;
 
 // A member of a kernel's parameters: an int64_t, a double, or an array of either.
@@ -108,6 +114,14 @@ typedef struct {
 // that are planned with `forks`: the runtime cuts all others into windows itself.
 typedef void pc_task(void *context, int64_t index, void *scratch);
 void pc_fork(const pc_job *job, int64_t count, pc_task *task, void *context);
+
+// A kernel whose lowering sets `takes_ending` hands each element of its window to one of these,
+// once, and does not touch it again. A block may stick out of the window.
+// `scratch` is that of a `pc_fork`'s task, or NULL outside one.
+void pc_finish(const pc_job *job, const pc_window *block, void *scratch);
+// For a kernel that forks. Lines run along the last axis, and both count from the window's start.
+void pc_finish_lines(const pc_job *job, int64_t first_line, int64_t lines, int64_t first_column,
+                     int64_t columns, void *scratch);
 
 // Where speed does not matter, forced inlining would only multiply the time to compile.
 #if defined(PC_SCALAR) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)

@@ -211,6 +211,9 @@ class Node:
     forks: bool
     kernel: str | None
     in_strips: bool
+    takes_ending: bool
+    ending: Node | None
+    is_ending: bool
     lines: frozenset[tuple[str, int, str]] | None
     steps: _Shape
 

@@ -67,6 +67,7 @@ static void multiply_row(const pc_job *job, const pc_window *window, const produ
                              .beta = 1});
   if (p.finish)
     p.finish(p.context, p.out);
+  pc_finish(job, window, NULL);
 }
 
 PC_FUNCTION(fully_connected, const pc_job *job, const pc_window *window) {

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/ending.h"
 #include "runtime/pass.h"
 #include "runtime/reach.h"
 #include "runtime/scratch.h"
@@ -45,7 +46,9 @@ bool pc_prepare(pc_program *program, const char *params) {
   if (!wanted)
     return false;
   for (pc_stage *stage = program->stages; stage < program->stages + program->stage_count; stage++)
-    if (stage->count > 1)
+    if (stage->passes->has_ending)
+      program->scratch = pc_max(program->scratch, pc_prepare_ending(stage));
+    else if (stage->count > 1)
       program->scratch = pc_max(program->scratch, pc_prepare_strips(program, stage, wanted));
   free(wanted);
   return true;
@@ -163,7 +166,9 @@ static pc_outcome execute_stages(const pc_program *program, const pc_run *run) {
     for (int k = 0; k < stage->count; k++)
       unasked += stage->passes[k].cost;
     const int64_t index = stage->passes - program->passes;
-    if (stage->count > 1) {
+    if (stage->passes->has_ending) {
+      pc_run_with_ending(program, stage, run, tables.views, tables.windows, memory + shared);
+    } else if (stage->count > 1) {
       pc_run_strips(program, stage, run, tables.views, tables.windows, memory + shared);
     } else if (!run->window || !pc_box_is_empty(pc_box_of(&tables.windows[index]))) {
       pc_job job;

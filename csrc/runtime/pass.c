@@ -1,5 +1,6 @@
 #include "runtime/pass.h"
 
+#include "runtime/ending.h"
 #include "runtime/pool.h"
 
 // Several tasks for each thread even out a late start; each should outlast its own set-up.
@@ -20,6 +21,7 @@ void pc_make_job(pc_job *job, const pc_program *program, int64_t index, const pc
   job->scratch = NULL;
   job->needs = &pass->needs;
   job->threads = 1;
+  job->ending = NULL;
 }
 
 int64_t pc_pass_scratch(const pc_pass *pass) {
@@ -99,7 +101,8 @@ static int tasks_per_thread(const pc_pass *pass, const pc_window *window, double
 }
 
 void pc_run_pass(const pc_pass *pass, pc_job *job, const pc_window *window, void *scratch) {
-  const double cost = pc_pass_cost(pass, job->out[0], window);
+  const double cost =
+      pc_pass_cost(pass, job->out[0], window) + (job->ending ? job->ending->cost : 0);
   const int threads = pc_threads_for(cost);
   if (threads > 1 && !pass->forks) {
     cut by = {pass, job, window, .tasks = threads * tasks_per_thread(pass, window, cost, threads)};

@@ -4,6 +4,8 @@
 
 #include "kernel.h"
 
+enum { PC_MOST_ENDINGS = 4 }; // passes in the ending of one
+
 // Output index i reads `size` indices from (i * step + offset) / per. Size 0 reads the whole axis.
 typedef struct {
   int64_t size, step, offset, per;
@@ -18,12 +20,14 @@ typedef struct {
   int64_t steps[PC_MAX_DIMS];        // where the window may be cut
   double cost;                       // nanoseconds on one core for the whole window
   bool forks;
-  bool in_strips;     // its outputs exist only as strips, in each thread's scratch
-  int64_t strip_rows; // the most that one of those holds
+  bool in_strips;         // its outputs exist only as strips, in each thread's scratch
+  int64_t strip_rows;     // the most that one of those holds
+  bool has_ending;        // the next pass runs on each block that this one finishes
+  int64_t ending_scratch; // where it starts in a task's, after the kernel's own
   pc_needs needs;
 } pc_pass;
 
-// One pass, or several that are fused.
+// One pass, one with its ending, or several that are fused in strips.
 typedef struct {
   pc_pass *passes;
   int count;

@@ -11,6 +11,9 @@ def _describe_pass(program: Program, node: Node) -> str:
     results = ", ".join(f"{tensor.dtype}{list(tensor.shape)}" for tensor in node.outputs)
     final = any(tensor.slot < program.operand_count for tensor in node.outputs)
     place = "in strips" if node.in_strips else "out" if final else "a whole temporary"
+    if node.ending:
+        shared = node.outputs[0] is node.ending.outputs[0]
+        place = "ended in place" if shared else f"{place}, ended by blocks"
     return f"{kernel_name(node.kernel or node.primitive, node.dtype)} -> {results}, {place}"
 
 

@@ -19,9 +19,10 @@ def _quoted(lines: Iterable[Line]) -> str:
 
 
 def _loop(stage: list[Node]) -> str:
-    results = [each for node in stage if not node.in_strips for each in node.outputs]
+    last = [node for node in stage if not node.in_strips and not node.ending]
+    results = [each for node in last for each in node.outputs]
     made = ", ".join(f"{each.dtype}{list(each.shape)}" for each in results)
-    passes = ", ".join(node.primitive for node in stage)
+    passes = ", ".join("ending in " * node.is_ending + node.primitive for node in stage)
     lines = [line for node in stage for line in node.lines or ()]
     return f"One loop ({passes}) makes {made}{_quoted(lines)}"
 

@@ -65,6 +65,9 @@ cdef extern from "runtime/scratch.h" nogil:
 
 
 cdef extern from "runtime/program.h" nogil:
+    enum:
+        PC_MOST_ENDINGS
+
     ctypedef struct pc_span:
         int64_t size, step, offset, per
 
@@ -77,7 +80,7 @@ cdef extern from "runtime/program.h" nogil:
         pc_span reach[PC_MAX_OPERANDS][2]
         int64_t steps[PC_MAX_DIMS]
         double cost
-        bint forks, in_strips
+        bint forks, in_strips, has_ending
         pc_needs needs
 
     ctypedef struct pc_stage:

@@ -28,7 +28,8 @@ static product shapes_of(const pc_job *job) {
   return p;
 }
 
-static product product_at(const work *w, const batch_run *run, int64_t i) {
+// Matrix i of a run that starts at matrix `first` of the window.
+static product product_at(const work *w, const batch_run *run, int64_t first, int64_t i) {
   const pc_job *job = w->job;
   product p = w->whole;
   p.a.data = (real *)run_data(run, A, i);
@@ -38,7 +39,9 @@ static product product_at(const work *w, const batch_run *run, int64_t i) {
   if (job->packed) // a constant is dense, so its offset tells which of its matrices this is
     p.packed = (const real *)job->packed + (p.b.data - (real *)job->in[B]->data) /
                                                (p.b.rows * p.b.columns) * gemm_packed_size(p.b);
-  return gemm_piece(&p, w->row, w->column, w->rows, w->columns);
+  p = gemm_piece(&p, w->row, w->column, w->rows, w->columns);
+  p.ending = (gemm_ending){job->ending ? job : NULL, (first + i) * w->rows};
+  return p;
 }
 
 static void multiply_share(void *context, int64_t index, void *scratch) {
@@ -46,7 +49,7 @@ static void multiply_share(void *context, int64_t index, void *scratch) {
   BATCH_RUNS (run, &w->all, pc_share(w->all.count, index, w->tasks),
               pc_share(w->all.count, index + 1, w->tasks))
     for (int64_t i = 0; i < run.count; i++) {
-      const product p = product_at(w, &run, i);
+      const product p = product_at(w, &run, run_index, i);
       gemm_serial(&p, scratch);
     }
 }
@@ -77,7 +80,7 @@ void gemm_batch(const pc_job *job, const pc_window *window, product whole) {
   }
   BATCH_RUNS (run, &w.all, 0, w.all.count)
     for (int64_t i = 0; i < run.count; i += stacks ? run.count : 1) {
-      product p = product_at(&w, &run, i);
+      product p = product_at(&w, &run, run_index, i);
       if (stacks)
         p.a.rows = p.out.rows = p.addend.rows = p.a.rows * run.count;
       gemm_parallel(job, &p);

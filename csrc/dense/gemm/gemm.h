@@ -12,6 +12,13 @@ typedef enum {
   GEMM_DOTS,     // for few columns: the lanes run along the inner axis
 } gemm_method;
 
+// Where a product's `out` starts in the window of a job that has an ending.
+typedef struct {
+  const pc_job *job; // NULL for none
+  int64_t row, column;
+  bool is_transposed; // so the window's lines are its columns
+} gemm_ending;
+
 typedef struct {
   matrix a, b, out; // `out` has a step of 1 along one axis
   matrix addend;    // no data for none. It may be `out`; steps of 0 make it a bias
@@ -21,6 +28,7 @@ typedef struct {
   // Sees each finished piece of `out` while it is in the cache, as an activation needs to.
   void (*finish)(const void *context, matrix piece);
   const void *context;
+  gemm_ending ending; // which comes after `finish`, and needs the scratch of a task
   gemm_method method;
   bool turned;   // the dots are taken of the transposed product
   int64_t depth; // how much of the inner axis is summed before it is added to `out`

@@ -16,6 +16,10 @@ static int64_t group_panels(const convolution *c) { return pc_divide_up(group_ou
 static int64_t count_panels(const convolution *c) { return c->params->groups * group_panels(c); }
 static int64_t packed_size(const convolution *c) { return count_panels(c) * PANEL * patch_size(c); }
 
+static int64_t first_channel(const convolution *c, int64_t panel) {
+  return panel / group_panels(c) * group_outputs(c) + panel % group_panels(c) * PANEL;
+}
+
 static int64_t most_pixels(const convolution *c) {
   return pc_clamp(PATCH_FLOATS / (patch_size(c) + 1), LEAST_PIXELS, MOST_PIXELS) / TILE_ROWS *
          TILE_ROWS;
@@ -28,7 +32,7 @@ static int64_t task_scratch(const convolution *c) {
 static void pack_panel(const convolution *c, int64_t panel, float *packed) {
   const pc_view *w = c->weights;
   const int64_t column = panel % group_panels(c) * PANEL, run = w->shape[2] * w->shape[3];
-  const int64_t filter = panel / group_panels(c) * group_outputs(c) + column;
+  const int64_t filter = first_channel(c, panel);
   for (int64_t y = 0; y < w->shape[1]; y++)
     gemm_pack(packed + (panel * patch_size(c) + y * run) * PANEL,
               (matrix){pixel_at(w, filter, y, 0), run, pc_min(PANEL, group_outputs(c) - column), 1,
@@ -48,10 +52,10 @@ static void gather(const convolution *c, place at, int64_t count, int64_t group,
 typedef struct {
   activation function;
   const float *out, *residual; // the same element of each; the two have the same steps
-} ending;
+} own_finish;
 
 PC_FUNCTION(finish_convolution, const void *context, matrix piece) {
-  const ending *e = context;
+  const own_finish *e = context;
   const vf32 low = f32_splat(bounds_of(e->function).low),
              high = f32_splat(bounds_of(e->function).high);
   for (int64_t r = 0; r < piece.rows; r++) {
@@ -69,6 +73,7 @@ PC_FUNCTION(finish_convolution, const void *context, matrix piece) {
 
 // A stretch is as many pixels as lie evenly spaced in every array that is used where it lies.
 typedef struct {
+  const pc_job *job;
   const convolution *c;
   bool is_pointwise; // so the input needs no gathering
   int64_t stretch;
@@ -98,16 +103,17 @@ PC_FUNCTION(convolve_block, void *context, int64_t task, void *scratch) {
   const int64_t first = pc_share(tiles, block, w->grid.blocks) * TILE_ROWS;
   const int64_t count =
       pc_min(pc_share(tiles, block + 1, w->grid.blocks) * TILE_ROWS, w->stretch) - first;
-  const place at =
-      place_of(pixels_of(c), task / w->grid.splits / w->grid.blocks * w->stretch + first);
+  const int64_t pixel = task / w->grid.splits / w->grid.blocks * w->stretch + first;
+  const place at = place_of(pixels_of(c), pixel);
   float *patches = (float *)((char *)scratch + GEMM_SCRATCH);
+  const int64_t start = pc_share(count_panels(c), split, w->grid.splits);
   const int64_t stop = pc_share(count_panels(c), split + 1, w->grid.splits);
-  for (int64_t panel = pc_share(count_panels(c), split, w->grid.splits), next; panel < stop;
-       panel = next) {
+  const bool is_grouped = c->params->groups > 1; // so each product has too few channels to end
+  for (int64_t panel = start, next; panel < stop; panel = next) {
     const int64_t group = panel / group_panels(c), column = panel % group_panels(c) * PANEL;
     next = pc_min((group + 1) * group_panels(c), stop);
     const int64_t columns = pc_min((next - panel) * PANEL, group_outputs(c) - column);
-    const int64_t channel = group * group_outputs(c) + column;
+    const int64_t channel = first_channel(c, panel);
     if (!w->is_pointwise)
       gather(c, at, count, group, patches);
     const float *packed = c->packed + panel * PANEL * depth;
@@ -121,24 +127,34 @@ PC_FUNCTION(convolve_block, void *context, int64_t task, void *scratch) {
                  .packed = packed,
                  .method = GEMM_TILES,
                  .depth = DEPTH};
-    const ending end = {ACTIVATION_OF(c->params), p.out.data,
-                        c->residual ? channels_at(c->residual, at, count, channel, 0).data : NULL};
+    const own_finish end = {ACTIVATION_OF(c->params), p.out.data,
+                            c->residual ? channels_at(c->residual, at, count, channel, 0).data
+                                        : NULL};
     if (end.residual || end.function.kind)
       p.finish = finish_convolution, p.context = &end;
+    if (w->job->ending && !is_grouped)
+      p.ending = (gemm_ending){w->job, pixel, channel};
     gemm_serial(&p, scratch);
   }
+  if (is_grouped)
+    pc_finish_lines(w->job, pixel, count, first_channel(c, start),
+                    first_channel(c, stop) - first_channel(c, start), scratch);
 }
 
 static void convolve(const pc_job *job, const convolution *c) {
   const conv_params *p = c->params;
-  work w = {c, true, pc_min(even_pixels(c, c->out), even_pixels(c, c->residual))};
+  work w = {job, c, true, pc_min(even_pixels(c, c->out), even_pixels(c, c->residual))};
   for (int axis = 0; axis < 2; axis++)
     w.is_pointwise &=
         p->size[axis] == 1 && p->stride[axis] == 1 && !p->padding[axis] && !p->padding[axis + 2];
   if (w.is_pointwise)
     w.stretch = pc_min(w.stretch, even_pixels(c, c->x));
   const int64_t stretches = c->images * (c->bottom - c->top) * c->out->shape[2] / w.stretch;
-  w.grid = grid_for(pc_divide_up(w.stretch, TILE_ROWS), most_pixels(c) / TILE_ROWS, count_panels(c),
+  // Pixels that are read where they lie need no room, so a block may be as large as an ending
+  // likes.
+  const int64_t finished = PC_FINISHED_BYTES / (c->out->shape[3] * sizeof(float));
+  const int64_t most = pc_max(most_pixels(c), w.is_pointwise && job->ending ? finished : 0);
+  w.grid = grid_for(pc_divide_up(w.stretch, TILE_ROWS), most / TILE_ROWS, count_panels(c),
                     pc_divide_up(job->threads, stretches));
   pc_fork(job, stretches * w.grid.blocks * w.grid.splits, convolve_block, &w);
 }

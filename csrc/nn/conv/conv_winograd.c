@@ -163,7 +163,22 @@ typedef struct {
   raster tiles; // which keep their places whatever the window
   int64_t count;
   conv_grid grid;
+  const pc_job *job;
 } work;
+
+// Hands on `count` tiles, a row of them at a time. The output is not spread.
+static void finish_tiles(const work *w, place at, int64_t count, int64_t first_chunk,
+                         int64_t stop_chunk, void *scratch) {
+  const int64_t tile = tile_of(w->s.c.form);
+  for (int64_t taken; count; count -= taken, at = next_row(w->tiles, at)) {
+    taken = pc_min(count, w->tiles.width - at.x);
+    const pc_window block = {
+        4,
+        {at.image, at.y * tile, at.x * tile, first_chunk * CHUNK},
+        {at.image + 1, (at.y + 1) * tile, (at.x + taken) * tile, stop_chunk * CHUNK}};
+    pc_finish(w->job, &block, scratch);
+  }
+}
 
 static void convolve_block(void *context, int64_t task, void *scratch) {
   const work *w = context;
@@ -189,13 +204,16 @@ static void convolve_block(void *context, int64_t task, void *scratch) {
   tile_sizes sizes[MOST_TILES];
   measure_tiles(s, tiles, count, sizes);
   winograd_inputs(s, tiles, count, terms);
-  for (int64_t index = pc_share(s->chunks, split, w->grid.splits);
-       index < pc_share(s->chunks, split + 1, w->grid.splits); index++) {
+  const int64_t first_chunk = pc_share(s->chunks, split, w->grid.splits),
+                stop_chunk = pc_share(s->chunks, split + 1, w->grid.splits);
+  for (int64_t index = first_chunk; index < stop_chunk; index++) {
     const float *weights = s->c.packed + index * chunk_size(s);
     multiply_chunk(s, terms, ends, weights, products);
     winograd_outputs(s, chunk_at(s, index), tiles, count, products, sizes,
                      (const filter_sizes *)(weights + weights_size(s)));
   }
+  if (w->job->ending)
+    finish_tiles(w, start, count, first_chunk, stop_chunk, scratch);
 }
 
 static void convolve(const pc_job *job, const convolution *c) {
@@ -203,7 +221,8 @@ static void convolve(const pc_job *job, const convolution *c) {
   const int64_t span = tile_of(c->form) * s.spread;
   work w = {s,
             {c->first_image, (c->top + s.crop[0]) / span, pc_divide_up(c->bottom + s.crop[0], span),
-             pc_divide_up(c->out->shape[2] + s.crop[1], span)}};
+             pc_divide_up(c->out->shape[2] + s.crop[1], span)},
+            .job = job};
   w.count = c->images * (w.tiles.bottom - w.tiles.top) * w.tiles.width;
   // Strided tiles have over twice the terms, which must stay in the cache.
   const int64_t most = c->form == LARGE_STRIDED ? 18 / GROUP_TILES * GROUP_TILES : MOST_TILES;

@@ -134,7 +134,7 @@ static void depthwise_conv2d(const pc_job *job, const pc_window *window) {
   const pc_view *in = job->in[0], *weights = job->in[1], *out = job->out[0];
   const activation function = ACTIVATION_OF(p);
   for (int64_t image = window->start[0]; image < window->stop[0]; image++)
-    for (int64_t y = window->start[1]; y < window->stop[1]; y++) {
+    for (int64_t y = window->start[1], ended = y; y < window->stop[1]; y++) {
       const taps t = taps_of(p, 0, y, in->shape[1]);
       const line l = {pixel_at(in, image, t.origin + t.first * p->dilation[0], 0),
                       pc_row(weights, t.first),
@@ -148,6 +148,13 @@ static void depthwise_conv2d(const pc_job *job, const pc_window *window) {
       depthwise_row(p, &l, in->shape[2], out->shape[2]);
       if (!only_clamps(function))
         activate_row(function, (float *)l.out, (float *)l.out, out->shape[2] * out->shape[3]);
+      const int64_t waiting = (y + 1 - ended) * out->shape[2] * l.pixel_bytes;
+      if (job->ending && (waiting >= PC_FINISHED_BYTES || y + 1 == window->stop[1])) {
+        pc_finish(job,
+                  &(pc_window){4, {image, ended}, {image + 1, y + 1, out->shape[2], out->shape[3]}},
+                  NULL);
+        ended = y + 1;
+      }
     }
 }
 

@@ -2,12 +2,15 @@
 
 import math
 
+from pycompute._backends.cpu.endings import meets_a_residual, offer_ending
 from pycompute._pycompute import Node, lowers
 
 # Measured: beyond these, the GEMM driver's packing repays its set-up.
 LARGEST_SMALL_PRODUCT = {4: 40, 8: 32}  # by the size of a number
 LONGEST_THIN_SIDE = 128
 MOST_THIN_TERMS = 4096
+
+BLOCK_BYTES, BLOCK_DEPTHS = 256 << 10, (64, 256)  # of the second factor, as in gemm_block.h
 
 # Measured with 32-byte vectors: the orders at which the solvers' two regimes are about as fast.
 VECTOR_BYTES = 32
@@ -19,6 +22,18 @@ MANY_SYSTEMS = 64
 SMALL_SLOWDOWN = 3  # small matrices run far below the peak that a definition's cost assumes
 
 
+@lowers("fully_connected")
+def product(node: Node) -> None:
+    """A batch is finished one matrix at a time, unless its matrices all share the second factor."""
+    (result,), inner = node.outputs, node.reads[0].tensor.shape[-1]
+    depth = min(max(inner, BLOCK_DEPTHS[0]), BLOCK_DEPTHS[1])
+    has_whole_rows = result.shape[-1] * depth * result.dtype.itemsize <= BLOCK_BYTES
+    # A residual comes from memory, which is slower in parts of rows than in a pass of its own.
+    if has_whole_rows or not meets_a_residual(result):
+        apart = node.attributes["batch_axes"] if node.reads[1].tensor.ndim > 2 else 0
+        offer_ending(node, math.prod(result.shape[apart:]))
+
+
 @lowers("gemm")
 def gemm(node: Node) -> None:
     a = node.reads[0].tensor
@@ -28,6 +43,8 @@ def gemm(node: Node) -> None:
     is_small = is_thin or longest <= LARGEST_SMALL_PRODUCT[a.dtype.itemsize]
     if is_small and not node.attributes.get("transpose"):
         node.kernel, node.forks = "gemm_small", False
+    else:
+        product(node)
 
 
 def works_across_the_batch(node: Node) -> bool:

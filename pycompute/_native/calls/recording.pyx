@@ -341,7 +341,7 @@ cdef class Recording:
         cdef Call call = self.call
         cdef Py_ssize_t given_numbers = call.registers.used
         call.inputs = call.count
-        if any_on_device(call):
+        if any_on_device(call) or not self.runs:
             self.remark(self.origin.operation)
         cdef Program program = self.program(False)
         for target in targets:
@@ -357,7 +357,7 @@ cdef class Recording:
         return program
 
     cdef int remark(self, OperationBase operation) except -1:
-        """Sets the program apart: for an operation, under which it is tuned, or as staged."""
+        """Sets the program apart: for an operation that is tuned or configured, or as staged."""
         append_word(&self.call.key, REMARK_ENTRY | 8 << 8)
         return append_word(&self.call.key, 0 if operation is None else operation.serial)
 
@@ -381,6 +381,7 @@ cdef Recording open_recording(operation, tuple args, dict options, int isa, bint
     cdef Recording recording = Recording.__new__(Recording)
     recording.origin = origin_of(operation, args, options, isa)
     recording.runs, recording.is_open = runs, True
+    recording.origin.is_called = runs
     recording.call = take_call()
     recording.start_piece()
     if not runs:

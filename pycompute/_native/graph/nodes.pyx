@@ -193,6 +193,9 @@ cdef class Node:
     cdef public bint forks
     cdef public str kernel  # the CPU's, without its dtype, if that is not the primitive's name
     cdef readonly bint in_strips  # its outputs are handed on inside a stage, and never exist whole
+    cdef public bint takes_ending  # its kernel hands on each block that it finishes
+    cdef readonly Node ending  # the element-wise node that then works on that block
+    cdef readonly bint is_ending
     cdef public frozenset lines  # of the user's code, for `explain`; otherwise None
     # While it is scheduled:
     cdef int index, depth, stencils_before, stencils_after

@@ -15,7 +15,7 @@ cdef int64_t place_temporaries(list stages) except -1:
             live = [block for block in live if block[2] >= now]
         for node in stages[now]:
             for tensor in node.outputs:
-                if node.in_strips or tensor.is_output:
+                if node.in_strips or tensor.is_output or shares_output_with_ending(node):
                     continue
                 size, offset = (tensor.nbytes + PC_ALIGNMENT - 1) & -PC_ALIGNMENT, 0
                 for start, stop, _ in live:

@@ -137,6 +137,7 @@ cdef int describe_pass(pc_pass *target, Node node) except -1:
     for index in range(len(shape)):
         target.steps[index] = cuts[index] if index < len(cuts) else shape[index] or 1
     target.cost, target.forks, target.in_strips = node.cost, node.forks, node.in_strips
+    target.has_ending = node.ending is not None
     return 0
 
 

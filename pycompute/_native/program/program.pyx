@@ -8,6 +8,7 @@ cdef class Origin:
     cdef int isa
     cdef readonly object operation, args
     cdef dict given_options
+    cdef bint is_called  # so no Kernel will be bound to the program
     cdef readonly Formula formula  # of its template; a pipeline has none
 
     @property
@@ -136,7 +137,7 @@ cdef class Program(Variant):
                 if tensor.numbers is not None and not tensor.captured and tensor not in literals:
                     literals.append(tensor)
             for tensor in node.outputs:
-                if not tensor.is_output:
+                if not tensor.is_output and not shares_output_with_ending(node):
                     temporaries.append(tensor)
         self.c.operand_count = self.operand_count + len(literals)
         self.slots += literals + temporaries
@@ -247,6 +248,8 @@ cdef Program lower(Graph graph, Origin origin, bint staged):
             graph.copy_unfit_views()
         graph.separate_outputs(staged)
         stages = make_stages(graph.nodes, on_host)
+        for stage in stages:
+            write_in_place(stage, not origin.is_called)
         program.c.temporaries = place_temporaries(stages)
         program.number_slots(graph)
     finally:

@@ -27,7 +27,7 @@ cdef class Stage:
 
 cdef bint works_by_rows(Node node) except -1:
     cdef Tensor tensor
-    if node.forks or not node.cuts:
+    if node.forks or not node.cuts or node.is_ending or node.ending is not None:
         return False
     for tensor in node.outputs:
         if not tensor.size or not tensor.ndim or tensor.shape[0] != node.first().shape[0]:
@@ -123,6 +123,7 @@ cdef list make_stages(list nodes, bint fused):
     cdef int index
     if len(nodes) == 1 or not fused:
         return [[node] for node in nodes]
+    attach_endings(nodes)
     for node in nodes:
         for reader, read in readers_of(node):
             reader.stencils_before = max(
@@ -139,7 +140,11 @@ cdef list make_stages(list nodes, bint fused):
             node.stencils_after = max(
                 node.stencils_after, reader.stencils_after + (read.rows.size > 1)
             )
-        join_readers(node, readers)
+        if node.ending is None:
+            join_readers(node, readers)
+        else:
+            node.stage, node.depth = node.ending.stage, node.ending.depth
+            node.stage.nodes.append(node)
     cdef list ordered = []
     for node in nodes:
         if not node.in_strips:
