@@ -8,7 +8,7 @@ PC_INLINE void store_all(const vint x[], char *target) {
   EACH_VECTOR(k) { v_store(target + k * VECTOR_BYTES, x[k]); }
 }
 
-QUICK_STEP(load, a)
+QUICK_STEP(load_all, a)
 STEP(store, store_all(x, stream_at(here->a, offset)))
 
 // Most chains end so, and it saves them a jump.
@@ -65,8 +65,8 @@ MASKS(64)
 
 #define LIST_MASKS(bits) LISTED_STEP(flags_to_mask##bits), LISTED_STEP(mask##bits##_to_flags)
 
-PC_KERNELS(LISTED_STEP(load), LISTED_STEP(store), LISTED_STEP(last_store), LISTED_STEP(bitwise_and),
-           LISTED_STEP(bitwise_or), LISTED_STEP(bitwise_xor), LISTED_STEP(where_mask),
-           LISTED_STEP(where_true), LISTED_STEP(where_false), LIST_MASKS(8), LIST_MASKS(16),
-           LIST_MASKS(32), LIST_MASKS(64), LISTED(fold_bitwise_and), LISTED(combine_bitwise_and),
-           LISTED(fold_bitwise_or), LISTED(combine_bitwise_or));
+PC_KERNELS(NAMED_STEP("load", load_all), LISTED_STEP(store), LISTED_STEP(last_store),
+           LISTED_STEP(bitwise_and), LISTED_STEP(bitwise_or), LISTED_STEP(bitwise_xor),
+           LISTED_STEP(where_mask), LISTED_STEP(where_true), LISTED_STEP(where_false),
+           LIST_MASKS(8), LIST_MASKS(16), LIST_MASKS(32), LIST_MASKS(64), LISTED(fold_bitwise_and),
+           LISTED(combine_bitwise_and), LISTED(fold_bitwise_or), LISTED(combine_bitwise_or));

@@ -62,6 +62,14 @@ ON_REALS(QUICK_STEP, multiply_add_reversed, REAL(add)(REAL(mul)(A, B), X))
 ON_REALS(QUICK_STEP, multiply_subtract_reversed, REAL(sub)(REAL(mul)(A, B), X))
 ON_REALS(QUICK_STEP, multiply_from_reversed, REAL(sub)(X, REAL(mul)(A, B)))
 
+#define PAIRS(first)                                                                               \
+  PAIR(QUICK_STEP_OF_TWO, first##_add, first, add)                                                 \
+  PAIR(QUICK_STEP_OF_TWO, first##_subtract, first, subtract)                                       \
+  PAIR(QUICK_STEP_OF_TWO, first##_multiply, first, multiply)
+PAIRS(load)
+PAIRS(add)
+PAIRS(subtract)
+
 REDUCTION(add, sizeof(real), true)
 REDUCTION(minimum, sizeof(real), false)
 REDUCTION(maximum, sizeof(real), false)
@@ -93,6 +101,7 @@ ONE_BY_ONE(floor_divide, real, real, quotient(a, b))
 #define AS(name, function) NAMED_STEP(name PC_STRING(PC_TYPE), function)
 #define OWN(function) AS(#function, function)
 #define BOTH_WAYS(function) OWN(function), OWN(function##_reversed)
+#define OWN_PAIRS(first) OWN(first##_add), OWN(first##_subtract), OWN(first##_multiply)
 #define OWN_INSTRUCTION(name, function) NAMED(name PC_STRING(PC_TYPE), function)
 #define REDUCES(name)                                                                              \
   OWN_INSTRUCTION("fold_" #name, fold_##name), OWN_INSTRUCTION("combine_" #name, combine_##name)
@@ -104,5 +113,5 @@ PC_KERNELS(OWN(add), BOTH_WAYS(subtract), OWN(multiply), BOTH_WAYS(divide), BOTH
            BOTH_WAYS(multiply_subtract), BOTH_WAYS(multiply_from), BOTH_WAYS(less),
            BOTH_WAYS(less_equal), OWN(equal), OWN(not_equal),
            OWN_INSTRUCTION("remainder", remainder_of),
-           OWN_INSTRUCTION("floor_divide", floor_divide), REDUCES(add), REDUCES(minimum),
-           REDUCES(maximum));
+           OWN_INSTRUCTION("floor_divide", floor_divide), OWN_PAIRS(load), OWN_PAIRS(add),
+           OWN_PAIRS(subtract), REDUCES(add), REDUCES(minimum), REDUCES(maximum));

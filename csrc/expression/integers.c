@@ -4,12 +4,33 @@
 #include "expression/fold.h"
 #include "expression/integer_lanes.h"
 
-#define SIZE(type) sizeof(((type){0})[0])
+#define ELEMENT(type) __typeof__(((type){0})[0])
+#define SIZE(type) sizeof(ELEMENT(type))
 #define WIDTH(type) (8 * SIZE(type))
 
+// x86 has no shift by a count in each lane for narrow lanes, and before AVX2 for none. There each
+// bit of the count shifts by a constant.
+#if defined(PC_AVX2)
+#define SHIFTS_BY_BITS(type) (SIZE(type) < 4)
+#elif defined(PC_SSE4)
+#define SHIFTS_BY_BITS(type) (SIZE(type) < 8)
+#else
+#define SHIFTS_BY_BITS(type) false
+#endif
+
 // A count beyond the width shifts every bit out, and so does a negative one.
-#define IS_SHORT(unsigned_type) (unsigned_type)(as_##unsigned_type(b) < WIDTH(unsigned_type))
-#define COUNT(unsigned_type) (as_##unsigned_type(b) & (WIDTH(unsigned_type) - 1))
+#define SHIFT(name, type, u, operator)                                                             \
+  PC_INLINE vint name##_##type##_by(vint a, vint b) {                                              \
+    const u is_short = (u)(as_##u(b) < WIDTH(u)),                                                  \
+            count = (as_##u(b) | ~is_short) & (WIDTH(u) - 1);                                      \
+    if (SHIFTS_BY_BITS(type))                                                                      \
+      _Pragma("GCC unroll 6") for (int bit = 1; bit < (int)WIDTH(u); bit *= 2) a =                 \
+          v_select(BITS((count & (ELEMENT(u))bit) == 0), a, BITS(as_##type(a) operator bit));      \
+    else                                                                                           \
+      a = BITS(as_##type(a) operator(type) count);                                                 \
+    return (ELEMENT(type)) - 1 > 0 ? v_and(a, BITS(is_short)) : a;                                 \
+  }                                                                                                \
+  LANEWISE(name##_##type, SIZE(u), name##_##type##_by(a, b))
 
 #define OPERATOR(name, type, operator)                                                             \
   LANE_STEP(name##_##type, BITS(as_##type(x) operator as_##type(a)))
@@ -33,10 +54,11 @@
   OPERATOR(equal, u, ==)                                                                           \
   OPERATOR(not_equal, u, !=)                                                                       \
   LANE_STEP(subtract_reversed_##u, BITS(as_##u(a) - as_##u(x)))                                    \
-  LANEWISE(left_shift_##u, SIZE(u), BITS(as_##u(a) << COUNT(u) & IS_SHORT(u)))                     \
-  LANEWISE(right_shift_##u, SIZE(u), BITS(as_##u(a) >> COUNT(u) & IS_SHORT(u)))                    \
-  LANEWISE(right_shift_##i, SIZE(u),                                                               \
-           BITS(as_##i(a) >> (i)((as_##u(b) | ~IS_SHORT(u)) & (WIDTH(u) - 1))))                    \
+  PAIR(LANE_STEP, load_add_##u, load, add_##u)                                                     \
+  PAIR(LANE_STEP, add_add_##u, add_##u, add_##u)                                                   \
+  SHIFT(left_shift, u, u, <<)                                                                      \
+  SHIFT(right_shift, u, u, >>)                                                                     \
+  SHIFT(right_shift, i, u, >>)                                                                     \
   REDUCTION(add_##u, SIZE(u), true)
 FOR_EACH_WIDTH(u8, i8)
 FOR_EACH_WIDTH(u16, i16)
@@ -68,9 +90,10 @@ ONE_BY_ONE(floor_divide_u64, uint64_t, uint64_t, b ? a / b : 0)
       LISTED_STEP(maximum_##type), LISTED(right_shift_##type), REDUCES(minimum_##type),            \
       REDUCES(maximum_##type)
 #define LIST_WIDTH(u, i)                                                                           \
-  LIST_TYPE(u), LIST_TYPE(i), LISTED_STEP(add_##u), LISTED_STEP(subtract_##u),                     \
-      LISTED_STEP(subtract_reversed_##u), LISTED_STEP(multiply_##u), LISTED_STEP(equal_##u),       \
-      LISTED_STEP(not_equal_##u), LISTED(left_shift_##u), REDUCES(add_##u)
+  LIST_TYPE(u), LIST_TYPE(i), LISTED_STEP(add_##u), LISTED_STEP(load_add_##u),                     \
+      LISTED_STEP(add_add_##u), LISTED_STEP(subtract_##u), LISTED_STEP(subtract_reversed_##u),     \
+      LISTED_STEP(multiply_##u), LISTED_STEP(equal_##u), LISTED_STEP(not_equal_##u),               \
+      LISTED(left_shift_##u), REDUCES(add_##u)
 
 PC_KERNELS(LIST_WIDTH(u8, i8), LIST_WIDTH(u16, i16), LIST_WIDTH(u32, i32), LIST_WIDTH(u64, i64),
            LISTED(floor_divide_i32), LISTED(floor_divide_i64), LISTED(floor_divide_u64));

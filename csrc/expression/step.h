@@ -92,6 +92,10 @@ PC_INLINE void each_lane(vint x[], const step *here, int64_t offset, bool equal_
 // After a step that ends in `_reversed`, the running value was the second argument.
 #define REVERSED(KIND, name) KIND(name##_reversed, name##_lanes(a, x, b))
 
+// Two steps of one argument each in one, which saves a jump.
+#define PAIR(KIND, name, first, second) KIND(name, second##_lanes(first##_lanes(x, a, a), b, b))
+LANES_FUNCTION(load, a)
+
 // Where a step finds elements of `size` bytes, if the running value's have `lane` bytes.
 PC_INLINE char *narrow_stream(const step *here, int64_t offset, int size, int lane) {
   return stream_at(here->a, (uint64_t)offset / (lane / size));

@@ -14,6 +14,7 @@ enum {
   ROWS_PER_REACH = 3,       // a stencil starts afresh in each strip, so strips are taller than it
   TALL_ROWS_PER_REACH = 12, // and this much taller, as far as TALL_STRIP_BYTES allow
   BANDS_PER_THREAD = 4,
+  LEAST_SUMMARY_RATIO = 8, // an input this much larger than the buffers is what must stay cached
 };
 
 typedef struct {
@@ -47,17 +48,23 @@ static pc_box take_wanted(const pc_program *program, const pc_pass *pass, pc_box
 }
 
 static int64_t count_strips(const pc_program *program, const pc_stage *stage) {
-  int64_t bytes = 0, most = MOST_STRIPS, tall = MOST_STRIPS;
+  int64_t bytes = 0, summed = 0, most = MOST_STRIPS, tall = MOST_STRIPS;
   for (const pc_pass *pass = stage->passes; pass < stage->passes + stage->count; pass++) {
     for (int i = 0; i < pass->outputs && pass->in_strips; i++) {
       const pc_view *view = &program->slots[pass->out[i]].view;
       bytes += view->shape[0] * view->stride[0];
+    }
+    for (int i = 0; i < pass->inputs && pass->in_strips; i++) {
+      const pc_view *view = &program->slots[pass->in[i]].view;
+      if (pass->reach[i][0].size == 1 && pass->reach[i][0].step == 1)
+        summed = pc_max(summed, pc_size(view) * view->itemsize);
     }
     const int64_t height = first_output(program, pass)->shape[0];
     const int64_t reach = 1 + pc_rows_repeated(pass);
     most = pc_min(most, height / (ROWS_PER_REACH * reach));
     tall = reach > 1 ? pc_min(tall, height / (TALL_ROWS_PER_REACH * reach)) : tall;
   }
+  bytes = summed > LEAST_SUMMARY_RATIO * bytes ? summed : bytes;
   const int64_t cached = pc_clamp(tall, bytes / TALL_STRIP_BYTES, bytes / STRIP_BYTES);
   return pc_clamp(pc_max(cached, FEWEST_STRIPS), 1, pc_max(most, 1));
 }

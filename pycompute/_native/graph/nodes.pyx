@@ -199,7 +199,7 @@ cdef class Node:
     cdef public frozenset lines  # of the user's code, for `explain`; otherwise None
     # While it is scheduled:
     cdef int index, depth, stencils_before, stencils_after
-    cdef int64_t halo
+    cdef int64_t halo, source_bytes  # the latter of the largest array whose rows lead to its own
     cdef Stage stage
 
     @property

@@ -4,6 +4,9 @@ cdef enum:
     # A smaller result stays in the cache anyway, and a shorter one makes too few strips.
     LEAST_FUSED_BYTES = 128 << 10
     LEAST_FUSED_ROWS = 16
+    # A small result is worth strips too if it sums up the rows of an array this large, which its
+    # readers are likely to read again.
+    LEAST_REREAD_BYTES = 2 << 20
     # Each band of a stage computes its halo again. These rows are always worth it, and so is
     # this share of the height.
     FREE_HALO = 10
@@ -72,7 +75,9 @@ cdef int join_readers(Node node, list readers) except -1:
         nbytes += tensor.nbytes
         if tensor.is_output:
             return 0
-    if nbytes < LEAST_FUSED_BYTES or not works_by_rows(node):
+    if nbytes < LEAST_FUSED_BYTES and node.source_bytes < LEAST_REREAD_BYTES:
+        return 0
+    if not works_by_rows(node):
         return 0
     cdef int64_t height = node.first().shape[0]
     cdef int64_t row_bytes = nbytes // height
@@ -112,6 +117,17 @@ cdef list readers_of(Node node):
     return [each for tensor in node.outputs for each in (<Tensor>tensor).readers]
 
 
+cdef int64_t source_bytes_of(Node node) except -1:
+    cdef Read read
+    cdef Node producer
+    cdef int64_t most = 0
+    for read in node.reads:
+        if read.rows.size == read.rows.step == read.rows.per == 1:
+            producer = read.tensor.producer
+            most = max(most, read.tensor.nbytes, 0 if producer is None else producer.source_bytes)
+    return most
+
+
 def index_of(Node node):
     return node.index
 
@@ -125,6 +141,7 @@ cdef list make_stages(list nodes, bint fused):
         return [[node] for node in nodes]
     attach_endings(nodes)
     for node in nodes:
+        node.source_bytes = source_bytes_of(node)
         for reader, read in readers_of(node):
             reader.stencils_before = max(
                 reader.stencils_before, node.stencils_before + (read.rows.size > 1)

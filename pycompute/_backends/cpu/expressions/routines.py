@@ -2,9 +2,23 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from itertools import product
 from typing import NamedTuple
 
 from pycompute._backends.cpu.expressions.listing import FIRST_NUMBER, FIRST_SLOT, Listing
+
+FLOAT_PAIRS = [
+    *product(("load", "add", "subtract"), ("add", "subtract", "multiply"), ("f32", "f64"))
+]
+INTEGER_PAIRS = [*product(("load", "add"), ("add",), ("u8", "u16", "u32", "u64"))]
+# The step that does what two do.
+PAIRS = {
+    (
+        "step_load" if first == "load" else f"step_{first}_{kind}",
+        f"step_{second}_{kind}",
+    ): f"step_{first}_{second}_{kind}"
+    for first, second, kind in FLOAT_PAIRS + INTEGER_PAIRS
+}
 
 
 class Entry(NamedTuple):
@@ -87,14 +101,23 @@ def _entries(listing: Listing, order: list[int]) -> list[Entry]:
     return entries
 
 
+def _shortened(entries: list[Entry], needed: Collection[int]) -> list[Entry]:
+    kept: list[Entry] = []
+    for entry in entries:
+        if kept and (pair := PAIRS.get((kept[-1].name, entry.name))):
+            kept[-1] = Entry(pair, None, kept[-1].read + entry.read)
+        elif entry.name != "step_store" or entry.made in needed:
+            kept.append(entry)
+    if kept[-1].name == "step_store":
+        kept[-1] = kept[-1]._replace(name="step_last_store")
+    return kept
+
+
 def routines_of(listing: Listing, results: Collection[int]) -> list[Routine]:
     uses = Counter([each for arguments in listing.arguments for each in arguments])
     needed, routines = set(results), []
     for lane, group in _groups(listing, uses):
         entries = _entries(listing, _ordered(listing, group, uses) if len(group) > 1 else [*group])
         needed.update([each for entry in entries for each in entry.read])
-        kept = [each for each in entries if each.name != "step_store" or each.made in needed]
-        if kept[-1].name == "step_store":
-            kept[-1] = kept[-1]._replace(name="step_last_store")
-        routines.append(Routine(lane, kept))
+        routines.append(Routine(lane, _shortened(entries, needed)))
     return routines[::-1]
