@@ -28,14 +28,14 @@ def counting(shape, dtype):
 
 @pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8"])
 @pytest.mark.parametrize("at_end", [False, True])
-def test_views_of_pixels(dtype, at_end):
+def test_views_of_pixels(dtype, at_end, isa):
     for name, view in VIEWS.items():
         x = view(beside_guard_page(counting((7, 67, 4), dtype), at_end=at_end))
         assert_same(through_kernel(lambda x: x + x, x), x + x, context=name)
 
 
 @pytest.mark.parametrize("length", [1, 31, 33, 63, 65, 129, 255, 257, 1030])
-def test_rows_of_any_length_in_lanes_of_every_size(length):
+def test_rows_of_any_length_in_lanes_of_every_size(length, isa):
     def mixed(small, single):
         wide = np.where((small > 50) & (single < 70), np.floor(single) % 7, small * 0.5)
         return (wide + small).astype("f4") - (small + small >> 1)
