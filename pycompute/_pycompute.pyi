@@ -139,6 +139,7 @@ class Span:
 @final
 class View:
     shape: _Shape
+    dtype: _DType | None
     reshapes: bool
     axes: tuple[int | None, ...]
     steps: _Shape

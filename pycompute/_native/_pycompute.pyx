@@ -13,6 +13,7 @@ from cpython.exc cimport PyErr_Clear
 from cpython.float cimport PyFloat_AsDouble
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.memoryview cimport PyMemoryView_FromObject
+from cpython.object cimport PyObject_GenericGetAttr
 from cpython.object cimport Py_GE, Py_GT, Py_LE, Py_LT, Py_NE, PyObject, PyObject_RichCompare
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.tuple cimport PyTuple_GetItem, PyTuple_Size
@@ -30,6 +31,7 @@ import opcode
 import operator
 import sys
 import time
+import types
 import typing
 
 import numpy as np
@@ -69,6 +71,9 @@ include "calls/tape.pyx"
 include "calls/lists.pyx"
 include "calls/recording.pyx"
 include "calls/fusing.pyx"
+include "calls/small_steps.pyx"
+include "calls/transposing.pyx"
+include "calls/sealing.pyx"
 include "calls/writing.pyx"
 include "calls/device_arrays.pyx"
 include "calls/pipeline.pyx"

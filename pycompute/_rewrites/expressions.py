@@ -119,7 +119,6 @@ def _merged(members: list[Node], outputs: Collection[Tensor]) -> Node:
             positions.append(found)
         results[member.outputs[0]] = positions[member.attributes["results"][0]]
         last.lines = member.lines and member.lines.union(last.lines or ())
-    # Only the first output may overwrite an input, and a write is the last thing to be recorded.
     last.outputs = tuple([tensor for tensor in reversed(results) if tensor in outputs])
     shape = last.attributes["shape"]
     last.reads = expression.reads(shape, last.attributes["reduction"])

@@ -46,6 +46,7 @@ ELEMENTWISE = [
     lambda x, row: x[1:] - x[:-1] * row[::-1],
     lambda x, row: x[1::-1] + row,
     lambda x, row: (x**2 % 5).astype("u1") + 255,
+    lambda x, row: ((-x).view("u2") >> 3) + np.broadcast_to(row.view("u2"), x.shape),
     changed_on_the_way,
 ]
 

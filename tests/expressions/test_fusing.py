@@ -41,7 +41,11 @@ def test_explain_quotes_the_lines_and_changes_nothing():
     ("function", "x", "told"),
     [
         (lambda x: x + 1, ramp(2000), "NumPy did add, since its arrays are small"),
-        (lambda x: x + 1, ramp(200, 200).T, "NumPy did add, since an array is transposed"),
+        (
+            lambda x: x + x.T,
+            ramp(200, 200),
+            "NumPy did add, since its arrays have their axes in different orders",
+        ),
         (lambda x: np.cosh(x), ramp(), "NumPy did cosh, since it has no kernel"),
         (
             lambda x: x * 1j,
@@ -71,7 +75,6 @@ def test_a_reduction_and_a_write_store_nothing_else():
         return ((x - y) ** 2).sum()
 
     assert [line.split("makes ")[1] for line in loops(update, ramp(20_000), ramp(20_000))] == [
-        "float32[20000]",
         "float32[20000]",
         "float32[19999]",
         "float32[]",
@@ -176,8 +179,53 @@ def test_windows_of_a_kernel():
         lambda x: np.reshape(x, (5, -1)),
         lambda x: np.transpose(x, axes=(1, 2, 0)),
         lambda x: x.ravel(),
+        lambda x: x.view(np.int32)[1:].T >> 3,
+        lambda x: x[::-1].view(dtype="u4").view("f4").reshape(-1),
+        lambda x: np.broadcast_to(x, (2, 4, 3, 5)),
     ],
 )
 def test_views_need_no_values(view):
     x = ramp(4, 1, 5)
     assert_same(through_kernel(lambda x: view(x + 1) * 2, x), view(x + 1) * 2)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: (x * 2).view("i4") >> 23,
+        lambda x: x.view("u4") & 0xFF,
+        lambda x: np.broadcast_to(x[0], x.shape) * 2 + x,
+        lambda x: np.where(x.T > 0, x.T * x.T, x[:, 0, 0]).astype("f8"),
+        lambda x: np.moveaxis(x + 1, 0, -1).clip(0, 2) - 1,
+    ],
+)
+def test_steps_on_views_are_fused_and_laid_out_as_by_numpy(function):
+    x = ramp(20, 30, 40)
+    assert all(line.startswith("One loop") for line in loops(function, x))
+    ours, theirs = pc.pipeline(function)(x), function(x)
+    assert_same(ours, theirs)
+    assert ours.strides == theirs.strides
+
+
+def test_a_transposed_array_is_updated_in_one_loop():
+    def update(x, y):
+        x += y * y - 1
+
+    ours, theirs, y = ramp(200, 100).T, ramp(200, 100).T, ramp(200, 100).T * 3
+    assert loops(update, ours, y) == ["One loop (expression) makes float32[200, 100]"]
+    pc.pipeline(update)(ours, y)
+    update(theirs, y)
+    assert_same(ours, theirs)
+
+
+def test_views_of_other_types_and_shapes_share_their_memory():
+    def function(x):
+        y = x + 1
+        bits, rows = y.view("u4"), np.broadcast_to(y, (2, len(y)))
+        bits &= 0x7FFF0000
+        with pytest.raises(ValueError, match="read-only"):
+            rows += 1
+        return y, rows * 1, x.T.copy()
+
+    for ours, theirs in zip(pc.pipeline(function)(ramp()), function(ramp()), strict=True):
+        assert_same(ours, theirs)

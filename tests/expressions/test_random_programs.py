@@ -55,6 +55,8 @@ FORMS = [
     *["np.roll({}, (2, -1), (0, -1))", "np.zeros_like({})", "np.full_like({}, NUMBER)"],
     *["np.concatenate([{}[1:], {}[:1]])", "np.stack([{}, {}], -1)[..., 1]"],
     *["np.pad({}[1:], [(1, 0)] + [(0, 0)] * (a.ndim - 1))", "({} + ({} > 1).sum(0, where={} > 2))"],
+    *["np.broadcast_to({}[:1], a.shape)", "({} > 2).view('i1')", "{}.astype('i4').view('u4')"],
+    *["({}.T + {}.T).T", "np.where({}.T > 1, {}.T, 2).astype('f4').T"],
     "pc.absdiff(({} > 1).astype('u1') * 9, ({} < 3).astype('u1'))",
 ]
 STATEMENTS = [
@@ -66,12 +68,24 @@ STATEMENTS = [
 ]
 
 
+UPDATES = ["NAME += {}", "NAME *= {}", "NAME[...] = {} > 4", "NAME = NAME + {}[(1,) * a.ndim]"]
+# A program that has none of these is sealed, so its writes wait for each other.
+OPEN_NAMES = ("pc.", "outer", "alias", "asarray")
+
+
 class Writer:
     def __init__(self, rng):
         self.rng = rng
+        self.is_sealed = rng.random() < 0.4
 
     def pick(self, options):
         return options[self.rng.integers(len(options))]
+
+    def form(self, forms):
+        while True:
+            form = self.pick(forms)
+            if not self.is_sealed or not any(name in form for name in OPEN_NAMES):
+                return form
 
     def filled(self, form, depth):
         shifts = self.pick(SHIFTS)
@@ -84,14 +98,19 @@ class Writer:
     def expression(self, depth):
         if not depth or self.rng.random() < 0.3:
             return self.pick("abcde")
-        return self.filled(self.pick(FORMS), depth - 1)
+        return self.filled(self.form(FORMS), depth - 1)
 
     def program(self):
         """A statement that fails must fail alike, and the program then goes on."""
         lines = ["def program(a, b, c, row):", "  d, e = a * 1, b + c"]
         for _ in range(self.rng.integers(2, 14)):
-            lines += ["  try:", f"    {self.filled(self.pick(STATEMENTS), 3)}"]
-            lines += ["  except Exception as error: seen.append(type(error))"]
+            if self.is_sealed:
+                forms = [self.form(UPDATES * 4 + STATEMENTS) for _ in range(3)]
+                lines += ["  try:", *[f"    {self.filled(form, 1)}" for form in forms]]
+                lines += ["  except: d = d + 1"]
+            else:
+                lines += ["  try:", f"    {self.filled(self.pick(STATEMENTS), 3)}"]
+                lines += ["  except Exception as error: seen.append(type(error))"]
         return "\n".join([*lines, f"  return {self.pick(['a, d', 'b, c, e', 'a, b, c, d, e'])}"])
 
 

@@ -6,6 +6,7 @@ pickle, and whatever it derives from shapes holds for the whole arrays.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,6 +94,8 @@ def take_view(array: Array, view: View) -> Any:
         array = array.rechunk(chunks)  # type: ignore[no-untyped-call]
     if view.reshapes:
         return array.reshape(view.shape)  # type: ignore[no-untyped-call]
+    if view.dtype is not None:
+        array = array.map_blocks(methodcaller("view", view.dtype), dtype=view.dtype)
     index: list[int | slice] = list(view.starts)
     for axis, step, length in zip(view.axes, view.steps, view.shape, strict=True):
         if axis is not None:
@@ -214,7 +217,7 @@ class Steps:
         added = tensor.ndim - base.ndim
         axes = (*range(base.ndim), *[None] * added)
         is_whole = tensor.shape == (*base.shape, *[1] * added) and set(view.steps) <= {0, 1}
-        if is_whole and not view.reshapes and view.axes == axes:
+        if is_whole and not view.reshapes and view.dtype is None and view.axes == axes:
             nodes = [Reads([local(Read(base), range(base.ndim))], [tensor])]
             self.makers[tensor] = Step(add_axes, (base, added), {}, [base], [tensor], nodes)
         else:

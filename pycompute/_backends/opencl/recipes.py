@@ -87,7 +87,7 @@ class RecipeMaker:
         if tensor.base is not None and tensor.view is not None:
             base = self._arrays[tensor.base.slot]
             moved, strides = tensor.view.place(base.strides, dtype.itemsize)
-            return base.laid_out(shape, strides, moved=moved)
+            return base.laid_out(shape, strides, moved=moved, dtype=dtype)
         if tensor.slot >= len(self._operands):
             if tensor.numbers is None:
                 return ArrayRef(SCRATCH, tensor.offset, shape, dense, dtype)

@@ -35,7 +35,7 @@ cdef reshaped_on_device(Traced traced, tuple shape):
     if not any(strides):  # NumPy has copied its elements of no bytes
         return built_in["reshape"](traced, shape)
     cdef Traced view = traced_array(
-        traced.recording, device_side().view_of(array, 0, shape, strides)
+        traced.recording, device_side().view_of(array, 0, shape, strides, array.dtype)
     )
     view.owner = traced.root()
     return view
@@ -54,10 +54,9 @@ cdef int check_device_target(array) except -1:
 
 
 cdef bint is_same_array(Traced traced, value) except -1:
-    if type(value) is not Traced or (<Traced>value).array is None or value.dtype != traced.dtype:
+    if type(value) is not Traced or (<Traced>value).array is None:
         return False
-    cdef Operand ours = operand_for(traced.settled()), theirs = (<Traced>value).as_operand()
-    return ours.space == theirs.space and same_view(ours, theirs)
+    return is_same_memory(operand_for(traced.settled()), (<Traced>value).as_operand())
 
 
 cdef bint assign_on_device(Traced array, index, value, Traced spent) except -1:

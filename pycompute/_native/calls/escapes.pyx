@@ -18,7 +18,9 @@ cdef by_numpy(function, tuple args, dict options=None):
 def call_method(name, array, /, *args, **options):
     args = (array, *args)
     result = call_composite(name, args, options)
-    return by_numpy(getattr(ndarray, name, None), args, options) if result is None else result
+    if result is None:
+        return by_numpy_quickly(getattr(ndarray, name, None), args, options)
+    return result
 
 
 cdef with_arrays(value, list given, int depth):

@@ -6,8 +6,9 @@ cdef enum:
     # A loop whose shapes keep changing runs up a debt, which it then works off in NumPy.
     ELEMENTS_PER_TEMPLATE = 1 << 20
     MOST_DEBT = 64 * ELEMENTS_PER_TEMPLATE
+    SLOWER_REPAYMENT = 16  # by steps that are too small to pay for their own template
 
-cdef dict numpy_steps = {}, composites_by_name = {}
+cdef dict numpy_steps = {}, composites_by_name = {}, ufunc_names = {}
 numpy_operations, numpy_functions = numpy_steps, composites_by_name
 cdef bint has_weak_numbers = np.__version__.startswith("2.")  # NumPy 1 promotes them by value
 cdef object error_modes = np.geterr
@@ -17,44 +18,31 @@ cdef frozenset REAL_SCALARS = frozenset(
 )
 
 
-cdef bint is_in_row_order(const pc_view *view) noexcept:
-    """NumPy lays out a result as its operands are, and ours are always in C order."""
-    cdef int64_t last = INT64_MAX
-    cdef int axis
-    for axis in range(view.ndim):
-        if view.shape[axis] > 1:
-            if llabs(view.stride[axis]) > last:
-                return False
-            last = llabs(view.stride[axis])
-    return True
+# Asking NumPy for its error modes takes as long as recording a step. It keeps them in an object
+# that never changes, so we ask only when this variable has another one.
+cdef object error_state = getattr(sys.modules.get("numpy._core.umath"), "_extobj_contextvar", None)
+cdef object quiet_state = None
 
 
-cdef bint keeps_axis_order(View view) except -1:
-    if view is None or view.cut.reshapes:
-        return True
-    cdef list axes = [axis for axis, length in zip(view.axes, view.shape) if length > 1]
-    return axes == sorted(axes)
-
-
-cdef inline bint are_surely_small(tuple operands) except -1:
-    """A quick answer for the steps of a Python loop over rows."""
-    cdef const ArrayFields *fields
-    for value in operands:
-        array = (<Traced>value).array if type(value) is Traced else value
-        fields = <ArrayFields *><void *>array
-        if type(array) is ndarray and array_fields_known:
-            if fields.ndim != 1 or fields.shape[0] >= LEAST_FUSED_ELEMENTS:
-                return False
-        elif type(value) is not float and type(value) is not int:
+cdef bint are_errors_quiet() except -1:
+    global quiet_state
+    state = None if error_state is None else error_state.get(None) or error_state
+    if state is None or state is not quiet_state:
+        if not QUIET_MODES.issuperset(error_modes().values()):
             return False
+        quiet_state = state
     return True
 
 
-cdef Recording fuser_of(tuple operands):
-    """The recording that is to take a function of these arrays and numbers, or None."""
+cdef Recording fuser_of(tuple operands, bint skips_broadcasts=False):
+    """The recording that is to take a function of these arrays and numbers, or None.
+
+    A ufunc `skips_broadcasts` when it lays out its result; a copy does not.
+    """
     if not context or type(<object>context) is not Recording or not has_weak_numbers:
         return None
     cdef Recording recording = <Recording>context
+    recording.reason = None
     if recording.runs and are_surely_small(operands):
         return recording.decline("its arrays are small")
     cdef int64_t lengths[PC_MAX_DIMS]
@@ -77,7 +65,7 @@ cdef Recording fuser_of(tuple operands):
         if operand is None or operand.swapped or operand.view.dtype > PC_F16:
             return recording.decline("it has no kernel for such an array")
         on_device |= operand.on_device
-        is_in_order &= is_in_row_order(&operand.view)
+        is_in_order &= is_in_row_order(&operand.view, skips_broadcasts)
         for axis in range(operand.view.ndim):
             if axis >= ndim or lengths[axis] == 1:
                 lengths[axis] = operand.view.shape[operand.view.ndim - 1 - axis]
@@ -90,11 +78,14 @@ cdef Recording fuser_of(tuple operands):
     if not ndim or size < LEAST_FUSED_ELEMENTS and not is_pending:
         return recording.decline("its arrays are small")
     if not is_in_order:
-        return recording.decline("an array is transposed")
+        return recording.decline(TRANSPOSED)
+    recording.small_steps = 0
+    recording.lending_gain -= size if recording.has_lent else 0
+    size /= 1 if size >= ELEMENTS_PER_TEMPLATE else SLOWER_REPAYMENT
     recording.debt = max(recording.debt - size, 0)
     if recording.debt > MOST_DEBT:
         return recording.decline("its shapes keep changing")
-    if not QUIET_MODES.issuperset(error_modes().values()):
+    if not are_errors_quiet():
         return recording.decline("np.errstate asks for floating-point errors")
     return recording
 
@@ -116,9 +107,8 @@ cdef Traced record_numpy_step(Recording recording, str name, tuple args, dict op
     return recording.add_call(operation, template, call, args, options)
 
 
-def fused_step(str name, tuple operands, tuple args):
-    """The traced result of a step that reads these operands, or None."""
-    cdef Recording recording = fuser_of(operands)
+cdef ordered_step(str name, tuple operands, tuple args):
+    cdef Recording recording = fuser_of(operands, name in ("ufunc", "where", "clip"))
     if recording is None:
         return None
     result = record_numpy_step(recording, name, args)
@@ -126,25 +116,43 @@ def fused_step(str name, tuple operands, tuple args):
     return result
 
 
+cpdef fused_step(str name, tuple operands, tuple args):
+    """The traced result of a step that reads these operands, or None."""
+    result = ordered_step(name, operands, args)
+    if result is None and name in ("ufunc", "where", "clip", "astype", "filled"):
+        return transposed_step(name, operands, args)
+    return result
+
+
 cdef operate(str name, function, tuple operands):
     """What Python's `function` does, which for arrays is the ufunc of that name."""
-    cdef Recording recording = fuser_of(operands)
-    cdef Traced result = None
-    if recording is not None:
-        result = record_numpy_step(recording, "ufunc", (name, *operands))
-        recording.flush_if_due()
+    if is_small_step(operands):
+        return small_step(function, operands)
+    result = fused_step("ufunc", operands, (name, *operands))
     return by_numpy(function, operands) if result is None else result
+
+
+cdef str known_name(ufunc):
+    """None unless the ufunc is NumPy's or SciPy's own."""
+    name = ufunc_names.get(ufunc)
+    if name is None:
+        name, special = ufunc.__name__, sys.modules.get("scipy.special")
+        if numpy_names.get(name) is not ufunc and getattr(special, name, None) is not ufunc:
+            return None
+        ufunc_names[ufunc] = name
+    return name
 
 
 cdef call_ufunc(ufunc, method, tuple inputs, dict options):
     if method != "__call__":
         result = call_composite("reduce", (ufunc, *inputs), options) if method == "reduce" else None
         return by_numpy(getattr(ufunc, method), inputs, options) if result is None else result
+    cdef str name = known_name(ufunc)
+    if name is not None and not options and is_small_step(inputs):
+        return small_step(ufunc, inputs)
     if ufunc is np.matmul and not options:
         return call_product(ufunc, inputs)
-    name = ufunc.__name__
-    home = np if name in np.__dict__ else sys.modules.get("scipy.special")
-    is_known = ufunc.signature is None and getattr(home, name, None) is ufunc
+    is_known = name is not None and ufunc.signature is None
     if is_known and not options:
         return operate(name, ufunc, inputs)
     if is_known and len(options) == 1 and len(options.get(OUT, ())) == 1:
@@ -159,7 +167,7 @@ cdef call_composite(str name, tuple args, dict options):
     if composite is None or not context or type(<object>context) is not Recording:
         return None
     cdef Recording recording = <Recording>context
-    if recording.runs and are_surely_small(args) and name != "outer":
+    if recording.runs and are_surely_small(args) and not may_grow(name, args):
         return recording.decline("its arrays are small")
     if options.get(OUT) is not None:
         return None
@@ -176,6 +184,13 @@ cdef call_composite(str name, tuple args, dict options):
             recording.debt = debt + ELEMENTS_PER_TEMPLATE * (templates_made - templates_before)
 
 
+cdef bint may_grow(str name, tuple args) except -1:
+    """Whether the result can be far larger than the arguments, broadcast together."""
+    if name == "take" or name == "indexed":
+        return len(args) > 0 and getattr(args[0], "ndim", 0) > 1
+    return name == "outer"
+
+
 cdef bint can_leave_to_numpy(Recording recording, tuple args) except -1:
     return recording.runs and not any(
         [type(each) is Traced and each.__class__ is not ndarray for each in args]
@@ -183,6 +198,8 @@ cdef bint can_leave_to_numpy(Recording recording, tuple args) except -1:
 
 
 cdef call_product(function, tuple operands):
+    if is_small_step(operands):
+        return small_step(function, operands)
     result = call_composite("matmul", operands, {})
     return by_numpy(function, operands) if result is None else result
 

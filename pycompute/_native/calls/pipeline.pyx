@@ -5,6 +5,8 @@ cdef enum:
 
 
 cdef class PipelineBase(OperationBase):
+    cdef bint loses_by_lending
+
     cdef call(self, tuple args, dict options, out):
         options = without_out(options)
         if context and (out is None or type(<object>context) is Template):
@@ -33,6 +35,8 @@ cdef class PipelineBase(OperationBase):
         if notes is not None:
             recording.notes, recording.lines = notes, []
         try:
+            recording.may_lend = not self.loses_by_lending
+            recording.is_sealed = out is None and is_sealed_call(self._function, args, options)
             traced_args = traced_argument(recording, args, 0)
             traced_options = options and {
                 name: traced_argument(recording, value, 0) for name, value in options.items()
@@ -47,6 +51,7 @@ cdef class PipelineBase(OperationBase):
             recording.run_piece(targets)
             return given[0] if nesting is None else nest(nesting, given)
         finally:
+            self.loses_by_lending |= recording.lending_gain < 0
             recording.close()
 
     cdef int check_targets(self, list targets, tuple args, dict options) except -1:
@@ -76,6 +81,9 @@ cdef class PipelineBase(OperationBase):
                 self._add_usage(error, args, options)
             if recording.runs:  # the traced arrays may have been stored elsewhere
                 recording.flush()
+            raise
+        except BaseException:
+            recording.finish_writes()
             raise
         finally:
             context = outer

@@ -30,15 +30,48 @@ def transpose(array, /, axes=None):
     return array.transpose(axes)
 
 
+def retyped(Traced array, /, *args, **options):
+    """`view`, which NumPy does unless it gives another dtype of the same size."""
+    given = [*args, options.pop("dtype")] if list(options) == ["dtype"] else list(args)
+    dtype = np.dtype(given[0]) if len(given) == 1 and given[0] is not None and not options else None
+    if dtype is None or code_of(<void *>dtype) < 0 or dtype.itemsize != array.itemsize:
+        return by_numpy(ndarray.view, (array, *given), options)
+    if array.has_host_values():
+        return array.related(array.array.view(dtype))
+    cdef View view = array.as_view().permuted(range(array.ndim))
+    view.dtype = dtype
+    return array.viewed(view)
+
+
+def broadcast_to(Traced array, /, shape, subok=False):
+    """Its result is read-only. Without values it is a step, which joins the loop that reads it."""
+    cdef Traced result
+    if array.recording.runs and array.__class__ is ndarray:
+        view = np.broadcast_to(array.memory(), shape)
+        related = array.related(view)
+        (<ArrayFields *><void *>view).flags &= ~ARRAY_WRITEABLE
+    else:
+        lengths = np.broadcast_to(without_values(array.shape), shape).shape
+        related = fused_step("assigned", (array,), (array, array.dtype, lengths, "no"))
+        if related is None:
+            refuse_values(array.recording)
+        array.has_views = True
+    if type(related) is Traced:
+        result = related
+        result.is_writable, result.has_views = False, True
+    return related
+
+
 def as_numpy_does(function, /, *args, **options):
     """For functions that use nothing of an array but its methods and indices."""
-    return without_values(()).__array_function__(function, (ndarray,), args, options)
+    return as_for_an_ndarray(function, (ndarray,), args, options)
 
 
-cdef dict VIEW_METHODS = {"ravel": ravel, "squeeze": squeeze, "swapaxes": swapaxes}
+cdef object as_for_an_ndarray = without_values(()).__array_function__
+cdef dict VIEW_METHODS = {"ravel": ravel, "squeeze": squeeze, "swapaxes": swapaxes, "view": retyped}
 cdef dict VIEW_FUNCTIONS = {
     np.shape: shape_of, np.ndim: ndim_of, np.expand_dims: expand_dims, np.transpose: transpose,
-    **{getattr(np, name): method for name, method in VIEW_METHODS.items()},
+    np.ravel: ravel, np.squeeze: squeeze, np.swapaxes: swapaxes, np.broadcast_to: broadcast_to,
     **{
         function: functools.partial(as_numpy_does, function)
         for function in (np.reshape, np.size, np.flip, np.moveaxis, np.split, np.array_split)

@@ -16,8 +16,12 @@ cdef class Recording:
     cdef Origin origin
     cdef bint runs  # a call may run a piece at any time; configure, validate and Dask may not
     cdef bint is_open, has_exposed_argument
+    cdef bint is_sealed  # so its writes may wait
     cdef object observer  # which Dask gives
     cdef double debt  # for the templates of NumPy's functions, in elements
+    cdef long long small_steps  # that NumPy has done since the last large one
+    cdef bint may_lend, has_lent
+    cdef double lending_gain  # in elements
     cdef list notes  # for `explain`: the programs that ran, and what NumPy did
     cdef str reason  # why NumPy is about to do a step
     # The piece:
@@ -30,6 +34,8 @@ cdef class Recording:
     cdef bint has_operations  # and not only NumPy's functions
     cdef bint is_leftover  # it has run, but for one array
     cdef list lines  # for `explain`: the user's line of each step
+    cdef dict known_inputs  # an operand and its value, by address
+    cdef list writes  # that wait: for each, its target and its value
     cdef list locked  # arrays that are read-only until the piece has read them
     cdef unsigned long flushing_thread
     # For a kernel:
@@ -44,7 +50,8 @@ cdef class Recording:
         pieces += 1
         self.piece, self.steps, self.awaited.used, self.entries = pieces, 0, 0, []
         self.is_due = self.has_operations = self.is_leftover = False
-        self.lines = None if self.notes is None else []
+        self.lines, self.writes = None if self.notes is None else [], None
+        self.known_inputs = {}
         self.call.clear()
         return 0
 
@@ -52,7 +59,8 @@ cdef class Recording:
         self.unlock()
         self.is_open, self.steps, self.piece = False, 0, -1
         give_back(self.call)
-        self.origin = self.call = self.entries = self.outer_arrays = self.observer = None
+        self.origin = self.call = self.entries = self.writes = None
+        self.known_inputs = self.outer_arrays = self.observer = None
         return 0
 
     cdef inline Py_ssize_t begin_entry(self, int tag) except -1:
@@ -77,6 +85,16 @@ cdef class Recording:
         self.end_entry(start)
         return self.new_value(NULL)
 
+    cdef int add_new_input(self, Operand operand) except -1:
+        """A slice that the function takes several times is read once."""
+        address = <uintptr_t>operand.view.data
+        earlier, value = self.known_inputs.get(address) or (None, None)
+        if earlier is None or operand.is_special or not is_same_memory(earlier, operand):
+            value = self.add_input(operand, "an input")
+            if not operand.is_special:
+                self.known_inputs[address] = operand, value
+        return value
+
     cdef int add_outer_input(self, Operand operand, str name) except -1:
         if self.runs:
             return self.add_input(operand, name)
@@ -85,7 +103,27 @@ cdef class Recording:
             self.lock(operand.source)
         return self.outer_arrays[id(operand.source)]
 
+    cdef int add_write(self, Operand target, int value) except -1:
+        earlier = [each for each in self.writes or () if not is_same_memory(each[0], target)]
+        self.writes = [*earlier, (target, value)]
+        return 0
+
+    cdef int make_way_for(self, Operand operand) except -1:
+        """Does the waiting writes, if it meets one of them without being its very target."""
+        cdef Operand target
+        for target, _ in self.writes or ():
+            if spans_meet(target, operand) and not is_same_memory(target, operand):
+                return self.flush()
+        return 0
+
+    cdef inline int finish_writes(self) except -1:
+        return 0 if self.writes is None else self.flush()
+
     cdef inline int value_of(self, Traced traced) except -1:
+        if self.writes is not None and traced.array is not None:
+            for target, value in self.writes:
+                if is_same_memory(target, traced.as_operand()):
+                    return value
         if traced.piece != self.piece:
             traced.index = self.bring_in(traced)
             traced.piece = self.piece
@@ -93,10 +131,10 @@ cdef class Recording:
 
     cdef int bring_in(self, Traced traced) except -1:
         if traced.base is None:
-            traced.settled()
+            traced.memory()
             if traced.root().is_argument:
                 self.lock(traced.root().array)
-            return self.add_input(traced.as_operand(), "an input")
+            return self.add_new_input(traced.as_operand())
         cdef int base = self.value_of(traced.base)
         cdef Py_ssize_t start = self.begin_entry(VIEW_ENTRY)
         append_word(&self.call.key, base)
@@ -159,7 +197,8 @@ cdef class Recording:
         if template is None:
             return self.run_step_now(operation, args, options, out)
         result = self.add_call(operation, template, call, args, options)
-        self.has_operations = self.steps > 0
+        self.has_operations, self.small_steps = self.steps > 0, 0
+        self.lending_gain = -libm.INFINITY if self.has_lent else 0  # strips would be lost
         self.flush_if_due()
         return result
 
@@ -228,6 +267,10 @@ cdef class Recording:
             can_wait = self.secure_inputs(call) and not template.reads_live_arrays
             if self.steps and template.on_device != self.on_device:
                 self.flush()
+            for slot in range(0 if self.writes is None else call.count):
+                traced = self.own_traced(call, slot)
+                if traced is not None and traced.has_memory():
+                    self.make_way_for(traced.as_operand())
             self.wait_for_flush()
         else:
             self.keep_for_kernel(template, call)
@@ -274,7 +317,7 @@ cdef class Recording:
     cdef inline int flush(self) except -1:
         """Runs the piece, so that every traced array that still exists has its values."""
         self.wait_for_flush()
-        return self.run_piece(None) if self.steps else self.unlock()
+        return self.run_piece(None) if self.steps or self.writes else self.unlock()
 
     cdef inline int flush_if_due(self) except -1:
         return self.flush() if self.is_due else 0
@@ -284,7 +327,7 @@ cdef class Recording:
 
         The piece stays, to run for that array if it still exists at the next step.
         """
-        if not spared.is_awaited or self.has_operations or self.is_due:
+        if not spared.is_awaited or self.has_operations or self.is_due or self.writes:
             return self.flush()
         self.wait_for_flush()
         cdef Call call = self.call.copy()
@@ -315,6 +358,9 @@ cdef class Recording:
         self.unlock()
         self.flushing_thread, self.steps = thread_identity(), 0
         try:
+            for target, value in self.writes or ():
+                targets = [*(targets or ()), target]
+                self.want(value)
             for value in range(self.awaited.used // sizeof(void *)):
                 if (<void **>self.awaited.data)[value]:
                     wanted.append(<object>(<void **>self.awaited.data)[value])
@@ -387,6 +433,10 @@ cdef Recording open_recording(operation, tuple args, dict options, int isa, bint
     if not runs:
         recording.outer_arrays, recording.guards, recording.wrapped_numbers = {}, [], []
     return recording
+
+
+cdef inline bint is_same_memory(Operand a, Operand b) noexcept:
+    return same_view(a, b) and a.view.dtype == b.view.dtype and a.space == b.space
 
 
 cdef bint any_on_device(Call call) noexcept:

@@ -56,12 +56,17 @@ cdef class Traced(ArrayProtocols):
 
     cdef settled(self):
         """Its array, to be read at once."""
+        self.recording.finish_writes()
+        return self.memory()
+
+    cdef memory(self):
+        """Its array, in which a waiting write is still missing."""
         if self.array is not None:
             return self.array
         if not self.recording.runs:
             refuse_values(self.recording)
         if self.base is not None:
-            self.array = view_of(self.base.settled(), self.view)
+            self.array = view_of(self.base.memory(), self.view)
             self.operand = self.base = self.view = None
             self.piece = 0
         else:
@@ -94,8 +99,14 @@ cdef class Traced(ArrayProtocols):
     cdef inline bint has_host_values(self) except -1:
         """Or can have them without running a step."""
         if self.array is None and self.base is not None and self.base.has_host_values():
-            self.settled()
+            self.memory()
         return type(self.array) is ndarray
+
+    cdef bint has_memory(self) except -1:
+        """On the host or on a device; or it can have without running a step."""
+        if self.array is None and self.base is not None and self.base.has_memory():
+            self.memory()
+        return self.array is not None
 
     cdef related(self, result):
         """What NumPy gave for an index, a transpose or a reshape of its array."""
@@ -103,7 +114,7 @@ cdef class Traced(ArrayProtocols):
             return result
         if self.is_writable:  # the array may be locked just now
             (<ArrayFields *><void *>result).flags |= ARRAY_WRITEABLE
-        if not self.recording.is_open:
+        if not self.recording.is_open or lend(self, result):
             return result
         cdef Traced view = traced_array(self.recording, result)
         view.owner, view.is_writable = self.root(), self.is_writable
@@ -121,7 +132,8 @@ cdef class Traced(ArrayProtocols):
         made.base = self if self.view is None or self.view.cut.reshapes else self.base
         if view.cut.reshapes and self.view is not None:
             made.base = self.base
-        made.operand = blank_operand(view.shape, like.dtype, like.on_device)
+        dtype = like.dtype if view.dtype is None else view.dtype
+        made.operand = blank_operand(view.shape, dtype, like.on_device)
         made.is_writable, self.has_views = self.is_writable, True
         return made
 
@@ -170,7 +182,10 @@ cdef class Traced(ArrayProtocols):
 
     def __getitem__(self, index):
         if type(self.array) is ndarray and is_plain_index(index):
-            return self.related(self.array[index])
+            part = self.array[index]
+            if type(part) is ndarray or self.recording.writes is None:
+                return self.related(part)
+            return self.settled()[index]
         is_array = type(index) is Traced or type(index) is ndarray
         entries = call_composite("indexed", (self, index), {}) if is_array else None
         if entries is not None:
@@ -183,7 +198,7 @@ cdef class Traced(ArrayProtocols):
         if view is None and not self.has_host_values():
             check_index(self.shape, index)
         real_index = with_arrays(index, [], 0)
-        array = self.array if self.has_host_values() else self.for_numpy()
+        array = self.settled() if self.has_host_values() else self.for_numpy()
         return self.related(array[real_index])
 
     def transpose(self, *axes):
@@ -206,13 +221,18 @@ cdef class Traced(ArrayProtocols):
                 return built_in["reshape"](self, lengths)
         if view is not None:
             return self.viewed(view)
-        array = self.array if self.has_host_values() else self.for_numpy()
+        array = self.settled() if self.has_host_values() else self.for_numpy()
         return self.related(array.reshape(*shape, **options))
 
     cdef bint is_dense(self) except -1:
         if self.view is not None:
             return self.view.cut.reshapes
         return self.array is None and not self.is_argument or self.as_operand().layout & DENSE
+
+    def __getattribute__(self, name):
+        # `__getattr__` is slow, since it comes only after an AttributeError.
+        method = known_methods.get(name)
+        return PyObject_GenericGetAttr(self, name) if method is None else bind_method(method, self)
 
     def __getattr__(self, name):
         is_ours = name in composites_by_name or name in VIEW_METHODS or name == "strides"
@@ -221,7 +241,9 @@ cdef class Traced(ArrayProtocols):
             raise AttributeError(f"'{kind.__name__}' object has no attribute '{name}'")
         if callable(getattr(kind, name)):
             method = VIEW_METHODS.get(name) or functools.partial(call_method, name)
-            return functools.partial(method, self)
+            if is_ours:
+                known_methods[name] = method
+            return bind_method(method, self)
         return by_numpy(getattr, (self, name))
 
     def __setattr__(self, name, value):
@@ -242,9 +264,9 @@ cdef class Traced(ArrayProtocols):
         if function in VIEW_FUNCTIONS and args and args[0] is self:
             return VIEW_FUNCTIONS[function](*args, **options)
         name = function.__name__
-        is_known = np.__dict__.get(name) is function or function is np.linalg.norm
+        is_known = numpy_names.get(name) is function or function is np.linalg.norm
         result = call_composite(name, args, options) if is_known else None
-        return by_numpy(function, args, options) if result is None else result
+        return by_numpy_quickly(function, args, options) if result is None else result
 
     def __reduce_ex__(self, protocol):
         return self.__array__().__reduce_ex__(protocol)
@@ -262,15 +284,22 @@ cdef class Traced(ArrayProtocols):
         return f"a traced array of shape {self.shape} and dtype {self.dtype}"
 
 
+cdef inline bint is_plain_part(part) except -1:
+    return type(part) is int or type(part) is slice or part is None or part is Ellipsis
+
+
 cdef inline bint is_plain_index(index) except -1:
     if type(index) is not tuple:
-        return type(index) is int or type(index) is slice
-    for part in <tuple>index:
-        if type(part) is not int and type(part) is not slice:
+        return is_plain_part(index)
+    cdef Py_ssize_t position
+    for position in range(PyTuple_Size(index)):
+        if not is_plain_part(<object>PyTuple_GetItem(index, position)):
             return False
     return True
 
 
+cdef object bind_method = types.MethodType
+cdef dict known_methods = {}
 cdef dict built_in = {}
 built_in_operations = built_in
 

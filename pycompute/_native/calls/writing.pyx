@@ -1,9 +1,7 @@
-# Writes into arrays. Each runs at once, in one loop with the steps that lead up to it, so that any
-# other name for the same memory sees it in time.
+# Writes into arrays. Each runs in one loop with the steps that lead up to it. That is at once, so
+# that any other name for the same memory sees it in time, unless the function is sealed.
 
-cdef frozenset OPERATOR_OPCODES = frozenset(
-    [opcode.opmap.get(name) for name in ("BINARY_OP", "STORE_SUBSCR", "STORE_SLICE")]
-)
+cdef frozenset OPERATOR_OPCODES = OPERATORS | ASSIGNMENTS
 cdef bint stack_owns_references = sys.version_info < (3, 14)
 
 
@@ -14,10 +12,13 @@ cdef Traced unnamed(value):
     """
     if type(value) is not Traced or reference_count(<PyObject *>value) > 1:
         return None
-    if not (<Traced>value).is_awaited or not stack_owns_references:
+    cdef Traced traced = value
+    if traced.base is not None and traced.base is traced.owner:  # the view may be its last name
+        traced = traced.base if reference_count(<PyObject *>traced.base) == 2 else None
+    if traced is None or not traced.is_awaited or not stack_owns_references:
         return None
     frame = sys._getframe()
-    return value if frame.f_code.co_code[frame.f_lasti] in OPERATOR_OPCODES else None
+    return traced if frame.f_code.co_code[frame.f_lasti] in OPERATOR_OPCODES else None
 
 
 cdef bint can_write(Recording recording, target) except -1:
@@ -28,14 +29,16 @@ cdef bint can_write(Recording recording, target) except -1:
             return True
         if not recording.runs:
             return False
-        array = (<Traced>target).settled()
+        array = (<Traced>target).memory()
     if recording.runs and is_device_array(array):
         check_device_target(array)
         return True
     if not recording.runs or type(array) is not ndarray or not can_trace(array):
         return False
-    if may_overlap_itself(operand_for(array)):
+    cdef Operand operand = operand_for(array)
+    if may_overlap_itself(operand):
         return False
+    recording.make_way_for(operand)
     if (<ArrayFields *><void *>array).flags & ARRAY_WRITEABLE:
         return True
     return type(target) is Traced and any([each is array for each in recording.locked or ()])
@@ -54,17 +57,40 @@ cdef bint write(Recording recording, target, Traced value, str casting, Traced s
         recording.flush_if_due()
         return True
     array = (<Traced>target).array if type(target) is Traced else target
-    recording.want(recording.value_of(value))
+    recording.add_write(operand_for(array), recording.value_of(value))
     value.abandon()
     if spent is not None:
         spent.abandon()
-    recording.run_piece([operand_for(array)])
+    if recording.is_due or not can_wait(recording, target):
+        recording.flush()
     return True
 
 
+cdef bint can_wait(Recording recording, target) except -1:
+    """A write to a part would seldom share its loop with the next."""
+    if not recording.is_sealed or type(target) is not Traced:
+        return False
+    cdef Traced traced = target
+    if traced.may_change_unseen() or traced.root().array is None:
+        return False
+    return same_view(traced.as_operand(), traced.root().as_operand()) and is_another_write_ahead()
+
+
+cdef bint write_transposed(target, str name, tuple operands, Traced spent) except -1:
+    cdef list order = memory_order((target, *operands))
+    if order is None or not is_host_array(target) or target.ndim != len(order):
+        return False
+    target, operands = turned(target, order), all_turned(operands, order)
+    return fuser_of((target, *operands), True) is not None and write_ufunc(
+        target, name, operands, spent
+    )
+
+
 cdef bint write_ufunc(target, str name, tuple operands, Traced spent) except -1:
-    cdef Recording recording = fuser_of((target, *operands))
-    if recording is None or not can_write(recording, target):
+    cdef Recording recording = fuser_of((target, *operands), True)
+    if recording is None:
+        return write_transposed(target, name, operands, spent)
+    if not can_write(recording, target):
         return False
     value = record_numpy_step(recording, "ufunc", (name, *operands))
     return write(recording, target, value, "same_kind", spent)
@@ -72,6 +98,9 @@ cdef bint write_ufunc(target, str name, tuple operands, Traced spent) except -1:
 
 cdef operate_in_place(str name, function, target, other):
     cdef Traced spent = unnamed(other)
+    if is_small_step((target, other)):
+        flush_current()
+        return small_step(function, (target, other))
     if is_traced_scalar(target):
         return operate(name, function, (target, other))
     if write_ufunc(target, name, (target, other), spent):
@@ -117,7 +146,7 @@ cdef int set_item(Traced array, index, value) except -1:
             return 0
     elif type(index) is Traced and write_where(array, index, value, unnamed(index)):
         return 0
-    if is_plain_index(index) and (type(value) is Traced or type(value) in REAL_SCALARS):
+    if is_plain_index(index) and (is_host_array(value) or type(value) in REAL_SCALARS):
         array.for_numpy()[index] = (<Traced>value).for_numpy() if type(value) is Traced else value
     else:
         by_numpy(operator.setitem, (array, index, value))

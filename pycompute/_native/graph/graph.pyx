@@ -256,6 +256,8 @@ cdef Node dense_copy_node(Tensor tensor):
 
 cdef bint is_transpose(View view, tuple base_shape) except -1:
     cdef int axis, ndim = len(view.shape)
+    if view.dtype is not None:
+        return False
     if ndim != len(base_shape) or ndim < 2 or view.cut.axes[ndim - 1] == ndim - 1:
         return False
     for axis in range(ndim):

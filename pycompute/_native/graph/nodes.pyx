@@ -93,7 +93,9 @@ cdef Tensor tensor_for(Operand operand, str name):
 
 
 cdef Tensor view_tensor(Tensor base, View view):
-    cdef Tensor tensor = Tensor(view.shape, base.dtype, base.name)
+    cdef Tensor tensor = Tensor(
+        view.shape, base.dtype if view.dtype is None else view.dtype, base.name
+    )
     tensor.base, tensor.view, tensor.on_device = base, view, base.on_device
     return tensor
 
@@ -147,7 +149,7 @@ cdef class Read:
     cdef readonly Tensor tensor
     cdef readonly Span rows, columns
     cdef readonly int layout
-    cdef readonly bint in_place  # the first output may be the very same view
+    cdef readonly bint in_place  # the first output, or any of an expression, may be its very view
     cdef public object axes, granules  # what `local` declares
 
     def __cinit__(

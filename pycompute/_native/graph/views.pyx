@@ -12,6 +12,7 @@ cdef class View:
     cdef pc_cut cut
     cdef int base_ndim
     cdef readonly tuple shape
+    cdef readonly object dtype  # as which it takes the base's bytes, or None for the base's own
 
     @property
     def reshapes(self):
@@ -49,6 +50,7 @@ cdef class View:
         cdef View view = View.__new__(View)
         cdef int axis
         view.base_ndim, view.shape = self.base_ndim, tuple([each[2] for each in axes])
+        view.dtype = self.dtype
         memcpy(view.cut.starts, self.cut.starts, sizeof(view.cut.starts))
         for axis in range(len(axes)):
             view.cut.axes[axis], view.cut.steps[axis], _ = axes[axis]
@@ -145,8 +147,9 @@ cdef int check_index(tuple shape, index) except -1:
 
 cdef view_of(base, View view):
     offset, strides = view.place(base.strides, base.dtype.itemsize)
+    dtype = base.dtype if view.dtype is None else view.dtype
     if type(base) is not ndarray:
-        return device_side().view_of(base, offset, view.shape, strides)
+        return device_side().view_of(base, offset, view.shape, strides, dtype)
     if not base.size or 0 in view.shape:
-        return base.reshape(-1)[:0].reshape(view.shape)
-    return ndarray(view.shape, base.dtype, base, offset, strides)
+        return base.reshape(-1)[:0].reshape(view.shape).view(dtype)
+    return ndarray(view.shape, dtype, base, offset, strides)

@@ -90,7 +90,7 @@ cdef bint works_in_place(Program program, Tensor source, Tensor target) except -
                     return False
                 derived.update(node.outputs)
         if target in node.outputs:
-            if node.first() is not target:
+            if node.first() is not target and node.primitive != "expression":
                 return False
             is_written = True
     return target in derived

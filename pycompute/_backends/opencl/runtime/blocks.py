@@ -14,15 +14,15 @@ from pycompute._pycompute import Operand, Turn, device_lock
 def sliced(array: Any, index: tuple[int | slice, ...]) -> Array:
     """pyopencl's own slicing refuses empty ranges."""
     part = ArrayRef(array.base_data, 0, array.shape, array.strides, array.dtype)[index]
-    return view_of(array, part.offset, part.shape, part.strides)
+    return view_of(array, part.offset, part.shape, part.strides, array.dtype)
 
 
-def view_of(array: Any, offset: int, shape: Shape, strides: Shape) -> Array:
+def view_of(array: Any, offset: int, shape: Shape, strides: Shape, dtype: DType) -> Array:
     """It shares the array's events, and starts `offset` bytes after it."""
     return Array(
         array.queue or array.context,
         shape,
-        array.dtype,
+        dtype,
         allocator=array.allocator,
         data=array.base_data,
         offset=array.offset + offset if all(shape) else 0,

@@ -17,7 +17,8 @@ def astype(x: Any, dtype: Any, *, copy: bool = True) -> Any:
 
 @composite()
 def copy(a: Any) -> Any:
-    return astype(a, a.dtype)
+    """Not of a transposed array, which the method and the function lay out differently."""
+    return astype(a, a.dtype) if can_fuse((a,)) else None
 
 
 @composite()
