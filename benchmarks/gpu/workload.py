@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -83,6 +84,18 @@ class Workload:
             error = (ours - _as_torch(peer()).reshape(ours.shape)).abs().max().item()
             if not error <= self.tolerance:
                 raise ValueError(f"{self.operation.__name__} differs from {name} by {error}")
+
+
+class InPlace(Workload):
+    """A pipeline that writes into its first `written` arguments, so it is called and not configured."""
+
+    def __init__(self, function: Callable[..., Any], args: tuple[Any, ...], written: int) -> None:
+        self.operation, self.args = pc.pipeline(function), _ours(args)
+        self.peers = {"torch": functools.partial(function, *args)}
+        self.options, self.tolerance = {}, 1e-5
+        run = functools.partial(self.operation, *self.args)
+        self.kernel = SimpleNamespace(run=run, out=self.args[0])
+        self.moved = _bytes_in((self.args, self.args[:written]))
 
 
 def beside_the_cpu(operation: Any, *args: Any, tolerance: float = 0, **options: Any) -> Workload:

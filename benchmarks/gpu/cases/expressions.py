@@ -2,10 +2,15 @@
 
 from collections.abc import Callable
 from functools import partial
+from operator import methodcaller
 from typing import Any
 
+import numpy as np
+import torch
+from scipy import special
+
 import pycompute as pc
-from benchmarks.gpu.workload import Workload, benchmark, random
+from benchmarks.gpu.workload import InPlace, Workload, benchmark, random
 from benchmarks.workload import Size
 
 WORDS = [(8192, 8192)]
@@ -42,3 +47,41 @@ def fused(
     args = tuple(random(dtype, *size) for _ in range(count))
     peers: dict[str, Callable[[], Any]] = {"torch": partial(function, *args)}
     return Workload(pc.pipeline(function), args, peers, tolerance=1e-5)
+
+
+def crossfade(front: Any, back: Any, as_floats: Any, as_bytes: Any) -> Any:
+    cover = as_floats(front[..., 3:]) / 255
+    return as_bytes(back + cover * (as_floats(front[..., :3]) - back))
+
+
+@benchmark("RGBA over RGB, uint8", WORDS)
+def channels(size: Size) -> Workload:
+    args = random("uint8", *size, 4), random("uint8", *size, 3)
+    casts = methodcaller("astype", np.float32), methodcaller("astype", np.uint8)
+    peer = partial(crossfade, *args, torch.Tensor.float, torch.Tensor.byte)
+    ours = pc.pipeline(lambda front, back: crossfade(front, back, *casts))
+    return Workload(ours, args, {"torch": peer}, tolerance=1)
+
+
+def log_normal_band(low: Any, high: Any, log: Any, erf: Any) -> Any:
+    return (erf(log(high) * 0.5**0.5) - erf(log(low) * 0.5**0.5)) / 2
+
+
+@benchmark("log-normal probability, float32", WORDS)
+def functions(size: Size) -> Workload:
+    args = random("float32", *size).exp(), random("float32", *size).exp()
+    peer = partial(log_normal_band, *args, torch.log, torch.erf)
+    ours = pc.pipeline(lambda low, high: log_normal_band(low, high, np.log, special.erf))
+    return Workload(ours, args, {"torch": peer}, tolerance=1e-5)
+
+
+def fall(position: Any, speed: Any, force: Any) -> Any:
+    speed *= 0.99
+    speed += force * 0.01
+    position += speed * 0.01
+    return position
+
+
+@benchmark("three updates in place, float32", WORDS)
+def updates(size: Size) -> Workload:
+    return InPlace(fall, tuple(random("float32", *size) for _ in range(3)), written=2)

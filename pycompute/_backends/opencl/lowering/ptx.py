@@ -9,7 +9,7 @@ import pyopencl as cl
 class Ptx(NamedTuple):
     """The least compute capability and PTX version of each are from NVIDIA's PTX ISA manual."""
 
-    basics: bool = False  # shfl.sync (3.0, PTX 6.0); prmt and ld.global.cs (2.0, PTX 2.0)
+    basics: bool = False  # shfl.sync (3.0, PTX 6.0); prmt, ex2 and ld.global.cs (2.0, PTX 2.0)
     dp4a: bool = False  # 6.1, PTX 5.0
     no_allocate: bool = False  # ld.global.nc.L1::no_allocate (7.0, PTX 7.4)
 

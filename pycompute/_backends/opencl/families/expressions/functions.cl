@@ -50,7 +50,7 @@ BINARY(floor_divide, ulong, b ? a / b : 0)
 
 // NumPy leaves a float that does not fit an integer to the CPU. These give what x86 does.
 #define WHOLE_PARTS(type)                                                                          \
-  INLINE int int_from_##type(type a) { return fabs(a) < 0x1p31f ? (int)a : INT_MIN; }              \
+  INLINE int int_from_##type(type a) { return fabs(a) < 0x1p31f ? a : -0x1p31f; }                  \
   INLINE long long_from_##type(type a) { return fabs(a) < 0x1p63f ? (long)a : LONG_MIN; }          \
   INLINE ulong ulong_from_##type(type a) {                                                         \
     return a >= 0x1p63f ? long_from_##type(a - 0x1p63f) ^ LONG_MIN : long_from_##type(a);          \
@@ -98,7 +98,6 @@ BINARY(floor_divide, ulong, b ? a / b : 0)
   BUILT_IN(sin, type)                                                                              \
   BUILT_IN(cos, type)                                                                              \
   BUILT_IN(tanh, type)                                                                             \
-  BUILT_IN(erf, type)                                                                              \
   UNARY(arctan, type, atan(a))                                                                     \
   UNARY(expit, type, divide_##type(1, 1 + exp(-a)))                                                \
   BINARY(arctan2, type, atan2(a, b))                                                               \
@@ -109,7 +108,31 @@ BINARY(floor_divide, ulong, b ? a / b : 0)
 FLOAT(float, DIVIDING)
 #ifdef cl_khr_fp64
 FLOAT(double, double)
+BUILT_IN(erf, double)
 #endif
+
+INLINE float exp2_if_normal(float a) {
+#if NVIDIA
+  __asm__("ex2.approx.ftz.f32 %0, %0;" : "+f"(a));
+  return a;
+#else
+  return exp2(a);
+#endif
+}
+
+// A driver's may be 16 units off, and NVIDIA's takes a third longer. The polynomials are minimax
+// fits of erf(a) / a - 1 in a², and beyond 0.875 of log2(erfc(a)) / a.
+INLINE float erf_float(float a) {
+  const float square = a * a, size = fabs(a);
+  float near = fma(-0.00062031846f, square, 0.0050321687f);
+  near = fma(fma(near, square, -0.026791455f), square, 0.11282455f);
+  near = fma(fma(near, square, -0.3761255f), square, 0.12837915f);
+  float far = fma(fma(-1.4065425e-05f, size, 0.00044437885f), size, -0.0051685586f);
+  far = fma(fma(far, size, 0.034099456f), size, -0.1530572f);
+  far = fma(fma(far, size, -0.91645604f), size, -1.6282647f);
+  const float whole = copysign(1 - exp2_if_normal(far * size), a);
+  return size > 0.875f ? whole : fma(near, a, a);
+}
 
 // A GPU converts short integers at a quarter of the rate at which it does this.
 INLINE float float_from_ushort(ushort a) { return as_float(as_uint(0x1p23f) | a) - 0x1p23f; }

@@ -18,18 +18,28 @@ from pycompute._backends.opencl.families.expressions.operands import (
     by_value,
     describe,
     pixels_in,
+    row_alignment,
 )
 from pycompute._backends.opencl.families.numbers import power_of_two_from
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.axes import with_merged_axes
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import type_name
-from pycompute._graph.expressions import Reduction, Term
+from pycompute._graph.expressions import TRANSCENDENTALS, Reduction, Term
 from pycompute._graph.tensors import DType, Shape
 
 PACK_BYTES = 16
+MANY_FUNCTIONS = 3
 FEWEST_STEPS, MOST_STEPS = 4, 16  # packs that a work-item reduces, where there is a choice
+MOST_SINGLE_STEPS = 32  # if those are single elements
 ADJACENT_RESULTS = 32  # that neighbours work on, if those lie side by side in the inputs
+
+
+def _pack_bytes(body: Body, views: Sequence[ArrayRef]) -> int:
+    """Where arithmetic takes longer than memory, finding the arrays is shared by more elements."""
+    is_heavy = sum(term.function in TRANSCENDENTALS for term in body.terms) >= MANY_FUNCTIONS
+    are_words = all(row_alignment(view) >= PACK_BYTES for view in views)
+    return 2 * PACK_BYTES if is_heavy and are_words else PACK_BYTES
 
 
 def _elements(job: Job, body: Body, inputs: Sequence[ArrayRef]) -> None:
@@ -38,7 +48,7 @@ def _elements(job: Job, body: Body, inputs: Sequence[ArrayRef]) -> None:
     if views[0].ndim == 1 or views[0].shape[-1] > MOST_CHANNELS:
         views = [view.with_last_axis() for view in views]
     *rows, width, _ = views[0].shape
-    (nbytes,) = job.choose("work", (PACK_BYTES,), [(2 * PACK_BYTES,), (4 * PACK_BYTES,)])
+    (nbytes,) = job.choose("work", (_pack_bytes(body, views),), [(8,), (16,), (32,), (64,)])
     pixels = pixels_in(nbytes, views, width) if moves_of(views[-1]) & DENSE else 1
     packs = math.prod(rows) * -(-width // pixels)
     args, defines = describe(job, body, views[: len(inputs)], views[len(inputs) :], pixels)
@@ -77,7 +87,7 @@ def _reduce(
     pixels = pixels_in(PACK_BYTES, inputs, width) if adjacent == 1 else 1
     packs, items = math.prod(rows) * -(-width // pixels), job.folding_items
     team = min(power_of_two_from(packs // FEWEST_STEPS), max(items // adjacent, 1))
-    span = team * MOST_STEPS if may_cut else packs
+    span = team * (MOST_STEPS if pixels > 1 else MOST_SINGLE_STEPS) if may_cut else packs
     segments = -(-packs // span)
     parts = job.scratch((*out.shape, segments), out.dtype) if segments > 1 else out.with_last_axis()
 

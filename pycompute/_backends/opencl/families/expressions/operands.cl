@@ -3,8 +3,7 @@
 // INPUTS and OUTPUTS call a macro with the name of each array, its position, its type, the type of
 // the words that it moves in, and how it moves. TERMS works on the lane `k` of the packs.
 //
-// PICKED lists the inputs that are some channels of a dense image. It gives that image's number of
-// channels, the first that is picked, and the step to the next.
+// Inputs that are PICKED are channels of one of the IMAGES, which moves in words for them all.
 #include "expressions/functions.cl"
 
 #define LANES (PIXELS * CHANNELS)
@@ -42,7 +41,9 @@ typedef global const long *layout_argument;
 #define LOCATE(name, position, type, word, moves)                                                  \
   global char *name##_start = name##_data + OFFSET(position);                                      \
   UNROLLED_FOR (int axis = 0; axis < AXES; axis++)                                                 \
-    name##_start += (long)at[axis] * STRIDE(position, axis);                                       \
+    name##_start +=                                                                                \
+        (long)at[axis] * (axis == AXES - 1 && (moves) & DENSE ? (long)sizeof(type) * CHANNELS      \
+                                                              : STRIDE(position, axis));           \
   union {                                                                                          \
     type lanes[LANES];                                                                             \
     word words[LANES * sizeof(type) / sizeof(word)];                                               \
@@ -53,38 +54,52 @@ typedef global const long *layout_argument;
                    ((moves) & MOVES_BY_PIXEL ? STRIDE(position, AXES - 1) * (pixel) : 0) +         \
                    ((moves) & MOVES_BY_CHANNEL ? STRIDE(position, AXES) * (channel) : 0))
 
+// NVIDIA's compiler takes four instructions to get at a byte, if it sees the vector behind a word.
+INLINE uint opaque(uint word) {
+#if NVIDIA
+  __asm__("" : "+r"(word));
+#endif
+  return word;
+}
+
+#define LOAD_WORDS(pack, type, word, start)                                                        \
+  if (sizeof(type) == 1 && sizeof(word) >= 4) {                                                    \
+    union {                                                                                        \
+      word words[sizeof(pack) / sizeof(word)];                                                     \
+      uint quads[(sizeof(pack) + 3) / 4];                                                          \
+    } wide;                                                                                        \
+    UNROLLED_FOR (int k = 0; k < sizeof(pack) / sizeof(word); k++)                                 \
+      wide.words[k] = ((global word *)(start))[k];                                                 \
+    EACH_LANE(int k = 0; k < sizeof(pack); k++)                                                    \
+    pack.lanes[k] = opaque(wide.quads[k / 4]) >> k % 4 * 8;                                        \
+  } else {                                                                                         \
+    UNROLLED_FOR (int k = 0; k < sizeof(pack) / sizeof(word); k++)                                 \
+      pack.words[k] = ((global word *)(start))[k];                                                 \
+  }
+
 // Lanes beyond the row repeat its last pixel.
 #define LOAD_UP_TO(pixels, name, position, type, moves)                                            \
   EACH_LANE(int k = 0; k < LANES; k++)                                                             \
   name.lanes[k] = ELEMENT(name, position, type, moves, min(k / CHANNELS, pixels - 1), k % CHANNELS);
-#define LOAD_PART(name, position, type, word, moves) LOAD_UP_TO(pixels, name, position, type, moves)
 #define LOAD_WHOLE(name, position, type, word, moves)                                              \
-  if ((moves) & DENSE)                                                                             \
-    UNROLLED_FOR (int k = 0; k < sizeof(name) / sizeof(word); k++)                                 \
-      name.words[k] = ((global word *)name##_start)[k];                                            \
-  else if (!((moves) & IS_PICKED))                                                                 \
-  LOAD_UP_TO(PIXELS, name, position, type, moves)
-#define PICK(name, type, word, channels, first, step)                                              \
-  {                                                                                                \
-    union {                                                                                        \
-      type lanes[PIXELS * channels];                                                               \
-      word words[PIXELS * channels * sizeof(type) / sizeof(word)];                                 \
-    } image;                                                                                       \
-    UNROLLED_FOR (int k = 0; k < sizeof(image) / sizeof(word); k++)                                \
-      image.words[k] = ((global word *)((global type *)name##_start - first))[k];                  \
-    EACH_LANE(int k = 0; k < LANES; k++)                                                           \
-    name.lanes[k] = image.lanes[k / CHANNELS * channels + first + k % CHANNELS * step];            \
+  if ((moves) & DENSE) {                                                                           \
+    LOAD_WORDS(name, type, word, name##_start)                                                     \
+  } else if (!((moves) & IS_PICKED)) {                                                             \
+    LOAD_UP_TO(PIXELS, name, position, type, moves)                                                \
   }
-// The channels after those of a row's last pixel may lie outside the buffer.
-#define UNLESS_LAST(name, type, word, channels, first, step) &&WIDTH - at[AXES - 1] > PIXELS
 
-// The inputs' packs at `at`, and how many `pixels` of them lie in the row.
-#define LOAD_INPUTS                                                                                \
-  const int pixels = PIXELS == 1 ? 1 : min(WIDTH - at[AXES - 1], (INDEX)PIXELS);                   \
-  INPUTS(LOCATE)                                                                                   \
-  if (pixels == PIXELS PICKED(UNLESS_LAST)) {                                                      \
-    INPUTS(LOAD_WHOLE)                                                                             \
-    PICKED(PICK)                                                                                   \
-  } else {                                                                                         \
-    INPUTS(LOAD_PART)                                                                              \
-  }
+// An image is named after an input, which starts at its channel `first`.
+#define LOAD_IMAGE(name, type, word, channels, first)                                              \
+  union {                                                                                          \
+    type lanes[PIXELS * channels];                                                                 \
+    word words[PIXELS * channels * sizeof(type) / sizeof(word)];                                   \
+  } name##_image;                                                                                  \
+  LOAD_WORDS(name##_image, type, word, (global type *)name##_start - first)
+#define PICK(name, image, channels, first, step)                                                   \
+  EACH_LANE(int k = 0; k < LANES; k++)                                                             \
+  name.lanes[k] = image##_image.lanes[k / CHANNELS * channels + first + k % CHANNELS * step];
+
+// The inputs' packs at `at`. An image may have to be followed by SPARE_PIXELS, to be read whole.
+#define PIXELS_LEFT (WIDTH - at[AXES - 1])
+#define IS_WHOLE (PIXELS == 1 || PIXELS_LEFT >= PIXELS + SPARE_PIXELS)
+#define LOAD_PACKS INPUTS(LOAD_WHOLE) IMAGES(LOAD_IMAGE) PICKED(PICK)

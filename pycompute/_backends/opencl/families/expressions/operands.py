@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pycompute._backends.opencl.families.elementwise.launchers import DENSE, MOST_CHANNELS, moves_of
+from pycompute._backends.opencl.families.elementwise.launchers import DENSE, moves_of
+from pycompute._backends.opencl.families.expressions.picking import WORDS, picks_in, picks_listed
 from pycompute._backends.opencl.families.expressions.printing import statements
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.by_value import ByValue, scalar
@@ -15,7 +16,6 @@ from pycompute._backends.opencl.lowering.source import Code, Define, type_name
 from pycompute._graph.expressions import Term
 from pycompute._graph.tensors import BOOL, F32, F64, I64, U8, U32, U64, DType
 
-WORDS = {4: "uint", 8: "uint2", 16: "uint4"}
 MOST_ARGUMENTS = 120  # of 8 bytes, beside a kernel's own; any device takes 1024 bytes in all
 MOST_PIXELS = 16
 IS_PICKED = 8
@@ -40,28 +40,17 @@ def pixels_in(nbytes: int, views: Sequence[ArrayRef], width: int) -> int:
     return min(nbytes // widest, MOST_PIXELS) if width >= MOST_PIXELS else 1
 
 
+def row_alignment(view: ArrayRef) -> int:
+    return view.laid_out(view.shape[:-1], view.strides[:-1]).alignment
+
+
 def _word(view: ArrayRef, pixels: int) -> str:
     """The widest type that a pack divides into, if all packs are aligned for it."""
     nbytes = math.gcd(pixels * view.shape[-1] * view.dtype.itemsize, max(WORDS))
-    is_aligned = view.laid_out(view.shape[:-1], view.strides[:-1]).alignment % nbytes == 0
+    is_aligned = row_alignment(view) % nbytes == 0
     is_wider = nbytes in WORDS and nbytes > view.dtype.itemsize
     fits = is_aligned and is_wider and moves_of(view) & DENSE
     return WORDS[nbytes] if fits else type_name(view.dtype)
-
-
-def _picking(view: ArrayRef, pixels: int) -> str | None:
-    """What PICKED says of it, if it is some channels of an image whose packs are aligned words."""
-    size, (*_, by_pixel, by_channel) = view.dtype.itemsize, view.strides
-    channels, step = by_pixel // size, by_channel // size if view.shape[-1] > 1 else 0
-    if moves_of(view) & DENSE or not 0 < channels <= MOST_CHANNELS:
-        return None
-    nbytes = math.gcd(pixels * by_pixel, max(WORDS))
-    first = view.offset % nbytes // size
-    image = view.laid_out(view.shape[:-1], view.strides[:-1], moved=-first * size)
-    is_inside = all(0 <= each < channels for each in (first, first + step * (view.shape[-1] - 1)))
-    if pixels == 1 or nbytes not in WORDS or image.alignment % nbytes or not is_inside:
-        return None
-    return f"{type_name(view.dtype)}, {WORDS[nbytes]}, {channels}, {first}, {step}"
 
 
 def _listed(
@@ -100,10 +89,10 @@ def describe(
         *numbers.values(),
         ByValue(layout, I64) if fits else job.table(np.array(layout, I64)).base_data,
     ]
-    picked = {k: how for k, view in enumerate(inputs) if (how := _picking(view, pixels))}
+    picks = picks_in(inputs, pixels)
     return args, {
-        "INPUTS(each)": _listed("in", inputs, 0, pixels, picked),
-        "PICKED(each)": Code(f"each(in{k}, {how})" for k, how in picked.items()),
+        "INPUTS(each)": _listed("in", inputs, 0, pixels, picks),
+        **picks_listed(picks),
         "OUTPUTS(each)": _listed("out", outputs, len(inputs), pixels),
         "NUMBERS": Code(f"{type_name(each.dtype)} {name}," for name, each in numbers.items()),
         "TERMS": statements(body.terms, body.results),

@@ -4,6 +4,8 @@
 // its last axis. A team of work-items, `spacing` apart in their group, shares one segment.
 #include "expressions/operands.cl"
 
+#define LOAD_PART(name, position, type, word, moves) LOAD_UP_TO(pixels, name, position, type, moves)
+
 // With single elements, a GPU has enough loads under way only if it starts several at once.
 #if IN_BATCHES
 #define EACH_STEP _Pragma("unroll 8") for
@@ -27,7 +29,13 @@ kernel GROUP(ITEMS, 1, 1) void reduction(ARGUMENTS, T neutral, long results, lon
   EACH_STEP(INDEX step = 0; step < steps; step++) {
     const INDEX pack = start + step * team;
     UNRAVEL(pack, KEPT, AXES);
-    LOAD_INPUTS
+    const int pixels = PIXELS == 1 ? 1 : min(PIXELS_LEFT, (INDEX)PIXELS);
+    INPUTS(LOCATE)
+    if (IS_WHOLE) {
+      LOAD_PACKS
+    } else {
+      INPUTS(LOAD_PART)
+    }
     const INDEX first_place = (KEPT == AXES - 1 ? 0 : pack / PACKS_IN_A_ROW * WIDTH) + at[AXES - 1];
     T part = neutral;
     EACH_LANE(int k = 0; k < LANES; k++) {
