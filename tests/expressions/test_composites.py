@@ -64,7 +64,7 @@ def test_it_has_a_kernel(function):
 @pytest.mark.parametrize(
     "function",
     [
-        lambda x: np.pad(x, 200, "reflect"),
+        lambda x: np.pad(x[:2], 200, "reflect"),
         lambda x: np.pad(x, 1, "mean"),
         lambda x: np.concatenate([x, x], axis=None),
         lambda x: np.linalg.norm(x, 1),
@@ -120,3 +120,16 @@ def test_float64_is_rounded_to_float16_once():
     x = np.concatenate(sizes) * [[1], [-1]]
     with np.errstate(over="ignore"):
         assert_same(through_kernel(lambda x: x.astype("f2"), x), x.astype("f2"))
+
+
+@pytest.mark.parametrize("mode", ["constant", "edge", "wrap", "reflect", "symmetric"])
+def test_borders_of_any_width(mode):
+    options = {"constant_values": ((1, 2), (3, 4), (5.5, 6))} if mode == "constant" else {}
+    x = np.arange(15, dtype=np.int16).reshape(3, 1, 5)
+    for widths in 0, 1, (0, 3), ((7, 2), (2, 1), (4, 13)), ((6, 6), (0, 0), (10, 5)):
+
+        def function(x, widths=widths):
+            return np.pad(x, widths, mode, **options)
+
+        assert_same(through_kernel(function, x), function(x))
+    assert_same(pc.pipeline(lambda x: np.pad(x, 140, mode))(X), np.pad(X, 140, mode))

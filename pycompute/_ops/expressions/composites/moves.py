@@ -8,11 +8,13 @@ import numpy as np
 
 from pycompute._ops.expressions.composites import composite
 from pycompute._ops.nn.copies import concatenate as joined
-from pycompute._pycompute import can_fuse
+from pycompute._pycompute import can_fuse, decline, fused_step
+
+MOST_TURNS = 32  # of an array in its own border, each of which is a part to join
 
 
 def _part(a: Any, axis: int, start: int | None, stop: int | None, step: int = 1) -> Any:
-    return a[(*[slice(None)] * range(a.ndim)[axis], slice(start, stop, step))]
+    return a[(slice(None),) * range(a.ndim)[axis] + (slice(start, stop, step),)]
 
 
 @composite()
@@ -35,42 +37,71 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     if not can_fuse((a,)) or not a.size:
         return None
     if axis is None:
-        return (
-            np.roll(a.reshape(-1), shift, 0).reshape(a.shape) if a.ndim > 1 else roll(a, shift, 0)
-        )
-    moves = [(operator.index(by), operator.index(along)) for by, along in np.broadcast(shift, axis)]
+        flat = roll(a.reshape(-1) if a.ndim > 1 else a, shift, 0)
+        return flat if flat is None or a.ndim == 1 else flat.reshape(a.shape)
+    pairs = [(shift, axis)] if type(shift) is type(axis) is int else np.broadcast(shift, axis)
+    moves = [(operator.index(by), operator.index(along)) for by, along in pairs]
     for by, along in moves:
         seam = -by % a.shape[along]
         a = joined([_part(a, along, seam, None), _part(a, along, None, seam)], axis=along)
     return a if moves else None
 
 
-def _borders(a: Any, axis: int, before: int, after: int, mode: str, value: Any) -> list[Any]:
-    """The array, between the parts that `pad` adds on one axis."""
-    part, length = partial(_part, a, axis), a.shape[axis]
-    if mode == "constant":
-        return [np.full_like(part(0, before), value), a, np.full_like(part(0, after), value)]
-    if mode == "edge":
-        return [*[part(0, 1)] * before, a, *[part(-1, None)] * after]
-    if mode == "wrap":
-        return [part(length - before, None), a, part(0, after)]
-    skipped = int(mode == "reflect")
-    mirrored = partial(_part, part(None, None, -1), axis)
-    start = length - skipped
-    return [mirrored(start - before, start), a, mirrored(skipped, skipped + after)]
+def _repeated(a: Any, axis: int, edge: int, width: int, element: Any) -> Any:
+    """The element, or else the array's edge, `width` times along an axis."""
+    part = _part(a, axis, edge, edge + 1)
+    if element is not None:
+        part = fused_step("filled", (a,), (part, element))
+    shape = (*a.shape[:axis], width, *a.shape[axis + 1 :])
+    return part if width == 1 else fused_step("assigned", (a,), (part, a.dtype, shape, "no"))
+
+
+def _cycled(forth: Any, back: Any, axis: int, width: int) -> list[Any]:
+    """`width` elements along an axis, from the two arrays in turn."""
+    turns, rest = divmod(width, forth.shape[axis])
+    parts = [back if turn % 2 else forth for turn in range(turns + 1)]
+    return [*parts[:-1], _part(parts[-1], axis, 0, rest)]
+
+
+def _border(a: Any, axis: int, is_after: bool, width: int, mode: str, element: Any) -> list[Any]:
+    """The parts that `pad` adds on one side."""
+    length = a.shape[axis]
+    if not width:
+        return []
+    if mode in ("constant", "edge") or length == 1:
+        return [_repeated(a, axis, (length - 1) * is_after, width, element)]
+    if mode == "wrap" and width <= length:
+        return [_part(a, axis, 0, width) if is_after else _part(a, axis, -width, None)]
+    # Walking outwards, either side is like the end of the array or of its mirror image.
+    mirror = partial(_part, axis=axis, start=None, stop=None, step=-1)
+    outwards, skipped = a if is_after else mirror(a), int(mode == "reflect")
+    turns = outwards if mode == "wrap" else mirror(outwards), outwards
+    first, second = (_part(each, axis, skipped, None) for each in turns)
+    parts = _cycled(first, second, axis, width)
+    return parts if is_after else [mirror(each) for each in reversed(parts)]
+
+
+def _for_each_side(value: Any, ndim: int) -> list[Any]:
+    return [(value, value)] * ndim if type(value) is int else np.broadcast_to(value, (ndim, 2)).tolist()
 
 
 @composite()
 def pad(array: Any, pad_width: Any, mode: str = "constant", **options: Any) -> Any:
-    value = options.pop("constant_values", 0) if mode == "constant" else 0
+    values = options.pop("constant_values", 0) if mode == "constant" else 0
     if options or mode not in ("constant", "edge", "wrap", "reflect", "symmetric"):
         return None
-    widths = np.broadcast_to(pad_width, (array.ndim, 2))
-    if widths.dtype.kind != "i" or not ((widths >= 0) & (array.shape > widths.T).T).all():
+    if not array.ndim or not array.size or not can_fuse((array,)):
         return None
-    if np.ndim(value) or not array.ndim or not can_fuse((array,), only_if_pending=True):
+    widths, sides = _for_each_side(pad_width, array.ndim), _for_each_side(values, array.ndim)
+    if any(type(width) is not int or width < 0 for pair in widths for width in pair):
         return None
-    element = np.array(value, array.dtype)[()]
-    for axis, (before, after) in enumerate(widths.tolist()):
-        array = joined(_borders(array, axis, before, after, mode, element), axis=axis)
-    return array
+    turns = [max(pair) // length for pair, length in zip(widths, array.shape, strict=True)]
+    if mode not in ("constant", "edge") and max(turns) > MOST_TURNS:
+        return decline("the array is repeated too often")
+    padded = array
+    for axis, pair in enumerate(widths):
+        elements = [np.array(each, array.dtype)[()] if mode == "constant" else None for each in sides[axis]]
+        before, after = (_border(padded, axis, bool(k), pair[k], mode, elements[k]) for k in (0, 1))
+        if before or after:
+            padded = joined([*before, padded, *after], axis=axis)
+    return padded.copy() if padded is array else padded
