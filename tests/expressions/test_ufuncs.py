@@ -9,7 +9,7 @@ import pycompute as pc
 from support.numpy_oracle import (
     DTYPES,
     FLOATS,
-    FUSED_SIZE,
+    FUSED_SIZE, INTEGERS,
     INTEGERS,
     assert_same,
     edge_values,
@@ -159,3 +159,19 @@ def test_any_byte_but_zero_is_true(isa):
     flags = np.array([0, 1, 2, 255] * 20, np.uint8).view(bool)
     ours = through_kernel(lambda a, b: (a & b) * 3, flags, flags[::-1])
     assert ours.tolist() == [0, 3, 3, 0] * 20
+
+
+def test_integers_to_the_powers_in_an_array(isa):
+    rng, power = np.random.default_rng(5), pc.pipeline(lambda x, y: x**y)
+    for dtype in INTEGERS:
+        x, y = (random_values(rng, FUSED_SIZE + 1, dtype) for _ in range(2))
+        small, y = y.astype("u1") % 9, y.clip(0)
+        for pair in (x, y), (3, y), (x, 99):
+            assert_same(power(*pair), pair[0] ** pair[1])
+            assert "NumPy" not in power.explain(*pair)
+        assert_same(through_kernel(power, x, small), x**small)
+    x = np.arange(FUSED_SIZE)
+    with pytest.raises(ValueError, match="negative"):
+        power(x, x - 1)
+    with pytest.raises(TypeError, match="needs the values"):
+        power.configure(x, x)

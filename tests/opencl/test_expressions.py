@@ -377,6 +377,13 @@ def test_a_result_that_is_yet_to_be_computed_may_be_changed():
     check(function, np.arange(50, dtype=np.int32))
 
 
+def test_integers_to_the_powers_in_an_array():
+    x = np.arange(-40, 40, dtype=np.int32)
+    check(lambda x, y: (x**y, np.int64(-3) ** y), x, x + 40)
+    with pytest.raises(ValueError, match="negative"):
+        run(lambda x, y: x**y, x, x)
+
+
 def test_integers_as_indices():
     rng = np.random.default_rng(7)
     table, indices = rng.random((9, 5, 7), np.float32), rng.integers(-5, 5, (6, 70))

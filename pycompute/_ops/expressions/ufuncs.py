@@ -91,8 +91,11 @@ def power(x: Value, y: Value) -> Value:
     most = HIGHEST_MULTIPLIED_POWER if is_float else 64
     if exponent is not None and 0 <= exponent <= most and exponent % 1 == 0:
         return _multiplied(x, int(exponent))
+    if x.dtype.kind == "u":
+        wide = U64 if x.dtype == U64 else U32
+        return x.cast(wide).then("power", y.cast(wide)).cast(x.dtype)
     if not is_float:
-        raise NotImplementedError("it has no kernel for such powers of integers")
+        raise NotImplementedError("an exponent may be negative")
     if exponent == 0.5:
         return x.then("sqrt")
     return reciprocal(x) if exponent == -1 else x.then("power", y)

@@ -7,7 +7,9 @@ the call to NumPy.
 from collections.abc import Callable
 from typing import Any
 
-from pycompute._pycompute import numpy_functions
+import numpy as np
+
+from pycompute._pycompute import numpy_functions, step_now
 
 Composite = Callable[..., Any]
 
@@ -18,3 +20,9 @@ def composite(*names: str) -> Callable[[Composite], Composite]:
         return function
 
     return register
+
+
+def number_now(name: str, *args: Any) -> Any:
+    """The one element that a step gives, in a call. That waits for a device."""
+    result = step_now(name, *args)
+    return (result if isinstance(result, np.ndarray) else result.get())[()]

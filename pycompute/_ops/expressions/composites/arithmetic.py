@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from pycompute._graph.tensors import F32, F64
+from pycompute._graph.tensors import BOOL, F32, F64
 from pycompute._ops.dense.product import gemm
-from pycompute._ops.expressions.composites import composite
-from pycompute._pycompute import can_fuse, fused_step
+from pycompute._ops.expressions.composites import composite, number_now
+from pycompute._pycompute import can_fuse, fused_step, values_of
 
 
 @composite()
@@ -29,6 +29,27 @@ def where(condition: Any, x: Any, y: Any, /) -> Any:
 @composite()
 def clip(a: Any, min: Any = None, max: Any = None) -> Any:
     return fused_step("clip", (a, min, max), (a, min, max))
+
+
+@composite()
+def signed_power(x: Any, y: Any, /) -> Any:
+    """Once no exponent is negative, signed integers have the bits that unsigned ones have."""
+    dtype = np.result_type(*[getattr(each, "dtype", each) for each in (x, y)])
+    if dtype.kind != "i" or np.result_type(getattr(x, "dtype", x)) == BOOL or not can_fuse((x, y)):
+        return None
+    if np.isscalar(y):
+        least: Any = y
+    elif y.dtype.kind != "i" or not y.size:
+        least = 0
+    elif values_of(y) is None:
+        return None
+    else:
+        least = number_now("reduction", "min", y)
+    if least < 0:
+        raise ValueError("Integers to negative integer powers are not allowed.")
+    unsigned = np.dtype(f"u{dtype.itemsize}")
+    x, y = (np.array(each, dtype)[()] if np.isscalar(each) else each for each in (x, y))
+    return np.power(x.astype(unsigned), y.astype(unsigned)).astype(dtype)
 
 
 @composite("round", "around")

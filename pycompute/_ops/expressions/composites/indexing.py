@@ -7,7 +7,7 @@ import numpy as np
 
 from pycompute._graph.tensors import BOOL, U8, U16, U64
 from pycompute._ops.elementwise.lookup import lookup
-from pycompute._ops.expressions.composites import composite
+from pycompute._ops.expressions.composites import composite, number_now
 from pycompute._ops.expressions.indexing import holds_any_index
 from pycompute._pycompute import can_fuse, decline, fused_step, is_computed, step_now, values_of
 
@@ -21,8 +21,7 @@ def _checked_mode(indices: Any, length: int) -> str:
     values = values_of(indices)
     if values is None:
         return "raise"
-    is_bad = step_now("any_outside", values, length)
-    if is_bad if isinstance(is_bad, np.ndarray) else is_bad.get():
+    if number_now("any_outside", values, length):
         raise IndexError(f"an index is out of bounds for an axis with size {length}")
     return "checked"
 

@@ -39,6 +39,16 @@ INTEGER(uint, uint)
 INTEGER(long, ulong)
 INTEGER(ulong, ulong)
 
+#define POWER(type)                                                                                \
+  INLINE type power_##type(type a, type b) {                                                       \
+    type product = 1;                                                                              \
+    for (; b; b >>= 1, a *= a)                                                                     \
+      product *= b & 1 ? a : 1;                                                                    \
+    return product;                                                                                \
+  }
+POWER(uint)
+POWER(ulong)
+
 #define FLOOR_DIVIDE(type)                                                                         \
   BINARY(floor_divide, type,                                                                       \
          !b        ? 0                                                                             \
