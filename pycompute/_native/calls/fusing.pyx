@@ -129,6 +129,8 @@ cdef operate(str name, function, tuple operands):
     if is_small_step(operands):
         return small_step(function, operands)
     result = fused_step("ufunc", operands, (name, *operands))
+    if result is None and name == "power":
+        result = call_composite("signed_power", operands, {})
     return by_numpy(function, operands) if result is None else result
 
 
