@@ -9,10 +9,11 @@ import pycompute as pc
 from support.numpy_oracle import (
     DTYPES,
     FLOATS,
-    FUSED_SIZE, INTEGERS,
+    FUSED_SIZE,
     INTEGERS,
     assert_same,
     edge_values,
+    random_values,
     through_kernel,
 )
 

@@ -8,7 +8,17 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from pycompute._graph.expressions import Expression
-from pycompute._graph.tensors import BOOL, F32, F64, DType, Shape, Tensor, broadcast_shapes
+from pycompute._graph.tensors import (
+    BOOL,
+    F32,
+    F64,
+    I64,
+    RANGES,
+    DType,
+    Shape,
+    Tensor,
+    broadcast_shapes,
+)
 from pycompute._ops.expressions.ufuncs import UFUNCS
 from pycompute._ops.expressions.values import (
     computed,
@@ -19,6 +29,8 @@ from pycompute._ops.expressions.values import (
 )
 
 SCIPY_UFUNCS = ("erf", "expit")
+# These take a Python integer that does not fit the array's dtype.
+COMPARISONS = ("less", "less_equal", "greater", "greater_equal", "equal", "not_equal")
 
 
 def _shape_of(*operands: Any) -> Shape:
@@ -51,6 +63,10 @@ def ufunc(name: str, *operands: Any) -> Tensor:
     if name == "power" and kinds[0] is BOOL:  # as an operator it gives other dtypes
         raise NotImplementedError("it has no kernel for bool")
     dtype, result = _loop_dtypes(name, *kinds)
+    if name in COMPARISONS and dtype.kind in "iu" and dtype.itemsize < I64.itemsize:
+        least, most = RANGES[dtype]
+        numbers = [each for each, kind in zip(operands, kinds, strict=True) if kind is int]
+        dtype = dtype if all(least <= each <= most for each in numbers) else I64
     expression = Expression()
     values = [value_of(expression, each, dtype).computable() for each in operands]
     return computed(UFUNCS[name](*values).cast(result), _shape_of(*operands))

@@ -1,24 +1,33 @@
 """Casts, choices, fills and products."""
 
+import operator
 from typing import Any
 
 import numpy as np
 
-from pycompute._graph.tensors import BOOL, F32, F64
+from pycompute._graph.tensors import BOOL, F16, F32, F64
 from pycompute._ops.dense.product import gemm
 from pycompute._ops.expressions.composites import composite, number_now
 from pycompute._pycompute import can_fuse, fused_step, values_of
 
+MOST_DECIMALS = 22  # whose power of ten is exact
+
 
 @composite()
-def astype(x: Any, dtype: Any, *, copy: bool = True) -> Any:
+def astype(
+    x: Any, dtype: Any, order: str = "K", casting: Any = "unsafe", *, copy: bool = True
+) -> Any:
+    if order != "K" and not (order == "C" and copy and can_fuse((x,))):
+        return None
+    if casting != "unsafe" and not np.can_cast(x.dtype, dtype, casting):
+        return None
     return x if not copy and x.dtype == dtype else fused_step("astype", (x,), (x, dtype))
 
 
 @composite()
-def copy(a: Any) -> Any:
+def copy(a: Any, order: str = "K") -> Any:
     """Not of a transposed array, which the method and the function lay out differently."""
-    return astype(a, a.dtype) if can_fuse((a,)) else None
+    return astype(a, a.dtype, order) if can_fuse((a,)) else None
 
 
 @composite()
@@ -27,7 +36,10 @@ def where(condition: Any, x: Any, y: Any, /) -> Any:
 
 
 @composite()
-def clip(a: Any, min: Any = None, max: Any = None) -> Any:
+def clip(a: Any, min: Any = None, max: Any = None, **named: Any) -> Any:
+    if named:
+        is_legal = named.keys() == {"a_min", "a_max"} and min is None and max is None
+        return clip(a, named["a_min"], named["a_max"]) if is_legal else None
     return fused_step("clip", (a, min, max), (a, min, max))
 
 
@@ -53,8 +65,13 @@ def signed_power(x: Any, y: Any, /) -> Any:
 
 
 @composite("round", "around")
-def rounded(a: Any) -> Any:
-    return np.rint(a) if a.dtype.kind == "f" else None
+def rounded(a: Any, decimals: int = 0) -> Any:
+    if a.dtype.kind != "f" or operator.index(decimals) == 0:
+        return np.rint(a) if a.dtype.kind == "f" else None
+    if a.dtype == F16 or abs(decimals) > MOST_DECIMALS or not can_fuse((a,)):
+        return None
+    scale = float(10 ** abs(int(decimals)))
+    return np.rint(a * scale) / scale if decimals > 0 else np.rint(a / scale) * scale
 
 
 @composite()
@@ -103,7 +120,7 @@ def dot(a: Any, b: Any) -> Any:
 
 @composite()
 def outer(a: Any, b: Any) -> Any:
-    if np.ndim(a) != 1 or np.ndim(b) != 1:
+    if not a.ndim or not b.ndim:
         return None
-    column = np.expand_dims(a, 1)
-    return fused_step("ufunc", (column, b), ("multiply", column, b))
+    column, row = a.reshape(-1, 1), b if b.ndim == 1 else b.reshape(-1)
+    return fused_step("ufunc", (column, row), ("multiply", column, row))

@@ -1,4 +1,4 @@
-"""Joining, rolling and padding."""
+"""Joining, flipping, shifting and padding."""
 
 import operator
 from functools import partial
@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pycompute._graph.tensors import BOOL
 from pycompute._ops.expressions.composites import composite
 from pycompute._ops.nn.copies import concatenate as joined
 from pycompute._pycompute import can_fuse, decline, fused_step
@@ -17,12 +18,74 @@ def _part(a: Any, axis: int, start: int | None, stop: int | None, step: int = 1)
     return a[(slice(None),) * range(a.ndim)[axis] + (slice(start, stop, step),)]
 
 
+def _can_join(arrays: Any) -> bool:
+    return type(arrays) in (list, tuple) and can_fuse(tuple(arrays), only_if_pending=True)
+
+
 @composite()
-def concatenate(arrays: Any, /, axis: int = 0) -> Any:
-    if type(arrays) not in (list, tuple) or not can_fuse(tuple(arrays), only_if_pending=True):
+def concatenate(arrays: Any, /, axis: int | None = 0, *, dtype: Any = None) -> Any:
+    if not _can_join(arrays):
         return None
-    dtype = np.result_type(*[each.dtype for each in arrays])
+    if axis is None:
+        arrays, axis = [each.reshape(-1) for each in arrays], 0
+    if dtype is None:
+        dtype = np.result_type(*[each.dtype for each in arrays])
+    elif not all(np.can_cast(each.dtype, dtype, "same_kind") for each in arrays):
+        return None
     return joined([each.astype(dtype, copy=False) for each in arrays], axis=axis)
+
+
+@composite()
+def hstack(tup: Any) -> Any:
+    return concatenate(tup, int(tup[0].ndim > 1)) if _can_join(tup) else None
+
+
+def _stacked(tup: Any, axis: int, *new_axes: Any) -> Any:
+    """`new_axes` has those that an array of one axis gains, and then one of two."""
+    if not _can_join(tup):
+        return None
+    gains = dict(enumerate(new_axes, 1))
+    return concatenate([np.expand_dims(each, gains.get(each.ndim, ())) for each in tup], axis)
+
+
+@composite()
+def vstack(tup: Any) -> Any:
+    return _stacked(tup, 0, 0)
+
+
+@composite()
+def column_stack(tup: Any) -> Any:
+    return _stacked(tup, 1, 1)
+
+
+@composite()
+def dstack(tup: Any) -> Any:
+    return _stacked(tup, 2, (0, 2), 2)
+
+
+@composite()
+def flatten(a: Any) -> Any:
+    return a.copy().reshape(-1) if can_fuse((a,), only_if_pending=True) else None
+
+
+@composite()
+def flipud(m: Any) -> Any:
+    return m[::-1] if m.ndim else None
+
+
+@composite()
+def fliplr(m: Any) -> Any:
+    return m[:, ::-1] if m.ndim > 1 else None
+
+
+@composite()
+def diff(a: Any, n: int = 1, axis: int = -1) -> Any:
+    if n < 1 or not can_fuse((a,)):
+        return None
+    for _ in range(n):
+        later, earlier = _part(a, axis, 1, None), _part(a, axis, None, -1)
+        a = later != earlier if a.dtype == BOOL else later - earlier
+    return a
 
 
 @composite()
@@ -82,7 +145,11 @@ def _border(a: Any, axis: int, is_after: bool, width: int, mode: str, element: A
 
 
 def _for_each_side(value: Any, ndim: int) -> list[Any]:
-    return [(value, value)] * ndim if type(value) is int else np.broadcast_to(value, (ndim, 2)).tolist()
+    return (
+        [(value, value)] * ndim
+        if type(value) is int
+        else np.broadcast_to(value, (ndim, 2)).tolist()
+    )
 
 
 @composite()
@@ -100,7 +167,9 @@ def pad(array: Any, pad_width: Any, mode: str = "constant", **options: Any) -> A
         return decline("the array is repeated too often")
     padded = array
     for axis, pair in enumerate(widths):
-        elements = [np.array(each, array.dtype)[()] if mode == "constant" else None for each in sides[axis]]
+        elements = [
+            np.array(each, array.dtype)[()] if mode == "constant" else None for each in sides[axis]
+        ]
         before, after = (_border(padded, axis, bool(k), pair[k], mode, elements[k]) for k in (0, 1))
         if before or after:
             padded = joined([*before, padded, *after], axis=axis)
