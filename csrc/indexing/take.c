@@ -3,7 +3,11 @@
 #include "indexing/entries.h"
 
 enum { TABLE, INDICES };
-enum { CHUNK = 1024 }; // indices that are checked together
+enum {
+  MOST_PLACES = 1024,
+  CHUNK = 128, // of a longer line; short, so that reading indices overlaps with copying entries
+  AHEAD_BYTES = 2048,
+};
 
 typedef struct {
   int64_t axis;
@@ -22,8 +26,8 @@ typedef struct {
   int32_t length; // of the table
   int index_size;
   bool has_failed;
-  const char *checked; // the indices from which `places` came
-  int32_t places[CHUNK];
+  const char *checked; // the line from which `places` came
+  int32_t places[MOST_PLACES];
 } walk;
 
 // Counts negative indices from the end. One that is out of range becomes 0, and is noted in `bad`.
@@ -44,32 +48,65 @@ PC_INLINE void find_places(walk *w, const char *indices, int64_t count, int inde
   const vint length = i32_splat(w->length);
   vint bad = v_zero();
   int64_t i = 0;
-  for (; i + I32_LANES <= count; i += I32_LANES)
+  for (; i + I32_LANES <= count; i += I32_LANES) {
+    __builtin_prefetch(indices + i * index_size + AHEAD_BYTES);
     v_store(w->places + i, places_of(indices + i * index_size, index_size, length, &bad));
+  }
   if (i < count) {
     char rest[2 * VECTOR_BYTES] = {0};
     copy_short(rest, indices + i * index_size, (count - i) * index_size);
     v_store(w->places + i, places_of(rest, index_size, length, &bad));
   }
   w->has_failed |= v_any(bad);
-  w->checked = indices;
 }
 
-PC_FUNCTION(take_line, walk *w, char *out, const char *table, const char *indices) {
+PC_FUNCTION(check_indices, walk *w, const char *indices, int64_t count) {
+  w->index_size == 4 ? find_places(w, indices, count, 4) : find_places(w, indices, count, 8);
+}
+
+PC_FUNCTION(take_places, const walk *w, char *out, const char *table, int64_t count) {
+  copy_entries(out, w->places, sizeof(int32_t), count,
+               (entries){table, w->entry_size, w->entry_stride});
+}
+
+static void take_line(walk *w, char *out, const char *table, const char *indices) {
+  if (w->line <= MOST_PLACES) {
+    if (indices != w->checked)
+      check_indices(w, w->checked = indices, w->line);
+    return take_places(w, out, table, w->line);
+  }
   for (int64_t done = 0; done < w->line; done += CHUNK) {
     const int64_t count = pc_min(w->line - done, CHUNK);
-    const char *chunk = indices + done * w->index_size;
-    if (chunk != w->checked || w->line > CHUNK)
-      w->index_size == 4 ? find_places(w, chunk, count, 4) : find_places(w, chunk, count, 8);
-    copy_entries(out + done * w->entry_size, w->places, sizeof(int32_t), count,
-                 (entries){table, w->entry_size, w->entry_stride});
+    check_indices(w, indices + done * w->index_size, count);
+    take_places(w, out + done * w->entry_size, table, count);
   }
+}
+
+// Whether a short line, such as an order of channels, can be continued through the table's rows.
+static bool continues_line(const walk *w, axis rows) {
+  return !rows.indices && w->line <= CHUNK && rows.out == w->line * w->entry_size &&
+         w->entry_stride > 0 && rows.table >= 0 && rows.table % w->entry_stride == 0 &&
+         rows.table / w->entry_stride + w->length <= INT32_MAX / MOST_PLACES;
+}
+
+static void take_rows(walk *w, axis rows, char *out, const char *table, const char *indices) {
+  const int64_t together = pc_min(MOST_PLACES / w->line, rows.length);
+  if (indices != w->checked) {
+    check_indices(w, w->checked = indices, w->line);
+    for (int64_t i = w->line, step = rows.table / w->entry_stride; i < together * w->line; i++)
+      w->places[i] = w->places[i - w->line] + step;
+  }
+  for (int64_t row = 0; row < rows.length; row += together)
+    take_places(w, out + row * rows.out, table + row * rows.table,
+                pc_min(rows.length - row, together) * w->line);
 }
 
 static void take_from(walk *w, int depth, char *out, const char *table, const char *indices) {
   if (depth == w->depth)
     return take_line(w, out, table, indices);
   const axis a = w->outer[depth];
+  if (depth + 1 == w->depth && continues_line(w, a))
+    return take_rows(w, a, out, table, indices);
   for (int64_t i = 0; i < a.length; i++)
     take_from(w, depth + 1, out + i * a.out, table + i * a.table, indices + i * a.indices);
 }

@@ -34,6 +34,7 @@ def test_tables_with_entries_of_each_size(isa):
         lambda t, i: t[:, 3, 1][i[:, ::-1]],
         lambda t, i: np.take(t, i),
         lambda t, i: np.take(t * 2, i[0, :90], axis=1) + 1,
+        lambda t, i: np.take(np.concatenate([t] * 70, 1), i[0, :3], 2),
         lambda t, i: t.take(i[:3, :30], -1),
         lambda t, i: np.take(t, i * 9, 0, mode="clip"),
         lambda t, i: np.take(t, i * 9, 0, mode="wrap"),
@@ -58,10 +59,14 @@ def test_an_index_out_of_range(bad, isa):
     def store(target, table, indices):
         target[:] = table[indices + 0]
 
+    wide = np.stack([table] * 3, 1)
+
     for at in 9, -1:
         good, indices[at], out = indices[at], bad, np.zeros(len(indices), "f4")
         with pytest.raises(IndexError, match=f"index {bad} is out of bounds"):
             pc.pipeline(store)(out, table, indices)
+        with pytest.raises(IndexError, match=f"index {bad} is out of bounds"):
+            pc.pipeline(store)(out.reshape(-1, 1), wide, indices)
         assert not out.any()
         with pytest.raises(IndexError, match="size 100"):
             kernel.run()
@@ -75,6 +80,9 @@ def test_a_table_is_read_before_it_is_overwritten():
         before = x[order]
         x[:] = x[order[::-1]] + 1
         x[order] += before
+        x += 1
+        before += x[x > 9].sum() + x.max()
+        x *= 2
         return before, x
 
     x, order = table_of(FUSED_SIZE, "i4"), np.random.default_rng(2).permutation(FUSED_SIZE)

@@ -34,12 +34,16 @@ def _taken(a: Any, indices: Any, axis: int, mode: str) -> Any:
     if size < LEAST_RESULT and is_computed(a) and is_computed(indices):
         return decline("its arrays are small")
     # Nothing broadcasts here, so this tells how much there is to do.
-    operands = np.broadcast_to(False, size), a, indices
+    operands = np.ndarray(size, BOOL, b"0", strides=(0,)), a, indices
     if not can_fuse(operands):
         return None
     is_full = indices.dtype in (U8, U16) and length == 256**indices.dtype.itemsize
     if is_full and not axis and a.ndim <= 2:
         return lookup(indices, a)
+    # A check of its own would read more than the result, which is all that fusing could save.
+    is_small = size * a.itemsize <= indices.nbytes
+    if is_small and mode == "raise" and is_computed(a) and is_computed(values_of(indices)):
+        return step_now("take", a, indices, axis, mode)
     chosen = _checked_mode(indices, length) if mode == "raise" else mode
     return fused_step("take", operands, (a, indices, axis, chosen))
 
