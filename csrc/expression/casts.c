@@ -162,7 +162,9 @@ PC_INLINE int64_t whole_part(double x) {
 
 ONE_BY_ONE(i64_to_f32, float, int64_t, a)
 ONE_BY_ONE(u64_to_f32, float, uint64_t, a)
-ONE_BY_ONE(f64_to_i64, int64_t, double, whole_part(a))
+RARELY_ONE_BY_ONE(f64_to_i64, int64_t, double, whole_part(a),
+                  v_not(f64_gt(f64_splat(0x1p50), f64_abs(f64_from_bits(a)))),
+                  small_i64_from_f64(f64_trunc(f64_from_bits(a))))
 ONE_BY_ONE(f64_to_u64, uint64_t, double,
            a >= 0x1p63 ? (uint64_t)whole_part(a - 0x1p63) ^ 1ull << 63 : (uint64_t)whole_part(a))
 

@@ -1,7 +1,5 @@
 // NumPy's arithmetic on floats. Each function is rounded, also where two share a step.
 // Build: 32-byte vectors
-#include <math.h>
-
 #include "expression/fold.h"
 #include "simd/real.h"
 
@@ -71,47 +69,26 @@ PAIRS(add)
 PAIRS(subtract)
 
 REDUCTION(add, sizeof(real), true)
-REDUCTION(minimum, sizeof(real), false)
-REDUCTION(maximum, sizeof(real), false)
-
-#ifdef PC_FLOAT64
-#define LIBM(name) name
-#else
-#define LIBM(name) name##f
-#endif
-
-// The exact remainder takes a loop of its own for each element. It has the divisor's sign.
-PC_INLINE real modulo(real a, real b) {
-  const real rest = LIBM(fmod)(a, b);
-  return b == 0 ? rest : rest == 0 ? LIBM(copysign)(0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
-}
-
-PC_INLINE real quotient(real a, real b) {
-  if (b == 0)
-    return a / b;
-  const real rest = LIBM(fmod)(a, b);
-  const real near = (a - rest) / b - (rest != 0 && (rest < 0) != (b < 0));
-  const real whole = LIBM(floor)(near);
-  return near == 0 ? LIBM(copysign)(0, a / b) : whole + (near - whole > (real)0.5);
-}
-
-ONE_BY_ONE(remainder_of, real, real, modulo(a, b))
-ONE_BY_ONE(floor_divide, real, real, quotient(a, b))
+// These need no choice, so a long run of them takes half the time.
+LANES_FUNCTION(least, REAL(bits)(REAL(min)(X, A)))
+LANES_FUNCTION(greatest, REAL(bits)(REAL(max)(X, A)))
+REDUCTION(least, sizeof(real), false)
+REDUCTION(greatest, sizeof(real), false)
 
 #define AS(name, function) NAMED_STEP(name PC_STRING(PC_TYPE), function)
 #define OWN(function) AS(#function, function)
 #define BOTH_WAYS(function) OWN(function), OWN(function##_reversed)
 #define OWN_PAIRS(first) OWN(first##_add), OWN(first##_subtract), OWN(first##_multiply)
 #define OWN_INSTRUCTION(name, function) NAMED(name PC_STRING(PC_TYPE), function)
-#define REDUCES(name)                                                                              \
-  OWN_INSTRUCTION("fold_" #name, fold_##name), OWN_INSTRUCTION("combine_" #name, combine_##name)
+#define REDUCES(name, function)                                                                    \
+  OWN_INSTRUCTION("fold_" name, fold_##function),                                                  \
+      OWN_INSTRUCTION("combine_" name, combine_##function)
 
 PC_KERNELS(OWN(add), BOTH_WAYS(subtract), OWN(multiply), BOTH_WAYS(divide), BOTH_WAYS(minimum),
            BOTH_WAYS(maximum), OWN(square), OWN(negative), OWN(absolute), OWN(sign),
            AS("sqrt", square_root), AS("floor", round_down), AS("ceil", round_up),
            AS("rint", round_to_even), AS("trunc", round_to_zero), BOTH_WAYS(multiply_add),
            BOTH_WAYS(multiply_subtract), BOTH_WAYS(multiply_from), BOTH_WAYS(less),
-           BOTH_WAYS(less_equal), OWN(equal), OWN(not_equal),
-           OWN_INSTRUCTION("remainder", remainder_of),
-           OWN_INSTRUCTION("floor_divide", floor_divide), OWN_PAIRS(load), OWN_PAIRS(add),
-           OWN_PAIRS(subtract), REDUCES(add), REDUCES(minimum), REDUCES(maximum));
+           BOTH_WAYS(less_equal), OWN(equal), OWN(not_equal), OWN_PAIRS(load), OWN_PAIRS(add),
+           OWN_PAIRS(subtract), REDUCES("add", add), REDUCES("minimum", least),
+           REDUCES("maximum", greatest));

@@ -1,6 +1,7 @@
-// NumPy's and SciPy's transcendental functions.
+// NumPy's and SciPy's functions of floats that take many operations.
 // Build: 32-byte vectors
 #include "expression/instruction.h"
+#include "math/division.h"
 #include "math/exponentials.h"
 #include "math/logarithms.h"
 #include "math/power.h"
@@ -19,8 +20,7 @@ PC_INLINE reals load_reals(const char *from, int k) {
   return x;
 }
 
-// Takes `group` vectors at a time, so that their chains of arithmetic overlap. Nothing is stored
-// until the rare lanes are mended, since that may overwrite the arguments.
+// Takes `group` vectors at a time, so that their chains of arithmetic overlap.
 PC_INLINE void each_group(const tile *at, int group, formula usual, lane_test is_rare,
                           mender mend) {
   const tile own = *at;
@@ -96,9 +96,13 @@ MENDED_FUNCTION(arctan2, 2, usual_arctan2(x, y), arctan2_is_rare(x, y),
                 FROM_LIBM(atan2, x[k], y[k]))
 MENDED_FUNCTION(hypot, 2, usual_hypot(x, y), hypot_is_rare(x, y), FROM_LIBM(hypot, x[k], y[k]))
 MENDED_FUNCTION(power, 2, usual_power(x, y), power_is_rare(x, y), FROM_LIBM(pow, x[k], y[k]))
+MENDED_FUNCTION(remainder, 2, remainder_from(usual_fmod(x, y), y), fmod_is_rare(x, y),
+                remainder_from(FROM_LIBM(fmod, x[k], y[k]), y))
+MENDED_FUNCTION(floor_divide, 2, quotient_from(usual_fmod(x, y), x, y), fmod_is_rare(x, y),
+                choose((words)(y == 0), x / y, quotient_from(FROM_LIBM(fmod, x[k], y[k]), x, y)))
 
 #define OWN(name) NAMED(#name PC_STRING(PC_TYPE), name##_tile)
 
 PC_KERNELS(OWN(exp), OWN(exp2), OWN(expm1), OWN(tanh), OWN(expit), OWN(erf), OWN(log), OWN(log2),
            OWN(log10), OWN(log1p), OWN(sin), OWN(cos), OWN(arctan), OWN(arctan2), OWN(hypot),
-           OWN(power));
+           OWN(power), OWN(remainder), OWN(floor_divide));

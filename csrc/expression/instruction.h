@@ -11,7 +11,7 @@ enum {
 };
 
 typedef struct {
-  char *out; // an argument's very own memory only if there are whole blocks
+  char *out; // never an argument's memory
   const char *in[ARGUMENTS];
   int64_t moves[ARGUMENTS]; // all ones, or 0 for UNIFORM_BYTES of equal elements
   int64_t count;
@@ -66,3 +66,19 @@ PC_INLINE void each_block(const tile *at, int out_size, int size, void body(bloc
     }                                                                                              \
   }                                                                                                \
   INSTRUCTION(name) { each_block(at, sizeof(to), sizeof(from), name##_block); }
+
+// The same for elements of 8 bytes, except that blocks in which the vint `is_rare` has no bit set
+// take the vint `usual`. Those two are made from the vints `a` and `b`.
+#define RARELY_ONE_BY_ONE(name, to, from, value, is_rare, usual)                                   \
+  ONE_BY_ONE(name##_rare, to, from, value)                                                         \
+  PC_INLINE void name##_block(block here) {                                                        \
+    vint rare = v_zero();                                                                          \
+    for (int k = 0; k < 8 * VECTOR_BYTES; k += VECTOR_BYTES) {                                     \
+      const vint a = v_load(here.a + k), b = v_load(here.b + k);                                   \
+      (void)b;                                                                                     \
+      rare = v_or(rare, is_rare), v_store(here.out + k, usual);                                    \
+    }                                                                                              \
+    if (v_any(rare))                                                                               \
+      name##_rare(&(tile){here.out, {here.a, here.b}, .count = BLOCK});                            \
+  }                                                                                                \
+  INSTRUCTION(name) { each_block(at, 8, 8, name##_block); }

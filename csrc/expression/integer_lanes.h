@@ -30,3 +30,18 @@ PC_INLINE vint i64_join(vint low, vint high, int half) {
   return BITS(__builtin_shuffle(as_i32(low), as_i32(high),
                                 order % 16 + order / 16 * I32_LANES + half * F64_LANES));
 }
+
+// Integers below 2^50 in size become float64, and back, as the low bits of this number's.
+#define SMALL_INTEGER_BASE f64_splat(0x1.8p52)
+
+PC_INLINE vint is_large_i64(vint x) { return BITS((as_u64(x) + (1ull << 50)) >> 51); }
+
+PC_INLINE vf64 f64_from_small_i64(vint x) {
+  const vint biased = BITS(as_u64(x) + as_u64(f64_bits(SMALL_INTEGER_BASE)));
+  return f64_sub(f64_from_bits(biased), SMALL_INTEGER_BASE);
+}
+
+PC_INLINE vint small_i64_from_f64(vf64 whole) {
+  return BITS(as_u64(f64_bits(f64_add(whole, SMALL_INTEGER_BASE))) -
+              as_u64(f64_bits(SMALL_INTEGER_BASE)));
+}

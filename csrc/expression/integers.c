@@ -30,7 +30,13 @@
       a = BITS(as_##type(a) operator(type) count);                                                 \
     return (ELEMENT(type)) - 1 > 0 ? v_and(a, BITS(is_short)) : a;                                 \
   }                                                                                                \
-  LANEWISE(name##_##type, SIZE(u), name##_##type##_by(a, b))
+  LANEWISE(name##_##type##_by_lane, SIZE(u), name##_##type##_by(a, b))                             \
+  LANEWISE(name##_##type##_by_number, SIZE(u),                                                     \
+           BITS(as_##type(a) operator(int)(*here.b & (WIDTH(u) - 1))))                             \
+  INSTRUCTION(name##_##type) {                                                                     \
+    const bool is_number = !at->moves[1] && *(const ELEMENT(u) *)at->in[1] < WIDTH(u);             \
+    (is_number ? name##_##type##_by_number : name##_##type##_by_lane)(at);                         \
+  }
 
 #define OPERATOR(name, type, operator)                                                             \
   LANE_STEP(name##_##type, BITS(as_##type(x) operator as_##type(a)))
@@ -69,8 +75,9 @@ FOR_EACH_WIDTH(u64, i64)
 PC_INLINE vf64 floor_of_quotient(vf64 a, vf64 b) { return f64_floor(f64_div(a, b)); }
 
 PC_INLINE vint i32_quotient(vint a, vint b) {
-  const vint quotient = i32_from_f64(floor_of_quotient(f64_from_i32_low(a), f64_from_i32_low(b)),
-                                     floor_of_quotient(f64_from_i32_high(a), f64_from_i32_high(b)));
+  const vint quotient =
+      i32_round_f64(floor_of_quotient(f64_from_i32_low(a), f64_from_i32_low(b)),
+                    floor_of_quotient(f64_from_i32_high(a), f64_from_i32_high(b)));
   const vint wrapping = v_select(i32_eq(b, i32_splat(-1)), i32_sub(v_zero(), a), quotient);
   return v_clear(wrapping, i32_eq(b, v_zero()));
 }
@@ -80,8 +87,17 @@ PC_INLINE int64_t i64_quotient(int64_t a, int64_t b) {
 }
 
 LANEWISE(floor_divide_i32, 4, i32_quotient(a, b))
-ONE_BY_ONE(floor_divide_i64, int64_t, int64_t, i64_quotient(a, b))
-ONE_BY_ONE(floor_divide_u64, uint64_t, uint64_t, b ? a / b : 0)
+
+PC_INLINE vint small_quotient(vint a, vint b) {
+  return small_i64_from_f64(floor_of_quotient(f64_from_small_i64(a), f64_from_small_i64(b)));
+}
+
+RARELY_ONE_BY_ONE(floor_divide_i64, int64_t, int64_t, i64_quotient(a, b),
+                  v_or(v_or(is_large_i64(a), is_large_i64(b)), BITS(as_u64(b) == 0)),
+                  small_quotient(a, b))
+RARELY_ONE_BY_ONE(floor_divide_u64, uint64_t, uint64_t, b ? a / b : 0,
+                  v_or(BITS((as_u64(a) | as_u64(b)) >> 50), BITS(as_u64(b) == 0)),
+                  small_quotient(a, b))
 
 #define REDUCES(name) LISTED(fold_##name), LISTED(combine_##name)
 #define LIST_TYPE(type)                                                                            \

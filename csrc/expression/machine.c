@@ -137,9 +137,9 @@ static void link_routines(machine *m, char *memory) {
 static bool is_read_after(const expression *code, int input, int output) {
   bool is_made = false;
   for (const entry *each = entries_of(code); each < entries_of(code) + code->count; each++) {
+    is_made |= each->out == output;
     if (is_made && (each->in[0] == input || each->in[1] == input))
       return true;
-    is_made |= each->out == output;
   }
   return false;
 }

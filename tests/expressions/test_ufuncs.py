@@ -93,6 +93,27 @@ def test_binary(name, isa):
         check(getattr(np, name), edge_values(np.dtype(a))[:, None], edge_values(np.dtype(b)))
 
 
+@pytest.mark.parametrize("ufunc", [np.floor_divide, np.remainder])
+def test_quotients_that_are_nearly_whole(ufunc, isa):
+    rng = np.random.default_rng(0)
+    for dtype, bits in [("f4", 27), ("f8", 27), ("i8", 26), ("u8", 26), ("i4", 15)]:
+        sizes = np.sort(2 ** rng.uniform(0, bits, (2, 4096)))  # so that some blocks are all small
+        signs = 1 if dtype == "u8" else rng.choice([-1, 1], sizes.shape)
+        b, whole = (sizes * signs).astype(dtype)
+        a = b * np.trunc(whole).astype(dtype)
+        step = np.spacing(a) if a.dtype.kind == "f" else 1
+        check(ufunc, np.stack([a - step, a, a + step]), b)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i2"])
+def test_every_short_integer_over_a_number(dtype):
+    values = np.arange(2**16).astype(dtype)
+    for divisor in {1, 2, 3, 7, 41, 47, 61, 100, 127, np.iinfo(dtype).max}:
+        ours = through_kernel(lambda x, divisor=divisor: (x // divisor, x % divisor), values)
+        for mine, expected in zip(ours, divmod(values, divisor), strict=True):
+            assert_same(mine, expected)
+
+
 def test_casts(isa):
     for source, target in itertools.product(DTYPES, DTYPES):
         if (source, target) == (np.float64, np.float16):

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from pycompute._graph.expressions import TRANSCENDENTALS
-from pycompute._graph.tensors import BOOL, I32, I64, U32, U64
+from pycompute._graph.tensors import BOOL, F32, I32, I64, U32, U64
 from pycompute._ops.expressions.values import Value
 
 Body = Callable[..., Value]
@@ -61,7 +61,18 @@ def invert(x: Value) -> Value:
     return x.then("bitwise_xor", 1 if x.dtype == BOOL else -1)
 
 
+def _number_of(x: Value) -> Any:
+    """None unless it is a number."""
+    term = x.expression.terms[x.position]
+    return x.expression.numbers[term.arguments[0]] if term.function == "number" else None
+
+
 def floor_divide(a: Value, b: Value) -> Value:
+    divisor = _number_of(b)
+    if a.dtype.kind != "f" and a.dtype.itemsize <= 2 and divisor is not None and divisor > 0:
+        # The half keeps the quotient further from a whole number than the roundings can move it.
+        near = a.cast(F32).then("add", 0.5).then("multiply", 1 / divisor)
+        return (near.then("floor") if a.dtype.kind == "i" else near).cast(a.dtype)
     wide = (
         a.dtype if a.dtype.kind == "f" or a.dtype in (I64, U64) else I64 if a.dtype == U32 else I32
     )
@@ -72,7 +83,8 @@ def remainder(a: Value, b: Value) -> Value:
     if a.dtype.kind == "f":
         return a.then("remainder", b)
     rest = a.then("subtract", floor_divide(a, b).then("multiply", b))
-    return b.test("equal", 0).choose(b, rest)
+    divisor = _number_of(b)
+    return rest if divisor is not None and divisor != 0 else b.test("equal", 0).choose(b, rest)
 
 
 def _multiplied(x: Value, exponent: int) -> Value:
@@ -85,8 +97,7 @@ def _multiplied(x: Value, exponent: int) -> Value:
 
 def power(x: Value, y: Value) -> Value:
     """NumPy too takes a square root or a reciprocal where a number asks for one."""
-    term = y.expression.terms[y.position]
-    exponent: Any = y.expression.numbers[term.arguments[0]] if term.function == "number" else None
+    exponent = _number_of(y)
     is_float = x.dtype.kind == "f"
     most = HIGHEST_MULTIPLIED_POWER if is_float else 64
     if exponent is not None and 0 <= exponent <= most and exponent % 1 == 0:
