@@ -66,3 +66,20 @@ def camera(size: Size) -> Workload:
 
     peers = {name: after_conversion(rest) for name, rest in opencv_edges(gray).items()}
     return Workload(analyse, (frame,), peers, agree=agree)
+
+
+@benchmark("product, bias, ReLU and residual", [(65536, 32, 128), (4096, 64, 256)])
+def layer_with_ending(size: Size) -> Workload:
+    rows, inner, columns = size
+    shapes = (rows, inner), (inner, columns), (columns,), (rows, columns), (rows, columns)
+    x, w, bias, residual, out = [np.random.default_rng(0).random(n, np.float32) for n in shapes]
+
+    @pc.pipeline
+    def layer(x: Any, w: Any, bias: Any, residual: Any) -> Any:
+        return np.maximum(x @ w + bias, 0) + residual
+
+    def in_place() -> Any:
+        np.add(np.matmul(x, w, out=out), bias, out=out)
+        return np.add(np.maximum(out, 0, out=out), residual, out=out)
+
+    return Workload(layer, (x, w, bias, residual), {"NumPy": in_place}, out=out, tolerance=1e-4)

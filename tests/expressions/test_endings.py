@@ -151,3 +151,13 @@ def test_an_update_in_place():
     x, w = R.copy(), normal(120, 120)
     step(x, w)
     assert_identical(x, R + pc.gemm(R, w))
+
+
+def test_only_a_large_shallow_product_of_arguments_is_taken_from_numpy():
+    def layer(x, w):
+        return np.maximum(x @ w, 0)
+
+    x, w = normal(2048, 8).round(), normal(8, 256).round()
+    np.testing.assert_array_equal(pc.pipeline(layer)(x, w), layer(x, w))
+    assert "gemm, ending in expression" in pc.pipeline(layer).explain(x, w)
+    assert "gemm" not in pc.pipeline(layer).explain(x[:100], w)

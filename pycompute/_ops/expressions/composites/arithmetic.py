@@ -12,6 +12,9 @@ from pycompute._pycompute import can_fuse, fused_step, values_of
 
 MOST_DECIMALS = 22  # whose power of ten is exact
 
+# Measured: such a product is quicker than NumPy's even if nothing follows it.
+DEEPEST_SHALLOW_PRODUCT, FEWEST_PRODUCT_COLUMNS, LEAST_PRODUCT_BYTES = 128, 16, 2 << 20
+
 
 @composite()
 def astype(
@@ -98,10 +101,18 @@ def empty_like(prototype: Any, dtype: Any = None) -> Any:
     return zeros_like(prototype, dtype) if is_fused else None
 
 
+def _mostly_writes(a: Any, b: Any) -> bool:
+    if getattr(a, "ndim", 0) < 2 or getattr(b, "ndim", 0) != 2:
+        return False
+    inner, columns = b.shape
+    is_shallow = 0 < inner <= DEEPEST_SHALLOW_PRODUCT and columns >= FEWEST_PRODUCT_COLUMNS
+    return bool(is_shallow and a.nbytes // inner * columns >= LEAST_PRODUCT_BYTES)
+
+
 @composite()
 def matmul(a: Any, b: Any, /) -> Any:
-    """A product of arrays that have their values is NumPy's: there is nothing to fuse it with."""
-    if not can_fuse((a, b), only_if_pending=True) or not a.ndim or not b.ndim:
+    """A product of arrays that have their values is NumPy's, unless an ending would pay."""
+    if not can_fuse((a, b), only_if_pending=not _mostly_writes(a, b)) or not a.ndim or not b.ndim:
         return None
     dtype = np.result_type(a.dtype, b.dtype)
     if dtype not in (F32, F64):
