@@ -9,6 +9,7 @@ enum {
   STEP_BYTES = 128, // of lanes, so that every ISA adds in the same order
   STEP_VECTORS = STEP_BYTES / VECTOR_BYTES,
   STEP = STEP_BYTES / sizeof(real),
+  AHEAD = 24 * STEP,
   BLOCK = 64 * STEP,
   LEAST_PART = 16 * BLOCK,
   MOST_PARTS = 256,
@@ -61,8 +62,10 @@ PC_FUNCTION(sum_around, sums *found, const real *x, int64_t count, real centre) 
   vreal distances[STEP_VECTORS], squares[STEP_VECTORS];
   for (int k = 0; k < STEP_VECTORS; k++)
     distances[k] = squares[k] = REAL(splat)(0);
-  for (; count >= STEP; count -= STEP, x += STEP)
+  for (; count >= STEP; count -= STEP, x += STEP) {
+    __builtin_prefetch(x + AHEAD), __builtin_prefetch(x + AHEAD + STEP / 2);
     add_step(x, REAL(splat)(centre), distances, squares);
+  }
   if (count) {
     real rest[STEP];
     for (int k = 0; k < STEP; k++)
