@@ -302,6 +302,8 @@ WRITES = [
     "x[1:].reshape(-1)[::5] = 9; x[:, 1:].reshape(-1)[:] = 0; x.T[0] = y[:, 2]",
     "element = kept = x[1, 2]; x[1, 2] += 5; element += 1; return element * 10 + kept",
     "x[:0] += 1; x[0] = 2.7",
+    "x += 1; np.add(x, x, out=y[::-1]); x *= 2; y[::-1] = 5; x += y[::-1]; y -= x",
+    "x += 1; x[1] = 3; x += 1; x[:] = x; x += 1; z = x.reshape(-1); x += 1; return z * 2",
     "old = x[1:]; x *= 2; first = x[0, 1]; y += x; z = old + first; x -= y; y *= 3; return z",
     "y.view('u4')[1:] = (-x).view('u4')[1:] >> 1; x += np.broadcast_to(y[0], x.shape)",
 ]

@@ -32,6 +32,7 @@ cdef bint can_write(Recording recording, target) except -1:
         array = (<Traced>target).memory()
     if recording.runs and is_device_array(array):
         check_device_target(array)
+        recording.make_way_for(operand_for(array))
         return True
     if not recording.runs or type(array) is not ndarray or not can_trace(array):
         return False
