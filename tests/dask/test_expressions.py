@@ -61,6 +61,7 @@ def test_elementwise_steps_give_numpys_bytes(function):
 MOVES = [
     lambda x: x + np.roll(x, 1, 0) - np.roll(x * 2, (-3, 0, 7), (1, 0, 2)),
     lambda x: np.roll(x, 5),
+    lambda x: np.roll(x[1:, ::-1], 5).reshape(6, 55),
     lambda x: np.stack([x[..., 0], x[..., 1] / 2, np.ones((12, 10))], -1).max(-1),
     lambda x: np.concatenate([x[:0], x[:, ::-1] + 1, x]).sum(0),
     lambda x: np.concatenate([x[:0], x[:0]], 1),
@@ -156,6 +157,14 @@ def test_results_that_differ_only_in_a_number_or_an_axis_are_told_apart():
     lazy = [apply(pc.pipeline(each), da.from_array(x, 3)) for each in functions]
     for function, ours in zip(functions, dask.compute(*lazy), strict=True):
         assert_same(ours, function(x))
+
+
+def test_reductions_of_two_results_of_one_task():
+    def function(x):
+        return (x > 2).sum(-1, keepdims=True) * 10 + (x < 50).sum(-1, keepdims=True)
+
+    x = values("u1")
+    assert_same(on_chunks(function, x, (5, 4, 2)), function(x))
 
 
 def test_arithmetic_and_reductions_around_a_stencil():

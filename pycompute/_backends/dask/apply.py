@@ -11,18 +11,18 @@ from pycompute._backends.dask.expressions import as_configured
 from pycompute._backends.dask.joining import run_join
 from pycompute._backends.dask.reductions import reducer_of, run_reduction
 from pycompute._backends.dask.statistics import STATISTICS, run_statistic
-from pycompute._backends.dask.steps import Step, Steps, take_view
+from pycompute._backends.dask.steps import Step, Steps, reshaped, take_view
 from pycompute._backends.dask.tiles import as_lazy, run_in_tiles
 from pycompute._graph.operation import Operation
 from pycompute._graph.tensors import Tensor
 from pycompute._ops.expressions.reductions import reduction
-from pycompute._ops.nn.copies import concatenate
+from pycompute._ops.nn.copies import concatenate, reshape
 from pycompute._pycompute import map_leaves
 
 SUPPORTED = (
     "element-wise operations, filters, pyramids, per-pixel colour conversions, batches of matrices,"
-    " concatenate, reduce, histogram, mean_stddev, min_max_location, and pipelines of these and of"
-    " NumPy's arithmetic and reductions"
+    " concatenate, reshape, reduce, histogram, mean_stddev, min_max_location, and pipelines of"
+    " these and of NumPy's arithmetic and reductions"
 )
 
 
@@ -30,9 +30,9 @@ def apply(op: Operation[...], /, *inputs: Any, **options: Any) -> Any:
     """`op(*inputs, **options)` for Dask arrays, as lazy Dask arrays. Nothing is computed yet.
 
     It takes element-wise operations, filters, pyramids, per-pixel colour conversions, batches of
-    matrices, `concatenate`, `reduce`, `histogram`, `mean_stddev`, `min_max_location`, and pipelines
-    of these and of NumPy's arithmetic and reductions. Any other operation is a `ValueError`. Arrays
-    in memory, constants and numbers may be among the inputs.
+    matrices, `concatenate`, `reshape`, `reduce`, `histogram`, `mean_stddev`, `min_max_location`,
+    and pipelines of these and of NumPy's arithmetic and reductions. Any other operation is a
+    `ValueError`. Arrays in memory, constants and numbers may be among the inputs.
 
     For any chunking, integers equal the in-memory result and floats are within the operation's
     bound. Axes that cannot be cut are merged into one chunk. Several results come as the
@@ -66,7 +66,7 @@ def _merging(steps: Sequence[Step], sources: dict[Tensor, Any]) -> set[Step]:
     def merges(step: Step) -> bool:
         if step.function is reduction:
             return any((step.inputs[0], axis) in chunked for axis in reducer_of(step).axes)
-        return step.function in STATISTICS or step.function in (take_view, concatenate)
+        return step.function in STATISTICS or step.function in (take_view, concatenate, reshape)
 
     return set(filter(merges, steps))
 
@@ -75,6 +75,8 @@ def _run_whole(step: Step, arrays: Sequence[Array]) -> list[Any]:
     if step.function is concatenate:
         return run_join(step, arrays)
     array = arrays[0]
+    if step.function is reshape:
+        return [reshaped(array, step.outputs[0].shape)]
     if step.function is take_view:
         return [take_view(array, step.args[1])]
     return (run_reduction if step.function is reduction else run_statistic)(step, array)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from dask.array.core import Array
+from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 from numpy.typing import NDArray
 
@@ -145,7 +146,8 @@ def lazy_results(
     shared = _new_graph(name, tasks, dependencies=inputs)
     arrays = []
     for position, (tensor, chunks, makers) in enumerate(results):
-        own = f"result{position}-{name}"
+        # No name may end in another: Dask names a fused task after its steps and its last key.
+        own = f"result{position}-{tokenize(name)}"
         layer: Tasks = {
             (own, *index): (partial(_item, position), key) for index, key in makers.items()
         }

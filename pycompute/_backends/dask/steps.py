@@ -10,19 +10,21 @@ from operator import methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
-from dask.array.core import Array
+from dask.array.core import Array, from_array
 from dask.base import is_dask_collection
 
 from pycompute._backends.dask.expressions import from_expression
 from pycompute._graph.nodes import Read, local
 from pycompute._graph.operation import Operation
 from pycompute._graph.pipeline import Pipeline
-from pycompute._graph.tensors import Tensor, TensorInfo
+from pycompute._graph.tensors import Shape, Tensor, TensorInfo
 from pycompute._ops.expressions.elementwise import assigned
 from pycompute._ops.filters.gaussian import gaussian_pyramid, pyramid_down
 from pycompute._pycompute import MAX_NESTING, View, is_device_array, leaves, like
 
 Options = dict[str, Any]
+
+_from_array: Callable[..., Array] = from_array
 
 
 class Reads(NamedTuple):
@@ -87,13 +89,27 @@ def _for_any_part(op: Operation[...], args: Sequence[Any]) -> tuple[Any, Sequenc
     return assign_part, (x, dtype, lengths, casting)
 
 
+def _without_empty_chunks(array: Any) -> Any:
+    """Dask loses elements if it steps backwards over one."""
+    chunks = tuple(tuple(filter(None, each)) for each in array.chunks)
+    return array.rechunk(chunks) if array.size else array
+
+
+def reshaped(array: Array, shape: Shape) -> Any:
+    if not array.size:
+        return _from_array(np.empty(shape, array.dtype), -1)
+    usable = _without_empty_chunks(array)
+    try:
+        return usable.reshape(shape)
+    except NotImplementedError:  # Dask only merges axes or splits them
+        return usable.reshape(-1).reshape(shape)
+
+
 def take_view(array: Array, view: View) -> Any:
     """Dask's own slicing, which moves data between chunks where it must."""
-    if array.size:  # Dask loses elements if it steps backwards over an empty chunk
-        chunks = tuple(tuple(filter(None, each)) for each in array.chunks)
-        array = array.rechunk(chunks)  # type: ignore[no-untyped-call]
     if view.reshapes:
-        return array.reshape(view.shape)  # type: ignore[no-untyped-call]
+        return reshaped(array, view.shape)
+    array = _without_empty_chunks(array)
     if view.dtype is not None:
         array = array.map_blocks(methodcaller("view", view.dtype), dtype=view.dtype)
     index: list[int | slice] = list(view.starts)
