@@ -30,6 +30,9 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   set(tuning -fpeel-loops -fno-tree-vectorize -fno-tree-loop-distribute-patterns
              -fschedule-insns -fsched-pressure)
   set(no_scheduling -fno-schedule-insns)
+  # Parsing it takes longer than compiling a small kernel, so it is precompiled.
+  set(avx2_header <immintrin.h>)
+  set(avx512_header <immintrin.h>)
   # Without inlining, GCC cannot see that loops fill the arrays that they read.
   set(not_inlined -Wno-maybe-uninitialized)
   if(CMAKE_C_FLAGS MATCHES -fsanitize) # see PC_INLINE

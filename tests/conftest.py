@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -27,6 +28,10 @@ def pytest_configure(config):
     expected = config.getoption("--expect-isa")
     if expected and pc.isa() != expected:
         raise pytest.UsageError(f"expected {expected}, but import chose {pc.isa()}")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks through thousands of tests
 
 
 def pytest_report_header():
