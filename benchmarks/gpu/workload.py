@@ -87,7 +87,7 @@ class Workload:
 
 
 class InPlace(Workload):
-    """A pipeline that writes into its first `written` arguments, so it is called and not configured."""
+    """It writes into its first `written` arguments, so it is called and not configured."""
 
     def __init__(self, function: Callable[..., Any], args: tuple[Any, ...], written: int) -> None:
         self.operation, self.args = pc.pipeline(function), _ours(args)

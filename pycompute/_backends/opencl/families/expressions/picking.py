@@ -1,4 +1,4 @@
-"""Inputs that are some channels of a dense image, such as `rgba[..., :3]`, and move in its words."""
+"""Inputs that are channels of a dense image, such as `rgba[..., :3]`, and move in its words."""
 
 import math
 from collections.abc import Sequence
