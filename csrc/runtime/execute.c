@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/ending.h"
+#include "runtime/lagging.h"
 #include "runtime/pass.h"
 #include "runtime/reach.h"
 #include "runtime/scratch.h"
@@ -181,7 +182,7 @@ static pc_outcome execute_stages(const pc_program *program, const pc_run *run) {
 
 pc_outcome pc_execute(const pc_program *program, const pc_run *run) {
   if (program->pass_count != 1 || program->slot_count != program->operand_count)
-    return execute_stages(program, run);
+    return pc_run_lagging(program, run) ? PC_DONE : execute_stages(program, run);
   char *scratch = NULL;
   if (program->scratch && !(scratch = pc_thread_scratch(program->scratch)))
     return PC_NO_MEMORY;

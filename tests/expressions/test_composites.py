@@ -28,6 +28,7 @@ FUNCTIONS = [
     lambda x: np.full_like(x, 2.5) + np.zeros_like(x, bool),
     lambda x: x[:, :130] @ x,
     lambda x: x @ x[0],
+    lambda x: x @ np.ones(x.shape[1]),
     lambda x: np.matmul(x[:, 0], x.astype("f8")),
     lambda x: x.reshape(2, 65, 140).dot(x[0]),
     lambda x: np.outer(x[0], x[:, 1]),

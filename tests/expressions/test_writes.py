@@ -57,6 +57,16 @@ def peek(a, b):
     return element, picked, turned, wrapped, copied, bits, seen, total
 
 
+def test_a_function_is_sealed_afresh_at_each_call():
+    x = np.zeros(FUSED_SIZE)
+    scope = {"step": 1.0}
+    exec("def f(x):\n x += 1\n seen = step + 0\n x += 1\n return seen", scope)
+    bump = pc.pipeline(scope["f"])
+    bump(x)
+    scope["step"] = x[0, ...]
+    assert bump(x) == 3
+
+
 def test_consecutive_writes_share_a_loop():
     assert loops(descend, *ramps(4)) == 1
     assert "copy" not in pc.pipeline(descend).explain(*ramps(4))
@@ -114,6 +124,31 @@ def test_rows_of_a_long_loop_may_be_written_at_any_time():
 
     check(sweep)
     check(sweep, lambda a, b: (a, a))
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "u[1:-1, 1:-1] += u[:-2, 1:-1] + u[2:, 1:-1] - u[1:-1, :-2] - u[1:-1, 2:]",
+        "u[70:] = u[:-70] * 3",
+        "u[:-70] = u[70:, ::-1] * 3",
+        "u = u[::-1]; u[1:] -= u[:-1]",
+        "u[::2] += u[1::2] * u[3]",
+        "u = u.ravel(); u[9000:-9] = u[9009:] - u[:-9009]",
+        "u[:] = u[::-1] + 1",
+        "u[:] = np.minimum(u, np.add.outer(u[:, 5], u[9]))",
+    ],
+)
+def test_a_value_may_read_its_target(statement):
+    scope = {"np": np}
+    exec(f"def step(u): {statement}", scope)
+    theirs = np.random.default_rng(0).integers(0, 1000, (1100, 257), np.int32)
+    for threads in 1, 3:
+        pc.set_num_threads(threads)
+        ours = theirs.copy()
+        pc.pipeline(scope["step"])(ours)
+        scope["step"](theirs)
+        assert_same(ours, theirs)
 
 
 def test_an_error_keeps_the_writes_before_it():

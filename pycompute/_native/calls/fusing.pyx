@@ -146,10 +146,12 @@ cdef str known_name(ufunc):
 
 
 cdef call_ufunc(ufunc, method, tuple inputs, dict options):
+    cdef str name = known_name(ufunc)
     if method != "__call__":
         result = call_composite("reduce", (ufunc, *inputs), options) if method == "reduce" else None
+        if method == "outer" and name is not None and not options:
+            result = call_composite("ufunc_outer", (name, *inputs), options)
         return by_numpy(getattr(ufunc, method), inputs, options) if result is None else result
-    cdef str name = known_name(ufunc)
     if name is not None and not options and is_small_step(inputs):
         return small_step(ufunc, inputs)
     if ufunc is np.matmul and not options:

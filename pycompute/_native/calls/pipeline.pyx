@@ -6,6 +6,7 @@ cdef enum:
 
 cdef class PipelineBase(OperationBase):
     cdef bint loses_by_lending
+    cdef bint needs_no_seal  # in its last call, no write had another ahead
 
     cdef call(self, tuple args, dict options, out):
         options = without_out(options)
@@ -36,7 +37,8 @@ cdef class PipelineBase(OperationBase):
             recording.notes, recording.lines = notes, []
         try:
             recording.may_lend = not self.loses_by_lending
-            recording.is_sealed = out is None and is_sealed_call(self._function, args, options)
+            if out is None and (not self.needs_no_seal or notes is not None):
+                recording.is_sealed = is_sealed_call(self._function, args, options)
             traced_args = traced_argument(recording, args, 0)
             traced_options = options and {
                 name: traced_argument(recording, value, 0) for name, value in options.items()
@@ -51,6 +53,7 @@ cdef class PipelineBase(OperationBase):
             recording.run_piece(targets)
             return given[0] if nesting is None else nest(nesting, given)
         finally:
+            self.needs_no_seal = not recording.has_consecutive_writes
             self.loses_by_lending |= recording.lending_gain < 0
             recording.close()
 

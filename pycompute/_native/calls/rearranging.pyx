@@ -9,6 +9,8 @@ def ndim_of(array):
 
 
 def expand_dims(array, /, axis):
+    if type(axis) is int and 0 <= axis <= array.ndim:
+        return array[(slice(None),) * axis + (None,)]
     return array.reshape(np.expand_dims(without_values(array.shape), axis).shape)
 
 

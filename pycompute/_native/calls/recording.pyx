@@ -17,6 +17,7 @@ cdef class Recording:
     cdef bint runs  # a call may run a piece at any time; configure, validate and Dask may not
     cdef bint is_open, has_exposed_argument
     cdef bint is_sealed  # so its writes may wait
+    cdef bint has_consecutive_writes
     cdef object observer  # which Dask gives
     cdef double debt  # for the templates of NumPy's functions, in elements
     cdef long long small_steps  # that NumPy has done since the last large one

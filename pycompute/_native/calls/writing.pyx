@@ -69,12 +69,17 @@ cdef bint write(Recording recording, target, Traced value, str casting, Traced s
 
 cdef bint can_wait(Recording recording, target) except -1:
     """A write to a part would seldom share its loop with the next."""
-    if not recording.is_sealed or type(target) is not Traced:
+    if type(target) is not Traced:
         return False
     cdef Traced traced = target
     if traced.may_change_unseen() or traced.root().array is None:
         return False
-    return same_view(traced.as_operand(), traced.root().as_operand()) and is_another_write_ahead()
+    if not same_view(traced.as_operand(), traced.root().as_operand()):
+        return False
+    if not is_another_write_ahead():
+        return False
+    recording.has_consecutive_writes = True
+    return recording.is_sealed
 
 
 cdef bint write_transposed(target, str name, tuple operands, Traced spent) except -1:

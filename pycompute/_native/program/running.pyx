@@ -16,7 +16,7 @@ cdef int check_overlap(Program program, Call call, bint can_stage) except -1:
                 " may overlap each other; each needs its own memory"
             )
         for other in range(call.count):
-            if slot <= other < last:
+            if slot <= other < last or needs_staging and other < program.first_output:
                 continue
             if spans_meet(<Operand>operands[slot], <Operand>operands[other]):
                 needs_staging |= check_pair(program, call, other, slot, can_stage)

@@ -3,7 +3,7 @@
 import functools
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pycompute._graph.expressions import (
     LEAVES,
@@ -158,14 +158,12 @@ class Listing:
     own register. A boolean has several forms: flags, or a mask for lanes of some size.
     """
 
-    def __init__(
-        self, terms: Sequence[Term], numbers: Sequence[Any], results: Sequence[int]
-    ) -> None:
+    def __init__(self, terms: Sequence[Term], results: Sequence[int]) -> None:
         self.functions: list[Function] = []
         self.arguments: list[Sequence[int]] = []
-        self.numbers: list[Any] = []
+        self.numbers: list[int] = []  # their positions among the node's
         self.number_types: list[int] = []
-        self._terms, self._given_numbers = terms, numbers
+        self._terms = terms
         self._values: dict[int, int] = {}
         self._masks: dict[int, dict[int, int]] = {}  # by the term's position, then by the lane
         for position, term in enumerate(_with_products(terms, results)):
@@ -185,7 +183,7 @@ class Listing:
         if position not in self._values:
             function, dtype, arguments = self._terms[position]
             if function == "number":
-                found = self._number(self._given_numbers[arguments[0]], dtype)
+                found = self._number(arguments[0], dtype)
             elif dtype == BOOL:
                 lane = self._lane_of(position) or 1
                 to_flags = _conversion(f"mask{8 * lane}_to_flags", lane, 1)
@@ -195,7 +193,7 @@ class Listing:
             self._values[position] = found
         return self._values[position]
 
-    def _number(self, number: Any, dtype: DType) -> int:
+    def _number(self, number: int, dtype: DType) -> int:
         self.numbers.append(number)
         self.number_types.append(DTYPES.index(dtype))
         return FIRST_NUMBER + len(self.numbers) - 1

@@ -1,6 +1,8 @@
 """Giving an expression's values their registers, and the kernel its parameters."""
 
+import functools
 from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 from pycompute._backends.cpu.expressions.listing import (
     FIRST_NUMBER,
@@ -10,6 +12,7 @@ from pycompute._backends.cpu.expressions.listing import (
     typed,
 )
 from pycompute._backends.cpu.expressions.routines import Routine, routines_of
+from pycompute._graph.expressions import Term
 from pycompute._pycompute import Node, lowers
 
 NO_REGISTER = 0xFFFF
@@ -67,21 +70,27 @@ def _tile_bytes(node: Node, routines: int, slots: int) -> int:
     return TILE_BYTES if (slots + len(arrays)) * TILE_BYTES < FIRST_CACHE_BYTES else TILE_BYTES // 2
 
 
-@lowers("expression")
-def expression(node: Node) -> None:
-    terms, numbers, results, shape, reduction = (
-        node.attributes[name] for name in ("terms", "numbers", "results", "shape", "reduction")
-    )
-    listing = Listing(terms, numbers, results)
+class Code(NamedTuple):
+    """What follows from the terms alone, whatever the shapes and the numbers."""
+
+    parameters: dict[str, Any]
+    numbers: list[int]  # their positions among the node's
+    routines: int
+    widest: int  # element, in bytes
+
+
+@functools.lru_cache(256)
+def _code(terms: tuple[Term, ...], results: tuple[int, ...], reduces: bool) -> Code:
+    listing = Listing(terms, results)
     registers: dict[int, int] = {}
     made = []
     for index, position in enumerate(results):
         value = listing.value(position)
-        is_given = FIRST_NUMBER <= value < FIRST_SLOT if reduction else value < FIRST_SLOT
+        is_given = FIRST_NUMBER <= value < FIRST_SLOT if reduces else value < FIRST_SLOT
         made.append(
             listing.copy(value, terms[position].dtype) if is_given or value in made else value
         )
-        if reduction is None:  # a result is made in its output
+        if not reduces:  # a result is made in its output
             registers[made[-1]] = FIRST_OUTPUT + index
     routines = routines_of(listing, made)
     slots, spills = _assign_registers(routines, registers, made)
@@ -89,7 +98,7 @@ def expression(node: Node) -> None:
         [term.dtype.itemsize for term in terms] + [each.size for each in listing.functions]
     )
     entries = _packed(routines, registers)
-    node.attributes = {
+    parameters = {
         "count": len(entries),
         "functions": tuple([entry.name for routine in routines for entry in routine.entries]),
         "entries": entries,
@@ -97,17 +106,29 @@ def expression(node: Node) -> None:
         "spills": spills,
         "narrowest": min([routine.lane or 8 for routine in routines], default=8),
         "number_count": len(listing.numbers),
-        "numbers": tuple(listing.numbers),
         "number_types": tuple(listing.number_types),
         "has_place": any(term.function == "place" for term in terms),
-        "tile": _tile_bytes(node, len(routines), slots) // widest,
+    }
+    if reduces:
+        parameters["result"] = registers.get(made[0], made[0])
+    return Code(parameters, listing.numbers, len(routines), widest)
+
+
+@lowers("expression")
+def expression(node: Node) -> None:
+    terms, numbers, results, shape, reduction = (
+        node.attributes[name] for name in ("terms", "numbers", "results", "shape", "reduction")
+    )
+    code = _code(terms, results, reduction is not None)
+    node.attributes = code.parameters | {
+        "numbers": tuple([numbers[each] for each in code.numbers]),
+        "tile": _tile_bytes(node, code.routines, code.parameters["slots"]) // code.widest,
         "ndim": len(shape),
         "shape": shape,
     }
     if reduction is not None:
         function = typed(reduction.function, node.outputs[0].dtype)
         node.attributes.update(
-            result=registers.get(made[0], made[0]),
             reduced=sum([1 << axis for axis in reduction.axes]),
             keeps_axes=reduction.keeps_axes,
             combine=f"instruction_combine_{function}",

@@ -8,7 +8,7 @@ import numpy as np
 from pycompute._graph.tensors import BOOL, F16, F32, F64
 from pycompute._ops.dense.product import gemm
 from pycompute._ops.expressions.composites import composite, number_now
-from pycompute._pycompute import can_fuse, fused_step, values_of
+from pycompute._pycompute import can_fuse, fused_step, is_computed, values_of
 
 MOST_DECIMALS = 22  # whose power of ten is exact
 
@@ -119,6 +119,8 @@ def matmul(a: Any, b: Any, /) -> Any:
         return None
     if a.ndim == b.ndim == 1:
         return (a * b).sum() if a.shape == b.shape else None
+    if a.ndim == 2 and b.shape == a.shape[1:] and is_computed(b):  # the matrix is then not stored
+        return (a * b).sum(1)
     a, b = a.astype(dtype, copy=False), b.astype(dtype, copy=False)
     product = gemm(a[None] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b)
     return product[..., 0, :] if a.ndim == 1 else product[..., 0] if b.ndim == 1 else product
@@ -133,5 +135,12 @@ def dot(a: Any, b: Any) -> Any:
 def outer(a: Any, b: Any) -> Any:
     if not a.ndim or not b.ndim:
         return None
-    column, row = a.reshape(-1, 1), b if b.ndim == 1 else b.reshape(-1)
-    return fused_step("ufunc", (column, row), ("multiply", column, row))
+    return ufunc_outer("multiply", *[x if x.ndim == 1 else x.reshape(-1) for x in (a, b)])
+
+
+@composite()
+def ufunc_outer(name: str, a: Any, b: Any) -> Any:
+    if np.ndim(a) != 1 or np.ndim(b) != 1:
+        return None
+    column = np.expand_dims(a, 1)
+    return fused_step("ufunc", (column, b), (name, column, b))
