@@ -302,6 +302,7 @@ WRITES = [
     "x[1:].reshape(-1)[::5] = 9; x[:, 1:].reshape(-1)[:] = 0; x.T[0] = y[:, 2]",
     "element = kept = x[1, 2]; x[1, 2] += 5; element += 1; return element * 10 + kept",
     "x[:0] += 1; x[0] = 2.7",
+    "wide = np.broadcast_to(x[0], x.shape); x += 1; y += wide; return wide.reshape(-1) * 2",
     "x += 1; np.add(x, x, out=y[::-1]); x *= 2; y[::-1] = 5; x += y[::-1]; y -= x",
     "x += 1; x[1] = 3; x += 1; x[:] = x; x += 1; z = x.reshape(-1); x += 1; return z * 2",
     "old = x[1:]; x *= 2; first = x[0, 1]; y += x; z = old + first; x -= y; y *= 3; return z",
@@ -342,6 +343,7 @@ def test_an_outer_array_is_written_as_an_out_and_explain_writes_nothing():
         ("x[1:] = x", ValueError),
         ("x[50] = 0", IndexError),
         ("repeated += 1", ValueError),
+        ("np.broadcast_to(x, (2, 50))[0] = 1", ValueError),
         ("locked[0] = 1", ValueError),
     ],
 )

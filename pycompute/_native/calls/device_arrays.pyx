@@ -26,23 +26,30 @@ cdef indexed_on_device(Traced view, index):
     return view if element is None else element
 
 
-cdef reshaped_on_device(Traced traced, tuple shape):
-    """A view wherever the strides allow one, so that a write goes through it."""
-    array = traced.settled()
-    nothing = without_values(())
-    outline = np.lib.stride_tricks.as_strided(nothing, array.shape, array.strides)
-    strides = outline.reshape(shape).strides
-    if not any(strides):  # NumPy has copied its elements of no bytes
-        return built_in["reshape"](traced, shape)
-    cdef Traced view = traced_array(
-        traced.recording, device_side().view_of(array, 0, shape, strides, array.dtype)
-    )
-    view.owner = traced.root()
+cdef outline_of(Traced traced):
+    """Its shape and strides, with elements of no bytes."""
+    array = traced.memory()
+    return np.lib.stride_tricks.as_strided(without_values(()), array.shape, array.strides)
+
+
+cdef Traced laid_out_on_device(Traced traced, tuple shape, tuple strides):
+    array = device_side().view_of(traced.memory(), 0, shape, strides, traced.dtype)
+    cdef Traced view = traced_array(traced.recording, array)
+    view.owner, view.is_writable = traced.root(), traced.is_writable
     return view
 
 
-cdef int check_device_target(array) except -1:
-    cdef Operand operand = operand_for(array)
+cdef reshaped_on_device(Traced traced, tuple shape):
+    """A view wherever the strides allow one, so that a write goes through it."""
+    strides = outline_of(traced).reshape(shape).strides
+    if not any(strides):  # NumPy has made a copy
+        return built_in["reshape"](traced, shape)
+    return laid_out_on_device(traced, shape, strides)
+
+
+cdef int check_device_target(target, Operand operand) except -1:
+    if type(target) is Traced and not (<Traced>target).is_writable:
+        raise ValueError("the array that is written is read-only")
     if operand.readonly:
         raise ValueError("the array that is written is in a READ_ONLY buffer")
     if may_overlap_itself(operand):

@@ -52,6 +52,9 @@ def broadcast_to(Traced array, /, shape, subok=False):
         view = np.broadcast_to(array.memory(), shape)
         related = array.related(view)
         (<ArrayFields *><void *>view).flags &= ~ARRAY_WRITEABLE
+    elif array.recording.runs:
+        outline = np.broadcast_to(outline_of(array), shape)
+        related = laid_out_on_device(array, outline.shape, outline.strides)
     else:
         lengths = np.broadcast_to(without_values(array.shape), shape).shape
         related = fused_step("assigned", (array,), (array, array.dtype, lengths, "no"))

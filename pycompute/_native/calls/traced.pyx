@@ -308,6 +308,6 @@ cdef inline Traced traced_array(Recording recording, array):
     cdef Traced traced = Traced.__new__(Traced)
     traced.recording, traced.array = recording, array
     traced.is_writable = (
-        type(array) is ndarray and (<ArrayFields *><void *>array).flags & ARRAY_WRITEABLE
+        type(array) is not ndarray or (<ArrayFields *><void *>array).flags & ARRAY_WRITEABLE
     )
     return traced

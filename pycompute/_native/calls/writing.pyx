@@ -31,7 +31,7 @@ cdef bint can_write(Recording recording, target) except -1:
             return False
         array = (<Traced>target).memory()
     if recording.runs and is_device_array(array):
-        check_device_target(array)
+        check_device_target(target, operand_for(array))
         recording.make_way_for(operand_for(array))
         return True
     if not recording.runs or type(array) is not ndarray or not can_trace(array):
