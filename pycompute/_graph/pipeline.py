@@ -1,6 +1,5 @@
 """Users' own operations."""
 
-import inspect
 import sys
 from collections.abc import Callable
 from types import FunctionType, MethodType
@@ -104,6 +103,4 @@ def pipeline(function: Callable[..., object]) -> Pipeline:
         return type(function)(pipeline(function.__func__))  # type: ignore[return-value]
     if not callable(function):
         raise TypeError(f"pipeline takes a function; got {function!r}")
-    if "out" in inspect.signature(function).parameters:
-        raise TypeError("a pipeline gets its out= by itself; the function must return its results")
     return Pipeline(function)

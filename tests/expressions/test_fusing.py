@@ -229,3 +229,17 @@ def test_views_of_other_types_and_shapes_share_their_memory():
 
     for ours, theirs in zip(pc.pipeline(function)(ramp()), function(ramp()), strict=True):
         assert_same(ours, theirs)
+
+
+def test_a_function_may_have_its_own_out():
+    @pc.pipeline
+    def scaled(x, out=None):
+        return np.multiply(x + 1, 2, out=out)
+
+    x, first, second = np.ones((3, FUSED_SIZE))
+    assert scaled(x, out=first) is first
+    assert scaled(x, second) is second
+    assert (first == 4).all()
+    assert (second == 4).all()
+    assert (scaled(x, out=None) == 4).all()
+    assert "One loop" in scaled.explain(x, out=first)

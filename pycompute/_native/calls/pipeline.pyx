@@ -9,7 +9,7 @@ cdef class PipelineBase(OperationBase):
     cdef bint needs_no_seal  # in its last call, no write had another ahead
 
     cdef call(self, tuple args, dict options, out):
-        options = without_out(options)
+        options, out = self.sort_out(options, out)
         if context and (out is None or type(<object>context) is Template):
             return self._function(*args, **options)
         if context and not is_recording_calls():
@@ -19,11 +19,18 @@ cdef class PipelineBase(OperationBase):
         flush_current()
         return self.call_recorded(args, options, out, None)
 
+    cdef inline tuple sort_out(self, dict options, out):
+        """The function's options, and the `out` that is left for the pipeline to fill."""
+        if options and OUT in options and self.has_parameter(OUT):
+            return options, None
+        return without_out(options), out
+
     def _explain(self, tuple args, dict options):
         """Calls it, and lists each program that ran, and each (line, function, reason) of NumPy."""
         cdef list notes = []
         flush_current()
-        self.call_recorded(args, without_out(options), options.get(OUT), notes)
+        options, out = self.sort_out(options, options.get(OUT))
+        self.call_recorded(args, options, out, notes)
         return notes
 
     cdef call_recorded(self, tuple args, dict options, out, list notes):
