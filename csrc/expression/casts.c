@@ -2,6 +2,7 @@
 // Build: 32-byte vectors
 #include "expression/integer_lanes.h"
 #include "expression/step.h"
+#include "simd/halves.h"
 
 PC_INLINE vint load_u8(const char *p) { return i32_load_u8(p); }
 PC_INLINE vint load_i8(const char *p) { return i32_shr(i32_shl(i32_load_u8(p), 24), 24); }
@@ -12,29 +13,6 @@ PC_INLINE vint load_32(const char *p) { return v_load(p); }
 PC_INLINE vint unchanged(vint x) { return x; }
 PC_INLINE vint to_float(vint x) { return f32_bits(f32_from_i32(x)); }
 PC_INLINE vint truncated(vint x) { return i32_trunc_f32(f32_from_bits(x)); }
-
-// Shifted into place, a half is its value over 2^112, subnormal ones too.
-PC_INLINE vint from_half(vint half) {
-  const vint size = i32_shl(v_and(half, i32_splat(0x7FFF)), 13);
-  const vint normal = i32_add(size, i32_splat(112 << 23));
-  const vf32 least = f32_splat(0x1p-14f);
-  const vint small = f32_bits(f32_sub(f32_from_bits(v_or(size, f32_bits(least))), least));
-  const vint finite = v_select(i32_gt(i32_splat(1 << 23), size), small, normal);
-  const vint special = v_and(i32_gt(size, i32_splat((31 << 23) - 1)), i32_splat(0xFF << 23));
-  return v_or(v_or(finite, special), i32_shl(u32_shr(half, 15), 31));
-}
-
-// Adding a half rounds a small value to a subnormal's bits. Larger ones round to even by a carry.
-PC_INLINE vint to_half(vint bits) {
-  const vint size = v_and(bits, i32_splat(INT32_MAX)), half = f32_bits(f32_splat(0.5f));
-  const vint small = i32_sub(f32_bits(f32_add(f32_from_bits(size), f32_from_bits(half))), half);
-  const vint carry =
-      i32_add(v_and(u32_shr(size, 13), i32_splat(1)), i32_splat(0xFFF - (112 << 23)));
-  const vint normal = i32_min(u32_shr(i32_add(size, carry), 13), i32_splat(0x7C00));
-  const vint number = v_select(i32_gt(i32_splat(113 << 23), size), small, normal);
-  const vint nan = v_and(i32_gt(size, i32_splat(0xFF << 23)), i32_splat(0x200));
-  return v_or(v_or(number, nan), i32_shl(u32_shr(bits, 31), 15));
-}
 
 LANE_STEP(f32_to_i32, truncated(x))
 LANE_STEP(i32_to_f32, to_float(x))

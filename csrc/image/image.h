@@ -4,7 +4,7 @@
 #include "kernel.h"
 
 // In the order of pycompute.BorderMode.
-typedef enum { PC_REFLECT101, PC_REPLICATE, PC_CONSTANT } pc_border;
+typedef enum { PC_REFLECT101, PC_REPLICATE, PC_CONSTANT, PC_REFLECT, PC_WRAP } pc_border;
 
 PC_INLINE int pc_channels(const pc_view *image) { return image->ndim > 2 ? image->shape[2] : 1; }
 
@@ -18,8 +18,11 @@ PC_INLINE int64_t pc_border_index(int64_t index, int64_t length, pc_border borde
     return -1;
   if (border == PC_REPLICATE || length == 1)
     return pc_clamp(index, 0, length - 1);
-  const int64_t period = 2 * (length - 1);
-  index = index < 0 ? -index : index;
-  index = index < period ? index : index % period;
-  return index < length ? index : period - index;
+  if (border == PC_WRAP)
+    return index < 0 ? length - 1 - ~index % length : index % length;
+  const int64_t repeats_edge = border == PC_REFLECT, period = 2 * (length - 1 + repeats_edge);
+  index = index < 0 ? -index - repeats_edge : index;
+  if (index >= period)
+    index %= period;
+  return index < length ? index : period - repeats_edge - index;
 }

@@ -1,5 +1,6 @@
 #include "runtime/ending.h"
 
+#include "runtime/batch.h"
 #include "runtime/pass.h"
 #include "runtime/reach.h"
 
@@ -56,7 +57,7 @@ void pc_finish(const pc_job *job, const pc_window *block, void *scratch) {
       return;
     pc_job own = ending->jobs[k - 1];
     own.scratch = (char *)scratch + passes->ending_scratch;
-    passes[k].kernel->run(&own, &wanted);
+    pc_run_kernel(&passes[k], &own, &wanted);
   }
 }
 

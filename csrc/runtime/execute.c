@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/batch.h"
 #include "runtime/ending.h"
 #include "runtime/lagging.h"
 #include "runtime/pass.h"
@@ -37,7 +38,8 @@ bool pc_prepare(pc_program *program, const char *params) {
     if (pass->kernel->prepare) {
       pc_job job;
       make_dry_job(&job, program, pass, &(pc_run){.params = params});
-      pass->kernel->prepare(&job, &pass->needs);
+      pc_item item;
+      pass->kernel->prepare(pc_job_of_item(&item, pass, &job), &pass->needs);
     }
     program->scratch = pc_max(program->scratch, pc_pass_scratch(pass));
   }
@@ -62,7 +64,8 @@ void pc_pack(const pc_program *program, int pass, const pc_run *run, void *packe
   fenv_t mode;
   fegetenv(&mode);
   fesetenv(FE_DFL_ENV);
-  program->passes[pass].kernel->pack(&job, packed);
+  pc_item item;
+  program->passes[pass].kernel->pack(pc_job_of_item(&item, &program->passes[pass], &job), packed);
   fesetenv(&mode);
 }
 

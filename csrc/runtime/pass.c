@@ -1,5 +1,6 @@
 #include "runtime/pass.h"
 
+#include "runtime/batch.h"
 #include "runtime/ending.h"
 #include "runtime/pool.h"
 
@@ -73,7 +74,7 @@ static void run_piece(void *context, int64_t index, void *scratch) {
       pc_min(start + pc_share(by->granules, index + 1, by->tasks) * step, piece.stop[by->axis]);
   pc_job job = *by->job;
   job.scratch = scratch;
-  by->pass->kernel->run(&job, &piece);
+  pc_run_kernel(by->pass, &job, &piece);
 }
 
 // Takes the outermost axis that has enough granules, or else the one with the most.
@@ -114,5 +115,5 @@ void pc_run_pass(const pc_pass *pass, pc_job *job, const pc_window *window, void
   }
   job->threads = threads;
   job->scratch = scratch;
-  pass->kernel->run(job, window);
+  pc_run_kernel(pass, job, window);
 }

@@ -20,6 +20,8 @@ typedef struct {
   int64_t steps[PC_MAX_DIMS];        // where the window may be cut
   double cost;                       // nanoseconds on one core for the whole window
   bool forks;
+  int batched_inputs;     // a bit for each; if any, the kernel runs on each item of them and the
+                          // outputs
   bool in_strips;         // its outputs exist only as strips, in each thread's scratch
   int64_t strip_rows;     // the most that one of those holds
   bool has_ending;        // the next pass runs on each block that this one finishes

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "runtime/batch.h"
 #include "runtime/pass.h"
 #include "runtime/pool.h"
 #include "runtime/views.h"
@@ -220,7 +221,7 @@ static void run_strip(const work *all, const band *own, int64_t index, char *scr
     pc_job job;
     pc_make_job(&job, all->program, stage->passes - all->program->passes + k, all->run, own->views);
     job.scratch = scratch + stage->kernel_scratch;
-    stage->passes[k].kernel->run(&job, &window);
+    pc_run_kernel(&stage->passes[k], &job, &window);
   }
 }
 

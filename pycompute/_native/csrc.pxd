@@ -81,6 +81,7 @@ cdef extern from "runtime/program.h" nogil:
         int64_t steps[PC_MAX_DIMS]
         double cost
         bint forks, in_strips, has_ending
+        int batched_inputs
         pc_needs needs
 
     ctypedef struct pc_stage:

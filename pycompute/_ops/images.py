@@ -6,12 +6,25 @@ from collections.abc import Collection
 import numpy as np
 
 from pycompute._graph.nodes import WHOLE, Attribute, Layout, Read, Span, Write
-from pycompute._graph.tensors import F32, RANGES, U8, DType, Tensor, as_tensor, holds
+from pycompute._graph.tensors import (
+    F16,
+    F32,
+    F64,
+    I16,
+    RANGES,
+    U8,
+    U16,
+    DType,
+    Tensor,
+    as_tensor,
+    holds,
+)
 from pycompute._ops.options import BorderMode, as_choice, code_of, is_real, to_float
+from pycompute._pycompute import literal
 
-PIXEL_TYPES = (U8, F32)
+PIXEL_TYPES = (U8, U16, I16, F16, F32, F64)
 MAX_CHANNELS = 4
-REFLECT101, REPLICATE, CONSTANT = BorderMode
+REFLECT101, REPLICATE, CONSTANT, REFLECT, WRAP = BorderMode
 
 
 class Image:
@@ -39,12 +52,21 @@ class Image:
 
 def as_image(name: str, value: object, dtypes: Collection[DType] = PIXEL_TYPES) -> Image:
     tensor = as_tensor(name, value, dtypes, prefer=U8 if isinstance(value, (list, tuple)) else None)
-    if tensor.ndim != 2 and not (tensor.ndim == 3 and 1 <= tensor.shape[2] <= MAX_CHANNELS):
+    if tensor.ndim != 2 and not (tensor.ndim == 3 and tensor.shape[2]):
         raise ValueError(
-            f"{name} must have shape (H, W), or (H, W, C) with 1 to {MAX_CHANNELS} channels last;"
-            f" got {tensor.shape}"
+            f"{name} must have shape (H, W), or (H, W, C) with channels last; got {tensor.shape}"
         )
     return Image(tensor)
+
+
+def as_basic_image(name: str, value: object, dtypes: Collection[DType] = (U8, F32)) -> Image:
+    image = as_image(name, value, dtypes)
+    if image.channels > MAX_CHANNELS:
+        raise ValueError(
+            f"{name} must have shape (H, W), or (H, W, C) with 1 to {MAX_CHANNELS} channels last;"
+            f" got {image.tensor.shape}"
+        )
+    return image
 
 
 def as_border_mode(border: object, border_value: object) -> BorderMode:
@@ -79,6 +101,18 @@ def as_border_value(border_value: object, dtype: DType) -> float:
             if np.isinf(dtype.type(value)):  # a little more than the largest rounds to it
                 raise ValueError(f"border_value must fit {dtype}; got {border_value!r}")
     return value
+
+
+def as_border_pixel(border_value: object, image: Image) -> Tensor:
+    """One pixel of the image's dtype, from a number or from one for each channel."""
+    given = border_value if isinstance(border_value, (list, tuple)) else [border_value]
+    if len(given) not in (1, image.channels):
+        raise ValueError(
+            f"border_value must be a number, or one for each of the {image.channels} channels;"
+            f" got {len(given)}"
+        )
+    values = [as_border_value(each, image.dtype) for each in given]
+    return literal("border_value", values * (image.channels // len(values)), image.dtype)
 
 
 def as_border(border: object, border_value: object, dtype: DType) -> dict[str, Attribute]:

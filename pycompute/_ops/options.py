@@ -43,11 +43,13 @@ class RoundingPolicy(StrEnum):
 
 @public
 class BorderMode(StrEnum):
-    """What lies beyond an image's edge: `cb|abc`, `aa|abc`, or the border value."""
+    """What lies beyond an edge: `cb|abc`, `aa|abc`, the border value, `ba|abc`, or `bc|abc`."""
 
     REFLECT101 = "reflect101"
     REPLICATE = "replicate"
     CONSTANT = "constant"
+    REFLECT = "reflect"
+    WRAP = "wrap"
 
 
 @public

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -133,8 +134,14 @@ class RecipeMaker:
         attributes = {name: self._present(value) for name, value in node.attributes.items()}
         inputs = [self._arrays[read.tensor.slot] for read in node.reads]
         outputs = [self._arrays[tensor.slot] for tensor in node.outputs]
-        launch = launcher_of(node.primitive)
-        self._add_job(launch, node.primitive, node.dtype, attributes, inputs, outputs, window)
+        launch, batched = launcher_of(node.item_primitive), node.batched_reads
+        add = partial(self._add_job, launch, node.item_primitive, node.dtype, attributes)
+        if not batched:
+            add(inputs, outputs, window)
+            return
+        for index in range(window[0].start, window[0].stop):
+            items = [each[index] if batched >> k & 1 else each for k, each in enumerate(inputs)]
+            add(items, [each[index] for each in outputs], window[1:])
 
     def _add_job(self, launch: Launcher, *of_the_pass: Any) -> None:
         device = self._device

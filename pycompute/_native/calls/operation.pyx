@@ -5,6 +5,8 @@ cdef enum:
 
 cdef long long operations_made = 0
 cdef object OUT = sys.intern("out")
+# A vector for one of these parameters means the tuple of its values, and is no operand.
+cdef frozenset SETTINGS = frozenset(["shape", "size", "grid", "sigma", "border_value", "widths"])
 
 
 cdef class OperationBase:
@@ -12,7 +14,7 @@ cdef class OperationBase:
 
     cdef readonly object _function
     cdef long long serial
-    cdef tuple known_names
+    cdef tuple known_names, settings
     cdef frozenset known_parameters
     cdef Buffer last_key
     cdef Variants last_variants
@@ -36,8 +38,31 @@ cdef class OperationBase:
             self.known_parameters = frozenset(self._signature.parameters)
         return name in self.known_parameters
 
+    cdef inline bint has_array_setting(self, tuple args, dict options) except -1:
+        cdef Py_ssize_t index
+        if self.settings is None:
+            self.settings = tuple([name for name in SETTINGS if self.has_parameter(name)])
+        if not self.settings:
+            return False
+        for index in range(1, len(args)):
+            if is_vector(args[index]):
+                return True
+        for name in self.settings if options else ():
+            if is_vector(options.get(name)):
+                return True
+        return False
+
+    cdef tuple with_plain_settings(self, tuple args, dict options):
+        names = (*self.positional_names(len(args)), *[None] * len(args))
+        return (
+            tuple([plain_setting(name, value) for name, value in zip(names, args)]),
+            options and {name: plain_setting(name, value) for name, value in options.items()},
+        )
+
     cdef call(self, tuple args, dict options, out):
         """`options` is None or the caller's own dict, which may still hold `out`."""
+        if self.has_array_setting(args, options):
+            args, options = self.with_plain_settings(args, options)
         if not context:
             return self.call_now(args, options, out)
         if type(<object>context) is Template:
@@ -144,6 +169,8 @@ cdef class OperationBase:
 
         A 0-d array is an operand where it can be, since another kernel may write it later.
         """
+        if self.has_array_setting(args, options):
+            args, options = self.with_plain_settings(args, options)
         try:
             return self.bind_as(True, old, args, options, out, isa)
         except TypeError:
@@ -178,6 +205,7 @@ cdef class OperationBase:
 
     def _validate(self, tuple args, dict options):
         """The result, with a tensor for each array."""
+        args, options = self.with_plain_settings(args, options)
         cdef Call call = Call.__new__(Call)
         out = options.get(OUT)
         call.takes_descriptions = call.keeps_traced = True
@@ -187,6 +215,14 @@ cdef class OperationBase:
         cdef Template template = self.define(call, args, options, out)
         template.refuse_unlimited()
         return (template.assemble or operator.itemgetter(0))(template.outputs)
+
+
+cdef inline bint is_vector(value) except -1:
+    return (type(value) is ndarray or type(value) is Traced) and value.ndim == 1
+
+
+cdef plain_setting(name, value):
+    return tuple(value.tolist()) if name in SETTINGS and is_vector(value) else value
 
 
 cdef call_operation(PyObject *operation, PyObject *args, PyObject *options):

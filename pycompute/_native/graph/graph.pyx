@@ -57,6 +57,7 @@ cdef class Graph:
             copy = Node.__new__(Node)
             copy.primitive, copy.dtype, copy.cost = node.primitive, node.dtype, node.cost
             copy.cuts, copy.forks, copy.attributes = node.cuts, node.forks, node.attributes.copy()
+            copy.batched_reads = node.batched_reads
             if varies:
                 for name, value in node.attributes.items():
                     if has_number(value):

@@ -193,6 +193,7 @@ cdef class Node:
     cdef public double cost
     cdef public object cuts
     cdef public bint forks
+    cdef readonly int batched_reads  # a bit for each batch among them, if it is repeated for those
     cdef public str kernel  # the CPU's, without its dtype, if that is not the primitive's name
     cdef readonly bint in_strips  # its outputs are handed on inside a stage, and never exist whole
     cdef public bint takes_ending  # its kernel hands on each block that it finishes
@@ -209,6 +210,10 @@ cdef class Node:
         """The granule of each axis of the first output."""
         cdef tuple cuts = self.cuts or ()
         return cuts + tuple([length or 1 for length in self.first().shape[len(cuts):]])
+
+    @property
+    def item_primitive(self):
+        return self.primitive.removesuffix(OF_EACH)
 
     cdef inline Tensor first(self):
         return <Tensor>self.outputs[0]

@@ -107,6 +107,7 @@ cdef Fold make_fold(Node node, Formula formula, Origin origin):
         own = formula if is_unnamed else signature_of(copy.numbers, fold.registers)
         described.append((copy.shape, copy.dtype, own))
     cdef Node twin = new_node(node.primitive, reads, [], node.cost, node.cuts)
+    twin.batched_reads = node.batched_reads
     twin.dtype, twin.forks, twin.attributes = node.dtype, node.forks, node.attributes.copy()
     twin.outputs = tuple([(<Tensor>tensor).like() for tensor in node.outputs])
     alone.nodes, alone.outputs = [twin], list(twin.outputs)

@@ -15,6 +15,18 @@ def lowers(*primitives):
     return register
 
 
+cdef int fit_to_cpu(Node node) except -1:
+    if node.batched_reads:
+        count, batches = len(node.first()), focus_on_item(node)
+    lowering = cpu_lowerings.get(node.primitive)
+    if lowering is not None:
+        lowering(node)
+    if node.batched_reads:
+        node.kernel, node.takes_ending = node.kernel or node.primitive, False
+        repeat_for_batch(node, batches, count)
+    return 0
+
+
 cpdef str kernel_name(str name, dtype):
     """The name of a kernel's version for one dtype, such as `add_u8`."""
     return name if dtype is None else f"{name}_{dtype.kind}{dtype.itemsize * 8}"
@@ -137,7 +149,7 @@ cdef int describe_pass(pc_pass *target, Node node) except -1:
     for index in range(len(shape)):
         target.steps[index] = cuts[index] if index < len(cuts) else shape[index] or 1
     target.cost, target.forks, target.in_strips = node.cost, node.forks, node.in_strips
-    target.has_ending = node.ending is not None
+    target.has_ending, target.batched_inputs = node.ending is not None, node.batched_reads
     return 0
 
 

@@ -241,9 +241,7 @@ cdef Program lower(Graph graph, Origin origin, bint staged):
             graph.copies_to_views()
             graph.apply_rules()
         for node in graph.nodes if on_host else ():
-            lowering = cpu_lowerings.get(node.primitive)
-            if lowering is not None:
-                lowering(node)
+            fit_to_cpu(node)
         if graph.has_views:
             graph.copy_unfit_views()
         graph.separate_outputs(staged)

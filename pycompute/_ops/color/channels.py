@@ -18,7 +18,7 @@ from pycompute._ops.color.formats import (
     separated,
 )
 from pycompute._ops.color.planes import Frame, layers, one_plane, plane, planes_node
-from pycompute._ops.images import MAX_CHANNELS, PIXEL_TYPES, as_image
+from pycompute._ops.images import MAX_CHANNELS, PIXEL_TYPES, as_basic_image
 from pycompute._pycompute import as_integer
 
 
@@ -58,7 +58,7 @@ def channel_extract(
         yuv = _as_yuv_format(format)
         index = _as_channel(channel, 3, YuvPlanes._fields)
         return extract_yuv(*as_source("src", src, yuv), yuv, index)
-    image = as_image("src", src)
+    image = as_basic_image("src", src)
     frame = one_plane(image.tensor.shape, image.dtype.itemsize)
     return extract(image.tensor, frame, image.channels, _as_channel(channel, image.channels))
 

@@ -7,7 +7,7 @@ from numpy.typing import DTypeLike
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F16, F32, I16, U8, Input, Output, Tensor, as_tensor
 from pycompute._ops.filters.stencil import apply_stencil, as_size
-from pycompute._ops.images import as_border, as_image
+from pycompute._ops.images import as_basic_image, as_border
 from pycompute._ops.options import RoundingPolicy, as_choice, as_finite, code_of, result_dtype
 from pycompute._pycompute import DTYPES
 
@@ -32,7 +32,7 @@ def filter2d(
     also give int16 or float32. Integer results are rounded by `rounding`, and saturate. A pixel
     under a tap of 0 does not count, even if it is NaN.
     """
-    image, weights = as_image("src", src), as_tensor("taps", taps, TAP_TYPES)
+    image, weights = as_basic_image("src", src), as_tensor("taps", taps, TAP_TYPES)
     if weights.ndim != 2:
         raise ValueError(f"taps must have shape (height, width); got {weights.shape}")
     size = as_size(weights.shape, odd=False, name="each side of taps")

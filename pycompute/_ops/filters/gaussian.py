@@ -6,7 +6,7 @@ from pycompute._graph.nodes import Attribute, typed
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F32, I16, U8, DType, Input, Output, Tensor, literal
 from pycompute._ops.filters.stencil import MAX_SIZE, apply_stencil, as_size
-from pycompute._ops.images import Image, as_border, as_image
+from pycompute._ops.images import Image, as_basic_image, as_border
 from pycompute._ops.options import as_finite, as_within
 from pycompute._pycompute import exp, to_float32
 
@@ -68,7 +68,7 @@ def gaussian_blur(
     For uint8, sizes 3 and 5 without a sigma are exact, with ties rounded up; the others are within
     1 of exact.
     """
-    image = as_image("src", src)
+    image = as_basic_image("src", src)
     attributes = as_border(border, border_value, image.dtype)
     spread = None if sigma is None else as_finite("sigma", sigma, positive=True)
     if size is None:
@@ -94,7 +94,7 @@ def pyramid_down(
     src: Input, *, border: str | None = None, border_value: float | None = None, out: Output = None
 ) -> Tensor:
     """The even rows and columns of an image's 5×5 `gaussian_blur`, as `cv2.pyrDown`."""
-    image = as_image("src", src)
+    image = as_basic_image("src", src)
     return _halve(image, as_border(border, border_value, image.dtype))
 
 
@@ -108,7 +108,7 @@ def gaussian_pyramid(
     out: Output = None,
 ) -> tuple[Tensor, ...]:
     """A tuple of `levels` images: a copy of `src`, and then each one's `pyramid_down`."""
-    images = [as_image("src", src)]
+    images = [as_basic_image("src", src)]
     attributes = as_border(border, border_value, images[0].dtype)
     count = as_within("levels", levels, 1, MAX_LEVELS)
     while len(images) < count:

@@ -8,7 +8,7 @@ from pycompute._graph.nodes import typed
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F32, I16, I32, Input, Output
 from pycompute._ops.filters.stencil import apply_stencil
-from pycompute._ops.images import as_border, as_image
+from pycompute._ops.images import as_basic_image, as_border
 from pycompute._pycompute import as_integer
 
 
@@ -20,7 +20,7 @@ class Gradient(NamedTuple):
 def _gradient(
     primitive: str, size: int, src: Input, border: object, border_value: object
 ) -> Gradient:
-    image = as_image("src", src)
+    image = as_basic_image("src", src)
     dtype = F32 if image.dtype is F32 else I32 if size == 7 else I16
     attributes = as_border(border, border_value, image.dtype)
     return Gradient(

@@ -8,7 +8,7 @@ from pycompute._graph.nodes import Attribute, copy, typed
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import Input, Output, Tensor
 from pycompute._ops.filters.stencil import apply_stencil, as_size
-from pycompute._ops.images import Image, as_border, as_image
+from pycompute._ops.images import Image, as_basic_image, as_border
 
 
 def _reduce(
@@ -33,12 +33,12 @@ def box_blur(
 
     `size` is odd, or (height, width) of odd sides. uint8 is rounded exactly.
     """
-    image, sides = as_image("src", src), as_size(size)
+    image, sides = as_basic_image("src", src), as_size(size)
     return _reduce("box", image, sides, as_border(border, border_value, image.dtype))
 
 
 def _extreme(primitive: str, src: Input, size: int | tuple[int, int]) -> Tensor:
-    image = as_image("src", src)
+    image = as_basic_image("src", src)
     return _reduce(
         primitive, image, as_size(size, odd=False), as_border("replicate", None, image.dtype)
     )

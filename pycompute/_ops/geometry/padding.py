@@ -11,7 +11,7 @@ from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Read, Span
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import DType, Input, Output, Tensor, holds, literal
 from pycompute._ops.geometry.common import as_lengths, check_has_pixels, image_node
-from pycompute._ops.images import CONSTANT, as_border_mode, as_border_value, as_image
+from pycompute._ops.images import CONSTANT, as_basic_image, as_border_mode, as_border_value
 from pycompute._ops.options import BorderMode, as_number, code_of
 from pycompute._pycompute import DTYPES
 
@@ -45,7 +45,7 @@ def pad(
     `widths` is one integer, or (top, left, bottom, right). They may exceed the image's size.
     `border` is `reflect101` by default, or `constant` if there is a `border_value`.
     """
-    image = as_image("src", src, DTYPES)
+    image = as_basic_image("src", src, DTYPES)
     sides = (widths,) * 4 if hasattr(widths, "__index__") else widths
     top, left, bottom, right = as_lengths(
         "widths", sides, 4, "an integer or (top, left, bottom, right)"

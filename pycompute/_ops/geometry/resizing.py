@@ -18,7 +18,7 @@ from pycompute._ops.geometry.common import (
     check_sides,
     image_node,
 )
-from pycompute._ops.images import as_image
+from pycompute._ops.images import as_basic_image
 from pycompute._ops.options import as_choice, code_of
 from pycompute._pycompute import Constant, constant
 
@@ -60,7 +60,7 @@ def resize(
     replicates edges and does not antialias. `area` is the mean weighted by overlap, also when
     enlarging. uint8 is within 1 of exact.
     """
-    image = as_image("src", src)
+    image = as_basic_image("src", src)
     size = height, width = as_size(shape)
     kind = as_choice("interpolation", interpolation, Interpolation)
     check_sides("src", image.height, image.width, MAX_SIDE)

@@ -14,7 +14,7 @@ from pycompute._ops.geometry.common import (
     check_sides,
     image_node,
 )
-from pycompute._ops.images import CONSTANT, Image, as_border, as_image
+from pycompute._ops.images import CONSTANT, Image, as_basic_image, as_border
 from pycompute._ops.options import BorderMode, as_choice
 from pycompute._pycompute import DTYPES
 
@@ -68,7 +68,7 @@ def remap(
     `border_value` is 0 by default, and only for the `constant` border. NaN and infinite coordinates
     give that value, whatever the border. Maps that are both `constant` are packed once.
     """
-    image = as_image("src", src)
+    image = as_basic_image("src", src)
     xs = as_tensor("map_x", map_x, [F32], prefer=F32)
     ys = as_tensor("map_y", map_y, [F32], prefer=F32)
     if xs.ndim != 2:
@@ -96,7 +96,7 @@ def warp_affine(
     finite inverse gives `border_value` everywhere. A quarter or half turn is exact, in spite of the
     rounding of its sine and cosine. The options are those of `remap`.
     """
-    image = as_image("src", src)
+    image = as_basic_image("src", src)
     entries = as_tensor("matrix", matrix, MATRIX_TYPES, prefer=F64)
     if entries.shape != (2, 3):
         raise ValueError(f"matrix must have shape (2, 3); got {entries.shape}")

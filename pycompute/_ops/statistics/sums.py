@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from pycompute._graph.nodes import Write, typed
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F64, I64, U8, U32, U64, Input, Output, Tensor
-from pycompute._ops.images import as_image
+from pycompute._ops.images import as_basic_image
 from pycompute._ops.options import as_varying_integer, as_within, result_dtype
 from pycompute._ops.statistics.common import over_whole, require_pixels
 
@@ -44,7 +44,7 @@ def histogram(
     With `range=(low, high)`, a value v in [low, high) counts in bin
     `(v - low) * bins // (high - low)`, and any other is left out.
     """
-    image = as_image("src", src, [U8])
+    image = as_basic_image("src", src, [U8])
     count = as_within("bins", bins, 1, MAX_BINS)
     low, high = _as_range(range)
     return over_whole(
@@ -59,7 +59,7 @@ def integral(src: Input, *, dtype: DTypeLike | None = None, out: Output = None) 
     float32 gives float64. uint8 gives uint32, or uint64 if it has enough pixels to overflow that:
     over 16,843,009. `dtype` picks either at any size, and uint32 sums are then modulo 2³².
     """
-    image = as_image("src", src)
+    image = as_basic_image("src", src)
     may_wrap = dtype is not None or image.height * image.width <= MAX_PIXELS_IN_UINT32
     accepted = (F64,) if image.dtype is not U8 else (U32, U64) if may_wrap else (U64,)
     sums = result_dtype(accepted, dtype, out)
@@ -73,7 +73,7 @@ def mean_stddev(src: Input, *, out: Output = None) -> MeanStddev:
 
     The deviation is the population's, as `numpy.std` gives by default.
     """
-    image = as_image("src", src)
+    image = as_basic_image("src", src)
     require_pixels(image)
     if image.height * image.width > MAX_AVERAGED_PIXELS:
         raise ValueError(f"src must have at most 2**48 pixels; got shape {image.tensor.shape}")

@@ -8,9 +8,11 @@ INLINE long border_index(long index, long length, int border) {
     return -1;
   if (border == REPLICATE || length == 1)
     return index < 0 ? 0 : length - 1;
-  const long period = 2 * (length - 1);
-  index = abs(index);
+  if (border == WRAP_AROUND)
+    return index < 0 ? length - 1 - ~index % length : index % length;
+  const long repeats_edge = border == REFLECT, period = 2 * (length - 1 + repeats_edge);
+  index = index < 0 ? -index - repeats_edge : index;
   if (index >= period)
     index %= period;
-  return index < length ? index : period - index;
+  return index < length ? index : period - repeats_edge - index;
 }

@@ -1,0 +1,50 @@
+"""Letting an operation on one image take a batch of them."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+from pycompute._graph.tensors import Tensor
+from pycompute._pycompute import for_each_item
+
+P = ParamSpec("P")
+Result = TypeVar("Result")
+
+IMAGE_AXES = 3
+
+
+def batched(*images: str, **others: int) -> Callable[[Callable[P, Result]], Callable[P, Result]]:
+    """Repeats a definition along the first axis of the named arguments that have an extra one.
+
+    An image has three axes then, and `others` says how many an item of any other argument has.
+    """
+    item_axes = dict.fromkeys(images, IMAGE_AXES) | others
+
+    def decorate(definition: Callable[P, Result]) -> Callable[P, Result]:
+        parameters = definition.__code__.co_varnames[: definition.__code__.co_argcount]
+
+        @functools.wraps(definition)
+        def define(*args: Any, **options: Any) -> Any:
+            given = dict(zip(parameters, args, strict=False)) | options
+            batches = {
+                name: value
+                for name, axes in item_axes.items()
+                if type(value := given.get(name)) is Tensor and value.ndim == axes + 1
+            }
+            if batches.keys().isdisjoint(images):
+                return definition(*args, **options)
+            if len({len(batch) for batch in batches.values()}) > 1:
+                lengths = ", ".join(f"{name} has {len(batch)}" for name, batch in batches.items())
+                raise ValueError(f"batches must have one length; {lengths}")
+            bound = inspect.signature(definition).bind(*args, **options)
+
+            def for_one(*items: Tensor) -> Result:
+                bound.arguments.update(zip(batches, items, strict=True))
+                return definition(*bound.args, **bound.kwargs)
+
+            return for_each_item(for_one, list(batches.values()))
+
+        return define
+
+    return decorate
