@@ -1,6 +1,7 @@
 // Pooling of the KIND, over sliding windows and over boxes.
 
 #include "nn/channels.cl"
+#include "quotient.cl"
 
 enum { MAX, AVERAGE, RMS };
 
@@ -77,12 +78,6 @@ kernel void pool(ITEM_PARAMETERS, TENSOR4(in), long in_height, long in_width, GE
   }
   CHANNELS(out, n, row, x, c) = CONVERT(VECTOR(T), )(folded);
 #endif
-}
-
-// a / b, correctly rounded as the host's is, which OpenCL's own division need not be.
-INLINE float quotient(float a, float b) {
-  const float guess = a / b;
-  return guess + fma(-guess, b, a) / b;
 }
 
 // The first and the stop of bin `index` of `bins` between two scaled corners.
