@@ -71,7 +71,7 @@ def test_out_must_expose_its_memory():
             pc.add(values, 1, out=out)
 
 
-@pytest.mark.parametrize("dtype", ["bool", "int8", "int64", "float16", "U3", "O", "M8[s]", "u1,u1"])
+@pytest.mark.parametrize("dtype", ["int8", "int64", "U3", "O", "M8[s]", "u1,u1"])
 def test_other_dtypes_are_type_errors(dtype):
     with pytest.raises(TypeError, match="a must be an array of uint8"):
         pc.add(np.zeros(3, dtype), 1)

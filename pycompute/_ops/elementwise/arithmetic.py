@@ -12,6 +12,7 @@ from pycompute._ops.elementwise.common import (
     Term,
     as_terms,
     fits,
+    floats_for_channels,
     in_dtype,
     map_elements,
     number_among,
@@ -20,6 +21,7 @@ from pycompute._ops.elementwise.common import (
     wrapped,
 )
 from pycompute._ops.elementwise.conversion import FLOAT64_WORK, scale_and_offset, wraps
+from pycompute._ops.elementwise.stored_types import takes_stored_types
 from pycompute._ops.options import RoundingPolicy, code_of, to_float
 from pycompute._pycompute import to_int
 
@@ -44,6 +46,15 @@ def _sum(
     left: Input, sign: int, right: Input, overflow: str, wanted: object, out: Output
 ) -> Tensor:
     """left + sign·right."""
+    if offsets := floats_for_channels(left, right):
+        dtype, inputs = (
+            widened(offsets[0].dtype, wanted, out),
+            offsets[:: 1 if offsets[0] is left else -1],
+        )
+        policies = {"wrap": wraps(overflow), "rounding": NEAREST_EVEN}
+        return map_elements(
+            typed("add" if sign > 0 else "subtract", F64), inputs, dtype, FLOAT64_WORK, **policies
+        )
     a, b, natural = as_terms(("a", "b"), left, right, NUMBERS)
     dtype, wrap = widened(natural, wanted, out), wraps(overflow)
     is_wide = working_float(dtype, left, right) is not dtype
@@ -64,6 +75,7 @@ def _sum(
 
 
 @operation
+@takes_stored_types
 def add(
     a: Input,
     b: Input,
@@ -74,13 +86,15 @@ def add(
 ) -> Tensor:
     """a + b, broadcast. Integers saturate, or wrap with `overflow="wrap"`.
 
-    Both are uint8, uint16, int16, int32, float32 or float64 alike, or uint8 and int16. One may be
-    a number, which counts at its true value. `dtype=int16` widens uint8 operands.
+    Both are uint8, uint16, int16, int32 or floats alike, or uint8 and int16. One may be a bool
+    array, or a number or a float for each channel, which count at their true value. `dtype=int16`
+    widens uint8 operands.
     """
     return _sum(a, 1, b, overflow, dtype, out)
 
 
 @operation
+@takes_stored_types
 def subtract(
     a: Input,
     b: Input,
@@ -94,6 +108,7 @@ def subtract(
 
 
 @operation
+@takes_stored_types
 def absdiff(a: Input, b: Input, *, dtype: DTypeLike | None = None, out: Output = None) -> Tensor:
     """|a - b|, broadcast and saturated. Operands and `dtype` are as for `add`."""
     first, second, natural = as_terms(("a", "b"), a, b, NUMBERS)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from pycompute._graph.nodes import Primitive
+import numpy as np
+
 from pycompute._graph.operation import operation
-from pycompute._graph.tensors import DType, Input, Output, Tensor, as_tensor
+from pycompute._graph.tensors import BOOL, DType, Input, Output, Tensor, as_tensor
 from pycompute._ops.elementwise.common import (
     INTEGERS,
     Term,
@@ -13,6 +14,7 @@ from pycompute._ops.elementwise.common import (
     map_elements,
     wrapped,
 )
+from pycompute._ops.expressions.elementwise import ufunc
 
 
 def _as_bits(name: str, term: Term, dtype: DType) -> Tensor:
@@ -23,7 +25,14 @@ def _as_bits(name: str, term: Term, dtype: DType) -> Tensor:
     return in_dtype(wrapped(term, dtype), dtype)
 
 
-def _combine(primitive: Primitive, a: Input, b: Input) -> Tensor:
+def _is_boolean(value: Input) -> bool:
+    return value.dtype == BOOL if isinstance(value, Tensor) else isinstance(value, (bool, np.bool_))
+
+
+def _combine(primitive: str, a: Input, b: Input) -> Tensor:
+    if _is_boolean(a) and _is_boolean(b):
+        logic: Tensor = ufunc(primitive, as_tensor("a", a), b)
+        return logic
     first, second, dtype = as_terms(("a", "b"), a, b, INTEGERS)
     inputs = [_as_bits("a", first, dtype), _as_bits("b", second, dtype)]
     return map_elements(primitive, inputs, dtype)
@@ -31,7 +40,7 @@ def _combine(primitive: Primitive, a: Input, b: Input) -> Tensor:
 
 @operation
 def bitwise_and(a: Input, b: Input, *, out: Output = None) -> Tensor:
-    """a & b, broadcast, for uint8, uint16, int16 or int32.
+    """a & b, broadcast, for bool, uint8, uint16, int16 or int32.
 
     Of a Python integer, the low bits of its two's complement count.
     """
@@ -52,6 +61,9 @@ def bitwise_xor(a: Input, b: Input, *, out: Output = None) -> Tensor:
 
 @operation
 def bitwise_not(a: Input, *, out: Output = None) -> Tensor:
-    """~a, for uint8, uint16, int16 or int32."""
-    source = as_tensor("a", a, INTEGERS)
+    """~a, for bool, uint8, uint16, int16 or int32."""
+    source = as_tensor("a", a, (*INTEGERS, BOOL))
+    if source.dtype == BOOL:
+        logic: Tensor = ufunc("logical_not", source)
+        return logic
     return map_elements("bitwise_not", [source], source.dtype)

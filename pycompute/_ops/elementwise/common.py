@@ -85,6 +85,19 @@ def as_terms(
     return leader, follower, leader.dtype
 
 
+def floats_for_channels(a: object, b: object) -> tuple[Tensor, Tensor] | None:
+    """An image and a vector of floats of another type, if that is what they are in either order."""
+    for image, name, other in ((a, "b", b), (b, "a", a)):
+        if type(image) is not Tensor or image.ndim < 2 or image.dtype not in NUMBERS:
+            continue
+        if isinstance(other, (list, tuple)) and image.dtype in INTEGERS:
+            if any(isinstance(as_number(each), float) for each in other):
+                return image, as_tensor(name, other, FLOATS, prefer=F64)
+        elif type(other) is Tensor and other.ndim == 1 and other.dtype in FLOATS:
+            return None if other.dtype == image.dtype else (image, other)
+    return None
+
+
 def _firmness(value: object, dtypes: Collection[DType]) -> int:
     if type(value) is Tensor and value.ndim:
         return 5

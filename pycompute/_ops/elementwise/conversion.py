@@ -6,8 +6,9 @@ from numpy.typing import DTypeLike
 
 from pycompute._graph.nodes import typed
 from pycompute._graph.operation import operation
-from pycompute._graph.tensors import DType, Input, Output, Tensor, as_tensor
+from pycompute._graph.tensors import F64, DType, Input, Output, Tensor, as_tensor
 from pycompute._ops.elementwise.common import FLOATS, NUMBERS, map_elements
+from pycompute._ops.elementwise.stored_types import WORKING_TYPES, cast, takes_stored_types
 from pycompute._ops.options import (
     ConvertPolicy,
     RoundingPolicy,
@@ -18,6 +19,7 @@ from pycompute._ops.options import (
 )
 
 FLOAT64_WORK = 0.25
+CONVERTIBLE = (*NUMBERS, *WORKING_TYPES)
 
 
 def wraps(overflow: object) -> bool:
@@ -61,20 +63,25 @@ def convert(
 
     It is computed in float64, and then rounded. Only a float32 result without an offset, of an x
     that is not float64, is a float32 product. NaN becomes the integer 0. `overflow="wrap"` is for
-    integer inputs.
+    integer inputs. A bool is 0 or 1, and whatever is not 0 becomes true.
     """
-    source = as_tensor("x", x, NUMBERS)
-    target = as_dtype("dtype", dtype, NUMBERS)
+    source = as_tensor("x", x, CONVERTIBLE)
+    target = as_dtype("dtype", dtype, CONVERTIBLE)
     wrap = wraps(overflow)
-    if wrap and source.dtype in FLOATS:
+    if wrap and source.dtype.kind == "f":
         raise ValueError(f"overflow must be 'saturate' when x is {source.dtype}; got 'wrap'")
     policy = as_choice("rounding", rounding, RoundingPolicy)
     factor, term = as_finite("scale", scale), as_finite("offset", offset)
-    return scale_and_offset(source, target, factor, term, wrap=wrap, rounding=policy)
+    if target in WORKING_TYPES and factor == 1 and term == 0:
+        return cast(source, target)
+    source = cast(source, WORKING_TYPES.get(source.dtype, source.dtype))
+    working = F64 if target in WORKING_TYPES else target
+    return cast(scale_and_offset(source, working, factor, term, wrap=wrap, rounding=policy), target)
 
 
 @operation
+@takes_stored_types
 def floor(x: Input, *, out: Output = None) -> Tensor:
-    """The largest whole number that is not above x, for float32 and float64."""
+    """The largest whole number that is not above x, for floats."""
     source = as_tensor("x", x, FLOATS, prefer=FLOATS[1])
     return map_elements(typed("floor", source.dtype), [source], source.dtype)

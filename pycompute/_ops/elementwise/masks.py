@@ -9,6 +9,7 @@ import numpy as np
 from pycompute._graph.nodes import typed
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import (
+    BOOL,
     F64,
     RANGES,
     U8,
@@ -31,6 +32,8 @@ from pycompute._ops.elementwise.common import (
     number_among,
     working_float,
 )
+from pycompute._ops.elementwise.stored_types import takes_stored_types
+from pycompute._ops.expressions.elementwise import where
 from pycompute._ops.options import as_number
 from pycompute._pycompute import to_int
 
@@ -48,8 +51,8 @@ def _as_levels(name: str, value: Input) -> Tensor:
 def blend(a: Input, b: Input, alpha: Input, *, out: Output = None) -> Tensor:
     """a·alpha + b·(1 - alpha) for uint8, rounded once.
 
-    A float `alpha` is one number from 0 to 1. An integer or a uint8 array runs from 0 to 255. To
-    blend `(H, W, C)` images by an `(H, W)` mask, pass `mask[..., None]`.
+    A float `alpha` is one number from 0 to 1. An integer or a uint8 array runs from 0 to 255, and a
+    bool array chooses. To blend `(H, W, C)` images by an `(H, W)` mask, pass `mask[..., None]`.
     """
     inputs = [_as_levels("a", a), _as_levels("b", b)]
     fraction = as_number(alpha)
@@ -61,6 +64,8 @@ def blend(a: Input, b: Input, alpha: Input, *, out: Output = None) -> Tensor:
         return map_elements(typed("blend_fraction", U8), inputs, U8, 0.1, scale=fraction)
     is_list = isinstance(alpha, (list, tuple))
     values = to_array("alpha", alpha) if is_list else alpha
+    if isinstance(alpha, Tensor) and alpha.dtype == BOOL:
+        alpha = where(alpha, np.uint8(255), np.uint8(0))
     if isinstance(values, (Tensor, np.ndarray)) and values.dtype in FLOATS:
         raise TypeError(
             "alpha must be an array of uint8, or one number; for floats from 0 to 1, pass"
@@ -78,6 +83,7 @@ def _whole_level(level: Term, dtype: DType) -> Term:
 
 
 @operation
+@takes_stored_types
 def threshold(x: Input, level: Input, *, out: Output = None) -> Tensor:
     """uint8: 255 where x > level, and 0 elsewhere, NaN included.
 

@@ -16,6 +16,7 @@ from pycompute._ops.elementwise.common import (
     Term,
     as_terms,
     fits,
+    floats_for_channels,
     in_dtype,
     map_elements,
     widened,
@@ -23,6 +24,7 @@ from pycompute._ops.elementwise.common import (
     wrapped,
 )
 from pycompute._ops.elementwise.conversion import FLOAT64_WORK, scale_and_offset, wraps
+from pycompute._ops.elementwise.stored_types import takes_stored_types
 from pycompute._ops.options import RoundingPolicy, as_choice, as_finite, code_of, to_float
 from pycompute._pycompute import Kernel, computed
 
@@ -33,6 +35,7 @@ LONGEST_SHIFT = {U8: 15, U16: 31, I16: 31, I32: 62}
 
 
 @operation
+@takes_stored_types
 def multiply(
     a: Input,
     b: Input,
@@ -49,11 +52,17 @@ def multiply(
     Floats give `(a * b) * scale`, in another order where only the product is out of range. Operands
     and `dtype` are as for `add`.
     """
-    first, second, natural = as_terms(("a", "b"), a, b, NUMBERS)
+    gains = floats_for_channels(a, b)
+    first, second, natural = (
+        (*gains, gains[0].dtype) if gains else as_terms(("a", "b"), a, b, NUMBERS)
+    )
     result = widened(natural, dtype, out)
     factor = as_finite("scale", scale, positive=True)
     wrap = wraps(overflow)
     policy = as_choice("rounding", rounding, RoundingPolicy)
+    if gains:
+        policies = {"scale": factor, "wrap": wrap, "rounding": code_of(policy)}
+        return map_elements(typed("multiply", F64), gains, result, FLOAT64_WORK, **policies)
     array, other = (
         (first, second) if isinstance(first, Tensor) else (in_dtype(second, result), first)
     )
