@@ -20,6 +20,7 @@ SECTIONS = {
     "kernels": "Kernels, windows and settings",
     "elementwise": "Element-wise operations",
     "filters": "Filters",
+    "rank": "Morphology and the median",
     "geometry": "Geometry",
     "color": "Colour and channels",
     "statistics": "Statistics",

@@ -49,8 +49,6 @@ from pycompute._ops.filters.gradient import derivative as derivative
 from pycompute._ops.filters.gradient import scharr as scharr
 from pycompute._ops.filters.gradient import sobel as sobel
 from pycompute._ops.filters.rectangle import box_blur as box_blur
-from pycompute._ops.filters.rectangle import dilate as dilate
-from pycompute._ops.filters.rectangle import erode as erode
 from pycompute._ops.geometry.common import Interpolation as Interpolation
 from pycompute._ops.geometry.padding import pad as pad
 from pycompute._ops.geometry.resizing import resize as resize
@@ -91,6 +89,8 @@ from pycompute._ops.options import BorderMode as BorderMode
 from pycompute._ops.options import ConvertPolicy as ConvertPolicy
 from pycompute._ops.options import Norm as Norm
 from pycompute._ops.options import RoundingPolicy as RoundingPolicy
+from pycompute._ops.rank.morphology import dilate as dilate
+from pycompute._ops.rank.morphology import erode as erode
 from pycompute._ops.sparse.descriptor import DiagType as DiagType
 from pycompute._ops.sparse.descriptor import FillMode as FillMode
 from pycompute._ops.sparse.descriptor import MatrixDescriptor as MatrixDescriptor

@@ -91,7 +91,7 @@ print(os.waitpid(child, 0)[1], pc.add(a, a).min())
 @pytest.mark.parametrize(
     ("patch", "work"),
     [
-        ("pycompute._ops.filters.rectangle.as_size", "pc.erode(a)"),
+        ("pycompute._ops.rank.morphology.as_size", "pc.erode(a)"),
         ("inspect.signature", "pc.dilate(a)"),
         (
             "pycompute._ops.sparse.storage.described",

@@ -1,4 +1,4 @@
-// The minimum or maximum of a rectangle, and the mean of one of floats.
+// The mean of a rectangle of floats.
 //
 // Build: no scheduling
 #include "image/filters/rectangle.h"
@@ -143,10 +143,6 @@ PC_INLINE void reduce_line(method by, const two_pass_line *given) {
   }                                                                                                \
   ACROSS_FILTER(name##_across) { reduce_line((method){kind, lanes}, line); }
 
-RECTANGLE(erode_u8, MINIMUM, PC_U8)
-RECTANGLE(erode_f32, MINIMUM, PC_F32)
-RECTANGLE(dilate_u8, MAXIMUM, PC_U8)
-RECTANGLE(dilate_f32, MAXIMUM, PC_F32)
 RECTANGLE(box_f32, MEAN, PC_F32)
 
 static double mean_tap(const pc_job *job, int output, int axis, int64_t k) {
@@ -161,6 +157,4 @@ static double mean_tap(const pc_job *job, int output, int axis, int64_t k) {
                  BY_BANDS(name##_7x7, 6 * item, .side = 7, .tap = taps),                           \
                  BY_TWO_PASSES(name, .tap = taps))
 
-PC_KERNELS(RECTANGLE_KERNEL(erode_u8, 1, NULL), RECTANGLE_KERNEL(erode_f32, 4, NULL),
-           RECTANGLE_KERNEL(dilate_u8, 1, NULL), RECTANGLE_KERNEL(dilate_f32, 4, NULL),
-           RECTANGLE_KERNEL(box_f32, 4, mean_tap));
+PC_KERNELS(RECTANGLE_KERNEL(box_f32, 4, mean_tap));

@@ -1,4 +1,4 @@
-"""The mean, minimum and maximum of a rectangle."""
+"""The mean of a rectangle."""
 
 from __future__ import annotations
 
@@ -35,25 +35,3 @@ def box_blur(
     """
     image, sides = as_basic_image("src", src), as_size(size)
     return _reduce("box", image, sides, as_border(border, border_value, image.dtype))
-
-
-def _extreme(primitive: str, src: Input, size: int | tuple[int, int]) -> Tensor:
-    image = as_basic_image("src", src)
-    return _reduce(
-        primitive, image, as_size(size, odd=False), as_border("replicate", None, image.dtype)
-    )
-
-
-@operation
-def erode(src: Input, *, size: int | tuple[int, int] = 3, out: Output = None) -> Tensor:
-    """The minimum of a rectangle around each pixel of a uint8 or float32 image.
-
-    `size` may be (height, width), and the anchor is `size // 2`. What lies outside is ignored.
-    """
-    return _extreme("erode", src, size)
-
-
-@operation
-def dilate(src: Input, *, size: int | tuple[int, int] = 3, out: Output = None) -> Tensor:
-    """As `erode`, but the maximum."""
-    return _extreme("dilate", src, size)

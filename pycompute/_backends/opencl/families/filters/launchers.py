@@ -57,7 +57,7 @@ def _fold_in_two_passes(
     job: Job, operands: Operands, taps: ArrayRef | None, fold: str, value: DType
 ) -> None:
     (rows, columns), each = operands.extent, _rows_for_each_item(job, 4)
-    kept = {"Q15": I16, "MINIMUM": operands.source.dtype, "MAXIMUM": operands.source.dtype}
+    kept = {"Q15": I16}
     folded = rows + operands.size[0] - 1
     folds = job.scratch((folded + each, -(-columns // 32) * 32), kept.get(fold, value))
     taps = taps or folds[0]
@@ -110,12 +110,6 @@ def binomial(job: Job) -> None:
 @launcher("box")
 def box(job: Job) -> None:
     _fold(job, operands_of(job), "MEAN")
-
-
-@launcher("erode", "dilate")
-def extreme(job: Job) -> None:
-    operands = operands_of(job, I32 if job.inputs[0].dtype == F32 else None)
-    _fold(job, operands, "MINIMUM" if job.primitive == "erode" else "MAXIMUM")
 
 
 @launcher(*GRADIENTS, *GRADIENT_AND_READER)

@@ -81,11 +81,9 @@ kernel void fold_columns(TENSOR2(folds), TENSOR2(out), TENSOR1(taps), int height
     UNROLLED_FOR (int r = ROWS - 1; r > 0; r--)
       before[r] = before[r - 1];
     before[0] = ROW(KEPT, folds, centre - k)[x];
-    if (FOLD < MINIMUM || 2 * k < height) {
-      UNROLLED_FOR (int r = 0; r < ROWS - 1; r++)
-        after[r] = after[r + 1];
-      after[ROWS - 1] = ROW(KEPT, folds, centre + ROWS - 1 + k)[x];
-    }
+    UNROLLED_FOR (int r = 0; r < ROWS - 1; r++)
+      after[r] = after[r + 1];
+    after[ROWS - 1] = ROW(KEPT, folds, centre + ROWS - 1 + k)[x];
     UNROLLED_FOR (int r = 0; r < ROWS; r++)
       sums[r] = with_pair(sums[r], before[r], after[r], TAP_AT(k), false);
   }

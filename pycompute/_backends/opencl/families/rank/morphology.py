@@ -1,0 +1,62 @@
+"""Erosion and dilation."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.families.filters.stencil import launch_stencil, operands_of
+from pycompute._backends.opencl.families.rank.keys import GROUP, Neighbourhoods, neighbourhoods_of
+from pycompute._backends.opencl.lowering.job import Job
+from pycompute._graph.tensors import I32, U8
+from pycompute._ops.options import BorderMode, code_of
+
+LONGEST_TILED = 15
+MOST_TILED_CHANNELS = 4
+
+
+def _suits_tiles(job: Job, around: Neighbourhoods) -> bool:
+    """Each small size is a program of its own, which only pays on a CPU for the smallest."""
+    return (
+        max(around.size) <= (5 if job.on_cpu else LONGEST_TILED)
+        and around.source.dtype in (U8, I32)
+        and around.channels <= MOST_TILED_CHANNELS
+        and (around.above, around.before) == (around.size[0] // 2, around.size[1] // 2)
+    )
+
+
+def _fold_tiles(job: Job, around: Neighbourhoods) -> None:
+    """A rectangle holds its anchor, so a replicated border changes none of its extremes."""
+    border = {"border": code_of(BorderMode.REPLICATE), "border_value": 0}
+    job = replace(job, attributes={**job.attributes, **border})
+    defines: dict[str, Any] = {**around.defines, "VALUE": around.defines["KEY"]}
+    del defines["PIXEL"]  # which the driver defines
+    operands = operands_of(job, around.source.dtype)
+    launch_stencil(job, "../rank/rectangle_small.cl", operands, **defines)
+
+
+def _fold_in_two_passes(job: Job, around: Neighbourhoods) -> None:
+    (rows, columns), (height, width) = around.out.shape, around.size
+    each = job.choose("rows", (2 if job.on_cpu else 4,), [(4,), (8,), (16,)])[0]
+    top = around.top - around.above
+    source = around.source[max(top, 0) : top + rows + height - 1]
+    folded = source.shape[0]
+    folds = job.scratch((folded, -(-columns // 32) * 32), source.dtype)
+    reach = map(np.int32, (around.before, width - 1 - around.before, around.channels))
+    across = [source, folds, *source.shape, around.left, around.left + columns, *reach]
+    down = [folds, around.out, rows, columns, folded - 1, min(top, 0), np.int32(height)]
+    for name, args, count in (("fold_rows", across, folded), ("fold_columns", down, rows)):
+        grid = (columns, -(-count // each)), GROUP
+        job.launch(
+            "rank/rectangle.cl", name, args, *grid, any_group=True, ROWS=each, **around.defines
+        )
+
+
+@launcher("erode", "dilate")
+def extreme(job: Job) -> None:
+    around = neighbourhoods_of(job, greatest=job.primitive == "dilate")
+    if _suits_tiles(job, around):
+        _fold_tiles(job, around)
+    else:
+        _fold_in_two_passes(job, around)

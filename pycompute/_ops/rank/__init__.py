@@ -1,0 +1,1 @@
+"""Filters that pick a pixel of each neighbourhood by its rank: the least, middle or greatest."""
