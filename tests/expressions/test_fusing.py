@@ -243,3 +243,51 @@ def test_a_function_may_have_its_own_out():
     assert (second == 4).all()
     assert (scaled(x, out=None) == 4).all()
     assert "One loop" in scaled.explain(x, out=first)
+
+
+def reuses_nothing(x):
+    doubled = x * 2
+    shifted = doubled + 1
+    kept = shifted * shifted
+    return float((kept - x).sum()), kept
+
+
+def reuses_in_a_handler(x):
+    doubled = x * 2
+    try:
+        return float((doubled + 1).sum()) // 0
+    except ZeroDivisionError:
+        return doubled
+
+
+def reuses_in_the_next_turn(x):
+    doubled, total = x * 2, 0
+    for _ in range(2):
+        shifted = doubled + total
+        total = int((shifted + 1).max())
+    return total
+
+
+def reuses_by_name(x):
+    doubled = x * 2
+    float((doubled + 1).sum())
+    return eval("doubled")
+
+
+def reuses_in_a_closure(x):
+    doubled = x * 2
+    later = lambda: doubled  # noqa: E731
+    float((doubled + 1).sum())
+    return later()
+
+
+def test_variables_that_are_finished_are_not_stored():
+    x = np.ones(1 << 18, np.float32)
+    assert pc.pipeline(reuses_nothing).explain(x).count("float32[262144]") == 1
+    for function in (
+        reuses_in_a_handler,
+        reuses_in_the_next_turn,
+        reuses_by_name,
+        reuses_in_a_closure,
+    ):
+        assert np.array_equal(pc.pipeline(function)(x), function(x)), function

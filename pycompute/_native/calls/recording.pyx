@@ -356,6 +356,7 @@ cdef class Recording:
         cdef Program program
         cdef list wanted = []
         cdef int value, slot
+        spare_finished_variables(self)
         self.unlock()
         self.flushing_thread, self.steps = thread_identity(), 0
         try:

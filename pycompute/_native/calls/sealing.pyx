@@ -19,7 +19,8 @@ cdef frozenset ARRAY_NAMES = frozenset([name for name in dir(ndarray) if name[0]
 cdef frozenset CLOSED_KINDS = REAL_SCALARS | {str, complex, type(np.sum)} - {types.FunctionType}
 cdef tuple CLOSED_OBJECTS = (
     np, abs, all, any, bool, enumerate, float, int, len, max, min, range, reversed, round, sum, zip,
-    np.empty, np.full, np.ones, np.zeros, *[dtype.type for dtype in DTYPES],
+    np.errstate, np.empty, np.full, np.ones, np.zeros,
+    *[dtype.type for dtype in DTYPES],
 )
 
 
