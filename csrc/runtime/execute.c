@@ -179,6 +179,8 @@ static pc_outcome execute_stages(const pc_program *program, const pc_run *run) {
       pc_make_job(&job, program, index, run, tables.views);
       pc_run_pass(stage->passes, &job, &tables.windows[index], memory + shared);
     }
+    if (pc_take_lack_of_extra())
+      return PC_NO_EXTRA_MEMORY;
   }
   return PC_DONE;
 }
@@ -194,5 +196,5 @@ pc_outcome pc_execute(const pc_program *program, const pc_run *run) {
   pc_make_job(&job, program, 0, run, run->operands);
   follow_window(&own, program, program->passes, run->window);
   pc_run_pass(program->passes, &job, &own, scratch);
-  return PC_DONE;
+  return pc_take_lack_of_extra() ? PC_NO_EXTRA_MEMORY : PC_DONE;
 }

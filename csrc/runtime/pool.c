@@ -33,6 +33,7 @@ typedef struct {
 static struct {
   _Alignas(PC_ALIGNMENT) _Atomic tickets open;
   _Atomic int64_t unfinished;
+  atomic_bool lacked_extra; // a worker's task did, which the caller must learn
   pc_task *task;
   void *context;
   fenv_t environment;
@@ -115,6 +116,8 @@ static void *work(void *argument) {
     // The caller may flush denormals; its results must not depend on who computed them.
     fesetenv(&pool.environment);
     pool.task(pool.context, index, self->scratch.data);
+    if (pc_take_lack_of_extra())
+      pool.lacked_extra = true;
     pool.unfinished--;
   }
   return NULL;
@@ -198,6 +201,7 @@ void pc_pool_run(int threads, int64_t count, pc_task *task, void *context, void 
   pool.context = context;
   fegetenv(&pool.environment);
   pool.unfinished = count;
+  atomic_store_explicit(&pool.lacked_extra, false, memory_order_relaxed);
   pool.open = (tickets){.stop = count, .helpers = helpers};
   wake_workers(helpers);
   for (int64_t index; (index = claim(0)) >= 0; pool.unfinished--)
@@ -207,6 +211,8 @@ void pc_pool_run(int threads, int64_t count, pc_task *task, void *context, void 
       relax();
     else
       sched_yield();
+  if (pool.lacked_extra)
+    pc_note_lack_of_extra();
   for (int index = 0; index < helpers; index++)
     pc_arena_trim(&workers[index].scratch);
   pool.busy = false;

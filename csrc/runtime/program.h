@@ -72,7 +72,7 @@ typedef struct {
   int (*is_interrupted)(void); // asked between long stages, on the calling thread
 } pc_run;
 
-typedef enum { PC_DONE, PC_NO_MEMORY, PC_INTERRUPTED } pc_outcome;
+typedef enum { PC_DONE, PC_NO_MEMORY, PC_NO_EXTRA_MEMORY, PC_INTERRUPTED } pc_outcome;
 
 // Asks each kernel what it needs, and lays out the strips. False if memory ran out.
 bool pc_prepare(pc_program *program, const char *params);
@@ -83,7 +83,7 @@ void pc_pack(const pc_program *program, int pass, const pc_run *run, void *packe
 // Sets the part that each pass must make, for another back end. False if memory ran out.
 bool pc_find_windows(const pc_program *program, const pc_window *window, pc_window *windows);
 
-// If memory runs out, nothing is written.
+// If memory runs out, nothing is written; if extra memory does, nothing by that pass or later.
 pc_outcome pc_execute(const pc_program *program, const pc_run *run);
 
 // Sets a view's strides, given its shape and its base's strides. Returns its offset in bytes.

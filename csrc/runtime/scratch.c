@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "extra_memory.h"
+
 static const int64_t MOST_KEPT = 256 << 20, HUGE_PAGE = 2 << 20;
 
 // Room to spare would hide an overrun from the sanitizer.
@@ -14,11 +16,27 @@ static const bool IS_EXACT = false;
 #endif
 
 static _Thread_local pc_arena own;
+static _Thread_local bool lacked_extra;
 static pthread_key_t cleanup;
 static pthread_once_t cleanup_once = PTHREAD_ONCE_INIT;
 
 void *pc_allocate(int64_t size) {
   return aligned_alloc(PC_ALIGNMENT, pc_round_up(pc_max(size, 1), PC_ALIGNMENT));
+}
+
+void *pc_allocate_extra(int64_t size) {
+  void *memory = malloc(pc_max(size, 1));
+  if (!memory)
+    pc_note_lack_of_extra();
+  return memory;
+}
+
+void pc_note_lack_of_extra(void) { lacked_extra = true; }
+
+bool pc_take_lack_of_extra(void) {
+  const bool lacked = lacked_extra;
+  lacked_extra = false;
+  return lacked;
 }
 
 static void release(void *memory) {

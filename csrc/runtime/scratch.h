@@ -11,6 +11,10 @@ typedef struct {
 // Aligned memory for `free`, or NULL.
 void *pc_allocate(int64_t size);
 
+// Whether `pc_allocate_extra` has failed for the calling thread since it last asked.
+bool pc_take_lack_of_extra(void);
+void pc_note_lack_of_extra(void);
+
 // Grows the arena, without keeping its contents. False if memory ran out.
 bool pc_arena_reserve(pc_arena *arena, int64_t size);
 

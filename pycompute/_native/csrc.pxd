@@ -115,7 +115,7 @@ cdef extern from "runtime/program.h" nogil:
         int (*is_interrupted)() noexcept nogil
 
     ctypedef enum pc_outcome:
-        PC_DONE, PC_NO_MEMORY, PC_INTERRUPTED
+        PC_DONE, PC_NO_MEMORY, PC_NO_EXTRA_MEMORY, PC_INTERRUPTED
 
     bint pc_prepare(pc_program *program, const char *params)
     void pc_pack(const pc_program *program, int index, const pc_run *run, void *packed)

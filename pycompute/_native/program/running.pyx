@@ -197,6 +197,8 @@ cdef inline int execute(Program program, const pc_run *frame) except -1:
         raise MemoryError(
             f"cannot allocate {program.c.temporaries + program.c.scratch} bytes of working memory"
         )
+    if outcome == PC_NO_EXTRA_MEMORY:
+        raise MemoryError("cannot allocate the working memory that these values need")
     if outcome == PC_INTERRUPTED:
         return -1
     return 0 if program.index_flags is None else check_indices(program, frame)
