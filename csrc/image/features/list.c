@@ -3,8 +3,9 @@
 // weakest member, a byte at a time.
 //
 // Build: 32-byte vectors
-#include "image/features/words.h"
+#include "image/lists.h"
 #include "image/statistics/words.h"
+#include "simd/mask_bits.h"
 
 typedef struct {
   int64_t least, step, unlimited;

@@ -2,7 +2,8 @@
 // Only positive scores count, so their bits are compared as integers.
 #include <math.h>
 
-#include "image/features/words.h"
+#include "image/lists.h"
+#include "simd/mask_bits.h"
 
 typedef struct {
   double quality;

@@ -88,6 +88,8 @@ cdef class OperationBase:
         else:
             result = assembled(template, call, out is None)
         give_back(call)
+        if template.unlimited is not None and (longer := template.with_room(result, options)):
+            return self.call_now(args, longer, None)
         return result
 
     cdef inline Template template_for(self, Call call, tuple args, dict options, out):

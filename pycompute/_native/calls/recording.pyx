@@ -201,6 +201,8 @@ cdef class Recording:
         self.has_operations, self.small_steps = self.steps > 0, 0
         self.lending_gain = -libm.INFINITY if self.has_lent else 0  # strips would be lost
         self.flush_if_due()
+        if template.unlimited is not None and (longer := template.with_room(result, options)):
+            return self.record(operation, args, longer, None)
         return result
 
     cdef inline Call step_call(self, OperationBase operation, tuple args, dict options):

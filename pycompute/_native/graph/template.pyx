@@ -83,6 +83,19 @@ cdef class Template(Variant):
             )
         return 0
 
+    cdef dict with_room(self, result, dict options):
+        """A list without a limit may start with room for only its usual length.
+
+        If that was too little, these are the options to call again with; otherwise None.
+        """
+        cdef list arrays = leaves_of(result, [])
+        wanted = 0
+        for index, total in self.lists:
+            rows = int(arrays[total])
+            if rows > (<Tensor>self.outputs[index]).shape[0]:
+                wanted = max(wanted, rows)
+        return {**without_out(options), self.unlimited: wanted} if wanted else None
+
     cdef inline int check_guards(self) except -1:
         if self.guards is not None:
             for guard in self.guards:
@@ -101,7 +114,7 @@ cdef class Template(Variant):
         """Lists lose their unused rows."""
         for index, total in self.lists:
             arrays[index] = arrays[index][:arrays[total]]
-            if self.unlimited is not None:  # or it would keep room for every pixel
+            if self.unlimited is not None:  # or it would keep all its spare room
                 arrays[index] = arrays[index].copy()
         return arrays
 

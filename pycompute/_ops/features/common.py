@@ -6,10 +6,10 @@ from typing import NamedTuple
 from pycompute._graph.nodes import Read, Write, node
 from pycompute._graph.tensors import F32, I64, U8, Output, Tensor, as_tensor
 from pycompute._ops.images import Image
-from pycompute._pycompute import as_integer, computed, to_float32, to_int
+from pycompute._ops.lists import Limit
+from pycompute._pycompute import computed, to_float32, to_int
 
 MAX_SIDE = 2**24  # float32 holds each coordinate exactly
-MAX_SPARE_ROWS = 2**24  # a longer list is accepted only for an image that could fill it
 FLOAT, FLOAT_BITS = struct.Struct("f"), struct.Struct("i")
 
 
@@ -32,29 +32,17 @@ def as_gray(name: str, value: object) -> Image:
     return Image(tensor)
 
 
-class Limit:
-    """The rows of a list, as the option `name` asks for them."""
+class PointLimit(Limit):
+    """The limit of a list of points with scores."""
 
-    __slots__ = ("capacity", "name", "unlimited")
-
-    def __init__(self, name: str, value: object, possible: int) -> None:
-        """`possible` is the most points that the input can have."""
-        self.name = name
-        self.unlimited = value is None  # the call cuts the list short, so spare rows stay unwritten
-        self.capacity = possible if value is None else as_integer(name, value)
-        most = max(possible, MAX_SPARE_ROWS)
-        if value is not None and not 1 <= self.capacity <= most:
-            raise ValueError(
-                f"{name} must be None for no limit, or from 1 to {most}; got {value!r}"
-            )
+    __slots__ = ()
 
     @property
     def writes(self) -> list[Write]:
         return [Write((self.capacity, 2), F32), Write((self.capacity,), F32), Write((), I64)]
 
     def as_list(self, points: Tensor, scores: Tensor, total: Tensor) -> Points:
-        for rows in (points, scores):
-            rows.total, rows.unlimited = total, self.name if self.unlimited else None
+        self.mark((points, scores), total)
         return Points(points, scores, total)
 
 
@@ -65,7 +53,7 @@ def _least_float_rank_over(level: float) -> int:
     return (-bits if nearest < 0 else bits) + (nearest <= level)
 
 
-def list_above(scores: Tensor, level: float, limit: Limit, *, step: int = 1) -> Points:
+def list_above(scores: Tensor, level: float, limit: PointLimit, *, step: int = 1) -> Points:
     """The places of a uint8 or float32 map whose values are over a level, in raster order.
 
     A full list keeps the strongest, and the first among equals. Places are `step` pixels apart.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pycompute._graph.nodes import Primitive, Span, node
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import Input, Output
-from pycompute._ops.features.common import Limit, Points, as_gray, list_above
+from pycompute._ops.features.common import PointLimit, Points, as_gray, list_above
 from pycompute._ops.images import Image
 from pycompute._ops.options import as_finite, as_flag
 from pycompute._pycompute import to_int
@@ -45,4 +45,4 @@ def fast_corners(
         # A score of 0, which is a strength of 1, is no higher than a neighbour that is no corner.
         strengths = _map("fast_peaks", strengths, 1, 0.05, 1)
         possible = (image.height // 2) * (image.width // 2)
-    return list_above(strengths.tensor, 0, Limit("max_corners", max_corners, possible))
+    return list_above(strengths.tensor, 0, PointLimit("max_corners", max_corners, possible))

@@ -7,7 +7,7 @@ import math
 from pycompute._graph.nodes import Read, Span, local, node
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F32, Input, Output, Tensor
-from pycompute._ops.features.common import Limit, Points, as_gray
+from pycompute._ops.features.common import PointLimit, Points, as_gray
 from pycompute._ops.images import Image
 from pycompute._ops.options import as_finite, as_within
 from pycompute._pycompute import as_integer
@@ -77,7 +77,7 @@ def harris_corners(
     if distance < 0:
         raise ValueError(f"min_distance must be 0 or more; got {min_distance!r}")
     inner = max(image.height - 2, 0) * max(image.width - 2, 0)
-    limit = Limit("max_corners", max_corners, inner)
+    limit = PointLimit("max_corners", max_corners, inner)
     outputs = node(
         "spaced_peaks",
         [Read(_score(image, block, size, k))],

@@ -8,7 +8,7 @@ from enum import StrEnum
 from pycompute._graph.nodes import Read, Span, Write, node
 from pycompute._graph.operation import operation, public
 from pycompute._graph.tensors import F32, Input, Output, Tensor, as_tensor
-from pycompute._ops.features.common import MAX_SIDE, Limit, Points, as_gray, list_above
+from pycompute._ops.features.common import MAX_SIDE, PointLimit, Points, as_gray, list_above
 from pycompute._ops.options import (
     as_choice,
     as_flag,
@@ -123,5 +123,5 @@ def hog_detect(
         cost=math.prod(shape) * window.size * 0.02,
         cuts=(1, 1),
     )
-    limit = Limit("max_detections", max_detections, scores.size)
+    limit = PointLimit("max_detections", max_detections, scores.size)
     return list_above(scores, as_threshold("threshold", threshold), limit, step=cell)
