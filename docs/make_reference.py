@@ -25,6 +25,7 @@ SECTIONS = {
     "color": "Colour and channels",
     "statistics": "Statistics",
     "features": "Features",
+    "regions": "Regions",
     "dense": "Dense matrices",
     "sparse": "Sparse matrices",
     "nn": "Neural-network layers",

@@ -3,6 +3,7 @@
 // Build: 32-byte vectors
 #include "indexing/entries.h"
 #include "simd/mask_bits.h"
+#include "simd/tables.h"
 
 enum { SOURCE, MASK, STARTS };
 enum {
@@ -16,12 +17,8 @@ enum {
 #define POSITIONS_OF(b)                                                                            \
   (POSITION(b, 1) | POSITION(b, 2) | POSITION(b, 3) | POSITION(b, 4) | POSITION(b, 5) |            \
    POSITION(b, 6) | POSITION(b, 7))
-#define FOUR(f, b) f(b), f(b + 1), f(b + 2), f(b + 3)
-#define SIXTEEN(f, b) FOUR(f, b), FOUR(f, b + 4), FOUR(f, b + 8), FOUR(f, b + 12)
-#define SIXTY_FOUR(f, b) SIXTEEN(f, b), SIXTEEN(f, b + 16), SIXTEEN(f, b + 32), SIXTEEN(f, b + 48)
-#define EACH_BYTE(f) SIXTY_FOUR(f, 0), SIXTY_FOUR(f, 64), SIXTY_FOUR(f, 128), SIXTY_FOUR(f, 192)
-static const uint64_t POSITIONS[256 + 1] = {EACH_BYTE(POSITIONS_OF)}; // loads take two
-static const uint8_t COUNTS[256] = {EACH_BYTE(__builtin_popcount)};
+static const uint64_t POSITIONS[256 + 1] = {TABLE_OF_256(POSITIONS_OF, 0)}; // loads take two
+static const uint8_t COUNTS[256] = {TABLE_OF_256(__builtin_popcount, 0)};
 
 static int64_t count_parts(const pc_view *starts) { return starts->shape[0] - 1; }
 

@@ -90,6 +90,7 @@ LIMITS = {
     "`histogram` | The magnitude": lambda n: pc.histogram.validate(u8(1, 1), range=(0, n)),
     "`mean_stddev` | Pixels": lambda n: pc.mean_stddev.validate(u8(1, n)),
     "Lists | Rows": lambda n: pc.min_max_location.validate(u8(1, 1), max_locations=n),
+    "`contours` | Pixels": lambda n: pc.label.validate(u8(1, n)),
     "Features | Each side": lambda n: pc.canny.validate(u8(1, n), 1, 2),
     "`harris_corners` | Pixels": lambda n: pc.harris_corners.validate(u8(256, -(-n // 256))),
     "Harris | `block`": lambda n: pc.harris_score.validate(u8(9, 9), block=n),

@@ -30,12 +30,14 @@ def kinds_of_allocation():
     counts = pc.pipeline(lambda each: pc.histogram(pc.add(each, 1)))
     order = 100_000
     csr = np.ones(order), np.arange(order), np.arange(order + 1), (order, order)
+    dots = np.tile(np.uint8([[1, 0], [0, 0]]), (300, 500))
     return {
         "outputs": lambda: pc.sobel(image),
         "copies": lambda: pc.histogram(image.T),
         "temporaries": lambda: counts(image),
         "scratch": lambda: pc.solve(square + np.eye(400), square[0]),
         "workers' scratch": lambda: pc.resize(wide, (2, 100), interpolation="area"),
+        "extra": lambda: pc.regions(dots, max_regions=1),
         "packing": lambda: pc.fully_connected(np.ones((9, 300), np.float32), weights),
         "sparse layouts": lambda: pc.SparseMatrix(*csr).T @ csr[0],
     }

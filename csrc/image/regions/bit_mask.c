@@ -1,0 +1,126 @@
+// Build: 32-byte vectors
+#include "image/regions/bit_mask.h"
+#include "simd/mask_bits.h"
+
+// A smaller band would spend too much of its time on the seam with the next.
+enum { LEAST_BAND_ROWS = 32, LEAST_BAND_PIXELS = 1 << 15 };
+
+// Four-byte lanes that are zero where the pixels are.
+PC_INLINE vint load_as_i32(const char *pixels, int size) {
+  if (size == 4)
+    return v_load(pixels);
+  const vint a = v_load(pixels), b = v_load(pixels + VECTOR_BYTES);
+  return v_order(v_or(i32_evens(a, b), i32_odds(a, b)));
+}
+
+// Saturating keeps a lane from becoming zero.
+PC_INLINE vint load_as_i16(const char *pixels, int size) {
+  if (size == 2)
+    return v_load(pixels);
+  return i16_from_i32(load_as_i32(pixels, size), load_as_i32(pixels + I32_LANES * size, size));
+}
+
+PC_INLINE vint clear_pixels(const char *pixels, int size) {
+  if (size == 1)
+    return u8_eq(v_load(pixels), v_zero());
+  const vint a = load_as_i16(pixels, size), b = load_as_i16(pixels + I16_LANES * size, size);
+  return v_order(u8_pack_masks(i16_eq(a, v_zero()), i16_eq(b, v_zero())));
+}
+
+PC_INLINE uint64_t word_of(const char *pixels, int size) {
+  vint is_clear[MASK_VECTORS];
+  for (int v = 0; v < MASK_VECTORS; v++)
+    is_clear[v] = clear_pixels(pixels + v * U8_LANES * size, size);
+  return ~mask_bits(is_clear);
+}
+
+// The pixels after the row's whole words.
+PC_INLINE uint64_t last_word_of(const char *row, int64_t width, int size) {
+  const int64_t rest = width & (WORD_BITS - 1);
+  if (!rest)
+    return 0;
+  if (width > rest)
+    return word_of(row + (width - WORD_BITS) * size, size) >> (WORD_BITS - rest);
+  char padded[WORD_BITS * sizeof(int64_t)];
+  memset(padded, 0, WORD_BITS * size);
+  memcpy(padded, row, rest * size);
+  return word_of(padded, size);
+}
+
+// Clears the words of a blank start, which is quicker than making them, and returns their number.
+PC_INLINE int64_t skip_blank_start(uint64_t *bits, const char *row, int64_t words, int size) {
+  enum { STEP = 2 };
+  int64_t w = 0;
+  for (; w + STEP <= words; w += STEP) {
+    vint any = v_zero();
+    for (int at = 0; at < STEP * WORD_BITS * size; at += VECTOR_BYTES)
+      any = v_or(any, v_load(row + w * WORD_BITS * size + at));
+    if (v_any(any))
+      break;
+    memset(bits + w, 0, STEP * sizeof *bits);
+  }
+  return w;
+}
+
+PC_INLINE void pack_rows(const bit_mask *mask, int64_t band, int size) {
+  const int64_t whole = mask->words - 1, bottom = top_of_band(mask, band + 1);
+  for (int64_t y = top_of_band(mask, band); y < bottom; y++) {
+    const char *row = pc_row(mask->job->in[0], y);
+    uint64_t *bits = mask->bits + y * mask->words, before = 0;
+    int32_t runs = 0;
+    for (int64_t w = size == 1 ? skip_blank_start(bits, row, whole, size) : 0; w < whole; w++) {
+      const uint64_t word = bits[w] = word_of(row + w * WORD_BITS * size, size);
+      runs += count_bits(word & ~left_neighbours(word, before));
+      before = word;
+    }
+    const uint64_t last = bits[whole] = last_word_of(row, mask->width, size);
+    mask->first_run[y + 1] = runs + count_bits(last & ~left_neighbours(last, before));
+  }
+}
+
+PC_FUNCTION(pack_band, void *context, int64_t band, void *scratch) {
+  (void)scratch;
+  const bit_mask *mask = context;
+  switch (mask->job->in[0]->itemsize) {
+  case 1:
+    return pack_rows(mask, band, 1);
+  case 2:
+    return pack_rows(mask, band, 2);
+  case 4:
+    return pack_rows(mask, band, 4);
+  default:
+    return pack_rows(mask, band, 8);
+  }
+}
+
+static bit_mask shaped_like(const pc_job *job) {
+  const pc_view *view = job->in[0];
+  const int64_t pixels = pc_size(view);
+  const int64_t height = pixels ? view->shape[0] : 0, width = pixels ? view->shape[1] : 0;
+  const int64_t bands = pc_min(height / LEAST_BAND_ROWS, pixels / LEAST_BAND_PIXELS);
+  return (bit_mask){job, height, width, width / WORD_BITS + 1, pc_clamp(bands, 1, MOST_BANDS)};
+}
+
+// The clear words above the first row, and those below the last.
+static int64_t margin_of(const bit_mask *mask) { return mask->words + 1; }
+
+int64_t bit_mask_bytes(const pc_job *job) {
+  const bit_mask mask = shaped_like(job);
+  const int64_t words = mask.height * mask.words + 2 * margin_of(&mask);
+  return pc_round_up(words * sizeof(uint64_t) + (mask.height + 1) * sizeof(int32_t), PC_ALIGNMENT);
+}
+
+bit_mask pack_mask(const pc_job *job) {
+  bit_mask mask = shaped_like(job);
+  const int64_t margin = margin_of(&mask);
+  mask.bits = (uint64_t *)job->scratch + margin;
+  uint64_t *below = mask.bits + mask.height * mask.words;
+  memset(job->scratch, 0, margin * sizeof(uint64_t));
+  memset(below, 0, margin * sizeof(uint64_t));
+  mask.first_run = (int32_t *)(below + margin);
+  pc_fork(job, mask.bands, pack_band, &mask);
+  int32_t runs = mask.first_run[0] = 0;
+  for (int64_t y = 1; y <= mask.height; y++)
+    mask.first_run[y] = runs += mask.first_run[y];
+  return mask;
+}

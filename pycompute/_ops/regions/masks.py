@@ -1,0 +1,24 @@
+"""What the operations on masks share."""
+
+from collections.abc import Collection
+
+from pycompute._graph.tensors import DType
+from pycompute._ops.images import Image, as_image
+from pycompute._pycompute import DTYPES
+
+MASK_TYPES = tuple(each for each in DTYPES if each.kind in "biu")
+MAX_PIXELS = 2**31 - 1  # int32 holds any label, and the number of any run
+
+
+def as_plane(name: str, value: object, dtypes: Collection[DType]) -> Image:
+    image = as_image(name, value, dtypes)
+    if image.channels != 1:
+        raise ValueError(f"{name} must have shape (H, W) or (H, W, 1); got {image.tensor.shape}")
+    return image
+
+
+def as_mask(value: object) -> Image:
+    mask = as_plane("mask", value, MASK_TYPES)
+    if mask.tensor.size > MAX_PIXELS:
+        raise ValueError(f"mask has shape {mask.tensor.shape}; the most is {MAX_PIXELS} pixels")
+    return mask
