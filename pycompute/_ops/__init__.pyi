@@ -41,6 +41,7 @@ from pycompute._ops.features.harris import harris_score as harris_score
 from pycompute._ops.features.hog import BlockNorm as BlockNorm
 from pycompute._ops.features.hog import hog_descriptor as hog_descriptor
 from pycompute._ops.features.hog import hog_detect as hog_detect
+from pycompute._ops.filters.box import box_blur as box_blur
 from pycompute._ops.filters.correlation import filter2d as filter2d
 from pycompute._ops.filters.gaussian import gaussian_blur as gaussian_blur
 from pycompute._ops.filters.gaussian import gaussian_pyramid as gaussian_pyramid
@@ -48,7 +49,6 @@ from pycompute._ops.filters.gaussian import pyramid_down as pyramid_down
 from pycompute._ops.filters.gradient import derivative as derivative
 from pycompute._ops.filters.gradient import scharr as scharr
 from pycompute._ops.filters.gradient import sobel as sobel
-from pycompute._ops.filters.rectangle import box_blur as box_blur
 from pycompute._ops.geometry.common import Interpolation as Interpolation
 from pycompute._ops.geometry.padding import pad as pad
 from pycompute._ops.geometry.resizing import resize as resize

@@ -8,6 +8,8 @@ from cases import Call, case
 from cases.elementwise import ROUNDINGS, fit, quietly, round_ratio
 
 BORDERS = [{}, {"border": "replicate"}, {"border_value": 200}]
+PAD_MODES = {None: "reflect", "replicate": "edge", "reflect": "symmetric", "wrap": "wrap"}
+GRADIENT_TYPES = {"uint8": "int16", "uint16": "int32", "int16": "int32", "float16": "float32"}
 SOBEL = {
     3: ([1, 2, 1], [-1, 0, 1]),
     5: ([1, 4, 6, 4, 1], [-1, -2, 0, 2, 1]),
@@ -23,8 +25,9 @@ def with_border(src, size, border=None, border_value=None):
     widths = [(side // 2, (side - 1) // 2) for side in size] + [(0, 0)] * (src.ndim - 2)
     wide = src.astype(np.float64 if src.dtype.kind == "f" else np.int64)
     if border == "constant" or border_value is not None:
-        return np.pad(wide, widths, constant_values=border_value or 0)
-    return np.pad(wide, widths, "edge" if border == "replicate" else "reflect")
+        inside = np.pad(np.ones(src.shape, bool), widths)
+        return np.where(inside, np.pad(wide, widths), np.array(border_value or 0, src.dtype))
+    return np.pad(wide, widths, PAD_MODES[None if border == "reflect101" else border])
 
 
 def shifted(padded, size):
@@ -44,7 +47,8 @@ def separable(src, down, across, **border):
 
 
 def gradient(smooth, difference, src, **border):
-    dtype = src.dtype if src.dtype.kind == "f" else "int32" if len(smooth) == 7 else "int16"
+    dtype = GRADIENT_TYPES.get(src.dtype.name, src.dtype)
+    dtype = "int32" if dtype == "int16" and len(smooth) == 7 else dtype
     gx, gy = (
         separable(src, smooth, difference, **border),
         separable(src, difference, smooth, **border),
@@ -57,10 +61,11 @@ def sobel(src, *, size=3, **border):
 
 
 def gaussian_blur(src, *, size=5, sigma=None, **border):
-    taps = [cv2.getGaussianKernel(side, sigma or 0).ravel() for side in pair(size)]
+    sides = zip(pair(size), pair(sigma), strict=True)
+    taps = [[1] if s == 0 else cv2.getGaussianKernel(n, s or 0).ravel() for n, s in sides]
     blurred = separable(src, *taps, **border)
-    exact = src.dtype == np.uint8 and size in (3, 5) and sigma is None
-    return np.floor(blurred + 0.5).astype(np.uint8) if exact else blurred
+    exact = src.dtype.kind != "f" and size in (3, 5) and sigma is None
+    return np.floor(blurred + 0.5).astype(src.dtype) if exact else blurred
 
 
 def pyramid_down(src, **border):
@@ -76,7 +81,7 @@ def gaussian_pyramid(src, levels, **border):
 
 def box_blur(src, *, size=3, **border):
     mean = separable(src, *(np.ones(side) for side in pair(size)), **border) / np.prod(pair(size))
-    return np.rint(mean).astype(np.uint8) if src.dtype == np.uint8 else mean
+    return mean if src.dtype.kind == "f" else np.floor(mean + 0.5).astype(src.dtype)
 
 
 def extreme(function, src, *, size=3):
@@ -93,7 +98,9 @@ def filter2d(src, taps, *, divisor=1, rounding="nearest_even", dtype=None, **bor
     )
     if sums.dtype.kind != "f" and dtype.kind != "f":
         return fit(round_ratio(sums * np.sign(divisor), abs(divisor), rounding), dtype)
-    return sums / divisor if dtype.kind == "f" else np.clip(sums / divisor, 0, 255)
+    if dtype.kind == "f":
+        return sums / divisor
+    return np.clip(sums / divisor, np.iinfo(dtype).min, np.iinfo(dtype).max)
 
 
 def images(draw, dtype, *, special=False):
@@ -110,17 +117,32 @@ def both_types(draw, tolerance, *args, **options):
         yield Call(image, *args, **options, **border).within(tolerance)
 
 
+def other_types(draw, tolerance, *args, **options):
+    """With the other borders and more channels. `tolerance` is for float32."""
+    colour = draw.array("int16", (*draw.shape, 3))
+    yield Call(draw.array("uint16"), *args, **options, border="wrap")
+    yield Call(colour, *args, **options, border_value=(-7, 30000, 2))
+    doubles = draw.array("float64", (*draw.shape, 5), special=False)
+    yield Call(doubles, *args, **options, border="reflect").within(tolerance * 1e-8)
+
+
 @case(pc.sobel, sobel)
 def sobels(draw):
     for size in SOBEL:
         yield from both_types(draw, 1e-5 * 4**size, size=size)
+    yield from other_types(draw, 1e-3)
 
 
 @case(pc.scharr, partial(gradient, [3, 10, 3], [-1, 0, 1]))
 @case(pc.derivative, partial(gradient, [0, 1, 0], [-1, 0, 1]))
-@case(pc.pyramid_down, pyramid_down)
 def without_options(draw):
     return both_types(draw, 2e-3)
+
+
+@case(pc.pyramid_down, pyramid_down)
+def halvings(draw):
+    yield from without_options(draw)
+    yield from other_types(draw, 1e-4)
 
 
 @case(pc.gaussian_pyramid, gaussian_pyramid)
@@ -138,6 +160,8 @@ def gaussians(draw):
         for dtype, tolerance in (("uint8", 0.75), ("float32", 1e-4)):
             image, border = draw.choice(list(images(draw, dtype)))
             yield Call(image, size=size, sigma=sigma, **border).within(tolerance)
+    yield from other_types(draw, 1e-4)
+    yield Call(draw.array("uint16"), size=(9, 17), sigma=(1.5, 3.0)).within(0.52)
 
 
 @case(pc.box_blur, box_blur)
@@ -149,6 +173,8 @@ def boxes(draw):
         draw.choice([17, (3, 101), (9, 259)]),
     ):
         yield from both_types(draw, 1e-4, size=size)
+    yield from other_types(draw, 1e-4, size=(10, 6))
+    yield Call(draw.array("uint8"), size=(2, 4))
 
 
 @case(pc.erode, partial(extreme, np.minimum))
@@ -176,3 +202,4 @@ def correlations(draw):
     image, border = next(images(draw, "uint8"))
     yield Call(image, taps, **border).within(0.51)
     yield Call(image, np.ones((3, 3), bool), divisor=9, dtype="float32", **border).within(1e-4)
+    yield from other_types(draw, 1e-2, draw.rng.integers(-5, 9, (3, 3), "int8"), divisor=6)

@@ -18,6 +18,7 @@ BORDERS = {
     "reflect101": cv2.BORDER_REFLECT_101,
     "replicate": cv2.BORDER_REPLICATE,
     "constant": cv2.BORDER_CONSTANT,
+    "reflect": cv2.BORDER_REFLECT,
 }
 
 
@@ -215,12 +216,14 @@ def test_a_border_value_means_a_constant_border(operation, args):
         (lambda: pc.box_blur(GRAY, size=10**9 + 1), ValueError, "from 1 to 1023"),
         (lambda: pc.erode(GRAY, size=0), ValueError, "size must be from 1"),
         (lambda: pc.sobel(GRAY, size=9), ValueError, "3, 5 or 7"),
-        (lambda: pc.sobel(GRAY, border="wrap"), ValueError, "border must be one of"),
+        (lambda: pc.sobel(GRAY, border="tile"), ValueError, "border must be one of"),
         (lambda: pc.sobel(GRAY, border_value=256), ValueError, "from 0 to 255"),
         (lambda: pc.sobel(FLOATS, border_value=1e39), ValueError, "must fit float32"),
         (lambda: pc.filter2d(FLOATS, [[1]], rounding="floor"), ValueError, "integer results"),
-        (lambda: pc.sobel(GRAY.astype(float)), TypeError, "src must be .*uint8 or float32"),
-        (lambda: pc.sobel(np.zeros((3, 8, 8), np.uint8)), ValueError, "channels last"),
+        (lambda: pc.sobel(GRAY.astype(int)), TypeError, "src must be .*uint8, .* or float64"),
+        (lambda: pc.sobel(GRAY[0]), ValueError, "channels last"),
+        (lambda: pc.sobel(GRAY, border_value=(1, 2)), ValueError, "each of the 1 channels"),
+        (lambda: pc.gaussian_blur(GRAY, sigma=(1, 2, 0)), ValueError, "down, across"),
         (lambda: pc.sobel(GRAY, out=GRAY.astype(np.int16)), ValueError, "tuple of 2"),
         (lambda: pc.sobel(GRAY, out=[GRAY.astype(np.int16)] * 2), ValueError, "overlaps"),
         (lambda: pc.box_blur(GRAY, out=GRAY), ValueError, "out overlaps src"),

@@ -7,9 +7,11 @@ import pycompute as pc
 from cases import Call, Draw
 from cases.elementwise import ROUNDINGS
 from pycompute._backends.opencl.runtime.device import device_of
+from support import filtered_types
 from support.arrays import arrays_in, assert_identical, map_arrays, scribbled
 from support.calls import uneven_tiling
 from support.device import LEVEL, on_device, queue, sample, to_device, to_host
+from support.digests import integers
 from support.paths import covering
 
 TAPS = np.arange(-7, 18, dtype=np.int8).reshape(5, 5)
@@ -91,6 +93,27 @@ def test_floats_are_divided_as_on_the_cpu_up_to_infinity(divisor):
     image, taps = Draw(20, 30).array("float32"), np.ones((1, 1), np.float32)
     result = on_device(pc.filter2d)(image, taps, divisor=divisor)
     np.testing.assert_allclose(result, pc.filter2d(image, taps, divisor=divisor), 2e-7, 1e-37)
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    sample(
+        [(name, dtype) for name in filtered_types.FILTERS for dtype in filtered_types.TYPES],
+        quick=[],
+        paths=[("box 200", "uint16"), ("gaussian 5", "float16"), ("float taps", "float16")],
+    ),
+)
+def test_every_type_gives_the_cpus_results(name, dtype):
+    for call in filtered_types.calls(name, dtype, (11, 37), [3]):
+        operation = filtered_types.FILTERS[name][0]
+        result = call(on_device(operation))
+        filtered_types.check(name, call, result)
+        assert_identical(integers(result), integers(call(operation)), call)
+
+
+@pytest.mark.parametrize("name", sample(list(filtered_types.MEANS), quick=[], paths=[]))
+def test_the_largest_doubles_blur_to_themselves(name):
+    filtered_types.check_flat(on_device, name, "float64")
 
 
 def test_taps_may_be_a_list():

@@ -3,24 +3,6 @@
 // Build: no scheduling
 #include "image/filters/rectangle.h"
 
-// Rounded division by the area, as a multiplication and a shift.
-typedef struct {
-  vint half, factor;
-  int shift;
-} divider;
-
-PC_INLINE divider make_divider(pc_dtype lanes, int64_t area) {
-  const int shift = 63 - __builtin_clzll(area), bits = lane_size(lanes) * 8;
-  const int64_t factor = (int64_t)((double)((int64_t)1 << (bits + shift)) / area) + 1;
-  return lanes == PC_I16 ? (divider){i16_splat(area / 2), i16_splat((int16_t)factor), shift}
-                         : (divider){i32_splat(area / 2), i32_splat((int32_t)factor), shift};
-}
-
-PC_INLINE vint divided(pc_dtype lanes, vint sum, divider area) {
-  return lanes == PC_I16 ? u16_shr(u16_mulhi(i16_add(sum, area.half), area.factor), area.shift)
-                         : u32_shr(u32_mulhi(i32_add(sum, area.half), area.factor), area.shift);
-}
-
 // The sums of an odd number of bytes, for the first and second half of each block.
 PC_INLINE void sum_bytes(vint sums[], const char *source, int64_t count, int64_t apart) {
   UNROLLED (half, 2)
@@ -36,8 +18,7 @@ PC_INLINE void average_step(walker *at, const void *context) {
   vint sums[2];
   sum_bytes(sums, at->source, size, at->channels);
   UNROLLED (half, 2) {
-    const vint sum =
-        reduce_down((method){MEAN, PC_I16}, at->kept + half * (size - 1), size, sums[half]);
+    const vint sum = sum_down(PC_I16, at->kept + half * (size - 1), size, sums[half]);
     // For an area of 9, a reciprocal in 15 bits is exact.
     sums[half] = size == 3 ? i16_mul_q15(sum, i16_splat(3641))
                            : divided(PC_I16, sum, make_divider(PC_I16, size * size));
@@ -111,7 +92,7 @@ PC_INLINE void average_row(const stencil_row *given, pc_dtype lanes, pc_dtype to
   }
 }
 
-// The area is odd and at least 3. The caller checks that a 16-bit reciprocal divides by it exactly.
+// The caller checks that a 16-bit reciprocal divides by the area exactly.
 ROW_FILTER(box_u8) { average_row(row, PC_I16, PC_I16); }
 // Up to a width of 257, the sum of a row still fits 16 bits.
 ROW_FILTER(box_large_u8) { average_row(row, PC_I16, PC_I32); }

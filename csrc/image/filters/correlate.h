@@ -108,7 +108,8 @@ PC_INLINE void correlate_f32_step(walker *at, const void *context) {
   for (int64_t x = 0; x < taps->width; x++) {
     vint values[2];
     UNROLLED (v, vectors)
-      values[v] = lanes_load(PC_F32, taps->pixels, at->source, x * at->channels + v * F32_LANES);
+      values[v] = lanes_load(PC_F32, source_type(PC_F32, taps->pixels), at->source,
+                             x * at->channels + v * F32_LANES);
     UNROLLED (j, height)
       UNROLLED (v, vectors)
         sums[v][j] = lanes_mul_add(PC_F32, taps->pixels, values[v],
@@ -127,7 +128,7 @@ PC_INLINE void correlate_to_f32(const stencil_band *band, const vint *weights, p
                                 int height, int64_t width) {
   const int vectors = 2 * height + 4 <= REGISTERS ? 2 : 1, elements = vectors * F32_LANES;
   const column shape = {.elements = elements,
-                        .source_bytes = elements * lane_size(pixels),
+                        .source_bytes = elements * lane_size(source_type(PC_F32, pixels)),
                         .kept = vectors * (height - 1),
                         .vectors = vectors,
                         .outputs = 1,

@@ -14,7 +14,7 @@ typedef struct {
     float f32;
     double f64;
   } value;
-  int32_t row, offset; // in the ring, and in bytes along it
+  int64_t row, offset; // in the ring, and in bytes along it
 } tap;
 
 typedef struct {
@@ -34,7 +34,7 @@ PC_INLINE void correlate(const stencil_row *row, pc_dtype lanes, pc_dtype pixels
   char *const *ring = row->ring;
   const int64_t at = row->at * lane_size(lanes);
   for (int64_t i = start; i < stop; i += vectors * VECTOR_BYTES) {
-    if (pixels == PC_F32) {
+    if (is_real(pixels)) {
       fetch(row->next_source, i, vectors * VECTOR_BYTES);
       fetch(row->next_out, i, vectors * VECTOR_BYTES);
     }
@@ -91,7 +91,7 @@ static void finish(const filter *by, char *out, char *sums, char *spare, pc_dtyp
 PC_INLINE void filter_row(const stencil_row *row, pc_dtype lanes, pc_dtype pixels) {
   const filter *by = row->context;
   const int size = lane_size(lanes);
-  widen_source(row, lanes, pixels, ring_at(row, row->height - 1, 0, size), 0);
+  widen_source(row, lanes, source_type(lanes, pixels), ring_at(row, row->height - 1, 0, size), 0);
   if (!row->out)
     return;
   char *sums = lanes == by->result && by->divisor == 1 ? row->out : row->work;
@@ -104,7 +104,10 @@ PC_INLINE void filter_row(const stencil_row *row, pc_dtype lanes, pc_dtype pixel
 ROW_FILTER(filter2d_small_u8) { filter_row(row, PC_I16, PC_U8); }
 ROW_FILTER(filter2d_u8) { filter_row(row, PC_F32, PC_U8); }
 ROW_FILTER(filter2d_large_u8) { filter_row(row, PC_F64, PC_U8); }
+ROW_FILTER(filter2d_shorts) { filter_row(row, PC_F32, PC_U16); }
+ROW_FILTER(filter2d_large_shorts) { filter_row(row, PC_F64, PC_U16); }
 ROW_FILTER(filter2d_f32) { filter_row(row, PC_F32, PC_F32); }
+ROW_FILTER(filter2d_f64) { filter_row(row, PC_F64, PC_F64); }
 
 #define WEIGHTS ((const filter *)band->context)->weights
 
@@ -135,6 +138,7 @@ PC_INLINE void float_sums(const stencil_band *band, pc_dtype pixels) {
 }
 
 BAND_FILTER(filter2d_sums_u8) { float_sums(band, PC_U8); }
+BAND_FILTER(filter2d_sums_shorts) { float_sums(band, PC_U16); }
 BAND_FILTER(filter2d_sums_f32) { float_sums(band, PC_F32); }
 
 PC_INLINE void filter_band(const stencil_band *band, pc_dtype lanes, pc_dtype pixels,
@@ -147,7 +151,7 @@ PC_INLINE void filter_band(const stencil_band *band, pc_dtype lanes, pc_dtype pi
   const char *sources[STENCIL_BAND];
   const int size = lane_size(by->result);
   for (int64_t at = 0; at < band->count; at += COUNT) {
-    stencil_band part = into_work(band, sources, at, 1, lane_size(pixels),
+    stencil_band part = into_work(band, sources, at, 1, lane_size(source_type(lanes, pixels)),
                                   (band->height - 1) * lane_size(lanes), work[0], sizeof work[0]);
     part.count = pc_min(COUNT, band->count - at);
     sum(&part);
@@ -161,25 +165,41 @@ PC_INLINE void filter_band(const stencil_band *band, pc_dtype lanes, pc_dtype pi
 
 BAND_FILTER(filter2d_small_bands_u8) { filter_band(band, PC_I16, PC_U8, filter2d_sums_i16); }
 BAND_FILTER(filter2d_bands_u8) { filter_band(band, PC_F32, PC_U8, filter2d_sums_u8); }
+BAND_FILTER(filter2d_bands_shorts) { filter_band(band, PC_F32, PC_U16, filter2d_sums_shorts); }
 BAND_FILTER(filter2d_bands_f32) { filter_band(band, PC_F32, PC_F32, filter2d_sums_f32); }
 
-static stencil by_rows(pc_dtype lanes, pc_dtype pixels) {
-  return (stencil)BY_ROWS(pixels == PC_F32  ? filter2d_f32
-                          : lanes == PC_I16 ? filter2d_small_u8
-                          : lanes == PC_F32 ? filter2d_u8
-                                            : filter2d_large_u8,
-                          lane_size(lanes), 8);
+// What `finish` writes. The driver narrows it to float16.
+static pc_dtype result_type(const pc_job *job) {
+  return job->out[0]->dtype == PC_F16 ? PC_F32 : job->out[0]->dtype;
+}
+
+static stencil by_rows(const pc_job *job, pc_dtype lanes) {
+  const pc_dtype pixels = job->in[0]->dtype;
+  stencil chosen = BY_ROWS(NULL, lane_size(lanes), 8, .reads = source_type(lanes, pixels),
+                           .writes = result_type(job));
+  if (pixels == PC_U8)
+    chosen.row = lanes == PC_I16   ? filter2d_small_u8
+                 : lanes == PC_F32 ? filter2d_u8
+                                   : filter2d_large_u8;
+  else if (is_real(pixels))
+    chosen.row = lanes == PC_F32 ? filter2d_f32 : filter2d_f64;
+  else
+    chosen.row = lanes == PC_F32 ? filter2d_shorts : filter2d_large_shorts;
+  return chosen;
 }
 
 static stencil by_bands(const pc_job *job, pc_dtype lanes) {
   const stencil_params *params = job->params;
+  const pc_dtype pixels = job->in[0]->dtype;
   const bool narrows =
       job->out[0]->dtype == PC_U8 && (params->divisor == 1 || params->rounding == PC_NEAREST_EVEN);
-  return (stencil)BY_BANDS(job->in[0]->dtype == PC_F32 ? filter2d_bands_f32
-                           : lanes == PC_F32           ? filter2d_bands_u8
-                           : narrows                   ? filter2d_narrow_u8
-                                                       : filter2d_small_bands_u8,
-                           (params->height - 1) * lane_size(lanes));
+  return (stencil)BY_BANDS(is_real(pixels)   ? filter2d_bands_f32
+                           : pixels != PC_U8 ? filter2d_bands_shorts
+                           : lanes == PC_F32 ? filter2d_bands_u8
+                           : narrows         ? filter2d_narrow_u8
+                                             : filter2d_small_bands_u8,
+                           (params->height - 1) * lane_size(lanes),
+                           .reads = source_type(lanes, pixels), .writes = result_type(job));
 }
 
 static bool takes_bands(const stencil_params *params, pc_dtype lanes) {
@@ -211,24 +231,32 @@ static double tap_at(const pc_view *taps, int64_t y, int64_t x) {
     return *(const float *)p;
   case PC_F64:
     return *(const double *)p;
-  default:
+  case PC_BOOL:
+  case PC_U8:
     return *(const uint8_t *)p;
+  default:
+    return UNSERVED(0);
   }
 }
 
 static bool is_exact(const pc_job *job) {
-  return job->in[0]->dtype == PC_U8 && job->in[1]->dtype != PC_F32 && job->in[1]->dtype != PC_F64;
+  return !is_real(job->in[0]->dtype) && !is_real(job->in[1]->dtype);
 }
 
 static bool is_moderate(double magnitude) { return magnitude > 0x1p-60 && magnitude < 0x1p60; }
 
 // `largest` bounds the sums of bytes.
 static pc_dtype choose_lanes(const pc_job *job, double largest, double divisor) {
+  const pc_dtype pixels = job->in[0]->dtype;
+  if (pixels == PC_F64)
+    return PC_F64;
   if (!is_exact(job))
     return (largest == 0 || is_moderate(largest)) && is_moderate(fabs(divisor)) ? PC_F32 : PC_F64;
+  if (pixels != PC_U8)
+    largest *= UINT16_MAX / UINT8_MAX;
   if (largest >= 1 << 22 || fabs(divisor) >= 1 << 22 || divisor != (int32_t)divisor)
     return PC_F64;
-  return largest <= 255 * INT8_MAX ? PC_I16 : PC_F32;
+  return pixels == PC_U8 && largest <= 255 * INT8_MAX ? PC_I16 : PC_F32;
 }
 
 static int64_t table_size(const pc_job *job) {
@@ -236,14 +264,15 @@ static int64_t table_size(const pc_job *job) {
   return pc_round_up(pc_size(job->in[1]) * each, PC_ALIGNMENT);
 }
 
+static bool may_overflow(const pc_job *job) {
+  return job->in[0]->dtype == PC_F32 || job->in[0]->dtype == PC_F64;
+}
+
 static void prepare(const pc_job *job, pc_needs *needs) {
-  const pc_dtype pixels = job->in[0]->dtype;
-  const stencil rows = by_rows(pixels == PC_U8 ? PC_F64 : PC_F32, pixels);
-  const stencil bands = by_bands(job, PC_F32);
-  needs->scratch =
-      table_size(job) + pc_max(stencil_scratch(job, &rows), stencil_scratch(job, &bands));
-  if (pixels == PC_F32)
-    needs->scratch = pc_max(needs->scratch, wide_scratch(job));
+  const stencil choices[] = {by_rows(job, PC_F32), by_rows(job, PC_F64), by_bands(job, PC_F32)};
+  needs->scratch = may_overflow(job) ? wide_scratch(job) : 0;
+  for (int k = 0; k < 3; k++)
+    needs->scratch = pc_max(needs->scratch, table_size(job) + stencil_scratch(job, &choices[k]));
 }
 
 // The taps as a run takes them.
@@ -279,7 +308,7 @@ static int64_t list_taps(const pc_job *job, const scaled_taps *scaled, tap *taps
       const double value = scaled_tap(scaled, y, x);
       if (value == 0)
         continue;
-      *each = (tap){{.f64 = value}, y, x * pc_channels(job->in[0]) * lane_size(lanes)};
+      *each = (tap){{.f64 = value}, y, (int64_t)x * pc_channels(job->in[0]) * lane_size(lanes)};
       if (lanes == PC_I16)
         each->value.i16 = (int16_t)value;
       else if (lanes == PC_F32)
@@ -303,14 +332,14 @@ static void list_weights(const scaled_taps *scaled, vint *weights) {
 static void run(const pc_job *job, const pc_window *window) {
   const stencil_params *params = job->params;
   filter by = {job->scratch,    0,
-               job->scratch,    job->out[0]->dtype,
+               job->scratch,    result_type(job),
                params->divisor, .narrowing = {.rounding = params->rounding, .scale = 1}};
   double largest = 0;
   for (int y = 0; y < params->height; y++)
     for (int x = 0; x < params->width; x++)
       largest += 255 * fabs(tap_at(job->in[1], y, x));
   const pc_dtype lanes = choose_lanes(job, largest, params->divisor);
-  const bool has_floats = job->in[0]->dtype == PC_F32;
+  const bool has_floats = is_real(job->in[0]->dtype);
   scaled_taps taps = {job->in[1], lanes};
   // Under a small divisor, products could underflow where their quotient does not.
   if (has_floats && (fabs(by.divisor) < 1 || lanes == PC_F64)) {
@@ -318,7 +347,7 @@ static void run(const pc_job *job, const pc_window *window) {
     by.divisor = ldexp(by.divisor, taps.shift);
   }
   const wide_filter wide = {.at = scaled_tap, .context = &taps, .divisor = by.divisor};
-  if (has_floats && lanes == PC_F64)
+  if (job->in[0]->dtype == PC_F32 && lanes == PC_F64)
     return wide_apply(job, window, &wide);
 
   by.just_rounds = by.result == PC_U8 && params->rounding == PC_NEAREST_EVEN && largest < 0x1p30 &&
@@ -329,11 +358,11 @@ static void run(const pc_job *job, const pc_window *window) {
     list_weights(&taps, job->scratch);
   else
     by.count = list_taps(job, &taps, job->scratch);
-  const stencil chosen = bands ? by_bands(job, lanes) : by_rows(lanes, job->in[0]->dtype);
-  if (has_floats)
+  const stencil chosen = bands ? by_bands(job, lanes) : by_rows(job, lanes);
+  if (may_overflow(job))
     forget_overflows();
   stencil_apply(job, window, &chosen, &by, (char *)job->scratch + table_size(job));
-  if (has_floats && has_overflowed())
+  if (may_overflow(job) && has_overflowed())
     wide_repair(job, window, &wide);
 }
 

@@ -38,23 +38,26 @@ BAND_FILTER(gaussian5_u8) {
 enum { LARGEST_RADIUS = 3 }; // of the blurs that take bands
 
 typedef struct {
+  pc_dtype lanes, pixels;
   int size;
   vint down[LARGEST_RADIUS + 1], across[LARGEST_RADIUS + 1];
 } weights;
 
-PC_INLINE void load_weights(weights *taps, const pc_job *job, pc_dtype lanes, int size) {
-  taps->size = size;
+PC_INLINE void load_weights(weights *taps, const pc_job *job, pc_dtype lanes, pc_dtype pixels,
+                            int size) {
+  taps->lanes = lanes, taps->pixels = pixels, taps->size = size;
   UNROLLED (k, size / 2 + 1) {
     taps->down[k] = lanes_splat(lanes, job->in[1]->data + k * lane_size(lanes));
     taps->across[k] = lanes_splat(lanes, job->in[2]->data + k * lane_size(lanes));
   }
 }
 
-PC_INLINE vint fold_line(pc_dtype lanes, const vint line[], const vint taps[], int radius) {
-  vint sum = weighed(lanes, line[radius], taps[0]);
+PC_INLINE vint fold_line(const weights *by, const vint line[], const vint taps[]) {
+  const int radius = by->size / 2;
+  vint sum = weighed(by->lanes, line[radius], taps[0]);
   for (int k = 1; k <= radius; k++)
-    sum = add_weighed(lanes, lanes, sum, lanes_add(lanes, line[radius - k], line[radius + k]),
-                      taps[k]);
+    sum = add_weighed(by->lanes, by->pixels, sum,
+                      lanes_add(by->lanes, line[radius - k], line[radius + k]), taps[k]);
   return sum;
 }
 
@@ -64,23 +67,16 @@ PC_INLINE void float_step(walker *at, const void *context) {
   UNROLLED (v, vectors) {
     vint line[2 * LARGEST_RADIUS + 1];
     for (int k = 0; k < size; k++)
-      line[k] = v_load(at->source + 4 * k * at->channels + v * VECTOR_BYTES);
-    remember(line, at->kept + v * (size - 1), size,
-             fold_line(PC_F32, line, taps->across, size / 2));
-    at->results[v] = fold_line(PC_F32, line, taps->down, size / 2);
+      line[k] = v_load(at->source + lane_size(taps->lanes) * k * at->channels + v * VECTOR_BYTES);
+    remember(line, at->kept + v * (size - 1), size, fold_line(taps, line, taps->across));
+    at->results[v] = fold_line(taps, line, taps->down);
   }
 }
 
-PC_INLINE void blur_floats(const stencil_band *band, int size) {
+PC_INLINE void blur_floats(const stencil_band *band, pc_dtype lanes, pc_dtype pixels, int size) {
   weights taps;
-  load_weights(&taps, band->context, PC_F32, size);
-  const int vectors = vectors_keeping(size - 1);
-  const column shape = {.elements = vectors * F32_LANES,
-                        .source_bytes = vectors * VECTOR_BYTES,
-                        .kept = vectors * (size - 1),
-                        .vectors = vectors,
-                        .outputs = 1};
-  walk(band, shape, float_step, &taps);
+  load_weights(&taps, band->context, lanes, pixels, size);
+  walk(band, lanes_column(lanes, vectors_keeping(size - 1), size - 1), float_step, &taps);
 }
 
 // Half of each block of bytes, with their fraction bits.
@@ -104,85 +100,109 @@ PC_INLINE void byte_step(walker *at, const void *context) {
   UNROLLED (half, 2) {
     remember(line, at->kept + half * (size - 1), size,
              fold_bytes(at, taps->across, size / 2, half));
-    levels[half] = without_fraction(fold_line(PC_I16, line, taps->down, size / 2));
+    levels[half] = without_fraction(fold_line(taps, line, taps->down));
   }
   at->results[0] = u8_pack_i16(levels[0], levels[1]);
 }
 
 PC_INLINE void blur_bytes(const stencil_band *band, int size) {
   weights taps;
-  load_weights(&taps, band->context, PC_I16, size);
+  load_weights(&taps, band->context, PC_I16, PC_U8, size);
   walk(band, byte_column(2 * (size - 1), size > 3), byte_step, &taps);
 }
 
 BAND_FILTER(gaussian3_q15) { blur_bytes(band, 3); }
 BAND_FILTER(gaussian5_q15) { blur_bytes(band, 5); }
 BAND_FILTER(gaussian7_q15) { blur_bytes(band, 7); }
-BAND_FILTER(gaussian3_f32) { blur_floats(band, 3); }
-BAND_FILTER(gaussian5_f32) { blur_floats(band, 5); }
-BAND_FILTER(gaussian7_f32) { blur_floats(band, 7); }
+
+#define FLOAT_BANDS(type, lanes, pixels)                                                           \
+  BAND_FILTER(gaussian3_##type) { blur_floats(band, lanes, pixels, 3); }                           \
+  BAND_FILTER(gaussian5_##type) { blur_floats(band, lanes, pixels, 5); }                           \
+  BAND_FILTER(gaussian7_##type) { blur_floats(band, lanes, pixels, 7); }
+
+FLOAT_BANDS(shorts, PC_F32, PC_U16)
+FLOAT_BANDS(f32, PC_F32, PC_F32)
+FLOAT_BANDS(f64, PC_F64, PC_F64)
 
 // Tap k of four output rows. From tap to tap, each passes its two source rows on to its neighbours.
-PC_INLINE void add_pairs(vf32 sums[], vf32 above[], vf32 below[], const char *const centre[],
-                         int64_t at, int64_t k, const float *taps) {
+PC_INLINE void add_pairs(pc_dtype lanes, vint sums[], vint above[], vint below[],
+                         const char *const centre[], int64_t at, int64_t k, const char *taps) {
   UNROLLED (r, 3)
     above[3 - r] = above[2 - r], below[r] = below[r + 1];
-  above[0] = f32_load(centre[-k] + at), below[3] = f32_load(centre[3 + k] + at);
+  above[0] = v_load(centre[-k] + at), below[3] = v_load(centre[3 + k] + at);
+  const vint tap = lanes_splat(lanes, taps + k * lane_size(lanes));
   UNROLLED (r, 4)
-    sums[r] = f32_fma(f32_add(above[r], below[r]), f32_splat(taps[k]), sums[r]);
+    sums[r] = lanes_mul_add(lanes, lanes, lanes_add(lanes, above[r], below[r]), tap, sums[r]);
 }
 
-DOWN_FILTER(gaussian_f32_down) {
+PC_INLINE void blur_columns(pc_dtype lanes, const pc_job *job, const char *const *restrict rows,
+                            char *work, int64_t stride, int64_t bytes) {
   const int64_t radius = ((const stencil_params *)job->params)->height / 2;
-  const float *taps = (const float *)job->in[1]->data;
+  const char *taps = job->in[1]->data;
   OVERLAPPING_STEPS (at, bytes, VECTOR_BYTES)
     for (int top = 0; top < TWO_PASS_ROWS; top += 4) {
       const char *const *centre = rows + radius + top;
-      vf32 above[4], below[4], sums[4];
+      vint above[4], below[4], sums[4];
       UNROLLED (r, 4) {
-        above[r] = below[r] = f32_load(centre[r] + at);
-        sums[r] = f32_mul(above[r], f32_splat(taps[0]));
+        above[r] = below[r] = v_load(centre[r] + at);
+        sums[r] = lanes_mul(lanes, above[r], lanes_splat(lanes, taps));
       }
       int64_t k = 1;
       for (; k + 3 <= radius; k += 4)
         UNROLLED (turn, 4)
-          add_pairs(sums, above, below, centre, at, k + turn, taps);
+          add_pairs(lanes, sums, above, below, centre, at, k + turn, taps);
       for (; k <= radius; k++)
-        add_pairs(sums, above, below, centre, at, k, taps);
+        add_pairs(lanes, sums, above, below, centre, at, k, taps);
       UNROLLED (r, 4)
-        f32_store(work + (top + r) * stride + at, sums[r]);
+        v_store(work + (top + r) * stride + at, sums[r]);
     }
 }
 
-ACROSS_FILTER(gaussian_f32_across) {
+PC_INLINE void blur_line(pc_dtype lanes, const two_pass_line *line) {
   const two_pass_line own = *line;
   const char *taps = own.job->in[2]->data;
   OVERLAPPING_STEPS (at, own.bytes, ACROSS_BYTES) {
     fetch(own.next_source, at, ACROSS_BYTES);
     fetch(own.next_out, at, ACROSS_BYTES);
     vint sums[4];
-    fold_block(PC_F32, PC_F32, sums, taps, own.width / 2, NULL, own.source + at, own.pixel);
+    fold_block(lanes, lanes, sums, taps, own.width / 2, NULL, own.source + at, own.pixel);
     UNROLLED (v, 4)
       v_store(own.out + at + v * VECTOR_BYTES, sums[v]);
   }
 }
 
-ROW_FILTER(gaussian_u8) { separable_row(row, PC_I16); }
+DOWN_FILTER(gaussian_f32_down) { blur_columns(PC_F32, job, rows, work, stride, bytes); }
+DOWN_FILTER(gaussian_f64_down) { blur_columns(PC_F64, job, rows, work, stride, bytes); }
+ACROSS_FILTER(gaussian_f32_across) { blur_line(PC_F32, line); }
+ACROSS_FILTER(gaussian_f64_across) { blur_line(PC_F64, line); }
+
+ROW_FILTER(gaussian_u8) { separable_row(row, PC_I16, PC_U8); }
 // For so many taps that the errors of int16 lanes could add up to half a level.
-ROW_FILTER(gaussian_wide_u8) { separable_row(row, PC_F32); }
+ROW_FILTER(gaussian_wide_u8) { separable_row(row, PC_F32, PC_U8); }
+ROW_FILTER(gaussian_shorts) { separable_row(row, PC_F32, PC_U16); }
 
 static double float_tap(const pc_job *job, int output, int axis, int64_t k) {
   (void)output;
   const pc_view *taps = job->in[1 + axis];
-  return ((const float *)taps->data)[__builtin_llabs(k - (taps->shape[0] - 1))];
+  const int64_t distance = __builtin_llabs(k - (taps->shape[0] - 1));
+  return taps->dtype == PC_F64 ? ((const double *)taps->data)[distance]
+                               : ((const float *)taps->data)[distance];
 }
+
+#define BY_SMALL(type, item, lanes)                                                                \
+  BY_BANDS(gaussian3_##type, 2 * item, .side = 3, .tap = float_tap, IN_LANES(lanes)),              \
+      BY_BANDS(gaussian5_##type, 4 * item, .side = 5, .tap = float_tap, IN_LANES(lanes)),          \
+      BY_BANDS(gaussian7_##type, 6 * item, .side = 7, .tap = float_tap, IN_LANES(lanes))
+#define FOR_SHORTS BY_SMALL(shorts, 4, PC_F32), BY_ROWS(gaussian_shorts, 4, IN_LANES(PC_F32))
+#define FOR_FLOATS(type, item, lanes)                                                              \
+  BY_SMALL(type, item, lanes), BY_TWO_PASSES(gaussian_##type, .tap = float_tap, IN_LANES(lanes))
 
 PC_KERNELS(BAND_KERNEL(gaussian3_u8, 4), BAND_KERNEL(gaussian5_u8, 8),
            STENCIL_KERNEL(gaussian_u8, BY_BANDS(gaussian3_q15, 4, .side = 3),
                           BY_BANDS(gaussian5_q15, 8, .side = 5),
                           BY_BANDS(gaussian7_q15, 12, .side = 7), BY_ROWS(gaussian_u8, 2, 2)),
-           STENCIL_KERNEL(gaussian_f32, BY_BANDS(gaussian3_f32, 8, .side = 3, .tap = float_tap),
-                          BY_BANDS(gaussian5_f32, 16, .side = 5, .tap = float_tap),
-                          BY_BANDS(gaussian7_f32, 24, .side = 7, .tap = float_tap),
-                          BY_TWO_PASSES(gaussian_f32, .tap = float_tap)),
-           STENCIL_KERNEL(gaussian_wide_u8, BY_ROWS(gaussian_wide_u8, 4, 4)));
+           STENCIL_KERNEL(gaussian_wide_u8, BY_ROWS(gaussian_wide_u8, 4, 4)),
+           STENCIL_KERNEL(gaussian_u16, FOR_SHORTS), STENCIL_KERNEL(gaussian_i16, FOR_SHORTS),
+           STENCIL_KERNEL(gaussian_f16, FOR_FLOATS(f32, 4, PC_F32)),
+           STENCIL_KERNEL(gaussian_f32, FOR_FLOATS(f32, 4, PC_F32)),
+           STENCIL_KERNEL(gaussian_f64, FOR_FLOATS(f64, 8, PC_F64)));

@@ -42,17 +42,19 @@ static double tap_of(const taps *by, int output, int axis, int64_t k) {
   return offset < 0 ? -by->difference[-offset] : by->difference[offset];
 }
 
-#define FLOAT_GRADIENT(name, by)                                                                   \
+#define WIDE_GRADIENTS(name, by)                                                                   \
+  BAND_FILTER(name##_i32) { both(band, PC_I32, PC_I32, &by); }                                     \
   BAND_FILTER(name##_f32) { both(band, PC_F32, PC_F32, &by); }                                     \
+  BAND_FILTER(name##_f64) { both(band, PC_F64, PC_F64, &by); }                                     \
   static double name##_tap(const pc_job *job, int output, int axis, int64_t k) {                   \
     return (void)job, tap_of(&by, output, axis, k);                                                \
   }
 
-FLOAT_GRADIENT(derivative, DERIVATIVE)
-FLOAT_GRADIENT(scharr, SCHARR)
-FLOAT_GRADIENT(sobel3, SOBEL3)
-FLOAT_GRADIENT(sobel5, SOBEL5)
-FLOAT_GRADIENT(sobel7, SOBEL7)
+WIDE_GRADIENTS(derivative, DERIVATIVE)
+WIDE_GRADIENTS(scharr, SCHARR)
+WIDE_GRADIENTS(sobel3, SOBEL3)
+WIDE_GRADIENTS(sobel5, SOBEL5)
+WIDE_GRADIENTS(sobel7, SOBEL7)
 
 // Weighs a column by [1 3 3 1], into two vectors of int32.
 PC_INLINE void widen_column(vint results[], vint kept[], vint newest) {
@@ -85,10 +87,15 @@ BAND_FILTER(sobel7_u8) {
   walk(band, shape, sobel7_step, NULL);
 }
 
+// `kept` counts the lanes that each element keeps.
+#define WIDE_KERNELS(name, kept)                                                                   \
+  STENCIL_KERNEL(name##_u16, BY_BANDS(name##_i32, 4 * kept, .reads = PC_I32)),                     \
+      STENCIL_KERNEL(name##_i16, BY_BANDS(name##_i32, 4 * kept, .reads = PC_I32)),                 \
+      STENCIL_KERNEL(name##_f16, BY_BANDS(name##_f32, 4 * kept, .reads = PC_F32)),                 \
+      BAND_KERNEL(name##_f32, 4 * kept, .tap = name##_tap),                                        \
+      BAND_KERNEL(name##_f64, 8 * kept, .tap = name##_tap)
+
 PC_KERNELS(BAND_KERNEL(derivative_u8, 8), BAND_KERNEL(scharr_u8, 8), BAND_KERNEL(sobel3_u8, 8),
-           BAND_KERNEL(sobel5_u8, 16), BAND_KERNEL(sobel7_u8, 24),
-           BAND_KERNEL(derivative_f32, 16, .tap = derivative_tap),
-           BAND_KERNEL(scharr_f32, 16, .tap = scharr_tap),
-           BAND_KERNEL(sobel3_f32, 16, .tap = sobel3_tap),
-           BAND_KERNEL(sobel5_f32, 32, .tap = sobel5_tap),
-           BAND_KERNEL(sobel7_f32, 48, .tap = sobel7_tap));
+           BAND_KERNEL(sobel5_u8, 16), BAND_KERNEL(sobel7_u8, 24), WIDE_KERNELS(derivative, 4),
+           WIDE_KERNELS(scharr, 4), WIDE_KERNELS(sobel3, 4), WIDE_KERNELS(sobel5, 8),
+           WIDE_KERNELS(sobel7, 12));

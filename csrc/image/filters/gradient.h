@@ -22,7 +22,7 @@ PC_INLINE vint times(pc_dtype lanes, vint value, int tap) {
   if (tap <= 2)
     return tap == 1 ? value : lanes_add(lanes, value, value);
   return lanes_mul(lanes, value,
-                   lanes == PC_I16 ? i16_splat(unknown(tap)) : f32_bits(f32_splat(tap)));
+                   lanes == PC_I16 ? i16_splat(unknown(tap)) : lanes_number(lanes, tap));
 }
 
 PC_INLINE vint smooth(pc_dtype lanes, const vint line[], const taps *by) {
@@ -81,7 +81,7 @@ PC_INLINE gradient across_alternate(const walker *at, bool odd, const taps *by) 
 PC_INLINE gradient downwards(walker *at, int v, pc_dtype lanes, gradient row, const taps *by) {
   const int last = by->size - 1;
   vint line[LONGEST], *differences = at->kept + v * kept_for(by), *sums = differences + last;
-  if (by->binomial && lanes != PC_F32) {
+  if (by->binomial && !is_real(lanes)) {
     const vint before = sums[last - 1];
     sums[last - 1] = add_neighbours(lanes, sums, last - 1, row.y);
     return (gradient){add_neighbours(lanes, differences, last, row.x),

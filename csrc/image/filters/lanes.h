@@ -5,8 +5,23 @@
 
 enum { MOST_VECTORS = 8 }; // in a block, which has as many as a lane has bytes
 
+// No type stands in for another: a chain of choices ends here. A constant type leaves no trace of
+// it.
+#define UNSERVED(value) (__builtin_trap(), value)
+
 PC_INLINE int lane_size(pc_dtype lanes) {
-  return lanes == PC_U8 ? 1 : lanes == PC_I16 ? 2 : lanes == PC_F64 ? 8 : 4;
+  return lanes == PC_U8                                          ? 1
+         : lanes == PC_I16 || lanes == PC_U16 || lanes == PC_F16 ? 2
+         : lanes == PC_I32 || lanes == PC_F32                    ? 4
+         : lanes == PC_F64                                       ? 8
+                                                                 : UNSERVED(1);
+}
+
+PC_INLINE bool is_real(pc_dtype type) { return type == PC_F16 || type == PC_F32 || type == PC_F64; }
+
+// What a filter finds in its rows: bytes, or else pixels that the driver has widened.
+PC_INLINE pc_dtype source_type(pc_dtype lanes, pc_dtype pixels) {
+  return pixels == PC_U8 ? PC_U8 : lanes;
 }
 
 #define AS_F32(word, a, b) f32_bits(word(f32_from_bits(a), f32_from_bits(b)))
@@ -16,21 +31,27 @@ PC_INLINE vint lanes_add(pc_dtype lanes, vint a, vint b) {
   return lanes == PC_I16   ? i16_add(a, b)
          : lanes == PC_I32 ? i32_add(a, b)
          : lanes == PC_F32 ? AS_F32(f32_add, a, b)
-                           : AS_F64(f64_add, a, b);
+         : lanes == PC_F64 ? AS_F64(f64_add, a, b)
+                           : UNSERVED(a);
 }
 
 PC_INLINE vint lanes_sub(pc_dtype lanes, vint a, vint b) {
-  return lanes == PC_I16 ? i16_sub(a, b) : lanes == PC_I32 ? i32_sub(a, b) : AS_F32(f32_sub, a, b);
+  return lanes == PC_I16   ? i16_sub(a, b)
+         : lanes == PC_I32 ? i32_sub(a, b)
+         : lanes == PC_F32 ? AS_F32(f32_sub, a, b)
+         : lanes == PC_F64 ? AS_F64(f64_sub, a, b)
+                           : UNSERVED(a);
 }
 
 PC_INLINE vint lanes_mul(pc_dtype lanes, vint a, vint b) {
   return lanes == PC_I16   ? i16_mul(a, b)
          : lanes == PC_I32 ? i32_mul(a, b)
          : lanes == PC_F32 ? AS_F32(f32_mul, a, b)
-                           : AS_F64(f64_mul, a, b);
+         : lanes == PC_F64 ? AS_F64(f64_mul, a, b)
+                           : UNSERVED(a);
 }
 
-// sum + a * b. It is fused only for float pixels: bytes must come out alike on every ISA.
+// sum + a * b. It is fused only for float pixels: integers must come out alike on every ISA.
 PC_INLINE vint lanes_mul_add(pc_dtype lanes, pc_dtype pixels, vint a, vint b, vint sum) {
 #ifdef PC_NEON // where GCC would copy a running sum to change its type, and back, at each step
   if (pixels == PC_F32)
@@ -42,13 +63,24 @@ PC_INLINE vint lanes_mul_add(pc_dtype lanes, pc_dtype pixels, vint a, vint b, vi
 #endif
   if (pixels == PC_F32)
     return f32_bits(f32_fma(f32_from_bits(a), f32_from_bits(b), f32_from_bits(sum)));
+  if (pixels == PC_F64)
+    return f64_bits(f64_fma(f64_from_bits(a), f64_from_bits(b), f64_from_bits(sum)));
   return lanes_add(lanes, sum, lanes_mul(lanes, a, b));
 }
 
 PC_INLINE vint lanes_splat(pc_dtype lanes, const void *value) {
-  return lanes == PC_I16   ? i16_splat(*(const int16_t *)value)
-         : lanes == PC_F64 ? f64_bits(f64_splat(*(const double *)value))
-                           : i32_splat(*(const int32_t *)value);
+  return lanes == PC_I16         ? i16_splat(*(const int16_t *)value)
+         : lanes == PC_F64       ? f64_bits(f64_splat(*(const double *)value))
+         : lane_size(lanes) == 4 ? i32_splat(*(const int32_t *)value)
+                                 : UNSERVED(v_zero());
+}
+
+PC_INLINE vint lanes_number(pc_dtype lanes, double value) {
+  return lanes == PC_I16   ? i16_splat((int16_t)value)
+         : lanes == PC_I32 ? i32_splat((int32_t)value)
+         : lanes == PC_F32 ? f32_bits(f32_splat((float)value))
+         : lanes == PC_F64 ? f64_bits(f64_splat(value))
+                           : UNSERVED(v_zero());
 }
 
 // Compilers turn a product with a known factor into several shifts and additions, which cost more.
@@ -73,8 +105,10 @@ PC_INLINE vint widen_half(int half, vint a) {
 PC_INLINE vint lanes_load(pc_dtype lanes, pc_dtype from, const char *row, int64_t i) {
   if (from == lanes)
     return v_load(row + i * lane_size(lanes));
-  if (from == PC_I16)
+  if (from == PC_I16 && lanes == PC_I32)
     return i32_load_u16(row + 2 * i);
+  if (from != PC_U8)
+    return UNSERVED(v_zero());
   if (lanes == PC_I16)
     return i16_load_u8(row + i);
   if (lanes == PC_F64) {

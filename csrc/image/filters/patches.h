@@ -15,10 +15,13 @@ PC_INLINE void fill_vectors(char *target, int64_t bytes, vint value) {
     v_store(target + at, value);
 }
 
-PC_INLINE vint border_vector(const pc_job *job) {
-  const double value = ((const stencil_params *)job->params)->border_value;
-  return job->in[0]->dtype == PC_U8 ? u8_splat((uint8_t)value) : f32_bits(f32_splat(value));
+// Repeats the pixel at the start of a row.
+PC_INLINE void repeat_pixel(char *row, int64_t pixel, int64_t bytes) {
+  for (int64_t done = pixel; done < bytes; done *= 2)
+    copy_short(row + done, row, pc_min(done, bytes - done));
 }
+
+PC_INLINE const char *border_pixel(const pc_job *job) { return job->in[job->inputs - 1]->data; }
 
 // A patch of `count` pixels from column `first`.
 PC_INLINE void place_patch(patch *p, int64_t first, int64_t count, int64_t width,
@@ -50,6 +53,10 @@ PC_INLINE void copy_borders(const patch *p, const char *const sources[], int64_t
 PC_INLINE void fill_borders(const patch *p, const char *const sources[], int64_t rows) {
   if (p->pixel == 1)
     copy_borders(p, sources, rows, 1);
+  else if (p->pixel == 2)
+    copy_borders(p, sources, rows, 2);
+  else if (p->pixel == 3)
+    copy_borders(p, sources, rows, 3);
   else if (p->pixel == 4)
     copy_borders(p, sources, rows, 4);
   else

@@ -17,24 +17,26 @@ PC_INLINE vint halve_integers(vint kept[], vint odd, vint even) {
   return sum;
 }
 
-PC_INLINE vint add_sixteenths(vint sum, vint value, int count) {
-  return lanes_mul_add(PC_F32, PC_F32, value, f32_bits(f32_splat(count / 16.f)), sum);
+// On 16-bit integers every step is exact, so fusing changes nothing.
+PC_INLINE vint add_sixteenths(pc_dtype lanes, vint sum, vint value, int count) {
+  return lanes_mul_add(lanes, lanes, value, lanes_number(lanes, count / 16.), sum);
 }
 
-PC_INLINE vint sixteenth(vint value) {
-  return lanes_mul(PC_F32, value, f32_bits(f32_splat(1 / 16.f)));
+PC_INLINE vint sixteenth(pc_dtype lanes, vint value) {
+  return lanes_mul(lanes, value, lanes_number(lanes, 1 / 16.));
 }
 
-PC_INLINE vint halve_floats(vint kept[], vint odd, vint even) {
-  const vint mean = add_sixteenths(add_sixteenths(kept[0], odd, 4), even, 1);
-  kept[0] = add_sixteenths(add_sixteenths(kept[1], odd, 4), even, 6);
-  kept[1] = sixteenth(even);
+PC_INLINE vint halve_floats(pc_dtype lanes, vint kept[], vint odd, vint even) {
+  const vint mean = add_sixteenths(lanes, add_sixteenths(lanes, kept[0], odd, 4), even, 1);
+  kept[0] = add_sixteenths(lanes, add_sixteenths(lanes, kept[1], odd, 4), even, 6);
+  kept[1] = sixteenth(lanes, even);
   return mean;
 }
 
-PC_INLINE vint float_mean(const vint taps[]) {
-  const vint outer = sixteenth(lanes_add(PC_F32, taps[0], taps[4]));
-  return add_sixteenths(add_sixteenths(outer, taps[2], 6), lanes_add(PC_F32, taps[1], taps[3]), 4);
+PC_INLINE vint float_mean(pc_dtype lanes, const vint taps[]) {
+  const vint outer = sixteenth(lanes, lanes_add(lanes, taps[0], taps[4]));
+  return add_sixteenths(lanes, add_sixteenths(lanes, outer, taps[2], 6),
+                        lanes_add(lanes, taps[1], taps[3]), 4);
 }
 
 // With one channel, the horizontal sums of just the even pixels need no shuffle. There are two
@@ -71,12 +73,13 @@ PC_INLINE vint even_means(const char *source) {
     taps[k] = i32_evens(first, second);
     taps[k + 1] = i32_odds(first, second);
   }
-  return float_mean(taps);
+  return float_mean(PC_F32, taps);
 }
 
 PC_INLINE void gray_float_step(walker *at, const void *context) {
   (void)context;
-  at->results[0] = v_order(halve_floats(at->kept, even_means(at->source), even_means(at->second)));
+  at->results[0] =
+      v_order(halve_floats(PC_F32, at->kept, even_means(at->source), even_means(at->second)));
 }
 
 BAND_FILTER(pyramid_gray_f32) {
@@ -97,21 +100,25 @@ BAND_FILTER(halve_rows_u8) {
   walk(band, halving_column(VECTOR_BYTES, VECTOR_BYTES, 4), byte_step, NULL);
 }
 
-PC_INLINE vint all_means(const char *source, int64_t channels) {
+PC_INLINE vint all_means(pc_dtype lanes, const char *source, int64_t channels) {
   vint taps[5];
   for (int k = 0; k < 5; k++)
-    taps[k] = v_load(source + 4 * k * channels);
-  return float_mean(taps);
+    taps[k] = v_load(source + lane_size(lanes) * k * channels);
+  return float_mean(lanes, taps);
 }
 
 PC_INLINE void float_step(walker *at, const void *context) {
-  (void)context;
-  at->results[0] = halve_floats(at->kept, all_means(at->source, at->channels),
-                                all_means(at->second, at->channels));
+  const pc_dtype lanes = *(const pc_dtype *)context;
+  at->results[0] = halve_floats(lanes, at->kept, all_means(lanes, at->source, at->channels),
+                                all_means(lanes, at->second, at->channels));
 }
 
 BAND_FILTER(halve_rows_f32) {
-  walk(band, halving_column(F32_LANES, VECTOR_BYTES, 2), float_step, NULL);
+  walk(band, halving_column(F32_LANES, VECTOR_BYTES, 2), float_step, &(pc_dtype){PC_F32});
+}
+
+BAND_FILTER(halve_rows_f64) {
+  walk(band, halving_column(F64_LANES, VECTOR_BYTES, 2), float_step, &(pc_dtype){PC_F64});
 }
 
 // Byte i of a block of kept pixels lies at this offset in the source, for each size of pixel.
@@ -138,32 +145,53 @@ PC_INLINE void keep_even_pixels(char *out, char *work, int64_t bytes, int64_t pi
   }
 }
 
+// The same for pixels of any size. `work` holds the `bytes` of a row from `start` on.
+PC_INLINE void copy_even_pixels(char *row, const char *work, int64_t start, int64_t bytes,
+                                int64_t pixel) {
+  for (int64_t at = start / (2 * pixel) * pixel; 2 * at < start + bytes; at += pixel) {
+    const int64_t from = pc_max(2 * at, start), to = pc_min(2 * at + pixel, start + bytes);
+    if (from < to)
+      copy_short(row + from - at, work + from - start, to - from);
+  }
+}
+
 PC_INLINE void halve_pixels(const stencil_band *band, int itemsize, int state_size,
                             void halve_rows(const stencil_band *)) {
-  enum { BYTES = 768 }; // whole vectors, and whole pixels of any size
+  enum { BYTES = 768 }; // whole vectors, and whole pixels of each size in KEPT_BYTES
   _Alignas(PC_ALIGNMENT) char work[STENCIL_BAND][2 * BYTES + PC_ALIGNMENT];
   const char *sources[2 * STENCIL_BAND];
+  const int64_t pixel = band->channels * itemsize;
+  const bool shuffles = pixel <= 16 && KEPT_BYTES[pixel][1];
   for (int64_t at = 0; at < band->count * itemsize; at += BYTES) {
     const int64_t bytes = pc_min(BYTES, band->count * itemsize - at);
     stencil_band part = into_work(band, sources, at / itemsize, 2, 2 * itemsize, state_size,
                                   work[0], sizeof work[0]);
     part.count = 2 * bytes / itemsize;
     halve_rows(&part);
-    for (int64_t r = 0; r < band->rows; r++)
-      keep_even_pixels(band->out[0] + r * band->out_stride[0] + at, work[r], bytes,
-                       band->channels * itemsize);
+    for (int64_t r = 0; r < band->rows; r++) {
+      char *row = band->out[0] + r * band->out_stride[0];
+      if (shuffles)
+        keep_even_pixels(row + at, work[r], bytes, pixel);
+      else
+        copy_even_pixels(row, work[r], 2 * at, 2 * bytes, pixel);
+    }
   }
 }
 
 BAND_FILTER(pyramid_u8) { halve_pixels(band, 1, 8, halve_rows_u8); }
 BAND_FILTER(pyramid_f32) { halve_pixels(band, 4, 16, halve_rows_f32); }
+BAND_FILTER(pyramid_f64) { halve_pixels(band, 8, 32, halve_rows_f64); }
 
 static double float_tap(const pc_job *job, int output, int axis, int64_t k) {
   (void)job, (void)output, (void)axis;
   return (const double[]){1, 4, 6, 4, 1}[k] / 16;
 }
 
+#define HALVING .halves = true, .tap = float_tap
+#define IN_FLOAT32(type)                                                                           \
+  STENCIL_KERNEL(pyramid_gray_##type, BY_BANDS(pyramid_gray_f32, 8, HALVING, IN_LANES(PC_F32))),   \
+      STENCIL_KERNEL(pyramid_##type, BY_BANDS(pyramid_f32, 16, HALVING, IN_LANES(PC_F32)))
+
 PC_KERNELS(BAND_KERNEL(pyramid_gray_u8, 4, .halves = true),
-           BAND_KERNEL(pyramid_gray_f32, 8, .halves = true, .tap = float_tap),
-           BAND_KERNEL(pyramid_u8, 8, .halves = true),
-           BAND_KERNEL(pyramid_f32, 16, .halves = true, .tap = float_tap));
+           BAND_KERNEL(pyramid_u8, 8, .halves = true), IN_FLOAT32(u16), IN_FLOAT32(i16),
+           IN_FLOAT32(f16), IN_FLOAT32(f32), BAND_KERNEL(pyramid_f64, 32, HALVING));

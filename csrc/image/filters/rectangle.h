@@ -1,14 +1,7 @@
-// What the minimum, maximum and mean of a rectangle share.
+// What the means of rectangles share.
 #pragma once
 
 #include "image/filters/walk.h"
-
-typedef enum { MINIMUM, MAXIMUM, MEAN } reduction;
-
-typedef struct {
-  reduction kind;
-  pc_dtype lanes;
-} method;
 
 // Along a long side, runs of about its square root are combined first, and each serves several
 // outputs. A side is `runs` runs of `run` elements, and then single ones.
@@ -21,18 +14,29 @@ PC_INLINE side split_side(int64_t length) {
   return (side){length, run, run > 1 ? (uint32_t)length / (uint32_t)run : 0};
 }
 
-PC_INLINE vint combine(method by, vint a, vint b) {
-  if (by.kind == MEAN)
-    return lanes_add(by.lanes, a, b);
-  if (by.lanes == PC_U8)
-    return by.kind == MINIMUM ? u8_min(a, b) : u8_max(a, b);
-  return by.kind == MINIMUM ? i32_min(a, b) : i32_max(a, b);
+// Each kept vector has taken in one row fewer than the one before it.
+PC_INLINE vint sum_down(pc_dtype lanes, vint kept[], int size, vint newest) {
+  const vint sum = lanes_add(lanes, kept[0], newest);
+  for (int k = 0; k < size - 1; k++)
+    kept[k] = k < size - 2 ? lanes_add(lanes, kept[k + 1], newest) : newest;
+  return sum;
 }
 
-// Each kept vector has taken in one row fewer than the one before it.
-PC_INLINE vint reduce_down(method by, vint kept[], int size, vint newest) {
-  const vint result = combine(by, kept[0], newest);
-  for (int k = 0; k < size - 1; k++)
-    kept[k] = k < size - 2 ? combine(by, kept[k + 1], newest) : newest;
-  return result;
+// Division of a sum by an area, with ties rounded up, as a multiplication and a shift.
+typedef struct {
+  vint half, factor;
+  int shift;
+} divider;
+
+// The area is at least 2. In int32 lanes, any sum below 2^31 is divided exactly.
+PC_INLINE divider make_divider(pc_dtype lanes, int64_t area) {
+  const int shift = 63 - __builtin_clzll(area - 1), bits = lane_size(lanes) * 8;
+  const int64_t factor = pc_divide_up((int64_t)1 << (bits + shift), area);
+  return lanes == PC_I16 ? (divider){i16_splat(area / 2), i16_splat((int16_t)factor), shift}
+                         : (divider){i32_splat(area / 2), i32_splat((int32_t)factor), shift};
+}
+
+PC_INLINE vint divided(pc_dtype lanes, vint sum, divider area) {
+  return lanes == PC_I16 ? u16_shr(u16_mulhi(i16_add(sum, area.half), area.factor), area.shift)
+                         : u32_shr(u32_mulhi(i32_add(sum, area.half), area.factor), area.shift);
 }

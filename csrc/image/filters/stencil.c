@@ -5,6 +5,7 @@
 #include "image/filters/patches.h"
 #include "image/filters/two_pass.h"
 #include "image/filters/wide.h"
+#include "image/filters/widening.h"
 #include "platform/overflow.h"
 #include "platform/vendor.h"
 
@@ -13,7 +14,6 @@ const pc_field stencil_fields[] = {
     PC_FIELD(stencil_params, width),
     PC_FIELD(stencil_params, border),
     PC_FIELD(stencil_params, rounding),
-    PC_VARYING_FIELD(stencil_params, border_value),
     PC_VARYING_FIELD(stencil_params, divisor),
     PC_VARYING_FIELD(stencil_params, offset),
     {0},
@@ -27,7 +27,10 @@ enum {
   TILE_FILTER_WIDTHS = 4,
   // Aligning the stores may cost one more block, which only rows this long win back.
   LEAST_ALIGNED_BYTES = 4096,
-  LARGEST_OUTPUT_ITEM = 4, // bytes
+  // A band is widened in chunks of about this many elements, which stay in a level 1 cache.
+  CHUNK_ELEMENTS = 256,
+  // A column of one pixel through a band has at most this many bytes, which bounds the scratch.
+  MOST_COLUMN_BYTES = 16384,
 };
 
 // The height of a band. Taller ones save and load the state less often, but use more rows at once.
@@ -50,7 +53,8 @@ enum { AHEAD_IN_TALL_BANDS = 192, AHEAD_IN_SHORT_BANDS = 256 };
 
 // The bytes of each part of the scratch, and the pixels of a tile.
 typedef struct {
-  int64_t tile, step;
+  int64_t tile, step, tallest;     // band
+  int64_t chunk, widened, results; // pixels that are converted at once, and the bytes of their rows
   int64_t gap; // pixels between the pieces' parts of the ring, for functions that keep their halo
   int64_t ring_rows, pointers, kept, work, constant, patch, outside, spill;
 } sizes;
@@ -70,9 +74,20 @@ static sizes find_sizes(const pc_job *job, const stencil *filter) {
   const int64_t gap = filter->row ? pc_round_up(params->width - 1, STENCIL_BLOCK) : 0;
   const int64_t kept = (tile + 3 * gap + 2 * STENCIL_BLOCK) * channels;
   const int64_t ring_rows = filter->row ? params->height : 0;
+  const bool converts = widens(job, filter) || narrows(job, filter);
+  const int64_t chunk =
+      filter->row ? tile
+                  : pc_round_up(pc_divide_up(CHUNK_ELEMENTS / step, channels), STENCIL_BLOCK);
+  const int64_t tallest =
+      converts && filter->row ? 1 : pc_clamp(MOST_COLUMN_BYTES / pixel, 1, STENCIL_BAND);
+  const int64_t widened = (chunk * step + params->width) * channels * read_size(job, filter);
   return (sizes){
       .tile = tile,
       .step = step,
+      .tallest = tallest,
+      .chunk = chunk,
+      .widened = widens(job, filter) ? padded(widened) : 0,
+      .results = narrows(job, filter) ? padded(chunk * channels * written_size(job, filter)) : 0,
       .gap = gap,
       .ring_rows = ring_rows,
       .pointers = padded(2 * ring_rows * sizeof(char *)),
@@ -80,16 +95,17 @@ static sizes find_sizes(const pc_job *job, const stencil *filter) {
       .kept = padded(kept * (filter->ring_size + filter->state_size)) | PC_ALIGNMENT,
       .work = padded(span * channels * filter->work_size),
       .constant = padded(span * pixel),
-      .patch = STENCIL_BAND * step * padded((edge * step + params->width) * pixel),
+      .patch = tallest * step * padded((edge * step + params->width) * pixel),
       .outside = padded(2 * params->width * sizeof(int64_t)),
-      .spill = padded(pc_max(tile, STENCIL_BAND * edge) * channels * LARGEST_OUTPUT_ITEM),
+      .spill = padded(pc_max(tile, tallest * edge) * pc_pixel_size(job->out[0])),
   };
 }
 
 int64_t stencil_scratch(const pc_job *job, const stencil *filter) {
   const sizes size = find_sizes(job, filter);
   return size.pointers + (size.ring_rows + 1) * size.kept + size.work + size.constant +
-         2 * (size.patch + size.outside) + job->outputs * size.spill;
+         2 * (size.patch + size.outside) + job->outputs * size.spill +
+         size.tallest * (size.step * size.widened + job->outputs * size.results);
 }
 
 // Output pixels of a tile that the filter makes in one call.
@@ -107,9 +123,9 @@ typedef struct {
   const stencil *filter;
   sizes size;
   int64_t band_rows;
-  vint border_value;
   char **pointers, *state, *constant;
   char *spills[2]; // for results that are not wanted, or only in part
+  char *widened, *results;
   piece middle, edges[2];
   stencil_band band;
   stencil_row row;
@@ -131,8 +147,11 @@ static void place_piece(const driver *d, piece *p, int64_t start, int64_t pixels
   place_patch(own, first, (pixels - 1) * step + width, image->shape[1], d->params->border);
   for (int64_t r = 0; r < d->band_rows * step; r++)
     p->sources[r] = own->data + r * own->stride;
-  if (d->params->border == PC_CONSTANT || p->valid != p->padded)
-    fill_vectors(own->data, d->band_rows * step * own->stride, d->border_value);
+  if (d->params->border == PC_CONSTANT)
+    for (int64_t r = 0; r < d->band_rows * step; r++)
+      copy_short(own->data + r * own->stride, d->constant, own->stride);
+  else if (p->valid != p->padded)
+    fill_vectors(own->data, d->band_rows * step * own->stride, v_zero());
 }
 
 // The first column from `x` on whose results are aligned in every row, or else `x`.
@@ -162,8 +181,7 @@ static void cut_tile(driver *d, int64_t left, int64_t right) {
   place_piece(d, &d->edges[1], right - after, after, &kept);
 }
 
-static void run_rows(driver *d, const piece *p, bool emits) {
-  const stencil_band *band = &d->band;
+static void run_rows(driver *d, const piece *p, const stencil_band *band, bool emits) {
   stencil_row *row = &d->row;
   row->at = p->kept_at;
   row->count = band->count;
@@ -172,11 +190,51 @@ static void run_rows(driver *d, const piece *p, bool emits) {
     row->out = emits ? band->out[0] + r * band->out_stride[0] : NULL;
     row->ring = d->pointers + phase;
     row->pushed = band->pushed + r;
-    row->next_source = (uintptr_t)row->source + (p == &d->middle ? d->job->in[0]->stride[0] : 0);
+    row->next_source = (uintptr_t)row->source + (band->source_ahead ? d->job->in[0]->stride[0] : 0);
     row->next_out = (uintptr_t)band->out[0] + (r + 1) * band->out_stride[0];
     phase = phase + 1 == row->height ? 0 : phase + 1;
     d->filter->row(row);
   }
+}
+
+PC_INLINE void run_band(driver *d, const piece *p, const stencil_band *band, bool emits) {
+  if (d->filter->band)
+    d->filter->band(band);
+  else
+    run_rows(d, p, band, emits);
+}
+
+// The band's elements from `at` on, through rows of the filter's own types.
+static void run_chunk(driver *d, const piece *p, int64_t at, bool emits) {
+  const stencil_band *band = &d->band;
+  const pc_view *image = d->job->in[0], *out = d->job->out[0];
+  const sizes *size = &d->size;
+  const char *sources[2 * STENCIL_BAND];
+  stencil_band part = *band;
+  part.sources = sources;
+  part.count = pc_min(size->chunk * band->channels, band->count - at);
+  part.state += at * d->filter->state_size;
+  for (int64_t r = 0; r < band->rows * size->step; r++) {
+    sources[r] = band->sources[r] + at * size->step * image->itemsize;
+    if (size->widened) {
+      widen_row(d->widened + r * size->widened, d->filter->reads, sources[r], image->dtype,
+                part.count * size->step + (band->width - 1) * band->channels);
+      sources[r] = d->widened + r * size->widened;
+      part.source_ahead = 0;
+    }
+  }
+  for (int k = 0; k < d->job->outputs; k++) {
+    part.out[k] += at * out->itemsize;
+    if (size->results) {
+      part.out[k] = d->results + k * band->rows * size->results;
+      part.out_stride[k] = size->results, part.out_ahead[k] = 0;
+    }
+  }
+  run_band(d, p, &part, emits);
+  for (int k = 0; k < d->job->outputs && size->results && emits; k++)
+    for (int64_t r = 0; r < band->rows; r++)
+      narrow_row(band->out[k] + r * band->out_stride[k] + at * out->itemsize, out->dtype,
+                 part.out[k] + r * size->results, d->filter->writes, part.count);
 }
 
 // AMD's processors lose by fetching as far ahead as the next band, so they look along the row.
@@ -204,10 +262,11 @@ static void run_piece(driver *d, const piece *p, int64_t y) {
     band->out_stride[k] = y < 0 ? 0 : spills ? p->padded * pixel : job->out[k]->stride[0];
     band->out_ahead[k] = spills ? 0 : fetching_distance(band->rows, band->out_stride[k]);
   }
-  if (d->filter->band)
-    d->filter->band(band);
+  if (d->size.widened || d->size.results)
+    for (int64_t at = 0; at < band->count; at += d->size.chunk * band->channels)
+      run_chunk(d, p, at, y >= 0);
   else
-    run_rows(d, p, y >= 0);
+    run_band(d, p, band, y >= 0);
   for (int k = 0; k < job->outputs && spills && y >= 0; k++) {
     char *target = (char *)pc_row(job->out[k], y) + p->start * pixel;
     const int64_t stride = job->out[k]->stride[0];
@@ -290,8 +349,7 @@ void stencil_apply(const pc_job *job, const pc_window *window, const stencil *fi
   const int64_t channels = pc_channels(job->in[0]);
   driver d; // not cleared, which would take a good part of a small image's time
   d.job = job, d.params = params, d.filter = filter, d.size = size;
-  d.band_rows = rows_of_band(job, size.step);
-  d.border_value = border_vector(job);
+  d.band_rows = pc_min(rows_of_band(job, size.step), size.tallest);
   d.state = take_scratch(&scratch, size.kept);
   d.band = (stencil_band){
       .channels = channels, .height = params->height, .width = params->width, .context = context};
@@ -306,8 +364,12 @@ void stencil_apply(const pc_job *job, const pc_window *window, const stencil *fi
   for (int64_t k = 0; k < size.ring_rows; k++)
     d.pointers[k] = d.pointers[k + size.ring_rows] = take_scratch(&scratch, size.kept);
   d.constant = take_scratch(&scratch, size.constant);
-  if (params->border == PC_CONSTANT)
-    fill_vectors(d.constant, size.constant, d.border_value);
+  if (params->border == PC_CONSTANT) {
+    copy_short(d.constant, border_pixel(job), pc_pixel_size(job->in[0]));
+    repeat_pixel(d.constant, pc_pixel_size(job->in[0]), size.constant);
+  }
+  d.widened = take_scratch(&scratch, size.tallest * size.step * size.widened);
+  d.results = take_scratch(&scratch, size.tallest * job->outputs * size.results);
   for (int k = 0; k < 2; k++) {
     d.edges[k].patch.pixel = pc_pixel_size(job->in[0]);
     d.edges[k].patch.data = take_scratch(&scratch, size.patch);
@@ -329,21 +391,26 @@ static const stencil *choose(const pc_job *job) {
   return filter;
 }
 
+// Narrower pixels stay far from the ends of the floats that they are widened to.
+static bool may_overflow(const pc_job *job, const stencil *filter) {
+  return filter->tap && !widens(job, filter);
+}
+
 void stencil_prepare(const pc_job *job, pc_needs *needs) {
   const stencil *filter = choose(job);
-  needs->scratch = filter->down ? two_pass_scratch(job) : stencil_scratch(job, filter);
-  if (filter->tap)
+  needs->scratch = filter->down ? two_pass_scratch(job, filter) : stencil_scratch(job, filter);
+  if (may_overflow(job, filter))
     needs->scratch = pc_max(needs->scratch, wide_scratch(job));
 }
 
 void stencil_run(const pc_job *job, const pc_window *window) {
   const stencil *filter = choose(job);
-  if (filter->tap)
+  if (may_overflow(job, filter))
     forget_overflows();
   if (filter->down)
     two_pass_apply(job, window, filter);
   else
     stencil_apply(job, window, filter, job, job->scratch);
-  if (filter->tap && has_overflowed())
+  if (may_overflow(job, filter) && has_overflowed())
     wide_repair(job, window, &(wide_filter){filter->tap, .halves = filter->halves});
 }

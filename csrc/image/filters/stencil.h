@@ -1,5 +1,6 @@
 // The stencil driver. It feeds a filter the source rows from top to bottom, with their borders, and
-// keeps whatever the filter made of the earlier ones.
+// keeps whatever the filter made of the earlier ones. Pixels may have any size. A constant border
+// is the job's last input: one pixel of the image's type.
 #pragma once
 
 #include "image/image.h"
@@ -13,7 +14,7 @@ enum {
 typedef struct {
   int64_t height, width; // anchored at half of each
   int64_t border, rounding;
-  double border_value, divisor;
+  double divisor;
   double offset; // the level of a threshold that is merged into the filter
 } stencil_params;
 
@@ -64,11 +65,14 @@ typedef struct {
   void (*down)(const pc_job *job, const char *const *rows, char *work, int64_t stride,
                int64_t bytes);
   void (*across)(const two_pass_line *line);
-  separable_tap *tap; // of a float32 filter whose sums may overflow (wide.h)
+  separable_tap *tap; // of a filter of floats whose sums may overflow (wide.h)
+  // If they are set, the driver widens the source to this type, and narrows the results from that.
+  pc_dtype reads, writes;
 } stencil;
 
 #define BY_BANDS(function, ...) {.band = function, __VA_ARGS__}
 #define BY_ROWS(function, ...) {.row = function, __VA_ARGS__}
+#define IN_LANES(lanes) .reads = lanes, .writes = lanes
 
 extern const pc_field stencil_fields[] PC_SYMBOL(stencil_fields);
 

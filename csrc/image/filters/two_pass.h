@@ -20,7 +20,7 @@ struct two_pass_line {
   uintptr_t next_source, next_out; // the same place in the next band, maybe outside the arrays
 };
 
-int64_t two_pass_scratch(const pc_job *job) PC_SYMBOL(two_pass_scratch);
+int64_t two_pass_scratch(const pc_job *job, const stencil *filter) PC_SYMBOL(two_pass_scratch);
 void two_pass_apply(const pc_job *job, const pc_window *window, const stencil *filter)
     PC_SYMBOL(two_pass_apply);
 

@@ -32,6 +32,12 @@ PC_INLINE column byte_column(int kept, bool long_steps) {
                   .vectors = 1, .outputs = 1, .long_steps = long_steps};
 }
 
+// The same for `vectors` of any lanes, each of which keeps `kept`.
+PC_INLINE column lanes_column(pc_dtype lanes, int vectors, int kept) {
+  return (column){vectors * VECTOR_BYTES / lane_size(lanes), vectors * VECTOR_BYTES, vectors * kept,
+                  vectors, .outputs = 1};
+}
+
 // Updates `kept` and sets `results`. It must be PC_INLINE, for the walker to stay in registers.
 typedef void column_step(walker *at, const void *context);
 

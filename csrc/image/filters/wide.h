@@ -1,4 +1,5 @@
-// A linear filter of float32 pixels, summed in float64, for sums that leave float32's range.
+// A linear filter for sums that leave the range of float32 or float64 pixels. It sums in float64,
+// after scaling float64 pixels down.
 #pragma once
 
 #include "image/filters/stencil.h"
@@ -18,6 +19,6 @@ int64_t wide_scratch(const pc_job *job) PC_SYMBOL(wide_scratch);
 void wide_repair(const pc_job *job, const pc_window *window, const wide_filter *filter)
     PC_SYMBOL(wide_repair);
 
-// Makes all the window's results in float64.
+// Makes all the window's results that way.
 void wide_apply(const pc_job *job, const pc_window *window, const wide_filter *filter)
     PC_SYMBOL(wide_apply);

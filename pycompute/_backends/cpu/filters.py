@@ -1,7 +1,9 @@
 """Filter kernels."""
 
-from pycompute._graph.tensors import F32, U8
+from pycompute._graph.tensors import F32, F64, U8
 from pycompute._pycompute import Node, lowers
+
+LARGEST_AREA_IN_INT32 = 2**14  # of 16-bit pixels
 
 
 @lowers("binomial")
@@ -17,13 +19,13 @@ def gaussian(node: Node) -> None:
 
 @lowers("pyramid")
 def pyramid(node: Node) -> None:
-    if node.outputs[0].shape[2:] in ((), (1,)):
+    if node.outputs[0].shape[2:] in ((), (1,)) and node.dtype is not F64:
         node.kernel = "pyramid_gray"
 
 
 def _divides_in_16_bits(area: int) -> bool:
     """Whether multiplying by the rounded-up reciprocal gives every quotient exactly."""
-    unit, largest = 2 ** (15 + area.bit_length()), 255 * area + area // 2
+    unit, largest = 2 ** (15 + (area - 1).bit_length()), 255 * area + area // 2
     return largest < 2**16 and largest * (-unit % area) < unit
 
 
@@ -33,3 +35,9 @@ def box(node: Node) -> None:
     height, width = node.attributes["height"], node.attributes["width"]
     if node.dtype is U8 and not _divides_in_16_bits(height * width):
         node.kernel = "box_large" if 255 * width < 2**16 else "box_wide"
+    elif (
+        node.dtype is not U8
+        and node.outputs[0].dtype.kind != "f"
+        and height * width > LARGEST_AREA_IN_INT32
+    ):
+        node.kernel = "box_wide"

@@ -1,6 +1,7 @@
-"""What the filters share: sizes, and the node of a stencil."""
+"""What the filters share: sizes, borders, and the node of a stencil."""
 
 from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
 
 from pycompute._graph.nodes import (
     NANOSECONDS_PER_BYTE,
@@ -14,10 +15,12 @@ from pycompute._graph.nodes import (
     node,
 )
 from pycompute._graph.tensors import DType, Tensor
-from pycompute._ops.images import Image
-from pycompute._ops.options import as_pair
+from pycompute._ops.images import CONSTANT, WRAP, Image, as_border_mode, as_border_pixel
+from pycompute._ops.options import BorderMode, as_pair, code_of
 
 MAX_SIZE = 1023
+
+BorderValue: TypeAlias = float | Sequence[float] | None
 
 
 def as_size(size: object, *, odd: bool = True, name: str = "size") -> tuple[int, int]:
@@ -27,25 +30,43 @@ def as_size(size: object, *, odd: bool = True, name: str = "size") -> tuple[int,
     return sides
 
 
+class Border(NamedTuple):
+    mode: BorderMode
+    pixel: Tensor | None = None  # of a constant one
+
+
+def border_for(image: Image, border: object, border_value: object) -> Border:
+    mode = as_border_mode(border, border_value)
+    return Border(mode, as_border_pixel(border_value, image) if mode is CONSTANT else None)
+
+
+def _source(image: Image, size: tuple[int, int], step: int, mode: BorderMode) -> Read:
+    """Wrapping reaches the far side of each axis along which the filter has several taps."""
+    spans = [
+        WHOLE if mode is WRAP and side > 1 else Span(side, step, -(side // 2)) for side in size
+    ]
+    return local(image.read(*spans), [None if spans[k] is WHOLE else k for k in (0, 1)])
+
+
 def apply_stencil(
     primitive: Primitive,
     image: Image,
     size: tuple[int, int],
-    attributes: dict[str, Attribute],
+    border: Border,
     *,
     taps: Sequence[Tensor] = (),
     results: Sequence[DType] = (),
     step: int = 1,
     work: float | None = None,
+    **attributes: Attribute,
 ) -> tuple[Tensor, ...]:
     """`work` counts the taps that each source element costs; by default, those of both sides."""
     height, width = size
-    source = image.read(Span(height, step, -(height // 2)), Span(width, step, -(width // 2)))
     shape = -(-image.height // step), -(-image.width // step)
     writes = [image.result(dtype, shape) for dtype in results or [image.dtype]]
     cost = image.tensor.nbytes * NANOSECONDS_PER_BYTE * (work or height + width) / step
-    reads = [local(source, (0, 1))]
-    for each in taps:
+    reads = [_source(image, size, step, border.mode)]
+    for each in taps if border.pixel is None else [*taps, border.pixel]:
         reads.append(Read(each, WHOLE, WHOLE, Layout.ANY))
     return node(
         primitive,
@@ -55,5 +76,6 @@ def apply_stencil(
         cuts=(1, 1),
         height=height,
         width=width,
+        border=code_of(border.mode),
         **attributes,
     )

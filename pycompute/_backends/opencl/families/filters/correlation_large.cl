@@ -6,8 +6,9 @@
 // Taps for float pixels are multiplied by `gain`, a power of two.
 #define TAP_AT(k, i) ((SUM) * AT2(TAP, taps, k, i) * (PIXEL_FLOAT ? gain : 1))
 
-// 0 times an infinity would be NaN. Sums in float32 leave that to their repair.
-#define COUNTS(tap) (!PIXEL_FLOAT || SUM_SIZE == 4 || (tap) != 0)
+// 0 times an infinity would be NaN. Sums that may be repaired leave that to their repair.
+#define REPAIRS (MAY_BE_REPAIRED && SUM_SIZE == PIXEL_SIZE)
+#define COUNTS(tap) (!PIXEL_FLOAT || REPAIRS || (tap) != 0)
 
 // An item makes ROWS elements of a column at a time. With `only_wide`, it leaves the taps that
 // floats can sum to correlation.cl.
@@ -40,23 +41,23 @@ kernel void correlate(IMAGE(src), TENSOR2(out), TENSOR2(taps), int height, int w
       for (; is_inside && k < width; k++)
         if (COUNTS(TAP_AT(k, i)))
           UNROLLED_FOR (int r = 0; r < ROWS; r++)
-            sums[r] =
-                with_product(sums[r], (row_of(src, rows[r]) + first)[k * channels], TAP_AT(k, i));
+            sums[r] = with_product(sums[r], value_of((row_of(src, rows[r]) + first)[k * channels]),
+                                   TAP_AT(k, i));
       for (; k < width; k++) {
         if (!COUNTS(TAP_AT(k, i)))
           continue;
         const long column = source_column(src, first + k * channels, channels);
         UNROLLED_FOR (int r = 0; r < ROWS; r++)
-          sums[r] = with_product(sums[r], element_of(src, rows[r], column), TAP_AT(k, i));
+          sums[r] = with_product(sums[r], value_of(element_of(src, rows[r], column)), TAP_AT(k, i));
       }
     }
-    float spoilt = 0; // NaN once a result is not finite
+    real spoilt = 0; // NaN once a result is not finite
     UNROLLED_FOR (int r = 0; r < ROWS; r++)
       if (y + r < bottom) {
         const OUT result = ROW(OUT, out, y + r)[x] = divided(sums[r], divisor);
-        spoilt = fma((float)result, 0.0f, spoilt);
+        spoilt = fma((real)result, (real)0, spoilt);
       }
-#if PIXEL_FLOAT && SUM_SIZE == 4
+#if REPAIRS
     ROLLED_FOR (long row = y; spoilt != 0 && row < min(y + ROWS, bottom); row++) {
       if (isfinite(ROW(OUT, out, row)[x]))
         continue;

@@ -1,9 +1,11 @@
 // Symmetric separable filters, each as a FOLD along a line from its centre outwards. Rows are
-// folded first, as on the CPU, since bytes are rounded on the way.
+// folded first, as on the CPU, since integers are rounded on the way.
 #define BINOMIAL 0 // whole taps, on bytes
 #define Q15 1      // taps with 15 fraction bits, on bytes with 6
 #define WEIGHTED 2 // float taps
 #define MEAN 3
+
+#include "filters/halves.cl"
 
 INLINE PIXEL encoded(PIXEL pixel) { return pixel; }
 
@@ -12,7 +14,7 @@ INLINE VALUE weighed(VALUE value, VALUE tap, bool of_pixels) {
 #if FOLD == Q15
   return (value * (of_pixels ? tap * 64 : tap) + (1 << 14)) >> 15;
 #else
-  return FOLD >= MEAN ? value : value * tap;
+  return FOLD == MEAN ? value : value * tap;
 #endif
 }
 
@@ -29,13 +31,16 @@ INLINE OUT finished(VALUE sum, int height, int width) {
   return (sum + (1 << (height + width - 3))) >> (height + width - 2);
 #elif FOLD == Q15
   return min((sum + 32) >> 6, 255);
-#elif FOLD == WEIGHTED && !OUT_FLOAT
+#elif OUT_FLOAT
+  return float_result(FOLD == MEAN ? sum / (height * width) : sum);
+#elif FOLD == WEIGHTED && OUT_SIZE == 1
   return min(convert_int_rte(sum), 255);
-#elif FOLD == MEAN && OUT_FLOAT
-  return sum / (height * width);
-#elif FOLD == MEAN
+#elif FOLD == WEIGHTED
+  return CONVERT(OUT, _sat)(floor(sum + 0.5f));
+#elif OUT_SIZE == 1
   return (uint)(sum + height * width / 2) / (uint)(height * width);
 #else
-  return sum;
+  const VALUE area = height * width, lift = 32768; // so that the quotient is rounded down
+  return (sum + area / 2 + lift * area) / area - lift;
 #endif
 }

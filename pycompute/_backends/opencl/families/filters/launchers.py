@@ -7,19 +7,21 @@ import numpy as np
 
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.filters.stencil import (
+    GROUP,
     Operands,
     launch_stencil,
     operands_of,
+    rows_for_each_item,
 )
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.by_value import ByValue, scalar, scalars
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
-from pycompute._graph.tensors import F32, F64, I16, I32, I64, U8, DType
+from pycompute._graph.tensors import F16, F32, F64, I16, I32, I64, U8, DType
 from pycompute._pycompute import array_of, computed, to_float
 from pycompute._rewrites.gradients import MERGED
 
-GROUP = (64, 4)
+LARGEST_AREA_IN_INT32 = 2**14  # of 16-bit pixels
 LONGEST_TILED = 15
 MOST_TILED_TAPS = 169  # which are kept in registers
 MOST_TILED_TAPS_WIDENED = 121  # beside the sums of four bytes, as floats
@@ -44,22 +46,23 @@ def _is_small(job: Job, operands: Operands) -> bool:
     return max(operands.size) <= (5 if job.on_cpu else LONGEST_TILED)
 
 
+def _float_type(operands: Operands) -> DType:
+    return F64 if operands.source.dtype == F64 else F32
+
+
 def _working_type(operands: Operands) -> DType:
-    return F32 if operands.source.dtype == F32 else I32
-
-
-def _rows_for_each_item(job: Job, on_gpus: int) -> int:
-    default = 2 if job.on_cpu else on_gpus
-    return job.choose("rows", (default,), [(4,), (8,), (16,)])[0]
+    if operands.source.dtype.kind == "f":
+        return _float_type(operands)
+    fits = operands.source.dtype == U8 or math.prod(operands.size) <= LARGEST_AREA_IN_INT32
+    return I32 if fits else I64
 
 
 def _fold_in_two_passes(
     job: Job, operands: Operands, taps: ArrayRef | None, fold: str, value: DType
 ) -> None:
-    (rows, columns), each = operands.extent, _rows_for_each_item(job, 4)
-    kept = {"Q15": I16}
+    (rows, columns), each = operands.extent, rows_for_each_item(job, 4)
     folded = rows + operands.size[0] - 1
-    folds = job.scratch((folded + each, -(-columns // 32) * 32), kept.get(fold, value))
+    folds = job.scratch((folded + each, -(-columns // 32) * 32), I16 if fold == "Q15" else value)
     taps = taps or folds[0]
     sides = [np.int32(side) for side in operands.size]
     defines: dict[str, Define] = {"FOLD": fold, "VALUE": value, "ROWS": each, **operands.types}
@@ -83,7 +86,7 @@ def _fold_in_two_passes(
 def _fold(
     job: Job, operands: Operands, fold: str, taps: ByValue | None = None, step: int = 1
 ) -> None:
-    value = F32 if fold == "WEIGHTED" else _working_type(operands)
+    value = _float_type(operands) if fold == "WEIGHTED" else _working_type(operands)
     if _is_small(job, operands):
         launch_stencil(job, "separable.cl", operands, taps=taps, step=step, FOLD=fold, VALUE=value)
     else:
@@ -93,7 +96,7 @@ def _fold(
 
 @launcher("gaussian")
 def gaussian(job: Job) -> None:
-    taps = ByValue(sum((each.numbers or () for each in job.inputs[1:]), ()), job.inputs[1].dtype)
+    taps = ByValue(sum((each.numbers or () for each in job.inputs[1:3]), ()), job.inputs[1].dtype)
     _fold(job, operands_of(job), "Q15" if taps.dtype == I16 else "WEIGHTED", taps)
 
 
@@ -104,7 +107,8 @@ def binomial(job: Job) -> None:
     if operands.source.dtype == U8:
         _fold(job, operands, "BINOMIAL", ByValue(taps, I32), step)
     else:
-        _fold(job, operands, "WEIGHTED", ByValue(tuple(tap / 16 for tap in taps), F32), step)
+        weights = ByValue(tuple(tap / 16 for tap in taps), _float_type(operands))
+        _fold(job, operands, "WEIGHTED", weights, step)
 
 
 @launcher("box")
@@ -131,11 +135,12 @@ def gradient(job: Job) -> None:
     )
 
 
-def _may_overflow_floats(taps: ArrayRef) -> bool:
+def _may_overflow_floats(taps: ArrayRef, pixels: DType) -> bool:
     """The values of taps on the device are known only to the kernels."""
+    largest = (1 << 8 * pixels.itemsize) - 1
     if taps.values is not None:
-        return bool(255 * np.abs(taps.values.astype(F64)).sum() >= EXACT_IN_FLOATS)
-    return 255 * taps.size * (1 << 8 * taps.dtype.itemsize) >= EXACT_IN_FLOATS
+        return bool(largest * np.abs(taps.values.astype(F64)).sum() >= EXACT_IN_FLOATS)
+    return largest * taps.size * (1 << 8 * taps.dtype.itemsize) >= EXACT_IN_FLOATS
 
 
 def _fit_signed_bytes(taps: ArrayRef) -> bool:
@@ -168,25 +173,27 @@ def _gain_for(divisor: float) -> float:
 @launcher("filter2d")
 def filter2d(job: Job) -> None:
     operands, taps, divisor = operands_of(job), job.inputs[1], to_float(job.attributes["divisor"])
-    is_exact = operands.source.dtype == U8 and taps.dtype.kind != "f"
-    may_overflow = is_exact and _may_overflow_floats(taps)
+    pixels = operands.source.dtype
+    is_exact = pixels.kind != "f" and taps.dtype.kind != "f"
+    may_overflow = is_exact and _may_overflow_floats(taps, pixels)
     needs_wide = is_exact and not (divisor.is_integer() and abs(divisor) < EXACT_IN_FLOATS)
-    needs_doubles = not is_exact and job.device.has_float64 and not _suits_floats(taps, divisor)
+    needs_doubles = pixels == F64 or (
+        not is_exact and job.device.has_float64 and not _suits_floats(taps, divisor)
+    )
     if taps.values is not None and not (is_exact or needs_doubles):
         taps = job.table(array_of(taps.values.astype(F64), F32))  # so they need no float64
     gain = 1.0
-    if operands.source.dtype == F32 and _is_moderate(abs(divisor)) and abs(divisor) < 1:
+    if pixels.kind == "f" and _is_moderate(abs(divisor)) and abs(divisor) < 1:
         # Under a small divisor, products could underflow where their quotient does not.
         gain = computed(_gain_for, divisor)
         divisor *= gain
     defines: dict[str, Any] = {"ROUNDING": job.attributes["rounding"], "DIVIDES": divisor != 1}
     is_plain = not (needs_wide or needs_doubles) and _is_moderate(abs(divisor))
-    lanes = I32 if is_exact and job.ptx.dp4a and _fit_signed_bytes(taps) else F32
-    most = (
-        MOST_TILED_TAPS_WIDENED if (operands.source.dtype, lanes) == (U8, F32) else MOST_TILED_TAPS
-    )
-    is_tiled = is_plain and _is_small(job, operands) and taps.size <= most
-    if is_tiled:
+    lanes = I32 if is_exact and pixels == U8 and job.ptx.dp4a and _fit_signed_bytes(taps) else F32
+    most = MOST_TILED_TAPS_WIDENED if (pixels, lanes) == (U8, F32) else MOST_TILED_TAPS
+    # The stencil driver leaves taps of 0 to its repair, which float16 lacks.
+    is_small = is_plain and pixels != F16 and _is_small(job, operands) and taps.size <= most
+    if is_small:
         tiled = {"VALUE": lanes, "SUM": F32, "MAY_OVERFLOW": may_overflow, **defines}
         launch_stencil(
             job, "correlation.cl", operands, taps=taps, divisor=divisor, gain=gain, **tiled
@@ -196,7 +203,7 @@ def filter2d(job: Job) -> None:
     value = (
         _wide_type(job, divisor) if may_overflow or needs_wide else F64 if needs_doubles else F32
     )
-    (rows, columns), each = operands.extent, _rows_for_each_item(job, 8)
+    (rows, columns), each = operands.extent, rows_for_each_item(job, 8)
     numbers = [
         *map(np.int32, (*operands.size, operands.channels)),
         *scalars([divisor, gain], value),
@@ -204,8 +211,8 @@ def filter2d(job: Job) -> None:
     job.launch(
         "filters/correlation_large.cl",
         "correlate",
-        [*operands.image, *operands.outputs, taps, *numbers, np.int32(is_tiled), *operands.window],
-        (columns, min(-(-rows // each), STANDBY_ROWS if is_tiled else rows)),
+        [*operands.image, *operands.outputs, taps, *numbers, np.int32(is_small), *operands.window],
+        (columns, min(-(-rows // each), STANDBY_ROWS if is_small else rows)),
         GROUP,
         any_group=True,
         SUM=value,

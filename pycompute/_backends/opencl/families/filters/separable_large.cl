@@ -6,6 +6,8 @@
 
 #define TAP_AT(k) (FOLD < MEAN ? (VALUE)START(TAP, taps)[k] : 0)
 
+#define ELEMENT(row, column) value_of(element_of(src, row, column))
+
 // Each pass over floats leaves a mean, which fits where a sum might not.
 #define WEIGHT_AT(k) (FOLD == MEAN ? 1 : TAP_AT(k))
 #define DIVISOR(side) (FOLD == MEAN ? (side) : 1)
@@ -25,42 +27,42 @@ kernel void fold_rows(IMAGE(src), TENSOR2(folds), TENSOR1(taps), int height, int
   UNROLLED_FOR (int r = 0; r < ROWS; r++) {
     rows[r] = source_row(src, top - height / 2 + y + r);
     is_inside &= rows[r] >= 0;
-    sums[r] = weighed(encoded(element_of(src, rows[r], x)), TAP_AT(first_tap), true);
+    sums[r] = weighed(ELEMENT(rows[r], x), TAP_AT(first_tap), true);
   }
   int k = 1;
   for (; is_inside && k <= (width - 1) / 2; k++)
     UNROLLED_FOR (int r = 0; r < ROWS; r++) {
       global const PIXEL *centre = row_of(src, rows[r]) + x;
-      sums[r] = with_pair(sums[r], encoded(centre[-k * channels]), encoded(centre[k * channels]),
+      sums[r] = with_pair(sums[r], value_of(centre[-k * channels]), value_of(centre[k * channels]),
                           TAP_AT(first_tap + k), true);
     }
   for (; k <= reach; k++) {
     const long before = source_column(src, x - k * channels, channels);
-    const long after = source_column(src, x + min(k, (width - 1) / 2) * channels, channels);
+    const long after = source_column(src, x + k * channels, channels);
     UNROLLED_FOR (int r = 0; r < ROWS; r++)
-      sums[r] = with_pair(sums[r], encoded(element_of(src, rows[r], before)),
-                          encoded(element_of(src, rows[r], after)), TAP_AT(first_tap + k), true);
+      sums[r] = with_pair(sums[r], ELEMENT(rows[r], before),
+                          2 * k < width ? ELEMENT(rows[r], after) : 0, TAP_AT(first_tap + k), true);
   }
-#if PIXEL_FLOAT
-  float spoilt = 0; // NaN once a sum is not finite
+#if MAY_BE_REPAIRED
+  VALUE spoilt = 0; // NaN once a sum is not finite
   UNROLLED_FOR (int r = 0; r < ROWS; r++) {
     ROW(KEPT, folds, y + r)[x - left] = sums[r] / DIVISOR(width);
-    spoilt = fma(sums[r], 0.0f, spoilt);
+    spoilt = fma(sums[r], (VALUE)0, spoilt);
   }
   ROLLED_FOR (int r = 0; spoilt != 0 && r < ROWS; r++) {
-    global float *mean = ROW(KEPT, folds, y + r) + x - left;
+    global VALUE *mean = ROW(KEPT, folds, y + r) + x - left;
     if (isfinite(*mean))
       continue;
     const long row = source_row(src, top - height / 2 + y + r);
     wide_sum sum = {{0}};
-    for (k = -reach; k <= reach && !isnan(sum.special); k++)
+    for (k = -reach; k < width - reach && !isnan(sum.special); k++)
       add_wide(&sum, element_of(src, row, source_column(src, x + k * channels, channels)),
                WEIGHT_AT(first_tap + abs(k)));
     *mean = wide_quotient(&sum, DIVISOR(width), width);
   }
 #else
   UNROLLED_FOR (int r = 0; r < ROWS; r++)
-    ROW(KEPT, folds, y + r)[x - left] = sums[r];
+    ROW(KEPT, folds, y + r)[x - left] = PIXEL_FLOAT ? sums[r] / DIVISOR(width) : sums[r];
 #endif
 }
 
@@ -85,21 +87,22 @@ kernel void fold_columns(TENSOR2(folds), TENSOR2(out), TENSOR1(taps), int height
       after[r] = after[r + 1];
     after[ROWS - 1] = ROW(KEPT, folds, centre + ROWS - 1 + k)[x];
     UNROLLED_FOR (int r = 0; r < ROWS; r++)
-      sums[r] = with_pair(sums[r], before[r], after[r], TAP_AT(k), false);
+      sums[r] = with_pair(sums[r], before[r], FOLD != MEAN || 2 * k < height ? after[r] : 0,
+                          TAP_AT(k), false);
   }
-  float spoilt = 0;
+  real spoilt = 0;
   UNROLLED_FOR (int r = 0; r < ROWS; r++)
     if (top + y + r < bottom) {
       ROW(OUT, out, top + y + r)[left + x] = finished(sums[r], height, PIXEL_FLOAT ? 1 : width);
-      spoilt = fma((float)sums[r], 0.0f, spoilt);
+      spoilt = fma((real)sums[r], (real)0, spoilt);
     }
-#if PIXEL_FLOAT
+#if MAY_BE_REPAIRED
   ROLLED_FOR (int r = 0; spoilt != 0 && r < ROWS && top + y + r < bottom; r++) {
-    global float *mean = ROW(OUT, out, top + y + r) + left + x;
+    global VALUE *mean = ROW(OUT, out, top + y + r) + left + x;
     if (isfinite(*mean))
       continue;
     wide_sum sum = {{0}};
-    for (int k = -(height / 2); k <= height / 2 && !isnan(sum.special); k++)
+    for (int k = -(height / 2); k <= (height - 1) / 2 && !isnan(sum.special); k++)
       add_wide(&sum, ROW(KEPT, folds, centre + r + k)[x], WEIGHT_AT(abs(k)));
     *mean = wide_quotient(&sum, DIVISOR(height), height);
   }

@@ -12,9 +12,13 @@ from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
 from pycompute._backends.opencl.runtime.target import GPUTarget
 from pycompute._graph.tensors import U8, DType
+from pycompute._ops.images import CONSTANT
+from pycompute._ops.options import code_of
 from pycompute._pycompute import to_float32
 
 VECTOR_BYTES = 16
+MOST_TILED_CHANNELS = 4
+GROUP = (64, 4)  # where any will do
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Operands:
     size: tuple[int, int]  # of the filter
     image: list[Any]  # the arguments of IMAGE
     window: list[int]  # and of WINDOW
+    is_coloured: bool  # its border is a constant that differs between channels
 
     @property
     def extent(self) -> tuple[int, int]:
@@ -35,7 +40,22 @@ class Operands:
 
     @property
     def types(self) -> dict[str, Define]:
-        return {"PIXEL": self.source.dtype, "OUT": self.outputs[0].dtype}
+        colours = self.channels * self.is_coloured
+        return {"PIXEL": self.source.dtype, "OUT": self.outputs[0].dtype, "COLOURS": colours}
+
+    @property
+    def suits_tiles(self) -> bool:
+        is_usual = self.source.dtype.itemsize in (1, 4) and self.channels <= MOST_TILED_CHANNELS
+        return is_usual and not self.is_coloured
+
+
+def _border_pixel(job: Job) -> ArrayRef | ByValue:
+    """By value, unless its channels differ."""
+    if job.attributes["border"] != code_of(CONSTANT):
+        return scalar(0, job.inputs[0].dtype)
+    pixel = job.inputs[-1]
+    first, *others = pixel.numbers or ()
+    return scalar(first, pixel.dtype) if all(each == first for each in others) else pixel
 
 
 def operands_of(job: Job, seen_as: DType | None = None) -> Operands:
@@ -48,7 +68,7 @@ def operands_of(job: Job, seen_as: DType | None = None) -> Operands:
         )
         for view in (job.inputs[0], *job.outputs)
     )
-    outside = scalar(job.attributes["border_value"], job.inputs[0].dtype)
+    outside = _border_pixel(job)
     rows, columns = job.window[:2]
     return Operands(
         source,
@@ -57,6 +77,7 @@ def operands_of(job: Job, seen_as: DType | None = None) -> Operands:
         (job.attributes["height"], job.attributes["width"]),
         [source, height, width, np.int32(job.attributes["border"]), outside],
         [rows.start, rows.stop, columns.start * channels, columns.stop * channels],
+        isinstance(outside, ArrayRef),
     )
 
 
@@ -123,6 +144,51 @@ def _fitted(job: Job, operands: Operands, tiling: Tiling, step: int) -> Tiling:
             across //= 2
 
 
+def rows_for_each_item(job: Job, on_gpus: int) -> int:
+    default = 2 if job.on_cpu else on_gpus
+    return job.choose("rows", (default,), [(4,), (8,), (16,)])[0]
+
+
+def _launch_tiled(
+    job: Job, file: str, operands: Operands, args: list[Any], step: int, defines: dict[str, Define]
+) -> None:
+    default, *others = _tilings(job, operands, step)
+    tiling = Tiling(*job.choose("tiling", tuple(default), map(tuple, others)))
+    realigns = _realigns(job, operands, tiling)
+    top, bottom, left, right = operands.window
+    items = -(-right // tiling.lanes) - left // tiling.lanes + realigns
+    tiles_across = -(-items // (tiling.across - realigns))
+    tiles = tiles_across * -(-(bottom - top) // (tiling.rows * tiling.down))
+    margin = np.int32(3 if operands.source.alignment < 4 else 0)
+    job.launch(
+        file,
+        "stencil",
+        [*args, margin, np.uint32(tiles_across)],
+        (tiles * tiling.across, tiling.down),
+        (tiling.across, tiling.down),
+        any_group=False,
+        IS_TILED=True,
+        CHANNELS=operands.channels,
+        LANES=tiling.lanes,
+        ROWS=tiling.rows,
+        ACROSS=tiling.across,
+        DOWN=tiling.down,
+        REALIGNS=realigns,
+        IS_ALIGNED=realigns or (not job.on_cpu and _is_aligned(operands, tiling)),
+        UNROLL=0 if job.device.target is GPUTarget.CPU else tiling.unrolled,
+        **defines,
+    )
+
+
+def _launch_untiled(
+    job: Job, file: str, operands: Operands, args: list[Any], defines: dict[str, Define]
+) -> None:
+    (rows, columns), each = operands.extent, rows_for_each_item(job, 16)
+    grid = (columns, -(-rows // each)), GROUP
+    args = [*args, np.int32(operands.channels)]
+    job.launch(file, "stencil", args, *grid, any_group=True, IS_TILED=False, ROWS=each, **defines)
+
+
 def launch_stencil(
     job: Job,
     file: str,
@@ -135,42 +201,17 @@ def launch_stencil(
     **defines: Define,
 ) -> None:
     """Run the filter that `families/filters/<file>` defines."""
-    default, *others = _tilings(job, operands, step)
-    tiling = Tiling(*job.choose("tiling", tuple(default), map(tuple, others)))
-    realigns = _realigns(job, operands, tiling)
-    top, bottom, left, right = operands.window
-    items = -(-right // tiling.lanes) - left // tiling.lanes + realigns
-    tiles_across = -(-items // (tiling.across - realigns))
-    tiles = tiles_across * -(-(bottom - top) // (tiling.rows * tiling.down))
-    source, outputs = operands.source, operands.outputs
-    numbers = scalars([divisor, 1 / to_float32(divisor), gain])
-    margin = np.int32(3 if source.alignment < 4 else 0)
     if isinstance(taps, ArrayRef):
         defines |= {"TAPS": taps.size, "TAPS_ACROSS": taps.shape[1]}
     else:
         defines |= {"TAPS": len(taps.numbers) if taps else 0}
         taps = taps or scalar(0, U8)
-    tensors = [outputs[0], outputs[-1], taps]
-    job.launch(
-        f"filters/{file}",
-        "stencil",
-        [*operands.image, *tensors, *numbers, *operands.window, margin, np.uint32(tiles_across)],
-        (tiles * tiling.across, tiling.down),
-        (tiling.across, tiling.down),
-        any_group=False,
-        HEIGHT=operands.size[0],
-        WIDTH=operands.size[1],
-        STEP=step,
-        CHANNELS=operands.channels,
-        OUTPUTS=len(outputs),
-        TAP=taps.dtype,
-        LANES=tiling.lanes,
-        ROWS=tiling.rows,
-        ACROSS=tiling.across,
-        DOWN=tiling.down,
-        REALIGNS=realigns,
-        IS_ALIGNED=realigns or (not job.on_cpu and _is_aligned(operands, tiling)),
-        UNROLL=0 if job.device.target is GPUTarget.CPU else tiling.unrolled,
-        **operands.types,
-        **defines,
-    )
+    (height, width), outputs = operands.size, operands.outputs
+    defines |= {"HEIGHT": height, "WIDTH": width, "STEP": step, "OUTPUTS": len(outputs)}
+    defines |= {"TAP": taps.dtype, **operands.types}
+    numbers = scalars([divisor, 1 / to_float32(divisor), gain])
+    args = [*operands.image, outputs[0], outputs[-1], taps, *numbers, *operands.window]
+    if operands.suits_tiles:
+        _launch_tiled(job, f"filters/{file}", operands, args, step, defines)
+    else:
+        _launch_untiled(job, f"filters/{file}", operands, args, defines)

@@ -1,12 +1,16 @@
 // The arithmetic of a correlation, in SUM. Taps are taken row by row, as on the CPU.
+#include "filters/halves.cl"
+
 #define IS_EXACT (!PIXEL_FLOAT && !TAP_FLOAT)
 #define LOWEST (OUT_SIGNED ? SHRT_MIN : 0)
-#define HIGHEST (OUT_SIGNED ? SHRT_MAX : UCHAR_MAX)
+#define HIGHEST (OUT_SIGNED ? SHRT_MAX : OUT_SIZE == 2 ? USHRT_MAX : UCHAR_MAX)
 
-// Whether floats hold every sum of bytes under whole taps whose magnitudes add up to this.
-INLINE bool fits_floats(float magnitudes) { return 255 * magnitudes < 0x1p22f; }
+// Whether floats hold every sum of pixels under whole taps whose magnitudes add up to this.
+INLINE bool fits_floats(float magnitudes) {
+  return (PIXEL_SIZE == 1 ? UCHAR_MAX : USHRT_MAX) * magnitudes < 0x1p22f;
+}
 
-// The CPU does not fuse for bytes, which only shows if a product is rounded.
+// The CPU does not fuse for integers, which only shows if a product is rounded.
 INLINE SUM with_product(SUM sum, SUM value, SUM tap) {
 #if SUM_SIZE == 4 && (PIXEL_FLOAT || IS_EXACT)
   return fma(value, tap, sum);
@@ -18,7 +22,7 @@ INLINE SUM with_product(SUM sum, SUM value, SUM tap) {
 #if SUM_FLOAT
 INLINE OUT narrowed(SUM x) {
 #if OUT_FLOAT
-  return x;
+  return float_result(x);
 #else
   if (OUT_SIGNED && !IS_EXACT && isnan(x))
     return 0;

@@ -28,7 +28,7 @@ def _suits_tiles(job: Job, around: Neighbourhoods) -> bool:
 
 def _fold_tiles(job: Job, around: Neighbourhoods) -> None:
     """A rectangle holds its anchor, so a replicated border changes none of its extremes."""
-    border = {"border": code_of(BorderMode.REPLICATE), "border_value": 0}
+    border = {"border": code_of(BorderMode.REPLICATE)}
     job = replace(job, attributes={**job.attributes, **border})
     defines: dict[str, Any] = {**around.defines, "VALUE": around.defines["KEY"]}
     del defines["PIXEL"]  # which the driver defines
