@@ -21,8 +21,13 @@ def photo(
     """
     pixels = np.roll(read_photo(), (7 * shift, 31 * shift), (0, 1))
     tiled = np.pad(pixels, [(0, size[0]), (0, size[1]), (0, 0)], "symmetric")
-    chosen = 1 if channels == 1 else [0, 1, 2, 1][:channels]
+    chosen = 1 if channels == 1 else np.resize([0, 1, 2, 1], channels)
     return np.array(tiled[: size[0], : size[1], chosen], dtype, order="C")
+
+
+def deep_photo(size: Size) -> np.ndarray:
+    """A gray uint16 photo of 14 bits, which takes them from all three channels."""
+    return photo(size, 3, "uint16") @ np.array([19, 38, 7], "uint16")
 
 
 def flat(size: Size) -> np.ndarray:

@@ -24,6 +24,7 @@ SECTIONS = {
     "geometry": "Geometry",
     "color": "Colour and channels",
     "statistics": "Statistics",
+    "tone": "Levels and contrast",
     "features": "Features",
     "regions": "Regions",
     "dense": "Dense matrices",

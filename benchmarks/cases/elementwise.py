@@ -170,7 +170,8 @@ def polar(size: Size, function: str) -> Workload:
 
 @benchmark("lookup uint8", SIZES, dtype="uint8")
 @benchmark("lookup uint8 to float32", USUAL, dtype="float32")
-def lookup(size: Size, dtype: str) -> Workload:
-    x, table = photo(size), (255 * np.linspace(0, 1, 256) ** 0.45).astype(dtype)
+@benchmark("lookup RGB", [(2000, 3000)], dtype="uint8", channels=3)
+def lookup(size: Size, dtype: str, channels: int = 1) -> Workload:
+    x, table = photo(size, channels), (255 * np.linspace(0, 1, 256) ** 0.45).astype(dtype)
     peers = {"OpenCV": partial(cv2.LUT, x, table, np.empty(x.shape, dtype))}
     return Workload(pc.lookup, (x, table), peers)

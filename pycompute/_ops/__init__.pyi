@@ -109,3 +109,6 @@ from pycompute._ops.statistics.extremes import min_max_location as min_max_locat
 from pycompute._ops.statistics.sums import histogram as histogram
 from pycompute._ops.statistics.sums import integral as integral
 from pycompute._ops.statistics.sums import mean_stddev as mean_stddev
+from pycompute._ops.tone.clahe import clahe as clahe
+from pycompute._ops.tone.counts import equalize_histogram as equalize_histogram
+from pycompute._ops.tone.counts import otsu_level as otsu_level

@@ -17,7 +17,7 @@ each_operation = pytest.mark.parametrize("name", OPERATIONS)
 
 # What is pinned on purpose, by the name of its parameter.
 SHAPES = """
-    axes axis bins block channel connectivity dilation groups levels max_corners max_detections
+    axes axis bins block channel connectivity dilation grid groups levels max_corners max_detections
     max_locations max_regions output_padding padding shape size stride widths window
 """
 PINNED = {*SHAPES.split(), "hog_descriptor.cell"}

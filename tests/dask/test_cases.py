@@ -15,7 +15,7 @@ MOST_CALLS = 8
 
 # A new operation is expected to work, unless it is listed here.
 REFUSED = """
-    activation_gradient batch_norm batch_norm_gradient canny col2im conv2d deconv2d
+    activation_gradient batch_norm batch_norm_gradient canny clahe col2im conv2d deconv2d
     depthwise_conv2d dequantize dynamic_quantize fast_corners fully_connected_gradient gemmlowp
     harris_corners hog_descriptor hog_detect im2col integral l2_normalize local_response_norm
     locally_connected optical_flow pad permute pool quantize quantize_down quantized_conv2d remap

@@ -11,7 +11,7 @@ import pycompute as pc
 from cases import Call, Draw
 from cases import statistics as reference
 from support.acl import acl_cases
-from support.arrays import assert_identical, beside_guard_page, padded
+from support.arrays import arrays_in, assert_identical, beside_guard_page, padded
 from support.effort import EMULATED
 
 PHOTO = cv2.imread(str(Path(__file__).parents[2] / "examples" / "coffee.jpg"))
@@ -86,6 +86,66 @@ def test_a_histogram_of_smooth_noisy_and_flat_stretches(isa):
     check(pc.histogram, np.vstack(stretches)[:, 1:])
 
 
+@pytest.mark.parametrize("dtype", ["uint16", "int16", "float64"])
+def test_a_histogram_of_repeating_noisy_and_two_valued_words(isa, dtype):
+    noise = Draw(*GRAY.shape).array(np.uint16)
+    stretches = [noise, GRAY // 64, noise & 0, (noise & 1) * 40000, noise % 3 * 256, GRAY]
+    src = np.vstack(stretches).astype(dtype)
+    check(pc.histogram, src, bins=2**16, range=(-5000, 60536))
+    check(pc.histogram, src[:, 1:], bins=77, range=(-9, 40001))
+
+
+def test_a_histogram_leaves_no_integer_out_by_default():
+    assert pc.histogram(np.uint16([[0, 255, 256, 65535]]))[[0, 1, 255]].tolist() == [2, 1, 1]
+    assert pc.histogram(np.int16([[-32768, -1, 0, 32767]]), bins=2).tolist() == [2, 2]
+    assert pc.histogram(GRAY > 255, bins=2).tolist() == [GRAY.size, 0]
+    with pytest.raises(TypeError, match="range must be given for float32"):
+        pc.histogram(GRAY / np.float32(255))
+
+
+def test_any_byte_but_zero_is_true(isa):
+    odd = (GRAY[:40] & 0x82).view(bool)
+    for operation in OPERATIONS:
+        found, wanted = operation(odd), operation(odd.view(np.uint8) > 0)
+        for pair in zip(arrays_in(found), arrays_in(wanted), strict=True):
+            assert_array_equal(*pair)
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype"),
+    [
+        ((2, 16385, 5), "uint8"),
+        ((2, 16390, 6), "int16"),
+        ((70, 40, 67), "uint16"),
+        ((9, 5, 1031), "float16"),
+        ((301, 203, 8), "float64"),
+        ((2, 16385, 3), "float16"),
+    ],
+)
+def test_many_channels_and_converted_rows(isa, shape, dtype):
+    src = padded(Draw(*shape[:2]).array(dtype, shape, special=False))
+    check(pc.min_max_location, src, max_locations=9)
+    src = abs(src) if src.dtype.kind == "f" else src
+    check(pc.integral, src, tolerance=1e-12 * (src.dtype.kind == "f"))
+    check(pc.mean_stddev, src, tolerance=1e-12)
+
+
+@pytest.mark.parametrize(("dtype", "value"), [("uint16", 65535), ("uint16", 0), ("int16", -32768)])
+def test_the_extreme_words_overflow_no_lane(isa, dtype, value):
+    pc.set_num_threads(1)
+    src = np.full((1100, 1001), value, dtype)
+    assert pc.mean_stddev(src) == (value, 0)
+    assert int(pc.integral(src[:70])[-1, -1]) == value * 70 * 1001
+
+
+def test_float64_keeps_its_digits(isa):
+    noise = np.rint(Draw(1, 1).rng.normal(0, 999, (300, 401))) * 2.0**-22
+    assert_allclose(pc.mean_stddev(2.0**30 + noise).stddev, noise.std(), 1e-13)
+    assert pc.mean_stddev(np.full((300, 401), 0.1)) == (0.1, 0)
+    assert pc.min_max_location(np.array([[1, 1 + 2.0**-52]])).max_point.tolist() == [1, 0]
+    assert pc.mean_stddev(np.array([[1e200, -1e200]])) == (0, np.inf)
+
+
 @pytest.mark.parametrize("width", [97, 130, 401, 3301])
 def test_regions_are_read_where_they_lie(isa, width):
     draw = np.random.default_rng(0).integers(0, 256, (9, width + 6, 4), np.uint8)
@@ -140,9 +200,10 @@ def test_a_flat_float_image_has_its_own_mean_and_no_deviation():
 
 
 @pytest.mark.parametrize("value", [np.nan, -np.nan, np.inf, -np.inf])
-def test_one_rule_wherever_a_special_value_stands(isa, value):
-    for place in range(37):
-        src = np.arange(37, dtype=np.float32)[None]
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_one_rule_wherever_a_special_value_stands(isa, value, dtype):
+    for place in range(0, 37, 1 if dtype is np.float32 else 9):
+        src = np.arange(37, dtype=dtype)[None]
         src[0, place] = value
         for operation in (pc.integral, pc.mean_stddev, pc.min_max_location):
             check(operation, src)
@@ -157,14 +218,15 @@ def test_every_nan_is_both_extremes(isa):
         check(pc.min_max_location, src)
 
 
-def test_zeros_tie_and_the_first_gives_its_sign(isa):
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_zeros_tie_and_the_first_gives_its_sign(isa, dtype):
     for first in (0.0, -0.0):
-        found = pc.min_max_location(np.array([[first, -first, 0]], np.float32))
+        found = pc.min_max_location(np.array([[first, -first, 0]], dtype))
         assert found.min_count == found.max_count == 3
         assert np.signbit(found.min) == np.signbit(found.max) == np.signbit(first)
 
 
-@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.float32])
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.float32, np.float64])
 def test_records_ties_and_flat_stretches_in_any_order(isa, dtype):
     rng = np.random.default_rng(0)
     for levels in [(0, 255), (0, 1), (3, 9, 100, 200), (0, 50, 60, 255)] * 3:
@@ -221,9 +283,9 @@ def test_statistics_inside_and_at_the_end_of_a_pipeline():
 
 @pytest.mark.parametrize("operation", OPERATIONS, ids=lambda each: each.__name__)
 def test_bad_images_are_refused(operation):
-    with pytest.raises(TypeError, match=r"src must be an array of uint8.*got dtype float64"):
-        operation(np.zeros((2, 2)))
-    for shape in [(4,), (2, 2, 5), (1, 2, 2, 3)]:
+    with pytest.raises(TypeError, match=r"src must be an array of .*uint8.*got dtype complex64"):
+        operation(np.zeros((2, 2), np.complex64))
+    for shape in [(4,), (2, 2, 0), (1, 1, 2, 2, 3)]:
         with pytest.raises(ValueError, match=r"src must have shape \(H, W\)"):
             operation(np.zeros(shape, np.uint8))
 
@@ -234,7 +296,7 @@ def test_bad_images_are_refused(operation):
         (pc.histogram, "bins", ValueError, [0, -1, 2**16 + 1, 10**30]),
         (pc.histogram, "bins", TypeError, [2.5, "9", None]),
         (pc.histogram, "range", ValueError, [(5, 5), (9, 3), (0, 2**40), (1, 2, 3)]),
-        (pc.histogram, "range", TypeError, [256, None, (0, 0.5)]),
+        (pc.histogram, "range", TypeError, [256, (0, 0.5)]),
         (pc.min_max_location, "max_locations", ValueError, [-1, 0, 2**40]),
         (pc.min_max_location, "max_locations", TypeError, [1.5, "all"]),
     ],

@@ -88,6 +88,8 @@ LIMITS = {
     "`pad` | Each width": lambda n: pc.pad.validate(u8(1, 1), (0, n, 0, 0)),
     "`histogram` | `bins`": lambda n: pc.histogram.validate(u8(1, 1), bins=n),
     "`histogram` | The magnitude": lambda n: pc.histogram.validate(u8(1, 1), range=(0, n)),
+    "`clahe` | Tiles": lambda n: pc.clahe.validate(u8(1, 1), grid=(1, n)),
+    "`clahe` | Pixels": lambda n: pc.clahe.validate(u8(1, n), grid=1),
     "`mean_stddev` | Pixels": lambda n: pc.mean_stddev.validate(u8(1, n)),
     "Lists | Rows": lambda n: pc.min_max_location.validate(u8(1, 1), max_locations=n),
     "`contours` | Pixels": lambda n: pc.label.validate(u8(1, n)),

@@ -59,3 +59,8 @@ def test_an_integrals_nan_reaches_only_the_sums_that_include_it():
 def test_empty_images(size):
     check(pc.histogram, np.zeros(size, np.uint8))
     check(pc.integral, np.zeros(size, np.uint8))
+
+
+def test_the_brightest_words_overflow_nothing():
+    src = np.full((600, 701), 65535, np.uint16)
+    assert on_device(pc.mean_stddev)(src) == (65535, 0)

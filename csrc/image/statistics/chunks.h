@@ -6,7 +6,7 @@
 #include "image/statistics/words.h"
 
 enum {
-  STEP_BYTES = 384, // whole pixels of any size, and three or four vectors at a time
+  STEP_BYTES = 384, // whole pixels of 1 to 4 channels, and three or four vectors at a time
   CHUNK_BYTES = 32 * STEP_BYTES,
   MAX_PARTS = 256,
   PARTS_PER_THREAD = 4,
@@ -23,6 +23,13 @@ typedef struct {
 typedef struct {
   int64_t first, stop;
 } chunk_range;
+
+// The image with each channel of a pixel as a pixel of its own.
+PC_INLINE pc_view as_values(const pc_view *image) {
+  pc_view values = *image;
+  values.ndim = 2, values.shape[1] *= pc_channels(image), values.stride[1] = image->itemsize;
+  return values;
+}
 
 PC_INLINE int64_t count_bytes(const pc_view *image) {
   return image->shape[0] * image->shape[1] * pc_pixel_size(image);

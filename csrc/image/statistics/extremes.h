@@ -11,7 +11,7 @@ enum { AT_ONCE = 4 * VECTOR_BYTES };
 PC_INLINE int64_t head_of(run pixels) { return -(uintptr_t)pixels.data % VECTOR_BYTES; }
 PC_INLINE int64_t last_load(run pixels) { return pc_max(pixels.bytes - VECTOR_BYTES, 0); }
 
-// As integers, the bits of negative floats are in reverse. So floats need no keys yet: their
+// As integers, the bits of negative floats are in reverse. So float32 needs no keys yet: its
 // extremes are among the signed extremes and the unsigned maximum.
 typedef struct {
   vint least, greatest, most_negative;
@@ -55,8 +55,8 @@ typedef struct {
   vint bits, significant;
 } pattern;
 
-PC_INLINE pattern pattern_of(int32_t key, int side, key_kind kind) {
-  const int32_t bits = kind == U8_KEYS               ? key + (side == LEAST ? 1 : -1)
+PC_INLINE pattern pattern_of(int64_t key, int side, key_kind kind) {
+  const int64_t bits = kind == U8_KEYS               ? key + (side == LEAST ? 1 : -1)
                        : kind == F32_KEYS && key < 0 ? INT32_MIN - key
                                                      : key;
   return (pattern){keys_splat(bits, kind), i32_splat(kind == F32_KEYS && !key ? INT32_MAX : -1)};
@@ -73,7 +73,7 @@ PC_INLINE vint tally(vint counts, vint pixels, pattern tie, int side, key_kind k
 
 // For each side (LEAST or GREATEST) from `from` to `to`, counts the bytes of the pixels that equal
 // its key, in the 32-bit lanes of its total. The two keys differ.
-PC_INLINE void count_ties(run pixels, const int32_t *keys, vint *totals, int from, int to,
+PC_INLINE void count_ties(run pixels, const int64_t *keys, vint *totals, int from, int to,
                           key_kind kind) {
   const int64_t head = pc_min(head_of(pixels), pixels.bytes), last = last_load(pixels);
   const int64_t stop = head + ((pixels.bytes - head) & -VECTOR_BYTES);

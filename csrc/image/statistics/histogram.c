@@ -1,165 +1,162 @@
-// Counts each of the 256 levels, and then adds the levels up into bins.
-//
-// Stores are the limit, so a large image is counted two pixels at a time, in a table of all pairs.
-// Its counters are bytes, so that most of it stays in the first-level cache.
+// Each part counts its levels, and adds them up into the bins. A float's level is its bin.
 #include <stdatomic.h>
 
+#include "image/pixel_types.h"
 #include "image/statistics/chunks.h"
+#include "image/statistics/counter.h"
 
 enum {
-  LEVELS = 256,
-  TABLES = 8,          // equal neighbours would otherwise wait for each other's stores
-  TABLE_SPACING = 272, // keeps the same level of two tables from being 4 KB apart
-  RUN_BYTES = 128,
-  SAMPLES = 8,           // vectors that judge a chunk
-  LEAST_PAIR_CHUNKS = 8, // in a part, to pay for clearing and folding the pairs
   MAX_PART_CHUNKS = UINT32_MAX / CHUNK_BYTES,
+  FLOATS_AT_ONCE = 512,
 };
 
 typedef struct {
-  int64_t low, high;
+  double low, high; // whole numbers, unless the pixels are floats
 } histogram_params;
 
 typedef struct {
   uint8_t buffer[CHUNK_BYTES];
-  uint32_t tables[TABLES][TABLE_SPACING];
-  uint8_t pairs[LEVELS * LEVELS]; // modulo 256, with the rest in the tables
+  uint8_t levels[CHUNK_BYTES]; // of floats
+  uint8_t counter[];
 } workspace;
 
 typedef struct {
-  const pc_view *image;
-  int64_t parts;
-  _Atomic int64_t counts[LEVELS];
+  pc_view values;
+  const histogram_params *range;
+  int64_t *out;
+  int64_t bins, parts;
 } census;
 
-PC_INLINE bool is_flat(const uint8_t *run) {
-  const vint first = u8_splat(run[0]);
-  vint differences = v_zero();
-  for (int at = 0; at < RUN_BYTES; at += VECTOR_BYTES)
-    differences = v_or(differences, v_xor(v_load(run + at), first));
-  return !v_any(differences);
+PC_INLINE bool is_float(pc_dtype type) {
+  return type == PC_F16 || type == PC_F32 || type == PC_F64;
 }
 
-// One load for several pixels leaves the memory unit to the counters.
-PC_INLINE void count_singly(const uint8_t *run, workspace *own) {
-#pragma GCC unroll 32
-  for (int at = 0; at < RUN_BYTES; at += 4) {
-    uint32_t four;
-    memcpy(&four, run + at, sizeof four);
-    for (int k = 0; k < 4; k++)
-      own->tables[(at + k) % TABLES][four >> 8 * k & 255]++;
+static int level_size(const pc_view *image, int64_t bins) {
+  return is_float(image->dtype) ? 1 + (bins > levels_of(1)) : image->itemsize;
+}
+
+PC_INLINE void add_to_bin(const census *all, int64_t bin, int64_t count) {
+  if (all->parts == 1)
+    all->out[bin] += count;
+  else if (count)
+    atomic_fetch_add_explicit((_Atomic int64_t *)all->out + bin, count, memory_order_relaxed);
+}
+
+// `counts` are those of the levels from `first` to `stop`.
+PC_FUNCTION(add_to_bins, const census *shared, const uint32_t *counts, int64_t first, int64_t stop,
+            int64_t low, int64_t high) {
+  const census all = {.out = shared->out, .bins = shared->bins, .parts = shared->parts};
+  const int64_t span = high - low, end = pc_min(stop, high);
+  int64_t level = pc_max(first, low);
+  for (; all.bins == span && level < end; level++)
+    add_to_bin(&all, level - low, counts[level - first]);
+  while (level < end) {
+    const int64_t bin = (level - low) * all.bins / span;
+    const int64_t next = pc_min(low + pc_divide_up((bin + 1) * span, all.bins), end);
+    int64_t count = 0;
+    for (; level < next; level++)
+      count += counts[level - first];
+    add_to_bin(&all, bin, count);
   }
 }
 
-// Takes turns among places far apart, whose pairs are less often the same.
-PC_INLINE void count_in_pairs(const uint8_t *run, workspace *own) {
-  enum { PLACES = 4, SPACING = RUN_BYTES / PLACES };
-  for (int at = 0; at < SPACING; at += 8) {
-    uint64_t eight[PLACES];
-    for (int place = 0; place < PLACES; place++)
-      memcpy(&eight[place], run + place * SPACING + at, 8);
-#pragma GCC unroll 16
-    for (int k = 0; k < 4 * PLACES; k++) {
-      const uint16_t pair = eight[k % PLACES] >> 16 * (k / PLACES);
-      if (__builtin_expect(++own->pairs[pair] == 0, 0)) {
-        own->tables[0][pair % LEVELS] += 256;
-        own->tables[1][pair / LEVELS] += 256;
-      }
+// A value outside the range gets bin 0. The count is of whole vectors.
+PC_FUNCTION(find_bins, int32_t *bins, int32_t *outside, const double *values, int64_t count,
+            const census *all) {
+  const vf64 low = f64_splat(all->range->low), high = f64_splat(all->range->high);
+  const vf64 span = f64_sub(high, low), factor = f64_splat(all->bins);
+  const vint last = i32_splat(all->bins - 1);
+  vint inside_count = v_zero();
+  for (int64_t at = 0; at < count; at += I32_LANES) {
+    vf64 places[2];
+    vint masks[2];
+    for (int k = 0; k < 2; k++) {
+      const vf64 value = f64_load(values + at + k * F64_LANES);
+      masks[k] = v_and(f64_ge(value, low), f64_gt(high, value));
+      places[k] = f64_floor(f64_div(f64_mul(f64_sub(value, low), factor), span));
     }
+    const vint inside = i32_from_masks(masks[0], masks[1]);
+    v_store(bins + at, v_and(i32_min(i32_round_f64(places[0], places[1]), last), inside));
+    inside_count = i32_sub(inside_count, inside);
   }
+  *outside = count - i32_total(inside_count);
 }
 
-// Pairs lose where they often repeat, as in a mask.
-static bool suits_pairs(chunk pixels) {
-  if (pixels.bytes < CHUNK_BYTES)
-    return false;
-  vint repeats = v_zero();
-  for (int at = 0; at < CHUNK_BYTES; at += CHUNK_BYTES / SAMPLES) {
-    const vint here = v_load(pixels.data + at),
-               next = v_load(pixels.data + at + 12); // same channel
-    repeats = u8_sub(repeats, i16_eq(here, next));
-  }
-  return u8_total(repeats) < SAMPLES * VECTOR_BYTES / 2;
-}
-
-PC_FUNCTION(count_levels, chunk pixels, bool in_pairs, workspace *own) {
-  const uint8_t *run = pixels.data, *end = run + pixels.bytes;
-  for (; end - run >= RUN_BYTES; run += RUN_BYTES)
-    if (is_flat(run))
-      own->tables[0][run[0]] += RUN_BYTES;
-    else if (in_pairs)
-      count_in_pairs(run, own);
-    else
-      count_singly(run, own);
-  for (; run < end; run++)
-    own->tables[0][*run]++;
-}
-
-PC_FUNCTION(fold_pairs, workspace *own) {
-  for (int second = 0; second < LEVELS; second++) {
-    vint total = v_zero();
-    for (int first = 0; first < LEVELS; first += I32_LANES) {
-      const vint counts = i32_load_u8(&own->pairs[second * LEVELS + first]);
-      v_store(&own->tables[0][first], i32_add(v_load(&own->tables[0][first]), counts));
-      total = i32_add(total, counts);
+// Returns how many of the values are outside the range, and so are to be taken off level 0.
+static int64_t count_floats(const census *all, counter *into, chunk pixels, uint8_t *levels) {
+  const int64_t size = all->values.itemsize, count = pixels.bytes / size;
+  int64_t total = 0;
+  for (int64_t done = 0; done < count; done += FLOATS_AT_ONCE) {
+    const int64_t now = pc_min(count - done, FLOATS_AT_ONCE), padded = pc_round_up(now, I32_LANES);
+    double widened[FLOATS_AT_ONCE];
+    int32_t bins[FLOATS_AT_ONCE], outside;
+    const void *values = pixels.data + done * size;
+    if (size < 8 || now < padded) {
+      convert_pixels(widened, PC_F64, values, all->values.dtype, now);
+      for (int64_t k = now; k < padded; k++)
+        widened[k] = all->range->low;
+      values = widened;
     }
-    own->tables[1][second] += i32_total(total);
+    find_bins(bins, &outside, values, padded, all);
+    convert_pixels(levels + done * into->size, into->size == 1 ? PC_U8 : PC_U16, bins, PC_I32, now);
+    total += outside;
   }
+  count_levels(into, levels, count);
+  return total;
 }
-
-PC_INLINE bool affords_pairs(int64_t chunks) { return chunks >= LEAST_PAIR_CHUNKS; }
 
 PC_FUNCTION(histogram_part, void *context, int64_t part, void *scratch) {
-  census *all = context;
+  const census *all = context;
   workspace *own = scratch;
-  memset(own->tables, 0, sizeof own->tables);
-  const chunk_range range = chunks_of_part(all->image, part, all->parts);
-  bool has_pairs = false;
+  const pc_view *image = &all->values;
+  const chunk_range range = chunks_of_part(image, part, all->parts);
+  const int64_t bytes =
+      pc_min(range.stop * CHUNK_BYTES, count_bytes(image)) - range.first * CHUNK_BYTES;
+  counter into = open_counter(level_size(image, all->bins), bytes / image->itemsize, own->counter);
+  int64_t outside = 0;
   for (int64_t index = range.first; index < range.stop; index++) {
-    const chunk pixels = read_chunk(all->image, index, own->buffer);
-    const bool in_pairs = (has_pairs || affords_pairs(range.stop - index)) && suits_pairs(pixels);
-    if (in_pairs && !has_pairs)
-      memset(own->pairs, 0, sizeof own->pairs);
-    has_pairs |= in_pairs;
-    count_levels(pixels, in_pairs, own);
+    const chunk pixels = read_chunk(image, index, own->buffer);
+    if (is_float(image->dtype))
+      outside += count_floats(all, &into, pixels, own->levels);
+    else
+      count_levels(&into, pixels.data, pixels.bytes / image->itemsize);
   }
-  if (has_pairs)
-    fold_pairs(own);
-
-  uint32_t *counts = own->tables[0];
-  for (int level = 0; level < LEVELS; level += I32_LANES) {
-    vint sum = v_zero();
-    for (int k = 0; k < TABLES; k++)
-      sum = i32_add(sum, v_load(&own->tables[k][level]));
-    v_store(counts + level, sum);
+  uint32_t *counts = close_counter(&into);
+  if (is_float(image->dtype)) {
+    counts[0] -= outside;
+    return add_to_bins(all, counts, 0, all->bins, 0, all->bins);
   }
-  for (int level = 0; level < LEVELS; level++)
-    if (counts[level])
-      atomic_fetch_add_explicit(&all->counts[level], counts[level], memory_order_relaxed);
+  const int64_t low = all->range->low, high = all->range->high;
+  int64_t stop = levels_of(into.size);
+  if (image->dtype == PC_BOOL) {
+    counts[1] = bytes - counts[0];
+    stop = 2;
+  } else if (image->dtype == PC_I16) {
+    stop /= 2;
+    add_to_bins(all, counts + stop, -stop, 0, low, high);
+  }
+  add_to_bins(all, counts, 0, stop, low, high);
 }
 
 PC_FUNCTION(histogram, const pc_job *job, const pc_window *window) {
   (void)window;
-  const histogram_params *params = job->params;
   const int64_t least_parts = pc_divide_up(count_chunks(job->in[0]), MAX_PART_CHUNKS);
-  census all = {job->in[0], pc_max(parts_for_threads(job), least_parts)};
+  census all = {as_values(job->in[0]), job->params, (int64_t *)job->out[0]->data,
+                job->out[0]->shape[0], pc_max(parts_for_threads(job), least_parts)};
+  memset(all.out, 0, all.bins * sizeof *all.out);
   pc_fork(job, all.parts, histogram_part, &all);
-
-  int64_t *out = (int64_t *)job->out[0]->data;
-  const int64_t bins = job->out[0]->shape[0], span = params->high - params->low;
-  memset(out, 0, bins * sizeof *out);
-  for (int64_t level = pc_max(params->low, 0); level < pc_min(params->high, LEVELS); level++)
-    out[bins == span ? level - params->low : (level - params->low) * bins / span] +=
-        all.counts[level];
 }
 
 static void prepare(const pc_job *job, pc_needs *needs) {
-  needs->task_scratch =
-      affords_pairs(count_chunks(job->in[0])) ? sizeof(workspace) : offsetof(workspace, pairs);
+  const int size = level_size(job->in[0], job->out[0]->shape[0]);
+  needs->task_scratch = sizeof(workspace) + counter_bytes(size, pc_size(job->in[0]));
 }
 
 static const pc_field fields[] = {
     PC_VARYING_FIELD(histogram_params, low), PC_VARYING_FIELD(histogram_params, high), {0}};
 
-PC_KERNELS({"histogram_u8", histogram, .fields = fields, .params_size = sizeof(histogram_params),
-            .prepare = prepare});
+#define HISTOGRAM(type)                                                                            \
+  {"histogram_" #type, histogram, NULL, fields, sizeof(histogram_params), prepare}
+
+PC_KERNELS(HISTOGRAM(b8), HISTOGRAM(u8), HISTOGRAM(u16), HISTOGRAM(i16), HISTOGRAM(f16),
+           HISTOGRAM(f32), HISTOGRAM(f64));

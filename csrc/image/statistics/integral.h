@@ -1,5 +1,6 @@
-// The integral image, for a file that has defined the types `source` and `sum`, and the words
-// `load_as_sums` and `add_sums`.
+// The integral image, for a file that has defined the types `source` and `sum`, the
+// SOURCE_TYPE to which rows of other types are converted, and the words `load_as_sums` and
+// `add_sums`.
 //
 // Each row is added to running sums of the columns, and the result is the prefix sum of those.
 // Threads take bands of rows, after a cheap pass has found the column sums above each band. It adds
@@ -8,6 +9,7 @@
 #pragma once
 
 #include "image/image.h"
+#include "image/pixel_types.h"
 #include "image/statistics/words.h"
 
 enum {
@@ -20,13 +22,32 @@ enum {
 
 typedef struct {
   const pc_view *in, *out;
-  int channels;
+  int64_t channels;
   int64_t length; // of a row, in values
   int64_t bands, slices, strips;
 } layout;
 
-PC_INLINE const source *source_at(const layout *image, int64_t y, int64_t x) {
-  return (const source *)pc_row(image->in, y) + x;
+// A task's scratch starts with its column sums, and has a converted row and carries behind them.
+PC_INLINE int64_t longest_row(const pc_view *in) {
+  const int64_t pixels = in->shape[1] > WIDEST_BAND ? STRIP_WIDTH : in->shape[1];
+  return pc_round_up(pixels * pc_channels(in), SLICE_GRANULE);
+}
+
+PC_INLINE source *converted_row(const layout *image, sum *columns) {
+  return (source *)(columns + longest_row(image->in));
+}
+
+PC_INLINE sum *carries_of(const layout *image, sum *columns) {
+  return (sum *)(converted_row(image, columns) + longest_row(image->in));
+}
+
+PC_INLINE const source *read_source(const layout *image, int64_t y, int64_t x, int64_t length,
+                                    sum *columns) {
+  const char *values = (const char *)pc_row(image->in, y) + x * image->in->itemsize;
+  if (image->in->dtype == SOURCE_TYPE)
+    return (const source *)values;
+  convert_pixels(converted_row(image, columns), SOURCE_TYPE, values, image->in->dtype, length);
+  return converted_row(image, columns);
 }
 
 PC_INLINE sum *sum_at(const layout *image, int64_t y, int64_t x) {
@@ -62,14 +83,6 @@ PC_FUNCTION(add_many_rows, sum *columns, const source *first, int64_t stride, in
     add_rows(columns, first + y * pitch, stride, 1, length);
 }
 
-// Moves each block's bytes up, and brings in zeros.
-PC_INLINE vint shifted(vint a, int bytes) {
-  static const uint8_t slide[] = {128, 128, 128, 128, 128, 128, 128, 128, 128, 128, 128,
-                                  128, 128, 128, 128, 128, 0,   1,   2,   3,   4,   5,
-                                  6,   7,   8,   9,   10,  11,  12,  13,  14,  15};
-  return u8_lookup(a, v_load_block(slide + BLOCK_BYTES - bytes));
-}
-
 // Each block's last pixel's worth of lanes, repeated in the order of the next block's channels.
 PC_INLINE vint continued(vint a, int pixel_size) {
   static const uint8_t ends[][BLOCK_BYTES] = {
@@ -92,7 +105,7 @@ PC_INLINE int64_t sum_small_pixels(sum *out, sum *columns, const source *in, con
     vint sums = add_sums(v_load(columns + x), load_as_sums(in + x));
     v_store(columns + x, sums);
     for (int bytes = pixel_size; bytes < BLOCK_BYTES; bytes *= 2)
-      sums = add_sums(sums, shifted(sums, bytes));
+      sums = add_sums(sums, v_shift_bytes(sums, bytes));
     if (BLOCKS > 1)
       sums = add_sums(sums, v_previous_block(continued(sums, pixel_size)));
     v_store(out + x, add_sums(sums, carry));
@@ -135,7 +148,7 @@ typedef struct {
 PC_INLINE void sum_rows(const layout *image, tile part, sum *columns, int channels) {
   sum left[SUM_LANES + MAX_CHANNELS] = {0};
   for (int64_t y = part.top; y < part.bottom; y++) {
-    const source *in = source_at(image, y, part.left);
+    const source *in = read_source(image, y, part.left, part.length, columns);
     sum *out = sum_at(image, y, part.left);
     for (int i = 0; part.left && i < SUM_LANES + MAX_CHANNELS; i++)
       left[i] = out[i % channels];
@@ -149,6 +162,36 @@ PC_INLINE void sum_rows(const layout *image, tile part, sum *columns, int channe
   }
 }
 
+// For more than MAX_CHANNELS. Each vector's worth of channels has a carry, and moves along a few
+// pixels at a time. The last overlaps its neighbour, or a pixel that is written after it.
+PC_FUNCTION(sum_many_channels, const layout *image, tile part, sum *columns) {
+  enum { PIXELS_AT_ONCE = 8 };
+  const int64_t channels = image->channels, last = pc_max(channels - SUM_LANES, 0);
+  const int64_t whole = channels < SUM_LANES ? part.length - channels : part.length;
+  sum *carries = carries_of(image, columns);
+  for (int64_t y = part.top; y < part.bottom; y++) {
+    sum *out = sum_at(image, y, part.left);
+    add_rows(columns, read_source(image, y, part.left, part.length, columns), 0, 1, part.length);
+    for (int64_t k = 0; k < pc_round_up(channels, SUM_LANES); k++) {
+      const int64_t c = pc_min(k - k % SUM_LANES, last) + k % SUM_LANES;
+      carries[k] = part.left && c < channels ? out[c] : 0;
+    }
+    for (int64_t start = 0; start < whole; start += PIXELS_AT_ONCE * channels) {
+      const int64_t stop = pc_min(start + PIXELS_AT_ONCE * channels, whole);
+      for (int64_t first = 0; first < channels; first += SUM_LANES) {
+        vint carry = v_load(carries + first);
+        for (int64_t x = start + pc_min(first, last); x < stop; x += channels) {
+          prefetch_ahead(out + x, VECTOR_BYTES);
+          v_store(out + x, carry = add_sums(carry, v_load(columns + x)));
+        }
+        v_store(carries + first, carry);
+      }
+    }
+    for (int64_t x = whole; x < part.length; x++)
+      out[x] = carries[x - whole] + columns[x];
+  }
+}
+
 // The including file defines it, with `sum_by_columns` or with something faster.
 static void sum_tile(const layout *image, tile part, sum *columns);
 
@@ -159,8 +202,10 @@ PC_FUNCTION(sum_by_columns, const layout *image, tile part, sum *columns) {
     sum_rows(image, part, columns, 2);
   else if (image->channels == 3)
     sum_rows(image, part, columns, 3);
-  else
+  else if (image->channels == 4)
     sum_rows(image, part, columns, 4);
+  else
+    sum_many_channels(image, part, columns);
 }
 
 PC_INLINE int64_t band_top(const layout *image, int64_t band) {
@@ -177,7 +222,10 @@ PC_FUNCTION(seed_bands, void *context, int64_t slice, void *columns) {
   memset(columns, 0, length * sizeof(sum));
   for (int64_t band = 1; band < image->bands; band++) {
     const int64_t from = band_top(image, band - 1), top = band_top(image, band);
-    add_many_rows(columns, source_at(image, from, left), image->in->stride[0], top - from, length);
+    const int64_t rows = image->in->dtype == SOURCE_TYPE ? top - from : 1;
+    for (int64_t y = from; y < top; y += rows)
+      add_many_rows(columns, read_source(image, y, left, length, columns), image->in->stride[0],
+                    rows, length);
     memcpy(sum_at(image, top, left), columns, length * sizeof(sum));
   }
 }
@@ -199,8 +247,8 @@ PC_FUNCTION(seed_next_strip, void *context, int64_t strip, void *scratch) {
   const int64_t length = STRIP_WIDTH * image->channels, fold = FOLDED_PIXELS * image->channels;
   sum *folded = memset(scratch, 0, fold * sizeof(sum));
   for (int64_t y = 0; y < image->in->shape[0]; y++) {
-    add_many_rows(folded, source_at(image, y, strip * length), fold * sizeof(source),
-                  STRIP_WIDTH / FOLDED_PIXELS, fold);
+    add_many_rows(folded, read_source(image, y, strip * length, length, folded),
+                  fold * sizeof(source), STRIP_WIDTH / FOLDED_PIXELS, fold);
     for (int c = 0; c < image->channels; c++) {
       sum total = 0;
       for (int64_t i = c; i < fold; i += image->channels)
@@ -244,6 +292,6 @@ PC_INLINE void integrate(const pc_job *job) {
 }
 
 static void prepare(const pc_job *job, pc_needs *needs) {
-  const int64_t width = job->in[0]->shape[1];
-  needs->task_scratch = (width > WIDEST_BAND ? STRIP_WIDTH : width) * pc_pixel_size(job->out[0]);
+  needs->task_scratch = longest_row(job->in[0]) * (sizeof(sum) + sizeof(source)) +
+                        pc_round_up(pc_channels(job->in[0]), SUM_LANES) * sizeof(sum);
 }

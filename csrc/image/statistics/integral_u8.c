@@ -5,6 +5,7 @@
 
 typedef uint8_t source;
 typedef uint32_t sum;
+#define SOURCE_TYPE PC_U8
 
 PC_INLINE vint load_as_sums(const source *p) { return i32_load_u8(p); }
 PC_INLINE vint add_sums(vint a, vint b) { return i32_add(a, b); }
@@ -33,7 +34,7 @@ PC_INLINE void sum_gray_row(sum *out, const sum *above, const source *in, sum pr
   if (length >= BLOCK_BYTES + SUM_LANES) {
     vint prefixes = i32_splat(prefix);
     for (; x < BLOCK_BYTES; x += SUM_LANES) {
-      const vint block = shifted(v_load_block(in), BLOCK_BYTES - SUM_LANES - x);
+      const vint block = v_shift_bytes(v_load_block(in), BLOCK_BYTES - SUM_LANES - x);
       prefixes = i32_add(prefixes, window_sums(block));
       v_store(out + x, i32_add(prefixes, v_load(above + x)));
     }
@@ -60,8 +61,9 @@ PC_FUNCTION(sum_gray_tile, const layout *image, tile part, sum *columns) {
   for (int64_t y = part.top + 1; y < part.bottom; y++) {
     sum *out = sum_at(image, y, part.left);
     const sum left = part.left ? *out : 0;
-    sum_gray_row(out, sum_at(image, y - 1, part.left), source_at(image, y, part.left),
-                 left - left_above, part.length);
+    sum_gray_row(out, sum_at(image, y - 1, part.left),
+                 read_source(image, y, part.left, part.length, columns), left - left_above,
+                 part.length);
     left_above = left;
   }
 }

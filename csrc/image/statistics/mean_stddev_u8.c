@@ -1,8 +1,7 @@
-// The mean and deviation of bytes, from exact sums of the values and of their squares.
+// The mean and deviation of bytes in 1 to 4 channels.
 //
 // Build: VBMI and VNNI
-#include <math.h>
-
+#include "image/statistics/exact_sums.h"
 #include "image/statistics/runs.h"
 
 enum { RUNS_IN_LANES = 256 }; // so many keep a 32-bit lane from overflowing
@@ -157,16 +156,13 @@ PC_FUNCTION(mean_stddev_u8, const pc_job *job, const pc_window *window) {
   (void)window;
   survey all = {job->in[0], parts_for_threads(job), job->scratch};
   pc_fork(job, all.parts, mean_stddev_part_u8, &all);
-  double *mean = (double *)job->out[0]->data, *stddev = (double *)job->out[1]->data;
-  const int64_t count = all.image->shape[0] * all.image->shape[1];
   for (int c = 0; c < pc_channels(all.image); c++) {
-    unsigned __int128 values = 0, squares = 0;
+    exact_sums total = {0};
     for (int64_t part = 0; part < all.parts; part++) {
-      values += all.of_part[part].values[c];
-      squares += all.of_part[part].squares[c];
+      total.values += all.of_part[part].values[c];
+      total.squares += all.of_part[part].squares[c];
     }
-    mean[c] = (double)values / count;
-    stddev[c] = sqrt((double)(squares * count - values * values)) / count;
+    write_mean_stddev(job, c, total);
   }
 }
 

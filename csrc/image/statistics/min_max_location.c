@@ -7,7 +7,7 @@ enum { VALUE_OUTPUTS = 0, POINT_OUTPUTS = 2, COUNT_OUTPUTS = 4 }; // each for bo
 
 // One side of one part of the image.
 typedef struct {
-  int32_t key;
+  int64_t key;
   int64_t count;
   int64_t place;               // of the run that first has the key
   int64_t first_point, points; // its share of the output list
@@ -15,12 +15,13 @@ typedef struct {
 
 typedef struct {
   const pc_job *job;
+  pc_view values;
   key_kind kind;
   int64_t parts;
   extreme (*of_part)[SIDES];
 } search;
 
-PC_INLINE bool beats(int32_t key, int32_t other, int side) {
+PC_INLINE bool beats(int64_t key, int64_t other, int side) {
   return side == LEAST ? key < other : key > other;
 }
 
@@ -38,7 +39,7 @@ PC_INLINE void add_run(run pixels, extreme *known, vint *tied, key_kind kind) {
       tied[side] = v_zero();
     }
   }
-  const int32_t keys[] = {known[LEAST].key, known[GREATEST].key};
+  const int64_t keys[] = {known[LEAST].key, known[GREATEST].key};
 #pragma GCC unroll 2
   for (int side = 0; side < SIDES; side++)
     if (keys[LEAST] == keys[GREATEST])
@@ -52,7 +53,7 @@ PC_INLINE bool is_unbeatable(const extreme *known, key_kind kind) {
 }
 
 PC_INLINE void find_extremes(const search *all, int64_t part, uint8_t *buffer, key_kind kind) {
-  run_reader from = read_part(all->job->in[0], part, all->parts, buffer);
+  run_reader from = read_part(&all->values, part, all->parts, buffer);
   run_reader peek = from;
   const extreme start = {key_of(load_keys(next_run(&peek, RUN_STEP).data, kind), kind), 0,
                          from.place};
@@ -63,7 +64,7 @@ PC_INLINE void find_extremes(const search *all, int64_t part, uint8_t *buffer, k
     for (; runs < RUNS_IN_LANES && has_runs(&from) && !is_unbeatable(known, kind); runs++)
       add_run(next_run(&from, RUN_BYTES), known, tied, kind);
     for (; kind == U8_KEYS && runs < RUNS_IN_LANES && has_runs(&from); runs++)
-      count_ties(next_run(&from, 3 * RUN_BYTES), (int32_t[]){0, UINT8_MAX}, tied, LEAST, GREATEST,
+      count_ties(next_run(&from, 3 * RUN_BYTES), (int64_t[]){0, UINT8_MAX}, tied, LEAST, GREATEST,
                  kind);
     for (int side = 0; side < SIDES; side++)
       known[side].count += i32_total(tied[side]) / key_size(kind);
@@ -72,22 +73,28 @@ PC_INLINE void find_extremes(const search *all, int64_t part, uint8_t *buffer, k
     all->of_part[part][side] = known[side];
 }
 
-PC_FUNCTION(min_max_part, void *context, int64_t part, void *buffer) {
-  const search *all = context;
-  switch (all->kind) {
-  case U8_KEYS:
-    find_extremes(all, part, buffer, U8_KEYS);
-    break;
-  case I16_KEYS:
-    find_extremes(all, part, buffer, I16_KEYS);
-    break;
-  case F32_KEYS:
-    find_extremes(all, part, buffer, F32_KEYS);
-    break;
-  case NAN_KEYS:
-    find_extremes(all, part, buffer, NAN_KEYS);
+#define SEARCH(name, kind)                                                                         \
+  PC_FUNCTION(name, void *all, int64_t part, void *buffer) {                                       \
+    find_extremes(all, part, buffer, kind);                                                        \
   }
-}
+
+SEARCH(search_b8, BOOL_KEYS)
+SEARCH(search_u8, U8_KEYS)
+SEARCH(search_u16, U16_KEYS)
+SEARCH(search_i16, I16_KEYS)
+SEARCH(search_f16, F16_KEYS)
+SEARCH(search_f32, F32_KEYS)
+SEARCH(search_f64, F64_KEYS)
+SEARCH(search_nan16, NAN16_KEYS)
+SEARCH(search_nan32, NAN32_KEYS)
+SEARCH(search_nan64, NAN64_KEYS)
+
+typedef struct {
+  key_kind kind;
+  pc_task *search;
+  key_kind nan_kind;
+  pc_task *search_nan; // NULL for integers
+} variant;
 
 // A point output is one (x, y), or a list of them.
 PC_INLINE int64_t capacity_of(const pc_view *points) {
@@ -113,10 +120,11 @@ PC_INLINE int64_t find_key(run pixels, int64_t at, vint wanted, key_kind kind) {
 // Lists one part's places of an extreme. The extreme's value is read from its first pixel, which
 // tells -0 from 0, so one place is found even if the list has no room.
 static void list_points(const search *all, int64_t part, int side, uint8_t *buffer) {
-  const pc_view *image = all->job->in[0], *list = all->job->out[POINT_OUTPUTS + side];
+  const pc_view *image = &all->values, *list = all->job->out[POINT_OUTPUTS + side];
   const extreme *own = &all->of_part[part][side];
   const vint wanted = keys_splat(own->key, all->kind);
   const int64_t size = image->itemsize, width = image->shape[1];
+  const int64_t channels = pc_channels(all->job->in[0]);
   int64_t found = own->first_point;
   const int64_t stop = found + own->points;
   run_reader from = read_runs(image, own->place, count_bytes(image), buffer);
@@ -129,7 +137,7 @@ static void list_points(const search *all, int64_t part, int side, uint8_t *buff
       if (found == 0)
         copy_short(all->job->out[VALUE_OUTPUTS + side]->data, pixels.data + at, size);
       const int64_t place = (pixels.place + at) >> __builtin_ctz(size);
-      const int64_t point[] = {place % width, place / width};
+      const int64_t point[] = {place % width / channels, place / width};
       if (found < capacity_of(list))
         memcpy(pc_row(list, found), point, sizeof point);
     }
@@ -141,8 +149,8 @@ PC_FUNCTION(locate_part, void *context, int64_t part, void *buffer) {
     list_points(context, part, side, buffer);
 }
 
-static int32_t best_key(const search *all, int side) {
-  int32_t best = all->of_part[0][side].key;
+static int64_t best_key(const search *all, int side) {
+  int64_t best = all->of_part[0][side].key;
   for (int64_t part = 1; part < all->parts; part++)
     if (beats(all->of_part[part][side].key, best, side))
       best = all->of_part[part][side].key;
@@ -150,7 +158,7 @@ static int32_t best_key(const search *all, int side) {
 }
 
 // Writes one side's count, shares its list out among the parts, and clears the rest of the list.
-static void share_list(search *all, int side, int32_t key) {
+static void share_list(search *all, int side, int64_t key) {
   const pc_view *list = all->job->out[POINT_OUTPUTS + side];
   int64_t count = 0;
   for (int64_t part = 0; part < all->parts; part++) {
@@ -168,15 +176,15 @@ static void share_list(search *all, int side, int32_t key) {
 
 PC_FUNCTION(min_max_location, const pc_job *job, const pc_window *window) {
   (void)window;
-  const pc_dtype dtype = job->in[0]->dtype;
-  const key_kind kind = dtype == PC_U8 ? U8_KEYS : dtype == PC_I16 ? I16_KEYS : F32_KEYS;
-  search all = {job, kind, parts_for_threads(job), job->scratch};
-  pc_fork(job, all.parts, min_max_part, &all);
-  int32_t keys[SIDES] = {best_key(&all, LEAST), best_key(&all, GREATEST)};
+  const variant *type = job->variant;
+  search all = {job, as_values(job->in[0]), type->kind, parts_for_threads(job), job->scratch};
+  pc_fork(job, all.parts, type->search, &all);
+  int64_t keys[SIDES] = {best_key(&all, LEAST), best_key(&all, GREATEST)};
 
-  if (keys[LEAST] < -INFINITY_KEY || keys[GREATEST] > INFINITY_KEY) { // NaN is both extremes
-    all.kind = NAN_KEYS;
-    pc_fork(job, all.parts, min_max_part, &all);
+  const int64_t infinity = infinity_key(key_size(type->kind));
+  if (type->search_nan && (keys[LEAST] < -infinity || keys[GREATEST] > infinity)) {
+    all.kind = type->nan_kind; // NaN is both extremes
+    pc_fork(job, all.parts, type->search_nan, &all);
     keys[LEAST] = keys[GREATEST] = best_key(&all, LEAST);
     for (int64_t part = 0; part < all.parts; part++)
       all.of_part[part][GREATEST] = all.of_part[part][LEAST];
@@ -195,4 +203,11 @@ static void prepare(const pc_job *job, pc_needs *needs) {
   needs->task_scratch = CHUNK_BYTES;
 }
 
-PC_KERNELS({"min_max_location", min_max_location, .prepare = prepare});
+#define KERNEL(type, kind, ...)                                                                    \
+  {"min_max_location_" #type, min_max_location,                                                    \
+   &(const variant){kind, search_##type, __VA_ARGS__}, .prepare = prepare}
+
+PC_KERNELS(KERNEL(b8, BOOL_KEYS), KERNEL(u8, U8_KEYS), KERNEL(u16, U16_KEYS), KERNEL(i16, I16_KEYS),
+           KERNEL(f16, F16_KEYS, NAN16_KEYS, search_nan16),
+           KERNEL(f32, F32_KEYS, NAN32_KEYS, search_nan32),
+           KERNEL(f64, F64_KEYS, NAN64_KEYS, search_nan64));

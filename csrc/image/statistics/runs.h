@@ -5,7 +5,7 @@
 #include "image/statistics/chunks.h"
 
 enum {
-  RUN_STEP = 3 * VECTOR_BYTES, // whole pixels of any size
+  RUN_STEP = 3 * VECTOR_BYTES, // whole pixels of 1 to 4 channels
   RUN_BYTES = 16 * RUN_STEP,   // keeps counts in 8 bits, and sums in 16
   SHORTEST_ROW_IN_PLACE = 2 * RUN_STEP,
 };

@@ -40,6 +40,14 @@ WORD vint v_previous_block(vint a) {         // zeros in the first
 }
 #endif
 
+// Moves each block's bytes up, and brings in zeros.
+WORD vint v_shift_bytes(vint a, int bytes) {
+  static const uint8_t slide[] = {128, 128, 128, 128, 128, 128, 128, 128, 128, 128, 128,
+                                  128, 128, 128, 128, 128, 0,   1,   2,   3,   4,   5,
+                                  6,   7,   8,   9,   10,  11,  12,  13,  14,  15};
+  return u8_lookup(a, v_load_block(slide + BLOCK_BYTES - bytes));
+}
+
 // Exchanges bytes that are `distance` apart, a power of two.
 WORD vint v_swap_bytes(vint a, int distance) {
   static const uint8_t positions[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
@@ -59,6 +67,21 @@ WORD vint u32_max(vint a, vint b) {
   return v_not(u32_min(v_not(a), v_not(b)));
 #endif
 }
+
+// Lanes of 64 bits, for which the compiler chooses the instructions.
+typedef int64_t i64_lanes __attribute__((vector_size(VECTOR_BYTES)));
+
+WORD i64_lanes i64_lanes_of(vint a) {
+  i64_lanes lanes;
+  v_store(&lanes, a);
+  return lanes;
+}
+WORD vint i64_bits(i64_lanes lanes) { return v_load(&lanes); }
+WORD vint i64_splat(int64_t x) { return i64_bits((i64_lanes){0} + x); }
+WORD vint i64_add(vint a, vint b) { return i64_bits(i64_lanes_of(a) + i64_lanes_of(b)); }
+WORD vint i64_sub(vint a, vint b) { return i64_bits(i64_lanes_of(a) - i64_lanes_of(b)); }
+WORD vint i64_eq(vint a, vint b) { return i64_bits(i64_lanes_of(a) == i64_lanes_of(b)); }
+WORD vint i64_gt(vint a, vint b) { return i64_bits(i64_lanes_of(a) > i64_lanes_of(b)); }
 
 WORD int32_t i32_first(vint a) {
   int32_t lane;

@@ -1,6 +1,7 @@
 #pragma once
 
 WORD vf64 f64_load_f32(const float *p) { return _mm256_cvtps_pd(_mm_loadu_ps(p)); }
+WORD vint i64_load_i32(const void *p) { return _mm256_cvtepi32_epi64(_mm_loadu_si128(p)); }
 WORD vint i32_rank_f32(vint a) { return _mm256_sign_epi32(v_and(a, i32_splat(INT32_MAX)), a); }
 
 WORD vint v_swap_blocks(vint a, int distance) {

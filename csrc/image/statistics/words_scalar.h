@@ -1,6 +1,7 @@
 #pragma once
 
 WORD vf64 f64_load_f32(const float *p) { return LANES(f64, p[i]); }
+WORD vint i64_load_i32(const void *p) { return LANES(i64, load_bytes(p, 8).i32[i]); }
 
 // The bits of floats as integers in the same order. Both zeros give 0, and NaN lies beyond
 // infinity.

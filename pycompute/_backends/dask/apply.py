@@ -15,14 +15,15 @@ from pycompute._backends.dask.steps import Step, Steps, reshaped, take_view
 from pycompute._backends.dask.tiles import as_lazy, run_in_tiles
 from pycompute._graph.operation import Operation
 from pycompute._graph.tensors import Tensor
+from pycompute._ops.batches import IMAGE_AXES
 from pycompute._ops.expressions.reductions import reduction
 from pycompute._ops.nn.copies import concatenate, reshape
 from pycompute._pycompute import map_leaves
 
 SUPPORTED = (
     "element-wise operations, filters, pyramids, per-pixel colour conversions, batches of matrices,"
-    " concatenate, reshape, reduce, histogram, mean_stddev, min_max_location, and pipelines of"
-    " these and of NumPy's arithmetic and reductions"
+    " concatenate, reshape, reduce, histogram, mean_stddev, min_max_location, otsu_level,"
+    " equalize_histogram, and pipelines of these and of NumPy's arithmetic and reductions"
 )
 
 
@@ -31,8 +32,9 @@ def apply(op: Operation[...], /, *inputs: Any, **options: Any) -> Any:
 
     It takes element-wise operations, filters, pyramids, per-pixel colour conversions, batches of
     matrices, `concatenate`, `reshape`, `reduce`, `histogram`, `mean_stddev`, `min_max_location`,
-    and pipelines of these and of NumPy's arithmetic and reductions. Any other operation is a
-    `ValueError`. Arrays in memory, constants and numbers may be among the inputs.
+    `otsu_level`, `equalize_histogram`, and pipelines of these and of NumPy's arithmetic and
+    reductions. Any other operation is a `ValueError`.
+    Arrays in memory, constants and numbers may be among the inputs.
 
     For any chunking, integers equal the in-memory result and floats are within the operation's
     bound. Axes that cannot be cut are merged into one chunk. Several results come as the
@@ -66,7 +68,9 @@ def _merging(steps: Sequence[Step], sources: dict[Tensor, Any]) -> set[Step]:
     def merges(step: Step) -> bool:
         if step.function is reduction:
             return any((step.inputs[0], axis) in chunked for axis in reducer_of(step).axes)
-        return step.function in STATISTICS or step.function in (take_view, concatenate, reshape)
+        if step.function in STATISTICS:
+            return step.inputs[0].ndim <= IMAGE_AXES  # a batch is cut between its images
+        return step.function in (take_view, concatenate, reshape)
 
     return set(filter(merges, steps))
 

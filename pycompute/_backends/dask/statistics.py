@@ -12,9 +12,16 @@ from numpy.typing import NDArray
 
 from pycompute._backends.dask.regions import Key, Tasks, edges_of, gather, lazy_results
 from pycompute._backends.dask.steps import Step
+from pycompute._graph.operation import Operation
 from pycompute._graph.tensors import Shape
 from pycompute._ops.statistics.extremes import min_max_location
 from pycompute._ops.statistics.sums import histogram, mean_stddev
+from pycompute._ops.tone.counts import (
+    equalizing_table,
+    level_from_counts,
+    otsu_level,
+    table_from_counts,
+)
 
 FAN_IN = 16
 
@@ -48,6 +55,26 @@ class Histogram(Statistic):
         return (summary,)
 
 
+class FromCounts(Histogram):
+    """What follows from the count of each level."""
+
+    conclude: Operation[...]
+
+    def summarise(self, origin: Shape, pixels: NDArray[Any]) -> Any:
+        return histogram(pixels, bins=256**pixels.itemsize)
+
+    def finish(self, summary: Any) -> Results:
+        return (np.asarray(self.conclude(summary)),)
+
+
+class OtsuLevel(FromCounts):
+    conclude = Operation(level_from_counts)
+
+
+class EqualizingTable(FromCounts):
+    conclude = Operation(table_from_counts)
+
+
 class Moments(NamedTuple):
     pixels: int
     total: Any
@@ -67,7 +94,7 @@ class MeanStddev(Statistic):
         mean, stddev = mean_stddev(pixels)
         count = pixels.shape[0] * pixels.shape[1]
         # An exact total gives the very mean of the whole, which a threshold may depend on.
-        total = np.rint(mean * count) if pixels.dtype.kind == "u" else mean * count
+        total = np.rint(mean * count) if pixels.dtype.kind != "f" else mean * count
         return Moments(count, total, stddev**2 * count)
 
     def merge(self, *summaries: Moments) -> Moments:
@@ -122,6 +149,8 @@ STATISTICS: dict[object, type[Statistic]] = {
     histogram: Histogram,
     mean_stddev: MeanStddev,
     min_max_location: MinMaxLocation,
+    otsu_level: OtsuLevel,
+    equalizing_table: EqualizingTable,
 }
 
 
@@ -135,7 +164,7 @@ def merge_in_a_tree(merge: Callable[..., Any], keys: Sequence[Key], stem: Key, t
 
 
 def run_statistic(step: Step, image: Array) -> list[Array]:
-    options = {name: value for name, value in step.options.items() if name != "src"}
+    options = {name: value for name, value in step.options.items() if name not in ("src", "x")}
     statistic = STATISTICS[step.function](options, [tensor.shape for tensor in step.outputs])
     token = tokenize(step.name, options, image.name, image.chunks)
     tasks: Tasks = {}

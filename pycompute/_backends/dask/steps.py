@@ -18,8 +18,11 @@ from pycompute._graph.nodes import Read, local
 from pycompute._graph.operation import Operation
 from pycompute._graph.pipeline import Pipeline
 from pycompute._graph.tensors import Shape, Tensor, TensorInfo
+from pycompute._ops.batches import IMAGE_AXES
+from pycompute._ops.elementwise.lookup import lookup
 from pycompute._ops.expressions.elementwise import assigned
 from pycompute._ops.filters.gaussian import gaussian_pyramid, pyramid_down
+from pycompute._ops.tone.counts import equalize_histogram, equalizing_table
 from pycompute._pycompute import MAX_NESTING, View, is_device_array, leaves, like
 
 Options = dict[str, Any]
@@ -133,6 +136,25 @@ def _expanded_pyramid(src: Any, levels: int, **border: Any) -> tuple[Any, ...]:
     return tuple(images)
 
 
+def _expanded_equalization(x: Any) -> Any:
+    """Each plane's table is a statistic, and looking it up is local."""
+    result = equalize_histogram.validate(x)
+    x = np.asarray(x, result.dtype) if isinstance(x, list | tuple) else x
+    if not x.size:
+        return x
+    if x.ndim < IMAGE_AXES:
+        return lookup(x, equalizing_table(x))
+    if x.ndim == IMAGE_AXES:
+        return np.stack([_expanded_equalization(x[..., c]) for c in range(x.shape[-1])], -1)
+    return np.stack([_expanded_equalization(x[index]) for index in range(len(x))])
+
+
+EXPANSIONS: dict[object, Callable[..., Any]] = {
+    gaussian_pyramid: _expanded_pyramid,
+    equalize_histogram: _expanded_equalization,
+}
+
+
 class Lazy(TensorInfo):
     """Stands for a Dask array while the call is recorded."""
 
@@ -189,7 +211,7 @@ class Steps:
             self._add_view(tensor)
 
     def expansion_of(self, op: Operation[...]) -> Callable[..., Any] | None:
-        return _expanded_pyramid if op is gaussian_pyramid else None
+        return EXPANSIONS.get(op)
 
     def mark(self, position: int) -> Mark:
         return Mark(position)

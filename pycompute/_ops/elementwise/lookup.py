@@ -24,7 +24,11 @@ def lookup(x: Input, table: Input, *, out: Output = None) -> Tensor:
             f"table must have shape ({length},) or ({length}, C), with an entry for each"
             f" {indices.dtype} value; got {entries.shape}"
         )
-    shape, entry_bytes = indices.shape + entries.shape[1:], entries.nbytes // length
+    return look_up(indices, entries)
+
+
+def look_up(indices: Tensor, entries: Tensor) -> Tensor:
+    shape, entry_bytes = indices.shape + entries.shape[1:], entries.nbytes // len(entries)
     each = NANOSECONDS_PER_BYTE_LOOKUP if entries.nbytes == 256 else NANOSECONDS_PER_LOOKUP
     return node(
         "lookup",

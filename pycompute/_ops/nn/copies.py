@@ -25,6 +25,10 @@ def reshape(x: Input, shape: int | Sequence[int], *, out: Output = None) -> Tens
         raise ValueError(
             f"shape must hold the elements of x of shape {source.shape}; got {shape!r}"
         )
+    return reshaped(source, lengths)
+
+
+def reshaped(source: Tensor, lengths: tuple[int, ...]) -> Tensor:
     write, cuts = Write(lengths, source.dtype), (1,) if lengths else ()
     return node("reshape", [Read(source)], [write], cost=_cost(source), cuts=cuts)[0]
 
@@ -38,6 +42,10 @@ def permute(x: Input, axes: Sequence[int], *, out: Output = None) -> Tensor:
         raise ValueError(
             f"axes must name each axis of x of shape {source.shape} once; got {axes!r}"
         )
+    return permuted(source, order)
+
+
+def permuted(source: Tensor, order: tuple[int, ...]) -> Tensor:
     if source.ndim < 2:
         return copy(source)
     write = Write(tuple([source.shape[axis] for axis in order]), source.dtype)

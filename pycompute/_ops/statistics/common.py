@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 from pycompute._graph.nodes import Attribute, Primitive, Write, node
-from pycompute._graph.tensors import Tensor
-from pycompute._ops.images import Image
+from pycompute._graph.tensors import BOOL, Tensor
+from pycompute._ops.images import PIXEL_TYPES, Image
+
+COUNTED_TYPES = (*PIXEL_TYPES, BOOL)
 
 
 def over_whole(
@@ -19,6 +21,6 @@ def over_whole(
     return node(primitive, [image.read()], writes, cost=cost, cuts=None, forks=True, **attributes)
 
 
-def require_pixels(image: Image) -> None:
+def require_pixels(image: Image, name: str = "src") -> None:
     if not image.tensor.size:
-        raise ValueError(f"src must have at least one pixel; got shape {image.tensor.shape}")
+        raise ValueError(f"{name} must have at least one pixel; got shape {image.tensor.shape}")

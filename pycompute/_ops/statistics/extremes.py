@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from pycompute._graph.nodes import Write
+from pycompute._graph.nodes import Write, typed
 from pycompute._graph.operation import operation
-from pycompute._graph.tensors import F32, I16, I64, U8, Input, Output, Shape, as_tensor
-from pycompute._ops.images import Image
-from pycompute._ops.statistics.common import over_whole, require_pixels
+from pycompute._graph.tensors import I64, Input, Output, Shape
+from pycompute._ops.batches import batched
+from pycompute._ops.images import as_image
+from pycompute._ops.statistics.common import COUNTED_TYPES, over_whole, require_pixels
 from pycompute._pycompute import as_integer
 
 MAX_SPARE_LOCATIONS = 2**24  # a longer list is accepted only for an image that could fill it
@@ -33,25 +34,23 @@ def _points_shape(max_locations: object, pixels: int) -> Shape:
 
 
 @operation
+@batched("src")
 def min_max_location(
     src: Input, *, max_locations: int | None = None, out: Output = None
 ) -> MinMaxLocation:
-    """`(min, max, min_point, max_point, min_count, max_count)` of an `(H, W)` image.
+    """`(min, max, min_point, max_point, min_count, max_count)` of all channels together.
 
-    It takes uint8, int16 or float32. A point is the first `(x, y)` in raster order, or with
-    `max_locations=n` a list of the first n. If there is a NaN, it is both extremes.
+    A point is the first `(x, y)` in raster order, or with `max_locations=n` a list of the first n.
+    If there is a NaN, it is both extremes.
     """
-    tensor = as_tensor(
-        "src", src, [U8, I16, F32], prefer=U8 if isinstance(src, (list, tuple)) else None
-    )
-    if tensor.ndim != 2:
-        raise ValueError(f"src must have shape (H, W); got {tensor.shape}")
-    image = Image(tensor)
+    image = as_image("src", src, COUNTED_TYPES)
     require_pixels(image)
     value, count = Write((), image.dtype), Write((), I64)
-    points = Write(_points_shape(max_locations, tensor.size), I64)
+    points = Write(_points_shape(max_locations, image.tensor.size), I64)
     writes = [value, value, points, points, count, count]
-    result = MinMaxLocation(*over_whole("min_max_location", image, writes, 0.018))
+    result = MinMaxLocation(
+        *over_whole(typed("min_max_location", image.dtype), image, writes, 0.018)
+    )
     if max_locations is not None:
         result.min_point.total, result.max_point.total = result.min_count, result.max_count
     return result

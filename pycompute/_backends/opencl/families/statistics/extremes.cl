@@ -5,16 +5,40 @@
 
 enum { LEAST, GREATEST, SIDES };
 
+#if T_SIZE == 8
+typedef long ranking;
+#define LEAST_KEY LONG_MIN
+#else
+typedef int ranking;
+#define LEAST_KEY INT_MIN
+#endif
+#define GREATEST_KEY ~LEAST_KEY
+
+// A float's bits as a signed integer, those below its sign, and those of infinity.
+#if T_SIZE == 2
+#define BITS(value) as_short(value)
+#define MAGNITUDE 0x7FFF
+#define INFINITE 0x7C00
+#elif T_SIZE == 4
+#define BITS(value) as_int(value)
+#define MAGNITUDE INT_MAX
+#define INFINITE 0x7F800000
+#else
+#define BITS(value) as_long(value)
+#define MAGNITUDE LONG_MAX
+#define INFINITE 0x7FF0000000000000L
+#endif
+
 // An integer that is least for a side's extreme. The zeros are equal, and NaN beats everything.
 // The order is turned by ~, since NVIDIA's compiler gets a minimum of negated integers wrong.
-INLINE int key_of(T value, int side) {
+INLINE ranking key_of(T value, int side) {
 #if T_FLOAT
-  const int size = as_int(value) & INT_MAX;
-  if (size > as_int(INFINITY))
-    return INT_MIN;
-  const int rank = as_int(value) < 0 && size ? ~size : size;
+  const ranking size = BITS(value) & MAGNITUDE;
+  if (size > INFINITE)
+    return LEAST_KEY;
+  const ranking rank = BITS(value) < 0 && size ? ~size : size;
 #else
-  const int rank = value;
+  const ranking rank = value_of(value);
 #endif
   return side == LEAST ? rank : ~rank;
 }
@@ -24,7 +48,7 @@ typedef struct {
   long first; // the pack, or in `locate` how many ties the earlier parts have
 } extreme;
 
-#define NO_EXTREME ((extreme){INT_MAX, 0, 0})
+#define NO_EXTREME ((extreme){GREATEST_KEY, 0, 0})
 
 INLINE extreme earliest(extreme a, extreme b) {
   if (a.key == b.key)
@@ -38,7 +62,7 @@ INLINE extreme summed(extreme a, extreme b) {
   return a.key < b.key ? a : b;
 }
 
-INLINE uint ties_in(const T *values, int pixels, int side, int key) {
+INLINE uint ties_in(const T *values, int pixels, int side, ranking key) {
   uint ties = 0;
   UNROLLED_FOR (int k = 0; k < PIXELS; k++)
     ties |= (uint)(key_of(values[k], side) == key) << k;
@@ -54,7 +78,7 @@ kernel GROUP(ITEMS, 1, 1) void survey(IMAGE, TENSOR2(of_parts)) {
       UNROLLED_FOR (int k = 1; k < PIXELS; k++)
         pack.lanes[k] = k < pixels ? pack.lanes[k] : pack.lanes[0];
     UNROLLED_FOR (int side = 0; side < SIDES; side++) {
-      int key = INT_MAX;
+      ranking key = GREATEST_KEY;
       UNROLLED_FOR (int k = 0; k < PIXELS; k++)
         key = min(key, key_of(pack.lanes[k], side));
       if (key <= known[side].key) {
@@ -71,7 +95,8 @@ kernel GROUP(ITEMS, 1, 1) void survey(IMAGE, TENSOR2(of_parts)) {
 }
 
 kernel GROUP(ITEMS, 1, 1) void locate(IMAGE, TENSOR2(of_parts), int side, TENSOR1(value),
-                                      TENSOR2(points), long capacity, TENSOR1(count)) {
+                                      TENSOR2(points), long capacity, TENSOR1(count),
+                                      long channels) {
   local extreme shared[ITEMS];
   local int sums[ITEMS];
   const long own = get_group_id(0);
@@ -103,7 +128,7 @@ kernel GROUP(ITEMS, 1, 1) void locate(IMAGE, TENSOR2(of_parts), int side, TENSOR
       if (!place)
         *START(T, value) = ROW(T, src, at.row)[x];
       if (place < capacity)
-        *AT2(long, points, 0, place) = x, *AT2(long, points, 1, place) = at.row;
+        *AT2(long, points, 0, place) = x / channels, *AT2(long, points, 1, place) = at.row;
     }
     found += total;
   }

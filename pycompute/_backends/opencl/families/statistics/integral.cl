@@ -2,6 +2,7 @@
 // along each row.
 #include "packs.cl"
 #include "statistics/groups.cl"
+#include "statistics/values.cl"
 
 // Each band but the last leaves its column sums in a row of `totals`.
 kernel void sum_bands(TENSOR2(src), TENSOR2(totals), long length, long bands, long band_rows) {
@@ -10,7 +11,7 @@ kernel void sum_bands(TENSOR2(src), TENSOR2(totals), long length, long bands, lo
     return;
   SUM sum = 0;
   for (long y = band * band_rows; y < (band + 1) * band_rows; y++)
-    sum += ROW(T, src, y)[x];
+    sum += value_of(ROW(T, src, y)[x]);
   ROW(SUM, totals, band)[x] = sum;
 }
 
@@ -31,7 +32,23 @@ kernel void sum_down(TENSOR2(src), TENSOR2(totals), TENSOR2(out), long length, l
       values[k] = ROW(T, src, min(y + k, stop - 1))[x];
     UNROLLED_FOR (int k = 0; k < BATCH; k++)
       if (y + k < stop)
-        ROW(SUM, out, y + k)[x] = sum += values[k];
+        ROW(SUM, out, y + k)[x] = sum += value_of(values[k]);
+  }
+}
+
+// For many channels: a group for each channel of each row, in place.
+kernel GROUP(ITEMS, 1, 1) void sum_across_channel(TENSOR2(out), long length, long channels) {
+  local SUM shared[ITEMS];
+  global SUM *row = ROW(SUM, out, get_group_id(0) / channels);
+  SUM carry = 0;
+  for (long start = get_group_id(0) % channels; start < length; start += ITEMS * channels) {
+    const long at = start + get_local_id(0) * channels;
+    const SUM value = at < length ? row[at] : 0;
+    SUM total;
+    const SUM before = sum_before(value, shared, &total) + carry;
+    if (at < length)
+      row[at] = before + value;
+    carry += total;
   }
 }
 

@@ -2,6 +2,7 @@
 // same number of packs, consecutive in raster order. So only the shape decides who reads what.
 #include "clipped.cl"
 #include "statistics/groups.cl"
+#include "statistics/values.cl"
 
 #define PIXELS (16 / T_SIZE)
 #define LANES (PIXELS * CHANNELS)

@@ -1,0 +1,1 @@
+"""Levels and contrast that follow from an image's histogram."""
