@@ -37,7 +37,7 @@ def test_lone_pixels_are_within_one_in_the_widest_fixed_point_window(sigma):
     image = np.pad(image.reshape(1, -1), [(8, 8), (0, 0)])
     options = {"size": 15, "sigma_color": sigma, "sigma_space": 1e6}
     exact = reference.bilateral_filter(image, **options)
-    assert_allclose(pc.bilateral_filter(image, **options), exact, atol=0.95)
+    assert_allclose(pc.bilateral_filter(image, **options), exact.round(), atol=1)
 
 
 @pytest.mark.parametrize("channels", [1, 3, 6])

@@ -50,7 +50,7 @@ def _weighing(working: DType, color: float, space: float) -> dict[str, Attribute
 def bilateral_filter(
     src: Input, *, size: int, sigma_color: float, sigma_space: float, out: Output = None
 ) -> Tensor:
-    """Smooth an image but keep its edges, as `cv2.bilateralFilter`. Integers are within 1 of exact.
+    """Smooth an image but keep its edges, as `cv2.bilateralFilter` does, to within 1.
 
     A pixel becomes a weighted mean of those within `size // 2` of it, and at least within 1. A
     weight is a Gaussian of the distance, times one of the summed differences of the channels. The
