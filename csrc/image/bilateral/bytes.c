@@ -16,10 +16,10 @@ enum { CENTRE = 24125, BASE = 15005, SQUARINGS = 5, FALLOFF_BITS = 8, ONE = INT1
 
 enum {
   MAX_RADIUS = 7,
-  MAX_PAIRS = 74, // in half of its window
-  MANY = 8, // vectors of weights at a time
-  FEW = 2, // at the end of a row
-  SPAN = 256,                // of a tile's weights, so that its rings about fit the first cache
+  MAX_PAIRS = 74,              // in half of its window
+  MANY = 8,                    // vectors of weights at a time
+  FEW = 2,                     // at the end of a row
+  SPAN = 256,                  // of a tile's weights, so that its rings about fit the first cache
   PLANE = SPAN + 3 * I16_LANES // lanes of a row, with room for its borders and for whole vectors
 };
 
@@ -27,12 +27,10 @@ typedef struct {
   int64_t radius, limit, gain, trim, falloff;
 } bilateral_params;
 
-static const pc_field FIELDS[] = {PC_FIELD(bilateral_params, radius),
-                                  PC_VARYING_FIELD(bilateral_params, limit),
-                                  PC_VARYING_FIELD(bilateral_params, gain),
-                                  PC_VARYING_FIELD(bilateral_params, trim),
-                                  PC_VARYING_FIELD(bilateral_params, falloff),
-                                  {0}};
+static const pc_field FIELDS[] = {
+    PC_FIELD(bilateral_params, radius),          PC_VARYING_FIELD(bilateral_params, limit),
+    PC_VARYING_FIELD(bilateral_params, gain),    PC_VARYING_FIELD(bilateral_params, trim),
+    PC_VARYING_FIELD(bilateral_params, falloff), {0}};
 
 // The way from a pixel to a neighbour below it, or to its right.
 typedef struct {
@@ -70,7 +68,7 @@ PC_INLINE void split_row(int channels, int16_t *planes, const uint8_t *bytes, in
     vint v[4] = {v_load(bytes + x)};
     if (channels > 1)
       load_channels(v, bytes + x * channels, channels, 1);
-    UNROLLED(c, channels) {
+    UNROLLED (c, channels) {
       v_store(planes + c * PLANE + x, u8_widen0(v_spread(v[c])));
       v_store(planes + c * PLANE + x + I16_LANES, u8_widen1(v_spread(v[c])));
     }
@@ -93,24 +91,24 @@ typedef struct {
 PC_INLINE void weigh(int channels, int vectors, weighing by, int16_t *weights, const int16_t *upper,
                      const int16_t *lower) {
   vint v[MANY];
-  UNROLLED(k, vectors) {
+  UNROLLED (k, vectors) {
     vint distance = v_zero();
-    UNROLLED(c, channels) {
+    UNROLLED (c, channels) {
       const int at = c * PLANE + k * I16_LANES;
       distance = i16_add(distance, i16_abs(i16_sub(v_load(upper + at), v_load(lower + at))));
     }
     v[k] = in_register(i16_mul(i16_min(distance, by.limit), by.gain));
   }
-  UNROLLED(k, vectors)
+  UNROLLED (k, vectors)
     v[k] = in_register(i16_mul_q15(v[k], by.trim));
-  UNROLLED(k, vectors)
+  UNROLLED (k, vectors)
     v[k] = in_register(u16_sub_sat(by.start, i16_mul_q15(v[k], v[k])));
-  UNROLLED(k, vectors)
+  UNROLLED (k, vectors)
     v[k] = in_register(i16_add(i16_mul_q15(v[k], v[k]), i16_splat(BASE)));
-  UNROLLED(squared, SQUARINGS)
-    UNROLLED(k, vectors)
+  UNROLLED (squared, SQUARINGS)
+    UNROLLED (k, vectors)
       v[k] = in_register(i16_mul_q15(v[k], v[k]));
-  UNROLLED(k, vectors)
+  UNROLLED (k, vectors)
     v_store(weights + k * I16_LANES, v[k]);
 }
 
@@ -128,7 +126,7 @@ PC_INLINE vint zip_half(vint a, vint b, int half) { return half ? i16_zip1(a, b)
 // GCC would keep a running `vint` in two registers, one for each way of seeing its lanes.
 typedef union {
   vint any;
-  int32_t __attribute__((vector_size(VECTOR_BYTES))) lanes;
+  uint32_t __attribute__((vector_size(VECTOR_BYTES))) lanes;
 } running_sum;
 
 PC_INLINE void accumulate(running_sum *sum, vint term) { sum->lanes += (running_sum){term}.lanes; }
@@ -138,28 +136,29 @@ PC_INLINE void average(int channels, vint *means, const int16_t *centre, const o
                        int tap_count, int64_t x) {
   const vint one = i32_splat(ONE);
   running_sum sums[4][2], totals[2] = {{one}, {one}};
-  UNROLLED(c, channels)
-    UNROLLED(half, 2)
+  UNROLLED (c, channels)
+    UNROLLED (half, 2)
       sums[c][half].any = i16_dot(zip_half(v_load(centre + c * PLANE + x), v_zero(), half), one);
   for (const opposites *tap = taps; tap < taps + tap_count; tap++) {
-    const vint first = in_register(v_load(tap->weights[0] + x)), second = in_register(v_load(tap->weights[1] + x));
+    const vint first = in_register(v_load(tap->weights[0] + x)),
+               second = in_register(v_load(tap->weights[1] + x));
     const vint weights[2] = {i16_zip0(first, second), i16_zip1(first, second)};
-    UNROLLED(half, 2)
+    UNROLLED (half, 2)
       accumulate(&totals[half], i16_sum_pairs(weights[half]));
-    UNROLLED(c, channels) {
+    UNROLLED (c, channels) {
       const vint a = in_register(v_load(tap->pixels[0] + c * PLANE + x));
       const vint b = in_register(v_load(tap->pixels[1] + c * PLANE + x));
-      UNROLLED(half, 2)
+      UNROLLED (half, 2)
         accumulate(&sums[c][half], i16_dot(zip_half(a, b, half), weights[half]));
     }
   }
   vint rounded[4][2];
-  UNROLLED(half, 2) {
+  UNROLLED (half, 2) {
     const vf32 share = f32_div(f32_splat(1), f32_from_i32(totals[half].any));
-    UNROLLED(c, channels)
+    UNROLLED (c, channels)
       rounded[c][half] = i32_round_f32(f32_mul(f32_from_i32(sums[c][half].any), share));
   }
-  UNROLLED(c, channels)
+  UNROLLED (c, channels)
     means[c] = i16_pack_i32(rounded[c][0], rounded[c][1]);
 }
 
@@ -167,9 +166,9 @@ PC_INLINE void average_row(int channels, uint8_t *out, const int16_t *centre, co
                            int tap_count, int count) {
   for (int x = 0; x < count; x += U8_LANES) {
     vint means[2][4], bytes[4];
-UNROLLED(half, 2)
+    UNROLLED (half, 2)
       average(channels, means[half], centre, taps, tap_count, x + half * I16_LANES);
-    UNROLLED(c, channels)
+    UNROLLED (c, channels)
       bytes[c] = u8_from_i16(means[0][c], means[1][c]);
     if (channels > 1)
       store_channels(out + x * channels, bytes, channels, 1, false);
@@ -190,7 +189,8 @@ PC_INLINE void push_row(int channels, tile *t, int count, int64_t made) {
 
   const int16_t *centre = t->rows[radius] + radius;
   opposites taps[MAX_PAIRS];
-  weighing by = {i16_splat(t->params->limit), i16_splat(t->params->gain), i16_splat(t->params->trim)};
+  weighing by = {i16_splat(t->params->limit), i16_splat(t->params->gain),
+                 i16_splat(t->params->trim)};
   for (int k = 0; k < t->pair_count; k++) {
     pair *p = &t->pairs[k];
     if (made + p->dy < 0)

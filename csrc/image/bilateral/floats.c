@@ -48,32 +48,40 @@ PC_INLINE reals product_plus(bool is_float, reals a, reals b, reals c) {
 PC_INLINE void to_weights(bool is_float, reals *z) {
   const real rounder = ROUNDER + (EXPONENT_BIAS - HEADROOM);
   reals biased[TOGETHER], rest[TOGETHER];
-  UNROLLED(k, TOGETHER) biased[k] = rounder - z[k];
-  UNROLLED(k, TOGETHER) rest[k] = (rounder - biased[k]) - z[k];
+  UNROLLED (k, TOGETHER)
+    biased[k] = rounder - z[k];
+  UNROLLED (k, TOGETHER)
+    rest[k] = (rounder - biased[k]) - z[k];
 #ifdef PC_FLOAT64
   (void)is_float;
-  UNROLLED(k, TOGETHER) z[k] = exp_of_rest(rest[k] * LN2);
+  UNROLLED (k, TOGETHER)
+    z[k] = exp_of_rest(rest[k] * LN2);
 #else
   static const real series[] = {0.009671552f, 0.05550734f, 0.24022241f, 0.693147f, 1};
-  UNROLLED(k, TOGETHER) z[k] = all(0.0013264673f);
+  UNROLLED (k, TOGETHER)
+    z[k] = all(0.0013264673f);
 #pragma GCC unroll 8
   for (int term = 0; term < COUNT_OF(series); term++)
-    UNROLLED(k, TOGETHER) z[k] = product_plus(is_float, z[k], rest[k], all(series[term]));
+    UNROLLED (k, TOGETHER)
+      z[k] = product_plus(is_float, z[k], rest[k], all(series[term]));
 #endif
-  UNROLLED(k, TOGETHER) z[k] *= (reals)((words)biased[k] << FRACTION_BITS);
+  UNROLLED (k, TOGETHER)
+    z[k] *= (reals)((words)biased[k] << FRACTION_BITS);
 }
 
 // Summing differences keeps a flat image as it is. A float that is not finite is left out.
-PC_INLINE void average(bool is_float, int64_t channels, reals *restrict sums,
-                       const tile *t, int x) {
+PC_INLINE void average(bool is_float, int64_t channels, reals *restrict sums, const tile *t,
+                       int x) {
   const int radius = t->radius;
   const int64_t plane = t->plane;
   const real *centre = t->rows[radius] + radius + x;
   reals totals[TOGETHER];
-  UNROLLED(k, TOGETHER) totals[k] = all((real)1 / (1 << HEADROOM));
+  UNROLLED (k, TOGETHER)
+    totals[k] = all((real)1 / (1 << HEADROOM));
   for (int64_t k = 0; k < channels * TOGETHER; k++)
     sums[k] = all(0);
-#define CHANGE(c, k) (load(other + (c) * plane + (k) * REAL_LANES) - load(centre + (c) * plane + (k) * REAL_LANES))
+#define CHANGE(c, k)                                                                               \
+  (load(other + (c) * plane + (k) * REAL_LANES) - load(centre + (c) * plane + (k) * REAL_LANES))
   for (int dy = -radius; dy <= radius; dy++)
     for (int reach = t->reaches[radius + dy], dx = -reach; dx <= reach; dx++) {
       if (!dx && !dy)
@@ -82,26 +90,29 @@ PC_INLINE void average(bool is_float, int64_t channels, reals *restrict sums,
       const reals far = all((real)(dx * dx + dy * dy) * t->falloff);
       reals z[TOGETHER];
       words counts[TOGETHER];
-      UNROLLED(k, TOGETHER) {
+      UNROLLED (k, TOGETHER) {
         z[k] = channels > 1 ? magnitude_of(CHANGE(0, k)) : CHANGE(0, k);
         for (int64_t c = 1; c < channels; c++)
           z[k] += magnitude_of(CHANGE(c, k));
         z[k] *= t->scale;
       }
-      UNROLLED(k, TOGETHER) z[k] = product_plus(is_float, z[k], z[k], far);
-      UNROLLED(k, TOGETHER) counts[k] = is_float ? (words)(z[k] < (real)NEGLIGIBLE) : ~(words){0};
-      UNROLLED(k, TOGETHER) z[k] = no_more(z[k], NEGLIGIBLE);
+      UNROLLED (k, TOGETHER)
+        z[k] = product_plus(is_float, z[k], z[k], far);
+      UNROLLED (k, TOGETHER)
+        counts[k] = is_float ? (words)(z[k] < (real)NEGLIGIBLE) : ~(words){0};
+      UNROLLED (k, TOGETHER)
+        z[k] = no_more(z[k], NEGLIGIBLE);
       to_weights(is_float, z);
-      UNROLLED(k, TOGETHER) {
+      UNROLLED (k, TOGETHER) {
         const reals weight = only_where(counts[k], z[k]);
         totals[k] += weight;
         for (int64_t c = 0; c < channels; c++)
-          sums[c * TOGETHER + k] = product_plus(is_float, weight, only_where(counts[k], CHANGE(c, k)),
-                                                sums[c * TOGETHER + k]);
+          sums[c * TOGETHER + k] = product_plus(
+              is_float, weight, only_where(counts[k], CHANGE(c, k)), sums[c * TOGETHER + k]);
       }
     }
 #undef CHANGE
-  UNROLLED(k, TOGETHER)
+  UNROLLED (k, TOGETHER)
     for (int64_t c = 0, at = k * REAL_LANES; c < channels; c++, at += plane)
       REAL(store)(t->means + x + at,
                   to_vreal(load(centre + at) + sums[c * TOGETHER + k] * (1 / totals[k])));

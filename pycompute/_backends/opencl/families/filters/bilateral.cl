@@ -87,7 +87,8 @@ kernel void bilateral(TENSOR2(in), TENSOR2(out), long height, long width, long t
     const value share = WORKING_SIZE == 8 ? 1 / total : quotient(1, total);
     STORE_PIXEL(result, first + k, LOAD_PIXEL(value, centre, first + k) + sums[k] * share);
 #else
-    result[k] = convert_uchar_sat_rte((float)(sums[k] + CENTRE_WEIGHT * centre[k]) * quotient(1, total));
+    result[k] =
+        convert_uchar_sat_rte((float)(sums[k] + CENTRE_WEIGHT * centre[k]) * quotient(1, total));
 #endif
   }
 }
