@@ -41,6 +41,7 @@ from pycompute._ops.features.harris import harris_score as harris_score
 from pycompute._ops.features.hog import BlockNorm as BlockNorm
 from pycompute._ops.features.hog import hog_descriptor as hog_descriptor
 from pycompute._ops.features.hog import hog_detect as hog_detect
+from pycompute._ops.filters.bilateral import bilateral_filter as bilateral_filter
 from pycompute._ops.filters.box import box_blur as box_blur
 from pycompute._ops.filters.correlation import filter2d as filter2d
 from pycompute._ops.filters.gaussian import gaussian_blur as gaussian_blur
