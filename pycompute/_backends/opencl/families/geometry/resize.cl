@@ -1,4 +1,4 @@
-// Resizing with a few taps, with the arithmetic of csrc/image/geometry/resize_weighted.c. A
+// Resizing with a few taps, with the arithmetic of csrc/image/resize/weighted.c. A
 // work-item makes a pixel. Each table has a row for each output index: the first tap, the number of
 // taps, and their weights.
 #include "range.cl"

@@ -17,7 +17,7 @@ GROUP = (64, 4)
 
 
 def _taps(part: slice, n: int, m: int, kind: int, dtype: DType) -> np.ndarray[Any, Any]:
-    """The table that resize.cl reads, from n to m pixels. See csrc/image/geometry/taps.h."""
+    """The table that resize.cl reads, from n to m pixels. See csrc/image/resize/taps.h."""
     i = np.arange(part.start, part.stop, dtype=np.int64)[:, None]
     if kind == NEAREST:
         return np.asarray((2 * i + 1) * n // (2 * m), np.int32)

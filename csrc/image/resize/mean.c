@@ -1,6 +1,6 @@
 // Area resizing by large factors, where short weights and float32 sums would lose too much. Rows
 // are summed down in float64 with whole weights, and then the one row of sums is summed across.
-#include "image/geometry/taps.h"
+#include "image/resize/taps.h"
 #include "simd/simd.h"
 
 enum { ROWS_AT_ONCE = 16 }; // more would be too many streams for the prefetchers

@@ -1,7 +1,7 @@
 // Nearest-neighbour resizing: each piece of a row is one lookup.
 //
 // Build: VBMI and VNNI
-#include "image/geometry/columns.h"
+#include "image/resize/columns.h"
 
 PC_INLINE void pick_vector(char *out, const char *row, column_table table, int64_t vector,
                            int64_t piece_size) {

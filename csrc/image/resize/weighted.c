@@ -5,7 +5,7 @@
 // Build: VBMI and VNNI
 #include <math.h>
 
-#include "image/geometry/columns.h"
+#include "image/resize/columns.h"
 #include "platform/overflow.h"
 
 enum { RING_BITS = 7, SUM_BITS = RING_BITS + WEIGHT_BITS - 15 };

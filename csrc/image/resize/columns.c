@@ -1,5 +1,5 @@
 // Build: VBMI and VNNI
-#include "image/geometry/columns.h"
+#include "image/resize/columns.h"
 
 // Whether one load always holds what a term needs for `pixels` neighbouring output pixels.
 static bool load_holds(const column_plan *plan, int64_t pixels) {

@@ -2,8 +2,8 @@
 // of a piece loads PIECE bytes of the source row, and a lookup puts its taps in their lanes.
 #pragma once
 
-#include "image/geometry/pieces.h"
-#include "image/geometry/taps.h"
+#include "image/resize/pieces.h"
+#include "image/resize/taps.h"
 
 enum { MAX_TAPS = 16 }; // of a pixel, along each axis
 
