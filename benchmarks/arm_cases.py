@@ -59,7 +59,7 @@ def on_images() -> Iterator[Case]:
         "filter2d 3x3": partial(pc.filter2d, gray, np.arange(9).reshape(3, 3) - 3, divisor=9),
         "pyramid_down": partial(pc.pyramid_down, gray),
         "blur, Sobel, magnitude, threshold": partial(pc.pipeline(edges), gray),
-        "resize RGB to two thirds": partial(pc.resize, rgb, (85, 1280)),
+        "resize RGB to two thirds": partial(pc.resize, rgb, (85, 1280), antialias=False),
         "remap RGB": partial(pc.remap, rgb, x, y),
         "warp_affine gray": partial(pc.warp_affine, gray, tilt, STRIP),
         "integral": partial(pc.integral, gray),

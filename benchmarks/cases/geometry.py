@@ -67,7 +67,7 @@ def resize(size: Size, form: str, factor: float, interpolation: str = "bilinear"
     out = np.empty(shape + src.shape[2:], src.dtype)
     call = partial(cv2.resize, src, shape[::-1], out)
     peers = {"OpenCV": partial(call, interpolation=FLAGS[interpolation])}
-    options, agree = {"interpolation": interpolation}, None
+    options, agree = {"interpolation": interpolation, "antialias": False}, None
     if interpolation == "nearest":
         peers["OpenCV, exact"] = partial(call, interpolation=cv2.INTER_NEAREST_EXACT)
         agree = similar_means

@@ -35,7 +35,7 @@ def crop() -> Pair:
             yield image[top : top + height, left : left + width]
 
     def ours(view: np.ndarray) -> np.ndarray:
-        return pc.resize(view, (224, 224))
+        return pc.resize(view, (224, 224), antialias=False)
 
     def theirs(view: np.ndarray) -> np.ndarray:
         return cv2.resize(view, (224, 224))

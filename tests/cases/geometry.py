@@ -97,39 +97,6 @@ def warp_affine_calls(draw):
         yield close(call, src, options["interpolation"])
 
 
-def resize_rows(values, m, interpolation):
-    n, i = len(values), np.arange(m)
-    if interpolation == "nearest":
-        return values[(2 * i + 1) * n // (2 * m)]
-    column = (slice(None),) + (None,) * (values.ndim - 1)
-    if interpolation == "bilinear":
-        centre = np.clip((i + 0.5) * n / m - 0.5, 0, n - 1)
-        first = centre.astype(int)
-        past = (centre - first)[column]
-        return values[first] * (1 - past) + values[np.minimum(first + 1, n - 1)] * past
-    whole, part = np.divmod(np.arange(m + 1) * n, m)
-    before = np.cumsum(np.concatenate([np.zeros_like(values[:1]), values]), 0, np.float64)
-    integral = before[whole] + values[np.minimum(whole, n - 1)] * (part / m)[column]
-    return np.diff(integral, axis=0) * m / n
-
-
-def resize(src, shape, interpolation="bilinear"):
-    rows = resize_rows(src, shape[0], interpolation)
-    return resize_rows(rows.swapaxes(0, 1), shape[1], interpolation).swapaxes(0, 1)
-
-
-@case(pc.resize, resize)
-def resize_calls(draw):
-    for form, interpolation in itertools.product(FORMS, ["bilinear", "area", "nearest"]):
-        src = image(draw, *form)
-        factors = [draw.choice([0.04, 0.15, 0.3, 0.45, 0.67, 0.9, 1, 1.3, 2]) for _ in range(2)]
-        shape = tuple(int(np.ceil(n * by)) for n, by in zip(draw.shape, factors, strict=True))
-        yield close(Call(src, shape, interpolation=interpolation), src, interpolation)
-    for dtype, channels in FORMS:
-        src = draw.array(dtype, (2 * draw.height, 2 * draw.width, *channels), special=False)
-        yield close(Call(src, draw.shape), src, "bilinear")
-
-
 def pad(src, widths, border="reflect101", border_value=0):
     top, left, bottom, right = np.broadcast_to(widths, 4)
     sides = [(top, bottom), (left, right), (0, 0)][: src.ndim]

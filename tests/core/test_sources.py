@@ -62,7 +62,7 @@ SHARED_ENUMS = {
     "dtype": ([dtype_name(each) for each in DTYPES], "kernel.h"),
     "rounding": (names(pc.RoundingPolicy), "elementwise/rounding.h common.cl"),
     "border": (names(pc.BorderMode), "image/image.h common.cl"),
-    "interpolation": (names(pc.Interpolation), "image/geometry/taps.h"),
+    "interpolation": (names(pc.Interpolation), "image/resize/taps.h"),
     "arrangement": (constant_names(Arrangement), "image/color/formats.h color/convert.cl"),
     "storage": (constant_names(Storage), "image/color/planes.h"),
     "block norm": (names(pc.BlockNorm), "image/features/hog_descriptor.c features/hog.cl"),

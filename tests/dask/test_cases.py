@@ -19,7 +19,7 @@ REFUSED = """
     depthwise_conv2d dequantize dynamic_quantize fast_corners fully_connected_gradient gemmlowp
     harris_corners hog_descriptor hog_detect im2col integral l2_normalize local_response_norm
     locally_connected optical_flow pad permute pool quantize quantize_down quantized_conv2d remap
-    resize roi_pool softmax softmax_gradient spmm spmv spsv warp_affine
+    roi_pool softmax softmax_gradient spmm spmv spsv warp_affine
     label regions
 """.split()  # noqa: SIM905
 COLOUR = ["channel_combine", "channel_extract", "color_convert"]

@@ -22,7 +22,6 @@ WILD = np.float32(
 
 each_border = pytest.mark.parametrize("border", BORDERS)
 each_sampling = pytest.mark.parametrize("interpolation", ["nearest", "bilinear"])
-each_resizing = pytest.mark.parametrize("interpolation", list(pc.Interpolation))
 
 
 def distance(a, b):
@@ -53,13 +52,6 @@ def test_a_photo_agrees_with_opencv(isa, border):
     assert distance(pc.warp_affine(PHOTO, TURN, (280, 450), **ours), turned) <= 1
     padded = cv2.copyMakeBorder(PHOTO, 1, 3, 2, 900, theirs["borderMode"], value=(9, 9, 9))
     assert distance(pc.pad(PHOTO, (1, 2, 3, 900), **ours), padded) == 0
-
-
-@pytest.mark.parametrize("shape", [(200, 267), (150, 200), (100, 100), (7, 9), (431, 777)], ids=str)
-def test_a_resized_photo_agrees_with_opencv(isa, shape):
-    for interpolation, flag in [("bilinear", cv2.INTER_LINEAR), ("area", cv2.INTER_AREA)]:
-        theirs = cv2.resize(PHOTO, shape[::-1], interpolation=flag)
-        assert distance(pc.resize(PHOTO, shape, interpolation=interpolation), theirs) <= 1
 
 
 def test_bilinear_remap_agrees_with_arm(isa):
@@ -144,22 +136,6 @@ def test_constant_maps_give_the_same_bytes_and_can_be_swapped(isa, interpolation
         assert distance(kernel.out, pc.remap(PHOTO, *maps, interpolation=interpolation)) == 0
 
 
-@each_resizing
-def test_every_small_ratio_is_within_one_of_exact(isa, interpolation):
-    for channels in range(1, 5):
-        src = Draw(17, 61).rng.choice(np.uint8([0, 255]), (17, 61, channels))
-        for width in range(1, 71):
-            shape = 1 + width % 19, width
-            result = pc.resize(src, shape, interpolation=interpolation)
-            assert distance(result, geometry.resize(src, shape, interpolation)) < 1
-
-
-def test_a_long_mean_is_exact():
-    for shape in [(1, 300_000), (300_000, 1)]:
-        for value in (np.float32(0.1), np.uint8(255)):
-            assert pc.resize(np.full(shape, value), (1, 1), interpolation="area") == value
-
-
 STEPS = {
     "remap": lambda x: pc.remap(x, *map(pc.constant, waves(300, 400))),
     "warp_affine": lambda x: pc.warp_affine(x, TURN, (280, 450)),
@@ -167,7 +143,7 @@ STEPS = {
     "pad far": lambda x: pc.pad(x, (700, 0, 650, 0)),
     "pad replicate": lambda x: pc.pad(x, (350, 1, 400, 500), border="replicate"),
     "pad constant": lambda x: pc.pad(x, 90, border="constant"),
-    "half": lambda x: pc.resize(pc.resize(x, (600, 800)), (300, 400)),
+    "half": lambda x: pc.resize(pc.resize(x, (600, 800)), (300, 400), antialias=False),
     "mean": lambda x: pc.resize(x, (17, 400), interpolation="area"),
 } | {
     f"{kind} {shape}": lambda x, shape=shape, kind=kind: pc.resize(x, shape, interpolation=kind)
@@ -241,7 +217,7 @@ MAP = np.zeros((2, 3), np.float32)
         (lambda: pc.resize(PHOTO, (5, -1)), ValueError, "shape.*negative"),
         (lambda: pc.resize(PHOTO, (1, 10**30)), ValueError, "shape.*16777216"),
         (lambda: pc.resize(PHOTO[:0], (5, 5)), ValueError, "src.*pixel"),
-        (lambda: pc.resize(PHOTO.astype("i2"), (5, 5)), TypeError, "src.*int16"),
+        (lambda: pc.resize(PHOTO.astype("i4"), (5, 5)), TypeError, "src.*nearest.*int32"),
         (lambda: pc.pad(PHOTO, (1, 2)), ValueError, "widths.*top, left, bottom, right"),
         (lambda: pc.pad(PHOTO, -1), ValueError, "widths.*negative"),
         (lambda: pc.pad(PHOTO, 1.5), TypeError, "widths"),

@@ -36,11 +36,17 @@ def test_an_identity_gives_the_input_even_beside_nan():
     assert_identical(on_device(pc.remap)(src, x, y), src)
 
 
-@pytest.mark.parametrize("interpolation", ["bilinear", "area"])
+@pytest.mark.parametrize("interpolation", ["bilinear", "area", "lanczos"])
 def test_small_ratios_have_the_cpus_bytes(interpolation):
     for n, m in itertools.product([1, 2, 6, 31], [1, 3, 7, 40]):
         check(pc.resize, Draw(n, 2 * m).array("uint8"), (m, n), interpolation=interpolation)
-    check(pc.resize, Draw(20, 66).array("uint8"), (10, 33), interpolation=interpolation)
+    check(
+        pc.resize,
+        Draw(20, 66).array("uint8"),
+        (10, 33),
+        interpolation=interpolation,
+        antialias=False,
+    )
 
 
 def test_long_means():

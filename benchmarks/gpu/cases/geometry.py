@@ -20,7 +20,7 @@ def resize(size: Size) -> Workload:
     src, shape = random("float32", *size), (size[0] * 2 // 3, size[1] * 2 // 3)
     peer = partial(functional.interpolate, src[None, None], shape, mode="bilinear")
     # The peer's coordinates are float32.
-    return Workload(pc.resize, (src, shape), {"torch": peer}, tolerance=0.02)
+    return Workload(pc.resize, (src, shape), {"torch": peer}, {"antialias": False}, tolerance=0.02)
 
 
 @benchmark("warp_affine uint8, bilinear", SIZES)

@@ -22,20 +22,18 @@ column_plan plan_columns(const pc_job *job) {
   const resize_params *params = job->params;
   const pc_view *source = job->in[0];
   const bool weighted = params->interpolation != NEAREST;
-  column_plan plan = {axis_of(job, 1, params->interpolation), pc_channels(source), source->itemsize,
+  column_plan plan = {axis_of(job, 1),
+                      source->shape[1],
+                      job->out[0]->shape[1],
+                      pc_channels(source),
+                      source->itemsize,
                       .lane_size = weighted ? 4 : source->itemsize,
                       .taps_per_term = weighted && source->dtype == PC_U8 ? 2 : 1};
   plan.terms = pc_divide_up(params->taps[1], plan.taps_per_term);
-  plan.piece = longest_piece(&plan);
-  plan.vectors = pc_divide_up(plan.axis.to * plan.channels, plan.piece * PIECES);
+  plan.piece = has_wide_pixels(&plan) ? 1 : longest_piece(&plan);
+  plan.vectors = pc_divide_up(plan.width * plan.channels, plan.piece * PIECES);
   return plan;
 }
-
-// The taps of one output pixel. A weight has the bits of a float, or is in fixed point.
-typedef struct {
-  int64_t first, count;
-  int32_t weights[MAX_TAPS];
-} pixel_taps;
 
 static void find_taps(const column_plan *plan, int64_t x, pixel_taps *pixel) {
   const taps across = taps_at(plan->axis, x);
@@ -55,11 +53,11 @@ PC_INLINE void pack_lane(const column_plan *plan, const pixel_taps *pixel, int c
                          column_table table, int part, int i, int itemsize, int taps_per_term) {
   const int pixel_size = plan->channels * itemsize;
   for (int term = 0; term < plan->terms && !i; term++) {
-    const int64_t wanted = (pixel->first + term * taps_per_term) * pixel_size;
-    table.offsets[term][part] = pc_max(pc_min(wanted, plan->axis.from * pixel_size - PIECE), 0);
+    const int64_t wanted = ((int64_t)pixel->first + term * taps_per_term) * pixel_size;
+    table.offsets[term][part] = pc_max(pc_min(wanted, plan->source_width * pixel_size - PIECE), 0);
   }
-  int64_t from = pixel->first * pixel_size + channel * itemsize;
-  for (unsigned k = 0; k < pixel->count; k++, from += pixel_size) {
+  int64_t from = (int64_t)pixel->first * pixel_size + channel * itemsize;
+  for (unsigned k = 0; k < (unsigned)pixel->count; k++, from += pixel_size) {
     const int term = k / taps_per_term;
     const int at = part * PIECE + i * plan->lane_size + k % taps_per_term * (4 / taps_per_term);
     const int within = from - table.offsets[term][part];
@@ -77,7 +75,7 @@ PC_INLINE void pack_lanes(const column_plan plan, void *packed, int itemsize, in
   column_table table = open_table(&plan, packed, 0);
   uint64_t piece = 0;
   int i = 0;
-  for (int64_t x = 0; x < plan.axis.to; x++) {
+  for (int64_t x = 0; x < plan.width; x++) {
     find_taps(&plan, x, &pixel);
     for (int channel = 0; channel < plan.channels; channel++) {
       pack_lane(&plan, &pixel, channel, table, piece % PIECES, i, itemsize, taps_per_term);
@@ -90,6 +88,11 @@ PC_INLINE void pack_lanes(const column_plan plan, void *packed, int itemsize, in
 // Lanes without a tap look up a zero, so a NaN beside them does no harm.
 void pack_columns(const pc_job *job, void *packed) {
   const column_plan plan = plan_columns(job);
+  if (has_wide_pixels(&plan)) {
+    for (int64_t x = 0; x < plan.width; x++)
+      find_taps(&plan, x, (pixel_taps *)packed + x);
+    return;
+  }
   memset(packed, 0, table_size(&plan));
   memset(packed, ZERO_BYTE, plan.vectors * plan.terms * VECTOR_BYTES);
   if (plan.taps_per_term == 2)

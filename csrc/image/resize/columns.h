@@ -7,18 +7,9 @@
 
 enum { MAX_TAPS = 16 }; // of a pixel, along each axis
 
-// The inputs are the source and a dummy constant. Packed data is cached with a kernel's constant
-// inputs, so the table needs one.
-typedef struct {
-  int64_t interpolation;
-  int64_t taps[2]; // the most that a pixel has, down and across
-} resize_params;
-
-static const pc_field resize_fields[] = {
-    PC_FIELD(resize_params, interpolation), PC_FIELD(resize_params, taps), {0}};
-
 typedef struct {
   resized_axis axis;
+  int64_t source_width, width; // of the operands
   int channels, itemsize;
   int lane_size;     // in bytes
   int taps_per_term; // two for uint8, whose lanes hold pairs of 16-bit values
@@ -34,10 +25,23 @@ typedef struct {
   int32_t (*offsets)[PIECES];
 } column_table;
 
+// The taps of one output pixel. A weight has the bits of a float, or is in fixed point.
+typedef struct {
+  int32_t first, count;
+  int32_t weights[MAX_TAPS];
+} pixel_taps;
+
+// A piece cannot hold the taps of such a pixel, so the table only has its `pixel_taps`.
+PC_INLINE bool has_wide_pixels(const column_plan *plan) {
+  return plan->axis.kind == NEAREST ? plan->channels * plan->itemsize > BLOCK : plan->channels > 4;
+}
+
 column_plan plan_columns(const pc_job *job) PC_SYMBOL(plan_columns);
 void pack_columns(const pc_job *job, void *packed) PC_SYMBOL(pack_columns);
 
 PC_INLINE int64_t table_size(const column_plan *plan) {
+  if (has_wide_pixels(plan))
+    return plan->width * sizeof(pixel_taps);
   const int64_t entry = VECTOR_BYTES * (plan->axis.kind == NEAREST ? 1 : 2) + 4 * PIECES;
   return plan->vectors * plan->terms * entry;
 }

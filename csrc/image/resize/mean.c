@@ -64,7 +64,7 @@ PC_INLINE void sum_down(double *sums, const char *first, int64_t stride, taps do
 
 PC_INLINE void mean_rows(const pc_job *job, const pc_window *window, bool real) {
   const pc_view *source = job->in[0];
-  const resized_axis vertical = axis_of(job, 0, AREA), horizontal = axis_of(job, 1, AREA);
+  const resized_axis vertical = axis_of(job, 0), horizontal = axis_of(job, 1);
   const int channels = pc_channels(source);
   const taps rightmost = taps_at(horizontal, window->stop[1] - 1);
   const int64_t left = taps_at(horizontal, window->start[1]).first;
@@ -107,4 +107,4 @@ static void prepare(const pc_job *job, pc_needs *needs) {
   needs->scratch = (job->in[0]->shape[1] * pc_channels(job->in[0]) + F32_LANES) * sizeof(double);
 }
 
-PC_KERNELS({"resize_mean", resize_mean, .prepare = prepare});
+PC_KERNELS({"resize_mean", resize_mean, NULL, resize_fields, sizeof(resize_params), prepare});

@@ -31,18 +31,27 @@ PC_INLINE void pick_row(char *out, const char *row, column_table table, int64_t 
   }
 }
 
+PC_INLINE void copy_pixels(char *out, const char *row, const pixel_taps *pixels,
+                           const pc_window *window, int64_t size) {
+  for (int64_t x = window->start[1], stop = window->stop[1]; x < stop; x++)
+    copy_short(out + x * size, row + pixels[x].first * size, size);
+}
+
 PC_FUNCTION(resize_nearest, const pc_job *job, const pc_window *window) {
   const pc_view *source = job->in[0], *result = job->out[0];
   const column_plan plan = plan_columns(job);
-  const column_table table = open_table(&plan, job->packed, 0);
+  const column_table table =
+      has_wide_pixels(&plan) ? (column_table){0} : open_table(&plan, job->packed, 0);
   const int size = pc_pixel_size(source), piece_size = plan.piece * plan.itemsize;
   const int64_t start = window->start[1] * size, stop = window->stop[1] * size;
   char spare[PIECE] = {0};
   for (int64_t y = window->start[0], previous = -1; y < window->stop[0]; y++) {
-    const int64_t from = taps_at(axis_of(job, 0, NEAREST), y).first;
+    const int64_t from = taps_at(axis_of(job, 0), y).first;
     char *out = pc_row(result, y);
     if (from == previous)
       memcpy(out + start, (char *)pc_row(result, y - 1) + start, stop - start);
+    else if (has_wide_pixels(&plan))
+      copy_pixels(out, pc_row(source, from), job->packed, window, size);
     else if (piece_size == PIECE)
       pick_row(out, loadable_row(source, from, spare), table, start, stop, PIECE);
     else

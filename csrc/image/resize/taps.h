@@ -4,12 +4,34 @@
 #include "image/image.h"
 
 // In the order of pycompute.Interpolation.
-typedef enum { NEAREST, BILINEAR, AREA } interpolation;
+typedef enum { NEAREST, BILINEAR, AREA, BICUBIC, LANCZOS } interpolation;
 
 enum { WEIGHT_BITS = 14, WEIGHT_ONE = 1 << WEIGHT_BITS };
 
+// Each pair is for the rows and the columns. The operands may be parts of a larger source and
+// result. A kernel with a table has a second input, a dummy constant, since packed data is kept
+// with one.
 typedef struct {
-  int64_t from, to; // lengths
+  int64_t interpolation, antialias;
+  int64_t down_first;                       // the order of the two passes
+  int64_t taps[2];                          // the most that a pixel has
+  int64_t source_size[2], result_size[2];   // of the whole images
+  int64_t source_start[2], result_start[2]; // of the operands in them
+} resize_params;
+
+static const pc_field resize_fields[] = {PC_FIELD(resize_params, interpolation),
+                                         PC_FIELD(resize_params, antialias),
+                                         PC_FIELD(resize_params, down_first),
+                                         PC_FIELD(resize_params, taps),
+                                         PC_FIELD(resize_params, source_size),
+                                         PC_FIELD(resize_params, result_size),
+                                         PC_FIELD(resize_params, source_start),
+                                         PC_FIELD(resize_params, result_start),
+                                         {0}};
+
+typedef struct {
+  int64_t from, to; // the whole lengths
+  int64_t source_start, result_start;
   interpolation kind;
 } resized_axis;
 
@@ -19,11 +41,14 @@ typedef struct {
   int64_t first, count, head, body, total;
 } taps;
 
-PC_INLINE resized_axis axis_of(const pc_job *job, int axis, interpolation kind) {
-  return (resized_axis){job->in[0]->shape[axis], job->out[0]->shape[axis], kind};
+PC_INLINE resized_axis axis_of(const pc_job *job, int axis) {
+  const resize_params *params = job->params;
+  return (resized_axis){params->source_size[axis], params->result_size[axis],
+                        params->source_start[axis], params->result_start[axis],
+                        params->interpolation};
 }
 
-PC_INLINE taps taps_at(resized_axis axis, int64_t i) {
+PC_INLINE taps taps_in_whole(resized_axis axis, int64_t i) {
   const int64_t n = axis.from, m = axis.to;
   if (axis.kind == NEAREST)
     return (taps){(2 * i + 1) * n / (2 * m), 1, 1, 1, 1};
@@ -34,6 +59,13 @@ PC_INLINE taps taps_at(resized_axis axis, int64_t i) {
   }
   const int64_t first = i * n / m;
   return (taps){first, pc_divide_up((i + 1) * n, m) - first, (first + 1) * m - i * n, m, n};
+}
+
+// For NEAREST, BILINEAR without antialiasing, and AREA. Pixels are counted in the operands.
+PC_INLINE taps taps_at(resized_axis axis, int64_t i) {
+  taps found = taps_in_whole(axis, axis.result_start + i);
+  found.first -= axis.source_start;
+  return found;
 }
 
 // The weight of the first k taps together.

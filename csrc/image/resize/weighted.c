@@ -87,6 +87,51 @@ PC_FUNCTION(resize_across, char *const out[2], const char *const rows[2], column
     across_typed(out, rows, table, vectors, ahead, plan, true);
 }
 
+// A vector of channels, of which only `left` values remain in the row.
+PC_INLINE vint load_channels(const char *from, int64_t left, bool real) {
+  char spare[VECTOR_BYTES] = {0};
+  if (left < I32_LANES) {
+    copy_short(spare, from, left * (real ? 4 : 1));
+    return real ? v_load(spare) : i32_load_u8(spare);
+  }
+  return real ? v_load(from) : i32_load_u8(from);
+}
+
+// Stores that reach past a pixel are overwritten by the next one.
+PC_INLINE void across_channels(char *const targets[2], const char *const sources[2],
+                               const pixel_taps *pixel, int64_t count, const column_plan *plan,
+                               bool real) {
+  const char *const rows[2] = {sources[0], sources[1]};
+  char *const out[2] = {targets[0], targets[1]};
+  const int64_t channels = plan->channels, length = plan->source_width * channels;
+  for (int64_t x = 0; x < count; x++, pixel++)
+    for (int64_t channel = 0; channel < channels; channel += I32_LANES) {
+      const vint none = real ? f32_bits(f32_splat(-0.f)) : v_zero();
+      vint sums[2] = {none, none};
+      int64_t at = pixel->first * channels + channel;
+      for (int tap = 0; tap < pixel->count; tap++, at += channels)
+        for (int k = 0; k < 2; k++)
+          sums[k] =
+              add_term(sums[k], load_channels(rows[k] + at * (real ? 4 : 1), length - at, real),
+                       i32_splat(pixel->weights[tap]), false, real);
+      const int64_t to = (x * channels + channel) * (real ? 4 : 2);
+      if (real)
+        v_store(out[0] + to, sums[0]), v_store(out[1] + to, sums[1]);
+      else
+        store_halves(out[0] + to, out[1] + to,
+                     i16_from_i32(i32_shr(sums[0], WEIGHT_BITS - RING_BITS),
+                                  i32_shr(sums[1], WEIGHT_BITS - RING_BITS)));
+    }
+}
+
+PC_FUNCTION(resize_across_channels, char *const out[2], const char *const rows[2],
+            const pixel_taps *pixels, int64_t count, const column_plan *plan) {
+  if (plan->itemsize == 1)
+    across_channels(out, rows, pixels, count, plan, false);
+  else
+    across_channels(out, rows, pixels, count, plan, true);
+}
+
 typedef struct {
   const char *row;
   vint weight;
@@ -149,7 +194,7 @@ static double wide_mean(const pc_view *source, taps down, taps across, int chann
 // Rounded weights may add up to a little over 1, which overflows on the largest floats.
 static void repair(const pc_job *job, const pc_window *window, const column_plan *plan) {
   for (int64_t y = window->start[0]; y < window->stop[0]; y++) {
-    const taps down = taps_at(axis_of(job, 0, plan->axis.kind), y);
+    const taps down = taps_at(axis_of(job, 0), y);
     float *out = (float *)pc_row(job->out[0], y) + window->start[1] * plan->channels;
     for (int64_t x = window->start[1]; x < window->stop[1]; x++)
       for (int channel = 0; channel < plan->channels; channel++, out++)
@@ -163,13 +208,14 @@ static void repair(const pc_job *job, const pc_window *window, const column_plan
 static void resize_weighted(const pc_job *job, const pc_window *window) {
   const pc_view *source = job->in[0];
   const column_plan plan = plan_columns(job);
-  const resized_axis vertical = axis_of(job, 0, plan.axis.kind);
+  const resized_axis vertical = axis_of(job, 0);
   const bool real = source->dtype == PC_F32;
   const int64_t start = window->start[1] * plan.channels, stop = window->stop[1] * plan.channels;
   const int64_t step = PIECES * plan.piece, first = start / step;
   const int64_t vectors = pc_divide_up(stop, step) - first, stride = ring_stride(&plan);
-  const int64_t skipped = start % step * ring_itemsize(&plan);
-  const column_table table = open_table(&plan, job->packed, first);
+  const bool is_wide = has_wide_pixels(&plan);
+  const int64_t skipped = is_wide ? 0 : start % step * ring_itemsize(&plan);
+  const column_table table = is_wide ? (column_table){0} : open_table(&plan, job->packed, first);
   const taps bottom = taps_at(vertical, window->stop[0] - 1);
   const int64_t last_row = bottom.first + bottom.count - 1;
   char *ring = job->scratch, spare[2][PIECE] = {0};
@@ -184,7 +230,11 @@ static void resize_weighted(const pc_job *job, const pc_window *window) {
       char *const out[2] = {ring + next % slots * stride, ring + (next + 1) % slots * stride};
       const char *const pair[2] = {loadable_row(source, next, spare[0]),
                                    loadable_row(source, pc_min(next + 1, last_row), spare[1])};
-      resize_across(out, pair, table, vectors, ahead, &plan);
+      if (is_wide)
+        resize_across_channels(out, pair, (const pixel_taps *)job->packed + window->start[1],
+                               window->stop[1] - window->start[1], &plan);
+      else
+        resize_across(out, pair, table, vectors, ahead, &plan);
     }
     row_tap rows[MAX_TAPS];
     for (int k = 0; k < down.count; k++)

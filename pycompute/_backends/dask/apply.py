@@ -10,6 +10,7 @@ from pycompute._backends.dask.axes import Axis, find_cuts, follow_chunks, is_loc
 from pycompute._backends.dask.expressions import as_configured
 from pycompute._backends.dask.joining import run_join
 from pycompute._backends.dask.reductions import reducer_of, run_reduction
+from pycompute._backends.dask.resizing import run_resize
 from pycompute._backends.dask.statistics import STATISTICS, run_statistic
 from pycompute._backends.dask.steps import Step, Steps, reshaped, take_view
 from pycompute._backends.dask.tiles import as_lazy, run_in_tiles
@@ -17,12 +18,13 @@ from pycompute._graph.operation import Operation
 from pycompute._graph.tensors import Tensor
 from pycompute._ops.batches import IMAGE_AXES
 from pycompute._ops.expressions.reductions import reduction
+from pycompute._ops.geometry.resizing import resize
 from pycompute._ops.nn.copies import concatenate, reshape
 from pycompute._pycompute import map_leaves
 
 SUPPORTED = (
     "element-wise operations, filters, pyramids, per-pixel colour conversions, batches of matrices,"
-    " concatenate, reshape, reduce, histogram, mean_stddev, min_max_location, otsu_level,"
+    " resize, concatenate, reshape, reduce, histogram, mean_stddev, min_max_location, otsu_level,"
     " equalize_histogram, and pipelines of these and of NumPy's arithmetic and reductions"
 )
 
@@ -32,8 +34,8 @@ def apply(op: Operation[...], /, *inputs: Any, **options: Any) -> Any:
 
     It takes element-wise operations, filters, pyramids, per-pixel colour conversions, batches of
     matrices, `concatenate`, `reshape`, `reduce`, `histogram`, `mean_stddev`, `min_max_location`,
-    `otsu_level`, `equalize_histogram`, and pipelines of these and of NumPy's arithmetic and
-    reductions. Any other operation is a `ValueError`.
+    `resize`, `otsu_level`, `equalize_histogram`, and pipelines of these and of NumPy's arithmetic
+    and reductions. Any other operation is a `ValueError`.
     Arrays in memory, constants and numbers may be among the inputs.
 
     For any chunking, integers equal the in-memory result and floats are within the operation's
@@ -70,7 +72,7 @@ def _merging(steps: Sequence[Step], sources: dict[Tensor, Any]) -> set[Step]:
             return any((step.inputs[0], axis) in chunked for axis in reducer_of(step).axes)
         if step.function in STATISTICS:
             return step.inputs[0].ndim <= IMAGE_AXES  # a batch is cut between its images
-        return step.function in (take_view, concatenate, reshape)
+        return step.function in (take_view, concatenate, reshape, resize)
 
     return set(filter(merges, steps))
 
@@ -79,6 +81,8 @@ def _run_whole(step: Step, arrays: Sequence[Array]) -> list[Any]:
     if step.function is concatenate:
         return run_join(step, arrays)
     array = arrays[0]
+    if step.function is resize:
+        return run_resize(step, array)
     if step.function is reshape:
         return [reshaped(array, step.outputs[0].shape)]
     if step.function is take_view:

@@ -9,6 +9,7 @@ from pycompute._backends.dask.joining import axis_of
 from pycompute._backends.dask.steps import Reads, Step, take_view
 from pycompute._graph.nodes import SAME, Read, Span
 from pycompute._graph.tensors import Tensor
+from pycompute._ops.geometry.resizing import resize
 from pycompute._ops.nn.copies import concatenate, reshape
 
 Side: TypeAlias = tuple[Tensor, int]  # one axis of one tensor
@@ -79,7 +80,7 @@ def follow_chunks(step: Step, chunked: set[Side]) -> None:
     if step.function is concatenate:
         axes = {axis for _, axis in _sides(*step.inputs) & chunked} | {axis_of(step)}
         chunked |= {(step.outputs[0], axis) for axis in axes}
-    if step.function is reshape and not chunked.isdisjoint(_sides(*step.inputs)):
+    if step.function in (reshape, resize) and not chunked.isdisjoint(_sides(*step.inputs)):
         chunked |= _sides(*step.outputs)
     if step.function is take_view:
         (base, view), (made,) = step.args, step.outputs

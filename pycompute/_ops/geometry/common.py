@@ -10,11 +10,13 @@ from pycompute._ops.images import Image
 
 @public
 class Interpolation(StrEnum):
-    """How a value between pixels is made. Only `resize` takes `area`."""
+    """How a value between pixels is made. Only `resize` takes the last three."""
 
     NEAREST = "nearest"
     BILINEAR = "bilinear"
     AREA = "area"
+    BICUBIC = "bicubic"
+    LANCZOS = "lanczos"
 
 
 def as_lengths(name: str, value: object, count: int, meaning: str) -> tuple[int, ...]:

@@ -1,60 +1,87 @@
 """Changing an image's size."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.families.geometry.taps import filter_table, short_taps
 from pycompute._backends.opencl.families.images import as_rows, channels_of
 from pycompute._backends.opencl.lowering.job import Job
-from pycompute._graph.tensors import F32, U32, DType
+from pycompute._graph.tensors import F16, F32, F64, I16, U32
 from pycompute._ops.geometry.common import Interpolation
-from pycompute._ops.options import code_of
+from pycompute._ops.geometry.resizing import Method
 
-NEAREST, BILINEAR, AREA = map(code_of, Interpolation)
-WEIGHT_BITS = 14
 GROUP = (64, 4)
+MOST_UNROLLED_CHANNELS = 4
+MIDDLE_TYPES = {Method.FIXED: I16, Method.FLOAT32: F32, Method.FLOAT64: F64}
 
 
-def _taps(part: slice, n: int, m: int, kind: int, dtype: DType) -> np.ndarray[Any, Any]:
-    """The table that resize.cl reads, from n to m pixels. See csrc/image/resize/taps.h."""
-    i = np.arange(part.start, part.stop, dtype=np.int64)[:, None]
-    if kind == NEAREST:
-        return np.asarray((2 * i + 1) * n // (2 * m), np.int32)
-    if kind == BILINEAR:
-        first, past = np.divmod(np.clip((2 * i + 1) * n - m, 0, 2 * m * (n - 1)), 2 * m)
-        count, head, body, total = 1 + (past > 0), 2 * m - past, 2 * m, 2 * m
-    else:
-        first = i * n // m
-        count, head, body, total = -(-(i + 1) * n // m) - first, (first + 1) * m - i * n, m, n
-    running = np.minimum(head + np.arange(count.max()) * body, total)
-    if dtype == F32:
-        weights = (np.diff(running, prepend=0) / total).astype(F32).view(np.int32)
-    else:
-        weights = np.diff(((running << WEIGHT_BITS) + total // 2) // total, prepend=0)
-    return np.hstack([first, count, weights]).astype(np.int32)
+def _resize_with_few_taps(job: Job, kind: Interpolation) -> None:
+    src, whole = job.inputs[0], job.outputs[0]
+    out, channels = whole[job.window[:2]], channels_of(src)
+    tables = [
+        job.table(short_taps(job.window[axis], src.shape[axis], whole.shape[axis], kind, src.dtype))
+        for axis in (1, 0)
+    ]
+    (height, width), dtype = out.shape[:2], src.dtype
+    if kind == "nearest":
+        dtype = np.dtype(f"u{dtype.alignment}")
+        channels *= src.dtype.itemsize // dtype.itemsize
+    source, result = (replace(as_rows(each), dtype=dtype) for each in (src, out))
+    is_unrolled = channels <= MOST_UNROLLED_CHANNELS
+    job.launch(
+        "geometry/resize.cl",
+        "resize",
+        [source, *tables, result, width, height, channels],
+        (width if is_unrolled else width * channels, height),
+        GROUP,
+        any_group=True,
+        T=dtype,
+        CHANNELS=channels if is_unrolled else 0,
+        TAPS=1 if kind == "nearest" else 2 if max(job.attributes["taps"]) <= 2 else 0,
+    )
+
+
+def _resize_in_two_passes(job: Job, kind: Interpolation) -> None:
+    src, whole, attributes = job.inputs[0], job.outputs[0], job.attributes
+    channels, middle = channels_of(src), MIDDLE_TYPES[attributes["method"]]
+    # Only integers must have the bytes of the CPU.
+    middle = F32 if src.dtype in (F16, F32) and not job.device.has_float64 else middle
+    tables, bits, needed = [], [], []
+    for part, n, m in zip(job.window[:2], src.shape, whole.shape, strict=False):
+        runs, weights, own_bits = filter_table(part, n, m, kind, attributes["antialias"], middle)
+        start = int(runs[:, 0].min())
+        needed.append(slice(start, int(runs.sum(1).max())))
+        tables.append([job.table(runs - np.array([start, 0], np.int32)), job.table(weights)])
+        bits.append(own_bits)
+    source, out = as_rows(src[tuple(needed)]), as_rows(whole[job.window[:2]])
+    first = 0 if attributes["down_first"] else 1
+    shapes = (out.shape[0], source.shape[1]), (source.shape[0], out.shape[1])
+    between = job.scratch(shapes[first], middle)
+    for name, axis, read, made, more in (
+        ("first_pass", first, source, between, []),
+        ("resize", 1 - first, between, out, [source, *tables[0]]),
+    ):
+        size = made.shape[::-1]
+        job.launch(
+            "geometry/resize_filtered.cl",
+            name,
+            [read, *tables[axis], made, *size, channels, bits[axis], *more],
+            size,
+            GROUP,
+            any_group=True,
+            PIXEL=src.dtype,
+            MIDDLE=middle,
+            DOWN_FIRST=attributes["down_first"],
+        )
 
 
 @launcher("resize")
 def resize(job: Job) -> None:
-    src, whole = job.inputs[0], job.outputs[0]
-    out, kind = whole[job.window[:2]], job.attributes["interpolation"]
-    tables = [
-        job.table(_taps(job.window[axis], src.shape[axis], whole.shape[axis], kind, src.dtype))
-        for axis in (1, 0)
-    ]
-    few = max(job.attributes["taps"]) <= 2
-    job.launch(
-        "geometry/resize.cl",
-        "resize",
-        [as_rows(src), *tables, as_rows(out), out.shape[1], out.shape[0]],
-        (out.shape[1], out.shape[0]),
-        GROUP,
-        any_group=True,
-        T=src.dtype,
-        CHANNELS=channels_of(src),
-        TAPS=1 if kind == NEAREST else 2 if few else 0,
-    )
+    kind = list(Interpolation)[job.attributes["interpolation"]]
+    is_short = job.attributes["method"] == Method.SHORT
+    (_resize_with_few_taps if is_short else _resize_in_two_passes)(job, kind)
 
 
 @launcher("resize_mean")
