@@ -38,6 +38,12 @@ def noise(size: Size) -> np.ndarray:
     return np.random.default_rng(0).integers(0, 256, size, np.uint8)
 
 
+def diagonal(size: Size) -> np.ndarray:
+    """A mask that is set but for a line from corner to corner."""
+    y, x = np.indices(size)
+    return x * size[0] // size[1] != y
+
+
 def spiral(size: Size) -> np.ndarray:
     """One faint wall that winds from the top left to the middle, and is bright at its start.
 

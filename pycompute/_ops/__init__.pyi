@@ -94,6 +94,7 @@ from pycompute._ops.rank.morphology import dilate as dilate
 from pycompute._ops.rank.morphology import erode as erode
 from pycompute._ops.regions.components import label as label
 from pycompute._ops.regions.components import regions as regions
+from pycompute._ops.regions.distance import distance_transform as distance_transform
 from pycompute._ops.regions.outlines import contours as contours
 from pycompute._ops.regions.outlines import simplify_polygon as simplify_polygon
 from pycompute._ops.sparse.descriptor import DiagType as DiagType
