@@ -1,8 +1,9 @@
 """What the operations on masks share."""
 
+import math
 from collections.abc import Collection
 
-from pycompute._graph.tensors import DType
+from pycompute._graph.tensors import DType, Shape
 from pycompute._ops.images import Image, as_image
 from pycompute._pycompute import DTYPES
 
@@ -19,6 +20,12 @@ def as_plane(name: str, value: object, dtypes: Collection[DType]) -> Image:
 
 def as_mask(value: object) -> Image:
     mask = as_plane("mask", value, MASK_TYPES)
-    if mask.tensor.size > MAX_PIXELS:
-        raise ValueError(f"mask has shape {mask.tensor.shape}; the most is {MAX_PIXELS} pixels")
+    if max(mask.height, mask.width) > MAX_PIXELS:  # a box could not hold it
+        check_pixel_count(mask.tensor.shape)
     return mask
+
+
+def check_pixel_count(shape: Shape) -> None:
+    """For the back ends that take a mask whole. Under Dask the limit is on each chunk."""
+    if math.prod(shape) > MAX_PIXELS:
+        raise ValueError(f"mask has shape {shape}; the most is {MAX_PIXELS} pixels")

@@ -1,5 +1,7 @@
 // Ridges are marked in `out` as weak or strong. Weak ones that touch are then merged into sets
 // (union-find), and a set that touches a strong one is merged into the set STRONG_SET.
+#include "sets.cl"
+
 enum { WEAK = 1, STRONG = 255, STRONG_SET = 0 };
 enum { LEVEL, UPRIGHT, FALLING, RISING };
 enum {
@@ -92,37 +94,6 @@ kernel GROUP(ITEMS, 1, 1) void find_ridges(TENSOR2(src), MARKS, int squared, int
     ROW(uchar, out, y)[x] = mark;
     if (mark == WEAK)
       START(uint, parents)[LABEL(x, y)] = LABEL(x, y);
-  }
-}
-
-INLINE uint parent_of(volatile global uint *parents, uint label) {
-#if NVIDIA
-  return parents[label];
-#else
-  return atomic_or(parents + label, 0); // OpenCL 1.2 has no atomic load
-#endif
-}
-
-// A parent is less than its child. Each search shortens the path for the others.
-INLINE uint root_of(volatile global uint *parents, uint label) {
-  for (uint child = label; label != STRONG_SET;) {
-    const uint parent = parent_of(parents, label);
-    if (parent == label)
-      break;
-    if (child != label)
-      atomic_min(parents + child, parent);
-    child = label, label = parent;
-  }
-  return label;
-}
-
-// Returns a member of the merged set that is near its root.
-INLINE uint merge(volatile global uint *parents, uint a, uint b) {
-  while (true) {
-    a = root_of(parents, a), b = root_of(parents, b);
-    const uint lesser = min(a, b), greater = max(a, b);
-    if (a == b || atomic_cmpxchg(parents + greater, greater, lesser) == greater)
-      return lesser;
   }
 }
 
