@@ -8,7 +8,7 @@ import pytest
 from cases import CASES
 from pycompute.dask import apply
 from support.arrays import arrays_in, assert_identical
-from support.calls import whole_result
+from support.calls import check_against_the_cpu, whole_result
 from support.chunks import computed, unevenly
 
 MOST_CALLS = 8
@@ -20,7 +20,7 @@ REFUSED = """
     harris_corners hog_descriptor hog_detect im2col integral l2_normalize local_response_norm
     locally_connected optical_flow pad permute pool quantize quantize_down quantized_conv2d remap
     roi_pool softmax softmax_gradient spmm spmv spsv warp_affine
-    label regions
+    distance_transform
 """.split()  # noqa: SIM905
 COLOUR = ["channel_combine", "channel_extract", "color_convert"]
 
@@ -51,7 +51,9 @@ def test_a_case_gives_its_result_or_is_refused(name):
             if str(error).startswith(f"{name} cannot run") and may_be_refused(name, call):
                 continue
             raise
-        if any(each.dtype.kind == "f" for each in arrays_in(result)):
+        if name == "regions":  # its lists keep their spare rows
+            check_against_the_cpu(case, call, result)
+        elif any(each.dtype.kind == "f" for each in arrays_in(result)):
             call.check(result, call(case.reference))
         else:
             assert_identical(result, whole_result(case, call), call)

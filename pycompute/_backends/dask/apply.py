@@ -9,6 +9,7 @@ from dask.array.core import Array
 from pycompute._backends.dask.axes import Axis, find_cuts, follow_chunks, is_local, is_strided
 from pycompute._backends.dask.expressions import as_configured
 from pycompute._backends.dask.joining import run_join
+from pycompute._backends.dask.labels import run_label, run_regions
 from pycompute._backends.dask.reductions import reducer_of, run_reduction
 from pycompute._backends.dask.resizing import run_resize
 from pycompute._backends.dask.statistics import STATISTICS, run_statistic
@@ -20,13 +21,16 @@ from pycompute._ops.batches import IMAGE_AXES
 from pycompute._ops.expressions.reductions import reduction
 from pycompute._ops.geometry.resizing import resize
 from pycompute._ops.nn.copies import concatenate, reshape
+from pycompute._ops.regions.components import label, regions
 from pycompute._pycompute import map_leaves
 
 SUPPORTED = (
     "element-wise operations, filters, pyramids, per-pixel colour conversions, batches of matrices,"
     " resize, concatenate, reshape, reduce, histogram, mean_stddev, min_max_location, otsu_level,"
-    " equalize_histogram, and pipelines of these and of NumPy's arithmetic and reductions"
+    " equalize_histogram, label, regions, and pipelines of these and of NumPy's arithmetic and"
+    " reductions"
 )
+ON_WHOLE_ARRAYS = (take_view, concatenate, reshape, resize, label, regions)
 
 
 def apply(op: Operation[...], /, *inputs: Any, **options: Any) -> Any:
@@ -34,8 +38,8 @@ def apply(op: Operation[...], /, *inputs: Any, **options: Any) -> Any:
 
     It takes element-wise operations, filters, pyramids, per-pixel colour conversions, batches of
     matrices, `concatenate`, `reshape`, `reduce`, `histogram`, `mean_stddev`, `min_max_location`,
-    `resize`, `otsu_level`, `equalize_histogram`, and pipelines of these and of NumPy's arithmetic
-    and reductions. Any other operation is a `ValueError`.
+    `resize`, `otsu_level`, `equalize_histogram`, `label`, `regions`, and pipelines of these and of
+    NumPy's arithmetic and reductions. Any other operation is a `ValueError`.
     Arrays in memory, constants and numbers may be among the inputs.
 
     For any chunking, integers equal the in-memory result and floats are within the operation's
@@ -46,8 +50,14 @@ def apply(op: Operation[...], /, *inputs: Any, **options: Any) -> Any:
         raise TypeError(f"op must be one of pycompute's operations or a pipeline; got {op!r}")
     if options.pop("out", None) is not None:
         raise TypeError("out cannot be given, since results are lazy; use dask.array.store")
-    steps = Steps(op, inputs, options)
-    arrays = Stages(op.__name__, steps).arrays
+    if op is regions and options.get("max_regions") is None:
+        steps = Steps(op, inputs, options | {"max_regions": 1})  # a recording needs some limit
+        step = steps.makers[steps.outputs[0]]
+        images = [as_lazy(steps.sources[tensor]) for tensor in step.inputs]
+        arrays = dict(zip(step.outputs, run_regions(step, images, unlimited=True), strict=True))
+    else:
+        steps = Steps(op, inputs, options)
+        arrays = Stages(op.__name__, steps).arrays
     return map_leaves(lambda tensor: _result(tensor, arrays[tensor]), steps.result)
 
 
@@ -72,7 +82,7 @@ def _merging(steps: Sequence[Step], sources: dict[Tensor, Any]) -> set[Step]:
             return any((step.inputs[0], axis) in chunked for axis in reducer_of(step).axes)
         if step.function in STATISTICS:
             return step.inputs[0].ndim <= IMAGE_AXES  # a batch is cut between its images
-        return step.function in (take_view, concatenate, reshape, resize)
+        return step.function in ON_WHOLE_ARRAYS
 
     return set(filter(merges, steps))
 
@@ -80,7 +90,11 @@ def _merging(steps: Sequence[Step], sources: dict[Tensor, Any]) -> set[Step]:
 def _run_whole(step: Step, arrays: Sequence[Array]) -> list[Any]:
     if step.function is concatenate:
         return run_join(step, arrays)
+    if step.function is regions:
+        return run_regions(step, arrays)
     array = arrays[0]
+    if step.function is label:
+        return run_label(step, array)
     if step.function is resize:
         return run_resize(step, array)
     if step.function is reshape:

@@ -8,7 +8,7 @@ from typing import Any
 from dask.array.core import Array
 from dask.base import tokenize
 
-from pycompute._backends.dask.regions import Key, Tasks, edges_of, gather, lazy_results
+from pycompute._backends.dask.regions import Key, Tasks, gather, lazy_results, spans_of
 from pycompute._backends.dask.steps import Step
 
 
@@ -16,23 +16,18 @@ def axis_of(step: Step) -> int:
     return operator.index(step.options.get("axis", -1)) % step.outputs[0].ndim
 
 
-def _spans(chunks: Sequence[int]) -> list[tuple[int, int]]:
-    """Without the empty chunks, unless there is nothing else."""
-    return [*itertools.pairwise(sorted(set(edges_of(chunks))))] or [(0, 0)]
-
-
 def run_join(step: Step, arrays: Sequence[Array]) -> list[Array]:
     """Along the other axes, it has the chunks of the part with the most."""
     axis, (result,) = axis_of(step), step.outputs
     parts = [each for each in arrays if each.shape[axis]] or arrays[:1]
-    spans = [max((_spans(each.chunks[k]) for each in parts), key=len) for k in range(result.ndim)]
+    spans = [max((spans_of(each.chunks[k]) for each in parts), key=len) for k in range(result.ndim)]
     token = tokenize(axis, [(each.name, each.chunks) for each in parts])
     name = f"concatenate-{token}"
     tasks: Tasks = {}
     makers: dict[Key, Key] = {}
     along: list[tuple[int, int]] = []
     for number, part in enumerate(parts):
-        spans[axis] = _spans(part.chunks[axis])
+        spans[axis] = spans_of(part.chunks[axis])
         regions = gather(part, itertools.product(*spans), f"{number}-{token}", tasks)
         places = [range(len(each)) for each in spans]
         places[axis] = range(len(along), len(along) + len(spans[axis]))

@@ -29,6 +29,11 @@ def edges_of(chunks: Sequence[int]) -> list[int]:
     return [0, *itertools.accumulate(map(int, chunks))]
 
 
+def spans_of(chunks: Sequence[int]) -> list[tuple[int, int]]:
+    """Without the empty chunks, unless there is nothing else."""
+    return [*itertools.pairwise(sorted(set(edges_of(chunks))))] or [(0, 0)]
+
+
 def slices_of(box: Box) -> tuple[Any, ...]:
     """An index that gives an array, even of no axes."""
     return *itertools.starmap(slice, box), ...
