@@ -215,7 +215,12 @@ def read_only(array):
     ("spoil", "error"),
     [
         (lambda array: scribbled(np.empty((*array.shape, 5), array.dtype)), ValueError),
-        (lambda array: scribbled(np.empty(array.shape, np.float16)), TypeError),
+        (
+            lambda array: scribbled(
+                np.empty(array.shape, np.complex64 if array.dtype == "f2" else np.float16)
+            ),
+            TypeError,
+        ),
         (read_only, ValueError),
     ],
     ids=["shape", "dtype", "read-only"],

@@ -43,20 +43,6 @@ def box(size: Size, side: int, channels: int = 1, dtype: str = "uint8") -> Workl
     )
 
 
-@benchmark("erode 3x3", SIZES, function="erode", side=3)
-@benchmark("dilate 5x5 RGB", USUAL, function="dilate", side=5, channels=3)
-@benchmark("dilate 7x7", USUAL, function="dilate", side=7)
-@benchmark("erode 21x21", USUAL, function="erode", side=21)
-@benchmark("erode 3x3 float32", USUAL, function="erode", side=3, **FLOAT)
-@benchmark("dilate 9x9 float32", USUAL, function="dilate", side=9, **FLOAT)
-def morphology(
-    size: Size, function: str, side: int, channels: int = 1, dtype: str = "uint8"
-) -> Workload:
-    src, out = photo(size, channels, dtype), photo(size, channels, dtype)
-    peers = {"OpenCV": partial(getattr(cv2, function), src, np.ones((side, side), np.uint8), out)}
-    return Workload(getattr(pc, function), (src,), peers, {"size": side}, out)
-
-
 @benchmark("Sobel 3x3", SIZES, headline=True, side=3)
 @benchmark("Sobel 5x5", USUAL, side=5)
 @benchmark("Sobel 7x7", USUAL, side=7)

@@ -90,8 +90,11 @@ from pycompute._ops.options import BorderMode as BorderMode
 from pycompute._ops.options import ConvertPolicy as ConvertPolicy
 from pycompute._ops.options import Norm as Norm
 from pycompute._ops.options import RoundingPolicy as RoundingPolicy
+from pycompute._ops.rank.median import median_blur as median_blur
+from pycompute._ops.rank.morphology import closing as closing
 from pycompute._ops.rank.morphology import dilate as dilate
 from pycompute._ops.rank.morphology import erode as erode
+from pycompute._ops.rank.morphology import opening as opening
 from pycompute._ops.regions.components import label as label
 from pycompute._ops.regions.components import regions as regions
 from pycompute._ops.regions.distance import distance_transform as distance_transform

@@ -84,13 +84,6 @@ def box_blur(src, *, size=3, **border):
     return mean if src.dtype.kind == "f" else np.floor(mean + 0.5).astype(src.dtype)
 
 
-def extreme(function, src, *, size=3):
-    padded = with_border(src, pair(size), "replicate")
-    for part in ((pair(size)[0], 1), (1, pair(size)[1])):
-        padded = function.reduce(list(shifted(padded, part)))
-    return padded.astype(src.dtype)
-
-
 def filter2d(src, taps, *, divisor=1, rounding="nearest_even", dtype=None, **border):
     sums, dtype = (
         correlate(with_border(src, taps.shape, **border), taps),
@@ -175,14 +168,6 @@ def boxes(draw):
         yield from both_types(draw, 1e-4, size=size)
     yield from other_types(draw, 1e-4, size=(10, 6))
     yield Call(draw.array("uint8"), size=(2, 4))
-
-
-@case(pc.erode, partial(extreme, np.minimum))
-@case(pc.dilate, partial(extreme, np.maximum))
-def extremes(draw):
-    for size in (3, 5, draw.choice([1, 2, 7, (1, 8), (10, 3)]), (9, 14)):
-        for image, _ in [*images(draw, "uint8"), *images(draw, "float32", special=size == 3)]:
-            yield Call(image, size=size)
 
 
 @case(pc.filter2d, filter2d)

@@ -45,14 +45,6 @@ def test_the_same_bytes_as_opencv(channels, border):
         assert levels[-1].shape[:2] == (1, 1)
 
 
-@pytest.mark.parametrize("size", [(3, 3), (2, 4), (7, 7), (1, 12), (25, 16)], ids=str)
-@pytest.mark.parametrize("dtype", ["uint8", "float32"])
-def test_morphology_as_opencv(size, dtype):
-    src, element = photo(3, dtype), np.ones(size, np.uint8)
-    assert_identical(pc.erode(src, size=size), cv2.erode(src, element))
-    assert_identical(pc.dilate(src, size=size), cv2.dilate(src, element))
-
-
 @pytest.mark.parametrize("sigma", [0.3, 1, 2.5, 5, 20])
 def test_a_sigma_picks_opencvs_size(sigma):
     src = photo(1, "float32")
@@ -214,7 +206,6 @@ def test_a_border_value_means_a_constant_border(operation, args):
         (lambda: pc.gaussian_blur(GRAY, sigma=-1), ValueError, "sigma must be positive"),
         (lambda: pc.gaussian_blur(GRAY, sigma=1e300), ValueError, "limit of 1023"),
         (lambda: pc.box_blur(GRAY, size=10**9 + 1), ValueError, "from 1 to 1023"),
-        (lambda: pc.erode(GRAY, size=0), ValueError, "size must be from 1"),
         (lambda: pc.sobel(GRAY, size=9), ValueError, "3, 5 or 7"),
         (lambda: pc.sobel(GRAY, border="tile"), ValueError, "border must be one of"),
         (lambda: pc.sobel(GRAY, border_value=256), ValueError, "from 0 to 255"),

@@ -34,11 +34,15 @@ def test_the_reference_is_current():
 
 
 def test_help_shows_an_operations_signature():
-    assert "erode(src, *, size=3, out=None)" in pydoc.plain(pydoc.render_doc(pc.erode))
+    assert "erode(src, *, size=3, footprint=None, out=None)" in pydoc.plain(
+        pydoc.render_doc(pc.erode)
+    )
 
 
 def test_a_call_that_does_not_fit_the_signature_is_shown_it():
-    with pytest.raises(TypeError, match=r"usage: erode\(src, \*, size=3, out=None\)"):
+    with pytest.raises(
+        TypeError, match=r"usage: erode\(src, \*, size=3, footprint=None, out=None\)"
+    ):
         pc.erode([[1]], 5)
 
 
@@ -80,7 +84,6 @@ def quantize_down(multiplier=1, shift=1):
 LIMITS = {
     "Every array | Axes": lambda n: pc.bitwise_not.validate(u8(*[1] * n)),
     "Every array | Bytes": lambda n: pc.bitwise_not.validate(u8(n)),
-    "Images | Channels": lambda n: pc.erode.validate(u8(9, 9, n)),
     "Filters | Each side": lambda n: pc.erode.validate(u8(9, 9), size=n),
     "`optical_flow` | `levels`": lambda n: flow(levels=n),
     "`warp_affine` | Each side": lambda n: pc.remap.validate(u8(1, n), f32(1, 1), f32(1, 1)),

@@ -12,6 +12,7 @@ typedef struct {
   const char *keys; // may be NULL
   const char *const *sources;
   int64_t count, bytes;
+  upcoming next;
 } operands;
 
 PC_INLINE vint as_keys(order by, phase when, vint source) {
@@ -20,6 +21,10 @@ PC_INLINE vint as_keys(order by, phase when, vint source) {
 
 PC_INLINE void fold_vectors(order by, phase when, operands given, int64_t at, int vectors) {
   vint best[BLOCK_VECTORS];
+  if (when == FINISH) {
+    fetch(given.next.source, at, vectors * VECTOR_BYTES);
+    fetch(given.next.out, at, vectors * VECTOR_BYTES);
+  }
   if (given.keys)
     UNROLLED (v, vectors)
       best[v] = v_load(given.keys + at + v * VECTOR_BYTES);
@@ -61,6 +66,27 @@ PC_INLINE void fold_line(order by, phase when, operands given) {
     fold_short(by, when, given);
 }
 
+PC_INLINE void spread_lines(order by, char *lines, int64_t stride, const char *shared,
+                            const char *const *restrict rows, int64_t bytes) {
+  enum { LAST = GROUP_ROWS - 1 };
+  OVERLAPPING_STEPS (at, bytes, VECTOR_BYTES) {
+    vint best[GROUP_ROWS], below;
+    best[LAST] = v_load(shared + at);
+    UNROLLED (k, LAST)
+      best[LAST - 1 - k] =
+          winning_keys(by, best[LAST - k], keys_of(by, v_load(rows[LAST - 1 - k] + at)));
+    UNROLLED (k, LAST) {
+      const vint keys = keys_of(by, v_load(rows[LAST + k] + at));
+      below = k ? winning_keys(by, below, keys) : keys;
+      best[k + 1] = winning_keys(by, best[k + 1], below);
+    }
+    UNROLLED (r, GROUP_ROWS)
+      v_store(lines + r * stride + at, best[r]);
+  }
+  for (int r = 0; r < GROUP_ROWS && bytes < VECTOR_BYTES; r++)
+    fold_short(by, START, (operands){lines + r * stride, shared, rows + r, LAST, bytes});
+}
+
 #define DEFINE_FOLDS(name, type, end)                                                              \
   PC_FUNCTION(start_##name, char *target, const char *keys, const char *const rows[],              \
               int64_t count, int64_t bytes) {                                                      \
@@ -69,18 +95,20 @@ PC_INLINE void fold_line(order by, phase when, operands given) {
   PC_FUNCTION(fold_##name, char *target, const char *const keys[], int64_t count, int64_t bytes) { \
     fold_line((order){type, end}, FOLD, (operands){target, NULL, keys, count, bytes});             \
   }                                                                                                \
-  PC_FUNCTION(finish_##name, char *target, const char *const keys[], int64_t count,                \
-              int64_t bytes) {                                                                     \
-    if (is_float(type))                                                                            \
-      fold_line((order){type, end}, FINISH, (operands){target, NULL, keys, count, bytes});         \
-    else                                                                                           \
-      fold_##name(target, keys, count, bytes);                                                     \
+  PC_FUNCTION(finish_##name, char *target, const char *const keys[], int64_t count, int64_t bytes, \
+              upcoming next) {                                                                     \
+    fold_line((order){type, end}, FINISH, (operands){target, NULL, keys, count, bytes, next});     \
+  }                                                                                                \
+  PC_FUNCTION(spread_##name, char *lines, int64_t stride, const char *shared,                      \
+              const char *const rows[], int64_t bytes) {                                           \
+    spread_lines((order){type, end}, lines, stride, shared, rows, bytes);                          \
   }
 #define DEFINE_BOTH(suffix, type)                                                                  \
   DEFINE_FOLDS(least_##suffix, type, LEAST) DEFINE_FOLDS(greatest_##suffix, type, GREATEST)
 FOR_EACH_TYPE(DEFINE_BOTH)
 
-#define FOLDS(name, type, end) [end] = {{type, end}, start_##name, fold_##name, finish_##name}
+#define FOLDS(name, type, end)                                                                     \
+  [end] = {{type, end}, start_##name, fold_##name, finish_##name, spread_##name}
 #define LIST_BOTH(suffix, type)                                                                    \
   [type] = {FOLDS(least_##suffix, type, LEAST), FOLDS(greatest_##suffix, type, GREATEST)},
 

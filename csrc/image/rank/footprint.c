@@ -82,15 +82,22 @@ typedef struct {
   char *lines[LINES], *total, *losing;
 } folder;
 
+// Adds those rows from `top` to `bottom` that exist, and returns the list's new end.
+PC_INLINE const char **list_rows(const folder *f, const char **end, int64_t top, int64_t bottom) {
+  for (int64_t y = pc_max(top, 0); y < pc_min(bottom, f->m->image->shape[0]); y++)
+    *end++ = source_row(f->m, &f->tile, y);
+  return end;
+}
+
 // `known` is the line of the run before, if there is one.
 static void fold_run(const folder *f, char *line, int64_t top, const run *own, const run *before,
                      const char *known) {
   const char **end = f->rows;
   if (before && own->top <= before->top && own->bottom >= before->bottom) {
-    end = list_rows(end, f->m, &f->tile, top + own->top, top + before->top);
-    end = list_rows(end, f->m, &f->tile, top + before->bottom, top + own->bottom);
+    end = list_rows(f, end, top + own->top, top + before->top);
+    end = list_rows(f, end, top + before->bottom, top + own->bottom);
   } else {
-    end = list_rows(end, f->m, &f->tile, top + own->top, top + own->bottom);
+    end = list_rows(f, end, top + own->top, top + own->bottom);
     known = end == f->rows ? f->losing : NULL;
   }
   f->m->folds->start(line, known, f->rows, end - f->rows, f->tile.source_bytes);
@@ -116,7 +123,7 @@ static void fold_row(const folder *f, int64_t y) {
   }
   if (!count)
     f->shifts[count++] = f->losing;
-  m->folds->finish((char *)pc_row(m->out, y) + f->tile.out_at, f->shifts, count, f->tile.out_bytes);
+  finish_row(m, &f->tile, y, 1, f->shifts, count);
 }
 
 typedef struct {
@@ -140,7 +147,8 @@ void fold_footprint(const morphology *m, const pc_view *footprint, bool mirrored
                     const pc_window *window, char *scratch) {
   const sizes size = find_sizes(m);
   const tiling tiles = cut_into_tiles(m, TILE_BYTES);
-  const vint losing = losing_keys(m->folds->by);
+  const vint valid = u8_splat(m->image->dtype == PC_BOOL ? 1 : 255);
+  const vint losing = v_and(losing_keys(m->folds->by), valid);
   run *runs = take_scratch(&scratch, size.runs);
   int32_t *lists = take_scratch(&scratch, size.lists);
   folder f = {m, .runs = runs, find_runs(m, mask_of(footprint, mirrored), runs, lists)};

@@ -48,10 +48,16 @@ PC_INLINE void fill_margins(char *line, const tile *t, vint losing) {
     v_store(line + t->source_bytes + at, losing);
 }
 
-// Adds the tile's part of those rows from `top` to `bottom` that exist, and returns the list's end.
-PC_INLINE const char **list_rows(const char **rows, const morphology *m, const tile *t, int64_t top,
-                                 int64_t bottom) {
-  for (int64_t y = pc_max(top, 0); y < pc_min(bottom, m->image->shape[0]); y++)
-    *rows++ = (char *)pc_row(m->image, y) + t->source_at;
-  return rows;
+PC_INLINE const char *source_row(const morphology *m, const tile *t, int64_t y) {
+  return (char *)pc_row(m->image, y) + t->source_at;
+}
+
+// Makes the tile's part of row y of the result, and fetches what the row `ahead` of it will add.
+PC_INLINE void finish_row(const morphology *m, const tile *t, int64_t y, int64_t ahead,
+                          const char *const shifts[], int64_t count) {
+  char *out = (char *)pc_row(m->out, y) + t->out_at;
+  const int64_t rows = y + ahead + m->height - 1 - m->above - m->image->first_row;
+  const upcoming next = {(uintptr_t)m->image->data + rows * m->image->stride[0] + t->source_at,
+                         (uintptr_t)out + m->out->stride[0]};
+  m->folds->finish(out, shifts, count, t->out_bytes, next);
 }

@@ -11,6 +11,7 @@ from pycompute._backends.opencl.lowering.source import Define
 from pycompute._graph.tensors import I32, I64, DType
 
 GROUP = (64, 4)
+PADDED_ROWS = 8  # for each item
 
 
 @dataclass(frozen=True)
@@ -48,3 +49,25 @@ def neighbourhoods_of(job: Job, *, greatest: bool) -> Neighbourhoods:
     return Neighbourhoods(
         source, out[rows, left:right], rows.start, left, channels, size, above, before, defines
     )
+
+
+def padded_keys(job: Job, around: Neighbourhoods, *, replicates: bool, spare: int = 0) -> ArrayRef:
+    """The keys of all the neighbourhoods, and `spare` more rows that hold nothing."""
+    (rows, columns), (height, width) = around.out.shape, around.size
+    rows, columns = rows + height - 1, columns + (width - 1) * around.channels
+    keys = job.scratch((rows + spare, -(-columns // 32) * 32), around.source.dtype)
+    corner = around.top - around.above, around.left - around.before * around.channels
+    shapes = *around.source.shape, rows, columns
+    job.launch(
+        "rank/padding.cl",
+        "pad_keys",
+        [around.source, keys, *shapes, *corner, np.int32(around.channels)],
+        (columns, -(-rows // PADDED_ROWS)),
+        GROUP,
+        any_group=True,
+        ROWS=PADDED_ROWS,
+        REPLICATES=replicates,
+        HOLDS_BOOLS=job.inputs[0].dtype.kind == "b",
+        **around.defines,
+    )
+    return keys

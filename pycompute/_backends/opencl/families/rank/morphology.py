@@ -7,13 +7,20 @@ import numpy as np
 
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.filters.stencil import launch_stencil, operands_of
-from pycompute._backends.opencl.families.rank.keys import GROUP, Neighbourhoods, neighbourhoods_of
+from pycompute._backends.opencl.families.rank.keys import (
+    GROUP,
+    Neighbourhoods,
+    neighbourhoods_of,
+    padded_keys,
+)
+from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._graph.tensors import I32, U8
 from pycompute._ops.options import BorderMode, code_of
 
 LONGEST_TILED = 15
 MOST_TILED_CHANNELS = 4
+FOOTPRINT_ROWS = 8  # for each item
 
 
 def _suits_tiles(job: Job, around: Neighbourhoods) -> bool:
@@ -53,10 +60,34 @@ def _fold_in_two_passes(job: Job, around: Neighbourhoods) -> None:
         )
 
 
+def _fold_footprint(job: Job, around: Neighbourhoods, footprint: ArrayRef) -> None:
+    (rows, columns), has_sign = around.out.shape, footprint.dtype.kind == "f"
+    keys = padded_keys(job, around, replicates=False, spare=FOOTPRINT_ROWS)
+    footprint = job.in_memory(footprint)
+    bits = np.dtype(f"u{footprint.dtype.itemsize}")
+    mask = footprint.laid_out(footprint.shape, footprint.strides, dtype=bits)
+    if job.attributes["mirrored"]:
+        mask = mask[::-1, ::-1]
+    images = keys, around.out, rows, columns, np.int32(around.channels)
+    job.launch(
+        "rank/footprint.cl",
+        "fold_footprint",
+        [*images, mask, *map(np.int32, (*around.size, has_sign))],
+        (columns, -(-rows // FOOTPRINT_ROWS)),
+        GROUP,
+        any_group=True,
+        MASK=bits,
+        ROWS=FOOTPRINT_ROWS,
+        **around.defines,
+    )
+
+
 @launcher("erode", "dilate")
 def extreme(job: Job) -> None:
     around = neighbourhoods_of(job, greatest=job.primitive == "dilate")
-    if _suits_tiles(job, around):
+    if len(job.inputs) > 1:
+        _fold_footprint(job, around, job.inputs[1])
+    elif _suits_tiles(job, around):
         _fold_tiles(job, around)
     else:
         _fold_in_two_passes(job, around)

@@ -18,7 +18,6 @@ kernel void fold_rows(TENSOR2(src), TENSOR2(folds), long height, long length, lo
     rows[r] = ROW(PIXEL, src, min(y + r, height - 1)) + start;
     best[r] = LOSING_KEY;
   }
-
 #pragma unroll 4
   for (int k = 0; k < count; k++)
     UNROLLED_FOR (int r = 0; r < ROWS; r++)
@@ -49,7 +48,6 @@ kernel void fold_columns(TENSOR2(folds), TENSOR2(out), long rows, long columns, 
     const long first = clamp(top + ROWS - 1, 0L, last_fold);
     const int count = clamp(top + height - 1, 0L, last_fold) - first + 1;
     KEY suffix = LOSING_KEY, prefix = LOSING_KEY;
-
 #pragma unroll 4
     for (int k = 0; k < count; k++)
       suffix = winning_key(suffix, ROW(PIXEL, folds, first + k)[x]);
