@@ -4,6 +4,7 @@
 // each other. Otherwise they lie along the reduced axes, and each is folded to one element. Either
 // way the order depends on neither the window nor the threads.
 // Build: 32-byte vectors
+#include "elementwise/copy.h"
 #include "expression/fold.h"
 #include "expression/machine.h"
 
@@ -176,6 +177,8 @@ static bool tiles_lie_along_reduced_axes(const expression *code) {
 
 static void run(const pc_job *job, const pc_window *window) {
   const expression *code = job->params;
+  if (code->only_copies && copies_long_rows(job))
+    return copy_window(job, window);
   machine m;
   space kept, reduced;
   open_machine(&m, job, window, &kept, &reduced);
@@ -201,25 +204,16 @@ static void prepare(const pc_job *job, pc_needs *needs) {
 }
 
 static const pc_field FIELDS[] = {
-    PC_FIELD(expression, count),
-    PC_FIELD(expression, functions),
-    PC_FIELD(expression, entries),
-    PC_FIELD(expression, spills),
-    PC_FIELD(expression, narrowest),
-    PC_FIELD(expression, slots),
-    PC_FIELD(expression, number_count),
-    PC_VARYING_FIELD(expression, numbers),
-    PC_FIELD(expression, number_types),
-    PC_FIELD(expression, result),
-    PC_FIELD(expression, has_place),
-    PC_FIELD(expression, ndim),
-    PC_FIELD(expression, shape),
-    PC_FIELD(expression, reduced),
-    PC_FIELD(expression, keeps_axes),
-    PC_FIELD(expression, combine),
-    PC_FIELD(expression, fold),
-    PC_FIELD(expression, tile),
-    {0},
+    PC_FIELD(expression, count),        PC_FIELD(expression, functions),
+    PC_FIELD(expression, entries),      PC_FIELD(expression, spills),
+    PC_FIELD(expression, narrowest),    PC_FIELD(expression, slots),
+    PC_FIELD(expression, number_count), PC_VARYING_FIELD(expression, numbers),
+    PC_FIELD(expression, number_types), PC_FIELD(expression, result),
+    PC_FIELD(expression, has_place),    PC_FIELD(expression, only_copies),
+    PC_FIELD(expression, ndim),         PC_FIELD(expression, shape),
+    PC_FIELD(expression, reduced),      PC_FIELD(expression, keeps_axes),
+    PC_FIELD(expression, combine),      PC_FIELD(expression, fold),
+    PC_FIELD(expression, tile),         {0},
 };
 
 PC_KERNELS({"expression", run, NULL, FIELDS, sizeof(expression), prepare});

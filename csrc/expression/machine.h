@@ -33,7 +33,8 @@ typedef struct {
   double numbers[MOST_NUMBERS];
   int64_t number_types[MOST_NUMBERS];
   int64_t has_place;
-  int64_t tile; // its most elements, which fit a slot
+  int64_t only_copies; // its one input, which has its shape
+  int64_t tile;        // its most elements, which fit a slot
   int64_t ndim, shape[PC_MAX_DIMS];
   // For a reduction:
   int64_t result;        // the register that has the values to combine

@@ -126,6 +126,8 @@ def expression(node: Node) -> None:
         "ndim": len(shape),
         "shape": shape,
     }
+    if reduction is None and len(results) == 1 and [term.function for term in terms] == ["input"]:
+        node.attributes["only_copies"] = node.reads[0].tensor.shape == shape
     if reduction is not None:
         function = typed(reduction.function, node.outputs[0].dtype)
         node.attributes.update(
