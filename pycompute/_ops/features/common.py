@@ -23,9 +23,10 @@ class Points(NamedTuple):
 
 def as_gray(name: str, value: object) -> Image:
     tensor = as_tensor(name, value, (U8,), prefer=U8)
-    if tensor.ndim != 2:
+    if tensor.ndim < 2 or tensor.shape[2:] not in ((), (1,)):
         raise ValueError(
-            f"{name} must have shape (H, W); got {tensor.shape}. color_convert makes gray images"
+            f"{name} must have shape (H, W) or (H, W, 1); got {tensor.shape}."
+            " color_convert makes gray images"
         )
     if max(tensor.shape) > MAX_SIDE:
         raise ValueError(f"{name} has shape {tensor.shape}; the most is {MAX_SIDE} on each side")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pycompute._graph.nodes import Primitive, Span, node
+from pycompute._graph.nodes import Primitive, Span, Write, node
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import Input, Output
 from pycompute._ops.features.common import PointLimit, Points, as_gray, list_above
@@ -15,9 +15,8 @@ def _map(
     primitive: Primitive, image: Image, reach: int, nanoseconds: float, threshold: int
 ) -> Image:
     reads, cost = [image.read(Span(2 * reach + 1, 1, -reach))], nanoseconds * image.tensor.size
-    return Image(
-        *node(primitive, reads, [image.result()], cost=cost, cuts=(1,), threshold=threshold)
-    )
+    writes = [Write((image.height, image.width), image.dtype)]
+    return Image(*node(primitive, reads, writes, cost=cost, cuts=(1,), threshold=threshold))
 
 
 @operation
@@ -29,7 +28,7 @@ def fast_corners(
     max_corners: int | None = None,
     out: Output = None,
 ) -> Points:
-    """`(points, scores, total)` of the FAST 9 of 16 corners of a uint8 `(H, W)` image, as cv2.
+    """`(points, scores, total)` of the FAST 9 of 16 corners of a gray uint8 image, as cv2.
 
     They come in raster order. A score is the largest threshold at which the point is a corner.
     `nonmax` keeps only those that score over all their neighbours.

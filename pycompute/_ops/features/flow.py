@@ -12,6 +12,7 @@ from pycompute._ops.features.common import as_gray
 from pycompute._ops.filters.gaussian import MAX_LEVELS, gaussian_pyramid
 from pycompute._ops.images import Image
 from pycompute._ops.options import as_finite, as_pair, as_within
+from pycompute._ops.reals import REAL_TYPES, cast
 
 MIN_WINDOW, MAX_WINDOW = 3, 255
 MAX_ITERATIONS = 1000
@@ -38,7 +39,7 @@ def _given_levels(name: str, value: Input | Sequence[Input]) -> list[Image]:
         return [as_gray(name, value)]
     images = [as_gray(f"{name}[{level}]", each) for level, each in enumerate(value)]
     for level, image in enumerate(images[1:], 1):
-        expected = _halved(images[level - 1].tensor.shape)
+        expected = _halved(images[level - 1].tensor.shape) + image.tensor.shape[2:]
         if image.tensor.shape != expected:
             raise ValueError(
                 f"{name}[{level}] must have shape {expected}, as from gaussian_pyramid;"
@@ -63,10 +64,12 @@ def _useful_levels(levels: int, shape: Shape, window: Shape) -> int:
 
 
 def _as_points(name: str, value: object) -> Tensor:
-    points = as_tensor(name, value, (F32,), prefer=F32)
+    points = as_tensor(name, value, REAL_TYPES, prefer=F32)
     if points.shape[1:] not in ((2,), (1, 2)) and points.shape != (0,):
         raise ValueError(f"{name} must have shape (n, 2) or (n, 1, 2); got {points.shape}")
-    return points
+    floats = cast(points, F32)
+    floats.total = points.total
+    return floats
 
 
 @operation
@@ -82,7 +85,7 @@ def optical_flow(
     initial: Input | None = None,
     out: Output = None,
 ) -> Flow:
-    """Follow float32 (x, y) points by pyramidal Lucas-Kanade, as `cv2.calcOpticalFlowPyrLK`.
+    """Follow (x, y) points by pyramidal Lucas-Kanade, as `cv2.calcOpticalFlowPyrLK`.
 
     Each of `previous` and `current` is an image or its `gaussian_pyramid`. `levels` counts the full
     size: a pyramid's missing levels are built, and spare ones ignored, as are those no larger than
@@ -93,8 +96,8 @@ def optical_flow(
     A point that is NaN, is on a flat patch, or starts or ends outside the image is not found.
     """
     before, after = _given_levels("previous", previous), _given_levels("current", current)
-    size = before[0].tensor.shape
-    if after[0].tensor.shape != size:
+    size = before[0].tensor.shape[:2]
+    if after[0].tensor.shape[:2] != size:
         raise ValueError(f"current must have previous's shape {size}; got {after[0].tensor.shape}")
     starts = _as_points("points", points)
     guesses = starts if initial is None else _as_points("initial", initial)

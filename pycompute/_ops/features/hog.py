@@ -42,7 +42,7 @@ def hog_descriptor(
     norm: BlockNorm | str = "l2hys",
     out: Output = None,
 ) -> Output:
-    """The float32 `(block rows, block columns, values)` HOG of an `(H, W)` uint8 image.
+    """The float32 `(block rows, block columns, values)` HOG of a gray uint8 image.
 
     A block has `block` by `block` cells of `cell` by `cell` pixels, and blocks are a cell apart.
     Its values are ordered by cell column, cell row and bin. The bins cover half a turn, or a whole
@@ -51,7 +51,7 @@ def hog_descriptor(
     image = as_gray("src", src)
     cell, block = as_within("cell", cell, 1, MAX_CELL), as_within("block", block, 1, MAX_BLOCK)
     bins = as_within("bins", bins, 1, MAX_BINS)
-    rows, columns = [max(length // cell - block + 1, 0) for length in image.tensor.shape]
+    rows, columns = [max(length // cell - block + 1, 0) for length in image.tensor.shape[:2]]
     values, span = block * block * bins, Span(block * cell + 2, cell, -1)
     return node(
         "hog_descriptor",

@@ -1,6 +1,7 @@
 """Canny's edges, in three launches however they wind."""
 
 from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.families.images import as_rows
 from pycompute._backends.opencl.lowering.by_value import scalars
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._graph.tensors import I32, U32
@@ -12,7 +13,7 @@ MAX_PIXELS = 2**32 - 1  # each has a 32-bit label
 
 @launcher("canny")
 def canny(job: Job) -> None:
-    (src,), (out,) = job.inputs, job.outputs
+    src, out = as_rows(job.inputs[0]), as_rows(job.outputs[0])
     if src.size > MAX_PIXELS:
         raise ValueError(f"src has {src.size} pixels; the most on a device is {MAX_PIXELS}")
     height, width = src.shape

@@ -3,6 +3,7 @@
 from typing import Any
 
 from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.families.images import as_rows
 from pycompute._backends.opencl.lowering.by_value import scalar
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._graph.tensors import F32, I64, U32
@@ -15,8 +16,8 @@ RANK_OF_INFINITY = 0x7F800000
 
 @launcher("fast_strengths", "fast_peaks")
 def fast_map(job: Job) -> None:
-    height, width = job.inputs[0].shape
-    args = [job.inputs[0], job.outputs[0], width, height, scalar(job.attributes["threshold"], I64)]
+    src, (height, width) = as_rows(job.inputs[0]), job.outputs[0].shape
+    args = [src, job.outputs[0], width, height, scalar(job.attributes["threshold"], I64)]
     job.launch("features/fast.cl", job.primitive, args, (width, height), (64, 4), any_group=True)
 
 

@@ -1,6 +1,7 @@
 """Optical flow."""
 
 from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.families.images import as_rows
 from pycompute._backends.opencl.lowering.by_value import scalars
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._graph.tensors import I16
@@ -13,7 +14,7 @@ MOST_SPILLED_BYTES = 64 << 20
 @launcher("flow_level")
 def flow_level(job: Job) -> None:
     rows, attributes = job.window[0], job.attributes
-    previous, current, *lists = job.inputs
+    (previous, current), lists = map(as_rows, job.inputs[:2]), job.inputs[2:]
     points, guesses = (each[rows, 0] if each.ndim == 3 else each[rows] for each in lists[:2])
     ends, *verdict = (each[rows] for each in job.outputs)
     found, error = verdict or [ends[:, 0]] * 2  # which only level 0 writes

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.families.images import as_rows
 from pycompute._backends.opencl.lowering.by_value import scalar
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._graph.tensors import I16, I32, I64, U8, U32
@@ -20,11 +21,12 @@ AROUND = 2  # the cells on each side of its own in which a peak has neighbours
 
 @launcher("harris_score")
 def harris_score(job: Job) -> None:
-    src, dst = job.inputs[0], job.outputs[0][job.window]
+    src, window = as_rows(job.inputs[0]), job.window[:2]
+    dst = as_rows(job.outputs[0])[window]
     block, size, (height, width) = job.attributes["block"], job.attributes["size"], src.shape
     (top, bottom), (left, right) = (
         (max(part.start - block // 2, 0), min(part.stop + block // 2, length))
-        for part, length in zip(job.window, src.shape, strict=True)
+        for part, length in zip(window, src.shape, strict=True)
     )
     rows, columns = bottom - top, right - left
     slopes = job.scratch((rows, 2 * columns), I32 if size == 7 else I16)
@@ -36,7 +38,7 @@ def harris_score(job: Job) -> None:
     grid = columns, -(-rows // each)
     job.launch(file, "gradients", args, grid, (64, 4), any_group=True, **defines)
 
-    span, (y, x) = LINE - block + 1, (part.start for part in job.window)
+    span, (y, x) = LINE - block + 1, (part.start for part in window)
     args = [slopes, left, top, width, height, dst, x, y, dst.shape[1], np.int32(span)]
     args += [np.int32(block), scalar(job.attributes["k"]), scalar(job.attributes["scale"])]
     groups = dst.shape[0] * -(-dst.shape[1] // span)
@@ -50,7 +52,7 @@ def _cell_side(squared_distance: float) -> int:
 
 @launcher("spaced_peaks")
 def spaced_peaks(job: Job) -> None:
-    (height, width), pixels = job.inputs[0].shape, job.inputs[0].size
+    (height, width), pixels = job.inputs[0].shape[:2], job.inputs[0].size
     scores = job.inputs[0].laid_out([pixels], [4])  # a temporary, so it is dense
     items, capacity = job.folding_items, max(height - 2, 0) * max(width - 2, 0)
     groups = min(pixels // (8 * items) + 1, 16 if job.on_cpu else 1024)

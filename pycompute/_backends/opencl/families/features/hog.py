@@ -3,6 +3,7 @@
 import numpy as np
 
 from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.families.images import as_rows
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._graph.tensors import F32
 
@@ -20,7 +21,7 @@ def _cell_weights(cell: int, block: int) -> np.ndarray[tuple[int, ...], np.dtype
 
 @launcher("hog_descriptor")
 def hog_descriptor(job: Job) -> None:
-    src, out = job.inputs[0], job.outputs[0][job.window]
+    src, out = as_rows(job.inputs[0]), job.outputs[0][job.window]
     cell, block, bins = (job.attributes[name] for name in ("cell", "block", "bins"))
     rows, columns, values = out.shape
     top, left = (part.start * cell for part in job.window[:2])
