@@ -20,8 +20,17 @@ FORMS = {
 }
 
 
+OTHER_FORMS = {
+    "gray uint16": (1, "uint16"),
+    "RGB uint16": (3, "uint16"),
+    "gray float64": (1, "float64"),
+    "RGB float64": (3, "float64"),
+    "8 channels": (8, "uint8"),
+}
+
+
 def picture(size: Size, form: str) -> np.ndarray:
-    return photo(size, *FORMS[form])
+    return photo(size, *(FORMS | OTHER_FORMS)[form])
 
 
 def nearly_all_close(ours: np.ndarray, theirs: np.ndarray) -> bool:
@@ -60,6 +69,45 @@ def rotate(
     options = {"interpolation": interpolation, "border": border}
     args = src, matrix, size
     return Workload(pc.warp_affine, args, {"OpenCV": peer}, options, out, agree=nearly_all_close)
+
+
+def unskew(size: Size, form: str, interpolation: str = "bilinear") -> Workload:
+    """A page that fills most of a photo, seen at a slant."""
+    src, extent = picture(size, form), np.array(size[::-1]) - 1
+    corners = np.array([[0.2, 0.1], [0.83, 0.14], [0.9, 0.88], [0.11, 0.85]]) * extent
+    matrix = pc.homography(corners, np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * extent)
+    out = np.empty_like(src)
+    peer = partial(cv2.warpPerspective, src, matrix, size[::-1], out, FLAGS[interpolation])
+    args, options = (src, matrix, size), {"interpolation": interpolation}
+    return Workload(
+        pc.warp_perspective, args, {"OpenCV": peer}, options, out, agree=nearly_all_close
+    )
+
+
+def rotate_batch(size: Size) -> Workload:
+    count, height, width = size
+    src = picture((count * height, width), "RGB").reshape(*size, 3)
+    matrix, out = cv2.getRotationMatrix2D((width / 2, height / 2), 15, 1), np.empty_like(src)
+    pairs = list(zip(src, out, strict=True))
+
+    def peer() -> np.ndarray:
+        for image, result in pairs:
+            cv2.warpAffine(image, matrix, (width, height), result)
+        return out
+
+    args = src, matrix, (height, width)
+    return Workload(pc.warp_affine, args, {"OpenCV": peer}, out=out, agree=nearly_all_close)
+
+
+@pc.pipeline
+def flipped(src: Any, axis: int) -> Any:
+    return np.flip(src, axis).copy()
+
+
+def flip(size: Size, form: str, axis: int) -> Workload:
+    src = picture(size, form)
+    out = np.empty_like(src)
+    return Workload(flipped, (src, axis), {"OpenCV": partial(cv2.flip, src, axis, out)}, out=out)
 
 
 def resize(size: Size, form: str, factor: float, interpolation: str = "bilinear") -> Workload:
@@ -109,3 +157,12 @@ for form in ("gray", "RGB"):
     add(f"resize {form} to 1/30, area", resize, form=form, factor=1 / 30, interpolation="area")
     add(f"pad {form}, reflected", pad, form=form, border="reflect101")
     benchmark(f"pad {form}, constant", SIZES, form=form, border="constant")(pad)
+    add(f"warp_perspective {form}", unskew, floor=True, form=form)
+    add(f"warp_perspective {form}, nearest", unskew, form=form, interpolation="nearest")
+    add(f"flip {form}, left to right", flip, form=form, axis=1)
+    add(f"flip {form}, upside down", flip, form=form, axis=0)
+
+for form in OTHER_FORMS:
+    add(f"warp_affine {form}", rotate, form=form)
+
+benchmark("warp_affine RGB, a batch", [(256, 32, 32)])(rotate_batch)

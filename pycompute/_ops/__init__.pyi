@@ -51,10 +51,12 @@ from pycompute._ops.filters.gradient import derivative as derivative
 from pycompute._ops.filters.gradient import scharr as scharr
 from pycompute._ops.filters.gradient import sobel as sobel
 from pycompute._ops.geometry.common import Interpolation as Interpolation
+from pycompute._ops.geometry.homography import homography as homography
 from pycompute._ops.geometry.padding import pad as pad
 from pycompute._ops.geometry.resizing import resize as resize
 from pycompute._ops.geometry.warping import remap as remap
 from pycompute._ops.geometry.warping import warp_affine as warp_affine
+from pycompute._ops.geometry.warping import warp_perspective as warp_perspective
 from pycompute._ops.nn.activations import activation as activation
 from pycompute._ops.nn.activations import softmax as softmax
 from pycompute._ops.nn.columns import col2im as col2im

@@ -19,8 +19,9 @@ from pycompute._graph.tensors import (
     as_tensor,
     holds,
 )
-from pycompute._ops.options import BorderMode, as_choice, code_of, is_real, to_float
-from pycompute._pycompute import literal
+from pycompute._ops.options import BorderMode, as_choice, as_number, code_of, is_real, to_float
+from pycompute._ops.reals import cast
+from pycompute._pycompute import Number, literal
 
 PIXEL_TYPES = (U8, U16, I16, F16, F32, F64)
 MAX_CHANNELS = 4
@@ -103,6 +104,18 @@ def as_border_value(border_value: object, dtype: DType) -> float:
     return value
 
 
+def _border_element(value: object, dtype: DType) -> object:
+    """Unlike an attribute, an array holds any 64-bit integer or complex number."""
+    number = as_number(value)
+    if dtype.kind in "iu" and isinstance(number, int):
+        exact = holds(dtype, number)
+    else:
+        exact = isinstance(value, np.bool_) or (
+            dtype.kind == "c" and isinstance(value, (complex, np.complexfloating))
+        )
+    return value if exact else as_border_value(value, dtype)
+
+
 def as_border_pixel(border_value: object, image: Image) -> Tensor:
     """One pixel of the image's dtype, from a number or from one for each channel."""
     given = border_value if isinstance(border_value, (list, tuple)) else [border_value]
@@ -111,8 +124,11 @@ def as_border_pixel(border_value: object, image: Image) -> Tensor:
             f"border_value must be a number, or one for each of the {image.channels} channels;"
             f" got {len(given)}"
         )
-    values = [as_border_value(each, image.dtype) for each in given]
-    return literal("border_value", values * (image.channels // len(values)), image.dtype)
+    values = [_border_element(each, image.dtype) for each in given]
+    values *= image.channels // len(values)
+    if image.dtype == F16 and Number in map(type, values):  # which a literal would pin
+        return cast(literal("border_value", values, F32), F16)
+    return literal("border_value", values, image.dtype)
 
 
 def as_border(border: object, border_value: object, dtype: DType) -> dict[str, Attribute]:

@@ -18,8 +18,8 @@ REFUSED = """
     activation_gradient batch_norm batch_norm_gradient canny clahe col2im conv2d deconv2d
     depthwise_conv2d dequantize dynamic_quantize fast_corners fully_connected_gradient gemmlowp
     harris_corners hog_descriptor hog_detect im2col integral l2_normalize local_response_norm
-    locally_connected optical_flow pad permute pool quantize quantize_down quantized_conv2d remap
-    roi_pool softmax softmax_gradient spmm spmv spsv warp_affine
+    locally_connected optical_flow pad permute pool quantize quantize_down quantized_conv2d
+    roi_pool softmax softmax_gradient spmm spmv spsv warp_affine warp_perspective
     distance_transform
 """.split()  # noqa: SIM905
 COLOUR = ["channel_combine", "channel_extract", "color_convert"]

@@ -200,7 +200,10 @@ MAP = np.zeros((2, 3), np.float32)
 @pytest.mark.parametrize(
     ("attempt", "error", "message"),
     [
-        (lambda: pc.remap(PHOTO, MAP.astype(float), MAP), TypeError, "map_x.*float32.*float64"),
+        (lambda: pc.remap(PHOTO, MAP + 1j, MAP), TypeError, "map_x.*float32.*complex"),
+        (lambda: pc.remap(PHOTO > 9, MAP, MAP), TypeError, "src.*bool.*nearest"),
+        (lambda: pc.remap(PHOTO, MAP, MAP, border_value=(1, 2)), ValueError, "3 channels"),
+        (lambda: pc.warp_perspective(PHOTO, TURN, (2, 2)), ValueError, r"matrix.*\(2, 3\)"),
         (lambda: pc.remap(PHOTO, MAP[0], MAP[0]), ValueError, r"map_x.*\(3,\)"),
         (lambda: pc.remap(PHOTO, MAP, MAP.T), ValueError, r"map_y.*\(3, 2\)"),
         (lambda: pc.remap(PHOTO, MAP, MAP, interpolation="area"), ValueError, "bilinear.*area"),
@@ -222,7 +225,7 @@ MAP = np.zeros((2, 3), np.float32)
         (lambda: pc.pad(PHOTO, -1), ValueError, "widths.*negative"),
         (lambda: pc.pad(PHOTO, 1.5), TypeError, "widths"),
         (lambda: pc.pad(PHOTO, 10**30), ValueError, "widths.*at most"),
-        (lambda: pc.pad(PHOTO, 1, border="wrap"), ValueError, "border.*wrap"),
+        (lambda: pc.pad(PHOTO, 1, border="tile"), ValueError, "border.*tile"),
         (lambda: pc.pad(PHOTO, 1, border_value=-1), ValueError, "border_value"),
         (lambda: pc.pad(PHOTO[:0], 1), ValueError, "src.*pixel"),
     ],

@@ -7,7 +7,7 @@ import pytest
 
 import pycompute as pc
 from cases import Draw
-from cases.geometry import BORDERS, bordered
+from cases.geometry import BORDERS, REPEATING, bordered
 from support.arrays import assert_identical
 from support.device import on_device, sample
 
@@ -19,7 +19,7 @@ def check(operation, *args, **options):
     assert_identical(on_device(operation)(*args, **options), expected, options)
 
 
-@pytest.mark.parametrize("border", BORDERS)
+@pytest.mark.parametrize("border", BORDERS + REPEATING)
 @pytest.mark.parametrize("size", [(1, 1), (5, 7)], ids=str)
 def test_wild_coordinates_and_matrices(border, size):
     src, options = Draw(*size).array("uint8"), bordered(border, 9)
@@ -28,6 +28,20 @@ def test_wild_coordinates_and_matrices(border, size):
         matrix = np.eye(2, 3)
         matrix.flat[place] = entry
         check(pc.warp_affine, src, matrix, (4, 9), **options)
+
+
+def test_wild_perspectives_and_horizons():
+    src = Draw(5, 7).array("uint8")
+    for entry, place, sign in itertools.product([*WILD[::2], 0, -0.3], range(9), (1, -1)):
+        matrix = np.array([[1, 0, 0], [0, 1, 0], [0.25, 0, 1]])
+        matrix.flat[place] = entry
+        check(pc.warp_perspective, src, sign * matrix, (4, 9), border="wrap")
+
+
+def test_features_take_a_channel_axis():
+    src = Draw(20, 30).array("uint8", (20, 30, 1))
+    check(pc.canny, src, 50, 150)
+    check(pc.fast_corners, src, 20, max_corners=9)
 
 
 def test_an_identity_gives_the_input_even_beside_nan():

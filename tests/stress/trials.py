@@ -74,7 +74,7 @@ def _next_step(rng, values):
     operation = CASES[name].operation
     if rng.random() < 0.3:
         mutations.options(rng, template := dict(template), operation)
-    if "shape" in template and name in ("resize", "warp_affine"):
+    if "shape" in template and name in ("resize", "warp_affine", "warp_perspective"):
         template = template | {"shape": (_side(rng, 600), _side(rng, 600))}
     return operation, template, links
 

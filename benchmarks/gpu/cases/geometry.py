@@ -32,6 +32,18 @@ def warp_affine(size: Size) -> Workload:
     return Workload(pc.warp_affine, (src, matrix, size), {"CuPy": peer}, tolerance=1)
 
 
+@benchmark("warp_perspective uint8, bilinear", [(2160, 3840)])
+def warp_perspective(size: Size) -> Workload:
+    """The peer gets its coordinates ready made."""
+    src = random("uint8", *size)
+    matrix = np.array([[1.3, 0.2, -700], [-0.05, 1.5, -200], [1e-5, 8e-5, 1]])
+    y, x = np.indices(size)
+    xs, ys, depth = np.tensordot(np.linalg.inv(matrix), [x, y, np.ones(size)], 1)
+    arrays = cupy.asarray(src), cupy.asarray(np.array([ys, xs]) / depth)
+    peer = partial(ndimage.map_coordinates, *arrays, order=1, mode="grid-constant")
+    return Workload(pc.warp_perspective, (src, matrix, size), {"CuPy": peer}, tolerance=1)
+
+
 @benchmark("remap float32, bilinear", SIZES)
 def remap(size: Size) -> Workload:
     src = random("float32", *size)

@@ -1,5 +1,6 @@
-// Turns points into pixels, a vector of points at a time. Each block serves four of them.
-#include "image/geometry/sample.h"
+// Nearest pixels of any size, and bilinear mixing of uint8. It takes a vector of points at a time,
+// and each block serves four of them.
+#include "image/geometry/interpolate.h"
 
 enum { WEIGHT_BITS = 14, Z = ZERO_BYTE };
 
@@ -8,11 +9,6 @@ PC_INLINE vint close_gaps(vint pixels, int pixel_size) {
   static const uint8_t kept[2][BLOCK] = {{0, 1, 4, 5, 8, 9, 12, 13},
                                          {0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14}};
   return pixel_size == 4 ? pixels : u8_lookup(pixels, v_load_block(kept[pixel_size - 2]));
-}
-
-// Lane k of each block, in all of its lanes.
-PC_INLINE vint spread(vint a, int k) {
-  return u8_lookup(a, i32_splat(0x03020100 + k * 0x04040404));
 }
 
 PC_INLINE void nearest(char *out, const char *source, const int32_t *offsets, int size) {
@@ -37,7 +33,8 @@ PC_INLINE quad weights_at(const points *run, int64_t i) {
   const vint moved = i32_mul(v_load(run->fraction[0] + i), i32_splat((ACROSS << 16) - ACROSS));
   const vint across = i32_add(moved, i32_splat(1 << WEIGHT_BITS));
   const vint down = i32_mul(v_load(run->fraction[1] + i), i32_splat((DOWN << 16) + DOWN));
-  const vint lower = i16_mul_q15(across, down);
+  // With UPWARDS, `down` is the fraction less 1, and rounds as the other row's weight would.
+  const vint lower = i16_abs(i16_mul_q15(across, down));
   return (quad){i16_sub(across, lower), lower};
 }
 
@@ -140,103 +137,78 @@ PC_INLINE void bilinear_u8(char *out, const char *source, const char *below, con
   scatter_blocks(out, 4 * channels, channels == 3 ? close_gaps(pixels, 3) : pixels, 4 * channels);
 }
 
-// Where the fraction is 0, b does not count even if it is NaN or infinite.
-PC_INLINE vf32 mix(vf32 a, vf32 b, vint fraction) {
-  const vf32 weight = f32_from_bits(fraction);
-  const vint share = v_clear(f32_bits(f32_mul(b, weight)), f32_eq(weight, f32_splat(0)));
-  return f32_fma(a, f32_sub(f32_splat(1), weight), f32_from_bits(share));
-}
-
-PC_INLINE vf32 mix_gray(const char *row, const int32_t *offsets, vint fx) {
-  const vint low = gather64(row, offsets), high = gather64(row, offsets + 2);
-  return mix(f32_from_bits(i32_evens(low, high)), f32_from_bits(i32_odds(low, high)), fx);
-}
-
-PC_INLINE vf32 mix_pixels(const char *row, const int32_t *offsets, vint fx, int size) {
-  return mix(f32_from_bits(gather_blocks(row, offsets, 4)),
-             f32_from_bits(gather_blocks(row + size, offsets, 4)), fx);
-}
-
-PC_INLINE void bilinear_f32(char *out, const char *source, const char *below,
-                            const int32_t *offsets, vint fx, vint fy, int size) {
-  if (size == 4) {
-    f32_store(out, mix(mix_gray(source, offsets, fx), mix_gray(below, offsets, fx), fy));
-    return;
-  }
-#pragma GCC unroll 4
-  for (int k = 0; k < 4; k++) {
-    const vf32 upper = mix_pixels(source, offsets + k, spread(fx, k), size);
-    const vf32 lower = mix_pixels(below, offsets + k, spread(fx, k), size);
-    scatter_blocks(out + k * size, 4 * size, f32_bits(mix(upper, lower, spread(fy, k))), size);
-  }
-}
-
-PC_INLINE void interpolate(char *out, const char *source, int64_t stride, const points *run,
-                           int start, int stop, split how, int size) {
-  const char *below = source + stride;
-  __asm__("" : "+r"(below)); // or the compiler spends an addition on each pixel to share its offset
-  const int64_t ahead = run->ahead, out_ahead = run->out_ahead;
-  const int step = size == 1 ? GROUP : I32_LANES;
-  for (int64_t i = start; i < stop; i += step) {
-    const int32_t *offsets = run->offset + i;
-    for (int k = 0; k < step; k += size == 1 ? 16 : size <= 4 ? 8 : 4) {
-      prefetch(source, ahead + offsets[k]);
-      prefetch(out, out_ahead + (i + k) * size);
+// Eight channels at a time, of which `bytes` are kept. A last part may overlap the others.
+PC_INLINE void many_channels(char *out, const char *source, const char *below,
+                             const int32_t *offsets, quad weights, int size, int bytes) {
+  for (int k = 0; k < 4; k++, offsets++, out += size) {
+    const quad own = {spread(weights.upper, k), spread(weights.lower, k)};
+    for (int next = 0; next < size; next += bytes) {
+      const int at = pc_min(next, size - bytes);
+      const vint upper = u8_zip0(gather_blocks(source + at, offsets, 4),
+                                 gather_blocks(source + at + size, offsets, 4));
+      const vint lower = u8_zip0(gather_blocks(below + at, offsets, 4),
+                                 gather_blocks(below + at + size, offsets, 4));
+      const vint mixed = i16_pack_i32(weigh((quad){u8_widen0(upper), u8_widen0(lower)}, own),
+                                      weigh((quad){u8_widen1(upper), u8_widen1(lower)}, own));
+      scatter_blocks(out + at, 4 * size, u8_pack_i16(mixed, mixed), bytes);
     }
-    if (size == 1)
-      gray_group(out + i, source, below, run, i, how);
-    else if (how == SPLIT_NEAREST)
-      nearest(out + i * size, source, offsets, size);
-    else if (how == SPLIT_FIXED)
-      bilinear_u8(out + i * size, source, below, offsets, weights_at(run, i), size);
-    else
-      bilinear_f32(out + i * size, source, below, offsets, v_load(run->fraction[0] + i),
-                   v_load(run->fraction[1] + i), size);
   }
 }
 
-PC_FUNCTION(sample_nearest, char *out, const char *source, int64_t stride, const points *run,
-            int start, int stop, int size) {
+PC_INLINE void interpolate(char *out, const raster *source, const points *run, int start, int stop,
+                           split how, int size) {
+  const char *above = source->origin, *below = row_below(source);
+  const int step = size == 1 ? GROUP : I32_LANES;
+  for (int64_t i = start; i < stop; i += step, out += step * size) {
+    prefetch_points(out, above, run, i, step, size);
+    if (size == 1)
+      gray_group(out, above, below, run, i, how);
+    else if (how == SPLIT_NEAREST)
+      nearest(out, above, run->offset + i, size);
+    else
+      bilinear_u8(out, above, below, run->offset + i, weights_at(run, i), size);
+  }
+}
+
+void pick_nearest(char *out, const raster *source, const points *run, int start, int stop) {
+  const int size = source->pixel_size;
   if (size == 1)
-    interpolate(out, source, stride, run, start, stop, SPLIT_NEAREST, 1);
+    interpolate(out, source, run, start, stop, SPLIT_NEAREST, 1);
   else if (size == 2)
-    interpolate(out, source, stride, run, start, stop, SPLIT_NEAREST, 2);
+    interpolate(out, source, run, start, stop, SPLIT_NEAREST, 2);
   else if (size == 3)
-    interpolate(out, source, stride, run, start, stop, SPLIT_NEAREST, 3);
+    interpolate(out, source, run, start, stop, SPLIT_NEAREST, 3);
   else if (size == 4)
-    interpolate(out, source, stride, run, start, stop, SPLIT_NEAREST, 4);
+    interpolate(out, source, run, start, stop, SPLIT_NEAREST, 4);
+  else if (size == 6)
+    interpolate(out, source, run, start, stop, SPLIT_NEAREST, 6);
   else if (size == 8)
-    interpolate(out, source, stride, run, start, stop, SPLIT_NEAREST, 8);
+    interpolate(out, source, run, start, stop, SPLIT_NEAREST, 8);
   else if (size == 12)
-    interpolate(out, source, stride, run, start, stop, SPLIT_NEAREST, 12);
+    interpolate(out, source, run, start, stop, SPLIT_NEAREST, 12);
+  else if (size == 16)
+    interpolate(out, source, run, start, stop, SPLIT_NEAREST, 16);
   else
-    interpolate(out, source, stride, run, start, stop, SPLIT_NEAREST, 16);
+    for (int i = start; i < stop; i++, out += size) {
+      prefetch_points(out, source->origin, run, i, 1, size);
+      copy_short(out, source->origin + run->offset[i], size);
+    }
 }
 
-PC_FUNCTION(sample_fixed, char *out, const char *source, int64_t stride, const points *run,
-            int start, int stop, int size) {
+void mix_bytes(char *out, const raster *source, const points *run, int start, int stop) {
+  const int size = source->pixel_size;
   if (size == 1)
-    interpolate(out, source, stride, run, start, stop, SPLIT_FIXED, 1);
+    interpolate(out, source, run, start, stop, SPLIT_FIXED, 1);
   else if (size == 2)
-    interpolate(out, source, stride, run, start, stop, SPLIT_FIXED, 2);
+    interpolate(out, source, run, start, stop, SPLIT_FIXED, 2);
   else if (size == 3)
-    interpolate(out, source, stride, run, start, stop, SPLIT_FIXED, 3);
+    interpolate(out, source, run, start, stop, SPLIT_FIXED, 3);
+  else if (size == 4)
+    interpolate(out, source, run, start, stop, SPLIT_FIXED, 4);
   else
-    interpolate(out, source, stride, run, start, stop, SPLIT_FIXED, 4);
-}
-
-PC_FUNCTION(sample_real, char *out, const char *source, int64_t stride, const points *run,
-            int start, int stop, int size) {
-  if (size == 4)
-    interpolate(out, source, stride, run, start, stop, SPLIT_REAL, 4);
-  else if (size == 8)
-    interpolate(out, source, stride, run, start, stop, SPLIT_REAL, 8);
-  else if (size == 12)
-    interpolate(out, source, stride, run, start, stop, SPLIT_REAL, 12);
-  else
-    interpolate(out, source, stride, run, start, stop, SPLIT_REAL, 16);
-}
-
-interpolator *choose_interpolator(split how) {
-  return how == SPLIT_NEAREST ? sample_nearest : how == SPLIT_FIXED ? sample_fixed : sample_real;
+    for (int64_t i = start; i < stop; i += I32_LANES, out += I32_LANES * size) {
+      prefetch_points(out, source->origin, run, i, I32_LANES, size);
+      many_channels(out, source->origin, row_below(source), run->offset + i, weights_at(run, i),
+                    size, size < 8 ? 4 : 8);
+    }
 }

@@ -12,25 +12,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from pycompute._graph.nodes import Layout, Read, Write, node
 from pycompute._graph.operation import Operation, public
-from pycompute._graph.tensors import I32, I64, Tensor, to_array
+from pycompute._graph.tensors import I32, I64, Tensor
+from pycompute._ops.host import as_host_array, as_host_points
 from pycompute._ops.lists import Limit
 from pycompute._ops.options import as_flag, is_real, to_float
 from pycompute._ops.regions.masks import as_mask
-from pycompute._pycompute import is_device_array, refuse_masked, run_unrecorded
+from pycompute._pycompute import run_unrecorded
 
 # A mask with more border pixels is traced twice.
 USUAL_PIXELS_PER_POINT, SPARE_POINTS = 6, 4096
 POINTS_PER_PIXEL = 2  # at most, over all the borders of a mask
 LEAST_POLYGON_ROWS = 64
-
-
-def _on_host(name: str, value: object) -> NDArray[Any]:
-    if type(value) is np.ndarray:
-        return value
-    if is_device_array(value):
-        raise TypeError(f"{name} must be on the host; move it with .get()")
-    refuse_masked(value)
-    return to_array(name, value)
 
 
 @Operation
@@ -79,7 +71,9 @@ def contours(mask: ArrayLike, *, holes: bool = False) -> list[NDArray[np.int32]]
     Each has every border pixel, in order round its region. Whatever lies in a hole is left out, as
     with `cv2.RETR_EXTERNAL`. With `holes`, all borders are there, as with `cv2.RETR_LIST`.
     """
-    points, _, ends, _ = run_unrecorded(_trace, _on_host("mask", mask), as_flag("holes", holes))
+    points, _, ends, _ = run_unrecorded(
+        _trace, as_host_array("mask", mask), as_flag("holes", holes)
+    )
     return [points[start:end] for start, end in pairwise([0, *ends.tolist()])]
 
 
@@ -90,11 +84,7 @@ def simplify_polygon(points: ArrayLike, tolerance: float) -> NDArray[Any]:
     No point is further than `tolerance` from the resulting polygon. `points` has any real dtype and
     the shape `(n, 2)` or `(n, 1, 2)`, which the result keeps.
     """
-    curve = _on_host("points", points)
-    if curve.dtype.kind not in "iuf":
-        raise TypeError(f"points must be an array of real numbers; got dtype {curve.dtype}")
-    if curve.shape[1:] not in ((2,), (1, 2)):
-        raise ValueError(f"points must have shape (n, 2) or (n, 1, 2); got {curve.shape}")
+    curve = as_host_points("points", points)
     distance, count = _as_tolerance(tolerance), len(curve)
     if not count:
         return curve.copy()

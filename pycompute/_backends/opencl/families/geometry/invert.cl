@@ -1,7 +1,8 @@
-// One work-item inverts a 2x3 matrix. Without a usable inverse, every point is infinitely far away.
+// One work-item inverts a matrix of ROWS rows, as csrc/image/geometry/inverse.h does. The inverse
+// gives x, y and the depth. Without a usable one, the first two are infinite.
 
-// Makes a quarter or half turn exact, as in csrc/image/geometry/warp_affine.c.
-INLINE void straighten(double rows[2][3], double side) {
+// Makes a quarter or half turn exact.
+INLINE void straighten(double rows[3][3], double side) {
   const int major = fabs(rows[0][1]) > fabs(rows[0][0]);
   const double slant =
       fabs(rows[0][!major] / rows[0][major]) + fabs(rows[1][major] / rows[1][!major]);
@@ -16,9 +17,59 @@ INLINE void straighten(double rows[2][3], double side) {
   }
 }
 
+INLINE bool invert_affine(double3 inverse[3], double rows[3][3], long2 source, double bias) {
+  for (int k = 0; k < 6; k++)
+    rows[k / 3][k % 3] /= rows[2][2];
+  straighten(rows, max(source.x, source.y));
+  const double a = rows[0][0], b = rows[0][1], c = rows[1][0], d = rows[1][1];
+  const double determinant = a * d - b * c;
+  const double2 per_x = (double2)(d, -c) / determinant, per_y = (double2)(-b, a) / determinant;
+  const double2 origin = bias - (per_x * rows[0][2] + per_y * rows[1][2]);
+  const double2 total = fabs(per_x) + fabs(per_y) + fabs(origin);
+  inverse[0] = (double3)(per_x.x, per_y.x, origin.x);
+  inverse[1] = (double3)(per_x.y, per_y.y, origin.y);
+  inverse[2] = (double3)(0, 0, 1);
+  return total.x + total.y < 1e280 && isfinite(determinant);
+}
+
+// The sign that a row of a matrix has all over an image, or 0 if it changes.
+INLINE int sign_over(double3 row, long2 size) {
+  const double across = row.x * ((size.x - 1) * 0.5), down = row.y * ((size.y - 1) * 0.5);
+  const double centre = across + down + row.z;
+  return fabs(centre) < fabs(across) + fabs(down) ? 0 : (centre > 0) - (centre < 0);
+}
+
+INLINE bool invert_perspective(double3 inverse[3], double rows[3][3], long2 source, long2 result,
+                               double bias) {
+  double largest = 0, adjugate[3][3], determinant = 0, noise = 0;
+  for (int k = 0; k < 9; k++)
+    largest = fmax(largest, fabs(rows[k / 3][k % 3]));
+  const int exponent = isfinite(largest) && largest > 0 ? ilogb(largest) + 1 : 0;
+  for (int k = 0; k < 9; k++)
+    rows[k / 3][k % 3] = ldexp(rows[k / 3][k % 3], -exponent);
+  for (int i = 0; i < 3; i++)
+    for (int j = 0; j < 3; j++) {
+      const double *next = rows[(j + 1) % 3], *last = rows[(j + 2) % 3];
+      const double plus = next[(i + 1) % 3] * last[(i + 2) % 3];
+      const double minus = next[(i + 2) % 3] * last[(i + 1) % 3];
+      adjugate[i][j] = plus - minus;
+      if (!j) {
+        determinant += rows[0][i] * adjugate[i][0];
+        noise += fabs(rows[0][i]) * (fabs(plus) + fabs(minus));
+      }
+    }
+  const double3 depth = vload3(0, adjugate[2]);
+  int front = sign_over(vload3(0, rows[2]), source) * (determinant > 0 ? 1 : -1);
+  if (!front)
+    front = sign_over(depth, result) < 0 ? -1 : 1;
+  for (int i = 0; i < 3; i++)
+    inverse[i] = (double)front * (vload3(0, adjugate[i]) + (i == 2 ? 0 : bias) * depth);
+  return fabs(determinant) > 0x1p-48 * noise + 0x1p-500;
+}
+
 #if BY_VALUE
 typedef struct {
-  T rows[2][3];
+  T rows[ROWS][3];
 } entries;
 #define MATRIX entries matrix
 #define ENTRY(row, column) matrix.rows[row][column]
@@ -27,20 +78,18 @@ typedef struct {
 #define ENTRY(row, column) *AT2(T, matrix, column, row)
 #endif
 
-// `side` is the source's longer one, and `bias` is added to every coordinate.
-kernel void invert(MATRIX, TENSOR2(inverse), long side, double bias) {
-  double rows[2][3];
-  for (int row = 0; row < 2; row++)
+// `bias` is added to every coordinate.
+kernel void invert(MATRIX, TENSOR2(inverse), long height, long width, long result_height,
+                   long result_width, double bias) {
+  double rows[3][3] = {{0, 0, 0}, {0, 0, 0}, {0, 0, 1}};
+  for (int row = 0; row < ROWS; row++)
     for (int column = 0; column < 3; column++)
       rows[row][column] = ENTRY(row, column);
-  straighten(rows, side);
-  const double a = rows[0][0], b = rows[0][1], c = rows[1][0], d = rows[1][1];
-  const double determinant = a * d - b * c;
-  const double2 per_x = (double2)(d, -c) / determinant, per_y = (double2)(-b, a) / determinant;
-  const double2 origin = bias - (per_x * rows[0][2] + per_y * rows[1][2]);
-  const double2 total = fabs(per_x) + fabs(per_y) + fabs(origin);
-  const bool usable = total.x + total.y < 1e280 && isfinite(determinant);
-  const double3 nowhere = (double3)(0, 0, INFINITY);
-  vstore3(usable ? (double3)(per_x.x, per_y.x, origin.x) : nowhere, 0, ROW(double, inverse, 0));
-  vstore3(usable ? (double3)(per_x.y, per_y.y, origin.y) : nowhere, 0, ROW(double, inverse, 1));
+  const long2 source = (long2)(width, height), result = (long2)(result_width, result_height);
+  double3 planes[3];
+  const bool usable = rows[2][0] != 0 || rows[2][1] != 0
+                          ? invert_perspective(planes, rows, source, result, bias)
+                          : invert_affine(planes, rows, source, bias);
+  for (int k = 0; k < 3; k++)
+    vstore3(usable ? planes[k] : (double3)(0, 0, k < 2 ? INFINITY : 1), 0, ROW(double, inverse, k));
 }

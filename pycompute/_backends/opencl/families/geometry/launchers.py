@@ -1,51 +1,70 @@
 """Reading an image at arbitrary points, and padding it."""
 
+from typing import Any
+
 import numpy as np
 
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.elementwise.launchers import copy_view
-from pycompute._backends.opencl.families.images import as_rows, channels_of
+from pycompute._backends.opencl.families.images import as_rows
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
-from pycompute._backends.opencl.lowering.by_value import ByValue, scalar
+from pycompute._backends.opencl.lowering.by_value import ByValue
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._graph.tensors import F64
 
-TIE_BREAKER = 2**-26  # as in csrc/image/geometry/sample.h
+TIE_BREAKER = 2**-26  # as in csrc/image/geometry/inverse.h
+MOST_CHANNELS = 4  # that one work-item makes
 
 
-def _sample(job: Job, xs: ArrayRef, ys: ArrayRef, *, affine: bool) -> None:
-    src, (rows, columns) = job.inputs[0], job.window[:2]
-    blank = scalar(job.attributes["border_value"], src.dtype)
-    views = as_rows(src), xs, ys, as_rows(job.outputs[0])
+def _in_words(rows: ArrayRef) -> ArrayRef:
+    """Elements that are only moved, as unsigned integers. A complex number is two."""
+    word = np.dtype(f"u{min(rows.dtype.itemsize, rows.dtype.alignment)}")
+    length = rows.shape[-1] * rows.dtype.itemsize // word.itemsize
+    return rows.laid_out(
+        (*rows.shape[:-1], length), (*rows.strides[:-1], word.itemsize), dtype=word
+    )
+
+
+def _sample(job: Job, xs: ArrayRef, ys: ArrayRef, matrix_rows: int) -> None:
+    src, (rows, columns), bilinear = job.inputs[0], job.window[:2], job.attributes["bilinear"]
+    pixels = as_rows(src), job.inputs[-1], as_rows(job.outputs[0])
+    source, blank, out = pixels if bilinear else map(_in_words, pixels)
+    own = blank.size if blank.size <= MOST_CHANNELS else 0
     box = columns.start, rows.start, columns.stop, rows.stop
+    sizes = src.shape[1], src.shape[0], blank.size
     job.launch(
         "geometry/sample.cl",
         "sample",
-        [*views, *box, src.shape[1], src.shape[0], job.attributes["border"], blank],
-        (columns.stop - columns.start, rows.stop - rows.start),
+        [source, xs, ys, blank, out, *box, *sizes, job.attributes["border"]],
+        ((columns.stop - columns.start) * (1 if own else blank.size), rows.stop - rows.start),
         (32, 8),
         any_group=True,
-        T=src.dtype,
-        CHANNELS=channels_of(src),
-        BILINEAR=job.attributes["bilinear"],
-        AFFINE=affine,
+        PIXEL=source.dtype,
+        REAL=xs.dtype,
+        CHANNELS=own,
+        BILINEAR=bilinear,
+        MATRIX_ROWS=matrix_rows,
     )
 
 
 @launcher("remap")
 def remap(job: Job) -> None:
-    _sample(job, job.inputs[1], job.inputs[2], affine=False)
+    _sample(job, job.inputs[1], job.inputs[2], 0)
 
 
-@launcher("warp_affine")
-def warp_affine(job: Job) -> None:
-    matrix, inverse = job.inputs[1], job.scratch((2, 3), F64)
-    side, bias = max(job.inputs[0].shape[:2]), 0 if job.attributes["bilinear"] else TIE_BREAKER
+@launcher("warp_affine", "warp_perspective")
+def warp(job: Job) -> None:
+    (src, matrix, _), inverse = job.inputs, job.scratch((3, 3), F64)
+    bias = np.float64(0 if job.attributes["bilinear"] else TIE_BREAKER)
     entries = matrix.numbers and ByValue(matrix.numbers, matrix.dtype)
-    args = [entries or matrix, inverse, side, np.float64(bias)]
-    file = "geometry/invert.cl"
-    job.launch(file, "invert", args, (1,), (1,), T=matrix.dtype, BY_VALUE=bool(entries))
-    _sample(job, inverse[:1], inverse[1:], affine=True)
+    args = [entries or matrix, inverse, *src.shape[:2], *job.outputs[0].shape[:2], bias]
+    defines: dict[str, Any] = {
+        "T": matrix.dtype,
+        "ROWS": matrix.shape[0],
+        "BY_VALUE": bool(entries),
+    }
+    job.launch("geometry/invert.cl", "invert", args, (1,), (1,), **defines)
+    _sample(job, inverse, inverse, matrix.shape[0])
 
 
 def _thirds(part: slice, start: int, length: int) -> tuple[slice, slice, slice]:
@@ -60,21 +79,17 @@ def _moved(part: slice, by: int) -> slice:
 
 def _fill_border(job: Job, rows: slice, columns: slice) -> None:
     (src, value), out = job.inputs, job.outputs[0][rows, columns]
-    word = np.dtype(f"u{min(src.dtype.itemsize, src.dtype.alignment)}")
-    value_words = src.dtype.itemsize // word.itemsize
-    words, (height, width) = value_words * channels_of(src), out.shape[:2]
+    source, pixel, result = map(_in_words, (as_rows(src), value.or_number(), as_rows(out)))
+    words, (height, width) = pixel.size, out.shape[:2]
     box = columns.start - job.attributes["left"], rows.start - job.attributes["top"], width, height
-    pattern = value.or_number().laid_out((value_words,), (word.itemsize,), dtype=word)
-    views = [as_rows(src), pattern, as_rows(out)]
-    views = [view.laid_out(view.shape, view.strides, dtype=word) for view in views]
     job.launch(
         "geometry/pad.cl",
         "fill_border",
-        [*views, *box, src.shape[1], src.shape[0], words, value_words, job.attributes["border"]],
+        [source, pixel, result, *box, src.shape[1], src.shape[0], words, job.attributes["border"]],
         (width * words, height),
         (32, 4),
         any_group=True,
-        T=word,
+        T=source.dtype,
     )
 
 

@@ -3,8 +3,7 @@
 #include "borders.cl"
 
 kernel void fill_border(TENSOR2(src), TENSOR1(value), TENSOR2(out), long left, long top,
-                        long columns, long rows, long width, long height, int words,
-                        int value_words, int border) {
+                        long columns, long rows, long width, long height, int words, int border) {
   const long at = get_global_id(0), row = get_global_id(1);
   if (at >= columns * words || row >= rows)
     return;
@@ -13,7 +12,7 @@ kernel void fill_border(TENSOR2(src), TENSOR1(value), TENSOR2(out), long left, l
   const int word = at % words;
   global T *result = ROW(T, out, row) + at;
   if ((x | y) < 0)
-    *result = ELEMENT_OR_NUMBER(T, value, START(T, value) + word % value_words);
+    *result = ELEMENT_OR_NUMBER(T, value, START(T, value) + word);
   else
     *result = ROW(T, src, y)[x * words + word];
 }

@@ -1,52 +1,61 @@
-// remap, or warp_affine if AFFINE: a work-item reads one pixel at a point of the source, with the
-// arithmetic of csrc/image/geometry/interpolate.c.
+// remap, or a warp by a matrix of MATRIX_ROWS rows, with the arithmetic of csrc/image/geometry/. A
+// work-item reads one point of the source: all its CHANNELS, or if that is 0, one of many. Its
+// coordinates have the type REAL.
 #include "borders.cl"
-
-#if AFFINE
-typedef double real;
-#else
-typedef float real;
-#endif
+#include "pixels.cl"
 
 enum { FRACTION_BITS = 10, WEIGHT_BITS = 14 };
+
+#define MIXES_FLOATS (BILINEAR && PIXEL_SIZE > 1)
+#if !MIXES_FLOATS
+typedef int weight;
+typedef PIXEL value;
+#elif PIXEL_SIZE == 8
+typedef double weight, value;
+#else
+typedef float weight, value;
+#endif
 
 // A point's two neighbours along an axis, where -1 is the border value, and the second's weight.
 typedef struct {
   int first, second;
-#if T_FLOAT
-  float fraction;
-#else
-  int fraction;
-#endif
+  weight fraction;
 } neighbours;
 
+// A point that misses a pixel only by rounding takes nothing from the next.
+INLINE REAL snapped(REAL at) {
+#if PIXEL_SIZE == 8 && REAL_SIZE == 8
+  return fabs(at - rint(at)) <= 0x1p-36 ? rint(at) : at;
+#elif REAL_SIZE == 8
+  return at + 0x1.8p28 - 0x1.8p28;
+#else
+  return fabs(at) <= 0x1p-25f ? 0 : at;
+#endif
+}
+
 // An `inner` point is well inside the image, which spares it the border and 64-bit arithmetic.
-INLINE neighbours neighbours_of(real at, int length, int border, const bool inner) {
+INLINE neighbours neighbours_of(REAL at, int length, int border, const bool inner) {
   if (!inner && !isfinite(at))
     return (neighbours){-1, -1, 0};
   if (!inner && fabs(at) > 0x1p40f)
-    at = border == REFLECT101 ? fmod(at, (real)(2 * max(length - 1, 1)))
-                              : copysign((real)0x1p40f, at);
-  const int bits = T_FLOAT ? 0 : BILINEAR * FRACTION_BITS;
-#if BILINEAR && T_FLOAT
-  // A point that misses a pixel only by rounding takes nothing from the next.
-#if AFFINE
-  at = at + 0x1.8p28 - 0x1.8p28;
+    at = border == REPLICATE || border == CONSTANT
+             ? copysign((REAL)0x1p40f, at)
+             : fmod(at, (REAL)(2 * max(length - (border == REFLECT101), 1)));
+  const int bits = MIXES_FLOATS ? 0 : BILINEAR * FRACTION_BITS;
+#if MIXES_FLOATS
+  at = snapped(at);
+  const REAL whole = floor(at);
+#elif BILINEAR || MATRIX_ROWS // whose inverse breaks the ties of nearest
+  const REAL whole = rint(at * (1 << bits));
 #else
-  at = fabs(at) <= 0x1p-25f ? 0 : at;
-#endif
-  const real whole = floor(at);
-#elif BILINEAR || AFFINE // whose inverse matrix breaks the ties of nearest
-  const real whole = rint(at * (1 << bits));
-#else
-  const real whole = rint(at) + (at - rint(at) == 0.5f);
+  const REAL whole = rint(at) + (at - rint(at) == 0.5f);
 #endif
   const long fixed = inner ? (long)(int)whole : (long)whole, index = fixed >> bits;
   neighbours near = {index, index + BILINEAR};
-  if (T_FLOAT)
-    near.fraction = at - whole;
-  else
+  if (!MIXES_FLOATS)
     near.fraction = fixed & ((1 << bits) - 1);
+  else // in float64, the two weights are to add up to exactly 1
+    near.fraction = PIXEL_SIZE == 8 ? at - whole + 1 - 1 : at - whole;
   if (!inner) {
     near.first = border_index(index, length, border);
     near.second = border_index(index + BILINEAR, length, border);
@@ -54,22 +63,30 @@ INLINE neighbours neighbours_of(real at, int length, int border, const bool inne
   return near;
 }
 
-#if T_FLOAT
+#if MIXES_FLOATS
+// int16 is mixed as uint16.
+#define BIAS (PIXEL_SIGNED && !PIXEL_FLOAT ? 32768 : 0)
+
 // Where the fraction is 0, b does not count even if it is NaN or infinite.
-INLINE float between(float a, float b, float fraction) {
+INLINE value between(value a, value b, weight fraction) {
+  if (!PIXEL_FLOAT)
+    return a + (b - a) * fraction;
   return fma(a, 1 - fraction, fraction == 0 ? 0 : b * fraction);
 }
 
 // Mixing a float with itself may change it, so a neighbour that repeats is left out.
-INLINE T interpolate(T a, T b, T c, T d, neighbours x, neighbours y) {
+INLINE value interpolate(value a, value b, value c, value d, neighbours x, neighbours y) {
   if (max(x.first, x.second) < 0 || max(y.first, y.second) < 0)
     return a;
-  const float across = x.first == x.second ? 0 : x.fraction;
-  return between(between(a, b, across), between(c, d, across),
-                 y.first == y.second ? 0 : y.fraction);
+  const weight across = x.first == x.second ? 0 : x.fraction;
+  const weight down = y.first == y.second ? 0 : y.fraction;
+  if (PIXEL_FLOAT)
+    return between(between(a, b, across), between(c, d, across), down);
+  const value upper = between(a + BIAS, b + BIAS, across);
+  return rint(between(upper, between(c + BIAS, d + BIAS, across), down)) - BIAS;
 }
 #else
-INLINE T interpolate(T a, T b, T c, T d, neighbours x, neighbours y) {
+INLINE value interpolate(value a, value b, value c, value d, neighbours x, neighbours y) {
   const int right = x.fraction << (WEIGHT_BITS - FRACTION_BITS), left = (1 << WEIGHT_BITS) - right;
   const int rounding = 1 << (FRACTION_BITS - 1);
   const int lower_left = (left * y.fraction + rounding) >> FRACTION_BITS;
@@ -80,23 +97,27 @@ INLINE T interpolate(T a, T b, T c, T d, neighbours x, neighbours y) {
 }
 #endif
 
+// The pointers are to the work-item's first channel.
 typedef struct {
   global const char *start;
+  global const PIXEL *blank;
   long stride;
-  int width, height, border;
-  T blank;
+  int width, height, channels, border;
 } source;
 
-INLINE T neighbour(source from, int x, int y, int channel, const bool inner) {
+enum { OWN_CHANNELS = CHANNELS ? CHANNELS : 1 };
+
+INLINE value neighbour(source from, int x, int y, int channel, const bool inner) {
   if (!inner && (x | y) < 0)
-    return from.blank;
-  return ((global const T *)(from.start + y * from.stride))[x * CHANNELS + channel];
+    return LOAD_PIXEL(value, from.blank, channel);
+  global const PIXEL *row = (global const PIXEL *)(from.start + y * from.stride);
+  return LOAD_PIXEL(value, row, CHANNELS ? x * CHANNELS + channel : (long)x * from.channels);
 }
 
-INLINE void read_point(T *pixel, source from, real at_x, real at_y, const bool inner) {
+INLINE void read_point(value *pixel, source from, REAL at_x, REAL at_y, const bool inner) {
   const neighbours x = neighbours_of(at_x, from.width, from.border, inner);
   const neighbours y = neighbours_of(at_y, from.height, from.border, inner);
-  UNROLLED_FOR (int c = 0; c < CHANNELS; c++) {
+  UNROLLED_FOR (int c = 0; c < OWN_CHANNELS; c++) {
     pixel[c] = neighbour(from, x.first, y.first, c, inner);
     if (BILINEAR)
       pixel[c] = interpolate(pixel[c], neighbour(from, x.second, y.first, c, inner),
@@ -105,24 +126,43 @@ INLINE void read_point(T *pixel, source from, real at_x, real at_y, const bool i
   }
 }
 
-// `xs` and `ys` are the maps, or else the rows of the inverse matrix.
-kernel void sample(TENSOR2(src), TENSOR2(xs), TENSOR2(ys), TENSOR2(out), long left, long top,
-                   long right, long bottom, int width, int height, int border, T blank) {
-  const long column = left + get_global_id(0), row = top + get_global_id(1);
+#define PLANE(t, k) (ROW(REAL, t, k)[0] * column + (ROW(REAL, t, k)[1] * row + ROW(REAL, t, k)[2]))
+
+// `xs` and `ys` are the maps, or else both the inverse matrix.
+kernel void sample(TENSOR2(src), TENSOR2(xs), TENSOR2(ys), TENSOR1(blank), TENSOR2(out), long left,
+                   long top, long right, long bottom, int width, int height, int channels,
+                   int border) {
+  const long item = get_global_id(0), row = top + get_global_id(1);
+  const long column = left + (CHANNELS ? item : item / channels);
+  const int first = CHANNELS ? 0 : item % channels;
   if (column >= right || row >= bottom)
     return;
-#if AFFINE
-  global const double *p = START(double, xs), *q = START(double, ys);
-  const real at_x = p[0] * column + (p[1] * row + p[2]), at_y = q[0] * column + (q[1] * row + q[2]);
+#if MATRIX_ROWS == 3
+  const double depth = PLANE(xs, 2), scale = 1 / depth;
+  const REAL at_x = depth > 0x1p-900 ? PLANE(xs, 0) * scale : INFINITY, at_y = PLANE(ys, 1) * scale;
+#elif MATRIX_ROWS == 2
+  const REAL at_x = PLANE(xs, 0), at_y = PLANE(ys, 1);
 #else
-  const real at_x = ROW(float, xs, row)[column], at_y = ROW(float, ys, row)[column];
+  const REAL at_x = ROW(REAL, xs, row)[column], at_y = ROW(REAL, ys, row)[column];
 #endif
-  const source from = {START(char, src), src_stride_y, width, height, border, blank};
-  T pixel[CHANNELS];
+  const source from = {(global const char *)(START(PIXEL, src) + first),
+                       START(PIXEL, blank) + first,
+                       src_stride_y,
+                       width,
+                       height,
+                       channels,
+                       border};
+  value pixel[OWN_CHANNELS];
   if (at_x >= 0 && at_x < width - 2 && at_y >= 0 && at_y < height - 2)
     read_point(pixel, from, at_x, at_y, true);
   else
     read_point(pixel, from, at_x, at_y, false);
-  UNROLLED_FOR (int c = 0; c < CHANNELS; c++)
-    ROW(T, out, row)[column * CHANNELS + c] = pixel[c];
+  global PIXEL *result = ROW(PIXEL, out, row) + column * (CHANNELS ? CHANNELS : channels) + first;
+  UNROLLED_FOR (int c = 0; c < OWN_CHANNELS; c++) {
+#if MIXES_FLOATS
+    STORE_PIXEL(result, c, pixel[c]);
+#else
+    result[c] = pixel[c];
+#endif
+  }
 }
