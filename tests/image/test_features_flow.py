@@ -95,7 +95,7 @@ def test_a_pipeline_follows_many_corners():
 @pytest.mark.parametrize(
     ("change", "error", "message"),
     [
-        ({"points": np.zeros((3, 2))}, TypeError, "points must be an array of float32"),
+        ({"points": np.zeros((1, 2), complex)}, TypeError, "points must be an array of .*complex"),
         ({"points": [1, 2]}, ValueError, r"points must have shape \(n, 2\)"),
         ({"initial": CORNERS[:3]}, ValueError, "initial must have a row for each of"),
         ({"current": PHOTO[1:]}, ValueError, "current must have previous's shape"),
