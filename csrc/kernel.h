@@ -75,6 +75,9 @@ typedef struct {
   const pc_needs *needs;
   int threads;             // how many a `pc_fork` may use; results must not depend on it
   const pc_ending *ending; // NULL for none
+  // 0, unless the last call was for the item before in a batch. Then the window and the scratch are
+  // as that left them, and this has a bit for each input that differs.
+  int changed_inputs;
 } pc_job;
 
 // A member of a kernel's parameters: an int64_t, a double, or an array of either.

@@ -33,5 +33,6 @@ void pc_run_items(const pc_pass *pass, const pc_job *job, const pc_window *windo
     for (int i = 0; i < job->outputs; i++)
       item.out[i].data = pc_row(job->out[i], index);
     pass->kernel->run(&item.job, &part);
+    item.job.changed_inputs = pass->batched_inputs;
   }
 }

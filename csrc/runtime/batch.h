@@ -1,4 +1,4 @@
-// A kernel knows nothing of batches: it gets one item at a time.
+// A kernel need know nothing of batches: it gets one item at a time.
 #pragma once
 
 #include "runtime/program.h"

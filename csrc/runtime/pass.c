@@ -23,6 +23,7 @@ void pc_make_job(pc_job *job, const pc_program *program, int64_t index, const pc
   job->needs = &pass->needs;
   job->threads = 1;
   job->ending = NULL;
+  job->changed_inputs = 0;
 }
 
 int64_t pc_pass_scratch(const pc_pass *pass) {

@@ -145,14 +145,20 @@ def test_a_batch_gives_the_result_of_each_image(isa, border):
     batch, options = PHOTO[:, :32].reshape(5, 24, 32, 3), bordered(border, (1, 2, 3))
     matrices = np.eye(3) + Draw(5, 3).rng.normal(0, 0.01, (5, 3, 3))
     maps = np.indices((9, 20))[::-1] * 1.7 - 2
+    maps[0, 5, 17] = 1e9
     for operation, args in [
         (pc.warp_affine, (matrices[0, :2], (20, 35))),
-        (pc.warp_perspective, (matrices[0], (20, 35))),
+        (pc.warp_perspective, (matrices[0], (20, 64))),
         (pc.remap, maps),
         (pc.pad, (3,)),
     ]:
-        expected = [operation(each, *args, **options) for each in batch]
-        assert_array_equal(operation(batch, *args, **options), expected)
+        for images in batch, np.float64(batch):
+            expected = [operation(each, *args, **options) for each in images]
+            assert_array_equal(operation(images, *args, **options), expected)
+            kernel = operation.configure(images, *args, **options)
+            for window in kernel.window()[:, :, :17], kernel.window()[:, :, 17:]:
+                kernel.run(window)
+            assert_array_equal(kernel.out, expected)
     expected = [
         pc.warp_perspective(*each, (9, 9), **options) for each in zip(batch, matrices, strict=True)
     ]

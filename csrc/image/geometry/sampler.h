@@ -26,6 +26,7 @@ typedef struct {
   bool framed;
   int32_t last_x, last_offset; // of a point whose loads stay in the source
   const char *blank;           // a group of the border value
+  char *spare;                 // for a group of pixels
   char *patch;                 // for four neighbours of each point of a group, and a block more
 } sampler;
 
