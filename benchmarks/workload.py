@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,14 @@ class Workload:
             np.allclose(a, b.reshape(a.shape), rtol=0, atol=self.tolerance)
             for a, b in zip(arrays_in(ours), arrays_in(theirs), strict=True)
         )
+
+
+class AllocatingWorkload(Workload):
+    """A call without `out`, for results whose length depends on the values."""
+
+    def __post_init__(self) -> None:
+        self.call = partial(self.operation, *self.args, **self.options)
+        self.kernel = SimpleNamespace(run=self.call, out=())
 
 
 @dataclass(frozen=True)

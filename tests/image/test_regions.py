@@ -28,6 +28,14 @@ def test_hard_masks_match_scipy(name, connectivity):
     assert_equal(pc.regions(mask, intensity, **options), expected)
 
 
+@pytest.mark.parametrize("width", [4095, 4096, 4097, 8300])
+def test_rows_of_many_words(isa, width):
+    mask = np.random.default_rng(width).random((6, width // 32 + 1)).repeat(32, 1)[:, :width] < 0.3
+    mask[1], mask[2, :-9], mask[4, :4096], mask[4, 4096:] = True, False, True, False
+    assert_equal(pc.label(mask), reference.label(mask))
+    assert_equal(pc.regions(mask), reference.regions(mask))
+
+
 def test_regions_are_opencvs():
     mask = MASKS["photo"].view(np.uint8)
     _, _, stats, centroids = cv2.connectedComponentsWithStatsWithAlgorithm(

@@ -26,14 +26,15 @@ PC_INLINE uint64_t last_word_of(const char *row, int64_t width, int size) {
   return word_of(padded, size);
 }
 
-// Clears the words of a blank start, which is quicker than making them, and returns their number.
-PC_INLINE int64_t skip_blank_start(uint64_t *bits, const char *row, int64_t words, int size) {
+// Clears the words of a blank start of bytes, which is quicker than making them, and returns their
+// number.
+PC_INLINE int64_t skip_blank_start(uint64_t *bits, const char *row, int64_t words) {
   enum { STEP = 2 };
   int64_t w = 0;
   for (; w + STEP <= words; w += STEP) {
     vint any = v_zero();
-    for (int at = 0; at < STEP * WORD_BITS * size; at += VECTOR_BYTES)
-      any = v_or(any, v_load(row + w * WORD_BITS * size + at));
+    for (int at = 0; at < STEP * WORD_BITS; at += VECTOR_BYTES)
+      any = v_or(any, v_load(row + w * WORD_BITS + at));
     if (v_any(any))
       break;
     memset(bits + w, 0, STEP * sizeof *bits);
@@ -41,20 +42,35 @@ PC_INLINE int64_t skip_blank_start(uint64_t *bits, const char *row, int64_t word
   return w;
 }
 
-PC_INLINE void pack_rows(const bit_mask *mask, int64_t band, int size) {
-  const int64_t whole = mask->words - 1, bottom = top_of_band(mask, band + 1);
-  for (int64_t y = top_of_band(mask, band); y < bottom; y++) {
-    const char *row = pc_row(mask->job->in[0], y);
-    uint64_t *bits = mask->bits + y * mask->words, before = 0;
-    int32_t runs = 0;
-    for (int64_t w = size == 1 ? skip_blank_start(bits, row, whole, size) : 0; w < whole; w++) {
-      const uint64_t word = bits[w] = word_of(row + w * WORD_BITS * size, size);
-      runs += count_bits(word & ~left_neighbours(word, before));
-      before = word;
+// Returns how many runs the row has.
+PC_INLINE int32_t pack_row(uint64_t *bits, uint64_t *summary, const char *row, int64_t width,
+                           int size) {
+  const int64_t whole = width / WORD_BITS;
+  int64_t edges = 0;
+  uint64_t before = 0;
+  for (int64_t first = 0; first <= whole; first += WORD_BITS) {
+    const int64_t stop = pc_min(first + WORD_BITS, whole);
+    int64_t w = first;
+    if (size == 1 && !before)
+      w += skip_blank_start(bits + first, row + first * WORD_BITS, stop - first);
+    uint64_t changing = 0;
+    for (uint64_t own = 1ull << w % WORD_BITS; w < stop; before = bits[w++], own <<= 1) {
+      bits[w] = word_of(row + w * WORD_BITS * size, size);
+      const uint64_t changes = bits[w] ^ left_neighbours(bits[w], before);
+      edges += count_bits(changes), changing |= own & -(uint64_t)(changes != 0);
     }
-    const uint64_t last = bits[whole] = last_word_of(row, mask->width, size);
-    mask->first_run[y + 1] = runs + count_bits(last & ~left_neighbours(last, before));
+    summary[first / WORD_BITS] = changing;
   }
+  bits[whole] = last_word_of(row, width, size);
+  const uint64_t changes = bits[whole] ^ left_neighbours(bits[whole], before);
+  summary[whole / WORD_BITS] |= (uint64_t)(changes != 0) << whole % WORD_BITS;
+  return (edges + count_bits(changes)) / 2;
+}
+
+PC_INLINE void pack_rows(const bit_mask *mask, int64_t band, int size) {
+  for (int64_t y = top_of_band(mask, band), bottom = top_of_band(mask, band + 1); y < bottom; y++)
+    mask->first_run[y + 1] = pack_row(mask->bits + y * mask->words, summary_of_row(mask, y),
+                                      pc_row(mask->job->in[0], y), mask->width, size);
 }
 
 PC_FUNCTION(pack_band, void *context, int64_t band, void *scratch) {
@@ -85,7 +101,7 @@ static int64_t margin_of(const bit_mask *mask) { return mask->words + 1; }
 
 int64_t bit_mask_bytes(const pc_job *job) {
   const bit_mask mask = shaped_like(job);
-  const int64_t words = mask.height * mask.words + 2 * margin_of(&mask);
+  const int64_t words = mask.height * (mask.words + summary_words(&mask)) + 2 * margin_of(&mask);
   return pc_round_up(words * sizeof(uint64_t) + (mask.height + 1) * sizeof(int32_t), PC_ALIGNMENT);
 }
 
@@ -96,7 +112,8 @@ bit_mask pack_mask(const pc_job *job) {
   uint64_t *below = mask.bits + mask.height * mask.words;
   memset(job->scratch, 0, margin * sizeof(uint64_t));
   memset(below, 0, margin * sizeof(uint64_t));
-  mask.first_run = (int32_t *)(below + margin);
+  mask.summaries = below + margin;
+  mask.first_run = (int32_t *)summary_of_row(&mask, mask.height);
   pc_fork(job, mask.bands, pack_band, &mask);
   int32_t runs = mask.first_run[0] = 0;
   for (int64_t y = 1; y <= mask.height; y++)

@@ -14,7 +14,8 @@ typedef struct {
   int64_t words; // in a row
   int64_t bands; // of rows, for threads. They depend only on the shape, and so do float sums
   uint64_t *bits;
-  int32_t *first_run; // for each row, how many runs lie above it; and at last, how many in all
+  uint64_t *summaries; // for each row, a bit for each word in which a run starts or stops
+  int32_t *first_run;  // for each row, how many runs lie above it; and at last, how many in all
 } bit_mask;
 
 // How much `pack_mask` takes, at the start of the job's scratch.
@@ -27,6 +28,14 @@ PC_INLINE int64_t most_runs_in_row(const pc_job *job) {
 
 PC_INLINE const uint64_t *bits_of_row(const bit_mask *mask, int64_t y) {
   return mask->bits + y * mask->words;
+}
+
+PC_INLINE int64_t summary_words(const bit_mask *mask) {
+  return pc_divide_up(mask->words, WORD_BITS);
+}
+
+PC_INLINE uint64_t *summary_of_row(const bit_mask *mask, int64_t y) {
+  return mask->summaries + y * summary_words(mask);
 }
 
 PC_INLINE int32_t runs_in_row(const bit_mask *mask, int64_t y) {

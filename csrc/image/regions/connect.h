@@ -13,6 +13,9 @@ typedef struct {
   int32_t first_piece[MOST_BANDS + 1]; // for each band; and at last, how many in all
 } connections;
 
+// A kernel's own tasks may ask for more scratch afterwards.
+void prepare_to_connect(const pc_job *job, pc_needs *needs) PC_SYMBOL(prepare_to_connect);
+
 // False if memory ran out. Either way, `free_connections` must follow.
 bool connect_runs(connections *found, const pc_job *job, int connectivity) PC_SYMBOL(connect_runs);
 void free_connections(connections *found) PC_SYMBOL(free_connections);

@@ -100,15 +100,34 @@ PC_INLINE void trace_row(tracer *t, int64_t y, bool holes) {
   }
 }
 
+// Each point of a border passes at least one side that a set pixel shares with a clear one.
+static int64_t most_points(const bit_mask *mask) {
+  int64_t sides = 2 * (int64_t)mask->first_run[mask->height];
+  for (int64_t w = 0; w < (mask->height + 1) * mask->words; w++)
+    sides += count_bits(mask->bits[w] ^ mask->bits[w - mask->words]);
+  return sides;
+}
+
+static void trace(tracer *t, bool holes) {
+  memset(t->passed, 0, t->mask.height * t->mask.words * sizeof(uint64_t));
+  for (int direction = 0; direction < DIRECTIONS; direction++)
+    t->steps[direction] = DOWN[direction] * t->mask.words * WORD_BITS + ACROSS[direction];
+  for (int64_t y = 0; y < t->mask.height; y++)
+    if (runs_in_row(&t->mask, y))
+      trace_row(t, y, holes);
+}
+
 PC_FUNCTION(contours, const pc_job *job, const pc_window *window) {
   (void)window;
   tracer t = {pack_mask(job), (uint64_t *)((char *)job->scratch + bit_mask_bytes(job))};
-  memset(t.passed, 0, t.mask.height * t.mask.words * sizeof(uint64_t));
-  for (int direction = 0; direction < DIRECTIONS; direction++)
-    t.steps[direction] = DOWN[direction] * t.mask.words * WORD_BITS + ACROSS[direction];
-  for (int64_t y = 0; y < t.mask.height; y++)
-    if (runs_in_row(&t.mask, y))
-      trace_row(&t, y, ((const contours_params *)job->params)->holes);
+  const bool holes = ((const contours_params *)job->params)->holes;
+  // Asking for more room at once saves tracing twice. Of outer borders alone, the bound says
+  // little.
+  const int64_t bound = holes ? most_points(&t.mask) : 0;
+  if (bound > job->out[POINTS]->shape[0])
+    t.points = bound;
+  else
+    trace(&t, holes);
   *(int64_t *)job->out[POINT_TOTAL]->data = t.points;
   *(int64_t *)job->out[CONTOUR_TOTAL]->data = t.contours;
 }

@@ -52,7 +52,11 @@ PC_FUNCTION(label_band, void *context, int64_t band, void *scratch) {
     const int32_t *pieces = found->piece_of_run + mask->first_run[y];
     for (int64_t run = 0, runs = runs_in_row(mask, y); run < runs; run++)
       labels[run] = region_of_piece[pieces[run]] + 1;
-    paint_row(pc_row(mask->job->out[LABELS], y), bits_of_row(mask, y), labels, mask->width);
+    int32_t *out = pc_row(mask->job->out[LABELS], y);
+    if (runs_in_row(mask, y))
+      paint_row(out, bits_of_row(mask, y), labels, mask->width);
+    else
+      memset(out, 0, mask->width * sizeof *out);
   }
 }
 
@@ -67,8 +71,9 @@ static void label(const pc_job *job, const pc_window *window) {
 }
 
 static void prepare(const pc_job *job, pc_needs *needs) {
-  needs->scratch = bit_mask_bytes(job);
-  needs->task_scratch = (most_runs_in_row(job) + GROUP_RUNS) * sizeof(int32_t);
+  prepare_to_connect(job, needs);
+  needs->task_scratch =
+      pc_max(needs->task_scratch, (most_runs_in_row(job) + GROUP_RUNS) * sizeof(int32_t));
 }
 
 PC_KERNELS({"label", label, NULL, fields, sizeof(label_params), prepare});

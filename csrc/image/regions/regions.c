@@ -17,7 +17,7 @@ static const pc_field fields[] = {
 
 enum { MASK, INTENSITY };
 enum { AREA, BOX, CENTROID, MEAN }; // the total comes last
-enum { EDGES_AT_ONCE = 4 };
+enum { EDGES_AT_ONCE = 4, ROWS_AHEAD = 2 };
 
 typedef struct {
   int64_t twice_x, y; // summed over the pixels
@@ -31,16 +31,19 @@ typedef struct {
 } survey;
 
 // Lists where each run of a row starts and stops. Writing a few spare ones saves most branches.
-PC_INLINE void list_edges(int32_t *edges, const uint64_t *bits, int64_t words) {
-  for (int64_t w = 0; w < words; w++) {
-    uint64_t changes = bits[w] ^ left_neighbours(bits[w], bits[w - 1]);
-    int32_t *next = edges;
-    edges += count_bits(changes);
-    do {
-      for (int k = 0; k < EDGES_AT_ONCE; k++, changes &= changes - 1)
-        *next++ = w * WORD_BITS + __builtin_ctzll(changes | 1ull << (WORD_BITS - 1));
-    } while (changes);
-  }
+PC_INLINE void list_edges(int32_t *edges, const bit_mask *mask, int64_t y) {
+  const uint64_t *bits = bits_of_row(mask, y);
+  for (int64_t part = 0; part < summary_words(mask); part++)
+    for (uint64_t changing = summary_of_row(mask, y)[part]; changing; changing &= changing - 1) {
+      const int64_t w = part * WORD_BITS + __builtin_ctzll(changing);
+      uint64_t changes = bits[w] ^ left_neighbours(bits[w], bits[w - 1]);
+      int32_t *next = edges;
+      edges += count_bits(changes);
+      do {
+        for (int k = 0; k < EDGES_AT_ONCE; k++, changes &= changes - 1)
+          *next++ = w * WORD_BITS + __builtin_ctzll(changes | 1ull << (WORD_BITS - 1));
+      } while (changes);
+    }
 }
 
 PC_INLINE void add_runs(measures *pieces, const int32_t *piece_of_run, const int32_t *edges,
@@ -58,25 +61,32 @@ PC_INLINE void add_runs(measures *pieces, const int32_t *piece_of_run, const int
   }
 }
 
+// Regions go on downwards, so each run asks for the pixels a few rows below it.
 PC_INLINE void add_typed(measures *pieces, const int32_t *piece_of_run, const int32_t *edges,
-                         int64_t runs, const void *row, pc_dtype type) {
-  for (int64_t run = 0; run < runs; run++)
-    pieces[piece_of_run[run]].intensity += sum_run(row, edges[2 * run], edges[2 * run + 1], type);
+                         int64_t runs, const pc_view *intensity, int64_t y, pc_dtype type) {
+  const char *row = pc_row(intensity, y);
+  const char *ahead = pc_row(intensity, pc_min(y + ROWS_AHEAD, intensity->shape[0] - 1));
+  const int size = intensity->itemsize;
+  for (int64_t run = 0; run < runs; run++) {
+    const int64_t start = edges[2 * run], stop = edges[2 * run + 1];
+    __builtin_prefetch(ahead + start * size), __builtin_prefetch(ahead + stop * size);
+    pieces[piece_of_run[run]].intensity += sum_run(row, start, stop, type);
+  }
 }
 
 PC_FUNCTION(regions_add_intensity, measures *pieces, const int32_t *piece_of_run,
-            const int32_t *edges, int64_t runs, const void *row, pc_dtype type) {
-  switch (type) {
+            const int32_t *edges, int64_t runs, const pc_view *intensity, int64_t y) {
+  switch (intensity->dtype) {
   case PC_U8:
-    return add_typed(pieces, piece_of_run, edges, runs, row, PC_U8);
+    return add_typed(pieces, piece_of_run, edges, runs, intensity, y, PC_U8);
   case PC_U16:
-    return add_typed(pieces, piece_of_run, edges, runs, row, PC_U16);
+    return add_typed(pieces, piece_of_run, edges, runs, intensity, y, PC_U16);
   case PC_I16:
-    return add_typed(pieces, piece_of_run, edges, runs, row, PC_I16);
+    return add_typed(pieces, piece_of_run, edges, runs, intensity, y, PC_I16);
   case PC_F32:
-    return add_typed(pieces, piece_of_run, edges, runs, row, PC_F32);
+    return add_typed(pieces, piece_of_run, edges, runs, intensity, y, PC_F32);
   case PC_F64:
-    return add_typed(pieces, piece_of_run, edges, runs, row, PC_F64);
+    return add_typed(pieces, piece_of_run, edges, runs, intensity, y, PC_F64);
   default:
     abort(); // the definition converts all others
   }
@@ -94,11 +104,10 @@ PC_FUNCTION(regions_measure_band, void *context, int64_t band, void *scratch) {
     const int64_t runs = runs_in_row(mask, y);
     if (!runs)
       continue;
-    list_edges(scratch, bits_of_row(mask, y), mask->words);
+    list_edges(scratch, mask, y);
     add_runs(pieces, piece_of_run, scratch, runs, y);
     if (intensity)
-      regions_add_intensity(pieces, piece_of_run, scratch, runs, pc_row(intensity, y),
-                            intensity->dtype);
+      regions_add_intensity(pieces, piece_of_run, scratch, runs, intensity, y);
   }
 }
 
@@ -166,8 +175,9 @@ static void regions(const pc_job *job, const pc_window *window) {
 }
 
 static void prepare(const pc_job *job, pc_needs *needs) {
-  needs->scratch = bit_mask_bytes(job);
-  needs->task_scratch = (2 * most_runs_in_row(job) + EDGES_AT_ONCE) * sizeof(int32_t);
+  prepare_to_connect(job, needs);
+  needs->task_scratch =
+      pc_max(needs->task_scratch, (2 * most_runs_in_row(job) + EDGES_AT_ONCE) * sizeof(int32_t));
 }
 
 PC_KERNELS({"regions", regions, NULL, fields, sizeof(regions_params), prepare});

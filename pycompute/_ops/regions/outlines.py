@@ -19,9 +19,9 @@ from pycompute._ops.options import as_flag, is_real, to_float
 from pycompute._ops.regions.masks import as_mask
 from pycompute._pycompute import run_unrecorded
 
-# A mask with more border pixels is traced twice.
+# A mask with more border pixels takes a second call.
 USUAL_PIXELS_PER_POINT, SPARE_POINTS = 6, 4096
-POINTS_PER_PIXEL = 2  # at most, over all the borders of a mask
+SIDES_PER_PIXEL = 4  # a border has at most a point for each
 LEAST_POLYGON_ROWS = 64
 
 
@@ -31,7 +31,7 @@ def _trace(mask: Tensor, holes: bool, *, max_points: int | None = None) -> tuple
     image = as_mask(mask)
     pixels = image.tensor.size
     usual = pixels // USUAL_PIXELS_PER_POINT + SPARE_POINTS
-    limit = Limit("max_points", max_points, POINTS_PER_PIXEL * pixels, usual)
+    limit = Limit("max_points", max_points, SIDES_PER_PIXEL * pixels, usual)
     points, point_total, ends, total = outputs = node(
         "contours",
         [image.read()],
