@@ -3,8 +3,8 @@
 import math
 from collections.abc import Collection
 
-from pycompute._graph.tensors import DType, Shape
-from pycompute._ops.images import Image, as_image
+from pycompute._graph.tensors import U8, DType, Shape, as_tensor
+from pycompute._ops.images import Image
 from pycompute._pycompute import DTYPES
 
 MASK_TYPES = tuple(each for each in DTYPES if each.kind in "biu")
@@ -12,10 +12,10 @@ MAX_PIXELS = 2**31 - 1  # int32 holds any label, and the number of any run
 
 
 def as_plane(name: str, value: object, dtypes: Collection[DType]) -> Image:
-    image = as_image(name, value, dtypes)
-    if image.channels != 1:
-        raise ValueError(f"{name} must have shape (H, W) or (H, W, 1); got {image.tensor.shape}")
-    return image
+    tensor = as_tensor(name, value, dtypes, prefer=U8 if isinstance(value, (list, tuple)) else None)
+    if tensor.ndim < 2 or tensor.shape[2:] not in ((), (1,)):
+        raise ValueError(f"{name} must have shape (H, W) or (H, W, 1); got {tensor.shape}")
+    return Image(tensor)
 
 
 def as_mask(value: object) -> Image:
