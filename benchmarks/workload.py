@@ -90,7 +90,7 @@ Maker = Callable[..., Workload]
 
 
 def benchmark(
-    name: str, sizes: Iterable[Size], *, headline: bool = False, power: int = 1, **fixed: Any
+    name: str, sizes: Iterable[Size], /, *, headline: bool = False, power: int = 1, **fixed: Any
 ) -> Callable[[Maker], Maker]:
     """Register a function from a size to a workload. The first size is the usual one.
 
