@@ -59,6 +59,60 @@ def conversion(size: Size, source: str, target: str, **options: Any) -> Workload
     return Workload(pc.color_convert, (src, source, target), peers, options, out, 1, agree)
 
 
+def colors(size: Size, format: str, dtype: str) -> np.ndarray:
+    rgb = photo(size, 3, dtype)
+    if rgb.dtype.kind == "f":
+        rgb /= 255
+    elif dtype == "uint16":
+        rgb *= 257
+    return pc.color_convert(rgb, "rgb", format)
+
+
+@benchmark("RGB to HSV", SIZES, headline=True, source="rgb", target="hsv")
+@benchmark("HSV to RGB", SIZES, source="hsv", target="rgb")
+@benchmark("RGB to Lab", USUAL, source="rgb", target="lab", tolerance=3)
+@benchmark("Lab to RGB", USUAL, source="lab", target="rgb", tolerance=2)
+@benchmark("RGB to HSV float32", USUAL, source="rgb", target="hsv", dtype="float32", tolerance=0.01)
+@benchmark("HSV to RGB float32", USUAL, source="hsv", target="rgb", dtype="float32", tolerance=1e-5)
+@benchmark("RGB to Lab float32", USUAL, source="rgb", target="lab", dtype="float32", tolerance=0.5)
+@benchmark("Lab to RGB float32", USUAL, source="lab", target="rgb", dtype="float32", tolerance=0.01)
+@benchmark("RGB to gray float32", USUAL, source="rgb", target="gray", dtype="float32", tolerance=1e-6)
+@benchmark("RGB to gray uint16", USUAL, source="rgb", target="gray", dtype="uint16", tolerance=2)
+@benchmark("RGB to BGR uint16", USUAL, source="rgb", target="bgr", dtype="uint16")
+@benchmark("RGB to RGBA uint16", USUAL, source="rgb", target="rgba", dtype="uint16")
+def conversion_of_any_type(
+    size: Size, source: str, target: str, dtype: str = "uint8", tolerance: float = 1
+) -> Workload:
+    src, out = colors(size, source, dtype), colors(size, target, dtype)
+    peers = {"OpenCV": partial(cv2.cvtColor, src, opencv_code(source, target), out)}
+    return Workload(pc.color_convert, (src, source, target), peers, out=out, tolerance=tolerance)
+
+
+@benchmark("RGB to gray float64", USUAL)
+def gray_of_doubles(size: Size) -> Workload:
+    src, out, weights = colors(size, "rgb", "float64"), np.empty(size), [0.299, 0.587, 0.114]
+    peers = {
+        "NumPy": partial(np.matmul, src, weights, out),
+        "OpenCV": partial(cv2.transform, src, np.array([weights]), out),
+    }
+    return Workload(pc.color_convert, (src, "rgb", "gray"), peers, out=out, tolerance=1e-14)
+
+
+@benchmark("RGB to gray, a batch of 256", [(32, 32)], target="gray")
+@benchmark("RGB to HSV, a batch of 256", [(32, 32)], target="hsv")
+def batch_conversion(size: Size, target: str) -> Workload:
+    src = photo((256 * size[0], size[1]), 3).reshape(256, *size, 3)
+    out, code = pc.color_convert(src, "rgb", target), opencv_code("rgb", target)
+    pairs = list(zip(src, out, strict=True))
+
+    def loop() -> np.ndarray:
+        for image, result in pairs:
+            cv2.cvtColor(image, code, result)
+        return out
+
+    return Workload(pc.color_convert, (src, "rgb", target), {"OpenCV": loop}, out=out, tolerance=1)
+
+
 @benchmark("NV12 to gray", USUAL)
 def stretched_luma(size: Size) -> Workload:
     src, out, gain = picture(size, "nv12"), photo(size), 255 / 219
@@ -94,11 +148,18 @@ def to_planar(size: Size) -> Workload:
     return Workload(pc.color_convert, (src, "rgb", "yuv444"), peers, options, out, tolerance=1)
 
 
+def planes_of(size: Size, channels: int, dtype: str) -> list[np.ndarray]:
+    return [photo(size, dtype=dtype, shift=shift) for shift in range(channels)]
+
+
 @benchmark("channel_extract of RGB", SIZES, channels=3)
 @benchmark("channel_extract of RGBA", USUAL, channels=4)
 @benchmark("channel_extract of RGB float32", USUAL, channels=3, dtype="float32")
+@benchmark("channel_extract of RGB uint16", USUAL, channels=3, dtype="uint16")
+@benchmark("channel_extract of RGB float64", USUAL, channels=3, dtype="float64")
+@benchmark("channel_extract of 8 channels", USUAL, channels=8)
 def extraction(size: Size, channels: int, dtype: str = "uint8") -> Workload:
-    src, out = photo(size, channels, dtype), photo(size, dtype=dtype)
+    src, out = np.dstack(planes_of(size, channels, dtype)), photo(size, dtype=dtype)
     peers = {"OpenCV": partial(cv2.extractChannel, src, 1, out)}
     return Workload(pc.channel_extract, (src, 1), peers, out=out)
 
@@ -107,8 +168,11 @@ def extraction(size: Size, channels: int, dtype: str = "uint8") -> Workload:
 @benchmark("channel_combine of RGB", SIZES, channels=3)
 @benchmark("channel_combine of RGBA", USUAL, channels=4)
 @benchmark("channel_combine of RGB float32", USUAL, channels=3, dtype="float32")
+@benchmark("channel_combine of RGB uint16", USUAL, channels=3, dtype="uint16")
+@benchmark("channel_combine of RGB float64", USUAL, channels=3, dtype="float64")
+@benchmark("channel_combine of 8 channels", USUAL, channels=8)
 def combination(size: Size, channels: int, dtype: str = "uint8") -> Workload:
-    planes = [photo(size, dtype=dtype, shift=shift) for shift in range(channels)]
-    out = photo(size, channels, dtype)
+    planes = planes_of(size, channels, dtype)
+    out = np.dstack(planes)
     peers = {"OpenCV": partial(cv2.merge, planes, out)}
     return Workload(pc.channel_combine, (planes,), peers, out=out)

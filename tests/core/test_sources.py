@@ -9,6 +9,7 @@ import pytest
 
 import pycompute as pc
 from pycompute._ops.color.formats import Arrangement
+from pycompute._ops.color.models import Formula
 from pycompute._ops.color.planes import Storage
 from pycompute._ops.nn.functions import Function
 from pycompute._ops.nn.pooling import PoolKind
@@ -64,6 +65,7 @@ SHARED_ENUMS = {
     "border": (names(pc.BorderMode), "image/image.h common.cl"),
     "interpolation": (names(pc.Interpolation), "image/resize/taps.h"),
     "arrangement": (constant_names(Arrangement), "image/color/formats.h color/convert.cl"),
+    "colour formula": (constant_names(Formula), "image/color/models.c color/models.cl"),
     "storage": (constant_names(Storage), "image/color/planes.h"),
     "block norm": (names(pc.BlockNorm), "image/features/hog_descriptor.c features/hog.cl"),
     "reduction": (names(pc.ReduceOp), "dense/reduce/reduce.c"),

@@ -5,7 +5,7 @@ import pytest
 
 import pycompute as pc
 from cases import Draw
-from cases.color import MATRICES, PAIRS, PLANAR, draw_image, planes_of
+from cases.color import MATRICES, PAIRS, PLANAR, color_convert, draw_image, planes_of, wide_call
 from support.arrays import assert_identical, map_arrays, padded, scribbled
 from support.device import on_device, sample, to_device, to_host
 
@@ -50,3 +50,31 @@ def test_empty_images(size):
     for target in ("nv12", "gray", "yuv444"):
         expected = pc.color_convert(src, "rgb", target)
         assert_identical(on_device(pc.color_convert)(src, "rgb", target), expected)
+
+
+@pytest.mark.parametrize("format", sample(PLANAR[:3], quick=["i420"], paths=[]))
+def test_odd_sides(format):
+    for size in (1, 1), (5, 531):
+        rgb = draw_image(Draw(*size), "rgb")
+        planes = tuple(pc.color_convert(rgb, "rgb", format))
+        assert_identical(tuple(on_device(pc.color_convert)(rgb, "rgb", format)), planes)
+        decoded = pc.color_convert(planes, format, "rgb")
+        assert_identical(on_device(pc.color_convert)(planes, format, "rgb"), decoded)
+
+
+MODEL_PAIRS = [
+    (*pair, dtype)
+    for dtype in ("uint8", "uint16", "float16", "float32", "float64")
+    for pair in [("bgr", "hsv"), ("hsv", "rgba"), ("rgb", "lab"), ("lab", "bgr"), ("rgb", "bgra")]
+]
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "dtype"), sample(MODEL_PAIRS, quick=MODEL_PAIRS[:4], paths=[])
+)
+def test_hsv_lab_and_wide_types(source, target, dtype):
+    call = wide_call(Draw(100, 531), source, target, dtype)
+    result = call(on_device(pc.color_convert))
+    call.check(result, call(color_convert))
+    if result.dtype.kind == "u":
+        assert_identical(result, call(pc.color_convert))

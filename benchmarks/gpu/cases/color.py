@@ -8,7 +8,8 @@ import cupy
 import torch
 
 import pycompute as pc
-from benchmarks.gpu.workload import Workload, benchmark, random
+from benchmarks.gpu.workload import Workload, benchmark, beside_the_cpu, random
+from benchmarks.images import UHD, photo
 from benchmarks.workload import Size
 
 SIZES = [(8192, 8192), (8190, 8202)]
@@ -137,3 +138,12 @@ def extract(size: Size) -> Workload:
 def combine(size: Size) -> Workload:
     planes = [random("uint8", *size) for _ in range(3)]
     return Workload(pc.channel_combine, (planes,), {"torch": partial(torch.stack, planes, -1)})
+
+
+@benchmark("RGB to HSV", [UHD], source="rgb", target="hsv")
+@benchmark("HSV to RGB", [UHD], source="hsv", target="rgb")
+@benchmark("RGB to Lab", [UHD], source="rgb", target="lab")
+@benchmark("Lab to RGB", [UHD], source="lab", target="rgb")
+def colour_models(size: Size, source: str, target: str) -> Workload:
+    src = pc.color_convert(photo(size, 3), "rgb", source)
+    return beside_the_cpu(pc.color_convert, src, source, target)

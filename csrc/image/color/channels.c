@@ -1,7 +1,7 @@
-// channel_extract and channel_combine, for items of 1 or 4 bytes.
+// channel_extract and channel_combine for up to four channels.
 //
 // Build: VBMI and VNNI
-#include "image/color/planes.h"
+#include "image/color/channels.h"
 
 typedef struct {
   plane_params planes;
@@ -12,14 +12,9 @@ typedef struct {
 static const pc_field FIELDS[] = {
     PLANE_FIELDS, PC_FIELD(channel_params, channels), PC_FIELD(channel_params, channel), {0}};
 
-// `start` and `stop` count the bytes of one channel.
-
-PC_INLINE void extract_one(int channel, int count, int size, const plane_rows *rows, int64_t start,
-                           int64_t stop) {
-  const uint8_t *from = rows->at[SOURCE][0][0];
-  uint8_t *to = rows->at[TARGET][0][0];
-  const bool streams = rows->streams;
-  for (int64_t at = start; at < stop; at += VECTOR_BYTES) {
+PC_INLINE void extract_one(int size, int count, int channel, uint8_t *to, const uint8_t *from,
+                           int64_t bytes, bool streams) {
+  for (int64_t at = 0; at < bytes; at += VECTOR_BYTES) {
     vint channels[4];
     prefetch_block(from + at * count, count);
     load_channels(channels, from + at * count, count, size);
@@ -28,53 +23,82 @@ PC_INLINE void extract_one(int channel, int count, int size, const plane_rows *r
 }
 
 // A loop for each channel does only that channel's shuffles.
-PC_INLINE void extract(int channel, int count, int size, const plane_rows *rows, int64_t start,
-                       int64_t stop) {
+PC_INLINE void extract(int size, int count, int channel, uint8_t *to, const uint8_t *from,
+                       int64_t bytes, bool streams) {
 #pragma GCC unroll 4
-  for (int c = 0; c < count; c++)
-    if (c == channel)
-      extract_one(c, count, size, rows, start, stop);
+  for (int known = 2; known <= 4; known++)
+#pragma GCC unroll 4
+    for (int c = 0; c < 4; c++)
+      if (c < known && known == count && c == channel)
+        extract_one(size, known, c, to, from, bytes, streams);
 }
 
-PC_INLINE void combine(int count, int size, const plane_rows *given, int64_t start, int64_t stop) {
-  const plane_rows rows = *given; // which no store can change
-  for (int64_t at = start; at < stop; at += VECTOR_BYTES) {
+PC_FUNCTION(extract_blocks, const void *given, const plane_rows *rows, int64_t start, int64_t stop) {
+  const channel_params *params = given;
+  const int count = params->channels, size = params->planes.pair_bytes[MAX_PLANES] / 2;
+  const uint8_t *from = rows->at[SOURCE][0][0] + start * size * count;
+  uint8_t *to = rows->at[TARGET][0][0] + start * size;
+  const int64_t bytes = (stop - start) * size;
+  if (count == 1)
+    memcpy(to, from, bytes);
+  else
+    WITH_KNOWN_SIZE(extract, size, count, params->channel, to, from, bytes, rows->streams);
+}
+
+PC_INLINE void split(int size, int count, uint8_t *const *given, const uint8_t *from, int64_t bytes) {
+  uint8_t *const planes[] = {given[0], given[1], given[2]}; // which no store can change
+  for (int64_t at = 0; at < bytes; at += VECTOR_BYTES) {
     vint channels[4];
-    for (int c = 0; c < count; c++)
-      channels[c] = v_load(rows.at[SOURCE][0][c] + at);
-    store_channels(rows.at[TARGET][0][0] + at * count, channels, count, size, rows.streams);
+    prefetch_block(from + at * count, count);
+    load_channels(channels, from + at * count, count, size);
+    for (int c = 0; c < 3; c++)
+      v_store(planes[c] + at, channels[c]);
   }
 }
 
-PC_INLINE void move_channels(int count, int size, const channel_params *params,
-                             const plane_rows *rows, int64_t start, int64_t stop) {
-  if (params->planes.planes[SOURCE] == 1)
-    extract(params->channel, count, size, rows, start, stop);
+void split_colors(uint8_t *const *planes, const uint8_t *from, int count, int size, int64_t bytes) {
+  if (count == 3)
+    WITH_KNOWN_SIZE(split, size, 3, planes, from, bytes);
   else
-    combine(count, size, rows, start, stop);
+    WITH_KNOWN_SIZE(split, size, 4, planes, from, bytes);
 }
 
-PC_INLINE void move_items(int size, const channel_params *params, const plane_rows *rows,
-                          int64_t start, int64_t stop) {
-  if (params->channels == 1)
-    memcpy(rows->at[TARGET][0][0] + start, rows->at[SOURCE][0][0] + start, stop - start);
-  else if (params->channels == 2)
-    move_channels(2, size, params, rows, start, stop);
-  else if (params->channels == 3)
-    move_channels(3, size, params, rows, start, stop);
-  else
-    move_channels(4, size, params, rows, start, stop);
+PC_INLINE void join(int size, int count, uint8_t *to, uint8_t *const *given, int64_t bytes,
+                    bool streams) {
+  const uint8_t *planes[4]; // which no store can change
+  for (int c = 0; c < count; c++)
+    planes[c] = given[c];
+  for (int64_t at = 0; at < bytes; at += VECTOR_BYTES) {
+    vint channels[4];
+    for (int c = 0; c < count; c++)
+      channels[c] = v_load(planes[c] + at);
+    store_channels(to + at * count, channels, count, size, streams);
+  }
 }
 
-PC_FUNCTION(channels_u8, const void *params, const plane_rows *rows, int64_t start, int64_t stop) {
-  move_items(1, params, rows, start, stop);
+void join_channels(uint8_t *to, uint8_t *const *planes, int count, int size, int64_t bytes,
+                   bool streams) {
+  if (count == 2)
+    WITH_KNOWN_SIZE(join, size, 2, to, planes, bytes, streams);
+  else if (count == 3)
+    WITH_KNOWN_SIZE(join, size, 3, to, planes, bytes, streams);
+  else
+    WITH_KNOWN_SIZE(join, size, 4, to, planes, bytes, streams);
 }
-PC_FUNCTION(channels_f32, const void *params, const plane_rows *rows, int64_t start, int64_t stop) {
-  move_items(4, params, rows, 4 * start, 4 * stop);
+
+PC_FUNCTION(combine_blocks, const void *given, const plane_rows *rows, int64_t start, int64_t stop) {
+  const channel_params *params = given;
+  const int count = params->channels, size = params->planes.pair_bytes[0] / 2;
+  uint8_t *planes[MAX_PLANES];
+  for (int c = 0; c < count; c++)
+    planes[c] = rows->at[SOURCE][0][c] + start * size;
+  join_channels(rows->at[TARGET][0][0] + start * size * count, planes, count, size,
+                (stop - start) * size, rows->streams);
 }
 
 static void run(const pc_job *job, const pc_window *window) {
-  walk_planes(job, window, job->in[0]->itemsize == 1 ? channels_u8 : channels_f32);
+  const channel_params *params = job->params;
+  walk_planes(job, window, params->planes.planes[SOURCE] == 1 ? extract_blocks : combine_blocks, params);
 }
 
 PC_KERNELS({"channel_extract", run, NULL, FIELDS, sizeof(channel_params)},

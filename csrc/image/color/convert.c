@@ -183,7 +183,7 @@ static void convert(const pc_job *job, const pc_window *window) {
   static block_loop *const LOOPS[] = {convert_gray, convert_rgb,  convert_rgba, convert_yuv444,
                                       convert_yuyv, convert_i422, convert_i420, convert_nv12};
   const convert_params *params = job->params;
-  walk_planes(job, window, LOOPS[params->arrangements[SOURCE]]);
+  walk_planes(job, window, LOOPS[params->arrangements[SOURCE]], params);
 }
 
 PC_KERNELS({"color_convert", convert, NULL, FIELDS, sizeof(convert_params)});

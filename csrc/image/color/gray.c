@@ -69,7 +69,7 @@ PC_FUNCTION(rgba_to_gray, const void *params, const plane_rows *rows, int64_t st
 }
 
 static void run(const pc_job *job, const pc_window *window) {
-  walk_planes(job, window, job->in[0]->shape[2] == 3 ? rgb_to_gray : rgba_to_gray);
+  walk_planes(job, window, job->in[0]->shape[2] == 3 ? rgb_to_gray : rgba_to_gray, job->params);
 }
 
 PC_KERNELS({"color_gray", run, NULL, FIELDS, sizeof(gray_params)});

@@ -1,69 +1,37 @@
 // The colour words on NEON.
 #pragma once
 
-WORD void load_bytes_of(vint *channels, const uint8_t *p, int count) {
-  if (count == 2) {
-    const uint8x16x2_t v = vld2q_u8(p);
-    for (int c = 0; c < 2; c++)
-      channels[c] = v.val[c];
-  } else if (count == 3) {
-    const uint8x16x3_t v = vld3q_u8(p);
-    for (int c = 0; c < 3; c++)
-      channels[c] = v.val[c];
-  } else {
-    const uint8x16x4_t v = vld4q_u8(p);
-    for (int c = 0; c < 4; c++)
-      channels[c] = v.val[c];
+// The structure loads and stores have a name for each size of item and each count.
+#define LOAD_CHANNELS(bits, lanes, count)                                                          \
+  {                                                                                                \
+    const uint##bits##x##lanes##x##count##_t v = vld##count##q_u##bits((const void *)p);           \
+    for (int c = 0; c < count; c++)                                                                \
+      channels[c] = (vint)v.val[c];                                                                \
   }
-}
-
-WORD void load_words_of(vint *channels, const void *p, int count) {
-  if (count == 2) {
-    const uint32x4x2_t v = vld2q_u32(p);
-    for (int c = 0; c < 2; c++)
-      channels[c] = (vint)v.val[c];
-  } else if (count == 3) {
-    const uint32x4x3_t v = vld3q_u32(p);
-    for (int c = 0; c < 3; c++)
-      channels[c] = (vint)v.val[c];
-  } else {
-    const uint32x4x4_t v = vld4q_u32(p);
-    for (int c = 0; c < 4; c++)
-      channels[c] = (vint)v.val[c];
+#define STORE_CHANNELS(bits, lanes, count)                                                         \
+  {                                                                                                \
+    uint##bits##x##lanes##x##count##_t v;                                                          \
+    _Pragma("GCC unroll 4") for (int c = 0; c < count; c++)                                        \
+      v.val[c] = (uint##bits##x##lanes##_t)channels[c];                                            \
+    vst##count##q_u##bits((void *)p, v);                                                           \
   }
-}
+#define BY_COUNT(MOVE, bits, lanes)                                                                \
+  if (size * 8 == bits && count == 2)                                                              \
+    MOVE(bits, lanes, 2)                                                                           \
+  if (size * 8 == bits && count == 3)                                                              \
+    MOVE(bits, lanes, 3)                                                                           \
+  if (size * 8 == bits && count == 4)                                                              \
+  MOVE(bits, lanes, 4)
+#define BY_SIZE(MOVE)                                                                              \
+  BY_COUNT(MOVE, 8, 16) BY_COUNT(MOVE, 16, 8) BY_COUNT(MOVE, 32, 4) BY_COUNT(MOVE, 64, 2)
 
 WORD void load_channels(vint *channels, const uint8_t *p, int count, int size) {
-  if (size == 1)
-    load_bytes_of(channels, p, count);
-  else
-    load_words_of(channels, p, count);
-}
-
-WORD void store_bytes_of(uint8_t *p, const vint *c, int count) {
-  if (count == 2)
-    vst2q_u8(p, ((uint8x16x2_t){{c[0], c[1]}}));
-  else if (count == 3)
-    vst3q_u8(p, ((uint8x16x3_t){{c[0], c[1], c[2]}}));
-  else
-    vst4q_u8(p, ((uint8x16x4_t){{c[0], c[1], c[2], c[3]}}));
-}
-
-WORD void store_words_of(void *p, const vint *c, int count) {
-  if (count == 2)
-    vst2q_u32(p, ((uint32x4x2_t){{U32(c[0]), U32(c[1])}}));
-  else if (count == 3)
-    vst3q_u32(p, ((uint32x4x3_t){{U32(c[0]), U32(c[1]), U32(c[2])}}));
-  else
-    vst4q_u32(p, ((uint32x4x4_t){{U32(c[0]), U32(c[1]), U32(c[2]), U32(c[3])}}));
+  BY_SIZE(LOAD_CHANNELS);
 }
 
 WORD void store_channels(uint8_t *p, const vint *channels, int count, int size, bool streams) {
   (void)streams;
-  if (size == 1)
-    store_bytes_of(p, channels, count);
-  else
-    store_words_of(p, channels, count);
+  BY_SIZE(STORE_CHANNELS);
 }
 
 WORD void u8_store_apart(uint8_t *even, uint8_t *odd, vint a) {

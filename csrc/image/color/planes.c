@@ -1,7 +1,7 @@
 // Build: VBMI and VNNI
 #include "image/color/planes.h"
 
-enum { BANDS_PER_THREAD = 4, WIDEST_PIXEL = 16 };
+enum { BANDS_PER_THREAD = 4, WIDEST_PIXEL = 32 };
 
 // Aligning a row's stores costs one extra block, which pays only in rows at least this long.
 enum { SHORTEST_ALIGNED = 256 * BLOCK, SHORTEST_STREAM = 16 * BLOCK };
@@ -10,6 +10,7 @@ typedef struct {
   const pc_job *job;
   const plane_params *params;
   block_loop *loop;
+  const void *context;
   int rows_at_once;
   bool streams;
 } walk;
@@ -51,24 +52,34 @@ static bool is_dense(const walk *w, int64_t width) {
   return w->rows_at_once == 1;
 }
 
-// Rows shorter than a block are copied through buffers, since the loop makes whole blocks.
-static void do_short_rows(const walk *w, const plane_rows *rows, int64_t width) {
+// A pixel that has no partner still has its chroma.
+static int64_t bytes_held(const walk *w, int entry, int64_t pixels) {
+  return bytes_of(w, entry, pixels + (pixels & w->params->halved[entry]));
+}
+
+// Fewer pixels than a block are copied through buffers, since the loop makes whole blocks. They
+// start at an even column. An odd last pixel is repeated, so that its chroma is its own.
+static void do_short_rows(const walk *w, const plane_rows *rows, int64_t left, int64_t width) {
   uint8_t buffers[2][2][MAX_PLANES][BLOCK * WIDEST_PIXEL];
   plane_rows staged = {0};
   for (int row = 0; row < w->rows_at_once; row++) {
     for (int side = SOURCE; side <= TARGET; side++)
       for (int plane = 0; plane < MAX_PLANES; plane++)
         staged.at[side][row][plane] = buffers[side][row][plane];
-    for (int plane = 0; plane < w->params->planes[SOURCE]; plane++)
-      copy_short(buffers[SOURCE][row][plane], rows->at[SOURCE][row][plane],
-                 bytes_of(w, plane, width));
+    for (int plane = 0; plane < w->params->planes[SOURCE]; plane++) {
+      uint8_t *buffer = buffers[SOURCE][row][plane];
+      const int64_t bytes = bytes_held(w, plane, width), pixel = bytes_of(w, plane, 1);
+      copy_short(buffer, rows->at[SOURCE][row][plane] + bytes_of(w, plane, left), bytes);
+      if (width % 2 && w->rows_at_once == 2)
+        copy_short(buffer + bytes, buffer + bytes - pixel, pixel);
+    }
   }
-  w->loop(w->params, &staged, 0, BLOCK);
+  w->loop(w->context, &staged, 0, BLOCK);
   // The first row is copied last: only its buffers hold the planes that both rows share.
   for (int row = w->rows_at_once - 1; row >= 0; row--)
     for (int plane = 0; plane < w->params->planes[TARGET]; plane++)
-      copy_short(rows->at[TARGET][row][plane], buffers[TARGET][row][plane],
-                 bytes_of(w, MAX_PLANES + plane, width));
+      copy_short(rows->at[TARGET][row][plane] + bytes_of(w, MAX_PLANES + plane, left),
+                 buffers[TARGET][row][plane], bytes_held(w, MAX_PLANES + plane, width));
 }
 
 // The even number of pixels after which the first target plane is aligned, or else -1.
@@ -84,19 +95,21 @@ static int64_t pixels_to_align(const walk *w, const plane_rows *rows) {
 // No target overlaps a source, so the blocks at either end may repeat some pixels.
 static void do_rows(const walk *w, plane_rows *rows, int64_t width) {
   if (width < BLOCK) {
-    do_short_rows(w, rows, width);
+    do_short_rows(w, rows, 0, width);
     return;
   }
+  if (width % 2 && w->rows_at_once == 2)
+    do_short_rows(w, rows, --width, 1);
   const bool aligns = width >= (w->streams ? SHORTEST_STREAM : SHORTEST_ALIGNED);
   const int64_t aligned = aligns ? pixels_to_align(w, rows) : -1;
   const int64_t start = pc_max(aligned, 0), stop = width - (width - start) % BLOCK;
   if (start)
-    w->loop(w->params, rows, 0, BLOCK);
+    w->loop(w->context, rows, 0, BLOCK);
   rows->streams = w->streams && aligned >= 0;
-  w->loop(w->params, rows, start, stop);
+  w->loop(w->context, rows, start, stop);
   rows->streams = false;
   if (stop < width)
-    w->loop(w->params, rows, width - BLOCK, width);
+    w->loop(w->context, rows, width - BLOCK, width);
 }
 
 static void do_box(const walk *w, int64_t top, int64_t bottom, int64_t left, int64_t width) {
@@ -129,8 +142,8 @@ static int64_t count_bands(const walk *w) {
 static void do_band(void *context, int64_t index, void *scratch) {
   (void)scratch;
   const walk *w = context;
-  const int64_t pairs = w->params->height / 2, bands = count_bands(w);
-  do_box(w, 2 * pc_share(pairs, index, bands), 2 * pc_share(pairs, index + 1, bands), 0,
+  const int64_t height = w->params->height, pairs = pc_divide_up(height, 2), bands = count_bands(w);
+  do_box(w, 2 * pc_share(pairs, index, bands), pc_min(2 * pc_share(pairs, index + 1, bands), height), 0,
          w->params->width);
 }
 
@@ -141,10 +154,10 @@ static bool exceeds_cache(const pc_job *job) {
   return bytes >= PC_STREAMED_BYTES && !job->out[0]->temporary;
 }
 
-void walk_planes(const pc_job *job, const pc_window *window, block_loop *loop) {
+void walk_planes(const pc_job *job, const pc_window *window, block_loop *loop, const void *context) {
   const plane_params *params = job->params;
   const int rows_at_once = is_halved(params, SOURCE) || is_halved(params, TARGET) ? 2 : 1;
-  walk w = {job, params, loop, rows_at_once, exceeds_cache(job)};
+  walk w = {job, params, loop, context, rows_at_once, exceeds_cache(job)};
   if (is_halved(params, TARGET)) {
     pc_fork(job, count_bands(&w), do_band, &w);
     return;

@@ -39,7 +39,7 @@ typedef struct {
 } plane_rows;
 
 // Does the pixels from `start` to `stop`, which are a whole number of blocks apart.
-typedef void block_loop(const void *params, const plane_rows *rows, int64_t start, int64_t stop);
+typedef void block_loop(const void *context, const plane_rows *rows, int64_t start, int64_t stop);
 
 // These loops do so much arithmetic that the processor does not issue their loads early enough, so
 // they prefetch.
@@ -49,6 +49,9 @@ PC_INLINE void prefetch_block(const uint8_t *block, int pixel_bytes) {
     __builtin_prefetch((const void *)((uintptr_t)block + AHEAD + at));
 }
 
+// As PC_SYMBOL, for a function that files of either float width call.
+#define COLOR_SYMBOL(name) __asm__(PC_STRING(__USER_LABEL_PREFIX__) PC_STRING(PC_JOIN(name, , PC_ISA)))
+
 // A target with a halved plane is made whole, on the pool.
-void walk_planes(const pc_job *job, const pc_window *window, block_loop *loop)
-    PC_SYMBOL(walk_planes);
+void walk_planes(const pc_job *job, const pc_window *window, block_loop *loop, const void *context)
+    COLOR_SYMBOL(walk_planes);

@@ -2,7 +2,7 @@
 #pragma once
 
 // One vector for each of `count` interleaved channels, 2 to 4, whose items have `size` bytes,
-// 1 or 4.
+// 1, 2, 4 or 8.
 WORD void load_channels(vint *channels, const uint8_t *p, int count, int size) {
   for (int c = 0; c < count; c++)
     for (int at = 0; at < VECTOR_BYTES; at += size)

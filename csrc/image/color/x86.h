@@ -34,7 +34,8 @@ WORD vint group_channels(vint a, uint8_t count, uint8_t size) {
 }
 
 // Takes item i of each block from `v[(turn - i) % 3]`, or with `rising`, from `v[(turn + i) % 3]`.
-// A block has 3n + 1 items, so of three blocks of pixels, one has a given channel in each place.
+// A block has 3n + 1 or 3n + 2 items, so of three blocks of pixels, one has a given channel in each
+// place.
 WORD vint pick_in_turn(const vint *v, uint8_t size, int turn, bool rising) {
   const byte_lanes phase = PLACE / size % 3;
   const vint second = v[(turn + (rising ? 1 : 2)) % 3], third = v[(turn + (rising ? 2 : 1)) % 3];
@@ -46,8 +47,15 @@ WORD void load_channels(vint *channels, const uint8_t *p, int count, int size) {
   for (int k = 0; k < count; k++)
     v[k] = load_blocks(p + 16 * k, 16 * count);
   if (count == 3) {
+    const int left_over = 16 / size % 3;
     for (int c = 0; c < 3; c++)
-      channels[c] = u8_lookup(pick_in_turn(v, size, c, false), (vint)stepping(size, 3, c));
+      channels[c] = u8_lookup(pick_in_turn(v, size, c * left_over % 3, left_over == 2),
+                              (vint)stepping(size, 3, c));
+    return;
+  }
+  if (count == 4 && size == 8) {
+    for (int c = 0; c < 4; c++)
+      channels[c] = zip(v[c / 2], v[2 + c / 2], 8, c % 2);
     return;
   }
   for (int k = 0; k < count; k++)
@@ -68,7 +76,7 @@ WORD byte_lanes placing(uint8_t size, int channel) {
 WORD void store_placed(uint8_t *p, const vint *placed, int size, bool streams) {
   vint v[3];
   for (int k = 0; k < 3; k++)
-    v[k] = pick_in_turn(placed, size, k, true);
+    v[k] = pick_in_turn(placed, size, k * (16 / size) % 3, true);
   store_blocks(p, v, 3, streams);
 }
 
@@ -80,7 +88,10 @@ WORD void store_channels(uint8_t *p, const vint *channels, int count, int size, 
     store_placed(p, v, size, streams);
     return;
   }
-  if (count == 4)
+  if (count == 4 && size == 8)
+    for (int k = 0; k < 4; k++)
+      v[k] = zip(channels[k % 2 * 2], channels[k % 2 * 2 + 1], 8, k / 2);
+  else if (count == 4)
     zip_four(v, channels, size);
   else
     for (int k = 0; k < 2; k++)

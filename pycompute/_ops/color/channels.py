@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, SAME, Layout, Read, Write, local, node
 from pycompute._graph.operation import operation
-from pycompute._graph.tensors import U8, Input, Output, Tensor, as_tensor
+from pycompute._graph.tensors import U8, Input, Output, Shape, Tensor, as_tensor
+from pycompute._ops.batches import batched
 from pycompute._ops.color.conversion import Picture, conversion_node
 from pycompute._ops.color.extraction import extract, extract_yuv
 from pycompute._ops.color.formats import (
@@ -17,9 +19,13 @@ from pycompute._ops.color.formats import (
     as_source,
     separated,
 )
-from pycompute._ops.color.planes import Frame, layers, one_plane, plane, planes_node
-from pycompute._ops.images import MAX_CHANNELS, PIXEL_TYPES, as_basic_image
-from pycompute._pycompute import as_integer
+from pycompute._ops.color.planes import MAX_PLANES, Frame, layers, one_plane, plane, planes_node
+from pycompute._ops.images import Image, as_image
+from pycompute._ops.nn.copies import MAX_INPUTS
+from pycompute._pycompute import DTYPES, as_integer, for_each_item
+
+MOVED_TYPES = tuple(each for each in DTYPES if each.kind != "c")
+ITEM_NANOSECONDS = 0.15  # to move one by itself
 
 
 def _as_yuv_format(value: object) -> Format:
@@ -42,6 +48,7 @@ def _as_channel(value: object, count: int, names: Sequence[str] = ()) -> int:
 
 
 @operation
+@batched("src")
 def channel_extract(
     src: Input | Sequence[Input],
     channel: int | str,
@@ -49,7 +56,7 @@ def channel_extract(
     format: ColorFormat | str | None = None,
     out: Output = None,
 ) -> Tensor:
-    """One channel of a uint8 or float32 `(H, W, C)` image, as `(H, W)`.
+    """One channel of an `(H, W, C)` image, as `(H, W)`.
 
     With a YUV `format`, `src` is as for `color_convert`, and `channel` is `y`, `u` or `v`. Chroma
     keeps its own resolution.
@@ -58,35 +65,80 @@ def channel_extract(
         yuv = _as_yuv_format(format)
         index = _as_channel(channel, 3, YuvPlanes._fields)
         return extract_yuv(*as_source("src", src, yuv), yuv, index)
-    image = as_basic_image("src", src)
+    image = as_image("src", src, MOVED_TYPES)
+    index = _as_channel(channel, image.channels)
+    if image.channels > MAX_PLANES:
+        reads = [local(image.read(SAME, SAME), (0, 1))]
+        writes = [Write(image.tensor.shape[:2], image.dtype, Layout.ROWS)]
+        cost = _cost(image.tensor) / MAX_PLANES
+        return node("channel_pick", reads, writes, cost=cost, cuts=(1, 1), channel=index)[0]
     frame = one_plane(image.tensor.shape, image.dtype.itemsize)
-    return extract(image.tensor, frame, image.channels, _as_channel(channel, image.channels))
+    return extract(image.tensor, frame, image.channels, index)
 
 
-def _as_equal_planes(planes: object) -> tuple[list[Tensor], Frame]:
-    if not isinstance(planes, (list, tuple)):
-        stack = as_tensor("planes", planes, PIXEL_TYPES)
-        if stack.ndim != 3 or not 1 <= len(stack) <= MAX_CHANNELS:
-            raise ValueError(
-                f"planes must be 1 to {MAX_CHANNELS} arrays of shape (H, W); got one of shape"
-                f" {stack.shape}"
-            )
-        return [stack], layers(len(stack), (stack.shape[1], stack.shape[2]), stack.dtype.itemsize)
-    if not 1 <= len(planes) <= MAX_CHANNELS:
-        raise ValueError(f"planes must be 1 to {MAX_CHANNELS} arrays; got {len(planes)}")
-    first = as_tensor("planes[0]", planes[0], PIXEL_TYPES, prefer=U8)
-    if first.ndim != 2:
+def _without_channel_axis(tensor: Tensor) -> Shape:
+    return tensor.shape[:-1] if tensor.ndim > 2 and tensor.shape[-1] == 1 else tensor.shape
+
+
+def _as_equal_planes(planes: Sequence[object]) -> list[Tensor]:
+    if not planes:
+        raise ValueError("planes must hold at least one array; got none")
+    tensors = [as_tensor("planes[0]", planes[0], MOVED_TYPES, prefer=U8)]
+    first = tensors[0]
+    if not 2 <= len(_without_channel_axis(first)) <= 3:
         raise ValueError(f"planes[0] must have shape (H, W); got {first.shape}")
-    tensors = [first]
     for index, array in enumerate(planes[1:], 1):
         tensors.append(as_tensor(f"planes[{index}]", array, [first.dtype], prefer=first.dtype))
-        if tensors[-1].shape != first.shape:
+        if _without_channel_axis(tensors[-1]) != _without_channel_axis(first):
             raise ValueError(
                 f"planes[{index}] must have shape {first.shape}, as planes[0] has;"
                 f" got {tensors[-1].shape}"
             )
-    each = [plane(2 * first.dtype.itemsize, operand=index) for index in range(len(tensors))]
-    return tensors, Frame((first.shape[0], first.shape[1]), [first.shape] * len(tensors), each)
+    return tensors
+
+
+def _cost(tensor: Tensor) -> float:
+    return tensor.nbytes * 2 * NANOSECONDS_PER_BYTE + tensor.size * ITEM_NANOSECONDS
+
+
+def _stacked(parts: Sequence[Tensor]) -> Tensor:
+    """Any number of planes or images, with their channels side by side."""
+    while len(parts) > MAX_INPUTS:
+        parts = [_stacked(parts[i : i + MAX_INPUTS]) for i in range(0, len(parts), MAX_INPUTS)]
+    images = list(map(Image, parts))
+    shape = (*parts[0].shape[:2], sum(image.channels for image in images))
+    return node(
+        "channel_stack",
+        [local(image.read(SAME, SAME), (0, 1)) for image in images],
+        [Write(shape, parts[0].dtype, Layout.PIXELS)],
+        cost=sum(map(_cost, parts)),
+        cuts=(1, 1),
+    )[0]
+
+
+def _interleaved(tensors: Sequence[Tensor], frame: Frame) -> Tensor:
+    count = len(frame.planes)
+    target = one_plane((*frame.size, count), tensors[0].dtype.itemsize)
+    return planes_node("channel_combine", tensors, frame, target, channels=count, channel=0)[0]
+
+
+def _combine_planes(*tensors: Tensor) -> Tensor:
+    if len(tensors) > MAX_PLANES:
+        return _stacked(tensors)
+    (height, width, *_), itemsize = tensors[0].shape, tensors[0].dtype.itemsize
+    each = [plane(2 * itemsize, operand=index) for index in range(len(tensors))]
+    return _interleaved(tensors, Frame((height, width), [t.shape for t in tensors], each))
+
+
+def _combine_layers(planes: object) -> Tensor:
+    stack = as_tensor("planes", planes, MOVED_TYPES)
+    if stack.ndim != 3 or not len(stack):
+        raise ValueError(f"planes must be arrays of shape (H, W); got one of shape {stack.shape}")
+    count, height, width = stack.shape
+    if count <= MAX_PLANES:
+        return _interleaved([stack], layers(count, (height, width), stack.dtype.itemsize))
+    reads, writes = [local(Read(stack), (None, 0, 1))], [Write((height, width, count), stack.dtype)]
+    return node("permute", reads, writes, cost=_cost(stack), cuts=(1, 1), axes=(1, 2, 0))[0]
 
 
 def _combine_yuv(planes: object, target: Format, out: object) -> Picture:
@@ -97,17 +149,22 @@ def _combine_yuv(planes: object, target: Format, out: object) -> Picture:
 
 
 @operation
+@batched("planes")
 def channel_combine(
     planes: Sequence[Input] | Input, *, format: ColorFormat | str | None = None, out: Output = None
 ) -> Picture:
-    """1 to 4 uint8 or float32 planes, or one `(C, H, W)` array, as an `(H, W, C)` image.
+    """Planes of one shape and dtype, or one `(C, H, W)` array, as an `(H, W, C)` image.
+
+    Planes of shape `(N, H, W)`, or one `(N, C, H, W)` array, give a batch.
 
     With a YUV `format`, the planes are `(y, u, v)`, each at its own resolution, and the result is
     as for `color_convert`.
     """
     if format is not None:
         return _combine_yuv(planes, _as_yuv_format(format), out)
-    tensors, frame = _as_equal_planes(planes)
-    count = len(frame.planes)
-    target = one_plane((*frame.size, count), tensors[0].dtype.itemsize)
-    return planes_node("channel_combine", tensors, frame, target, channels=count, channel=0)[0]
+    if not isinstance(planes, (list, tuple)):
+        return _combine_layers(planes)
+    tensors = _as_equal_planes(planes)
+    if len(_without_channel_axis(tensors[0])) == 3:
+        return for_each_item(_combine_planes, tensors)
+    return _combine_planes(*tensors)

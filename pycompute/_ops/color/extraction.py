@@ -23,9 +23,8 @@ def extract_yuv(tensors: Sequence[Tensor], frame: Frame, format: Format, index: 
         channel = [0, 1, 3][index] ^ format.swapped
     elif format.arrangement == Arrangement.SEMIPLANAR_420 and index:
         holder, channels, channel = 1, 2, (index - 1) ^ format.swapped
-    height, width = frame.size
-    size = (height // format.row_step, width // format.column_step) if index else frame.size
+    size = format.chroma_size(frame.size) if index else frame.size
     whole = frame.planes[holder]
-    alone = plane(2 * channels, storage=whole.storage, first=whole.first)
     tensor = tensors[whole.operand]
+    alone = plane(2 * channels * tensor.dtype.itemsize, storage=whole.storage, first=whole.first)
     return extract(tensor, Frame(size, [tensor.shape], [alone]), channels, channel)

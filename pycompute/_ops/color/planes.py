@@ -79,6 +79,8 @@ def _reads(tensors: Sequence[Tensor], source: Frame, by_rows: bool) -> list[Read
         if by_rows and own.storage == Storage.ROWS and not own.first:
             length, rows = tensor.shape[1], HALVED if own.halved else SAME
             columns = DOUBLED if length > width else HALVED if length < width else SAME
+            if width < length < 2 * width:  # pairs of chroma, for an odd width
+                columns = WHOLE
         reads.append(Read(tensor, rows, columns, source.layout(tensor.shape)))
     return reads
 

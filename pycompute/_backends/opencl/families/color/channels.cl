@@ -1,13 +1,5 @@
-// Extracts CHANNEL from one plane, or else combines a plane for each of the CHANNELS. An item has
-// ITEM_SIZE bytes, 1 or 4.
-#include "color/planes.cl"
-
-INLINE void move_item(uint *to, const int place, const uint *from, const int index) {
-  if (ITEM_SIZE == 4)
-    to[place] = from[index];
-  else
-    put_byte(to, place, byte_of(from, index));
-}
+// Extracts CHANNEL from one plane, or else combines a plane for each of the CHANNELS.
+#include "color/items.cl"
 
 INLINE void transform(block *target, const block *source, const numbers *given) {
   UNROLLED_FOR (int x = 0; x < PIXELS; x++) {

@@ -32,8 +32,9 @@ INLINE int channel(const block *source, const int c, const int x, const int row)
 // Four times the mean over the pixels that share their chroma in the target, from this one on.
 INLINE int shared_sum(const block *source, const int c, const int x, const int row) {
   const int other = row + OUT_HALVED;
-  return channel(source, c, x, row) + channel(source, c, x + 1, row) +
-         channel(source, c, x, other) + channel(source, c, x + 1, other);
+  const int first = channel(source, c, x, row) + channel(source, c, x, other);
+  const int second = channel(source, c, x + 1, row) + channel(source, c, x + 1, other);
+  return first + (x + 1 < source->inside ? second : first);
 }
 
 // Weighs a value that has `bits` below its point.

@@ -5,7 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.families.elementwise.launchers import copy_view
+from pycompute._backends.opencl.families.images import channels_of
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
+from pycompute._backends.opencl.lowering.by_value import ByValue, scalars
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
 from pycompute._graph.tensors import U8
@@ -74,6 +77,7 @@ def _walk_planes(job: Job, file: str, numbers: Sequence[int] = (), **defines: De
         (across, down),
         any_group=False,
         PIXELS=pixels,
+        ODD=rows == 2 and width % 2,
         ACROSS=across,
         DOWN=down,
         **defines,
@@ -109,4 +113,70 @@ def channels(job: Job) -> None:
         ITEM_SIZE=job.outputs[0].dtype.itemsize,
         CHANNELS=job.attributes["channels"],
         CHANNEL=job.attributes["channel"],
+    )
+
+
+@launcher("color_reorder")
+def reorder(job: Job) -> None:
+    (source, target), dtype = job.attributes["channels"], job.outputs[0].dtype
+    alpha = np.array([job.attributes["white"], 0], dtype).view(np.int32).tolist()
+    swaps = job.attributes["swaps"]
+    _walk_planes(job, "reorder", alpha, ITEM_SIZE=dtype.itemsize, FROM=source, TO=target, SWAPS=swaps)
+
+
+@launcher("color_hsv")
+def hsv(job: Job) -> None:
+    defines = {name.upper(): job.attributes[name] for name in ("channels", "swapped", "decodes")}
+    _walk_planes(job, "hsv", (), **defines)
+
+
+def _channel_of(image: ArrayRef, channel: int | slice) -> ArrayRef:
+    return (image if image.ndim == 3 else image.with_last_axis())[:, :, channel]
+
+
+@launcher("channel_pick")
+def pick(job: Job) -> None:
+    source = _channel_of(job.inputs[0], job.attributes["channel"])
+    copy_view(job, source[job.window], job.outputs[0][job.window])
+
+
+@launcher("channel_stack")
+def stack(job: Job) -> None:
+    box, first = job.window[:2], 0
+    for part in job.inputs:
+        own = slice(first, first := first + channels_of(part))
+        copy_view(job, _channel_of(part, slice(None))[box], _channel_of(job.outputs[0], own)[box])
+
+
+def _colors(job: Job, side: int, operands: Sequence[ArrayRef]) -> list[ArrayRef]:
+    """Four arrays of one channel each, with red first. Those that are lacking repeat the last."""
+    planes, count = _planes(job)[side], job.attributes["channels"][side]
+    arrays = [operands[each.operand] for each in planes]
+    if planes[0].storage == Storage.LAYER:
+        arrays = [arrays[0][each.first] for each in planes]
+    elif len(planes) == 1:
+        arrays = [_channel_of(arrays[0], channel) for channel in range(count)]
+    if job.attributes["swapped"][side]:
+        arrays[:3] = arrays[2::-1]
+    return (arrays + arrays[-1:] * MAX_PLANES)[:MAX_PLANES]
+
+
+@launcher("color_model")
+def model(job: Job) -> None:
+    assert job.dtype is not None
+    box = job.window[_planes(job)[1][0].storage == Storage.LAYER :][:2]
+    views = [each[box] for each in _colors(job, 0, job.inputs)[:3] + _colors(job, 1, job.outputs)]
+    white = job.attributes["white"]
+    maps = [ByValue(job.attributes[name], job.dtype) for name in ("outer", "inner")]
+    job.launch(
+        "color/models.cl",
+        "convert_pixels",
+        [*views, *views[0].shape, *scalars([white, 1 / white], job.dtype), *maps],
+        views[0].shape[::-1],
+        (64, 4),
+        any_group=True,
+        PIXEL=views[0].dtype,
+        REAL=job.dtype,
+        FORMULA=job.attributes["formula"],
+        RESULTS=job.attributes["channels"][1],
     )

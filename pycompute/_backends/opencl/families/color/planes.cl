@@ -10,10 +10,13 @@
 
 #define ROWS (IN_HALVED || OUT_HALVED ? 2 : 1)
 #define BYTES(pair, pixels) ((pair) * (pixels) >> 1)
-#define MOST_WORDS (PIXELS * 4)
+// An ODD image ends in a pixel that has chroma of its own.
+#define HELD(pair, pixels, halved) BYTES(pair, (pixels) + ((pixels) & (ODD && (halved))))
+#define MOST_WORDS (PIXELS * (IN0 > 32 || OUT0 > 32 ? 8 : 4))
 
 typedef struct {
   uint words[4][ROWS][MOST_WORDS]; // by plane and row; a target's start as 0
+  int inside; // how many of a source's pixels across are in the image, if it is ODD
 } block;
 
 INLINE void put_byte(uint *words, const int k, uint value) { words[k / 4] |= value << 8 * (k % 4); }
@@ -56,8 +59,8 @@ INLINE void stage_words(local uint4 *row, const uint *words, const int bytes) {
 #define ROWS_OF(n, halved) ((n) && (halved) ? 1 : ROWS)
 #define READ_PLANE(n)                                                                              \
   UNROLLED_FOR (int row = 0; row < (IN##n ? ROWS_OF(n, IN_HALVED) : 0); row++)                     \
-  load_clipped(source.words[n][row], PLANE_ROW(in##n, (y + row) >> (n && IN_HALVED)),              \
-               BYTES(IN##n, x), BYTES(IN##n, width), BYTES(IN##n, PIXELS))
+  load_clipped(source.words[n][row], PLANE_ROW(in##n, min(y + row, bottom - 1) >> (n && IN_HALVED)),              \
+               BYTES(IN##n, x), HELD(IN##n, width, n && IN_HALVED), BYTES(IN##n, PIXELS))
 
 #define SPAN(n) BYTES(OUT##n, PIXELS *ACROSS)
 #define STAGE(n) local uint4 staged##n[DOWN][ROWS_OF(n, OUT_HALVED)][SPAN(n) / 16 + 1]
@@ -70,7 +73,7 @@ INLINE void stage_words(local uint4 *row, const uint *words, const int bytes) {
   FOR_TARGET_ROWS(n)                                                                               \
   if (y + row >= top && y + row < bottom)                                                          \
   write_row(PLANE_ROW(out##n, (y + row) >> (n && OUT_HALVED)) + BYTES(OUT##n, left),               \
-            staged##n[get_local_id(1)][row], BYTES(OUT##n, count), SPAN(n))
+            staged##n[get_local_id(1)][row], HELD(OUT##n, count, n && OUT_HALVED), SPAN(n))
 
 // The kernel's own numbers, and what it does with a block.
 typedef struct {
@@ -91,6 +94,7 @@ kernel GROUP(ACROSS, DOWN, 1) void walk_planes(TENSOR3(in0), TENSOR3(in1), TENSO
   if (x < width && y < bottom) {
     const numbers given = {{n0, n1, n2, n3, n4, n5, n6, n7, n8, n9, n10, n11}};
     block source, target = {{{{0}}}};
+    source.inside = ODD ? min(width - x, (long)PIXELS) : PIXELS;
     READ_PLANE(0);
     READ_PLANE(1);
     READ_PLANE(2);

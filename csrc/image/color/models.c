@@ -1,0 +1,206 @@
+// color_convert in floats, for Lab and for pixel types other than uint8. A chunk of pixels becomes
+// three planes of floats, and each step of a formula is a loop over those.
+//
+// Build: VBMI and VNNI
+#include "image/color/channels.h"
+#include "image/color/curves.h"
+#include "image/pixel_types.h"
+#include "simd/real.h"
+
+// In the order of Formula in models.py.
+typedef enum { MIX, TO_HSV, FROM_HSV, TO_LAB, FROM_LAB } formula;
+
+enum { CHUNK = 256, TOGETHER = 4 };
+
+typedef struct {
+  plane_params planes;
+  int64_t formula;
+  int64_t channels[2], swapped[2];
+  double white;
+  // Affine maps, as three rows of three weights and a bias. `outer` is between the model's own
+  // numbers and the stored ones, and `inner` between linear RGB and XYZ.
+  double outer[12], inner[12];
+} model_params;
+
+static const pc_field FIELDS[] = {PLANE_FIELDS,
+                                  PC_FIELD(model_params, formula),
+                                  PC_FIELD(model_params, channels),
+                                  PC_FIELD(model_params, swapped),
+                                  PC_FIELD(model_params, white),
+                                  PC_FIELD(model_params, outer),
+                                  PC_FIELD(model_params, inner),
+                                  {0}};
+
+typedef struct {
+  const model_params *params;
+  pc_dtype dtype;
+  int size;
+  real outer[12], inner[12];
+  reals alpha[CHUNK / REAL_LANES]; // in the pixels' own type
+} conversion;
+
+// Pixels, and how many vectors of each plane hold them.
+typedef struct {
+  reals plane[3][CHUNK / REAL_LANES];
+  int vectors;
+} chunk;
+
+PC_INLINE void mix_into(int results, chunk *restrict p, const real *restrict m) {
+  for (int i = 0, vectors = p->vectors; i < vectors; i++) {
+    const reals a = p->plane[0][i], b = p->plane[1][i], c = p->plane[2][i];
+    for (int k = 0; k < results; k++)
+      p->plane[k][i] = (a * m[4 * k] + b * m[4 * k + 1]) + (c * m[4 * k + 2] + m[4 * k + 3]);
+  }
+}
+
+PC_FUNCTION(mix, chunk *p, const real *m, int results) {
+  if (results == 1)
+    mix_into(1, p, m);
+  else
+    mix_into(3, p, m);
+}
+
+typedef reals curve(reals x, bool rough);
+
+// Each curve is a long chain, so several vectors take it together.
+PC_INLINE void bend_by(curve *f, bool rough, chunk *p, real before, real after) {
+  for (int c = 0; c < 3; c++)
+    for (reals *at = p->plane[c], *end = at + p->vectors; at < end; at += TOGETHER) {
+      reals v[TOGETHER];
+#pragma GCC unroll 4
+      for (int k = 0; k < TOGETHER; k++)
+        v[k] = f(at[k] * before, rough) * after;
+      for (int k = 0; k < TOGETHER; k++)
+        at[k] = v[k];
+    }
+}
+
+PC_INLINE void to_lab(bool rough, chunk *p, const conversion *by) {
+  bend_by(linear_from_srgb, rough, p, 1 / by->params->white, 1);
+  mix(p, by->inner, 3);
+  bend_by(lab_root, rough, p, 1, 1);
+  mix(p, by->outer, 3);
+}
+
+PC_INLINE void from_lab(bool rough, chunk *p, const conversion *by) {
+  mix(p, by->outer, 3);
+  bend_by(lab_cube, rough, p, 1, 1);
+  mix(p, by->inner, 3);
+  bend_by(srgb_from_linear, rough, p, 1, by->params->white);
+}
+
+PC_INLINE reals greater_of(reals a, reals b) { return to_reals(REAL(max)(to_vreal(a), to_vreal(b))); }
+
+// Hue counts sixths of the circle, and saturation reaches 1, until `outer` scales them.
+PC_FUNCTION(to_hsv, chunk *restrict p, const real *restrict outer) {
+  for (int i = 0, vectors = p->vectors; i < vectors; i++) {
+    const reals r = p->plane[0][i], g = p->plane[1][i], b = p->plane[2][i];
+    const reals value = greater_of(greater_of(r, g), b);
+    const words is_red = (words)(value == r), is_green = (words)(value == g);
+    const reals ahead = choose(is_red, g, choose(is_green, b, r));
+    const reals behind = choose(is_red, b, choose(is_green, r, g));
+    const reals chroma = value - choose((words)(ahead < behind), ahead, behind);
+    const reals sixths = only_where(~is_red, choose(is_green, all(2), all(4)));
+    const reals hue = only_where((words)(chroma != 0), (ahead - behind) / chroma + sixths);
+    p->plane[0][i] = (hue + only_where((words)(hue < 0), all(6))) * outer[0];
+    p->plane[1][i] = only_where((words)(value != 0), chroma / magnitude_of(value)) * outer[5];
+    p->plane[2][i] = value;
+  }
+}
+
+PC_FUNCTION(from_hsv, chunk *restrict p, const real *restrict outer) {
+  for (int i = 0, vectors = p->vectors; i < vectors; i++) {
+    const reals turned = p->plane[0][i] * outer[0], value = p->plane[2][i];
+    const reals hue = turned - 6 * to_reals(REAL(floor)(to_vreal(turned * (real)(1. / 6))));
+    const reals chroma = p->plane[1][i] * outer[5] * value;
+    p->plane[0][i] = value - chroma * in_unit_range(2 - magnitude_of(hue - 3));
+    p->plane[1][i] = value - chroma * in_unit_range(magnitude_of(hue - 2) - 1);
+    p->plane[2][i] = value - chroma * in_unit_range(magnitude_of(hue - 4) - 1);
+  }
+}
+
+PC_FUNCTION(apply_formula, chunk *p, const conversion *by) {
+  const formula which = by->params->formula;
+  const bool rough = PC_REAL == PC_F32 && by->dtype == PC_U8;
+  if (which == MIX)
+    mix(p, by->outer, by->params->channels[TARGET]);
+  else if (which == TO_HSV)
+    to_hsv(p, by->outer);
+  else if (which == FROM_HSV)
+    from_hsv(p, by->outer);
+  else if (which == TO_LAB)
+    rough ? to_lab(true, p, by) : to_lab(false, p, by);
+  else
+    rough ? from_lab(true, p, by) : from_lab(false, p, by);
+}
+
+// The planes of `p` in the order of one side's channels.
+static void list_planes(uint8_t **planes, chunk *p, bool swapped) {
+  for (int c = 0; c < 3; c++)
+    planes[c] = (uint8_t *)p->plane[swapped ? 2 - c : c];
+}
+
+// `stored` has room for the planes in the pixels' own type.
+static void read_chunk(chunk *p, chunk *stored, const conversion *by, const plane_rows *rows,
+                       int64_t x, int count) {
+  const int channels = by->params->channels[SOURCE], given = by->params->planes.planes[SOURCE];
+  if (given == 3 || channels == 1) {
+    for (int c = 0; c < 3; c++)
+      convert_pixels(p->plane[c], PC_REAL, rows->at[SOURCE][0][c % given] + x * by->size, by->dtype,
+                     count);
+    return;
+  }
+  uint8_t *planes[3];
+  list_planes(planes, by->dtype == PC_REAL ? p : stored, by->params->swapped[SOURCE]);
+  split_colors(planes, rows->at[SOURCE][0][0] + x * channels * by->size, channels, by->size,
+               count * by->size);
+  for (int c = 0; c < 3 && by->dtype != PC_REAL; c++)
+    convert_pixels(p->plane[c], PC_REAL, stored->plane[c], by->dtype, count);
+}
+
+static void write_chunk(chunk *p, chunk *stored, const conversion *by, const plane_rows *rows,
+                        int64_t x, int count) {
+  const int channels = by->params->channels[TARGET];
+  if (by->params->planes.planes[TARGET] == channels) {
+    for (int c = 0; c < channels; c++)
+      convert_pixels(rows->at[TARGET][0][c] + x * by->size, by->dtype, p->plane[c], PC_REAL, count);
+    return;
+  }
+  for (int c = 0; c < 3 && by->dtype != PC_REAL; c++)
+    convert_pixels(stored->plane[c], by->dtype, p->plane[c], PC_REAL, count);
+  uint8_t *planes[4] = {[3] = (uint8_t *)by->alpha};
+  list_planes(planes, by->dtype == PC_REAL ? p : stored, by->params->swapped[TARGET]);
+  join_channels(rows->at[TARGET][0][0] + x * channels * by->size, planes, channels, by->size,
+                count * by->size, rows->streams);
+}
+
+static void convert_blocks(const void *by, const plane_rows *rows, int64_t start, int64_t stop) {
+  chunk p, stored;
+  for (int64_t x = start; x < stop; x += CHUNK) {
+    const int count = pc_min(CHUNK, stop - x);
+    p.vectors = count / REAL_LANES;
+    read_chunk(&p, &stored, by, rows, x, count);
+    apply_formula(&p, by);
+    write_chunk(&p, &stored, by, rows, x, count);
+  }
+}
+
+static void run(const pc_job *job, const pc_window *window) {
+  conversion by;
+  by.params = job->params;
+  by.dtype = job->in[0]->dtype;
+  by.size = job->in[0]->itemsize;
+  for (int k = 0; k < 12; k++) {
+    by.outer[k] = by.params->outer[k];
+    by.inner[k] = by.params->inner[k];
+  }
+  if (by.params->channels[TARGET] == 4) {
+    reals whites[COUNT_OF(by.alpha)];
+    for (int i = 0; i < COUNT_OF(whites); i++)
+      whites[i] = all(by.params->white);
+    convert_pixels(by.alpha, by.dtype, whites, PC_REAL, CHUNK);
+  }
+  walk_planes(job, window, convert_blocks, &by);
+}
+
+PC_KERNELS({"color_model" PC_STRING(PC_TYPE), run, NULL, FIELDS, sizeof(model_params)});
