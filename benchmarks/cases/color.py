@@ -76,7 +76,9 @@ def colors(size: Size, format: str, dtype: str) -> np.ndarray:
 @benchmark("HSV to RGB float32", USUAL, source="hsv", target="rgb", dtype="float32", tolerance=1e-5)
 @benchmark("RGB to Lab float32", USUAL, source="rgb", target="lab", dtype="float32", tolerance=0.5)
 @benchmark("Lab to RGB float32", USUAL, source="lab", target="rgb", dtype="float32", tolerance=0.01)
-@benchmark("RGB to gray float32", USUAL, source="rgb", target="gray", dtype="float32", tolerance=1e-6)
+@benchmark(
+    "RGB to gray float32", USUAL, source="rgb", target="gray", dtype="float32", tolerance=1e-6
+)
 @benchmark("RGB to gray uint16", USUAL, source="rgb", target="gray", dtype="uint16", tolerance=2)
 @benchmark("RGB to BGR uint16", USUAL, source="rgb", target="bgr", dtype="uint16")
 @benchmark("RGB to RGBA uint16", USUAL, source="rgb", target="rgba", dtype="uint16")

@@ -83,7 +83,7 @@ def from_rgb(rgb, model):
 def to_rgb(pixels, model):
     a, b, c = np.split(pixels, 3, 2)
     if model == "hsv":
-        k = (a + [5, 3, 1]) % 6
+        k = (a + np.array([5, 3, 1])) % 6
         return c - c * b * np.minimum(k, 4 - k).clip(0, 1)
     roots = (a + 16) / 116 + np.dstack([b / 500, 0 * a, -c / 200])
     xyz = np.where(roots <= 6 / 29, (roots - 4 / 29) * 108 / 841, roots**3)
@@ -111,7 +111,9 @@ def color_convert(src, source, target, *, standard="bt601", full_range=False):
     level, middle = (1 / 255, 0.5) if dtype.kind == "f" else ((white + 1) / 256, (white + 1) / 2)
     limits = (-np.inf, np.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, white)
     kr, kb = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722)}[standard]
-    black, luma_gain, chroma_gain = (0, 1, 1) if full_range else (16 * level, 219 * level / white, 224 * level / white)
+    black, luma_gain, chroma_gain = (
+        (0, 1, 1) if full_range else (16 * level, 219 * level / white, 224 * level / white)
+    )
     if source in YUVS:
         y, *chroma = (plane.astype(float) for plane in split_yuv(src, source))
         rows, columns = steps_of(source)
@@ -166,7 +168,9 @@ def draw_colors(draw, format, dtype):
         shape = draw.shape + (len(format),) * (format != "gray")
     if np.dtype(dtype).kind != "f":
         return draw.array(dtype, shape, special=draw.height < 100)
-    scales, offsets = {"hsv": ([360, 1, 1], 0), "lab": ([100, 200, 200], [0, -100, -100])}.get(format, (1, 0))
+    scales, offsets = {"hsv": ([360, 1, 1], 0), "lab": ([100, 200, 200], [0, -100, -100])}.get(
+        format, (1, 0)
+    )
     return (draw.rng.random(shape) * scales + offsets).astype(dtype)
 
 
@@ -234,6 +238,6 @@ def _(draw):
     for format in YUVS:
         planes = split_yuv(draw_image(draw, format), format)
         yield Call(tuple(np.array(plane, order="C") for plane in planes), format=format)
-    for dtype, count in [("float16", 3), ("float64", 4), ("uint8", 7)]:
+    for dtype, count in [("int16", 3), ("float64", 4), ("uint8", 7)]:
         yield Call([draw.array(dtype) for _ in range(count)])
     yield Call(draw.array("uint16", (5, *draw.shape)))

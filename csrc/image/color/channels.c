@@ -33,7 +33,8 @@ PC_INLINE void extract(int size, int count, int channel, uint8_t *to, const uint
         extract_one(size, known, c, to, from, bytes, streams);
 }
 
-PC_FUNCTION(extract_blocks, const void *given, const plane_rows *rows, int64_t start, int64_t stop) {
+PC_FUNCTION(extract_blocks, const void *given, const plane_rows *rows, int64_t start,
+            int64_t stop) {
   const channel_params *params = given;
   const int count = params->channels, size = params->planes.pair_bytes[MAX_PLANES] / 2;
   const uint8_t *from = rows->at[SOURCE][0][0] + start * size * count;
@@ -45,7 +46,8 @@ PC_FUNCTION(extract_blocks, const void *given, const plane_rows *rows, int64_t s
     WITH_KNOWN_SIZE(extract, size, count, params->channel, to, from, bytes, rows->streams);
 }
 
-PC_INLINE void split(int size, int count, uint8_t *const *given, const uint8_t *from, int64_t bytes) {
+PC_INLINE void split(int size, int count, uint8_t *const *given, const uint8_t *from,
+                     int64_t bytes) {
   uint8_t *const planes[] = {given[0], given[1], given[2]}; // which no store can change
   for (int64_t at = 0; at < bytes; at += VECTOR_BYTES) {
     vint channels[4];
@@ -86,7 +88,8 @@ void join_channels(uint8_t *to, uint8_t *const *planes, int count, int size, int
     WITH_KNOWN_SIZE(join, size, 4, to, planes, bytes, streams);
 }
 
-PC_FUNCTION(combine_blocks, const void *given, const plane_rows *rows, int64_t start, int64_t stop) {
+PC_FUNCTION(combine_blocks, const void *given, const plane_rows *rows, int64_t start,
+            int64_t stop) {
   const channel_params *params = given;
   const int count = params->channels, size = params->planes.pair_bytes[0] / 2;
   uint8_t *planes[MAX_PLANES];
@@ -98,7 +101,8 @@ PC_FUNCTION(combine_blocks, const void *given, const plane_rows *rows, int64_t s
 
 static void run(const pc_job *job, const pc_window *window) {
   const channel_params *params = job->params;
-  walk_planes(job, window, params->planes.planes[SOURCE] == 1 ? extract_blocks : combine_blocks, params);
+  walk_planes(job, window, params->planes.planes[SOURCE] == 1 ? extract_blocks : combine_blocks,
+              params);
 }
 
 PC_KERNELS({"channel_extract", run, NULL, FIELDS, sizeof(channel_params)},

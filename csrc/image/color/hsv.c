@@ -59,18 +59,18 @@ PC_INLINE void decode(vint *rgb, vint hue, vint saturation, vint value) {
   // Together, these divide by 255 * 30.
   enum { TO_FINE = 32905, THIRTIETH = 2184, TO_LEVELS = 1 << 8 };
   hue = u8_min(hue, u8_sub(hue, u8_splat(CIRCLE)));
-  const vint lacks[3] = {
-      u8_sub_sat(u8_splat(2 * SIXTH), u8_absdiff(hue, u8_splat(3 * SIXTH))),
-      u8_sub_sat(u8_absdiff(hue, u8_splat(2 * SIXTH)), u8_splat(SIXTH)),
-      u8_sub_sat(u8_absdiff(hue, u8_splat(4 * SIXTH)), u8_splat(SIXTH))};
+  const vint lacks[3] = {u8_sub_sat(u8_splat(2 * SIXTH), u8_absdiff(hue, u8_splat(3 * SIXTH))),
+                         u8_sub_sat(u8_absdiff(hue, u8_splat(2 * SIXTH)), u8_splat(SIXTH)),
+                         u8_sub_sat(u8_absdiff(hue, u8_splat(4 * SIXTH)), u8_splat(SIXTH))};
   const vint chroma[2] = {u16_mulhi(u8_mul_wide0(saturation, value), i16_splat((int16_t)TO_FINE)),
                           u16_mulhi(u8_mul_wide1(saturation, value), i16_splat((int16_t)TO_FINE))};
   for (int c = 0; c < 3; c++) {
     const vint lack = u8_min(lacks[c], u8_splat(SIXTH));
     vint drop[2];
     for (int half = 0; half < 2; half++)
-      drop[half] = i16_mul_q15(u16_mulhi(chroma[half], i16_mul(widen(lack, half), i16_splat(THIRTIETH))),
-                               i16_splat(TO_LEVELS));
+      drop[half] =
+          i16_mul_q15(u16_mulhi(chroma[half], i16_mul(widen(lack, half), i16_splat(THIRTIETH))),
+                      i16_splat(TO_LEVELS));
     rgb[c] = u8_sub(value, u8_pack_i16(drop[0], drop[1]));
   }
 }
@@ -91,7 +91,8 @@ PC_INLINE void convert(bool decodes, int count, bool swapped, const plane_rows *
       decode(out, in[0], in[1], in[2]);
     else
       encode(out, in[red], in[1], in[2 - red]);
-    const vint ordered[] = {out[decodes ? red : 0], out[1], out[decodes ? 2 - red : 2], u8_splat(255)};
+    const vint ordered[] = {out[decodes ? red : 0], out[1], out[decodes ? 2 - red : 2],
+                            u8_splat(255)};
     store_channels(to + to_count * x, ordered, to_count, 1, streams);
   }
 }

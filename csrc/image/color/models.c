@@ -89,7 +89,9 @@ PC_INLINE void from_lab(bool rough, chunk *p, const conversion *by) {
   bend_by(srgb_from_linear, rough, p, 1, by->params->white);
 }
 
-PC_INLINE reals greater_of(reals a, reals b) { return to_reals(REAL(max)(to_vreal(a), to_vreal(b))); }
+PC_INLINE reals greater_of(reals a, reals b) {
+  return to_reals(REAL(max)(to_vreal(a), to_vreal(b)));
+}
 
 // Hue counts sixths of the circle, and saturation reaches 1, until `outer` scales them.
 PC_FUNCTION(to_hsv, chunk *restrict p, const real *restrict outer) {

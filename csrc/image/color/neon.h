@@ -11,8 +11,8 @@
 #define STORE_CHANNELS(bits, lanes, count)                                                         \
   {                                                                                                \
     uint##bits##x##lanes##x##count##_t v;                                                          \
-    _Pragma("GCC unroll 4") for (int c = 0; c < count; c++)                                        \
-      v.val[c] = (uint##bits##x##lanes##_t)channels[c];                                            \
+    _Pragma("GCC unroll 4") for (int c = 0; c < count; c++) v.val[c] =                             \
+        (uint##bits##x##lanes##_t)channels[c];                                                     \
     vst##count##q_u##bits((void *)p, v);                                                           \
   }
 #define BY_COUNT(MOVE, bits, lanes)                                                                \

@@ -143,8 +143,8 @@ static void do_band(void *context, int64_t index, void *scratch) {
   (void)scratch;
   const walk *w = context;
   const int64_t height = w->params->height, pairs = pc_divide_up(height, 2), bands = count_bands(w);
-  do_box(w, 2 * pc_share(pairs, index, bands), pc_min(2 * pc_share(pairs, index + 1, bands), height), 0,
-         w->params->width);
+  do_box(w, 2 * pc_share(pairs, index, bands),
+         pc_min(2 * pc_share(pairs, index + 1, bands), height), 0, w->params->width);
 }
 
 static bool exceeds_cache(const pc_job *job) {
@@ -154,7 +154,8 @@ static bool exceeds_cache(const pc_job *job) {
   return bytes >= PC_STREAMED_BYTES && !job->out[0]->temporary;
 }
 
-void walk_planes(const pc_job *job, const pc_window *window, block_loop *loop, const void *context) {
+void walk_planes(const pc_job *job, const pc_window *window, block_loop *loop,
+                 const void *context) {
   const plane_params *params = job->params;
   const int rows_at_once = is_halved(params, SOURCE) || is_halved(params, TARGET) ? 2 : 1;
   walk w = {job, params, loop, context, rows_at_once, exceeds_cache(job)};

@@ -50,7 +50,8 @@ PC_INLINE void prefetch_block(const uint8_t *block, int pixel_bytes) {
 }
 
 // As PC_SYMBOL, for a function that files of either float width call.
-#define COLOR_SYMBOL(name) __asm__(PC_STRING(__USER_LABEL_PREFIX__) PC_STRING(PC_JOIN(name, , PC_ISA)))
+#define COLOR_SYMBOL(name)                                                                         \
+  __asm__(PC_STRING(__USER_LABEL_PREFIX__) PC_STRING(PC_JOIN(name, , PC_ISA)))
 
 // A target with a halved plane is made whole, on the pool.
 void walk_planes(const pc_job *job, const pc_window *window, block_loop *loop, const void *context)

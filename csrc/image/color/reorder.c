@@ -44,8 +44,8 @@ PC_INLINE void move(int size, int from_count, int to_count, const reordering_run
   }
 }
 
-PC_INLINE void move_items(int size, const reordering_run *run, const plane_rows *rows, int64_t start,
-                          int64_t stop) {
+PC_INLINE void move_items(int size, const reordering_run *run, const plane_rows *rows,
+                          int64_t start, int64_t stop) {
   const int from = run->params->channels[SOURCE], to = run->params->channels[TARGET];
 #pragma GCC unroll 2
   for (int known = 3; known <= 4; known++)
@@ -57,7 +57,8 @@ PC_INLINE void move_items(int size, const reordering_run *run, const plane_rows 
       move(size, 4, known, run, rows, start, stop);
 }
 
-PC_FUNCTION(reorder_blocks, const void *given, const plane_rows *rows, int64_t start, int64_t stop) {
+PC_FUNCTION(reorder_blocks, const void *given, const plane_rows *rows, int64_t start,
+            int64_t stop) {
   const reordering_run *run = given;
   if (run->size == 2)
     move_items(2, run, rows, start, stop);

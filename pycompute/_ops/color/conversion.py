@@ -16,7 +16,6 @@ from pycompute._ops.batches import batched
 from pycompute._ops.color.extraction import extract_yuv
 from pycompute._ops.color.formats import (
     FORMATS,
-    Arrangement,
     ColorFormat,
     Format,
     Model,
@@ -64,7 +63,9 @@ def _encoding(
     if format.is_yuv:
         # Wider integers have the levels of uint8 in their high byte, as video does.
         white = white_of(dtype)
-        level, middle = (1 / 255, 0.5) if dtype.kind == "f" else ((white + 1) / 256, (white + 1) / 2)
+        level, middle = (
+            (1 / 255, 0.5) if dtype.kind == "f" else ((white + 1) / 256, (white + 1) / 2)
+        )
         affine[:3, :3] *= 1 if full_range else np.array([219, 224, 224]) * level / white
         affine[:3, 3] = 0 if full_range else 16 * level, middle, middle
     elif format.pixel:
@@ -122,7 +123,9 @@ def _wide_map(
     if source == target:
         return np.eye(4)
     source, target = (RGB if each.model == Model.RGB else each for each in (source, target))
-    decode = _encoding(RGB if source.model == Model.GRAY else source, standard, full_range, dtype)[1]
+    decode = _encoding(RGB if source.model == Model.GRAY else source, standard, full_range, dtype)[
+        1
+    ]
     return _encoding(target, standard, full_range, dtype)[0] @ decode
 
 
@@ -155,7 +158,12 @@ def conversion_node(
 
 
 def _converted(
-    src: object, source: Format, target: Format, out: object, standard: ColorStandard, full_range: bool
+    src: object,
+    source: Format,
+    target: Format,
+    out: object,
+    standard: ColorStandard,
+    full_range: bool,
 ) -> Picture:
     tensors, frame = as_source("src", src, source)
     dtype, models = tensors[0].dtype, {source.model, target.model}

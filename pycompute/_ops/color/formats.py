@@ -128,7 +128,9 @@ FORMATS = {
         Format("rgba", Model.RGB, Arrangement.PACKED_RGBA, "(H, W, 4)", (4,)),
         Format("bgra", Model.RGB, Arrangement.PACKED_RGBA, "(H, W, 4)", (4,), swapped=True),
         Format("nv12", Model.YUV, Arrangement.SEMIPLANAR_420, _STACKED, planes=Nv12Planes),
-        Format("nv21", Model.YUV, Arrangement.SEMIPLANAR_420, _STACKED, swapped=True, planes=Nv21Planes),
+        Format(
+            "nv21", Model.YUV, Arrangement.SEMIPLANAR_420, _STACKED, swapped=True, planes=Nv21Planes
+        ),
         Format("i420", Model.YUV, Arrangement.PLANAR_420, _STACKED, planes=YuvPlanes),
         Format("yuyv", Model.YUV, Arrangement.PACKED_422, "(H, W, 2)", (2,)),
         Format("uyvy", Model.YUV, Arrangement.PACKED_422, "(H, W, 2)", (2,), swapped=True),
@@ -161,7 +163,9 @@ def in_one_array(format: Format, size: tuple[int, int], itemsize: int) -> Frame:
     return Frame(size, [(height * 3 // 2, width)], [plane(2), *chroma])
 
 
-def in_planes(name: str, format: Format, size: tuple[int, int], itemsize: int, given: Sequence[object]) -> Frame:
+def in_planes(
+    name: str, format: Format, size: tuple[int, int], itemsize: int, given: Sequence[object]
+) -> Frame:
     """An array for each plane. Those that are `given` must match."""
     assert format.planes
     names = format.planes._fields

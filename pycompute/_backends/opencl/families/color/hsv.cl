@@ -24,9 +24,12 @@ INLINE int3 decoded(int hue, int saturation, int value) {
 INLINE void transform(block *target, const block *source, const numbers *given) {
   const int from = DECODES ? 3 : CHANNELS, to = DECODES ? CHANNELS : 3;
   UNROLLED_FOR (int x = 0; x < PIXELS; x++) {
-    int3 p = (int3)(byte_of(source->words[0][0], x * from), byte_of(source->words[0][0], x * from + 1),
-                    byte_of(source->words[0][0], x * from + 2));
-    p = DECODES ? decoded(p.x, p.y, p.z) : SWAPPED ? encoded(p.z, p.y, p.x) : encoded(p.x, p.y, p.z);
+    int3 p =
+        (int3)(byte_of(source->words[0][0], x * from), byte_of(source->words[0][0], x * from + 1),
+               byte_of(source->words[0][0], x * from + 2));
+    p = DECODES   ? decoded(p.x, p.y, p.z)
+        : SWAPPED ? encoded(p.z, p.y, p.x)
+                  : encoded(p.x, p.y, p.z);
     p = DECODES && SWAPPED ? p.zyx : p;
     const int channels[] = {p.x, p.y, p.z, 255};
     UNROLLED_FOR (int c = 0; c < to; c++)

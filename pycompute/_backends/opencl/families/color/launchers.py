@@ -121,7 +121,9 @@ def reorder(job: Job) -> None:
     (source, target), dtype = job.attributes["channels"], job.outputs[0].dtype
     alpha = np.array([job.attributes["white"], 0], dtype).view(np.int32).tolist()
     swaps = job.attributes["swaps"]
-    _walk_planes(job, "reorder", alpha, ITEM_SIZE=dtype.itemsize, FROM=source, TO=target, SWAPS=swaps)
+    _walk_planes(
+        job, "reorder", alpha, ITEM_SIZE=dtype.itemsize, FROM=source, TO=target, SWAPS=swaps
+    )
 
 
 @launcher("color_hsv")

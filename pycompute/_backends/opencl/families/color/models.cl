@@ -20,15 +20,15 @@ typedef struct {
 #define DIVIDED(a, b) quotient(a, b)
 #endif
 
-#define PER_GAIN NUMBER(0.9478672985781991) // 1 / 1.055
+#define PER_GAIN NUMBER(0.9478672985781991)         // 1 / 1.055
 #define OFFSET_PER_GAIN NUMBER(0.05213270142180095) // 0.055 / 1.055
-#define PER_SLOPE NUMBER(0.07739938080495357) // 1 / 12.92
-#define KNEE_CUBED NUMBER(0.008856451679035631) // (6 / 29)³
-#define LAB_SLOPE NUMBER(7.787037037037037) // 841 / 108
-#define LAB_OFFSET NUMBER(0.13793103448275862) // 4 / 29
-#define KNEE NUMBER(0.20689655172413793) // 6 / 29
-#define PER_LAB_SLOPE NUMBER(0.12841854934601665) // 108 / 841
-#define SIXTH NUMBER(0.16666666666666666) // 1 / 6
+#define PER_SLOPE NUMBER(0.07739938080495357)       // 1 / 12.92
+#define KNEE_CUBED NUMBER(0.008856451679035631)     // (6 / 29)³
+#define LAB_SLOPE NUMBER(7.787037037037037)         // 841 / 108
+#define LAB_OFFSET NUMBER(0.13793103448275862)      // 4 / 29
+#define KNEE NUMBER(0.20689655172413793)            // 6 / 29
+#define PER_LAB_SLOPE NUMBER(0.12841854934601665)   // 108 / 841
+#define SIXTH NUMBER(0.16666666666666666)           // 1 / 6
 
 INLINE REAL mixed_one(triple p, const REAL *m) {
   return (p.x * m[0] + p.y * m[1]) + (p.z * m[2] + m[3]);
@@ -70,7 +70,8 @@ INLINE triple linear_from_srgb(triple x) {
 INLINE triple srgb_from_linear(triple x) {
   x = in_unit_range(x);
   const triple root = inverse_root(x, 3), power = x * root * root * inverse_root(root, 4);
-  return x <= NUMBER(0.0031308) ? x * NUMBER(12.92) : in_unit_range(power * NUMBER(1.055) - NUMBER(0.055));
+  return x <= NUMBER(0.0031308) ? x * NUMBER(12.92)
+                                : in_unit_range(power * NUMBER(1.055) - NUMBER(0.055));
 }
 
 INLINE triple lab_root(triple x) {

@@ -59,8 +59,9 @@ INLINE void stage_words(local uint4 *row, const uint *words, const int bytes) {
 #define ROWS_OF(n, halved) ((n) && (halved) ? 1 : ROWS)
 #define READ_PLANE(n)                                                                              \
   UNROLLED_FOR (int row = 0; row < (IN##n ? ROWS_OF(n, IN_HALVED) : 0); row++)                     \
-  load_clipped(source.words[n][row], PLANE_ROW(in##n, min(y + row, bottom - 1) >> (n && IN_HALVED)),              \
-               BYTES(IN##n, x), HELD(IN##n, width, n && IN_HALVED), BYTES(IN##n, PIXELS))
+  load_clipped(source.words[n][row],                                                               \
+               PLANE_ROW(in##n, min(y + row, bottom - 1) >> (n && IN_HALVED)), BYTES(IN##n, x),    \
+               HELD(IN##n, width, n &&IN_HALVED), BYTES(IN##n, PIXELS))
 
 #define SPAN(n) BYTES(OUT##n, PIXELS *ACROSS)
 #define STAGE(n) local uint4 staged##n[DOWN][ROWS_OF(n, OUT_HALVED)][SPAN(n) / 16 + 1]

@@ -8,5 +8,7 @@ INLINE void transform(block *target, const block *source, const numbers *given) 
         move_item(target->words[0][0], x * TO + c, (const uint *)given->of, 0);
       else
         move_item(target->words[0][0], x * TO + c, source->words[0][0],
-                  x * FROM + (FROM == 1 ? 0 : SWAPS && c < 3 ? 2 - c : c));
+                  x * FROM + (FROM == 1        ? 0
+                              : SWAPS && c < 3 ? 2 - c
+                                               : c));
 }
