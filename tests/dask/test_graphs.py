@@ -107,6 +107,11 @@ def test_expression_arrays_go_in_and_come_out():
         assert np.array_equal((soft + lazy).compute(), pc.box_blur(image + 1) + image + 1)
         counts = apply(pc.histogram, soft).compute()
         assert np.array_equal(counts, pc.histogram(pc.box_blur(image + 1)))
+        import pytest
+        with pytest.raises(ValueError, match="give a limit"):
+            apply(pc.regions, soft)
+        box = apply(pc.regions, soft, max_regions=1).box.compute()
+        assert np.array_equal(box, pc.regions(pc.box_blur(image + 1)).box[:1])
     """
     run_python(code, DASK_ARRAY__QUERY_PLANNING="True")
 

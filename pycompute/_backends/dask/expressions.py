@@ -1,5 +1,6 @@
 """With `array.query-planning`, Dask's arrays are expressions. Graphs are made of the other kind."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -26,6 +27,11 @@ def as_configured(array: Array) -> Any:
     """The kind of array that `dask.array` makes, so that the two combine."""
     if da.Array is Array:
         return array
+    if math.isnan(array.size):
+        raise ValueError(
+            "Dask cannot compute a list of unknown length under array.query-planning; give a limit"
+            " such as max_regions"
+        )
     from dask.array._array_expr._collection import from_graph
 
     rebuild: Callable[..., Any] = from_graph
