@@ -91,7 +91,7 @@ static void finish(const filter *by, char *out, char *sums, char *spare, pc_dtyp
 PC_INLINE void filter_row(const stencil_row *row, pc_dtype lanes, pc_dtype pixels) {
   const filter *by = row->context;
   const int size = lane_size(lanes);
-  widen_source(row, lanes, source_type(lanes, pixels), ring_at(row, row->height - 1, 0, size), 0);
+  widen_source(row, lanes, source_type(lanes, pixels), ring_at(row, row->height - 1, 0, size));
   if (!row->out)
     return;
   char *sums = lanes == by->result && by->divisor == 1 ? row->out : row->work;

@@ -115,6 +115,90 @@ BAND_FILTER(gaussian3_q15) { blur_bytes(band, 3); }
 BAND_FILTER(gaussian5_q15) { blur_bytes(band, 5); }
 BAND_FILTER(gaussian7_q15) { blur_bytes(band, 7); }
 
+// Longer blurs of bytes keep their rows in memory, and share each tap between a group of rows.
+enum { LONGEST_Q15 = 31, GROUP = 4 };
+
+typedef vint halves[2]; // of a column's row
+
+PC_INLINE void blur_across(halves sums[GROUP], const char *const sources[GROUP], int64_t at,
+                           int64_t channels, const vint taps[], int64_t radius) {
+  const int one = 1 << FRACTION_BITS;
+  int64_t before = at + radius * channels, after = before;
+  halves own[GROUP];
+  UNROLLED (r, GROUP)
+    UNROLLED (half, 2) {
+      const vint centre = v_load(sources[r] + before);
+      own[r][half] = weighed(PC_I16, weigh_half(half, centre, centre, one / 2, one / 2), taps[0]);
+    }
+  for (int64_t k = 1; k <= radius; k++) {
+    before -= channels, after += channels;
+    UNROLLED (r, GROUP) {
+      const vint left = loaded_once(sources[r] + before), right = loaded_once(sources[r] + after);
+      UNROLLED (half, 2)
+        own[r][half] = add_weighed(PC_I16, PC_U8, own[r][half],
+                                   weigh_half(half, left, right, one, one), taps[k]);
+    }
+  }
+  UNROLLED (r, GROUP)
+    UNROLLED (half, 2)
+      sums[r][half] = own[r][half];
+}
+
+PC_INLINE void blur_down(vint bytes[GROUP], halves *centre, const vint taps[], int64_t radius) {
+  halves sums[GROUP];
+  UNROLLED (r, GROUP)
+    UNROLLED (half, 2)
+      sums[r][half] = weighed(PC_I16, centre[r][half], taps[0]);
+  for (int64_t k = 1; k <= radius; k++)
+    UNROLLED (r, GROUP)
+      UNROLLED (half, 2)
+        sums[r][half] = add_weighed(PC_I16, PC_U8, sums[r][half],
+                                    i16_add(centre[r - k][half], centre[r + k][half]), taps[k]);
+  UNROLLED (r, GROUP)
+    bytes[r] = u8_pack_i16(without_fraction(sums[r][0]), without_fraction(sums[r][1]));
+}
+
+PC_INLINE void copy_rows(halves *to, halves *from, int64_t count) {
+  for (int64_t r = 0; r < count; r += 2)
+    UNROLLED (k, 4)
+      to[r + k / 2][k % 2] = from[r + k / 2][k % 2];
+}
+
+BAND_FILTER(gaussian_q15) {
+  const stencil_band own = *band;
+  const pc_job *job = own.context;
+  const int64_t kept = own.height - 1;
+  vint down[LONGEST_Q15 / 2 + 1], across[LONGEST_Q15 / 2 + 1];
+  for (int64_t k = 0; k <= own.height / 2; k++)
+    down[k] = lanes_splat(PC_I16, job->in[1]->data + 2 * k);
+  for (int64_t k = 0; k <= own.width / 2; k++)
+    across[k] = lanes_splat(PC_I16, job->in[2]->data + 2 * k);
+  const char *sources[STENCIL_BAND];
+  for (int64_t r = 0; r < STENCIL_BAND; r++)
+    sources[r] = own.sources[pc_min(r, own.rows - 1)];
+  _Alignas(PC_ALIGNMENT) halves lines[LONGEST_Q15 - 1 + STENCIL_BAND];
+  halves *state = (halves *)own.state;
+  for (int64_t at = 0; at < own.count; at += VECTOR_BYTES, state += kept) {
+    copy_rows(lines, state, kept);
+    for (int64_t top = 0; top < own.rows; top += GROUP) {
+      UNROLLED (r, GROUP)
+        fetch((uintptr_t)sources[top + r], at + own.source_ahead, 1);
+      blur_across(lines + kept + top, sources + top, at, own.channels, across, own.width / 2);
+    }
+    for (int64_t top = 0; top < own.rows && own.pushed >= kept; top += GROUP) {
+      vint bytes[GROUP];
+      blur_down(bytes, lines + kept / 2 + top, down, kept / 2);
+      UNROLLED (r, GROUP)
+        if (top + r < own.rows) {
+          char *out = own.out[0] + (top + r) * own.out_stride[0] + at;
+          fetch((uintptr_t)out, own.out_ahead[0], 1);
+          v_store(out, bytes[r]);
+        }
+    }
+    copy_rows(state, lines + own.rows, kept);
+  }
+}
+
 #define FLOAT_BANDS(type, lanes, pixels)                                                           \
   BAND_FILTER(gaussian3_##type) { blur_floats(band, lanes, pixels, 3); }                           \
   BAND_FILTER(gaussian5_##type) { blur_floats(band, lanes, pixels, 5); }                           \
@@ -176,10 +260,9 @@ DOWN_FILTER(gaussian_f64_down) { blur_columns(PC_F64, job, rows, work, stride, b
 ACROSS_FILTER(gaussian_f32_across) { blur_line(PC_F32, line); }
 ACROSS_FILTER(gaussian_f64_across) { blur_line(PC_F64, line); }
 
-ROW_FILTER(gaussian_u8) { separable_row(row, PC_I16, PC_U8); }
 // For so many taps that the errors of int16 lanes could add up to half a level.
-ROW_FILTER(gaussian_wide_u8) { separable_row(row, PC_F32, PC_U8); }
-ROW_FILTER(gaussian_shorts) { separable_row(row, PC_F32, PC_U16); }
+ROW_FILTER(gaussian_wide_u8) { separable_row(row, PC_U8); }
+ROW_FILTER(gaussian_shorts) { separable_row(row, PC_U16); }
 
 static double float_tap(const pc_job *job, int output, int axis, int64_t k) {
   (void)output;
@@ -200,7 +283,7 @@ static double float_tap(const pc_job *job, int output, int axis, int64_t k) {
 PC_KERNELS(BAND_KERNEL(gaussian3_u8, 4), BAND_KERNEL(gaussian5_u8, 8),
            STENCIL_KERNEL(gaussian_u8, BY_BANDS(gaussian3_q15, 4, .side = 3),
                           BY_BANDS(gaussian5_q15, 8, .side = 5),
-                          BY_BANDS(gaussian7_q15, 12, .side = 7), BY_ROWS(gaussian_u8, 2, 2)),
+                          BY_BANDS(gaussian7_q15, 12, .side = 7), BY_BANDS(gaussian_q15, 2 * (LONGEST_Q15 - 1))),
            STENCIL_KERNEL(gaussian_wide_u8, BY_ROWS(gaussian_wide_u8, 4, 4)),
            STENCIL_KERNEL(gaussian_u16, FOR_SHORTS), STENCIL_KERNEL(gaussian_i16, FOR_SHORTS),
            STENCIL_KERNEL(gaussian_f16, FOR_FLOATS(f32, 4, PC_F32)),

@@ -89,6 +89,15 @@ PC_INLINE int unknown(int factor) {
   return factor;
 }
 
+// The compiler would repeat a plain load for each use, which costs much where it straddles two lines.
+PC_INLINE vint loaded_once(const char *source) {
+  vint value = v_load(source);
+#if defined(PC_AVX2) || defined(PC_AVX512)
+  __asm__("" : "+v"(value));
+#endif
+  return value;
+}
+
 // Of the first or second half of each block of bytes.
 PC_INLINE vint weigh_half(int half, vint a, vint b, int wa, int wb) {
   return half ? u8_weigh1(a, b, wa, wb) : u8_weigh0(a, b, wa, wb);
@@ -124,13 +133,11 @@ PC_INLINE int64_t source_count(const stencil_row *row) {
 }
 
 // The whole source piece, in the lanes' type.
-PC_INLINE void widen_source(const stencil_row *row, pc_dtype lanes, pc_dtype from, char *target,
-                            int shift) {
+PC_INLINE void widen_source(const stencil_row *row, pc_dtype lanes, pc_dtype from, char *target) {
   const char *source = row->source;
   const int size = lane_size(lanes);
   OVERLAPPING_STEPS (i, source_count(row), STENCIL_BLOCK)
-    for (int v = 0; v < size; v++) {
-      const vint value = lanes_load(lanes, from, source, i + v * VECTOR_BYTES / size);
-      v_store(target + i * size + v * VECTOR_BYTES, shift ? i16_shl(value, shift) : value);
-    }
+    for (int v = 0; v < size; v++)
+      v_store(target + i * size + v * VECTOR_BYTES,
+              lanes_load(lanes, from, source, i + v * VECTOR_BYTES / size));
 }

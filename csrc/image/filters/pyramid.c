@@ -10,9 +10,12 @@ PC_INLINE column halving_column(int elements, int source_bytes, int kept) {
 }
 
 // Takes in the horizontal sums of the last two rows under an output row. Two vectors are kept.
-PC_INLINE vint halve_integers(vint kept[], vint odd, vint even) {
-  const vint inner = i16_shl(odd, 2), sum = i16_add(i16_add(kept[0], inner), even);
-  kept[0] = i16_add(i16_add(kept[1], inner), i16_mul(even, i16_splat(unknown(6))));
+PC_INLINE vint halve_integers(pc_dtype lanes, vint kept[], vint odd, vint even) {
+  const vint inner = lanes == PC_I16 ? i16_shl(odd, 2) : i32_shl(odd, 2);
+  const vint sum = lanes_add(lanes, lanes_add(lanes, kept[0], inner), even);
+  const vint centre = lanes == PC_I16 ? i16_mul(even, i16_splat(unknown(6)))
+                                      : i32_add(i32_shl(even, 2), i32_add(even, even));
+  kept[0] = lanes_add(lanes, lanes_add(lanes, kept[1], inner), centre);
   kept[1] = even;
   return sum;
 }
@@ -58,13 +61,41 @@ PC_INLINE void gray_byte_step(walker *at, const void *context) {
   vint sums[2];
   UNROLLED (v, 2)
     sums[v] =
-        halve_integers(at->kept + 2 * v, halve_across(at->source, v), halve_across(at->second, v));
+        halve_integers(PC_I16, at->kept + 2 * v, halve_across(at->source, v), halve_across(at->second, v));
   at->results[0] = v_order(binomial_bytes(sums, 5));
 }
 
 BAND_FILTER(pyramid_gray_u8) {
   walk(band, halving_column(VECTOR_BYTES, 2 * VECTOR_BYTES, 4), gray_byte_step, NULL);
 }
+
+// Flipping its top bit makes an unsigned pixel a signed one.
+PC_INLINE vint even_short_sums(const char *source, vint flip) {
+  static const int PAIRS[] = {1 + (4 << 16), 6 + (4 << 16), 1};
+  vint sum = v_zero();
+  UNROLLED (k, 3)
+    sum = i32_add(sum, i16_dot(v_xor(v_load(source + 4 * k), flip), i32_splat(PAIRS[k])));
+  return sum;
+}
+
+PC_INLINE void gray_short_step(walker *at, const void *context) {
+  const vint flip = *(const vint *)context;
+  vint means[2];
+  UNROLLED (v, 2) {
+    const vint sum = halve_integers(PC_I32, at->kept + 2 * v,
+                                    even_short_sums(at->source + v * VECTOR_BYTES, flip),
+                                    even_short_sums(at->second + v * VECTOR_BYTES, flip));
+    means[v] = i32_shr(i32_add(sum, i32_splat(128)), 8);
+  }
+  at->results[0] = v_xor(i16_from_i32(means[0], means[1]), flip);
+}
+
+PC_INLINE void halve_gray_shorts(const stencil_band *band, vint flip) {
+  walk(band, halving_column(I16_LANES, 2 * VECTOR_BYTES, 4), gray_short_step, &flip);
+}
+
+BAND_FILTER(pyramid_gray_u16) { halve_gray_shorts(band, i16_splat(INT16_MIN)); }
+BAND_FILTER(pyramid_gray_i16) { halve_gray_shorts(band, v_zero()); }
 
 PC_INLINE vint even_means(const char *source) {
   vint taps[6];
@@ -86,12 +117,32 @@ BAND_FILTER(pyramid_gray_f32) {
   walk(band, halving_column(F32_LANES, 2 * VECTOR_BYTES, 2), gray_float_step, NULL);
 }
 
+// The first half of each block is from one vector of the source, and its second from the next.
+PC_INLINE vint even_double_means(const char *source) {
+  static const int64_t FIRST_HALF[2] = {-1, 0};
+  vint taps[5];
+  for (int k = 0; k < 5; k++)
+    taps[k] = v_select(v_load_block(FIRST_HALF), v_load(source + 8 * k),
+                       v_load(source + 8 * (k - 1) + VECTOR_BYTES));
+  return float_mean(PC_F64, taps);
+}
+
+PC_INLINE void gray_double_step(walker *at, const void *context) {
+  (void)context;
+  at->results[0] = v_order(
+      halve_floats(PC_F64, at->kept, even_double_means(at->source), even_double_means(at->second)));
+}
+
+BAND_FILTER(pyramid_gray_f64) {
+  walk(band, halving_column(F64_LANES, 2 * VECTOR_BYTES, 2), gray_double_step, NULL);
+}
+
 // With more channels, every column is blurred, and the odd pixels are dropped afterwards.
 PC_INLINE void byte_step(walker *at, const void *context) {
   (void)context;
   vint sums[2];
   UNROLLED (half, 2)
-    sums[half] = halve_integers(at->kept + 2 * half, zipped_sums(at->source, at->channels, 5, half),
+    sums[half] = halve_integers(PC_I16, at->kept + 2 * half, zipped_sums(at->source, at->channels, 5, half),
                                 zipped_sums(at->second, at->channels, 5, half));
   at->results[0] = binomial_bytes(sums, 5);
 }
@@ -188,10 +239,13 @@ static double float_tap(const pc_job *job, int output, int axis, int64_t k) {
 }
 
 #define HALVING .halves = true, .tap = float_tap
-#define IN_FLOAT32(type)                                                                           \
-  STENCIL_KERNEL(pyramid_gray_##type, BY_BANDS(pyramid_gray_f32, 8, HALVING, IN_LANES(PC_F32))),   \
-      STENCIL_KERNEL(pyramid_##type, BY_BANDS(pyramid_f32, 16, HALVING, IN_LANES(PC_F32)))
+#define IN_FLOAT32(name, function, state) STENCIL_KERNEL(name, BY_BANDS(function, state, HALVING, IN_LANES(PC_F32)))
 
 PC_KERNELS(BAND_KERNEL(pyramid_gray_u8, 4, .halves = true),
-           BAND_KERNEL(pyramid_u8, 8, .halves = true), IN_FLOAT32(u16), IN_FLOAT32(i16),
-           IN_FLOAT32(f16), IN_FLOAT32(f32), BAND_KERNEL(pyramid_f64, 32, HALVING));
+           BAND_KERNEL(pyramid_gray_u16, 8, .halves = true),
+           BAND_KERNEL(pyramid_gray_i16, 8, .halves = true),
+           IN_FLOAT32(pyramid_gray_f16, pyramid_gray_f32, 8),
+           BAND_KERNEL(pyramid_gray_f32, 8, HALVING), BAND_KERNEL(pyramid_gray_f64, 16, HALVING),
+           BAND_KERNEL(pyramid_u8, 8, .halves = true), IN_FLOAT32(pyramid_u16, pyramid_f32, 16),
+           IN_FLOAT32(pyramid_i16, pyramid_f32, 16), IN_FLOAT32(pyramid_f16, pyramid_f32, 16),
+           BAND_KERNEL(pyramid_f32, 16, HALVING), BAND_KERNEL(pyramid_f64, 32, HALVING));

@@ -1,6 +1,6 @@
 """Filter kernels."""
 
-from pycompute._graph.tensors import F32, F64, U8
+from pycompute._graph.tensors import F32, U8
 from pycompute._pycompute import Node, lowers
 
 LARGEST_AREA_IN_INT32 = 2**14  # of 16-bit pixels
@@ -19,7 +19,7 @@ def gaussian(node: Node) -> None:
 
 @lowers("pyramid")
 def pyramid(node: Node) -> None:
-    if node.outputs[0].shape[2:] in ((), (1,)) and node.dtype is not F64:
+    if node.outputs[0].shape[2:] in ((), (1,)):
         node.kernel = "pyramid_gray"
 
 
