@@ -164,15 +164,19 @@ PC_INLINE void copy_rows(halves *to, halves *from, int64_t count) {
       to[r + k / 2][k % 2] = from[r + k / 2][k % 2];
 }
 
+PC_INLINE void splat_taps(vint vectors[], const pc_view *taps) {
+#pragma GCC unroll 1
+  for (int64_t k = 0; k < taps->shape[0]; k++)
+    vectors[k] = lanes_splat(PC_I16, taps->data + 2 * k);
+}
+
 BAND_FILTER(gaussian_q15) {
   const stencil_band own = *band;
   const pc_job *job = own.context;
   const int64_t kept = own.height - 1;
   vint down[LONGEST_Q15 / 2 + 1], across[LONGEST_Q15 / 2 + 1];
-  for (int64_t k = 0; k <= own.height / 2; k++)
-    down[k] = lanes_splat(PC_I16, job->in[1]->data + 2 * k);
-  for (int64_t k = 0; k <= own.width / 2; k++)
-    across[k] = lanes_splat(PC_I16, job->in[2]->data + 2 * k);
+  splat_taps(down, job->in[1]);
+  splat_taps(across, job->in[2]);
   const char *sources[STENCIL_BAND];
   for (int64_t r = 0; r < STENCIL_BAND; r++)
     sources[r] = own.sources[pc_min(r, own.rows - 1)];

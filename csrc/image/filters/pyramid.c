@@ -229,9 +229,44 @@ PC_INLINE void halve_pixels(const stencil_band *band, int itemsize, int state_si
   }
 }
 
+// A pixel of at least half a vector has columns of its own, so no odd one needs blurring. What a
+// store has beyond its pixel is overwritten by the next.
+PC_INLINE void halve_long_pixels(const stencil_band *given, pc_dtype lanes) {
+  const stencil_band band = *given;
+  const int64_t pixel = band.channels * lane_size(lanes), bytes = band.count * lane_size(lanes);
+  vint *state = (vint *)band.state;
+  for (int64_t start = 0; start < bytes; start += pixel)
+    for (int64_t at = start; at < start + pixel; at += VECTOR_BYTES, state += 2) {
+      vint kept[2] = {band.pushed ? state[0] : v_zero(), band.pushed ? state[1] : v_zero()};
+      for (int64_t r = 0; r < band.rows; r++) {
+        vint means[2];
+        UNROLLED (k, 2) {
+          const char *source = band.sources[2 * r + k] + start + at;
+          fetch((uintptr_t)source, band.source_ahead, 1);
+          means[k] = all_means(lanes, source, band.channels);
+        }
+        const vint mean = halve_floats(lanes, kept, means[0], means[1]);
+        char *out = band.out[0] + r * band.out_stride[0] + at, last[VECTOR_BYTES];
+        v_store(at + VECTOR_BYTES <= bytes ? out : last, mean);
+        if (at + VECTOR_BYTES > bytes)
+          memcpy(out, last, bytes - at);
+      }
+      state[0] = kept[0], state[1] = kept[1];
+    }
+}
+
+PC_INLINE void halve_reals(const stencil_band *band, pc_dtype lanes,
+                           void halve_rows(const stencil_band *)) {
+  const int size = lane_size(lanes);
+  if (band->channels * size > 16 && band->channels * size >= VECTOR_BYTES / 2)
+    halve_long_pixels(band, lanes);
+  else
+    halve_pixels(band, size, 4 * size, halve_rows);
+}
+
 BAND_FILTER(pyramid_u8) { halve_pixels(band, 1, 8, halve_rows_u8); }
-BAND_FILTER(pyramid_f32) { halve_pixels(band, 4, 16, halve_rows_f32); }
-BAND_FILTER(pyramid_f64) { halve_pixels(band, 8, 32, halve_rows_f64); }
+BAND_FILTER(pyramid_f32) { halve_reals(band, PC_F32, halve_rows_f32); }
+BAND_FILTER(pyramid_f64) { halve_reals(band, PC_F64, halve_rows_f64); }
 
 static double float_tap(const pc_job *job, int output, int axis, int64_t k) {
   (void)job, (void)output, (void)axis;

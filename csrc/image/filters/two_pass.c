@@ -8,22 +8,24 @@ enum { CHUNK_BYTES = 2560 }; // of a band's rows between the passes, which stay 
 
 typedef struct {
   int64_t chunk;                                        // in pixels
-  int64_t pixel, margin, stride, rows, narrow, outside; // in bytes
+  int64_t read, written, pixel;  // bytes of a pixel before, after and between the passes
+  int64_t margin, stride, rows, narrow, outside; // in bytes
   int64_t ring_rows; // of copies of the source, if it is widened or wraps
 } sizes;
 
 static sizes find_sizes(const pc_job *job, const stencil *filter) {
   const stencil_params *params = job->params;
-  const int64_t pixel = (int64_t)pc_channels(job->in[0]) * read_size(job, filter);
+  const int64_t channels = pc_channels(job->in[0]), read = channels * read_size(job, filter);
+  const int64_t pixel = pc_max(read, channels * filter->work_size);
   const int64_t width = pc_max(job->in[0]->shape[1], 1);
   const int64_t widest = pc_max(CHUNK_BYTES / pixel, 8 * params->width);
   const int64_t chunk = pc_round_up(pc_divide_up(width, pc_divide_up(width, widest)), VECTOR_BYTES);
   const int64_t margin = pc_round_up(params->width * pixel, PC_ALIGNMENT);
   const int64_t rows = params->height + TWO_PASS_ROWS - 1;
   return (sizes){chunk,
-                 pixel,
+                 read, channels * written_size(job, filter), pixel,
                  margin,
-                 pc_round_up(2 * margin + chunk * pixel + ACROSS_BYTES, PC_ALIGNMENT) |
+                 pc_round_up(2 * margin + chunk * pixel + 3 * ACROSS_BYTES, PC_ALIGNMENT) |
                      PC_ALIGNMENT,
                  pc_round_up(rows * sizeof(char *), PC_ALIGNMENT),
                  pc_round_up(rows * DOWN_BYTES, PC_ALIGNMENT),
@@ -58,12 +60,12 @@ static void copy_row(const driver *d, char *target, const char *source, int64_t 
   for (int64_t done = 0, run; done < d->patch.inside; done += run) {
     const int64_t x = pc_border_index(column + done, image->shape[1], PC_WRAP);
     const char *from = source + x * pc_pixel_size(image);
-    char *to = target + done * d->patch.pixel;
+    char *to = target + done * d->size.read;
     run = pc_min(d->patch.inside - done, image->shape[1] - x);
     if (widens(d->job, d->filter))
       widen_row(to, d->filter->reads, from, image->dtype, run * pc_channels(image));
     else
-      memcpy(to, from, run * d->patch.pixel);
+      memcpy(to, from, run * d->size.read);
   }
 }
 
@@ -75,7 +77,7 @@ static const char *source_row(driver *d, int64_t place, int64_t column) {
   if (y < 0)
     return d->constant;
   if (!d->size.ring_rows)
-    return (char *)pc_row(image, y) + column * d->patch.pixel;
+    return (char *)pc_row(image, y) + column * d->size.read;
   char *copy = d->ring + place % d->size.ring_rows * d->size.stride;
   if (place > d->newest) {
     copy_row(d, copy, pc_row(image, y), column);
@@ -118,7 +120,7 @@ static void add_borders(const driver *d) {
 static void run_chunk(driver *d, const pc_window *window, int64_t y, int64_t x, int64_t pixels) {
   const pc_view *image = d->job->in[0], *out = d->job->out[0];
   patch *p = &d->patch;
-  const int64_t width = d->params->width, first = x - width / 2, bytes = pixels * p->pixel;
+  const int64_t width = d->params->width, first = x - width / 2, bytes = pixels * d->size.written;
   // Border pixels are copied from those inside, which must therefore include their mirror images.
   const int64_t count = pc_max(pixels + width - 1, 1 - 2 * first);
   if (d->params->border == PC_WRAP)
@@ -127,8 +129,8 @@ static void run_chunk(driver *d, const pc_window *window, int64_t y, int64_t x, 
     place_patch(p, first, count, image->shape[1], d->params->border);
   p->data = d->work - p->before * p->pixel;
   const int64_t offset = (first + p->before) * pc_pixel_size(image);
-  list_rows(d, window, y, first + p->before, p->inside * p->pixel);
-  d->filter->down(d->job, d->rows, d->work, p->stride, pc_max(p->inside * p->pixel, DOWN_BYTES));
+  list_rows(d, window, y, first + p->before, p->inside * d->size.read);
+  d->filter->down(d->job, d->rows, d->work, p->stride, pc_max(p->inside * d->size.read, DOWN_BYTES));
   add_borders(d);
   two_pass_line line = {d->job, .spare = d->spare, .bytes = pc_max(bytes, ACROSS_BYTES), p->pixel,
                         width};
@@ -156,11 +158,11 @@ static void prepare_constant_border(const driver *d) {
     widen_row(d->constant, d->filter->reads, border_pixel(d->job), image->dtype,
               pc_channels(image));
   else
-    copy_short(d->constant, border_pixel(d->job), size->pixel);
-  repeat_pixel(d->constant, size->pixel, size->stride);
+    copy_short(d->constant, border_pixel(d->job), size->read);
+  repeat_pixel(d->constant, size->read, size->stride);
   for (int64_t k = 0; k < d->params->height + TWO_PASS_ROWS - 1; k++)
     d->rows[k] = d->constant;
-  d->filter->down(d->job, d->rows, d->work, size->stride, pc_max(size->pixel, DOWN_BYTES));
+  d->filter->down(d->job, d->rows, d->work, size->stride, pc_max(size->read, DOWN_BYTES));
   copy_short(d->outside, d->work, size->pixel);
   repeat_pixel(d->outside, size->pixel, size->margin);
 }

@@ -16,7 +16,7 @@ struct two_pass_line {
   const char *source; // a result of `down`, with its borders
   char *spare;        // as long
   char *out;
-  int64_t bytes, pixel, width;     // of the output, of a pixel, and of the filter in pixels
+  int64_t bytes, pixel, width;     // of the output, of a pixel of `source`, and of the filter in pixels
   uintptr_t next_source, next_out; // the same place in the next band, maybe outside the arrays
 };
 
@@ -24,7 +24,8 @@ int64_t two_pass_scratch(const pc_job *job, const stencil *filter) PC_SYMBOL(two
 void two_pass_apply(const pc_job *job, const pc_window *window, const stencil *filter)
     PC_SYMBOL(two_pass_apply);
 
-// Makes TWO_PASS_ROWS rows of `work`, of `bytes` each, from height + TWO_PASS_ROWS - 1 `rows`.
+// Makes TWO_PASS_ROWS rows of `work`, from `bytes` of each of height + TWO_PASS_ROWS - 1 `rows`.
+// With a `work_size`, its elements are twice as wide as theirs.
 #define DOWN_FILTER(name)                                                                          \
   PC_FUNCTION(name, const pc_job *job, const char *const *restrict rows, char *work,               \
               int64_t stride, int64_t bytes)

@@ -115,8 +115,8 @@ def gaussian_blur(
         )
     if sides == (1, 1):
         return copy(image.tensor)
-    if image.dtype is U8 and sigmas[0] is None and sides in ((3, 3), (5, 5)):
-        return apply_stencil(typed("binomial", U8), image, sides, outside)[0]
+    if image.dtype.kind != "f" and sigmas[0] is None and sides in ((3, 3), (5, 5)):
+        return apply_stencil(typed("binomial", image.dtype), image, sides, outside)[0]
     if image.dtype is U8 and max(sides) <= LARGEST_IN_INT16:
         lanes = I16
     down = _taps(height, sigmas[0], lanes)

@@ -1,6 +1,6 @@
 // Symmetric separable filters, each as a FOLD along a line from its centre outwards. Rows are
 // folded first, as on the CPU, since integers are rounded on the way.
-#define BINOMIAL 0 // whole taps, on bytes
+#define BINOMIAL 0 // whole taps, on integers
 #define Q15 1      // taps with 15 fraction bits, on bytes with 6
 #define WEIGHTED 2 // float taps
 #define MEAN 3

@@ -104,7 +104,7 @@ def gaussian(job: Job) -> None:
 def binomial(job: Job) -> None:
     operands, step = operands_of(job), 2 if job.primitive == "pyramid" else 1
     taps = tuple(BINOMIALS[operands.size[0]] * 2)
-    if operands.source.dtype == U8:
+    if operands.source.dtype.kind != "f":
         _fold(job, operands, "BINOMIAL", ByValue(taps, I32), step)
     else:
         weights = ByValue(tuple(tap / 16 for tap in taps), _float_type(operands))
