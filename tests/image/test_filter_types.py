@@ -8,6 +8,7 @@ from scipy import ndimage
 
 import pycompute as pc
 from cases import Draw
+from cases import filters as reference
 from support import filtered_types
 from support.arrays import assert_identical
 from support.digests import integers
@@ -65,6 +66,18 @@ def test_a_sigma_of_0_beside_a_size_is_opencvs():
 def test_even_boxes_are_anchored_as_opencvs():
     src = photo(1, "float32")[:40, :50]
     assert_allclose(pc.box_blur(src, size=(4, 10)), cv2.blur(src, (10, 4)), atol=1e-3)
+
+
+@pytest.mark.parametrize("border", ["reflect", "wrap", "constant"])
+def test_long_filters_across_bands_and_chunks(isa, border):
+    src = Draw(45, 1500).array("int16")
+    assert_identical(
+        pc.box_blur(src, size=(12, 21), border=border),
+        reference.box_blur(src, size=(12, 21), border=border),
+    )
+    halves, options = src.astype(np.float16), {"size": (11, 9), "sigma": 2.0, "border": border}
+    blurred = pc.gaussian_blur(halves.astype(np.float32), **options)
+    assert_identical(pc.gaussian_blur(halves, **options), blurred.astype(np.float16))
 
 
 def test_the_first_column_of_an_even_box_may_be_a_window():

@@ -66,9 +66,9 @@ def separated(image: torch.Tensor, taps: Taps) -> Peers:
 
 def blur(operation: Any, image: torch.Tensor, taps: Taps, **options: Any) -> Workload:
     peers = separated(image, taps)
-    if len(taps) <= 5:
+    if len(taps) <= 5 and image.dtype != torch.int16:
         peers |= correlations(image, [np.outer(taps, taps)])
-    tolerance = 3 if image.dtype == torch.uint8 else 1e-4
+    tolerance = 1e-4 if image.dtype.is_floating_point else 3
     return Workload(operation, (image,), peers, {"size": len(taps), **ZEROS, **options}, tolerance)
 
 
@@ -120,6 +120,10 @@ SIDES = {
     dilate: (3, 5, 31),
     pyramid_down: (5,),
 }
+for make in (gaussian, box):
+    benchmark(f"{make.__name__} 5×5, int16", [(2160, 3840)], dtype="int16", side=5)(make)
+    benchmark(f"{make.__name__} 5×5, float64", [(2160, 3840)], dtype="float64", side=5)(make)
+    benchmark(f"{make.__name__} 5×5, 8 channels", [(2160, 3840, 8)], dtype="uint8", side=5)(make)
 for make, sides in SIDES.items():
     for dtype, sizes in SIZES.items():
         for side in sides:

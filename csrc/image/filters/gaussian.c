@@ -223,13 +223,13 @@ PC_INLINE void add_pairs(pc_dtype lanes, vint sums[], vint above[], vint below[]
     sums[r] = lanes_mul_add(lanes, lanes, lanes_add(lanes, above[r], below[r]), tap, sums[r]);
 }
 
-PC_INLINE void blur_columns(pc_dtype lanes, const pc_job *job, const char *const *restrict rows,
-                            char *work, int64_t stride, int64_t bytes) {
-  const int64_t radius = ((const stencil_params *)job->params)->height / 2;
-  const char *taps = job->in[1]->data;
-  OVERLAPPING_STEPS (at, bytes, VECTOR_BYTES)
+PC_INLINE void blur_columns(pc_dtype lanes, const two_pass_band *band) {
+  const two_pass_band own = *band;
+  const int64_t radius = own.height / 2;
+  const char *taps = own.job->in[1]->data;
+  OVERLAPPING_STEPS (at, own.bytes, VECTOR_BYTES)
     for (int top = 0; top < TWO_PASS_ROWS; top += 4) {
-      const char *const *centre = rows + radius + top;
+      const char *const *restrict centre = own.rows + radius + top;
       vint above[4], below[4], sums[4];
       UNROLLED (r, 4) {
         above[r] = below[r] = v_load(centre[r] + at);
@@ -242,7 +242,7 @@ PC_INLINE void blur_columns(pc_dtype lanes, const pc_job *job, const char *const
       for (; k <= radius; k++)
         add_pairs(lanes, sums, above, below, centre, at, k, taps);
       UNROLLED (r, 4)
-        v_store(work + (top + r) * stride + at, sums[r]);
+        v_store(own.work + (top + r) * own.stride + at, sums[r]);
     }
 }
 
@@ -259,8 +259,8 @@ PC_INLINE void blur_line(pc_dtype lanes, const two_pass_line *line) {
   }
 }
 
-DOWN_FILTER(gaussian_f32_down) { blur_columns(PC_F32, job, rows, work, stride, bytes); }
-DOWN_FILTER(gaussian_f64_down) { blur_columns(PC_F64, job, rows, work, stride, bytes); }
+DOWN_FILTER(gaussian_f32_down) { blur_columns(PC_F32, band); }
+DOWN_FILTER(gaussian_f64_down) { blur_columns(PC_F64, band); }
 ACROSS_FILTER(gaussian_f32_across) { blur_line(PC_F32, line); }
 ACROSS_FILTER(gaussian_f64_across) { blur_line(PC_F64, line); }
 
@@ -287,7 +287,8 @@ static double float_tap(const pc_job *job, int output, int axis, int64_t k) {
 PC_KERNELS(BAND_KERNEL(gaussian3_u8, 4), BAND_KERNEL(gaussian5_u8, 8),
            STENCIL_KERNEL(gaussian_u8, BY_BANDS(gaussian3_q15, 4, .side = 3),
                           BY_BANDS(gaussian5_q15, 8, .side = 5),
-                          BY_BANDS(gaussian7_q15, 12, .side = 7), BY_BANDS(gaussian_q15, 2 * (LONGEST_Q15 - 1))),
+                          BY_BANDS(gaussian7_q15, 12, .side = 7),
+                          BY_BANDS(gaussian_q15, 2 * (LONGEST_Q15 - 1))),
            STENCIL_KERNEL(gaussian_wide_u8, BY_ROWS(gaussian_wide_u8, 4, 4)),
            STENCIL_KERNEL(gaussian_u16, FOR_SHORTS), STENCIL_KERNEL(gaussian_i16, FOR_SHORTS),
            STENCIL_KERNEL(gaussian_f16, FOR_FLOATS(f32, 4, PC_F32)),

@@ -89,7 +89,8 @@ PC_INLINE int unknown(int factor) {
   return factor;
 }
 
-// The compiler would repeat a plain load for each use, which costs much where it straddles two lines.
+// The compiler would repeat a plain load for each use, which costs much where it straddles two
+// lines.
 PC_INLINE vint loaded_once(const char *source) {
   vint value = v_load(source);
 #if defined(PC_AVX2) || defined(PC_AVX512)

@@ -33,36 +33,45 @@ PC_INLINE void average_square(const stencil_band *band, pc_dtype lanes, int size
   walk(band, lanes_column(lanes, vectors, size - 1), square_step, &(square){lanes, size, vectors});
 }
 
-PC_INLINE vint sum_rows(pc_dtype lanes, const char *const rows[], int64_t count, int64_t at) {
-  vint sum = v_load(rows[0] + at);
-  for (int64_t k = 1; k < count; k++)
-    sum = lanes_add(lanes, sum, v_load(rows[k] + at));
-  return sum;
+// Several vectors at once hide the latency of each sum.
+PC_INLINE void sum_rows(pc_dtype lanes, char *target, const char *const rows[], int64_t count,
+                        int64_t bytes) {
+  enum { VECTORS = DOWN_BYTES / VECTOR_BYTES };
+  OVERLAPPING_STEPS (at, bytes, DOWN_BYTES) {
+    vint sums[VECTORS];
+    UNROLLED (v, VECTORS)
+      sums[v] = v_load(rows[0] + at + v * VECTOR_BYTES);
+    for (int64_t k = 1; k < count; k++)
+      UNROLLED (v, VECTORS)
+        sums[v] = lanes_add(lanes, sums[v], v_load(rows[k] + at + v * VECTOR_BYTES));
+    UNROLLED (v, VECTORS)
+      v_store(target + at + v * VECTOR_BYTES, sums[v]);
+  }
 }
 
 // Each output row has the rows that all share, a few above those, and a few below.
-PC_INLINE void sum_columns(pc_dtype lanes, const pc_job *job, const char *const *restrict rows,
-                           char *work, int64_t stride, int64_t bytes) {
+PC_INLINE void sum_columns(pc_dtype lanes, const two_pass_band *band) {
   enum { LAST = TWO_PASS_ROWS - 1 };
-  const int64_t height = ((const stencil_params *)job->params)->height;
-  if (height <= LAST) {
+  const two_pass_band own = *band;
+  const char *const *restrict rows = own.rows;
+  if (own.height <= LAST) {
     for (int r = 0; r <= LAST; r++)
-      OVERLAPPING_STEPS (at, bytes, VECTOR_BYTES)
-        v_store(work + r * stride + at, sum_rows(lanes, rows + r, height, at));
+      sum_rows(lanes, own.work + r * own.stride, rows + r, own.height, own.bytes);
     return;
   }
-  OVERLAPPING_STEPS (at, bytes, VECTOR_BYTES) {
+  sum_rows(lanes, own.state, rows + LAST, own.height - LAST, own.bytes);
+  OVERLAPPING_STEPS (at, own.bytes, VECTOR_BYTES) {
     vint upper[TWO_PASS_ROWS], lower;
-    upper[LAST] = sum_rows(lanes, rows + LAST, height - LAST, at);
+    upper[LAST] = v_load(own.state + at);
     UNROLLED (k, LAST)
       upper[LAST - 1 - k] = lanes_add(lanes, upper[LAST - k], v_load(rows[LAST - 1 - k] + at));
     UNROLLED (k, LAST) {
-      const vint term = v_load(rows[height + k] + at);
+      const vint term = v_load(rows[own.height + k] + at);
       lower = k ? lanes_add(lanes, lower, term) : term;
       upper[k + 1] = lanes_add(lanes, upper[k + 1], lower);
     }
     UNROLLED (r, TWO_PASS_ROWS)
-      v_store(work + r * stride + at, upper[r]);
+      v_store(own.work + r * own.stride + at, upper[r]);
   }
 }
 
@@ -86,7 +95,7 @@ PC_INLINE void average_line(pc_dtype lanes, const two_pass_line *given) {
   BAND_FILTER(name##_3x3) { average_square(band, lanes, 3); }                                      \
   BAND_FILTER(name##_5x5) { average_square(band, lanes, 5); }                                      \
   BAND_FILTER(name##_7x7) { average_square(band, lanes, 7); }                                      \
-  DOWN_FILTER(name##_down) { sum_columns(lanes, job, rows, work, stride, bytes); }                 \
+  DOWN_FILTER(name##_down) { sum_columns(lanes, band); }                                           \
   ACROSS_FILTER(name##_across) { average_line(lanes, line); }
 
 MEANS(box_f32, PC_F32)

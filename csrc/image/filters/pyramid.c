@@ -60,8 +60,8 @@ PC_INLINE void gray_byte_step(walker *at, const void *context) {
   (void)context;
   vint sums[2];
   UNROLLED (v, 2)
-    sums[v] =
-        halve_integers(PC_I16, at->kept + 2 * v, halve_across(at->source, v), halve_across(at->second, v));
+    sums[v] = halve_integers(PC_I16, at->kept + 2 * v, halve_across(at->source, v),
+                             halve_across(at->second, v));
   at->results[0] = v_order(binomial_bytes(sums, 5));
 }
 
@@ -142,8 +142,9 @@ PC_INLINE void byte_step(walker *at, const void *context) {
   (void)context;
   vint sums[2];
   UNROLLED (half, 2)
-    sums[half] = halve_integers(PC_I16, at->kept + 2 * half, zipped_sums(at->source, at->channels, 5, half),
-                                zipped_sums(at->second, at->channels, 5, half));
+    sums[half] =
+        halve_integers(PC_I16, at->kept + 2 * half, zipped_sums(at->source, at->channels, 5, half),
+                       zipped_sums(at->second, at->channels, 5, half));
   at->results[0] = binomial_bytes(sums, 5);
 }
 
@@ -274,7 +275,8 @@ static double float_tap(const pc_job *job, int output, int axis, int64_t k) {
 }
 
 #define HALVING .halves = true, .tap = float_tap
-#define IN_FLOAT32(name, function, state) STENCIL_KERNEL(name, BY_BANDS(function, state, HALVING, IN_LANES(PC_F32)))
+#define IN_FLOAT32(name, function, state)                                                          \
+  STENCIL_KERNEL(name, BY_BANDS(function, state, HALVING, IN_LANES(PC_F32)))
 
 PC_KERNELS(BAND_KERNEL(pyramid_gray_u8, 4, .halves = true),
            BAND_KERNEL(pyramid_gray_u16, 8, .halves = true),

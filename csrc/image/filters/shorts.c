@@ -82,18 +82,23 @@ PC_INLINE void store_sums(char *target, pair_sums sums) {
 
 // The sums are exact, so each row's can gain one source row and lose another.
 DOWN_FILTER(box_shorts_down) {
-  const int64_t height = ((const stencil_params *)job->params)->height;
-  const vint flip = flip_for(job);
-  OVERLAPPING_STEPS (at, bytes, VECTOR_BYTES) {
+  const two_pass_band own = *band;
+  const char *const *restrict rows = own.rows;
+  const vint flip = flip_for(own.job);
+  pair_sums *state = (pair_sums *)own.state;
+  OVERLAPPING_STEPS (at, own.bytes, VECTOR_BYTES) {
     pair_sums sums = {v_zero(), v_zero()};
-#pragma GCC unroll 2
-    for (int64_t k = 0; k < height - 1; k++)
-      sums = with_row(sums, rows[k] + at, flip, i32_add);
+    if (own.continues)
+      sums = *state;
+    else
+      for (int64_t k = 0; k < own.height - 1; k++)
+        sums = with_row(sums, rows[k] + at, flip, i32_add);
     UNROLLED (r, TWO_PASS_ROWS) {
-      sums = with_row(sums, rows[height - 1 + r] + at, flip, i32_add);
-      store_sums(work + r * stride + 2 * at, sums);
+      sums = with_row(sums, rows[own.height - 1 + r] + at, flip, i32_add);
+      store_sums(own.work + r * own.stride + 2 * at, sums);
       sums = with_row(sums, rows[r] + at, flip, i32_sub);
     }
+    *state++ = sums;
   }
 }
 
@@ -124,6 +129,6 @@ ACROSS_FILTER(box_shorts_across) {
       STENCIL_KERNEL(box_##type, BY_BANDS(box_shorts_3x3, 8, .side = 3),                           \
                      BY_BANDS(box_shorts_5x5, 16, .side = 5),                                      \
                      BY_BANDS(box_shorts_7x7, 24, .side = 7),                                      \
-                     BY_TWO_PASSES(box_shorts, .work_size = 4))
+                     BY_TWO_PASSES(box_shorts, .state_size = 4, .work_size = 4))
 
 PC_KERNELS(KERNELS(u16), KERNELS(i16));

@@ -49,6 +49,7 @@ typedef struct {
   uintptr_t next_source, next_out; // the same piece of the next row, maybe outside the arrays
 } stencil_row;
 
+typedef struct two_pass_band two_pass_band;
 typedef struct two_pass_line two_pass_line;
 
 // Tap k of a separable filter for one of its outputs, down (axis 0) or across.
@@ -62,8 +63,7 @@ typedef struct {
   bool halves;    // the step between output pixels is 2
   void (*row)(const stencil_row *row);
   int ring_size, work_size; // bytes for each element
-  void (*down)(const pc_job *job, const char *const *rows, char *work, int64_t stride,
-               int64_t bytes);
+  void (*down)(const two_pass_band *band);
   void (*across)(const two_pass_line *line);
   separable_tap *tap; // of a filter of floats whose sums may overflow (wide.h)
   // If they are set, the driver widens the source to this type, and narrows the results from that.

@@ -7,10 +7,11 @@
 enum { CHUNK_BYTES = 2560 }; // of a band's rows between the passes, which stay in a level 1 cache
 
 typedef struct {
-  int64_t chunk;                                        // in pixels
-  int64_t read, written, pixel;  // bytes of a pixel before, after and between the passes
+  int64_t chunk;                // in pixels
+  int64_t read, written, pixel; // bytes of a pixel before, after and between the passes
   int64_t margin, stride, rows, narrow, outside; // in bytes
-  int64_t ring_rows; // of copies of the source, if it is widened or wraps
+  int64_t ring_rows;  // of copies of the source, if it is widened or wraps
+  int64_t state_rows; // one, or one for each chunk
 } sizes;
 
 static sizes find_sizes(const pc_job *job, const stencil *filter) {
@@ -23,20 +24,23 @@ static sizes find_sizes(const pc_job *job, const stencil *filter) {
   const int64_t margin = pc_round_up(params->width * pixel, PC_ALIGNMENT);
   const int64_t rows = params->height + TWO_PASS_ROWS - 1;
   return (sizes){chunk,
-                 read, channels * written_size(job, filter), pixel,
+                 read,
+                 channels * written_size(job, filter),
+                 pixel,
                  margin,
                  pc_round_up(2 * margin + chunk * pixel + 3 * ACROSS_BYTES, PC_ALIGNMENT) |
                      PC_ALIGNMENT,
                  pc_round_up(rows * sizeof(char *), PC_ALIGNMENT),
                  pc_round_up(rows * DOWN_BYTES, PC_ALIGNMENT),
                  pc_round_up(2 * params->width * sizeof(int64_t), PC_ALIGNMENT),
-                 widens(job, filter) || params->border == PC_WRAP ? rows : 0};
+                 widens(job, filter) || params->border == PC_WRAP ? rows : 0,
+                 filter->state_size ? pc_divide_up(width, chunk) : 1};
 }
 
 int64_t two_pass_scratch(const pc_job *job, const stencil *filter) {
   const sizes size = find_sizes(job, filter);
-  return (TWO_PASS_ROWS + 4 + size.ring_rows) * size.stride + size.rows + size.narrow +
-         size.outside;
+  return (TWO_PASS_ROWS + 4 + size.ring_rows + size.state_rows) * size.stride + size.rows +
+         size.narrow + size.outside;
 }
 
 typedef struct {
@@ -49,7 +53,7 @@ typedef struct {
   char *outside; // what `down` makes of columns of the border value
   char *narrow;  // copies of source rows that are too short to read in place
   char *results; // that are too short to write in place, or are yet to be narrowed
-  char *ring;
+  char *ring, *state;
   int64_t newest; // the last row that has been copied into the ring
   patch patch;
 } driver;
@@ -117,6 +121,12 @@ static void add_borders(const driver *d) {
     fill_borders(p, inside, TWO_PASS_ROWS);
 }
 
+static void run_down(const driver *d, int64_t pixels, char *state, bool continues) {
+  const int64_t bytes = pc_max(pixels * d->size.read, DOWN_BYTES);
+  d->filter->down(&(two_pass_band){d->job, d->rows, d->work, d->size.stride, bytes,
+                                   d->params->height, state, continues});
+}
+
 static void run_chunk(driver *d, const pc_window *window, int64_t y, int64_t x, int64_t pixels) {
   const pc_view *image = d->job->in[0], *out = d->job->out[0];
   patch *p = &d->patch;
@@ -130,7 +140,8 @@ static void run_chunk(driver *d, const pc_window *window, int64_t y, int64_t x, 
   p->data = d->work - p->before * p->pixel;
   const int64_t offset = (first + p->before) * pc_pixel_size(image);
   list_rows(d, window, y, first + p->before, p->inside * d->size.read);
-  d->filter->down(d->job, d->rows, d->work, p->stride, pc_max(p->inside * d->size.read, DOWN_BYTES));
+  const int64_t chunk = d->filter->state_size ? (x - window->start[1]) / d->size.chunk : 0;
+  run_down(d, p->inside, d->state + chunk * p->stride, y > window->start[0]);
   add_borders(d);
   two_pass_line line = {d->job, .spare = d->spare, .bytes = pc_max(bytes, ACROSS_BYTES), p->pixel,
                         width};
@@ -162,7 +173,7 @@ static void prepare_constant_border(const driver *d) {
   repeat_pixel(d->constant, size->read, size->stride);
   for (int64_t k = 0; k < d->params->height + TWO_PASS_ROWS - 1; k++)
     d->rows[k] = d->constant;
-  d->filter->down(d->job, d->rows, d->work, size->stride, pc_max(size->read, DOWN_BYTES));
+  run_down(d, 1, d->state, false);
   copy_short(d->outside, d->work, size->pixel);
   repeat_pixel(d->outside, size->pixel, size->margin);
 }
@@ -184,6 +195,7 @@ void two_pass_apply(const pc_job *job, const pc_window *window, const stencil *f
   d.outside = take_scratch(&scratch, size.stride);
   d.results = take_scratch(&scratch, size.stride);
   d.ring = take_scratch(&scratch, size.ring_rows * size.stride);
+  d.state = take_scratch(&scratch, size.state_rows * size.stride);
   d.rows = take_scratch(&scratch, size.rows);
   d.narrow = take_scratch(&scratch, size.narrow);
   d.patch = (patch){
