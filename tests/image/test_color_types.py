@@ -119,7 +119,7 @@ def test_odd_sides_are_as_if_the_last_pixels_were_repeated(isa, format, size):
 
 @pytest.mark.parametrize("dtype", ["bool", "uint16", "int32", "float64"])
 def test_any_channels_come_apart_and_together(isa, dtype):
-    for count in 1, 2, 3, 4, 5, 8, 35:
+    for count in 1, 2, 3, 4, 5, 6, 8, 12, 35:
         image = Draw(2, 70).array("uint16", (2, 70, count)).astype(dtype)
         planes = [pc.channel_extract(image, channel) for channel in range(count)]
         assert_array_equal(planes, image.transpose(2, 0, 1), strict=True)

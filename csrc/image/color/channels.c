@@ -12,6 +12,13 @@ typedef struct {
 static const pc_field FIELDS[] = {
     PLANE_FIELDS, PC_FIELD(channel_params, channels), PC_FIELD(channel_params, channel), {0}};
 
+// Calls an inline function with a first argument that the compiler knows.
+#define WITH_KNOWN_SIZE(function, size, ...)                                                       \
+  ((size) == 1   ? function(1, __VA_ARGS__)                                                        \
+   : (size) == 2 ? function(2, __VA_ARGS__)                                                        \
+   : (size) == 4 ? function(4, __VA_ARGS__)                                                        \
+                 : function(8, __VA_ARGS__))
+
 PC_INLINE void extract_one(int size, int count, int channel, uint8_t *to, const uint8_t *from,
                            int64_t bytes, bool streams) {
   for (int64_t at = 0; at < bytes; at += VECTOR_BYTES) {
@@ -33,6 +40,11 @@ PC_INLINE void extract(int size, int count, int channel, uint8_t *to, const uint
         extract_one(size, known, c, to, from, bytes, streams);
 }
 
+void extract_channel(uint8_t *to, const uint8_t *from, int count, int channel, int size,
+                     int64_t bytes, bool streams) {
+  WITH_KNOWN_SIZE(extract, size, count, channel, to, from, bytes, streams);
+}
+
 PC_FUNCTION(extract_blocks, const void *given, const plane_rows *rows, int64_t start,
             int64_t stop) {
   const channel_params *params = given;
@@ -43,7 +55,7 @@ PC_FUNCTION(extract_blocks, const void *given, const plane_rows *rows, int64_t s
   if (count == 1)
     memcpy(to, from, bytes);
   else
-    WITH_KNOWN_SIZE(extract, size, count, params->channel, to, from, bytes, rows->streams);
+    extract_channel(to, from, count, params->channel, size, bytes, rows->streams);
 }
 
 PC_INLINE void split(int size, int count, uint8_t *const *given, const uint8_t *from,

@@ -4,7 +4,7 @@
 #include "image/color/channels.h"
 #include "image/image.h"
 
-enum { CHUNK = 512, GROUP = 4 };
+enum { CHUNK = 256, GROUP = 4 };
 
 typedef struct {
   int64_t channel;
@@ -33,41 +33,68 @@ static uint8_t *pixel_at(const pc_view *image, int64_t y, int64_t x) {
   return (uint8_t *)pc_row(image, y) + x * pc_pixel_size(image);
 }
 
-static void pick(const pc_job *job, const pc_window *window) {
-  const pc_view *in = job->in[0];
-  const int64_t size = in->itemsize, skipped = ((const pick_params *)job->params)->channel * size;
-  const int64_t left = window->start[1];
-  for (int64_t y = window->start[0]; y < window->stop[0]; y++)
-    copy_spaced(size, pixel_at(job->out[0], y, left), size, pixel_at(in, y, left) + skipped,
-                pc_pixel_size(in), window->stop[1] - left);
+// Up to four groups of channels, each of which is one wider item, take two rounds of the usual
+// shuffles. Returns the channels in a group, or 0.
+static int even_groups(int channels, int size) {
+  for (int members = 2; members <= GROUP; members *= 2)
+    if (channels % members == 0 && channels > members && channels <= GROUP * members && members * size <= 8)
+      return members;
+  return 0;
 }
 
-// The inputs are planes, or images that hold some of the channels each. Planes are joined in
-// groups first, which are then copied as one item.
-static void stack_chunk(const pc_job *job, int64_t y, int64_t x, int count) {
-  const int size = job->out[0]->itemsize, step = pc_pixel_size(job->out[0]);
-  const bool are_planes = pc_channels(job->out[0]) == job->inputs;
-  uint8_t *to = pixel_at(job->out[0], y, x);
-  for (int i = 0, members; i < job->inputs; i += members) {
-    uint8_t *planes[GROUP] = {pixel_at(job->in[i], y, x)}, joined[CHUNK * GROUP * 8];
-    members = are_planes && count % BLOCK == 0 ? pc_min(job->inputs - i, GROUP) : 1;
-    for (int k = 1; k < members; k++)
-      planes[k] = pixel_at(job->in[i + k], y, x);
-    if (members > 1)
-      join_channels(joined, planes, members, size, count * size, false);
-    const int64_t bytes = members * pc_pixel_size(job->in[i]);
-    copy_spaced(bytes, to, step, members > 1 ? joined : planes[0], bytes, count);
-    to += bytes;
+static void pick_chunk(const pc_job *job, int64_t y, int64_t x, int count) {
+  const int channel = ((const pick_params *)job->params)->channel, size = job->in[0]->itemsize;
+  const int channels = pc_channels(job->in[0]), members = even_groups(channels, size);
+  uint8_t *to = pixel_at(job->out[0], y, x), group[CHUNK * 8];
+  const uint8_t *from = pixel_at(job->in[0], y, x);
+  if (members && count % BLOCK == 0) {
+    extract_channel(group, from, channels / members, channel / members, members * size,
+                    count * members * size, false);
+    extract_channel(to, group, members, channel % members, size, count * size, false);
+  } else {
+    copy_spaced(size, to, size, from + channel * size, channels * size, count);
   }
 }
 
-static void stack(const pc_job *job, const pc_window *window) {
+// The inputs are planes, or images that hold some of the channels each. Planes are joined in groups
+// first, which are then moved as one item.
+static void stack_chunk(const pc_job *job, int64_t y, int64_t x, int count) {
+  const int size = job->out[0]->itemsize, step = pc_pixel_size(job->out[0]);
+  const bool joins = pc_channels(job->out[0]) == job->inputs && count % BLOCK == 0;
+  const int even = joins ? even_groups(job->inputs, size) : 0, most = even ? even : joins ? GROUP : 1;
+  uint8_t *to = pixel_at(job->out[0], y, x), joined[CHUNK * GROUP * 8], *groups[GROUP];
+  for (int first = 0; first < job->inputs; first += most) {
+    const int members = pc_min(job->inputs - first, most);
+    const int64_t bytes = members * pc_pixel_size(job->in[first]);
+    uint8_t *planes[GROUP], *group = joined + (even ? first * size * count : 0);
+    for (int k = 0; k < members; k++)
+      planes[k] = pixel_at(job->in[first + k], y, x);
+    if (members > 1)
+      join_channels(group, planes, members, size, count * size, false);
+    if (even) {
+      groups[first / even] = group;
+    } else {
+      copy_spaced(bytes, to, step, members > 1 ? group : planes[0], bytes, count);
+      to += bytes;
+    }
+  }
+  if (even)
+    join_channels(to, groups, job->inputs / even, even * size, count * even * size, false);
+}
+
+typedef void chunk_mover(const pc_job *job, int64_t y, int64_t x, int count);
+
+// Only a row's last chunk may be no whole blocks.
+static void walk_chunks(const pc_job *job, const pc_window *window, chunk_mover *move) {
   for (int64_t y = window->start[0]; y < window->stop[0]; y++)
     for (int64_t x = window->start[1], count; x < window->stop[1]; x += count) {
       count = pc_min(CHUNK, window->stop[1] - x);
       count -= count > BLOCK ? count % BLOCK : 0;
-      stack_chunk(job, y, x, count);
+      move(job, y, x, count);
     }
 }
+
+static void pick(const pc_job *job, const pc_window *window) { walk_chunks(job, window, pick_chunk); }
+static void stack(const pc_job *job, const pc_window *window) { walk_chunks(job, window, stack_chunk); }
 
 PC_KERNELS({"channel_pick", pick, NULL, FIELDS, sizeof(pick_params)}, {"channel_stack", stack});

@@ -4,6 +4,7 @@
 // Build: VBMI and VNNI
 #include "image/color/channels.h"
 #include "image/color/curves.h"
+#include "image/color/formats.h"
 #include "image/pixel_types.h"
 #include "simd/real.h"
 
@@ -45,20 +46,54 @@ typedef struct {
   int vectors;
 } chunk;
 
-PC_INLINE void mix_into(int results, chunk *restrict p, const real *restrict m) {
+typedef struct {
+  reals c[3];
+} triple;
+
+PC_INLINE reals mixed(triple p, const real *row) {
+  return (p.c[0] * row[0] + p.c[1] * row[1]) + (p.c[2] * row[2] + row[3]);
+}
+
+PC_INLINE reals greater_of(reals a, reals b) { return to_reals(REAL(max)(to_vreal(a), to_vreal(b))); }
+
+// Hue counts sixths of the circle, and saturation reaches 1, until `outer` scales them.
+PC_INLINE triple to_hsv(reals r, reals g, reals b, const real *outer) {
+  const reals value = greater_of(greater_of(r, g), b);
+  const words is_red = (words)(value == r), is_green = (words)(value == g);
+  const reals ahead = choose(is_red, g, choose(is_green, b, r));
+  const reals behind = choose(is_red, b, choose(is_green, r, g));
+  const reals chroma = value - choose((words)(ahead < behind), ahead, behind);
+  const reals sixths = only_where(~is_red, choose(is_green, all(2), all(4)));
+  const reals hue = only_where((words)(chroma != 0), (ahead - behind) / chroma + sixths);
+  const reals saturation = only_where((words)(value != 0), chroma / magnitude_of(value));
+  return (triple){{(hue + only_where((words)(hue < 0), all(6))) * outer[0], saturation * outer[5], value}};
+}
+
+PC_INLINE triple from_hsv(reals hue, reals saturation, reals value, const real *outer) {
+  hue *= outer[0];
+  hue -= 6 * to_reals(REAL(floor)(to_vreal(hue * (real)(1. / 6))));
+  const reals chroma = saturation * outer[5] * value;
+  return (triple){{value - chroma * in_unit_range(2 - magnitude_of(hue - 3)),
+                   value - chroma * in_unit_range(magnitude_of(hue - 2) - 1),
+                   value - chroma * in_unit_range(magnitude_of(hue - 4) - 1)}};
+}
+
+// The formulas that are one short step.
+PC_INLINE triple converted(formula which, triple p, const real *m) {
+  return which == TO_HSV     ? to_hsv(p.c[0], p.c[1], p.c[2], m)
+         : which == FROM_HSV ? from_hsv(p.c[0], p.c[1], p.c[2], m)
+                             : (triple){{mixed(p, m), mixed(p, m + 4), mixed(p, m + 8)}};
+}
+
+PC_INLINE void convert_planes(formula which, chunk *restrict p, const real *restrict m) {
   for (int i = 0, vectors = p->vectors; i < vectors; i++) {
-    const reals a = p->plane[0][i], b = p->plane[1][i], c = p->plane[2][i];
-    for (int k = 0; k < results; k++)
-      p->plane[k][i] = (a * m[4 * k] + b * m[4 * k + 1]) + (c * m[4 * k + 2] + m[4 * k + 3]);
+    const triple result = converted(which, (triple){{p->plane[0][i], p->plane[1][i], p->plane[2][i]}}, m);
+    for (int c = 0; c < 3; c++)
+      p->plane[c][i] = result.c[c];
   }
 }
 
-PC_FUNCTION(mix, chunk *p, const real *m, int results) {
-  if (results == 1)
-    mix_into(1, p, m);
-  else
-    mix_into(3, p, m);
-}
+PC_FUNCTION(mix, chunk *p, const real *m) { convert_planes(MIX, p, m); }
 
 typedef reals curve(reals x, bool rough);
 
@@ -77,59 +112,27 @@ PC_INLINE void bend_by(curve *f, bool rough, chunk *p, real before, real after) 
 
 PC_INLINE void to_lab(bool rough, chunk *p, const conversion *by) {
   bend_by(linear_from_srgb, rough, p, 1 / by->params->white, 1);
-  mix(p, by->inner, 3);
+  mix(p, by->inner);
   bend_by(lab_root, rough, p, 1, 1);
-  mix(p, by->outer, 3);
+  mix(p, by->outer);
 }
 
 PC_INLINE void from_lab(bool rough, chunk *p, const conversion *by) {
-  mix(p, by->outer, 3);
+  mix(p, by->outer);
   bend_by(lab_cube, rough, p, 1, 1);
-  mix(p, by->inner, 3);
+  mix(p, by->inner);
   bend_by(srgb_from_linear, rough, p, 1, by->params->white);
-}
-
-PC_INLINE reals greater_of(reals a, reals b) {
-  return to_reals(REAL(max)(to_vreal(a), to_vreal(b)));
-}
-
-// Hue counts sixths of the circle, and saturation reaches 1, until `outer` scales them.
-PC_FUNCTION(to_hsv, chunk *restrict p, const real *restrict outer) {
-  for (int i = 0, vectors = p->vectors; i < vectors; i++) {
-    const reals r = p->plane[0][i], g = p->plane[1][i], b = p->plane[2][i];
-    const reals value = greater_of(greater_of(r, g), b);
-    const words is_red = (words)(value == r), is_green = (words)(value == g);
-    const reals ahead = choose(is_red, g, choose(is_green, b, r));
-    const reals behind = choose(is_red, b, choose(is_green, r, g));
-    const reals chroma = value - choose((words)(ahead < behind), ahead, behind);
-    const reals sixths = only_where(~is_red, choose(is_green, all(2), all(4)));
-    const reals hue = only_where((words)(chroma != 0), (ahead - behind) / chroma + sixths);
-    p->plane[0][i] = (hue + only_where((words)(hue < 0), all(6))) * outer[0];
-    p->plane[1][i] = only_where((words)(value != 0), chroma / magnitude_of(value)) * outer[5];
-    p->plane[2][i] = value;
-  }
-}
-
-PC_FUNCTION(from_hsv, chunk *restrict p, const real *restrict outer) {
-  for (int i = 0, vectors = p->vectors; i < vectors; i++) {
-    const reals turned = p->plane[0][i] * outer[0], value = p->plane[2][i];
-    const reals hue = turned - 6 * to_reals(REAL(floor)(to_vreal(turned * (real)(1. / 6))));
-    const reals chroma = p->plane[1][i] * outer[5] * value;
-    p->plane[0][i] = value - chroma * in_unit_range(2 - magnitude_of(hue - 3));
-    p->plane[1][i] = value - chroma * in_unit_range(magnitude_of(hue - 2) - 1);
-    p->plane[2][i] = value - chroma * in_unit_range(magnitude_of(hue - 4) - 1);
-  }
 }
 
 PC_FUNCTION(apply_formula, chunk *p, const conversion *by) {
   const formula which = by->params->formula;
   const bool rough = PC_REAL == PC_F32 && by->dtype == PC_U8;
   if (which == MIX)
-    mix(p, by->outer, by->params->channels[TARGET]);
+    mix(p, by->outer);
   else if (which == TO_HSV)
-    to_hsv(p, by->outer);
+    convert_planes(TO_HSV, p, by->outer);
   else if (which == FROM_HSV)
-    from_hsv(p, by->outer);
+    convert_planes(FROM_HSV, p, by->outer);
   else if (which == TO_LAB)
     rough ? to_lab(true, p, by) : to_lab(false, p, by);
   else
@@ -187,6 +190,65 @@ static void convert_blocks(const void *by, const plane_rows *rows, int64_t start
   }
 }
 
+// Memory limits the short formulas, so the usual ones go straight from three channels to `results`.
+PC_INLINE void convert_directly(formula which, int results, int size, const conversion *by,
+                                const plane_rows *rows, int64_t start, int64_t stop) {
+  const uint8_t *from = rows->at[SOURCE][0][0];
+  uint8_t *to = rows->at[TARGET][0][0];
+  const bool streams = rows->streams;
+  const vint swaps = u8_splat(by->params->swapped[SOURCE] || by->params->swapped[TARGET] ? 255 : 0);
+  real m[12];
+  memcpy(m, by->outer, sizeof m);
+  for (int64_t at = start * size; at < stop * size; at += VECTOR_BYTES) {
+    vint v[4], halves[2];
+    prefetch_block(from + 3 * at, 3);
+    load_channels(v, from + 3 * at, 3, size);
+    if (which != FROM_HSV)
+      swap_where(swaps, &v[0], &v[2]);
+    triple p;
+    if (size == 2) {
+      for (int half = 0; half < 2; half++) {
+        for (int c = 0; c < 3; c++)
+          p.c[c] = REINTERPRET(reals, f32_from_i32(half ? u16_widen1(v[c]) : u16_widen0(v[c])));
+        halves[half] = i32_round_f32(REINTERPRET(vf32, mixed(p, m)));
+      }
+      v[0] = u16_pack_i32(halves[0], halves[1]);
+    } else {
+      for (int c = 0; c < 3; c++)
+        p.c[c] = REINTERPRET(reals, v[c]);
+      p = converted(which, p, m);
+      for (int c = 0; c < 3; c++)
+        v[c] = REINTERPRET(vint, p.c[c]);
+    }
+    if (which == FROM_HSV)
+      swap_where(swaps, &v[0], &v[2]);
+    if (results == 1)
+      store_or_stream(to + at, v[0], streams);
+    else
+      store_channels(to + 3 * at, v, 3, size, streams);
+  }
+}
+
+PC_FUNCTION(convert_usual, const void *context, const plane_rows *rows, int64_t start, int64_t stop) {
+  const conversion *by = context;
+  if (by->params->formula == TO_HSV)
+    convert_directly(TO_HSV, 3, sizeof(real), by, rows, start, stop);
+  else if (by->params->formula == FROM_HSV)
+    convert_directly(FROM_HSV, 3, sizeof(real), by, rows, start, stop);
+  else if (PC_REAL == PC_F32 && by->dtype == PC_U16)
+    convert_directly(MIX, 1, 2, by, rows, start, stop);
+  else
+    convert_directly(MIX, 1, sizeof(real), by, rows, start, stop);
+}
+
+static bool is_usual(const model_params *params, pc_dtype dtype) {
+  if (params->channels[SOURCE] != 3 || params->planes.planes[SOURCE] != 1)
+    return false;
+  if (params->formula == MIX)
+    return params->channels[TARGET] == 1 && (dtype == PC_REAL || dtype == PC_U16);
+  return params->formula < TO_LAB && params->channels[TARGET] == 3 && dtype == PC_REAL;
+}
+
 static void run(const pc_job *job, const pc_window *window) {
   conversion by;
   by.params = job->params;
@@ -202,7 +264,7 @@ static void run(const pc_job *job, const pc_window *window) {
       whites[i] = all(by.params->white);
     convert_pixels(by.alpha, by.dtype, whites, PC_REAL, CHUNK);
   }
-  walk_planes(job, window, convert_blocks, &by);
+  walk_planes(job, window, is_usual(by.params, by.dtype) ? convert_usual : convert_blocks, &by);
 }
 
 PC_KERNELS({"color_model" PC_STRING(PC_TYPE), run, NULL, FIELDS, sizeof(model_params)});

@@ -166,5 +166,6 @@ def channel_combine(
         return _combine_layers(planes)
     tensors = _as_equal_planes(planes)
     if len(_without_channel_axis(tensors[0])) == 3:
-        return for_each_item(_combine_planes, tensors)
+        batch: Tensor = for_each_item(_combine_planes, tensors)
+        return batch
     return _combine_planes(*tensors)

@@ -149,7 +149,8 @@ def conversion_node(
     results = planes_node(
         "color_convert",
         tensors,
-        *frames,
+        frame,
+        frames[1],
         granule=max(source.column_step, target.column_step),
         work=MATRIX_NANOSECONDS * (source.is_yuv != target.is_yuv),
         **_attributes_of(source, target, standard, full_range),
