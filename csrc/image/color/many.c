@@ -37,7 +37,8 @@ static uint8_t *pixel_at(const pc_view *image, int64_t y, int64_t x) {
 // shuffles. Returns the channels in a group, or 0.
 static int even_groups(int channels, int size) {
   for (int members = 2; members <= GROUP; members *= 2)
-    if (channels % members == 0 && channels > members && channels <= GROUP * members && members * size <= 8)
+    if (channels % members == 0 && channels > members && channels <= GROUP * members &&
+        members * size <= 8)
       return members;
   return 0;
 }
@@ -61,7 +62,9 @@ static void pick_chunk(const pc_job *job, int64_t y, int64_t x, int count) {
 static void stack_chunk(const pc_job *job, int64_t y, int64_t x, int count) {
   const int size = job->out[0]->itemsize, step = pc_pixel_size(job->out[0]);
   const bool joins = pc_channels(job->out[0]) == job->inputs && count % BLOCK == 0;
-  const int even = joins ? even_groups(job->inputs, size) : 0, most = even ? even : joins ? GROUP : 1;
+  const int even = joins ? even_groups(job->inputs, size) : 0, most = even    ? even
+                                                                      : joins ? GROUP
+                                                                              : 1;
   uint8_t *to = pixel_at(job->out[0], y, x), joined[CHUNK * GROUP * 8], *groups[GROUP];
   for (int first = 0; first < job->inputs; first += most) {
     const int members = pc_min(job->inputs - first, most);
@@ -94,7 +97,11 @@ static void walk_chunks(const pc_job *job, const pc_window *window, chunk_mover 
     }
 }
 
-static void pick(const pc_job *job, const pc_window *window) { walk_chunks(job, window, pick_chunk); }
-static void stack(const pc_job *job, const pc_window *window) { walk_chunks(job, window, stack_chunk); }
+static void pick(const pc_job *job, const pc_window *window) {
+  walk_chunks(job, window, pick_chunk);
+}
+static void stack(const pc_job *job, const pc_window *window) {
+  walk_chunks(job, window, stack_chunk);
+}
 
 PC_KERNELS({"channel_pick", pick, NULL, FIELDS, sizeof(pick_params)}, {"channel_stack", stack});

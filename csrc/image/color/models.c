@@ -54,7 +54,9 @@ PC_INLINE reals mixed(triple p, const real *row) {
   return (p.c[0] * row[0] + p.c[1] * row[1]) + (p.c[2] * row[2] + row[3]);
 }
 
-PC_INLINE reals greater_of(reals a, reals b) { return to_reals(REAL(max)(to_vreal(a), to_vreal(b))); }
+PC_INLINE reals greater_of(reals a, reals b) {
+  return to_reals(REAL(max)(to_vreal(a), to_vreal(b)));
+}
 
 // Hue counts sixths of the circle, and saturation reaches 1, until `outer` scales them.
 PC_INLINE triple to_hsv(reals r, reals g, reals b, const real *outer) {
@@ -66,7 +68,8 @@ PC_INLINE triple to_hsv(reals r, reals g, reals b, const real *outer) {
   const reals sixths = only_where(~is_red, choose(is_green, all(2), all(4)));
   const reals hue = only_where((words)(chroma != 0), (ahead - behind) / chroma + sixths);
   const reals saturation = only_where((words)(value != 0), chroma / magnitude_of(value));
-  return (triple){{(hue + only_where((words)(hue < 0), all(6))) * outer[0], saturation * outer[5], value}};
+  return (triple){
+      {(hue + only_where((words)(hue < 0), all(6))) * outer[0], saturation * outer[5], value}};
 }
 
 PC_INLINE triple from_hsv(reals hue, reals saturation, reals value, const real *outer) {
@@ -87,7 +90,8 @@ PC_INLINE triple converted(formula which, triple p, const real *m) {
 
 PC_INLINE void convert_planes(formula which, chunk *restrict p, const real *restrict m) {
   for (int i = 0, vectors = p->vectors; i < vectors; i++) {
-    const triple result = converted(which, (triple){{p->plane[0][i], p->plane[1][i], p->plane[2][i]}}, m);
+    const triple result =
+        converted(which, (triple){{p->plane[0][i], p->plane[1][i], p->plane[2][i]}}, m);
     for (int c = 0; c < 3; c++)
       p->plane[c][i] = result.c[c];
   }
@@ -229,7 +233,8 @@ PC_INLINE void convert_directly(formula which, int results, int size, const conv
   }
 }
 
-PC_FUNCTION(convert_usual, const void *context, const plane_rows *rows, int64_t start, int64_t stop) {
+PC_FUNCTION(convert_usual, const void *context, const plane_rows *rows, int64_t start,
+            int64_t stop) {
   const conversion *by = context;
   if (by->params->formula == TO_HSV)
     convert_directly(TO_HSV, 3, sizeof(real), by, rows, start, stop);

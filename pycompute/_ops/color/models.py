@@ -96,7 +96,15 @@ def remodelled(
     decodes, dtype = formats[1].model == Model.RGB, tensors[0].dtype
     rgb, other = formats[::-1] if decodes else formats
     if other.model == Model.HSV and dtype is U8:
-        return planes_node("color_hsv", tensors, *frames, work=BYTE_HSV_NANOSECONDS, channels=rgb.channels, swapped=int(rgb.swapped), decodes=int(decodes),)[0]
+        return planes_node(
+            "color_hsv",
+            tensors,
+            *frames,
+            work=BYTE_HSV_NANOSECONDS,
+            channels=rgb.channels,
+            swapped=int(rgb.swapped),
+            decodes=int(decodes),
+        )[0]
     formula = (Formula.TO_HSV if other.model == Model.HSV else Formula.TO_LAB) + decodes
     outer, inner = _maps(other.model, dtype, decodes)
     work = NANOSECONDS[other.model]
