@@ -103,6 +103,50 @@ static void gather_rows(char *dense, map_tile from, shuffles *kept) {
       gather_row(dense, from, kept);
 }
 
+// A vector's second block, if it has one, comes from `distance` bytes further on.
+PC_INLINE vint load_apart(const char *from, int64_t distance) {
+  static const int64_t SECOND[4] = {0, 0, -1, -1};
+  const vint first = v_load_block(from);
+  return VECTOR_BYTES == 16 ? first : v_select(v_load(SECOND), v_load_block(from + distance), first);
+}
+
+// Each block of a plane takes its bytes from `channels` blocks of pixels.
+PC_INLINE void split_pixels(map_tile planes, const char *dense, int channels) {
+  static const uint8_t PLACES[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  const vint place = v_load_block(PLACES), element = v_and(place, u8_splat(-planes.itemsize));
+  vint first = place, picks[4][4];
+  for (int c = 1; c < channels; c++)
+    first = u8_add(first, element);
+  for (int c = 0; c < channels; c++)
+    for (int k = 0; k < channels; k++) {
+      const vint index = u8_add(first, u8_splat(c * planes.itemsize - 16 * k));
+      picks[c][k] = v_or(index, u8_gt(index, u8_splat(15)));
+    }
+  FOR_EACH_START(at, planes.rows * planes.itemsize - VECTOR_BYTES, VECTOR_BYTES) {
+    vint pixels[4];
+    for (int k = 0; k < channels; k++)
+      pixels[k] = load_apart(dense + at * channels + 16 * k, 16 * channels);
+    for (int c = 0; c < channels; c++) {
+      vint plane = u8_lookup(pixels[0], picks[c][0]);
+      for (int k = 1; k < channels; k++)
+        plane = v_or(plane, u8_lookup(pixels[k], picks[c][k]));
+      v_store(planes.data + c * planes.column_stride + at, plane);
+    }
+  }
+}
+
+static void scatter_elements(map_tile to, char *dense) {
+  const bool has_planes = to.row_stride == to.itemsize && to.rows * to.itemsize >= VECTOR_BYTES;
+  if (has_planes && to.columns == 2)
+    split_pixels(to, dense, 2);
+  else if (has_planes && to.columns == 3)
+    split_pixels(to, dense, 3);
+  else if (has_planes && to.columns == 4)
+    split_pixels(to, dense, 4);
+  else
+    move_elements(dense, to, true);
+}
+
 void move_tile(const space *tiled, int operand, int itemsize, char *dense, char *data,
                int64_t count, int outer, shuffles *kept) {
   const axis *axes = tiled->axes;
@@ -126,5 +170,5 @@ void move_tile(const space *tiled, int operand, int itemsize, char *dense, char 
   else if (spaced.column_stride == itemsize)
     scatter_tile(spaced, dense);
   else
-    move_elements(dense, spaced, true);
+    scatter_elements(spaced, dense);
 }

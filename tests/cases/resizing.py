@@ -81,8 +81,13 @@ def resize_calls(draw):
         ("float32", (), (0.3, 0.67), "bilinear"),
         ("float32", (5,), (0.67, 1.3), "bilinear", False),
         ("float64", (3,), (1.3, 0.45), "bilinear", False),
+        ("uint16", (3,), (0.67, 1.3), "bilinear", False),
+        ("uint16", (6,), (0.3, 0.45), "area"),
         ("int16", (7,), (0.45, 1.3), "nearest"),
         ("float64", (3,), (1.3, 0.67), "nearest"),
     ]:
         src = draw.array(dtype, draw.shape + channels, special=dtype == "uint8")
         yield call(src, scaled(draw, factors), *options)
+    for dtype, factor in [("uint16", 2), ("int16", 2), ("uint8", 4)]:
+        src = draw.array(dtype, (factor * draw.height, factor * draw.width), special=False)
+        yield call(src, draw.shape, "area")

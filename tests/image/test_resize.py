@@ -78,7 +78,7 @@ def test_every_small_ratio_is_within_one_of_exact(isa, interpolation):
 
 
 @each_interpolation
-@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "int16"])
 def test_a_channel_does_not_depend_on_the_others(isa, interpolation, dtype):
     src = Draw(12, 700).array(dtype, (12, 700, 19))  # in several blocks of columns
     for shape in [(6, 350), (3, 175), (15, 811)]:

@@ -1,4 +1,5 @@
-// The driver of bands.h. A window is made in blocks of columns, each from top to bottom.
+// The driver of bands.h. It cuts a window into blocks of columns for the pass down, and those into
+// tiles for the pass across.
 //
 // Build: 32-byte vectors
 #include "image/resize/bands.h"
@@ -8,7 +9,7 @@
 #include "simd/simd.h"
 
 // How many values of a band stay in the second cache, and in the first.
-enum { BLOCK_VALUES = 6144, TILE_VALUES = 384 };
+enum { BLOCK_VALUES = 6144, TILE_VALUES = 256 };
 
 // A number of output pixels, and the most source pixels that they need.
 typedef struct {
@@ -25,10 +26,10 @@ typedef struct {
   char *columns, *sums, *spare;
 } band_plan;
 
-static stretch stretch_of(const pc_job *job, int64_t values) {
+static stretch stretch_of(const pc_job *job, int64_t values, int least_filters) {
   const resize_params *params = job->params;
   const int64_t n = params->source_size[1], m = params->result_size[1], most = params->taps[1];
-  const int64_t pixels = pc_max(values / pc_channels(job->in[0]), 2 * most);
+  const int64_t pixels = pc_max(values / pc_channels(job->in[0]), least_filters * most);
   const int64_t made = pc_clamp(n > m ? pixels * m / n : pixels, 1, job->out[0]->shape[1]);
   return (stretch){made, pc_min((made - 1) * n / m + most + 2, job->in[0]->shape[1])};
 }
@@ -50,12 +51,13 @@ static int64_t lay_out(band_plan *plan, const pc_job *job, char *scratch) {
   const band_method *method = plan->method = job->variant;
   const int64_t channels = plan->channels = pc_channels(job->in[0]);
   plan->job = job;
-  plan->block = stretch_of(job, BLOCK_VALUES), plan->tile = stretch_of(job, TILE_VALUES);
+  plan->block = stretch_of(job, BLOCK_VALUES, 16), plan->tile = stretch_of(job, TILE_VALUES, 4);
   row_set *sources = &plan->sources, *results = &plan->results;
-  *sources = (row_set){NULL, row_stride(plan, plan->block.read), method->band, method->dtype};
-  *results = (row_set){NULL, row_stride(plan, plan->block.made), method->band, method->result};
+  *sources = (row_set){.stride = row_stride(plan, plan->block.read), .count = method->band, .dtype = method->dtype};
+  *results = (row_set){.stride = row_stride(plan, plan->tile.made), .count = method->band, .dtype = method->result};
   if (!params->down_first) {
-    sources->count = 0, results->dtype = method->dtype;
+    sources->stride = row_stride(plan, plan->tile.read), results->dtype = method->dtype;
+    results->stride = row_stride(plan, plan->block.made);
     results->count = 2 * (params->taps[0] + method->band);
   }
   int64_t used = 0;
@@ -74,88 +76,109 @@ void prepare_bands(const pc_job *job, pc_needs *needs) {
   needs->scratch = pc_size(job->out[0]) ? lay_out(&plan, job, NULL) : 0;
 }
 
-PC_INLINE row_set skip_values(const band_plan *plan, row_set all, int64_t values) {
-  all.data += values * (all.dtype == PC_U8 ? 1 : plan->method->itemsize);
-  return all;
+PC_INLINE row_set rows_of(const pc_view *image, int64_t y, int64_t x, int64_t count, int64_t ahead) {
+  char *data = (char *)pc_row(image, y) + x * pc_pixel_size(image);
+  return (row_set){data, image->stride[0], y, count, ahead, image->dtype};
 }
 
-// Makes pixels `left` to `right`. Both bands start at what the first of those needs.
-static void pass_across(const band_plan *plan, row_set to, row_set from, int64_t left,
-                        int64_t right) {
-  const filter_table table = plan->tables[1];
-  band_tile tile = {table, .channels = plan->channels, .columns = plan->columns,
-                    .sums = plan->sums};
+// An even share of what is left, which is at most `most`.
+PC_INLINE int64_t next_share(int64_t left, int64_t most) {
+  return left <= most ? left : left < 2 * most ? (left + 1) / 2 : most;
+}
+
+// For too few rows or values of the source, which the pass across would read past.
+static const row_set *copy_to_band(const band_plan *plan, row_set *band, const row_set *from, int64_t bytes) {
+  *band = plan->sources, band->dtype = from->dtype;
+  for (int64_t k = 0; k < band->count; k++)
+    copy_short(band->data + k * band->stride, from->data + pc_min(k, from->count - 1) * from->stride, bytes);
+  return band;
+}
+
+// Makes pixels `left` to `right`. Both bands start at what the first of those needs. Unless the pass
+// can store to `to`, a tile goes through `plan->results`.
+static void pass_across(const band_plan *plan, const row_set *to, int to_size, const row_set *from,
+                        int from_size, int64_t left, int64_t right) {
+  const filter_table *table = &plan->tables[1];
+  const row_set *staged = &plan->results;
+  const int64_t channels = plan->channels, band = plan->method->band;
+  const bool is_first = !((const resize_params *)plan->job->params)->down_first;
+  const bool is_direct = to->dtype == staged->dtype && to->count == band;
+  row_set made = *to, read = *from, spare;
+  band_tile tile = {.channels = channels, .columns = plan->columns, .sums = plan->sums};
   for (int64_t x = left; x < right; x += tile.pixels) {
-    const int64_t start = table.runs[x].start;
-    tile.table.runs = table.runs + x, tile.table.weights = table.weights + x * table.stride;
-    tile.pixels = pc_min(plan->tile.made, right - x);
-    tile.values = (table.runs[x + tile.pixels - 1].stop - start) * plan->channels;
-    plan->method->across(skip_values(plan, to, (x - left) * plan->channels),
-                         skip_values(plan, from, (start - table.runs[left].start) * plan->channels),
-                         &tile);
-  }
-}
-
-PC_INLINE void pass_down(const band_plan *plan, char *to, row_set from, int64_t values, int64_t y) {
-  const filter_table *table = &plan->tables[0];
-  plan->method->down(to, from, values, table->weights + y * table->stride, table->bits,
-                     plan->spare);
-}
-
-PC_INLINE char *pixel_at(const pc_view *image, int64_t y, int64_t x) {
-  return (char *)pc_row(image, y) + x * pc_pixel_size(image);
-}
-
-PC_INLINE row_set rows_of(const pc_view *image, int64_t y, int64_t x, int64_t count) {
-  return (row_set){pixel_at(image, y, x), image->stride[0], count, image->dtype};
-}
-
-static void go_down_first(const band_plan *plan, int64_t top, int64_t bottom, int64_t left,
-                          int64_t right) {
-  const pc_view *source = plan->job->in[0], *result = plan->job->out[0];
-  const int64_t start = plan->tables[1].runs[left].start;
-  const int64_t values = (plan->tables[1].runs[right - 1].stop - start) * plan->channels;
-  const row_set sources = plan->sources, results = plan->results;
-  for (int64_t y = top; y < bottom; y += sources.count) {
-    const int64_t count = pc_min(sources.count, bottom - y);
-    for (int64_t k = 0; k < count; k++) {
-      const tap_run run = plan->tables[0].runs[y + k];
-      pass_down(plan, sources.data + k * sources.stride,
-                rows_of(source, run.first, start, run.count), values, y + k);
+    const int64_t start = table->runs[x].start;
+    tile.table = table_from(table, x), tile.pixels = next_share(right - x, plan->tile.made);
+    tile.values = (table->runs[x + tile.pixels - 1].stop - start) * channels;
+    made.data = to->data + (x - left) * channels * to_size;
+    read.data = from->data + (start - table->runs[left].start) * channels * from_size;
+    const row_set *whole = &read;
+    if (is_first && (from->count < band || tile.values < LEAST_EXACT_VALUES))
+      whole = copy_to_band(plan, &spare, &read, tile.values * from_size);
+    const int64_t values = tile.pixels * channels;
+    made.ahead = values * to_size;
+    if (is_direct && (values >= LEAST_EXACT_VALUES || is_first)) {
+      plan->method->across(&made, whole, &tile);
+      continue;
     }
-    for (int64_t k = count; k < sources.count && y == top; k++) // no slow subnormals
-      memset(sources.data + k * sources.stride, 0, values * plan->method->itemsize);
-    pass_across(plan, results, sources, left, right);
-    for (int64_t k = 0; k < count; k++)
-      convert_pixels(pixel_at(result, y + k, left), result->dtype,
-                     results.data + k * results.stride, results.dtype,
-                     (right - left) * plan->channels);
+    plan->method->across(staged, whole, &tile);
+    for (int64_t k = 0; k < to->count; k++)
+      convert_pixels(made.data + k * to->stride, to->dtype, staged->data + k * staged->stride,
+                     staged->dtype, values);
   }
 }
 
-// `plan->results` holds what the pass across made of the source's row_set from `held` to `next`.
+static void go_down_first(const band_plan *plan, const pc_window *window) {
+  const pc_view *source = plan->job->in[0], *result = plan->job->out[0];
+  const band_method *method = plan->method;
+  const tap_run *columns = plan->tables[1].runs;
+  row_set middles = plan->sources;
+  // What a short band leaves unwritten must be no slow subnormal.
+  for (int64_t k = window->stop[0] - window->start[0]; k < method->band; k++)
+    memset(middles.data + k * middles.stride, 0, middles.stride);
+  for (int64_t y = window->start[0]; y < window->stop[0]; y += method->band) {
+    const filter_table down = table_from(&plan->tables[0], y);
+    middles.count = pc_min(method->band, window->stop[0] - y);
+    for (int64_t x = window->start[1], pixels; x < window->stop[1]; x += pixels) {
+      pixels = next_share(window->stop[1] - x, plan->block.made);
+      const int64_t start = columns[x].start;
+      const int64_t values = (columns[x + pixels - 1].stop - start) * plan->channels;
+      const int64_t ahead = (down.runs->stop - down.runs->start + 1) / 2 * source->stride[0];
+      const row_set from = rows_of(source, down.runs->start, start, 0, ahead);
+      method->down(&middles, &from, &down, values, plan->spare);
+      const row_set to = rows_of(result, y, x, middles.count, 0);
+      pass_across(plan, &to, result->itemsize, &middles, method->itemsize, x, x + pixels);
+    }
+  }
+}
+
+// `held` has what the pass across has made of the source's rows.
 static void go_across_first(const band_plan *plan, int64_t top, int64_t bottom, int64_t left,
                             int64_t right) {
   const pc_view *source = plan->job->in[0];
+  const band_method *method = plan->method;
   const tap_run *runs = plan->tables[0].runs;
   const int64_t start = plan->tables[1].runs[left].start, end = runs[bottom - 1].stop;
-  const int64_t band = plan->method->band, stride = plan->results.stride;
-  char *const kept = plan->results.data;
-  for (int64_t y = top, held = 0, next = 0; y < bottom; y++) {
+  const int64_t band = method->band, stride = plan->results.stride;
+  row_set held = plan->results, fresh = held;
+  fresh.count = band;
+  for (int64_t y = top, next = 0, ready; y < bottom; y += ready) {
     const tap_run run = runs[y];
     if (next <= run.start)
-      held = next = run.start;
+      held.first = next = run.start;
     for (; next < run.stop; next = pc_min(next + band, end)) {
-      if (next - held + band > plan->results.count) {
-        memmove(kept, kept + (run.start - held) * stride, (next - run.start) * stride);
-        held = run.start;
+      if (next - held.first + band > held.count) {
+        memmove(held.data, held.data + (run.start - held.first) * stride, (next - run.start) * stride);
+        held.first = run.start;
       }
-      pass_across(plan, (row_set){kept + (next - held) * stride, stride, band, plan->results.dtype},
-                  rows_of(source, next, start, pc_min(band, end - next)), left, right);
+      const row_set from = rows_of(source, next, start, pc_min(band, end - next), band * source->stride[0]);
+      fresh.data = held.data + (next - held.first) * stride;
+      pass_across(plan, &fresh, method->itemsize, &from, source->itemsize, left, right);
     }
-    pass_down(plan, pixel_at(plan->job->out[0], y, left),
-              (row_set){kept + (run.first - held) * stride, stride, run.count, plan->results.dtype},
-              (right - left) * plan->channels, y);
+    for (ready = 1; y + ready < bottom && runs[y + ready].stop <= next;)
+      ready++;
+    const filter_table down = table_from(&plan->tables[0], y);
+    const row_set to = rows_of(plan->job->out[0], y, left, ready, 0);
+    method->down(&to, &held, &down, (right - left) * plan->channels, plan->spare);
   }
 }
 
@@ -164,14 +187,16 @@ void resize_in_bands(const pc_job *job, const pc_window *window) {
   lay_out(&plan, job, job->scratch);
   for (int axis = 0; axis < 2; axis++)
     plan.tables[axis] = open_filter_table(job, job->packed, axis);
-  const bool may_overflow = job->in[0]->dtype == plan.method->dtype;
+  const bool may_overflow = plan.method->repair && job->in[0]->dtype == plan.method->dtype;
   if (may_overflow)
     forget_overflows();
-  const int64_t width = window->stop[1] - window->start[1];
-  const int64_t blocks = pc_divide_up(width, plan.block.made), step = pc_divide_up(width, blocks);
-  for (int64_t x = window->start[1]; x < window->stop[1]; x += step)
-    (((const resize_params *)job->params)->down_first ? go_down_first : go_across_first)(
-        &plan, window->start[0], window->stop[0], x, pc_min(x + step, window->stop[1]));
+  if (((const resize_params *)job->params)->down_first)
+    go_down_first(&plan, window);
+  else
+    for (int64_t x = window->start[1], pixels; x < window->stop[1]; x += pixels) {
+      pixels = next_share(window->stop[1] - x, plan.block.made);
+      go_across_first(&plan, window->start[0], window->stop[0], x, x + pixels);
+    }
   if (may_overflow && has_overflowed())
     plan.method->repair(job, window, plan.tables);
 }

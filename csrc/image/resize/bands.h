@@ -19,8 +19,9 @@ typedef struct {
 } filter_table;
 
 typedef struct {
-  char *data;
-  int64_t stride, count;
+  char *data; // of the row `first`
+  int64_t stride, first, count;
+  int64_t ahead; // from any byte to one that is needed soon
   pc_dtype dtype;
 } row_set;
 
@@ -38,14 +39,20 @@ typedef struct {
   int itemsize;
   pc_dtype result; // of what `across` makes when it is the second pass
   int band;        // how many rows fill a vector
-  // Sums the rows into one. `spare` has room for a row of `dtype`.
-  void (*down)(char *to, row_set from, int64_t values, const char *weights, int bits, char *spare);
-  void (*across)(row_set to, row_set from, const band_tile *tile);
+  // Makes `to->count` rows. `spare` has room for a row of `dtype`.
+  void (*down)(const row_set *to, const row_set *from, const filter_table *table, int64_t values,
+               char *spare);
+  // Makes a whole band. It reads or stores past the tile only if that has fewer than LEAST_EXACT_VALUES.
+  void (*across)(const row_set *to, const row_set *from, const band_tile *tile);
   // For images of `dtype`: makes again what overflowed although its source pixels are finite.
   void (*repair)(const pc_job *job, const pc_window *window, const filter_table *tables);
 } band_method;
 
-enum { SPARE_VALUES = 32 };
+enum { SPARE_VALUES = 32, LEAST_EXACT_VALUES = 16 };
+
+PC_INLINE filter_table table_from(const filter_table *table, int64_t pixel) {
+  return (filter_table){table->runs + pixel, table->weights + pixel * table->stride, table->stride, table->bits};
+}
 
 // The float32 and float64 builds of a file share these.
 #define BANDS_SYMBOL(name)                                                                         \

@@ -26,7 +26,7 @@ column_plan plan_columns(const pc_job *job) {
                       source->shape[1],
                       job->out[0]->shape[1],
                       pc_channels(source),
-                      source->itemsize,
+                      source->itemsize, source->dtype,
                       .lane_size = weighted ? 4 : source->itemsize,
                       .taps_per_term = weighted && source->dtype == PC_U8 ? 2 : 1};
   plan.terms = pc_divide_up(params->taps[1], plan.taps_per_term);
@@ -43,7 +43,7 @@ static void find_taps(const column_plan *plan, int64_t x, pixel_taps *pixel) {
       const int after = k + 1 < across.count ? fixed_weight_before(across, k + 1) : WEIGHT_ONE;
       pixel->weights[k] = after - before, before = after;
     } else {
-      memcpy(pixel->weights + k, &(float){real_weight(across, k)}, sizeof(float));
+      pixel->reals[k] = real_weight(across, k);
     }
 }
 
@@ -61,10 +61,14 @@ PC_INLINE void pack_lane(const column_plan *plan, const pixel_taps *pixel, int c
     const int term = k / taps_per_term;
     const int at = part * PIECE + i * plan->lane_size + k % taps_per_term * (4 / taps_per_term);
     const int within = from - table.offsets[term][part];
+    // An int16 takes the upper half of its lane, which keeps its sign, and a weight that undoes that.
+    const bool is_raised = table.weights && plan->dtype == PC_I16;
     for (int byte = 0; byte < itemsize; byte++)
-      table.lookups[term][at + byte] = within + byte;
+      table.lookups[term][at + 2 * is_raised + byte] = within + byte;
     if (table.weights && itemsize == 1)
       memcpy(table.weights[term] + at, &(int16_t){pixel->weights[k]}, 2);
+    else if (is_raised)
+      memcpy(table.weights[term] + at, &(float){pixel->reals[k] * 0x1p-16f}, 4);
     else if (table.weights)
       memcpy(table.weights[term] + at, pixel->weights + k, 4);
   }

@@ -11,6 +11,7 @@ typedef struct {
   resized_axis axis;
   int64_t source_width, width; // of the operands
   int channels, itemsize;
+  pc_dtype dtype;
   int lane_size;     // in bytes
   int taps_per_term; // two for uint8, whose lanes hold pairs of 16-bit values
   int terms;         // for each piece
@@ -28,7 +29,10 @@ typedef struct {
 // The taps of one output pixel. A weight has the bits of a float, or is in fixed point.
 typedef struct {
   int32_t first, count;
-  int32_t weights[MAX_TAPS];
+  union {
+    int32_t weights[MAX_TAPS];
+    float reals[MAX_TAPS];
+  };
 } pixel_taps;
 
 // A piece cannot hold the taps of such a pixel, so the table only has its `pixel_taps`.

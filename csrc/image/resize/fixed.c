@@ -44,50 +44,74 @@ PC_INLINE vint load_some(const char *from, int64_t count) {
   return v_load(spare);
 }
 
-PC_INLINE void down_from_bytes(char *to, const char *row, row_set from, int64_t count,
-                               const char *weights, int shift) {
-  vint sums[4] = {half_of(shift), half_of(shift), half_of(shift), half_of(shift)};
-  int64_t tap = 0;
-  for (; tap + 1 < from.count; tap += 2, row += 2 * from.stride)
-    add_bytes(sums, load_some(row, count), load_some(row + from.stride, count),
-              weight_pair(weights, tap));
-  if (tap < from.count)
-    add_bytes(sums, load_some(row, count), v_zero(), weight_pair(weights, tap));
-  for (int half = 0; half < 2; half++)
-    scatter_blocks(to + half * BLOCK, 2 * BLOCK, clip_middles(narrow(sums + 2 * half, shift)),
-                   BLOCK);
+// The rows that make one.
+typedef struct {
+  const char *row, *weights;
+  int64_t stride, count;
+  int shift;
+} row_taps;
+
+// For one or two vectors of each row, of which only `count` bytes exist if that is less than one.
+PC_INLINE void down_from_bytes(char *to, row_taps from, int64_t at, int64_t count, int vectors) {
+  vint sums[8];
+  for (int k = 0; k < 4 * vectors; k++)
+    sums[k] = half_of(from.shift);
+  const char *row = from.row + at, *weights = from.weights;
+  for (int64_t left = from.count; left > 1; left -= 2, row += 2 * from.stride, weights += 4)
+    for (int k = 0; k < vectors; k++)
+      add_bytes(sums + 4 * k, load_some(row + k * VECTOR_BYTES, count), load_some(row + k * VECTOR_BYTES + from.stride, count), weight_pair(weights, 0));
+  for (int k = 0; k < vectors && from.count % 2; k++)
+    add_bytes(sums + 4 * k, load_some(row + k * VECTOR_BYTES, count), v_zero(), weight_pair(weights, 0));
+  for (int k = 0; k < 2 * vectors; k++)
+    scatter_blocks(to + 2 * (at + k / 2 * VECTOR_BYTES) + k % 2 * BLOCK, 2 * BLOCK, clip_middles(narrow(sums + 2 * k, from.shift)), BLOCK);
 }
 
-PC_INLINE vint down_to_bytes(const char *row, row_set from, const char *weights, int shift) {
-  vint sums[4] = {half_of(shift), half_of(shift), half_of(shift), half_of(shift)};
+PC_INLINE vint down_to_bytes(row_taps from, int64_t at) {
+  const vint half_step = half_of(from.shift);
+  vint sums[4] = {half_step, half_step, half_step, half_step};
+  const char *row = from.row + 2 * at;
   for (int64_t tap = 0; tap < from.count; tap += 2, row += 2 * from.stride)
     for (int half = 0; half < 2; half++) // a row past the last lies in scratch, and weighs 0
       add_middles(sums + 2 * half, v_load(row + half * VECTOR_BYTES),
-                  v_load(row + from.stride + half * VECTOR_BYTES), weight_pair(weights, tap));
-  return u8_from_i16(narrow(sums, shift), narrow(sums + 2, shift));
+                  v_load(row + from.stride + half * VECTOR_BYTES), weight_pair(from.weights, tap));
+  return u8_from_i16(narrow(sums, from.shift), narrow(sums + 2, from.shift));
 }
 
-// Steps by `step` from 0 to `last`, which is not negative. The last step may be shorter.
-#define FOR_EACH_START(at, last, step)                                                             \
-  for (int64_t at = 0, next = 0; next < (last) + (step); next += (step), at = pc_min(next, last))
-
-PC_FUNCTION(resize_down_u8, char *to, row_set from, int64_t values, const char *weights, int bits,
-            char *spare) {
-  const int64_t last = values - VECTOR_BYTES;
-  if (from.dtype == PC_U8 && last < 0) {
-    down_from_bytes(to, from.data, from, values, weights, bits - MIDDLE_BITS);
-  } else if (from.dtype == PC_U8) {
-    FOR_EACH_START(at, last, VECTOR_BYTES) {
-      down_from_bytes(to + 2 * at, from.data + at, from, VECTOR_BYTES, weights, bits - MIDDLE_BITS);
-    }
-  } else if (last < 0) {
-    v_store(spare, down_to_bytes(from.data, from, weights, bits + MIDDLE_BITS));
-    copy_short(to, spare, values);
-  } else {
-    FOR_EACH_START(at, last, VECTOR_BYTES) {
-      v_store(to + at, down_to_bytes(from.data + 2 * at, from, weights, bits + MIDDLE_BITS));
+PC_INLINE void down_rows(const row_set *to, const row_set *from, const filter_table *table,
+                         int64_t values, bool is_first, bool is_short) {
+  row_taps own = {.stride = from->stride,
+                  .shift = table->bits + (is_first ? -MIDDLE_BITS : MIDDLE_BITS)};
+  for (int64_t y = 0; y < to->count; y++) {
+    char *made = to->data + y * to->stride;
+    own.row = from->data + (table->runs[y].first - from->first) * own.stride;
+    own.weights = table->weights + y * table->stride, own.count = table->runs[y].count;
+    int64_t done = 0;
+    for (; is_first && !is_short && done <= values - 2 * VECTOR_BYTES; done += 2 * VECTOR_BYTES)
+      down_from_bytes(made, own, done, VECTOR_BYTES, 2);
+    for (; done < values; done += VECTOR_BYTES) {
+      const int64_t at = is_short ? 0 : pc_min(done, values - VECTOR_BYTES);
+      if (is_first) {
+        down_from_bytes(made, own, at, is_short ? values : VECTOR_BYTES, 1);
+      } else {
+        const vint bytes = down_to_bytes(own, at);
+        if (is_short)
+          copy_short(made, &bytes, values);
+        else
+          v_store(made + at, bytes);
+      }
     }
   }
+}
+
+PC_FUNCTION(resize_down_u8, const row_set *to, const row_set *from, const filter_table *table,
+            int64_t values, char *spare) {
+  (void)spare;
+  if (values < VECTOR_BYTES)
+    down_rows(to, from, table, values, from->dtype == PC_U8, true);
+  else if (from->dtype == PC_U8)
+    down_rows(to, from, table, values, true, false);
+  else
+    down_rows(to, from, table, values, false, false);
 }
 
 // Each round rotates the bits of an element's place, in the blocks of all eight vectors, by one.
@@ -121,31 +145,32 @@ PC_INLINE void turn_square(vint *columns, const char *row, int64_t stride, int i
       columns[k] = square[k];
 }
 
-PC_FUNCTION(turn_middles, vint *columns, row_set from, int64_t values) {
+PC_FUNCTION(turn_middles, vint *columns, const row_set *from, int64_t values) {
+  const row_set own = *from;
   for (int64_t at = 0; at < values; at += SQUARE)
-    turn_square(columns + at, from.data + 2 * at, from.stride, 2);
+    turn_square(columns + at, own.data + 2 * at, own.stride, 2);
 }
 
-PC_FUNCTION(turn_bytes, vint *columns, row_set from, int64_t values) {
-  char spare[I16_LANES][BLOCK] = {0};
-  const int64_t last = pc_max(values - BLOCK, 0);
-  FOR_EACH_START(at, last, BLOCK) {
-    const bool is_whole = from.count == I16_LANES && values >= BLOCK;
-    for (int k = 0; !is_whole && k < from.count; k++)
-      copy_short(spare[k], from.data + k * from.stride + at, pc_min(values, BLOCK));
-    turn_square(columns + at, is_whole ? from.data + at : spare[0], is_whole ? from.stride : BLOCK,
-                1);
+PC_FUNCTION(turn_bytes, vint *columns, const row_set *from, int64_t values) {
+  const row_set own = *from;
+  FOR_EACH_STEP(at, values - BLOCK, BLOCK) {
+    for (int k = 0; k < I16_LANES / 4; k++) // a cache line of each row in four steps
+      prefetch(own.data, at + own.ahead + (4 * k + at / BLOCK % 4) * own.stride);
+    turn_square(columns + at, own.data + at, own.stride, 1);
   }
 }
 
 PC_INLINE void turn_back(row_set to, const vint *sums, int64_t values, int itemsize) {
-  for (char *start = to.data; values > 0; values -= BLOCK / itemsize, start += BLOCK) {
+  FOR_EACH_STEP(at, values - BLOCK / itemsize, BLOCK / itemsize) {
     vint square[SQUARE];
-    for (int k = 0; k < SQUARE; k++, sums += 2 / itemsize)
-      square[k] = itemsize == 1 ? u8_pack_i16(sums[0], sums[1]) : clip_middles(*sums);
-    shuffle_square(square, itemsize == 1 ? 4 : 3, itemsize);
     for (int k = 0; k < SQUARE; k++)
-      scatter_blocks(start + k * to.stride, SQUARE * to.stride, square[k], BLOCK);
+      square[k] = itemsize == 1 ? u8_pack_i16(sums[at + 2 * k], sums[at + 2 * k + 1])
+                                : clip_middles(sums[at + k]);
+    shuffle_square(square, itemsize == 1 ? 4 : 3, itemsize);
+    for (int k = 0; k < I16_LANES / 4 && itemsize == 1; k++)
+      prefetch(to.data, at + to.ahead + (4 * k + at / BLOCK % 4) * to.stride);
+    for (int k = 0; k < SQUARE; k++)
+      scatter_blocks(to.data + at * itemsize + k * to.stride, SQUARE * to.stride, square[k], BLOCK);
   }
 }
 
@@ -169,8 +194,8 @@ PC_INLINE void sum_columns(const band_tile *tile, int shift, int64_t channels, i
     }
 }
 
-PC_FUNCTION(resize_across_u8, row_set to, row_set from, const band_tile *tile) {
-  const bool is_first = from.dtype == PC_U8;
+PC_FUNCTION(resize_across_u8, const row_set *to, const row_set *from, const band_tile *tile) {
+  const bool is_first = from->dtype == PC_U8;
   const int shift = tile->table.bits + (is_first ? -MIDDLE_BITS : MIDDLE_BITS);
   (is_first ? turn_bytes : turn_middles)((vint *)tile->columns, from, tile->values);
   if (tile->channels == 3)
@@ -182,9 +207,9 @@ PC_FUNCTION(resize_across_u8, row_set to, row_set from, const band_tile *tile) {
   else
     sum_columns(tile, shift, tile->channels, 1);
   if (is_first)
-    turn_back(to, (const vint *)tile->sums, tile->pixels * tile->channels, 2);
+    turn_back(*to, (const vint *)tile->sums, tile->pixels * tile->channels, 2);
   else
-    turn_back(to, (const vint *)tile->sums, tile->pixels * tile->channels, 1);
+    turn_back(*to, (const vint *)tile->sums, tile->pixels * tile->channels, 1);
 }
 
 static const band_method FIXED = {PC_I16, 2, PC_U8, I16_LANES, resize_down_u8, resize_across_u8};

@@ -1,6 +1,7 @@
-// Exactly half the size, where bilinear and area are both the mean of 2x2 pixels.
+// Exactly half the size, where bilinear and area are both the mean of 2x2 pixels; and the
+// mean of 4x4 gray ones. Integers get the bytes of weighted.c.
 #include "image/geometry/blocks.h"
-#include "image/image.h"
+#include "image/resize/taps.h"
 
 // From two rows in which each value lies beside its right neighbour.
 PC_INLINE vint mean_of_pairs(vint upper, vint lower) {
@@ -89,9 +90,61 @@ PC_INLINE void halve_rows(const pc_job *job, const pc_window *window, int size, 
   }
 }
 
+// Rounds half to even. `sign` moves uint16 into the range of int16, and back.
+PC_INLINE vint halve_words(const char *const *rows, int64_t at, vint sign) {
+  vint means[2];
+  for (int k = 0; k < 2; k++, at += VECTOR_BYTES) {
+    const vint sum = i32_add(i16_sum_pairs(v_xor(v_load(rows[0] + at), sign)), i16_sum_pairs(v_xor(v_load(rows[1] + at), sign)));
+    const vint one = i32_splat(1), odd = v_and(i32_shr(sum, 2), one);
+    means[k] = i32_shr(i32_add(i32_add(sum, one), odd), 2);
+  }
+  return v_xor(i16_from_i32(means[0], means[1]), sign);
+}
+
+PC_INLINE vint quarter_bytes(const char *const *rows, int64_t at) {
+  vint means[4];
+  for (int k = 0; k < 4; k++, at += VECTOR_BYTES) {
+    vint sum = i16_splat(4);
+    for (int row = 0; row < 4; row++)
+      sum = i16_add(sum, u8_sum_pairs(v_load(rows[row] + at)));
+    means[k] = i32_shr(i16_sum_pairs(sum), 4);
+  }
+  return u8_from_i32(means[0], means[1], means[2], means[3]);
+}
+
+// 16-bit pixels by a factor of 2, or bytes by 4.
+PC_INLINE void shrink_gray(const pc_job *job, const pc_window *window, int factor) {
+  const int64_t size = job->in[0]->itemsize, stride = job->in[0]->stride[0];
+  const int64_t start = window->start[1] * size, bytes = window->stop[1] * size - start;
+  const vint sign = i16_splat(job->in[0]->dtype == PC_U16 ? INT16_MIN : 0);
+  char spare[4][4 * VECTOR_BYTES] = {0};
+  for (int64_t y = window->start[0]; y < window->stop[0]; y++) {
+    char *out = (char *)pc_row(job->out[0], y) + start;
+    const char *rows[4];
+    for (int k = 0; k < factor; k++) {
+      rows[k] = (char *)pc_row(job->in[0], factor * y + k) + factor * start;
+      if (bytes < VECTOR_BYTES)
+        rows[k] = memcpy(spare[k], rows[k], factor * bytes);
+    }
+    FOR_EACH_STEP(at, bytes - VECTOR_BYTES, VECTOR_BYTES) {
+      for (int line = 0; line < factor * factor * VECTOR_BYTES; line += 64)
+        prefetch(rows[0], factor * (stride + factor * at) + line); // the next rows, if they are dense
+      const vint means = factor == 2 ? halve_words(rows, 2 * at, sign) : quarter_bytes(rows, 4 * at);
+      if (bytes < VECTOR_BYTES)
+        copy_short(out, &means, bytes);
+      else
+        v_store(out + at, means);
+    }
+  }
+}
+
+PC_FUNCTION(resize_quarter, const pc_job *job, const pc_window *window) { shrink_gray(job, window, 4); }
+
 PC_FUNCTION(resize_half, const pc_job *job, const pc_window *window) {
   const int size = pc_pixel_size(job->in[0]);
-  if (size == 12)
+  if (job->in[0]->itemsize == 2)
+    shrink_gray(job, window, 2);
+  else if (size == 12)
     halve_rows(job, window, 12, true);
   else if (size > 4)
     halve_rows(job, window, size, true);
@@ -107,4 +160,4 @@ PC_FUNCTION(resize_half, const pc_job *job, const pc_window *window) {
     halve_rows(job, window, 4, false);
 }
 
-PC_KERNELS({"resize_half", resize_half});
+PC_KERNELS({"resize_half", resize_half}, {"resize_quarter", resize_quarter});

@@ -1,4 +1,4 @@
-// The arithmetic of bands.h in floats, which always goes down first. Products and sums are rounded
+// The arithmetic of bands.h in floats. Only images of that type may go across first. Products and sums are rounded
 // apart and in the order of the taps, so integer images get the same bytes everywhere.
 //
 // Build: 32-byte vectors
@@ -7,6 +7,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "image/geometry/blocks.h"
 #include "image/pixel_types.h"
 #include "image/resize/bands.h"
 #include "simd/real_lanes.h"
@@ -22,17 +23,25 @@ PC_INLINE vreal load_values(const char *row, int64_t at, pc_dtype dtype) {
   return REAL(load)((const real *)row + at);
 }
 
+PC_INLINE void prefetch_step(const char *values, int64_t ahead, int itemsize) {
+  for (int line = 0; line < STEP * itemsize; line += PC_ALIGNMENT)
+    prefetch(values, ahead + line);
+}
+
 // For at least STEP values. The last step does some of them again.
 PC_INLINE void sum_rows(real *to, row_set from, int64_t values, const real *weights,
                         pc_dtype dtype) {
-  for (int64_t next = 0; next < values; next += STEP) {
-    const int64_t at = pc_min(next, values - STEP);
+  const int itemsize = dtype == PC_REAL ? sizeof(real) : 2;
+  FOR_EACH_STEP(at, values - STEP, STEP) {
     const char *row = from.data;
+    prefetch_step(row + at * itemsize, from.ahead, itemsize);
+    prefetch_step((char *)(to + at), BYTES_AHEAD, sizeof(real));
     vreal sums[AT_ONCE];
     for (int k = 0; k < AT_ONCE; k++)
       sums[k] = REAL(mul)(load_values(row, at + k * REAL_LANES, dtype), REAL(splat)(weights[0]));
     for (int64_t tap = 1; tap < from.count; tap++) {
       row += from.stride;
+      prefetch_step(row + at * itemsize, from.ahead, itemsize);
       for (int k = 0; k < AT_ONCE; k++)
         sums[k] = REAL(add)(sums[k], REAL(mul)(load_values(row, at + k * REAL_LANES, dtype),
                                                REAL(splat)(weights[tap])));
@@ -55,18 +64,32 @@ static void sum_converted_rows(real *to, row_set from, int64_t values, const rea
   }
 }
 
-PC_FUNCTION(resize_down, char *to, row_set from, int64_t values, const char *weights, int bits,
-            char *spare) {
-  (void)bits;
+static void sum_short_rows(real *to, row_set from, int64_t values, const real *weights) {
+  real sums[STEP], spare[STEP + REAL_LANES];
+  sum_converted_rows(sums, from, values, weights, spare);
+  copy_short(to, sums, values * sizeof(real));
+}
+
+PC_FUNCTION(resize_down, const row_set *to, const row_set *from, const filter_table *table,
+            int64_t values, char *spare) {
   const bool widens = PC_REAL == PC_F32 && values >= STEP;
-  if (from.dtype == PC_REAL && values >= STEP)
-    sum_rows((real *)to, from, values, (const real *)weights, PC_REAL);
-  else if (from.dtype == PC_U16 && widens)
-    sum_rows((real *)to, from, values, (const real *)weights, PC_U16);
-  else if (from.dtype == PC_I16 && widens)
-    sum_rows((real *)to, from, values, (const real *)weights, PC_I16);
-  else
-    sum_converted_rows((real *)to, from, values, (const real *)weights, (real *)spare);
+  row_set own = *from;
+  for (int64_t y = 0; y < to->count; y++) {
+    real *made = (real *)(to->data + y * to->stride);
+    const real *weights = (const real *)(table->weights + y * table->stride);
+    own.data = from->data + (table->runs[y].first - own.first) * own.stride;
+    own.count = table->runs[y].count;
+    if (own.dtype == PC_REAL && values >= STEP)
+      sum_rows(made, own, values, weights, PC_REAL);
+    else if (own.dtype == PC_U16 && widens)
+      sum_rows(made, own, values, weights, PC_U16);
+    else if (own.dtype == PC_I16 && widens)
+      sum_rows(made, own, values, weights, PC_I16);
+    else if (values >= STEP)
+      sum_converted_rows(made, own, values, weights, (real *)spare);
+    else
+      sum_short_rows(made, own, values, weights);
+  }
 }
 
 // Takes `group` channels at a time.
@@ -91,10 +114,13 @@ PC_INLINE void sum_columns(const band_tile *tile, int64_t channels, int group) {
     }
 }
 
-PC_FUNCTION(resize_across, row_set to, row_set from, const band_tile *tile) {
+PC_FUNCTION(resize_across, const row_set *target, const row_set *source, const band_tile *tile) {
+  const row_set to = *target, from = *source;
   vreal square[REAL_LANES], *columns = (vreal *)tile->columns;
-  for (int64_t at = 0, values = tile->values; at < values; at += REAL_LANES) {
-    load_transposed(square, (const real *)from.data + at, from.stride / sizeof(real));
+  FOR_EACH_STEP(at, tile->values - REAL_LANES, REAL_LANES) {
+    for (int k = 0; k < REAL_LANES && from.ahead; k += 2)
+      prefetch(from.data, at * sizeof(real) + from.ahead + (k + at / REAL_LANES % 2) * from.stride);
+    load_transposed(square, (const real *)from.data + at, from.stride / (int64_t)sizeof(real));
     for (int k = 0; k < REAL_LANES; k++)
       columns[at + k] = square[k];
   }
@@ -107,7 +133,9 @@ PC_FUNCTION(resize_across, row_set to, row_set from, const band_tile *tile) {
   else
     sum_columns(tile, tile->channels, 1);
   const real *sums = (const real *)tile->sums;
-  for (int64_t at = 0, values = tile->pixels * tile->channels; at < values; at += REAL_LANES) {
+  FOR_EACH_STEP(at, tile->pixels * tile->channels - REAL_LANES, REAL_LANES) {
+    for (int k = 0; k < REAL_LANES; k += 2)
+      prefetch(to.data, at * sizeof(real) + to.ahead + (k + at / REAL_LANES % 2) * to.stride);
     load_transposed(square, sums + at * REAL_LANES, REAL_LANES);
     for (int k = 0; k < REAL_LANES; k++)
       REAL(store)((real *)(to.data + k * to.stride) + at, square[k]);

@@ -8,6 +8,10 @@ typedef enum { NEAREST, BILINEAR, AREA, BICUBIC, LANCZOS } interpolation;
 
 enum { WEIGHT_BITS = 14, WEIGHT_ONE = 1 << WEIGHT_BITS };
 
+// Steps by `step` from 0 to `last`, or stays at 0 if that is negative. The last step may be shorter.
+#define FOR_EACH_STEP(at, last, step)                                                             \
+  for (int64_t at = 0, end = pc_max(last, 0), next = 0; next < end + (step);  next += (step), at = pc_min(next, end))
+
 // Each pair is for the rows and the columns. The operands may be parts of a larger source and
 // result. A kernel with a table has a second input, a dummy constant, since packed data is kept
 // with one.
@@ -79,12 +83,7 @@ PC_INLINE int64_t exact_weight(taps of, int64_t k) {
 
 PC_INLINE float real_weight(taps of, int64_t k) { return (double)exact_weight(of, k) / of.total; }
 
+// Rounding the running sums makes the weights add up to exactly WEIGHT_ONE.
 PC_INLINE int fixed_weight_before(taps of, int64_t k) {
   return (weight_before(of, k) * WEIGHT_ONE + of.total / 2) / of.total;
-}
-
-// Rounding the running sums makes the weights add up to exactly WEIGHT_ONE.
-PC_INLINE int16_t fixed_weight(taps of, int64_t k) {
-  return (k + 1 < of.count ? fixed_weight_before(of, k + 1) : WEIGHT_ONE) -
-         (k ? fixed_weight_before(of, k) : 0);
 }

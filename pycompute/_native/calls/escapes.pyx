@@ -16,8 +16,11 @@ cdef by_numpy(function, tuple args, dict options=None):
 
 
 def call_method(name, array, /, *args, **options):
+    is_copy = name == "copy" and type(array) is Traced and not args and not options
     args = (array, *args)
-    result = call_composite(name, args, options)
+    result = copy_to_planes(array) if is_copy else None
+    if result is None:
+        result = call_composite(name, args, options)
     if result is None:
         return by_numpy_quickly(getattr(ndarray, name, None), args, options)
     return result

@@ -55,6 +55,7 @@ cdef class PipelineBase(OperationBase):
                 recording.flush()
                 return with_results(result)
             nesting = None if type(result) is Traced else nesting_of(result)
+            result = turned_with_target(recording, result, targets)
             want_results(recording, result, targets)
             result = None  # so that only arrays that outlive the call still count as wanted
             recording.run_piece(targets)
@@ -269,12 +270,32 @@ cdef tuple marked_arguments(
     return stand_ins.replace_arguments(operation, args, options)
 
 
+cdef turned_with_target(Recording recording, result, list targets):
+    """Turns both a result that has its channels moved ahead, and its target in the list."""
+    global context
+    cdef list order = channels_last(recording, result)
+    if order is None or not are_alike(targets, [(<Traced>result).as_operand()]):
+        return result
+    cdef Operand target = targets[0]
+    cdef void *outer = context
+    context = <void *>recording
+    try:
+        pixels = None if target.on_device else for_planes(recording, result, order, result.dtype)
+    finally:
+        context = outer
+    if pixels is None:
+        return result
+    targets[0] = output_operand(target.as_array().transpose(order))
+    return pixels
+
+
 cdef list want_results(Recording recording, result, list targets):
     """Makes the result's arrays the piece's first outputs, and returns their operands."""
     cdef list operands = [], values = []
     cdef Traced traced
     cdef Operand operand
     recording.wait_for_flush()
+    recording.finish_writes()
     for leaf in leaves_of(result, []):
         traced = leaf if type(leaf) is Traced else None
         if traced is not None and traced.recording is recording and traced.untrimmed is None:

@@ -1,6 +1,9 @@
 # Steps on transposed arrays. NumPy lays a result out as its operands are, and ours are in C order.
 # So we turn the operands until they are too, and then turn the result back.
 
+cdef enum:
+    MOST_PLANES = 4  # that an expression stores its channels to in vectors
+
 cdef str TRANSPOSED = "its arrays have their axes in different orders"
 
 
@@ -29,6 +32,11 @@ cdef inline bint is_host_array(value) except -1:
     return type(value) is ndarray or type(value) is Traced
 
 
+cdef list ranks_in_base(View view):
+    """A new axis comes after the rows, which can then still be read in strips."""
+    return [0.5 if each is None else each for each in view.axes]
+
+
 cdef list memory_order(tuple operands):
     """The axes from the outermost inwards, if the last refusal was for a transposed operand."""
     if not is_recording_calls() or (<Recording>context).reason is not TRANSPOSED:
@@ -41,7 +49,7 @@ cdef list memory_order(tuple operands):
         if type(array) is ndarray or (<Traced>array).has_host_values():
             ranks = [-abs(each) for each in own_array(<PyObject *>array).strides]
         elif (<Traced>array).view is not None and not (<Traced>array).view.cut.reshapes:
-            ranks = [-1 if each is None else each for each in (<Traced>array).view.axes]
+            ranks = ranks_in_base((<Traced>array).view)
         else:
             return None
         order = sorted(range(len(ranks)), key=ranks.__getitem__)
@@ -79,3 +87,40 @@ cdef transposed_step(str name, tuple operands, tuple args):
         return None
     result = ordered_step(name, all_turned(operands, order), all_turned(args, order))
     return None if result is None else result.transpose(np.argsort(order).tolist())
+
+
+cdef list channels_last(Recording recording, value):
+    """The axes in memory order, if the value is a pending image with its channels moved ahead.
+
+    It is then best computed in that order, and stored to a target that is turned to match.
+    """
+    if type(value) is not Traced or (<Traced>value).recording is not recording:
+        return None
+    cdef Traced traced = value
+    if not recording.runs or traced.has_memory() or traced.as_operand().on_device:
+        return None
+    if traced.view is None or traced.view.cut.reshapes or traced.ndim < 3:
+        return None
+    cdef int last = traced.ndim - 1
+    cdef list order = sorted(range(last + 1), key=ranks_in_base(traced.view).__getitem__)
+    return order if order[last - 1] == last and traced.shape[order[last]] <= MOST_PLANES else None
+
+
+cdef Traced for_planes(Recording recording, Traced value, list order, dtype):
+    """The turned value, as the result of an expression, which takes any target. Or None."""
+    pixels = turned(value, order)
+    return record_numpy_step(recording, "assigned", (pixels, dtype, pixels.shape, "unsafe"))
+
+
+cdef Traced copy_to_planes(Traced array):
+    """`array.copy()`, or None. No other name reaches the copy, so the write can wait."""
+    cdef Recording recording = array.recording
+    cdef list order = channels_last(recording, array) if context == <void *>recording else None
+    cdef Traced value = None if order is None else for_planes(recording, array, order, array.dtype)
+    if value is None:
+        return None
+    planes = empty(array.shape, array.dtype)
+    recording.add_write(operand_for(planes.transpose(order)), recording.value_of(value))
+    value.abandon()
+    recording.flush_if_due()
+    return traced_array(recording, planes)

@@ -128,6 +128,14 @@ cdef bint write_where(Traced target, mask, number, Traced spent) except -1:
     return write(recording, target, value, "no", spent)
 
 
+cdef bint write_planes(target, Traced value, list order, Traced spent) except -1:
+    """`target` is turned already."""
+    cdef Recording recording = fuser_of((turned(value, order),))
+    if recording is None or is_device_array(target) or not can_write(recording, target):
+        return False
+    return write(recording, target, for_planes(recording, value, order, target.dtype), "no", spent)
+
+
 cdef bint write_part(Traced array, index, Traced value, Traced spent) except -1:
     """Only a value that is yet to be computed gains by it."""
     if value.has_host_values() or not value.recording.runs:
@@ -136,6 +144,9 @@ cdef bint write_part(Traced array, index, Traced value, Traced spent) except -1:
     if view is None or not view.shape:
         return False
     target = array[index]
+    cdef list order = channels_last(value.recording, value) if view.shape == value.shape else None
+    if order is not None:
+        return write_planes(turned(target, order), value, order, spent)
     cdef Recording recording = fuser_of((target, value))
     if recording is None or not can_write(recording, target):
         return False

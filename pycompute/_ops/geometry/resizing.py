@@ -11,7 +11,7 @@ import numpy as np
 
 from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, WHOLE, Attribute, Read, Span
 from pycompute._graph.operation import Operation, operation
-from pycompute._graph.tensors import F32, F64, U8, DType, Input, Output, Tensor, capture
+from pycompute._graph.tensors import F32, F64, I16, U8, U16, DType, Input, Output, Tensor, capture
 from pycompute._ops.batches import batched
 from pycompute._ops.geometry.common import (
     Interpolation,
@@ -69,7 +69,7 @@ _shared_table_owner = functools.lru_cache(512)(_table_owner)
 
 
 def _method(dtype: DType, is_plain: bool, taps: int) -> int:
-    if is_plain and dtype in (U8, F32):
+    if is_plain and (dtype in (U8, F32) or (dtype in (U16, I16) and taps <= MOST_SHORT_TAPS)):
         return Method.SHORT
     if dtype == U8 and taps <= MOST_FIXED_TAPS:
         return Method.FIXED
@@ -103,7 +103,7 @@ def _resized(
     }
     is_plain = kind == "area" or (kind == "bilinear" and not antialias)
     taps = min(rows.size, down.n), min(columns.size, across.n)
-    method = Method.SHORT if kind == "nearest" else _method(dtype, is_plain, max(taps))
+    method = Method.SHORT if kind == "nearest" else _method(dtype, is_plain, max(rows.size, columns.size))
     if method == Method.SHORT and max(rows.size, columns.size) > MOST_SHORT_TAPS:
         return image_node("resize_mean", reads, write, cost + 0.2 * image.tensor.size, **attributes)
     find = _table_owner

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from pycompute._graph.tensors import F32, I16, DType
+from pycompute._graph.tensors import F32, I16, U8, DType
 from pycompute._ops.geometry.common import Interpolation
 from pycompute._ops.geometry.resizing import RADII
 
@@ -37,7 +37,7 @@ def short_taps(part: slice, n: int, m: int, kind: Interpolation, dtype: DType) -
         return np.asarray((2 * i + 1) * n // (2 * m), np.int32)
     first, count, running = _whole_weights(i, n, m, kind)
     total = running[0, -1]
-    if dtype == F32:
+    if dtype != U8:
         weights = (np.diff(running, prepend=0) / total).astype(F32).view(np.int32)
     else:
         weights = np.diff(((running << WEIGHT_BITS) + total // 2) // total, prepend=0)
