@@ -107,7 +107,8 @@ static void gather_rows(char *dense, map_tile from, shuffles *kept) {
 PC_INLINE vint load_apart(const char *from, int64_t distance) {
   static const int64_t SECOND[4] = {0, 0, -1, -1};
   const vint first = v_load_block(from);
-  return VECTOR_BYTES == 16 ? first : v_select(v_load(SECOND), v_load_block(from + distance), first);
+  return VECTOR_BYTES == 16 ? first
+                            : v_select(v_load(SECOND), v_load_block(from + distance), first);
 }
 
 // Each block of a plane takes its bytes from `channels` blocks of pixels.

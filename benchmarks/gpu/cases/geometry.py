@@ -23,6 +23,14 @@ def resize(size: Size) -> Workload:
     return Workload(pc.resize, (src, shape), {"torch": peer}, {"antialias": False}, tolerance=0.02)
 
 
+@benchmark("resize float32 by 1/4, antialiased bicubic", [(2160, 3840)])
+def resize_antialiased(size: Size) -> Workload:
+    src, shape = random("float32", *size), (size[0] // 4, size[1] // 4)
+    peer = partial(functional.interpolate, src[None, None], shape, mode="bicubic", antialias=True)
+    options = {"interpolation": "bicubic"}
+    return Workload(pc.resize, (src, shape), {"torch": peer}, options, tolerance=0.02)
+
+
 @benchmark("warp_affine uint8, bilinear", SIZES)
 def warp_affine(size: Size) -> Workload:
     src, matrix = random("uint8", *size), np.array([[0.98, 0.17, -600], [-0.17, 0.98, 700]])

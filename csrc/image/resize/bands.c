@@ -53,8 +53,10 @@ static int64_t lay_out(band_plan *plan, const pc_job *job, char *scratch) {
   plan->job = job;
   plan->block = stretch_of(job, BLOCK_VALUES, 16), plan->tile = stretch_of(job, TILE_VALUES, 4);
   row_set *sources = &plan->sources, *results = &plan->results;
-  *sources = (row_set){.stride = row_stride(plan, plan->block.read), .count = method->band, .dtype = method->dtype};
-  *results = (row_set){.stride = row_stride(plan, plan->tile.made), .count = method->band, .dtype = method->result};
+  *sources = (row_set){
+      .stride = row_stride(plan, plan->block.read), .count = method->band, .dtype = method->dtype};
+  *results = (row_set){
+      .stride = row_stride(plan, plan->tile.made), .count = method->band, .dtype = method->result};
   if (!params->down_first) {
     sources->stride = row_stride(plan, plan->tile.read), results->dtype = method->dtype;
     results->stride = row_stride(plan, plan->block.made);
@@ -76,7 +78,8 @@ void prepare_bands(const pc_job *job, pc_needs *needs) {
   needs->scratch = pc_size(job->out[0]) ? lay_out(&plan, job, NULL) : 0;
 }
 
-PC_INLINE row_set rows_of(const pc_view *image, int64_t y, int64_t x, int64_t count, int64_t ahead) {
+PC_INLINE row_set rows_of(const pc_view *image, int64_t y, int64_t x, int64_t count,
+                          int64_t ahead) {
   char *data = (char *)pc_row(image, y) + x * pc_pixel_size(image);
   return (row_set){data, image->stride[0], y, count, ahead, image->dtype};
 }
@@ -87,15 +90,17 @@ PC_INLINE int64_t next_share(int64_t left, int64_t most) {
 }
 
 // For too few rows or values of the source, which the pass across would read past.
-static const row_set *copy_to_band(const band_plan *plan, row_set *band, const row_set *from, int64_t bytes) {
+static const row_set *copy_to_band(const band_plan *plan, row_set *band, const row_set *from,
+                                   int64_t bytes) {
   *band = plan->sources, band->dtype = from->dtype;
   for (int64_t k = 0; k < band->count; k++)
-    copy_short(band->data + k * band->stride, from->data + pc_min(k, from->count - 1) * from->stride, bytes);
+    copy_short(band->data + k * band->stride,
+               from->data + pc_min(k, from->count - 1) * from->stride, bytes);
   return band;
 }
 
-// Makes pixels `left` to `right`. Both bands start at what the first of those needs. Unless the pass
-// can store to `to`, a tile goes through `plan->results`.
+// Makes pixels `left` to `right`. Both bands start at what the first of those needs. Unless the
+// pass can store to `to`, a tile goes through `plan->results`.
 static void pass_across(const band_plan *plan, const row_set *to, int to_size, const row_set *from,
                         int from_size, int64_t left, int64_t right) {
   const filter_table *table = &plan->tables[1];
@@ -167,10 +172,12 @@ static void go_across_first(const band_plan *plan, int64_t top, int64_t bottom, 
       held.first = next = run.start;
     for (; next < run.stop; next = pc_min(next + band, end)) {
       if (next - held.first + band > held.count) {
-        memmove(held.data, held.data + (run.start - held.first) * stride, (next - run.start) * stride);
+        memmove(held.data, held.data + (run.start - held.first) * stride,
+                (next - run.start) * stride);
         held.first = run.start;
       }
-      const row_set from = rows_of(source, next, start, pc_min(band, end - next), band * source->stride[0]);
+      const row_set from =
+          rows_of(source, next, start, pc_min(band, end - next), band * source->stride[0]);
       fresh.data = held.data + (next - held.first) * stride;
       pass_across(plan, &fresh, method->itemsize, &from, source->itemsize, left, right);
     }

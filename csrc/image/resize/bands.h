@@ -42,7 +42,8 @@ typedef struct {
   // Makes `to->count` rows. `spare` has room for a row of `dtype`.
   void (*down)(const row_set *to, const row_set *from, const filter_table *table, int64_t values,
                char *spare);
-  // Makes a whole band. It reads or stores past the tile only if that has fewer than LEAST_EXACT_VALUES.
+  // Makes a whole band. It reads or stores past the tile only if that has fewer than
+  // LEAST_EXACT_VALUES.
   void (*across)(const row_set *to, const row_set *from, const band_tile *tile);
   // For images of `dtype`: makes again what overflowed although its source pixels are finite.
   void (*repair)(const pc_job *job, const pc_window *window, const filter_table *tables);
@@ -51,7 +52,8 @@ typedef struct {
 enum { SPARE_VALUES = 32, LEAST_EXACT_VALUES = 16 };
 
 PC_INLINE filter_table table_from(const filter_table *table, int64_t pixel) {
-  return (filter_table){table->runs + pixel, table->weights + pixel * table->stride, table->stride, table->bits};
+  return (filter_table){table->runs + pixel, table->weights + pixel * table->stride, table->stride,
+                        table->bits};
 }
 
 // The float32 and float64 builds of a file share these.

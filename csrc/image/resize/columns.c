@@ -26,7 +26,8 @@ column_plan plan_columns(const pc_job *job) {
                       source->shape[1],
                       job->out[0]->shape[1],
                       pc_channels(source),
-                      source->itemsize, source->dtype,
+                      source->itemsize,
+                      source->dtype,
                       .lane_size = weighted ? 4 : source->itemsize,
                       .taps_per_term = weighted && source->dtype == PC_U8 ? 2 : 1};
   plan.terms = pc_divide_up(params->taps[1], plan.taps_per_term);
@@ -61,7 +62,8 @@ PC_INLINE void pack_lane(const column_plan *plan, const pixel_taps *pixel, int c
     const int term = k / taps_per_term;
     const int at = part * PIECE + i * plan->lane_size + k % taps_per_term * (4 / taps_per_term);
     const int within = from - table.offsets[term][part];
-    // An int16 takes the upper half of its lane, which keeps its sign, and a weight that undoes that.
+    // An int16 takes the upper half of its lane, which keeps its sign, and a weight that undoes
+    // that.
     const bool is_raised = table.weights && plan->dtype == PC_I16;
     for (int byte = 0; byte < itemsize; byte++)
       table.lookups[term][at + 2 * is_raised + byte] = within + byte;

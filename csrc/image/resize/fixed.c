@@ -59,11 +59,14 @@ PC_INLINE void down_from_bytes(char *to, row_taps from, int64_t at, int64_t coun
   const char *row = from.row + at, *weights = from.weights;
   for (int64_t left = from.count; left > 1; left -= 2, row += 2 * from.stride, weights += 4)
     for (int k = 0; k < vectors; k++)
-      add_bytes(sums + 4 * k, load_some(row + k * VECTOR_BYTES, count), load_some(row + k * VECTOR_BYTES + from.stride, count), weight_pair(weights, 0));
+      add_bytes(sums + 4 * k, load_some(row + k * VECTOR_BYTES, count),
+                load_some(row + k * VECTOR_BYTES + from.stride, count), weight_pair(weights, 0));
   for (int k = 0; k < vectors && from.count % 2; k++)
-    add_bytes(sums + 4 * k, load_some(row + k * VECTOR_BYTES, count), v_zero(), weight_pair(weights, 0));
+    add_bytes(sums + 4 * k, load_some(row + k * VECTOR_BYTES, count), v_zero(),
+              weight_pair(weights, 0));
   for (int k = 0; k < 2 * vectors; k++)
-    scatter_blocks(to + 2 * (at + k / 2 * VECTOR_BYTES) + k % 2 * BLOCK, 2 * BLOCK, clip_middles(narrow(sums + 2 * k, from.shift)), BLOCK);
+    scatter_blocks(to + 2 * (at + k / 2 * VECTOR_BYTES) + k % 2 * BLOCK, 2 * BLOCK,
+                   clip_middles(narrow(sums + 2 * k, from.shift)), BLOCK);
 }
 
 PC_INLINE vint down_to_bytes(row_taps from, int64_t at) {

@@ -94,7 +94,8 @@ PC_INLINE void halve_rows(const pc_job *job, const pc_window *window, int size, 
 PC_INLINE vint halve_words(const char *const *rows, int64_t at, vint sign) {
   vint means[2];
   for (int k = 0; k < 2; k++, at += VECTOR_BYTES) {
-    const vint sum = i32_add(i16_sum_pairs(v_xor(v_load(rows[0] + at), sign)), i16_sum_pairs(v_xor(v_load(rows[1] + at), sign)));
+    const vint sum = i32_add(i16_sum_pairs(v_xor(v_load(rows[0] + at), sign)),
+                             i16_sum_pairs(v_xor(v_load(rows[1] + at), sign)));
     const vint one = i32_splat(1), odd = v_and(i32_shr(sum, 2), one);
     means[k] = i32_shr(i32_add(i32_add(sum, one), odd), 2);
   }
@@ -128,8 +129,10 @@ PC_INLINE void shrink_gray(const pc_job *job, const pc_window *window, int facto
     }
     FOR_EACH_STEP(at, bytes - VECTOR_BYTES, VECTOR_BYTES) {
       for (int line = 0; line < factor * factor * VECTOR_BYTES; line += 64)
-        prefetch(rows[0], factor * (stride + factor * at) + line); // the next rows, if they are dense
-      const vint means = factor == 2 ? halve_words(rows, 2 * at, sign) : quarter_bytes(rows, 4 * at);
+        prefetch(rows[0],
+                 factor * (stride + factor * at) + line); // the next rows, if they are dense
+      const vint means =
+          factor == 2 ? halve_words(rows, 2 * at, sign) : quarter_bytes(rows, 4 * at);
       if (bytes < VECTOR_BYTES)
         copy_short(out, &means, bytes);
       else
@@ -138,7 +141,9 @@ PC_INLINE void shrink_gray(const pc_job *job, const pc_window *window, int facto
   }
 }
 
-PC_FUNCTION(resize_quarter, const pc_job *job, const pc_window *window) { shrink_gray(job, window, 4); }
+PC_FUNCTION(resize_quarter, const pc_job *job, const pc_window *window) {
+  shrink_gray(job, window, 4);
+}
 
 PC_FUNCTION(resize_half, const pc_job *job, const pc_window *window) {
   const int size = pc_pixel_size(job->in[0]);

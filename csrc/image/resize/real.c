@@ -1,5 +1,6 @@
-// The arithmetic of bands.h in floats. Only images of that type may go across first. Products and sums are rounded
-// apart and in the order of the taps, so integer images get the same bytes everywhere.
+// The arithmetic of bands.h in floats. Only images of that type may go across first. Products and
+// sums are rounded apart and in the order of the taps, so integer images get the same bytes
+// everywhere.
 //
 // Build: 32-byte vectors
 #include "simd/real.h"

@@ -8,9 +8,11 @@ typedef enum { NEAREST, BILINEAR, AREA, BICUBIC, LANCZOS } interpolation;
 
 enum { WEIGHT_BITS = 14, WEIGHT_ONE = 1 << WEIGHT_BITS };
 
-// Steps by `step` from 0 to `last`, or stays at 0 if that is negative. The last step may be shorter.
-#define FOR_EACH_STEP(at, last, step)                                                             \
-  for (int64_t at = 0, end = pc_max(last, 0), next = 0; next < end + (step);  next += (step), at = pc_min(next, end))
+// Steps by `step` from 0 to `last`, or stays at 0 if that is negative. The last step may be
+// shorter.
+#define FOR_EACH_STEP(at, last, step)                                                              \
+  for (int64_t at = 0, end = pc_max(last, 0), next = 0; next < end + (step);                       \
+       next += (step), at = pc_min(next, end))
 
 // Each pair is for the rows and the columns. The operands may be parts of a larger source and
 // result. A kernel with a table has a second input, a dummy constant, since packed data is kept

@@ -1,7 +1,7 @@
 // Bilinear and area resizing with a few taps. Source rows are resized across, two at a time, into a
 // ring, and each output row is a weighted sum of the ring's rows. For uint8, the ring holds 16-bit
-// values with RING_BITS below the point, and otherwise floats. Those of 16-bit pixels are never fused,
-// so the results are the same bytes everywhere.
+// values with RING_BITS below the point, and otherwise floats. Those of 16-bit pixels are never
+// fused, so the results are the same bytes everywhere.
 //
 // Build: VBMI and VNNI
 #include <math.h>
@@ -27,7 +27,9 @@ PC_INLINE vint add_term(vint sum, vint values, vint weights, bool first, pc_dtyp
   if (type == PC_U8)
     return first ? i16_dot(values, weights) : i32_add(sum, i16_dot(values, weights));
   const vf32 x = f32_from_bits(values), w = f32_from_bits(weights), before = f32_from_bits(sum);
-  return f32_bits(first ? f32_mul(x, w) : type == PC_F32 ? f32_fma(x, w, before) : f32_add(before, f32_mul(x, w)));
+  return f32_bits(first            ? f32_mul(x, w)
+                  : type == PC_F32 ? f32_fma(x, w, before)
+                                   : f32_add(before, f32_mul(x, w)));
 }
 
 PC_INLINE int itemsize_of(pc_dtype type) { return type == PC_U8 ? 1 : type == PC_F32 ? 4 : 2; }
@@ -78,7 +80,8 @@ PC_INLINE void across_vectors(char *const targets[2], const char *const sources[
 }
 
 PC_INLINE void across_typed(char *const out[2], const char *const rows[2], column_table table,
-                            int64_t vectors, int64_t ahead, const column_plan *plan, pc_dtype type) {
+                            int64_t vectors, int64_t ahead, const column_plan *plan,
+                            pc_dtype type) {
   const int usual = type == PC_U8 ? 1 : 2; // the terms of two taps
   if (plan->terms == usual && plan->piece == PIECE / 4)
     across_vectors(out, rows, table, vectors, ahead, usual, PIECE / 4, type);
@@ -177,8 +180,10 @@ PC_INLINE vint down_vector(const row_tap *rows, int count, int64_t at, pc_dtype 
   if (type == PC_F32)
     return sum_reals(rows, count, at, type);
   if (type == PC_U8)
-    return u8_from_i16(sum_fixed(rows, count, 2 * at), sum_fixed(rows, count, 2 * at + VECTOR_BYTES));
-  const vint low = sum_reals(rows, count, 2 * at, type), high = sum_reals(rows, count, 2 * at + VECTOR_BYTES, type);
+    return u8_from_i16(sum_fixed(rows, count, 2 * at),
+                       sum_fixed(rows, count, 2 * at + VECTOR_BYTES));
+  const vint low = sum_reals(rows, count, 2 * at, type),
+             high = sum_reals(rows, count, 2 * at + VECTOR_BYTES, type);
   return type == PC_U16 ? u16_from_i32(low, high) : i16_from_i32(low, high);
 }
 
@@ -195,7 +200,8 @@ PC_INLINE void down_vectors(char *restrict out, int64_t bytes, const row_tap *re
   }
 }
 
-PC_INLINE void down_typed(char *restrict out, int64_t bytes, const row_tap *restrict rows, int count, pc_dtype type) {
+PC_INLINE void down_typed(char *restrict out, int64_t bytes, const row_tap *restrict rows,
+                          int count, pc_dtype type) {
   if (count == 2)
     down_vectors(out, bytes, rows, 2, type);
   else
@@ -277,8 +283,9 @@ static void resize_weighted(const pc_job *job, const pc_window *window) {
     for (int k = 0, before = 0; k < down.count; k++) {
       const int held = slot - (next - down.first - k);
       const int after = real || k + 1 == down.count ? WEIGHT_ONE : fixed_weight_before(down, k + 1);
-      rows[k] = (row_tap){ring + (held < 0 ? held + slots : held) * stride + skipped,
-                          real ? f32_bits(f32_splat(real_weight(down, k))) : i16_splat(after - before)};
+      rows[k] =
+          (row_tap){ring + (held < 0 ? held + slots : held) * stride + skipped,
+                    real ? f32_bits(f32_splat(real_weight(down, k))) : i16_splat(after - before)};
       before = after;
     }
     resize_down((char *)pc_row(job->out[0], y) + start * plan.itemsize,

@@ -103,7 +103,11 @@ def _resized(
     }
     is_plain = kind == "area" or (kind == "bilinear" and not antialias)
     taps = min(rows.size, down.n), min(columns.size, across.n)
-    method = Method.SHORT if kind == "nearest" else _method(dtype, is_plain, max(rows.size, columns.size))
+    method = (
+        Method.SHORT
+        if kind == "nearest"
+        else _method(dtype, is_plain, max(rows.size, columns.size))
+    )
     if method == Method.SHORT and max(rows.size, columns.size) > MOST_SHORT_TAPS:
         return image_node("resize_mean", reads, write, cost + 0.2 * image.tensor.size, **attributes)
     find = _table_owner

@@ -28,7 +28,9 @@ INLINE float without_overflow(global const T *first, long stride, int channels,
 }
 #elif T_SIZE == 2
 typedef float total;
-INLINE total add_across(total sum, float value, int weight) { return sum + value * as_float(weight); }
+INLINE total add_across(total sum, float value, int weight) {
+  return sum + value * as_float(weight);
+}
 INLINE total add_down(total sum, total line, int weight) { return add_across(sum, line, weight); }
 INLINE T finish(total sum) { return CONVERT(T, _sat_rte)(sum); }
 #else
