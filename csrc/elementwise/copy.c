@@ -4,7 +4,7 @@
 
 #include "simd/simd.h"
 
-enum { BLOCK = 16, LINE = 64, LONG_ROW = 128 };
+enum { BLOCK = 16, LINE = 64, LONG_ROW = 128, LONGEST_PREFETCHED_ROW = 64 << 10 };
 
 // The innermost axes of a copy: from `axis` on, a row of dense pixels, which the input may have in
 // reverse.
@@ -13,6 +13,7 @@ typedef struct {
   const pc_window *window;
   int axis;
   int64_t pixel_size, bytes;
+  int64_t next_in, next_out; // from a row to the one that is copied after it
   bool reversed;
   uint8_t index[BLOCK]; // reverses the whole pixels at the end of a block
 } rows;
@@ -23,7 +24,7 @@ static rows rows_of(const pc_job *job, const int64_t *lengths) {
   rows made = {in, out, .axis = in->ndim, .bytes = in->itemsize};
   while (made.axis > 0 && !made.reversed) {
     const int axis = made.axis - 1;
-    const bool reversed = in->stride[axis] == -made.bytes;
+    const bool reversed = in->stride[axis] == -made.bytes && made.bytes < LONG_ROW;
     if (lengths[axis] > 1) {
       if (out->stride[axis] != made.bytes || !(reversed || in->stride[axis] == made.bytes))
         break;
@@ -38,15 +39,35 @@ bool copies_long_rows(const pc_job *job) {
   return rows_of(job, job->out[0]->shape).bytes >= LONG_ROW;
 }
 
+// The address may lie outside any operand, since a prefetch reads nothing.
+PC_INLINE void prefetch(const void *base, int64_t offset) {
+  __builtin_prefetch((void *)((uintptr_t)base + offset));
+}
+
+PC_FUNCTION(forward_row, const rows *each, char *to, const char *from) {
+  const int64_t bytes = each->bytes, next_in = each->next_in, next_out = each->next_out;
+  v_store(to, v_load(from));
+  for (int64_t at = -(uintptr_t)to % VECTOR_BYTES; at < bytes - LINE; at += LINE) {
+    prefetch(from, next_in + at), prefetch(to, next_out + at);
+    for (int k = 0; k < LINE; k += VECTOR_BYTES)
+      v_store(to + at + k, v_load(from + at + k));
+  }
+  for (int k = -LINE; k < 0; k += VECTOR_BYTES)
+    v_store(to + bytes + k, v_load(from + bytes + k));
+}
+
 // `from` is the first pixel to copy, and so the last in memory.
 PC_FUNCTION(reverse_row, const rows *each, char *to, const char *from) {
   const int64_t size = each->pixel_size, bytes = each->bytes, step = BLOCK / size * size;
   const vint index = v_load_block(each->index);
   const char *block = from + size - BLOCK;
   int64_t done = 0;
-  for (; step && done + LINE <= bytes; done += 4 * step)
+  const int64_t next_in = each->next_in + size - bytes, next_out = each->next_out;
+  for (; step && done + LINE <= bytes; done += 4 * step) {
+    prefetch(from, next_in + done), prefetch(to, next_out + done);
     for (int k = 0; k < 4; k++)
       v_store_block(to + done + k * step, u8_lookup(v_load_block(block - done - k * step), index));
+  }
   for (; step && done + BLOCK <= bytes; done += step)
     v_store_block(to + done, u8_lookup(v_load_block(block - done), index));
   for (; done < bytes; done += size)
@@ -58,6 +79,8 @@ PC_INLINE void copy_row(const rows *each, char *to, const char *from) {
     reverse_row(each, to, from);
   else if (each->bytes < LONG_ROW)
     copy_short(to, from, each->bytes);
+  else if (each->axis && each->bytes <= LONGEST_PREFETCHED_ROW)
+    forward_row(each, to, from);
   else
     memcpy(to, from, each->bytes);
 }
@@ -88,6 +111,8 @@ void copy_window(const pc_job *job, const pc_window *window) {
     return;
   rows each = rows_of(job, lengths);
   each.window = window;
+  if (each.axis)
+    each.next_in = in->stride[each.axis - 1], each.next_out = out->stride[each.axis - 1];
   for (int64_t size = each.pixel_size, at = 0; each.reversed && at + size <= BLOCK; at += size)
     for (int byte = 0; byte < size; byte++)
       each.index[at + byte] = BLOCK - size - at + byte;
