@@ -28,11 +28,13 @@ typedef struct {
 
 // The four weights add up to exactly 1 << WEIGHT_BITS.
 PC_INLINE quad weights_at(const points *run, int64_t i) {
-  enum { ACROSS = 1 << (WEIGHT_BITS - FRACTION_BITS), DOWN = 1 << (15 - FRACTION_BITS) };
-  // One product puts a fraction into both halves of its lane.
-  const vint moved = i32_mul(v_load(run->fraction[0] + i), i32_splat((ACROSS << 16) - ACROSS));
-  const vint across = i32_add(moved, i32_splat(1 << WEIGHT_BITS));
-  const vint down = i32_mul(v_load(run->fraction[1] + i), i32_splat((DOWN << 16) + DOWN));
+  enum { ACROSS = 1 << (WEIGHT_BITS - FRACTION_BITS) };
+  static const uint8_t TWICE[BLOCK] = {0, 1, 0, 1, 4, 5, 4, 5, 8, 9, 8, 9, 12, 13, 12, 13};
+  const vint fx = u8_lookup(v_load(run->fraction[0] + i), v_load_block(TWICE));
+  const vint fy = u8_lookup(v_load(run->fraction[1] + i), v_load_block(TWICE));
+  const vint moved = i16_mul(fx, i32_splat(ACROSS << 16 | (uint16_t)-ACROSS));
+  const vint across = i16_add(moved, i32_splat(1 << WEIGHT_BITS));
+  const vint down = i16_shl(fy, 15 - FRACTION_BITS);
   // With UPWARDS, `down` is the fraction less 1, and rounds as the other row's weight would.
   const vint lower = i16_abs(i16_mul_q15(across, down));
   return (quad){i16_sub(across, lower), lower};
@@ -157,10 +159,11 @@ PC_INLINE void many_channels(char *out, const char *source, const char *below,
 
 PC_INLINE void interpolate(char *out, const raster *source, const points *run, int start, int stop,
                            split how, int size) {
+  const lookahead ahead = run->ahead;
   const char *above = source->origin, *below = row_below(source);
   const int step = size == 1 ? GROUP : I32_LANES;
   for (int64_t i = start; i < stop; i += step, out += step * size) {
-    prefetch_points(out, above, run, i, step, size);
+    prefetch_points(out, above, run->offset + i, ahead, step, size);
     if (size == 1)
       gray_group(out, above, below, run, i, how);
     else if (how == SPLIT_NEAREST)
@@ -171,6 +174,7 @@ PC_INLINE void interpolate(char *out, const raster *source, const points *run, i
 }
 
 void pick_nearest(char *out, const raster *source, const points *run, int start, int stop) {
+  const lookahead ahead = run->ahead;
   const int size = source->pixel_size;
   if (size == 1)
     interpolate(out, source, run, start, stop, SPLIT_NEAREST, 1);
@@ -190,12 +194,13 @@ void pick_nearest(char *out, const raster *source, const points *run, int start,
     interpolate(out, source, run, start, stop, SPLIT_NEAREST, 16);
   else
     for (int i = start; i < stop; i++, out += size) {
-      prefetch_points(out, source->origin, run, i, 1, size);
+      prefetch_points(out, source->origin, run->offset + i, ahead, 1, size);
       copy_short(out, source->origin + run->offset[i], size);
     }
 }
 
 void mix_bytes(char *out, const raster *source, const points *run, int start, int stop) {
+  const lookahead ahead = run->ahead;
   const int size = source->pixel_size;
   if (size == 1)
     interpolate(out, source, run, start, stop, SPLIT_FIXED, 1);
@@ -207,7 +212,7 @@ void mix_bytes(char *out, const raster *source, const points *run, int start, in
     interpolate(out, source, run, start, stop, SPLIT_FIXED, 4);
   else
     for (int64_t i = start; i < stop; i += I32_LANES, out += I32_LANES * size) {
-      prefetch_points(out, source->origin, run, i, I32_LANES, size);
+      prefetch_points(out, source->origin, run->offset + i, ahead, I32_LANES, size);
       many_channels(out, source->origin, row_below(source), run->offset + i, weights_at(run, i),
                     size, size < 8 ? 4 : 8);
     }

@@ -56,12 +56,12 @@ PC_INLINE const char *row_below(const raster *source) {
   return below;
 }
 
-// For `count` points from i on, whose pixels start at `out`.
-PC_INLINE void prefetch_points(const char *out, const char *origin, const points *run, int64_t i,
-                               int count, int size) {
+// For `count` points whose pixels start at `out`.
+PC_INLINE void prefetch_points(const char *out, const char *origin, const int32_t *offsets,
+                               lookahead ahead, int count, int size) {
   for (int k = 0; k < count; k += size == 1 ? 16 : size <= 4 ? 8 : size <= 16 ? 4 : 2) {
-    prefetch(origin, run->ahead + run->offset[i + k]);
-    prefetch(out, run->out_ahead + k * size);
+    prefetch(origin, ahead.source + offsets[k]);
+    prefetch(out, ahead.out + k * size);
   }
 }
 

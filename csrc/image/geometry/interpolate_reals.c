@@ -25,11 +25,12 @@ PC_INLINE vf32 mix_channels(const char *row, const int32_t *offsets, vint fx, in
 // `bytes` is a pixel's size, or a block's if that is less. A last block may overlap the others.
 PC_INLINE void singles(char *out, const raster *source, const points *run, int start, int stop,
                        int size, int bytes) {
+  const lookahead ahead = run->ahead;
   const char *above = source->origin, *below = row_below(source);
   for (int64_t i = start; i < stop; i += I32_LANES, out += I32_LANES * size) {
     const int32_t *offsets = run->offset + i;
     const vint fx = v_load(run->fraction[0] + i), fy = v_load(run->fraction[1] + i);
-    prefetch_points(out, above, run, i, I32_LANES, size);
+    prefetch_points(out, above, run->offset + i, ahead, I32_LANES, size);
     if (bytes == 4) {
       f32_store(out, mix(mix_gray(above, offsets, fx), mix_gray(below, offsets, fx), fy));
       continue;
@@ -88,10 +89,11 @@ PC_INLINE vint sign_bit(const raster *source, bool halves) {
 
 PC_INLINE void gray_words(char *out, const raster *source, const points *run, int start, int stop,
                           bool halves) {
+  const lookahead ahead = run->ahead;
   const char *rows[2] = {source->origin, row_below(source)};
   const vint sign = sign_bit(source, halves);
   for (int64_t i = start; i < stop; i += I32_LANES, out += I32_LANES * 2) {
-    prefetch_points(out, rows[0], run, i, I32_LANES, 2);
+    prefetch_points(out, rows[0], run->offset + i, ahead, I32_LANES, 2);
     corners of;
     for (int k = 0; k < 2; k++) {
       const vint both = v_xor(gather32(rows[k], run->offset + i), sign);
@@ -106,6 +108,7 @@ PC_INLINE void gray_words(char *out, const raster *source, const points *run, in
 // Four channels at a time. If those are `all`, one load has both neighbours.
 PC_INLINE void colour_words(char *out, const raster *source, const points *run, int start, int stop,
                             bool halves, bool all) {
+  const lookahead ahead = run->ahead;
   static const uint8_t RIGHT[3][BLOCK] = {{4, 5, Z, Z, 6, 7, Z, Z, Z, Z, Z, Z, Z, Z, Z, Z},
                                           {6, 7, Z, Z, 8, 9, Z, Z, 10, 11, Z, Z, Z, Z, Z, Z},
                                           {8, 9, Z, Z, 10, 11, Z, Z, 12, 13, Z, Z, 14, 15, Z, Z}};
@@ -118,7 +121,7 @@ PC_INLINE void colour_words(char *out, const raster *source, const points *run, 
   const vint joined = v_load_block(JOINED[bytes / 2 - 2]);
   for (int64_t i = start; i < stop; i += I32_LANES, out += I32_LANES * size) {
     const vint fx = v_load(run->fraction[0] + i), fy = v_load(run->fraction[1] + i);
-    prefetch_points(out, rows[0], run, i, I32_LANES, all ? 8 : size);
+    prefetch_points(out, rows[0], run->offset + i, ahead, I32_LANES, all ? 8 : size);
     for (int next = 0; next < (all ? 1 : size); next += 8) {
       const int at = all ? 0 : pc_min(next, size - 8);
       vint mixed[4];
@@ -199,10 +202,11 @@ PC_INLINE void colour_doubles(char *out, const char *above, const char *below, c
 }
 
 void mix_doubles(char *out, const raster *source, const points *run, int start, int stop) {
+  const lookahead ahead = run->ahead;
   const char *above = source->origin, *below = row_below(source);
   const int size = source->pixel_size;
   for (int64_t i = start; i < stop; i += I32_LANES, out += I32_LANES * size) {
-    prefetch_points(out, above, run, i, I32_LANES, size);
+    prefetch_points(out, above, run->offset + i, ahead, I32_LANES, size);
     if (size == 8)
       for (int k = 0; k < 4; k += 2)
         gray_doubles(out + k * 8, above, below, run, i + k);

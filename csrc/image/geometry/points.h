@@ -28,6 +28,11 @@ static const double FRACTION_ROUNDER = 0x1.8p28;
 // For SPLIT_DOUBLE, a coordinate this near to a pixel is on it.
 static const double ON_PIXEL = 0x1p-36;
 
+// The bytes from points, and from their pixels in the output, to those worth prefetching.
+typedef struct {
+  int64_t source, out;
+} lookahead;
+
 // Axis 0 is x. A coordinate that is not finite or does not fit has some index beyond MAX_SIDE, on
 // either side.
 typedef struct {
@@ -40,7 +45,7 @@ typedef struct {
   // A bit for each group that needs the border, or that gets the border value and needs nothing.
   // The others are interior.
   uint64_t at_edge, blank;
-  int64_t ahead, out_ahead; // bytes from these points, and their pixels, to those worth prefetching
+  lookahead ahead;
 } points;
 
 // The indices from 0 to `last` can be read without regard to borders.

@@ -49,11 +49,16 @@ static int64_t frame_bytes(const pc_job *job) {
 // Writes whole groups.
 PC_INLINE void fill_blank(const sampler *self, char *out, int64_t bytes) {
   const int64_t each = GROUP * self->source.pixel_size;
-  for (int64_t block = 0; block < each; block += BLOCK) {
-    const vint part = v_load_block(self->blank + block);
-    for (int64_t at = 0; at < bytes; at += each)
-      v_store_block(out + at + block, part);
+  const char *blank = self->blank;
+  if (each == BLOCK) {
+    const vint all = v_load_block(blank);
+#pragma GCC unroll 2
+    for (int64_t at = 0; at < bytes; at += BLOCK)
+      v_store_block(out + at, all);
+    return;
   }
+  for (int64_t at = 0; at < bytes; at += each)
+    copy_short(out + at, blank, each);
 }
 
 static void copy_into_frame(sampler *self, const pc_view *source, char *frame, bool is_drawn) {
@@ -149,11 +154,11 @@ PC_INLINE void locate_run(const sampler *self, points *run, int64_t x, int64_t y
 PC_FUNCTION(sample_tiles, const sampler *self, const pc_view *result, const pc_window *window) {
   const int64_t left = window->start[1], right = window->stop[1];
   points run;
-  run.out_ahead = OUTPUT_ROWS_AHEAD * result->stride[0];
+  run.ahead.out = OUTPUT_ROWS_AHEAD * result->stride[0];
   for (int64_t top = window->start[0]; top < window->stop[0]; top += TILE_ROWS)
     for (int64_t x = left / GROUP * GROUP; x < right; x += RUN) {
       const int64_t start = pc_max(x, left), stop = pc_min(x + RUN, right);
-      run.ahead = bytes_ahead(self, (start + stop) / 2, top, window->stop[0]);
+      run.ahead.source = bytes_ahead(self, (start + stop) / 2, top, window->stop[0]);
       for (int64_t y = top; y < pc_min(top + TILE_ROWS, window->stop[0]); y++) {
         char *out = (char *)pc_row(result, y) + start * self->source.pixel_size;
         locate_run(self, &run, x, y, pc_round_up(stop - x, GROUP));
@@ -165,7 +170,7 @@ PC_FUNCTION(sample_tiles, const sampler *self, const pc_view *result, const pc_w
 // Locates `rows` rows of `count` points from (x, y) on, one after the other in a run.
 static void locate_rows(const sampler *self, points *run, int64_t x, int64_t y, int rows,
                         int count) {
-  run->at_edge = run->blank = run->ahead = run->out_ahead = 0;
+  run->at_edge = run->blank = 0, run->ahead = (lookahead){0};
   for (int at = 0; at < rows * count; at += count) {
     points row;
     locate_run(self, &row, x, y++, count);

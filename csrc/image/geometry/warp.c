@@ -141,11 +141,13 @@ PC_INLINE coordinates split_near(const vf64 at[2], split how) {
   // With FRACTION_ROUNDER added, a sum's low 24 bits are its fraction, and the next its index.
   const vint first = f64_bits(f64_add(at[0], f64_splat(FRACTION_ROUNDER)));
   const vint second = f64_bits(f64_add(at[1], f64_splat(FRACTION_ROUNDER)));
-  const vint low = i32_evens(first, second), high = i32_odds(first, second);
-  const vint bits = i32_splat(0xFFFFFF);
-  return (coordinates){.index = v_and(v_or(i32_shl(high, 8), u32_shr(low, 24)), bits),
-                       .fraction =
-                           f32_bits(f32_mul(f32_from_i32(v_and(low, bits)), f32_splat(0x1p-24f)))};
+  enum { Z = 0x80 };
+  static const uint8_t INDICES[2][16] = {{3, 4, 5, Z, 11, 12, 13, Z, Z, Z, Z, Z, Z, Z, Z, Z},
+                                         {Z, Z, Z, Z, Z, Z, Z, Z, 3, 4, 5, Z, 11, 12, 13, Z}};
+  const vint fraction = v_and(i32_evens(first, second), i32_splat(0xFFFFFF));
+  return (coordinates){.index = v_or(u8_lookup(first, v_load_block(INDICES[0])),
+                                     u8_lookup(second, v_load_block(INDICES[1]))),
+                       .fraction = f32_bits(f32_mul(f32_from_i32(fraction), f32_splat(0x1p-24f)))};
 }
 
 // The same points as `project_anywhere`, for groups that are known to be interior.
