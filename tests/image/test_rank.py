@@ -49,6 +49,17 @@ def test_symmetric_footprints_as_opencv(footprint, shape, isa):
         assert_identical(ours(src, footprint=footprint), expected)
 
 
+@pytest.mark.parametrize("side", [3, 5, 7, 9])
+def test_every_small_disc_as_opencv(side, isa):
+    src, offsets = noise("uint8", 21, 150), np.arange(side) - side // 2
+    squared = offsets**2 + offsets[:, None] ** 2
+    discs = [(squared <= limit).astype(np.uint8) for limit in np.unique(squared)]
+    for disc in (*discs, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))):
+        for footprint in (disc, disc ^ (np.arange(side * side) == 1).reshape(side, side)):
+            assert_identical(pc.erode(src, footprint=footprint), cv2.erode(src, footprint))
+            assert_identical(pc.dilate(src, footprint=footprint), cv2.dilate(src, footprint))
+
+
 @pytest.mark.parametrize(
     "options", [{"size": 2}, {"size": (6, 9)}, {"footprint": HOOK}, {"footprint": [[1, 0, 0]]}]
 )

@@ -43,6 +43,23 @@ bool is_rectangle(const pc_view *footprint) {
   return true;
 }
 
+outline outline_of(const pc_view *footprint) {
+  const mask all = mask_of(footprint, false);
+  const int64_t radius = footprint->shape[0] / 2;
+  outline shape = 0;
+  for (int64_t k = 0, reach = radius; k <= radius; k++) {
+    while (k && reach && !is_set(all, radius + k, radius + reach))
+      reach--;
+    shape |= reach << 4 * k;
+    for (int64_t x = 0; x <= 2 * radius; x++) {
+      const bool inside = x >= radius - reach && x <= radius + reach;
+      if (is_set(all, radius - k, x) != inside || is_set(all, radius + k, x) != inside)
+        return 0;
+    }
+  }
+  return shape;
+}
+
 typedef struct {
   int32_t next; // its index
   int16_t top, bottom, column;

@@ -14,39 +14,49 @@ static morphology describe(const pc_job *job) {
                       pc_pixel_size(job->in[0])};
 }
 
-static const stencil *square_of(const morphology *m) {
-  return m->height == m->width ? square_filter(m->folds->by, m->height) : NULL;
+// That of the whole square, or 0 if this size has no outlines.
+static outline square_outline(const morphology *m) {
+  const int radius = m->height / 2;
+  if (m->height != m->width || m->height % 2 == 0 || radius > LARGEST_RADIUS)
+    return 0;
+  return radius * (0x11111 >> 4 * (LARGEST_RADIUS - radius));
 }
 
-// A square holds its anchor, so a replicated border changes none of its extremes.
-static pc_job as_stencil(const pc_job *job, const morphology *m, stencil_params *params) {
-  *params = (stencil_params){.height = m->height, .width = m->width, .border = PC_REPLICATE};
-  pc_job square = *job;
-  square.params = params, square.inputs = 1;
-  return square;
+// With any pixel outside the image, an outline also covers the nearest one inside. So a
+// replicated border changes none of its extremes.
+static pc_job as_stencil(const pc_job *job, stencil_params *params) {
+  const morphology_params *own = job->params;
+  *params = (stencil_params){.height = own->height, .width = own->width, .border = PC_REPLICATE};
+  pc_job replicating = *job;
+  replicating.params = params, replicating.inputs = 1;
+  return replicating;
 }
 
 static void prepare(const pc_job *job, pc_needs *needs) {
   const morphology m = describe(job);
-  stencil_params params;
-  const pc_job square = as_stencil(job, &m, &params);
-  needs->scratch = square_of(&m) ? stencil_scratch(&square, square_of(&m)) : rectangle_scratch(&m);
-  if (job->inputs > 1)
-    needs->scratch = pc_max(needs->scratch, footprint_scratch(&m));
+  needs->scratch = pc_max(rectangle_scratch(&m), job->inputs > 1 ? footprint_scratch(&m) : 0);
+  if (square_outline(&m)) {
+    stencil_params params;
+    const pc_job replicating = as_stencil(job, &params);
+    const stencil filter = outline_filter(m.folds->by, square_outline(&m));
+    needs->scratch = pc_max(needs->scratch, stencil_scratch(&replicating, &filter));
+  }
 }
 
 static void run(const pc_job *job, const pc_window *window) {
   const morphology m = describe(job);
-  const stencil *filter = square_of(&m);
-  if (job->inputs > 1 && !is_rectangle(job->in[1])) {
+  const bool is_whole = job->inputs == 1 || is_rectangle(job->in[1]);
+  const outline square = square_outline(&m);
+  const stencil filter = outline_filter(m.folds->by, is_whole || !square ? square : outline_of(job->in[1]));
+  if (filter.band) {
+    stencil_params params;
+    const pc_job replicating = as_stencil(job, &params);
+    stencil_apply(&replicating, window, &filter, NULL, job->scratch);
+  } else if (is_whole) {
+    fold_rectangle(&m, window, job->scratch);
+  } else {
     const morphology_params *params = job->params;
     fold_footprint(&m, job->in[1], params->mirrored, window, job->scratch);
-  } else if (filter) {
-    stencil_params params;
-    const pc_job square = as_stencil(job, &m, &params);
-    stencil_apply(&square, window, filter, NULL, job->scratch);
-  } else {
-    fold_rectangle(&m, window, job->scratch);
   }
 }
 
