@@ -34,8 +34,10 @@ def test_rectangles_as_opencv(size, dtype):
         assert_identical(ours(src, footprint=element), expected)
 
 
-@pytest.mark.parametrize("footprint", [DISC, RING, np.eye(7), 1 - np.eye(3)], ids=len)
-@pytest.mark.parametrize("shape", [(40, 70), (14, 1500, 3)], ids=str)
+@pytest.mark.parametrize(
+    "footprint", [DISC, RING, np.eye(7), 1 - np.eye(3), np.ones((11, 11))], ids=len
+)
+@pytest.mark.parametrize("shape", [(40, 70), (14, 2100, 4)], ids=str)
 def test_symmetric_footprints_as_opencv(footprint, shape, isa):
     src = noise("uint8", *shape)
     operations = {

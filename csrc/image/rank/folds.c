@@ -54,9 +54,23 @@ static __attribute__((noinline)) void fold_short(order by, phase when, operands 
   copy_short(given.target, &best, given.bytes);
 }
 
+// With a constant count, the sources' addresses stay in registers.
+PC_INLINE void fold_few(order by, phase when, operands given, int count) {
+  const char *sources[4];
+  UNROLLED (k, count)
+    sources[k] = given.sources[k];
+  given.sources = sources, given.count = count;
+  OVERLAPPING_STEPS (at, given.bytes, BLOCK_BYTES)
+    fold_vectors(by, when, given, at, BLOCK_VECTORS);
+}
+
 // Steps may overlap, since taking a source twice changes no extreme.
 PC_INLINE void fold_line(order by, phase when, operands given) {
-  if (given.bytes >= BLOCK_BYTES)
+  if (given.bytes >= BLOCK_BYTES && when != START && given.count == 3)
+    fold_few(by, when, given, 3);
+  else if (given.bytes >= BLOCK_BYTES && when != START && given.count == 4)
+    fold_few(by, when, given, 4);
+  else if (given.bytes >= BLOCK_BYTES)
     OVERLAPPING_STEPS (at, given.bytes, BLOCK_BYTES)
       fold_vectors(by, when, given, at, BLOCK_VECTORS);
   else if (given.bytes >= VECTOR_BYTES)

@@ -6,7 +6,6 @@
 #include "image/rank/tiles.h"
 
 enum {
-  TILE_BYTES = 2048,
   LINES = 4, // that are made before their shifts are folded
   NONE = -1,
 };
@@ -156,14 +155,13 @@ static sizes find_sizes(const morphology *m) {
 
 int64_t footprint_scratch(const morphology *m) {
   const sizes size = find_sizes(m);
-  return size.runs + size.lists + size.rows + size.shifts +
-         (LINES + 2) * cut_into_tiles(m, TILE_BYTES).line;
+  return size.runs + size.lists + size.rows + size.shifts + (LINES + 2) * cut_into_tiles(m).line;
 }
 
 void fold_footprint(const morphology *m, const pc_view *footprint, bool mirrored,
                     const pc_window *window, char *scratch) {
   const sizes size = find_sizes(m);
-  const tiling tiles = cut_into_tiles(m, TILE_BYTES);
+  const tiling tiles = cut_into_tiles(m);
   const vint valid = u8_splat(m->image->dtype == PC_BOOL ? 1 : 255);
   const vint losing = v_and(losing_keys(m->folds->by), valid);
   run *runs = take_scratch(&scratch, size.runs);

@@ -47,7 +47,8 @@ static void run(const pc_job *job, const pc_window *window) {
   const morphology m = describe(job);
   const bool is_whole = job->inputs == 1 || is_rectangle(job->in[1]);
   const outline square = square_outline(&m);
-  const stencil filter = outline_filter(m.folds->by, is_whole || !square ? square : outline_of(job->in[1]));
+  const stencil filter =
+      outline_filter(m.folds->by, is_whole || !square ? square : outline_of(job->in[1]));
   if (filter.band) {
     stencil_params params;
     const pc_job replicating = as_stencil(job, &params);

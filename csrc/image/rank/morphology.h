@@ -23,7 +23,8 @@ typedef struct {
 typedef int outline;
 enum { LARGEST_RADIUS = 4 };
 
-// Its `band` is NULL unless this outline has a filter. Any outline of a radius needs the same scratch.
+// Its `band` is NULL unless this outline has a filter. Any outline of a radius needs the same
+// scratch.
 stencil outline_filter(order by, outline shape) PC_SYMBOL(outline_filter);
 
 int64_t rectangle_scratch(const morphology *m) PC_SYMBOL(rectangle_scratch);

@@ -3,7 +3,6 @@
 #include "image/rank/tiles.h"
 
 enum {
-  TILE_BYTES = 2560,
   TALLEST_AFRESH = 32, // up to this height, each group folds the rows that it shares by itself
   MOST_SHIFTS = 7,     // in a pass along the row; more cost more than another pass
 };
@@ -29,7 +28,7 @@ static int64_t list_bytes(const morphology *m) {
 
 int64_t rectangle_scratch(const morphology *m) {
   const int64_t groups = pc_min(groups_of_block(m), pc_divide_up(m->image->shape[0], GROUP_ROWS));
-  return list_bytes(m) + (GROUP_ROWS + 4 + groups) * cut_into_tiles(m, TILE_BYTES).line;
+  return list_bytes(m) + (GROUP_ROWS + 4 + groups) * cut_into_tiles(m).line;
 }
 
 // Makes row y of the result from the line of its columns' extremes.
@@ -111,7 +110,7 @@ static void fold_tile(const rectangle *r, int64_t top) {
 }
 
 void fold_rectangle(const morphology *m, const pc_window *window, char *scratch) {
-  const tiling size = cut_into_tiles(m, TILE_BYTES);
+  const tiling size = cut_into_tiles(m);
   rectangle r = {m, .bottom = window->stop[0], .stride = size.line};
   r.first = pc_max(window->start[0] - m->above, 0);
   r.last = pc_min(r.bottom - m->above + m->height - 1, m->image->shape[0]) - 1;

@@ -4,17 +4,21 @@
 
 #include "image/rank/morphology.h"
 
-// A tile may always be this many footprints wide, so that its halo is a small part of it.
-enum { TILE_FOOTPRINTS = 4 };
+enum {
+  // Narrower tiles would fit a level 1 cache, but memory is faster along long rows.
+  TILE_BYTES = 8192,
+  // A tile may always be this many footprints wide, so that its halo is a small part of it.
+  TILE_FOOTPRINTS = 4,
+};
 
 typedef struct {
   int64_t pixels;       // of a tile
   int64_t margin, line; // bytes; the line includes its margins
 } tiling;
 
-PC_INLINE tiling cut_into_tiles(const morphology *m, int64_t tile_bytes) {
+PC_INLINE tiling cut_into_tiles(const morphology *m) {
   const int64_t width = pc_max(m->image->shape[1], 1);
-  const int64_t widest = pc_max(tile_bytes / m->pixel, TILE_FOOTPRINTS * m->width);
+  const int64_t widest = pc_max(TILE_BYTES / m->pixel, TILE_FOOTPRINTS * m->width);
   const int64_t pixels = pc_divide_up(width, pc_divide_up(width, widest));
   const int64_t margin = pc_round_up(m->width / 2 * m->pixel + VECTOR_BYTES, PC_ALIGNMENT);
   const int64_t inside = pc_min(pixels + m->width - 1, width) * m->pixel;
