@@ -88,7 +88,9 @@ def _fold(
 ) -> None:
     value = _float_type(operands) if fold == "WEIGHTED" else _working_type(operands)
     if _is_small(job, operands):
-        launch_stencil(job, "separable.cl", operands, taps=taps, step=step, FOLD=fold, VALUE=value)
+        launch_stencil(
+            job, "filters/separable.cl", operands, taps=taps, step=step, FOLD=fold, VALUE=value
+        )
     else:
         table = None if taps is None else job.table_of(taps.numbers, taps.dtype)
         _fold_in_two_passes(job, operands, table, fold, value)
@@ -131,7 +133,7 @@ def gradient(job: Job) -> None:
     level = scalar(min(job.attributes.get("offset", 0), 2**31 - 1), I32)
     taps = level if "offset" in job.attributes else None
     launch_stencil(
-        job, "gradient.cl", operands, taps=taps, VALUE=_working_type(operands), **defines
+        job, "filters/gradient.cl", operands, taps=taps, VALUE=_working_type(operands), **defines
     )
 
 
@@ -196,7 +198,7 @@ def filter2d(job: Job) -> None:
     if is_small:
         tiled = {"VALUE": lanes, "SUM": F32, "MAY_OVERFLOW": may_overflow, **defines}
         launch_stencil(
-            job, "correlation.cl", operands, taps=taps, divisor=divisor, gain=gain, **tiled
+            job, "filters/correlation.cl", operands, taps=taps, divisor=divisor, gain=gain, **tiled
         )
         if not may_overflow:
             return

@@ -200,7 +200,7 @@ def launch_stencil(
     step: int = 1,
     **defines: Define,
 ) -> None:
-    """Run the filter that `families/filters/<file>` defines."""
+    """Run the filter that `families/<file>` defines."""
     if isinstance(taps, ArrayRef):
         defines |= {"TAPS": taps.size, "TAPS_ACROSS": taps.shape[1]}
     else:
@@ -212,6 +212,6 @@ def launch_stencil(
     numbers = scalars([divisor, 1 / to_float32(divisor), gain])
     args = [*operands.image, outputs[0], outputs[-1], taps, *numbers, *operands.window]
     if operands.suits_tiles:
-        _launch_tiled(job, f"filters/{file}", operands, args, step, defines)
+        _launch_tiled(job, file, operands, args, step, defines)
     else:
-        _launch_untiled(job, f"filters/{file}", operands, args, defines)
+        _launch_untiled(job, file, operands, args, defines)

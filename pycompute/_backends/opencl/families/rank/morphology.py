@@ -40,7 +40,7 @@ def _fold_tiles(job: Job, around: Neighbourhoods) -> None:
     defines: dict[str, Any] = {**around.defines, "VALUE": around.defines["KEY"]}
     del defines["PIXEL"]  # which the driver defines
     operands = operands_of(job, around.source.dtype)
-    launch_stencil(job, "../rank/rectangle_small.cl", operands, **defines)
+    launch_stencil(job, "rank/rectangle_small.cl", operands, **defines)
 
 
 def _fold_in_two_passes(job: Job, around: Neighbourhoods) -> None:
