@@ -51,6 +51,11 @@ def test_16_bits_give_opencvs_bytes():
     assert_identical(pc.box_blur(src, size=7), cv2.blur(src, (7, 7)))
 
 
+def test_taps_may_be_float16():
+    src, taps = Draw(9, 20).array("float16", special=False), np.float16([[0.5, -1, 0.1]])
+    assert_identical(pc.filter2d(src, taps), pc.filter2d(src, taps.astype(np.float32)))
+
+
 def test_a_sigma_for_each_axis_as_scipy():
     src = Draw(40, 50).array("float64", special=False)
     for sigma in [(3, 0), (0, 1.5), (1, 2), 0]:

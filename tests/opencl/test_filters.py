@@ -100,7 +100,7 @@ def test_floats_are_divided_as_on_the_cpu_up_to_infinity(divisor):
     sample(
         [(name, dtype) for name in filtered_types.FILTERS for dtype in filtered_types.TYPES],
         quick=[],
-        paths=[("box 200", "uint16"), ("gaussian 5", "float16"), ("float taps", "float16")],
+        paths=[("box 200", "uint16"), ("box 5", "float16"), ("float taps", "float16")],
     ),
 )
 def test_every_type_gives_the_cpus_results(name, dtype):

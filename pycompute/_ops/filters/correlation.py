@@ -7,12 +7,13 @@ from numpy.typing import DTypeLike
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F16, F32, I16, U8, DType, Input, Output, Tensor, as_tensor
 from pycompute._ops.batches import batched
+from pycompute._ops.elementwise.stored_types import cast
 from pycompute._ops.filters.stencil import BorderValue, apply_stencil, as_size, border_for
 from pycompute._ops.images import as_image
 from pycompute._ops.options import RoundingPolicy, as_choice, as_finite, code_of, result_dtype
 from pycompute._pycompute import DTYPES
 
-TAP_TYPES = [dtype for dtype in DTYPES if dtype.kind != "c" and dtype != F16]
+TAP_TYPES = [dtype for dtype in DTYPES if dtype.kind != "c"]
 
 
 def _result_types(pixels: DType) -> tuple[DType, ...]:
@@ -54,7 +55,7 @@ def filter2d(
         image,
         size,
         outside,
-        taps=[weights],
+        taps=[cast(weights, F32) if weights.dtype == F16 else weights],
         results=[result],
         work=weights.size + 4,
         divisor=scale,

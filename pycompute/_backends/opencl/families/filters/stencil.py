@@ -31,7 +31,7 @@ class Operands:
     size: tuple[int, int]  # of the filter
     image: list[Any]  # the arguments of IMAGE
     window: list[int]  # and of WINDOW
-    is_coloured: bool  # its border is a constant that differs between channels
+    is_coloured: bool  # its border is a constant pixel in memory
 
     @property
     def extent(self) -> tuple[int, int]:
@@ -50,12 +50,13 @@ class Operands:
 
 
 def _border_pixel(job: Job) -> ArrayRef | ByValue:
-    """By value, unless its channels differ."""
+    """By value, unless its channels differ or only the device knows them."""
     if job.attributes["border"] != code_of(CONSTANT):
         return scalar(0, job.inputs[0].dtype)
     pixel = job.inputs[-1]
-    first, *others = pixel.numbers or ()
-    return scalar(first, pixel.dtype) if all(each == first for each in others) else pixel
+    numbers = pixel.numbers or ()
+    is_gray = numbers and all(each == numbers[0] for each in numbers[1:])
+    return scalar(numbers[0], pixel.dtype) if is_gray else pixel
 
 
 def operands_of(job: Job, seen_as: DType | None = None) -> Operands:
