@@ -82,6 +82,13 @@ def test_the_camera_finds_edges_and_only_the_patch_moving(tmp_path):
     assert not motion[400:].any()
 
 
+def test_the_everyday_jobs_each_draw_something(tmp_path):
+    done = run_example("everyday.py", "--output", tmp_path)
+    assert done.stdout.count(" ms\n") == 7, done.stderr
+    tiles = np.array(Image.open(tmp_path / "everyday.png")).reshape(2, 480, 4, 480, 3)
+    assert (tiles.std(axis=(1, 3, 4)) > 10).all()
+
+
 def test_tracking_follows_the_corners_to_where_the_motion_took_them(tmp_path):
     done = run_example("tracking.py", "--output", tmp_path)
     assert done.returncode == 0, done.stderr

@@ -1,8 +1,8 @@
 # Whether a write may wait for the next one.
 #
 # A sealed function can reach no array but through its traced arguments: all else that its code
-# names is a number, a part of NumPy or another sealed function. Nothing can then look at memory
-# without asking a traced array, which does the waiting writes first.
+# names is a number, a part of NumPy, one of our operations or another sealed function. Nothing can
+# then look at memory without asking a traced array, which does the waiting writes first.
 
 cdef frozenset opcodes(str names):
     return frozenset([opcode.opmap[name] for name in names.split() if name in opcode.opmap])
@@ -57,7 +57,7 @@ cdef bint is_sealed(function, list seen) except -1:
     for name in <tuple>names:  # it may be a global, an attribute, or both
         value, attribute = PyDict_GetItem(outer, name), PyDict_GetItem(numpy_names, name)
         value = value if value else PyDict_GetItem(built_ins, name)
-        if not value and not attribute and name not in ARRAY_NAMES:
+        if not value and not attribute and name not in ARRAY_NAMES and name not in built_in:
             return False
         if value and not is_closed(<object>value, False, seen, 0):
             return False
@@ -92,6 +92,8 @@ cdef bint is_closed(value, bint is_argument, list seen, int depth) except -1:
         return is_argument
     if isinstance(value, PipelineBase):
         value = (<PipelineBase>value)._function
+    elif isinstance(value, OperationBase) or value is sys.modules["pycompute"]:
+        return True
     return is_sealed(value, seen)
 
 

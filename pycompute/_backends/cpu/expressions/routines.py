@@ -67,7 +67,8 @@ def _ordered(listing: Listing, group: set[int], uses: Counter[int]) -> list[int]
             order[value] = None
 
     used = {each for value in group for each in listing.arguments[value - FIRST_SLOT]}
-    for value in sorted(group - used):
+    # In the program's order, so that an array that is updated in place is written after its uses.
+    for value in sorted(group - used, key=lambda each: max(listing.arguments[each - FIRST_SLOT])):
         visit(value)
     return list(order)
 

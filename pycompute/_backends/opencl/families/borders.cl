@@ -8,7 +8,7 @@ INLINE long border_index(long index, long length, int border) {
     return -1;
   if (border == REPLICATE || length == 1)
     return index < 0 ? 0 : length - 1;
-  if (border == WRAP_AROUND)
+  if (border == WRAP)
     return index < 0 ? length - 1 - ~index % length : index % length;
   const long repeats_edge = border == REFLECT, period = 2 * (length - 1 + repeats_edge);
   index = index < 0 ? -index - repeats_edge : index;

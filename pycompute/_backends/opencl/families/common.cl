@@ -41,4 +41,4 @@
 
 // In the order of pycompute.RoundingPolicy and pycompute.BorderMode.
 enum { TO_ZERO, FLOOR, NEAREST_UP, NEAREST_EVEN };
-enum { REFLECT101, REPLICATE, CONSTANT, REFLECT, WRAP_AROUND };
+enum { REFLECT101, REPLICATE, CONSTANT, REFLECT, WRAP };

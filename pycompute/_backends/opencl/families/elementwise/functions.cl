@@ -1,5 +1,5 @@
 // The element-wise functions. They work in T, which holds each operand and the exact result, and
-// give OUT under the policies WRAP and ROUNDING.
+// give OUT under the policies WRAPS and ROUNDING.
 
 typedef struct {
   NUMBER scale, offset;
@@ -11,7 +11,7 @@ INLINE OUT from_double(double x) {
   double whole = ROUNDING == NEAREST_EVEN ? rint(x) : ROUNDING == TO_ZERO ? trunc(x) : floor(x);
   if (ROUNDING == NEAREST_UP && x - whole >= 0.5)
     whole += 1;
-  if (WRAP)
+  if (WRAPS)
     return isfinite(x) ? convert_uint_sat(whole - floor(whole * 0x1p-32) * 0x1p32) : 0;
   const int rounded = ROUNDING == NEAREST_EVEN ? convert_int_sat_rte(x) : convert_int_sat(whole);
   return isnan(x) ? 0 : CONVERT(OUT, _sat)(rounded);
@@ -30,7 +30,7 @@ INLINE OUT finish(T x) {
   const int rounded = convert_int_sat(whole + (ROUNDING == NEAREST_UP && x - whole >= 0.5f));
   return isnan(x) ? 0 : CONVERT(OUT, _sat)(rounded);
 #else
-  return WRAP ? (OUT)x : CONVERT(OUT, _sat)(x);
+  return WRAPS ? (OUT)x : CONVERT(OUT, _sat)(x);
 #endif
 }
 

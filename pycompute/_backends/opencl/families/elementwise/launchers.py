@@ -101,7 +101,7 @@ def _compute(job: Job, function: str, working: DType, numbers: list[ByValue]) ->
     out = job.outputs[0]
     views = [view.or_number().broadcast_to(out.shape)[job.window] for view in (*job.inputs, out)]
     wrap, rounding = job.attributes.get("wrap", False), job.attributes.get("rounding", NEAREST_EVEN)
-    _map(job, function, views, numbers, T=working, WRAP=wrap, ROUNDING=rounding)
+    _map(job, function, views, numbers, T=working, WRAPS=wrap, ROUNDING=rounding)
 
 
 def _scale_and_offset(job: Job, dtype: DType) -> list[ByValue]:
@@ -183,7 +183,7 @@ def copy_view(job: Job, source: ArrayRef, target: ArrayRef) -> None:
         )
         for view in (source.broadcast_to(target.shape), target)
     ]
-    _map(job, "copy", views, scalars((0, 0), U8), T=views[0].dtype, WRAP=True, ROUNDING=0)
+    _map(job, "copy", views, scalars((0, 0), U8), T=views[0].dtype, WRAPS=True, ROUNDING=0)
 
 
 @launcher("copy")
