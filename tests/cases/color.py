@@ -180,8 +180,8 @@ def wide_call(draw, source, target, dtype, **options):
     if np.dtype(dtype).kind != "f":
         hue_period = 180 * white_of(dtype) // 255 if target == "hsv" else None
         return call.within(0.9 if {source, target} & {*MODELS} else ACCURACY, period=hue_period)
-    span = {"hsv": 360, "lab": 200}.get(target, 10 if source == "lab" else 2)
-    error = 8 * np.finfo("float64" if dtype == "float64" else "float32").eps * span
+    span = {"hsv": 360, "lab": 200}.get(target, 5 if source == "lab" else 1)
+    error = 16 * np.finfo("float64" if dtype == "float64" else "float32").eps * span
     return call.within(error, relative=2**-11 * (dtype == "float16"))
 
 

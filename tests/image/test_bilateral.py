@@ -46,7 +46,7 @@ def test_lone_pixels_are_within_one_in_the_widest_fixed_point_window(sigma):
     [("uint16", 0.501), ("int16", 0.501), ("float16", 0.13), ("float32", 1e-4), ("float64", 1e-12)],
 )
 def test_every_type_across_tiles(isa, dtype, tolerance, channels):
-    image = Draw(1, 1).rng.uniform(0, 255, (3, 270, channels)).astype(dtype)
+    image = Draw(1, 1).rng.uniform(0, 255, (3, 300, channels)).astype(dtype)
     options = {"size": 3, "sigma_color": 50 * channels, "sigma_space": 2}
     result = pc.bilateral_filter(image, **options)
     assert result.dtype == dtype

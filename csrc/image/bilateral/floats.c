@@ -10,12 +10,14 @@
 #include "simd/real.h"
 
 enum {
-  TILE = 256,
-  TOGETHER = 4, // vectors, whose long chains hide each other's waits
+  TILE = 288,
+  TOGETHER = 6, // vectors, whose long chains hide each other's waits
   STEP = TOGETHER * REAL_LANES,
   HEADROOM = 16, // weights are 2^16 times too small, so that no sum overflows
   NEGLIGIBLE = BY_WIDTH(64, 128),
 };
+
+#define LEAST_WEIGHT BY_WIDTH(0x1p-80f, 0x1p-144) // 2^-(NEGLIGIBLE + HEADROOM)
 
 typedef struct {
   int64_t radius;
@@ -78,8 +80,9 @@ PC_INLINE void average(bool is_float, int64_t channels, reals *restrict sums, co
   reals totals[TOGETHER];
   UNROLLED (k, TOGETHER)
     totals[k] = all((real)1 / (1 << HEADROOM));
-  for (int64_t k = 0; k < channels * TOGETHER; k++)
-    sums[k] = all(0);
+  UNROLLED (k, TOGETHER)
+    for (int64_t c = 0; c < channels; c++)
+      sums[c * TOGETHER + k] = all(0);
 #define CHANGE(c, k)                                                                               \
   (load(other + (c) * plane + (k) * REAL_LANES) - load(centre + (c) * plane + (k) * REAL_LANES))
   for (int dy = -radius; dy <= radius; dy++)
@@ -89,7 +92,6 @@ PC_INLINE void average(bool is_float, int64_t channels, reals *restrict sums, co
       const real *other = t->rows[radius + dy] + radius + x + dx;
       const reals far = all((real)(dx * dx + dy * dy) * t->falloff);
       reals z[TOGETHER];
-      words counts[TOGETHER];
       UNROLLED (k, TOGETHER) {
         z[k] = channels > 1 ? magnitude_of(CHANGE(0, k)) : CHANGE(0, k);
         for (int64_t c = 1; c < channels; c++)
@@ -99,16 +101,15 @@ PC_INLINE void average(bool is_float, int64_t channels, reals *restrict sums, co
       UNROLLED (k, TOGETHER)
         z[k] = product_plus(is_float, z[k], z[k], far);
       UNROLLED (k, TOGETHER)
-        counts[k] = is_float ? (words)(z[k] < (real)NEGLIGIBLE) : ~(words){0};
-      UNROLLED (k, TOGETHER)
         z[k] = no_more(z[k], NEGLIGIBLE);
       to_weights(is_float, z);
       UNROLLED (k, TOGETHER) {
-        const reals weight = only_where(counts[k], z[k]);
+        const words counts = is_float ? (words)(z[k] > LEAST_WEIGHT) : ~(words){0};
+        const reals weight = only_where(counts, z[k]);
         totals[k] += weight;
         for (int64_t c = 0; c < channels; c++)
           sums[c * TOGETHER + k] = product_plus(
-              is_float, weight, only_where(counts[k], CHANGE(c, k)), sums[c * TOGETHER + k]);
+              is_float, weight, only_where(counts, CHANGE(c, k)), sums[c * TOGETHER + k]);
       }
     }
 #undef CHANGE

@@ -20,14 +20,15 @@ static const pc_field FIELDS[] = {PLANE_FIELDS,
 
 PC_INLINE vint widen(vint bytes, int half) { return half ? u8_widen1(bytes) : u8_widen0(bytes); }
 
-// `part * range / whole` in 16-bit lanes, for a `whole` from 1 to 255. The reciprocal is rounded
-// first, as in OpenCV's tables, which gives the same bytes.
+// `part * range / whole` in 16-bit lanes, for a `whole` up to 255, and 0 for 0 / 0. The reciprocal is
+// rounded first, as in OpenCV's tables, which gives the same bytes.
 PC_INLINE vint ratio(vint part, vint whole, int range) {
+  const vint sign = range == SIXTH ? i16_sign(part) : v_zero(); // only a hue can be negative
   vint doubled[2];
   for (int half = 0; half < 2; half++) {
     const vf32 divisor = f32_from_i32(half ? u16_widen1(whole) : u16_widen0(whole));
     const vint reciprocal = i32_round_f32(f32_div(f32_splat(range << POINT), divisor));
-    const vint factor = half ? i16_zip1(part, i16_sign(part)) : i16_zip0(part, i16_sign(part));
+    const vint factor = half ? i16_zip1(part, sign) : i16_zip0(part, sign);
     doubled[half] = i32_shr(i32_mul(factor, reciprocal), POINT - 1);
   }
   return i16_mul_q15(i16_pack_i32(doubled[0], doubled[1]), i16_splat(1 << 14));
@@ -42,12 +43,12 @@ PC_INLINE void encode(vint *hsv, vint r, vint g, vint b) {
   const vint sixths = v_clear(u8_add(u8_splat(4), u8_add(is_green, is_green)), is_red);
   vint hue[2], saturation[2];
   for (int half = 0; half < 2; half++) {
-    const vint spread = widen(chroma, half), one = i16_splat(1);
+    const vint spread = widen(chroma, half);
     const vint turn = i16_add(i16_sub(widen(ahead, half), widen(behind, half)),
                               i16_mul(spread, widen(sixths, half)));
-    const vint signed_hue = ratio(turn, i16_max(spread, one), SIXTH);
+    const vint signed_hue = ratio(turn, spread, SIXTH);
     hue[half] = u16_min(signed_hue, i16_add(signed_hue, i16_splat(CIRCLE)));
-    saturation[half] = ratio(spread, i16_max(widen(value, half), one), 255);
+    saturation[half] = ratio(spread, widen(value, half), 255);
   }
   hsv[0] = u8_pack_i16(hue[0], hue[1]);
   hsv[1] = u8_pack_i16(saturation[0], saturation[1]);
