@@ -108,8 +108,8 @@ PC_INLINE void average(bool is_float, int64_t channels, reals *restrict sums, co
         const reals weight = only_where(counts, z[k]);
         totals[k] += weight;
         for (int64_t c = 0; c < channels; c++)
-          sums[c * TOGETHER + k] = product_plus(
-              is_float, weight, only_where(counts, CHANGE(c, k)), sums[c * TOGETHER + k]);
+          sums[c * TOGETHER + k] = product_plus(is_float, weight, only_where(counts, CHANGE(c, k)),
+                                                sums[c * TOGETHER + k]);
       }
     }
 #undef CHANGE

@@ -78,7 +78,7 @@ void split_colors(uint8_t *const *planes, const uint8_t *from, int count, int si
 }
 
 PC_INLINE void join_as(int size, int count, uint8_t *to, uint8_t *const *given, int64_t bytes,
-                    bool streams) {
+                       bool streams) {
   const uint8_t *planes[4]; // which no store can change
   for (int c = 0; c < count; c++)
     planes[c] = given[c];

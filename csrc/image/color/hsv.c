@@ -20,8 +20,8 @@ static const pc_field FIELDS[] = {PLANE_FIELDS,
 
 PC_INLINE vint widen(vint bytes, int half) { return half ? u8_widen1(bytes) : u8_widen0(bytes); }
 
-// `part * range / whole` in 16-bit lanes, for a `whole` up to 255, and 0 for 0 / 0. The reciprocal is
-// rounded first, as in OpenCV's tables, which gives the same bytes.
+// `part * range / whole` in 16-bit lanes, for a `whole` up to 255, and 0 for 0 / 0. The reciprocal
+// is rounded first, as in OpenCV's tables, which gives the same bytes.
 PC_INLINE vint ratio(vint part, vint whole, int range) {
   const vint sign = range == SIXTH ? i16_sign(part) : v_zero(); // only a hue can be negative
   vint doubled[2];
