@@ -73,14 +73,56 @@ PC_INLINE void transpose_blocks(char *to, const char *from, axis a, axis b, int 
     }
 }
 
-// Up to four planes to or from dense pixels, as one shuffle of a vector of each plane.
+#if VECTOR_BYTES < 64
+PC_INLINE void store_blocks(char *p, int64_t apart, vint blocks) {
+#if VECTOR_BYTES == 32
+  _mm256_storeu2_m128i((void *)(p + apart), (void *)p, blocks);
+#else
+  (void)apart;
+  v_store(p, blocks);
+#endif
+}
+
+// Each block of the result takes some bytes from a block of each source.
+PC_INLINE void shuffle_blocks(char *to, const char *from, axis planes, axis pixels, bool joins,
+                              int size, int count) {
+  uint8_t picks[4][4][16];
+  memset(picks, 128, sizeof picks);
+  for (int lane = 0, woven = 0; lane < 16; lane += size)
+    for (int plane = 0; plane < count; plane++)
+      for (int byte = lane; byte < lane + size; byte++, woven++)
+        if (joins)
+          picks[woven / 16][plane][woven % 16] = byte;
+        else
+          picks[plane][woven / 16][byte] = woven % 16;
+  const int lanes = VECTOR_BYTES / size;
+  for (int64_t next = 0; next < pixels.length; next += lanes) {
+    const int64_t i = pc_min(next, pixels.length - lanes);
+    vint sources[4];
+    for (int k = 0; k < count; k++)
+      sources[k] = joins ? v_load(from + i * size + k * planes.from)
+                         : load_blocks(from + i * pixels.from + 16 * k, 16 * count);
+    for (int k = 0; k < count; k++) {
+      vint result = v_zero();
+      for (int j = 0; j < count; j++)
+        result = v_or(result, u8_lookup(sources[j], v_load_block(picks[k][j])));
+      if (joins)
+        store_blocks(to + i * pixels.to + 16 * k, 16 * count, result);
+      else
+        v_store(to + i * size + k * planes.to, result);
+    }
+  }
+}
+#endif
+
+// Up to four planes to or from dense pixels, as shuffles of a vector of each plane.
 static bool shuffle_planes(char *to, const char *from, axis a, axis b, int size) {
-#if VECTOR_BYTES == 64
   const bool joins = b.length < a.length;
   const axis planes = joins ? b : a, pixels = joins ? a : b;
   const int count = planes.length, lanes = VECTOR_BYTES / size;
   if (planes.length > 4 || (joins ? a.to : b.from) != count * size || pixels.length < 16 * lanes)
     return false;
+#if VECTOR_BYTES == 64
   uint8_t order[4 * VECTOR_BYTES];
   for (int lane = 0, woven = 0; lane < VECTOR_BYTES; lane += size)
     for (int plane = 0; plane < count; plane++)
@@ -99,11 +141,17 @@ static bool shuffle_planes(char *to, const char *from, axis a, axis b, int size)
       v_store(to + i * pixels.to + k * to_step,
               u8_translate(vectors, v_load(order + k * VECTOR_BYTES)));
   }
-  return true;
 #else
-  (void)to, (void)from, (void)a, (void)b, (void)size;
-  return false;
+  if (count < 2 || count * size >= 16)
+    return false;
+  if (count == 2)
+    shuffle_blocks(to, from, planes, pixels, joins, size, 2);
+  else if (count == 3)
+    shuffle_blocks(to, from, planes, pixels, joins, size, 3);
+  else
+    shuffle_blocks(to, from, planes, pixels, joins, size, 4);
 #endif
+  return true;
 }
 
 // The source is dense along `a`, and the target along `b`.
