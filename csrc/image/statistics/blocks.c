@@ -6,12 +6,16 @@
 
 enum { LONGEST_ALIGNED_PERIOD = 1024 }; // values; a longer pixel wastes little of its last step
 
+static int64_t greatest_common_divisor(int64_t a, int64_t b) {
+  return a ? greatest_common_divisor(b % a, a) : b;
+}
+
 block_plan plan_blocks(const pc_view *image, pc_dtype type, int size, int step, int64_t least_rows,
                        int64_t bytes) {
   const int64_t channels = pc_channels(image), values = pc_size(image);
-  int64_t period = channels;
-  while (period % step && period + channels <= LONGEST_ALIGNED_PERIOD)
-    period += channels;
+  int64_t period = step / greatest_common_divisor(channels, step) * channels;
+  if (period > LONGEST_ALIGNED_PERIOD)
+    period = pc_max(LONGEST_ALIGNED_PERIOD / channels, 1) * channels;
   const int64_t wanted = pc_max(least_rows, bytes / size / period);
   const int64_t rows = pc_round_up(pc_min(wanted, pc_divide_up(values, period)), 2);
   return (block_plan){image, type, size, step, period, rows, pc_divide_up(values, rows * period)};

@@ -1,9 +1,9 @@
 // Stores are the limit, and equal neighbours wait for each other's. So a stretch of only one or two
 // values is counted in vectors, and otherwise:
 //
-// Bytes take turns among several tables. Where there are many and they vary, they are tallied two
-// at a time, in a table of all pairs.
-// Words share one table, and take turns among several tables of tallies only where they repeat.
+// Bytes take turns among several tables. Where there are many and they vary, they are counted two
+// at a time, in a spare table of all pairs. Its counters are bytes, so that it mostly stays cached.
+// Words take turns with a spare table only where they repeat, since two crowd the cache.
 #include "image/statistics/counter.h"
 
 #include "image/statistics/keys.h"
@@ -12,21 +12,20 @@ enum {
   BYTE_LEVELS = 256,
   WORD_LEVELS = 65536,
   BYTE_TABLES = 8,
-  WORD_TABLES = 4,
   BYTE_SPACING = BYTE_LEVELS + 16, // keeps the same level of two tables from being 4 KB apart
-  WORD_SPACING = WORD_LEVELS + 1088,
+  WORD_SPACING = WORD_LEVELS + 272,
   RUN_BYTES = 128,
-  SAMPLES = 8,                    // vectors that judge a stretch
-  LEAST_JUDGED_BYTES = 1024,      // of a stretch
-  LEAST_TALLIED_BYTES = 96 << 10, // to pay for clearing and folding the tallies
+  SAMPLES = 8,                  // vectors that judge a stretch
+  LEAST_JUDGED_BYTES = 1024,    // of a stretch
+  LEAST_SPARE_BYTES = 96 << 10, // to pay for clearing and folding the spare table
 };
 
 PC_INLINE int64_t counts_bytes(int size) {
-  return sizeof(uint32_t) * (size == 1 ? BYTE_TABLES * BYTE_SPACING : WORD_LEVELS);
+  return sizeof(uint32_t) * (size == 1 ? BYTE_TABLES * BYTE_SPACING : WORD_SPACING);
 }
 
-PC_INLINE int64_t tallies_bytes(int size) {
-  return size == 1 ? BYTE_LEVELS * BYTE_LEVELS : WORD_TABLES * WORD_SPACING;
+PC_INLINE int64_t spare_bytes(int size) {
+  return size == 1 ? BYTE_LEVELS * BYTE_LEVELS : WORD_LEVELS * sizeof(uint32_t);
 }
 
 PC_INLINE int level_at(const uint8_t *value, int size) {
@@ -74,79 +73,90 @@ PC_INLINE const uint8_t *count_two_values(const uint8_t *start, const uint8_t *e
   return run;
 }
 
-// Whether pairs of bytes often equal those of the same channel nearby, in 1 to 4 channels.
-static bool repeats_often(const uint8_t *start, int64_t bytes, int size) {
+// Whether words, or pairs of bytes, often equal those nearby.
+PC_INLINE bool repeats_often(const uint8_t *start, int64_t bytes, int size) {
+  enum { SAME_CHANNEL = 12 }; // values apart, in 1 to 4 channels
   vint repeats = v_zero();
   for (int k = 0; k < SAMPLES; k++) {
     const uint8_t *sample = start + k * (bytes / SAMPLES & -2);
-    repeats = u8_sub(repeats, i16_eq(v_load(sample), v_load(sample + 12 * size)));
+    vint same = i16_eq(v_load(sample), v_load(sample + SAME_CHANNEL * size));
+    if (size == 2)
+      same = v_or(same, i16_eq(v_load(sample), v_load(sample + size)));
+    repeats = u8_sub(repeats, same);
   }
-  return u8_total(repeats) >= SAMPLES * VECTOR_BYTES / (size == 1 ? 2 : 8);
+  return u8_total(repeats) >= SAMPLES * VECTOR_BYTES / (size == 1 ? 2 : 12);
 }
 
 // One load for several values leaves the memory unit to the counters.
-PC_INLINE void count_singly(const uint8_t *run, uint32_t *counts, int size) {
+PC_INLINE void count_bytes_singly(const uint8_t *run, uint32_t *counts) {
 #pragma GCC unroll 32
   for (int at = 0; at < RUN_BYTES; at += 4) {
     uint32_t four;
     memcpy(&four, run + at, sizeof four);
-    if (size == 1)
-      for (int k = 0; k < 4; k++)
-        counts[(at + k) % BYTE_TABLES * BYTE_SPACING + (four >> 8 * k & 255)]++;
-    else
-      counts[four & 65535]++, counts[four >> 16]++;
+    for (int k = 0; k < 4; k++)
+      counts[(at + k) % BYTE_TABLES * BYTE_SPACING + (four >> 8 * k & 255)]++;
   }
 }
 
-// Takes turns among places far apart, whose words or pairs of bytes are less often the same.
-PC_INLINE void tally(const uint8_t *run, uint32_t *counts, uint8_t *tallies, int size) {
-  enum { PLACES = WORD_TABLES, SPACING = RUN_BYTES / PLACES };
+// Takes turns among places far apart, whose pairs are less often the same. `pairs` count modulo
+// 256, with the rest in `counts`.
+PC_INLINE void count_bytes_in_pairs(const uint8_t *run, uint32_t *counts, uint8_t *pairs) {
+  enum { PLACES = 4, SPACING = RUN_BYTES / PLACES };
   for (int at = 0; at < SPACING; at += 8) {
     uint64_t eight[PLACES];
     for (int place = 0; place < PLACES; place++)
       memcpy(&eight[place], run + place * SPACING + at, 8);
 #pragma GCC unroll 16
     for (int k = 0; k < 4 * PLACES; k++) {
-      const uint16_t word = eight[k % PLACES] >> 16 * (k / PLACES);
-      uint8_t *table = tallies + (size == 1 ? 0 : k % PLACES * WORD_SPACING);
-      if (__builtin_expect(++table[word] != 0, 1))
-        continue;
-      if (size == 1)
-        counts[word % BYTE_LEVELS] += 256, counts[word / BYTE_LEVELS] += 256;
-      else
-        counts[word] += 256;
+      const uint16_t pair = eight[k % PLACES] >> 16 * (k / PLACES);
+      if (__builtin_expect(++pairs[pair] == 0, 0)) {
+        counts[pair % BYTE_LEVELS] += 256;
+        counts[BYTE_SPACING + pair / BYTE_LEVELS] += 256;
+      }
     }
+  }
+}
+
+PC_INLINE void count_words(const uint8_t *run, uint32_t *even, uint32_t *odd) {
+#pragma GCC unroll 8
+  for (int at = 0; at < RUN_BYTES; at += 4) {
+    uint32_t two;
+    memcpy(&two, run + at, sizeof two);
+    even[two & 65535]++;
+    odd[two >> 16]++;
   }
 }
 
 PC_INLINE void count_stretch(counter *into, const uint8_t *start, int64_t bytes, int size) {
   uint32_t *counts = into->counts;
-  uint8_t *tallies = into->tallies;
+  void *spare = into->spare;
   const uint8_t *end = start + bytes, *run = count_two_values(start, end, counts, size);
-  const bool in_tallies = (into->has_tallies || into->to_come >= LEAST_TALLIED_BYTES) &&
+  const bool with_spare = (into->has_spare || into->to_come >= LEAST_SPARE_BYTES) &&
                           end - run >= LEAST_JUDGED_BYTES &&
                           repeats_often(run, end - run, size) == (size == 2);
-  if (in_tallies && !into->has_tallies)
-    memset(tallies, 0, tallies_bytes(size));
-  into->has_tallies |= in_tallies;
+  if (with_spare && !into->has_spare)
+    memset(spare, 0, spare_bytes(size));
+  into->has_spare |= with_spare;
   into->to_come -= bytes;
   for (; end - run >= RUN_BYTES; run += RUN_BYTES)
     if (is_flat(run, size))
       counts[level_at(run, size)] += RUN_BYTES / size;
-    else if (in_tallies)
-      tally(run, counts, tallies, size);
+    else if (size == 2)
+      count_words(run, counts, with_spare ? spare : counts);
+    else if (with_spare)
+      count_bytes_in_pairs(run, counts, spare);
     else
-      count_singly(run, counts, size);
+      count_bytes_singly(run, counts);
   for (; run < end; run += size)
     counts[level_at(run, size)]++;
 }
 
 PC_FUNCTION(fold_bytes, counter *done) {
   uint32_t *counts = done->counts;
-  for (int second = 0; done->has_tallies && second < BYTE_LEVELS; second++) {
+  for (int second = 0; done->has_spare && second < BYTE_LEVELS; second++) {
     vint total = v_zero();
     for (int first = 0; first < BYTE_LEVELS; first += I32_LANES) {
-      const vint pairs = i32_load_u8(done->tallies + second * BYTE_LEVELS + first);
+      const vint pairs = i32_load_u8((uint8_t *)done->spare + second * BYTE_LEVELS + first);
       v_store(counts + first, i32_add(v_load(counts + first), pairs));
       total = i32_add(total, pairs);
     }
@@ -160,17 +170,13 @@ PC_FUNCTION(fold_bytes, counter *done) {
   }
 }
 
-PC_FUNCTION(fold_words, uint32_t *counts, const uint8_t *tallies) {
-  for (int level = 0; level < WORD_LEVELS; level += I32_LANES) {
-    vint sum = v_load(counts + level);
-    for (int k = 0; k < WORD_TABLES; k++)
-      sum = i32_add(sum, i32_load_u8(tallies + k * WORD_SPACING + level));
-    v_store(counts + level, sum);
-  }
+PC_FUNCTION(fold_words, uint32_t *counts, const uint32_t *spare) {
+  for (int level = 0; level < WORD_LEVELS; level += I32_LANES)
+    v_store(counts + level, i32_add(v_load(counts + level), v_load(spare + level)));
 }
 
 int64_t counter_bytes(int size, int64_t count) {
-  return counts_bytes(size) + (count * size >= LEAST_TALLIED_BYTES ? tallies_bytes(size) : 0);
+  return counts_bytes(size) + (count * size >= LEAST_SPARE_BYTES ? spare_bytes(size) : 0);
 }
 
 counter open_counter(int size, int64_t count, void *memory) {
@@ -188,7 +194,7 @@ void count_levels(counter *into, const void *values, int64_t count) {
 uint32_t *close_counter(counter *done) {
   if (done->size == 1)
     fold_bytes(done);
-  else if (done->has_tallies)
-    fold_words(done->counts, done->tallies);
+  else if (done->has_spare)
+    fold_words(done->counts, done->spare);
   return done->counts;
 }

@@ -8,8 +8,8 @@ typedef struct {
   int size;        // of a value
   int64_t to_come; // bytes
   uint32_t *counts;
-  uint8_t *tallies; // modulo 256, with the rest in `counts`
-  bool has_tallies; // they are cleared at their first use
+  void *spare;    // a further table, for stretches that suit it
+  bool has_spare; // it is cleared at its first use
 } counter;
 
 PC_INLINE int levels_of(int size) { return 1 << 8 * size; }

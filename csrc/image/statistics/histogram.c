@@ -8,6 +8,7 @@
 enum {
   MAX_PART_CHUNKS = UINT32_MAX / CHUNK_BYTES,
   FLOATS_AT_ONCE = 512,
+  WIDE_LANES = VECTOR_BYTES / sizeof(int64_t),
 };
 
 typedef struct {
@@ -48,6 +49,9 @@ PC_FUNCTION(add_to_bins, const census *shared, const uint32_t *counts, int64_t f
   const census all = {.out = shared->out, .bins = shared->bins, .parts = shared->parts};
   const int64_t span = high - low, end = pc_min(stop, high);
   int64_t level = pc_max(first, low);
+  if (all.bins == span && all.parts == 1)
+    for (; level + WIDE_LANES <= end; level += WIDE_LANES)
+      v_store(all.out + level - low, i64_load_u32(counts + level - first));
   for (; all.bins == span && level < end; level++)
     add_to_bin(&all, level - low, counts[level - first]);
   while (level < end) {

@@ -78,6 +78,7 @@ WORD i64_lanes i64_lanes_of(vint a) {
 }
 WORD vint i64_bits(i64_lanes lanes) { return v_load(&lanes); }
 WORD vint i64_splat(int64_t x) { return i64_bits((i64_lanes){0} + x); }
+WORD vint i64_load_u32(const void *p) { return v_and(i64_load_i32(p), i64_splat(UINT32_MAX)); }
 WORD vint i64_add(vint a, vint b) { return i64_bits(i64_lanes_of(a) + i64_lanes_of(b)); }
 WORD vint i64_sub(vint a, vint b) { return i64_bits(i64_lanes_of(a) - i64_lanes_of(b)); }
 WORD vint i64_eq(vint a, vint b) { return i64_bits(i64_lanes_of(a) == i64_lanes_of(b)); }

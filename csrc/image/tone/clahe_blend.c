@@ -36,7 +36,7 @@ typedef struct {
   float weights[BLOCK_PIXELS];
   union { // each pixel's entries
     uint8_t bytes[BLOCK_PIXELS][CORNERS];
-    uint16_t words[CORNERS][BLOCK_PIXELS];
+    uint16_t words[CORNERS / 2][BLOCK_PIXELS][2]; // the upper two, and the lower
   };
   uint8_t joined[BLOCK_CELLS][BYTE_LEVELS][CORNERS]; // so that one load fetches all four
   cell cells[BLOCK_CELLS];
@@ -102,13 +102,18 @@ PC_INLINE void fetch_apart(block *own, const void *in, const pc_view *tables, ne
     const void *corners[CORNERS];
     for (int corner = 0; corner < CORNERS; corner++)
       corners[corner] = table_of(tables, row, part, corner);
+#pragma GCC unroll 2
     for (int x = part.start; x < part.stop; x++) {
       const int64_t level = index_at(in, size, x);
-      for (int corner = 0; corner < CORNERS; corner++)
-        if (size == 1)
-          own->bytes[x][corner] = index_at(corners[corner], 1, level);
-        else
-          own->words[corner][x] = index_at(corners[corner], 2, level);
+      uint32_t pairs[2];
+      for (int side = 0; side < 2; side++)
+        pairs[side] = index_at(corners[2 * side], size, level) |
+                      index_at(corners[2 * side + 1], size, level) << 8 * size;
+      if (size == 1)
+        memcpy(own->bytes[x], &(uint32_t){pairs[0] | pairs[1] << 16}, CORNERS);
+      else
+        for (int side = 0; side < 2; side++)
+          memcpy(own->words[side][x], &pairs[side], sizeof *pairs);
     }
   }
 }
@@ -130,10 +135,15 @@ PC_INLINE vint blend(const block *own, int x, vf32 row_weight, int size) {
   vint results[4];
   for (int k = 0; k < 4 / size; k++, x += I32_LANES) {
     vf32 corners[CORNERS];
-    for (int corner = 0; corner < CORNERS; corner++)
+    for (int corner = 0; corner < CORNERS; corner++) {
+      const vint packed =
+          v_load(size == 1 ? (const void *)own->bytes[x] : own->words[corner / 2][x]);
+      const int shift = corner * 8 * size % 32;
+      const vint entry = shift ? u32_shr(packed, shift) : packed;
+      const bool is_last = shift + 8 * size == 32;
       corners[corner] =
-          f32_from_i32(size == 1 ? v_and(u32_shr(v_load(own->bytes[x]), 8 * corner), i32_splat(255))
-                                 : i32_load_u16(own->words[corner] + x));
+          f32_from_i32(is_last ? entry : v_and(entry, i32_splat((1 << 8 * size) - 1)));
+    }
     const vf32 weight = f32_load(own->weights + x);
     results[k] = i32_round_f32(
         mix(mix(corners[0], corners[1], weight), mix(corners[2], corners[3], weight), row_weight));

@@ -37,8 +37,10 @@ PC_INLINE uint32_t *count_tile(const pc_view *image, box tile, workspace *own, i
   const int64_t right = pc_clamp(image->shape[1], tile.left, tile.right);
   const int64_t pixels = (bottom - tile.top) * (right - tile.left);
   if (pixels <= SMALL_TILE) {
-    count_one_by_one(memset(own->counter, 0, levels_of(size) * sizeof(uint32_t)), image, tile,
-                     size);
+#pragma GCC unroll 8
+    for (int level = 0; level < levels_of(size); level += I32_LANES) // memset starts slowly
+      v_store(own->counter + level, v_zero());
+    count_one_by_one(own->counter, image, tile, size);
     return own->counter;
   }
   pc_view inside = *image;

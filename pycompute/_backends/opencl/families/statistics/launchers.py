@@ -22,6 +22,7 @@ MOST_COLUMN_VALUES = 2**31  # give or take a part, so that its totals fit 32 bit
 EXTREME_WORDS, MOMENT_WORDS = 3, 5
 MOST_PACKED_CHANNELS = 4  # a work-item keeps something for each in its registers
 CHANNEL_ITEMS = 2**16  # that share an image with more
+MOST_COUNTS_OF_AN_ITEM = 16  # that it sums for a bin, before a group is quicker
 LEVELS, WORD_LEVELS = 256, 65536
 
 
@@ -53,15 +54,24 @@ class _Parts:
         self.launch(name, self.count, [*self._image, *args])
 
 
+def _fill_bins(job: Job, parts: _Parts, counts: ArrayRef, ends: Sequence[Any]) -> None:
+    out = job.outputs[0]
+    args = [counts, counts.shape[1], out, out.size, *scalars(ends, I64)]
+    if counts.shape[0] == LEVELS or counts.size > out.size * MOST_COUNTS_OF_AN_ITEM:
+        parts.launch("fill_bins", out.size, args)
+    else:
+        grid = (out.size,), (256,)
+        job.launch(parts.file, "fill_narrow_bins", args, *grid, any_group=True, **parts.defines)
+
+
 def _count_bytes(job: Job) -> None:
     usual = 1 if job.on_cpu else 16
     fitting = [(n,) for n in (usual, 8, 32, 4, 1) if n * LEVELS * 4 < job.device.local_bytes]
     (copies,) = job.choose("copies", fitting[0], fitting)
     parts = _Parts(job, "histogram", as_rows(job.inputs[0]), USUAL_PARTS, COPIES=copies)
-    counts, out = job.scratch((LEVELS, parts.count), U32), job.outputs[0]
+    counts = job.scratch((LEVELS, parts.count), U32)
     parts.launch_each("count_levels", counts)
-    span = scalars([job.attributes["low"], job.attributes["high"]], I64)
-    parts.launch("fill_bins", out.size, [counts, parts.count, out, out.size, *span])
+    _fill_bins(job, parts, counts, [job.attributes["low"], job.attributes["high"]])
 
 
 def _count_words(job: Job) -> None:
@@ -74,10 +84,7 @@ def _count_words(job: Job) -> None:
     bounds = scalars(ends, F64 if is_float else I64)
     parts.launch_each("tally_levels", counts, columns, out.size, *bounds)
     levels = (0, out.size) if is_float else [end + 32768 * (src.dtype == I16) for end in ends]
-    args = [counts, columns, out, out.size, *scalars(levels, I64)]
-    job.launch(
-        parts.file, "fill_narrow_bins", args, (out.size,), (256,), any_group=True, **parts.defines
-    )
+    _fill_bins(job, parts, counts, levels)
 
 
 @launcher("histogram")
