@@ -7,6 +7,7 @@ from pycompute._graph.tensors import BOOL, Tensor
 from pycompute._ops.images import PIXEL_TYPES, Image
 
 COUNTED_TYPES = (*PIXEL_TYPES, BOOL)
+STARTING_NANOSECONDS = 200  # which is most of the time in a batch of small images
 
 
 def over_whole(
@@ -17,7 +18,7 @@ def over_whole(
     **attributes: Attribute,
 ) -> tuple[Tensor, ...]:
     """A node that takes about `nanoseconds` for each byte of the image."""
-    cost = nanoseconds * image.tensor.nbytes
+    cost = STARTING_NANOSECONDS + nanoseconds * image.tensor.nbytes
     return node(primitive, [image.read()], writes, cost=cost, cuts=None, forks=True, **attributes)
 
 
