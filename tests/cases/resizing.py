@@ -91,3 +91,4 @@ def resize_calls(draw):
     for dtype, factor in [("uint16", 2), ("int16", 2), ("uint8", 4)]:
         src = draw.array(dtype, (factor * draw.height, factor * draw.width), special=False)
         yield call(src, draw.shape, "area")
+    yield call(draw.array("uint16", special=False), scaled(draw, (0.3, 0.04)), "area")

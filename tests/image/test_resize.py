@@ -122,6 +122,10 @@ def test_nearest_takes_any_dtype(isa, dtype):
         assert_array_equal(pc.resize(src, (5, 57), interpolation="nearest"), expected, strict=True)
 
 
+def test_a_size_may_be_an_array():
+    assert pc.resize(PHOTO, np.array(PHOTO.shape[:2]) // 2).shape == (150, 200, 3)
+
+
 def test_a_batch_is_resized_image_by_image():
     batch = Draw(20, 30).array("uint8", (3, 20, 30, 3))
     assert_array_equal(pc.resize(batch, (9, 11)), [pc.resize(each, (9, 11)) for each in batch])

@@ -67,6 +67,8 @@ PC_INLINE void halve_rows(const pc_job *job, const pc_window *window, int size, 
   const int64_t start = window->start[1] * size, bytes = window->stop[1] * size - start;
   const int made = made_by_block(size), step = BLOCKS * made;
   const int64_t next_pair = 2 * job->in[0]->stride[0];
+  const bool is_dense = next_pair == 4 * bytes && next_pair >= 2 * VECTOR_BYTES;
+  char spare[2][2 * VECTOR_BYTES] = {0};
   for (int64_t y = window->start[0]; y < window->stop[0]; y++) {
     const char *upper = (char *)pc_row(job->in[0], 2 * y) + 2 * start;
     const char *lower = (char *)pc_row(job->in[0], 2 * y + 1) + 2 * start;
@@ -81,11 +83,14 @@ PC_INLINE void halve_rows(const pc_job *job, const pc_window *window, int size, 
     }
     for (; at < bytes; at += step) {
       const int64_t left = pc_min(bytes - at, step);
-      char spare[2][2 * VECTOR_BYTES] = {0}, tail[VECTOR_BYTES];
-      memcpy(spare[0], upper + 2 * at, 2 * left);
-      memcpy(spare[1], lower + 2 * at, 2 * left);
-      scatter_blocks(tail, made, halve_vector(spare[0], spare[1], size, real), BLOCK);
-      memcpy(out + at, tail, left);
+      char tail[VECTOR_BYTES];
+      const char *rows[2] = {upper + 2 * at, lower + 2 * at};
+      // Reading on into the next rows is safe if this window needs them too.
+      const bool reads_on = is_dense && y + 1 < window->stop[0];
+      for (int k = 0; k < 2 && !reads_on; k++)
+        rows[k] = memcpy(spare[k], rows[k], 2 * left);
+      scatter_blocks(tail, made, halve_vector(rows[0], rows[1], size, real), BLOCK);
+      copy_short(out + at, tail, left);
     }
   }
 }
