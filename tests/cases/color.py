@@ -215,6 +215,8 @@ def _(draw):
     odd = draw.array("uint8", (draw.height | 1, draw.width | 1))
     chroma = draw.array("uint8", (draw.height // 2 + 1, draw.width // 2 + 1, 2))
     yield Call((odd, chroma), "nv12", "rgb").within(ACCURACY)
+    planes = tuple(draw.array("uint16") for _ in "yuv")
+    yield Call(planes, "yuv444", "gray").within(ACCURACY)
 
 
 @case(pc.channel_extract, channel_extract)

@@ -77,8 +77,8 @@ void split_colors(uint8_t *const *planes, const uint8_t *from, int count, int si
     WITH_KNOWN_SIZE(split, size, 4, planes, from, bytes);
 }
 
-PC_INLINE void join_as(int size, int count, uint8_t *to, uint8_t *const *given, int64_t bytes,
-                       bool streams) {
+PC_INLINE void join(int size, int count, uint8_t *to, uint8_t *const *given, int64_t bytes,
+                    bool streams) {
   const uint8_t *planes[4]; // which no store can change
   for (int c = 0; c < count; c++)
     planes[c] = given[c];
@@ -88,14 +88,6 @@ PC_INLINE void join_as(int size, int count, uint8_t *to, uint8_t *const *given, 
       channels[c] = v_load(planes[c] + at);
     store_channels(to + at * count, channels, count, size, streams);
   }
-}
-
-PC_INLINE void join(int size, int count, uint8_t *to, uint8_t *const *planes, int64_t bytes,
-                    bool streams) {
-  if (streams)
-    join_as(size, count, to, planes, bytes, true);
-  else
-    join_as(size, count, to, planes, bytes, false);
 }
 
 void join_channels(uint8_t *to, uint8_t *const *planes, int count, int size, int64_t bytes,

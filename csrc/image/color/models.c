@@ -194,6 +194,30 @@ static void convert_blocks(const void *by, const plane_rows *rows, int64_t start
   }
 }
 
+// Converts three vectors of items in place. Those of two bytes are uint16, and are made gray.
+PC_INLINE void convert_vectors(formula which, int size, vint *v, vint swaps, const real *m) {
+  if (which != FROM_HSV)
+    swap_where(swaps, &v[0], &v[2]);
+  triple p;
+  if (size == 2) {
+    vint halves[2];
+    for (int half = 0; half < 2; half++) {
+      for (int c = 0; c < 3; c++)
+        p.c[c] = REINTERPRET(reals, f32_from_i32(half ? u16_widen1(v[c]) : u16_widen0(v[c])));
+      halves[half] = i32_round_f32(REINTERPRET(vf32, mixed(p, m)));
+    }
+    v[0] = u16_pack_i32(halves[0], halves[1]);
+    return;
+  }
+  for (int c = 0; c < 3; c++)
+    p.c[c] = REINTERPRET(reals, v[c]);
+  p = converted(which, p, m);
+  for (int c = 0; c < 3; c++)
+    v[c] = REINTERPRET(vint, p.c[c]);
+  if (which == FROM_HSV)
+    swap_where(swaps, &v[0], &v[2]);
+}
+
 // Memory limits the short formulas, so the usual ones go straight from three channels to `results`.
 PC_INLINE void convert_directly(formula which, int results, int size, const conversion *by,
                                 const plane_rows *rows, int64_t start, int64_t stop) {
@@ -203,33 +227,21 @@ PC_INLINE void convert_directly(formula which, int results, int size, const conv
   const vint swaps = u8_splat(by->params->swapped[SOURCE] || by->params->swapped[TARGET] ? 255 : 0);
   real m[12];
   memcpy(m, by->outer, sizeof m);
-  for (int64_t at = start * size; at < stop * size; at += VECTOR_BYTES) {
-    vint v[4], halves[2];
-    prefetch_block(from + 3 * at, 3);
-    load_channels(v, from + 3 * at, 3, size);
-    if (which != FROM_HSV)
-      swap_where(swaps, &v[0], &v[2]);
-    triple p;
-    if (size == 2) {
-      for (int half = 0; half < 2; half++) {
-        for (int c = 0; c < 3; c++)
-          p.c[c] = REINTERPRET(reals, f32_from_i32(half ? u16_widen1(v[c]) : u16_widen0(v[c])));
-        halves[half] = i32_round_f32(REINTERPRET(vf32, mixed(p, m)));
-      }
-      v[0] = u16_pack_i32(halves[0], halves[1]);
-    } else {
-      for (int c = 0; c < 3; c++)
-        p.c[c] = REINTERPRET(reals, v[c]);
-      p = converted(which, p, m);
-      for (int c = 0; c < 3; c++)
-        v[c] = REINTERPRET(vint, p.c[c]);
+  // Two vectors at a time hide each other's waits.
+  for (int64_t at = start * size; at < stop * size; at += 2 * VECTOR_BYTES) {
+    vint v[2][4];
+#pragma GCC unroll 2
+    for (int k = 0; k < 2; k++) {
+      prefetch_block(from + 3 * (at + k * VECTOR_BYTES), 3);
+      load_channels(v[k], from + 3 * (at + k * VECTOR_BYTES), 3, size);
+      convert_vectors(which, size, v[k], swaps, m);
     }
-    if (which == FROM_HSV)
-      swap_where(swaps, &v[0], &v[2]);
-    if (results == 1)
-      store_or_stream(to + at, v[0], streams);
-    else
-      store_channels(to + 3 * at, v, 3, size, streams);
+#pragma GCC unroll 2
+    for (int k = 0; k < 2; k++)
+      if (results == 1)
+        store_or_stream(to + at + k * VECTOR_BYTES, v[k][0], streams);
+      else
+        store_channels(to + 3 * (at + k * VECTOR_BYTES), v[k], 3, size, streams);
   }
 }
 
