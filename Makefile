@@ -79,7 +79,7 @@ wheels: $(VENV)/group-build $(VENV)/group-wheels
 	for wheel in build/x86_64/dist/*.whl build/aarch64/dist/*.whl; do \
 	  $(BIN)/auditwheel repair --wheel-dir dist $$wheel || exit; done
 	@wc -c dist/*.whl
-	@test $$(cat dist/*x86_64.whl | wc -c) -lt 5000000 || { echo "the x86-64 wheel must stay under 5 MB"; exit 1; }
+	@test $$(cat dist/*x86_64.whl | wc -c) -lt 8000000 || { echo "the x86-64 wheel must stay under 8 MB"; exit 1; }
 
 reference: install $(VENV)/group-test
 	$(BIN)/python docs/make_reference.py

@@ -81,6 +81,18 @@ def run_floors(pattern: str, commit: str | None) -> None:
         )
 
 
+def run_jobs(pattern: str, commit: str | None) -> None:
+    from benchmarks.jobs import JOBS  # which needs scikit-image
+    from benchmarks.jobs.timing import job_row
+
+    threads = pc.get_num_threads()
+    chosen = [each for each in JOBS if re.search(pattern, each.label)]
+    rows = measure_each("jobs", chosen, lambda each: job_row(each, threads))
+    if commit:
+        machine = describe_machine(threads)
+        results.record("jobs", rows, commit=commit, machine=machine, notes=describe_peers())
+
+
 def regular_expression(pattern: str) -> str:
     try:
         return re.compile(pattern).pattern
@@ -97,20 +109,27 @@ def main() -> None:
         help="a regular expression for 'family: work, size'",
     )
     part = parser.add_mutually_exclusive_group()
+    part.add_argument("--jobs", action="store_true", help="only the seven vision jobs")
     part.add_argument("--usual", action="store_true", help="only each work's usual size")
     part.add_argument(
-        "--floors", action="store_true", help="only fresh numbers, new shapes and whole jobs"
+        "--floors", action="store_true", help="only fresh numbers, new shapes and programs"
     )
     parser.add_argument("--write", action="store_true", help="store a partial run's rows too")
     arguments = parser.parse_args()
-    whole = not (arguments.filter or arguments.usual or arguments.floors)
+    whole = not (arguments.filter or arguments.usual or arguments.floors or arguments.jobs)
     commit = results.current_commit() if whole or arguments.write else None
-    if arguments.floors:
+    if arguments.jobs:
+        run_jobs(arguments.filter, commit)
+    elif arguments.floors:
         run_floors(arguments.filter, commit)
     else:
         run_timings(arguments.filter, arguments.usual, commit)
     if whole:  # in new processes, which have seen no shape yet
-        for part_of_whole in (["benchmarks", "--floors"], ["benchmarks.growth"]):
+        for part_of_whole in (
+            ["benchmarks", "--jobs"],
+            ["benchmarks", "--floors"],
+            ["benchmarks.growth"],
+        ):
             subprocess.run([sys.executable, "-m", *part_of_whole, "--write"], check=True)
     if commit:
         write_pages()

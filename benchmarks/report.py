@@ -68,6 +68,12 @@ def losses(name: str, table: Table) -> str:
     return text
 
 
+def jobs() -> str:
+    rows = results.rows("jobs")
+    means = f"The geometric mean is {mean(rows, 'ratio'):.1f} on one core, and {mean(rows, 'all_ratio'):.1f} on all."
+    return f"{origin('jobs')} {means}\n\n{TABLES['jobs'].text(rows)}"
+
+
 def cpu_losses() -> str:
     def cells(row: Row) -> list[str]:
         ratios = (f"{row[name]:.2f}" for name in ("ratio", "all_ratio"))
@@ -123,6 +129,8 @@ def headline() -> str:
     usual = [row for row in rows if row["usual"]]
     machines = " and ".join(dict.fromkeys(run["machine"] for run in results.load("timings")))
     return (
+        f"Seven [whole vision jobs](examples/jobs) run {mean(results.rows('jobs'), 'ratio'):.1f} times"
+        " as fast as in OpenCV, Pillow and NumPy, on one core.\n"
         f"Over {len(usual)} benchmarks at usual sizes, it is {mean(usual, 'ratio'):.1f} times as"
         f" fast as the fastest peer on one core, and {mean(usual, 'all_ratio'):.1f} on all\n"
         f"(geometric means, on {machines}). It loses by more than {1 - LOSS:.0%} in"
@@ -133,6 +141,7 @@ def headline() -> str:
 SECTIONS: dict[str, dict[str, Callable[[], str]]] = {
     "README.md": {"headline": headline},
     "docs/performance.md": {
+        "jobs": jobs,
         "summary": summary,
         "losses": cpu_losses,
         "floors": floors,

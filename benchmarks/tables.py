@@ -57,6 +57,13 @@ def timing_cells(row: Row) -> list[str]:
     ]
 
 
+def job_cells(row: Row) -> list[str]:
+    times = [
+        figure(row[each + name]) for each in ("", "all_") for name in ("peer_ms", "ms", "ratio")
+    ]
+    return [row["work"], *times, percent(row["spread"])]
+
+
 def floor_cells(row: Row) -> list[str]:
     unit = row["unit"] if row["unit"] == "×" else f" {row['unit']}"
     result = figure(row["figure"]) + unit
@@ -99,6 +106,10 @@ def table(columns: str, cells: Callable[[Row], list[str]]) -> Table:
 
 # By the name of their file in results/.
 TABLES = {
+    "jobs": Table(
+        ["Job", "Original, ms:", "Ours:", "Ratio:", "All cores:", "Ours:", "Ratio:", "Spread:"],
+        job_cells,
+    ),
     "timings": table(
         "Fastest peer | µs: | Ratio: | Of limit: | µs, all cores: | Ratio: | Of limit: | Spread:",
         timing_cells,

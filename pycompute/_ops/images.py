@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from pycompute._graph.nodes import WHOLE, Attribute, Layout, Read, Span, Write
+from pycompute._graph.nodes import WHOLE, Layout, Read, Span, Write
 from pycompute._graph.tensors import (
     F16,
     F32,
@@ -19,12 +19,11 @@ from pycompute._graph.tensors import (
     as_tensor,
     holds,
 )
-from pycompute._ops.options import BorderMode, as_choice, as_number, code_of, is_real, to_float
+from pycompute._ops.options import BorderMode, as_choice, as_number, is_real, to_float
 from pycompute._ops.reals import cast
 from pycompute._pycompute import Number, literal
 
 PIXEL_TYPES = (U8, U16, I16, F16, F32, F64)
-MAX_CHANNELS = 4
 REFLECT101, REPLICATE, CONSTANT, REFLECT, WRAP = BorderMode
 
 
@@ -58,16 +57,6 @@ def as_image(name: str, value: object, dtypes: Collection[DType] = PIXEL_TYPES) 
             f"{name} must have shape (H, W), or (H, W, C) with channels last; got {tensor.shape}"
         )
     return Image(tensor)
-
-
-def as_basic_image(name: str, value: object, dtypes: Collection[DType] = (U8, F32)) -> Image:
-    image = as_image(name, value, dtypes)
-    if image.channels > MAX_CHANNELS:
-        raise ValueError(
-            f"{name} must have shape (H, W), or (H, W, C) with 1 to {MAX_CHANNELS} channels last;"
-            f" got {image.tensor.shape}"
-        )
-    return image
 
 
 def as_border_mode(border: object, border_value: object) -> BorderMode:
@@ -129,9 +118,3 @@ def as_border_pixel(border_value: object, image: Image) -> Tensor:
     if image.dtype == F16 and Number in map(type, values):  # which a literal would pin
         return cast(literal("border_value", values, F32), F16)
     return literal("border_value", values, image.dtype)
-
-
-def as_border(border: object, border_value: object, dtype: DType) -> dict[str, Attribute]:
-    """The attributes `border` and `border_value`."""
-    mode = as_border_mode(border, border_value)
-    return {"border": code_of(mode), "border_value": as_border_value(border_value, dtype)}

@@ -132,3 +132,10 @@ def test_refusals_say_what_is_accepted():
         pc.dequantize(x, [1, 2, 3], 0)
     with pytest.raises(ValueError, match="shift must be from 0 to 31"):
         pc.quantize_down([1], multiplier=1, shift=32)
+
+
+def test_one_element_counts_as_a_scalar():
+    levels, half, zero = np.int8([[2, 4, 6]]), np.float32([0.5]), np.int8([2])
+    assert pc.dequantize(levels, half, zero).tolist() == [[0, 1, 2]]
+    assert pc.quantize(np.float32([0, 1, 2]), half, zero, dtype="int8").tolist() == [2, 4, 6]
+    assert pc.gemmlowp(levels, levels.T, a_zero_point=zero, b_zero_point=zero).tolist() == [[20]]

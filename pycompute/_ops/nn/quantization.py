@@ -22,6 +22,7 @@ from pycompute._graph.tensors import (
     as_tensor,
 )
 from pycompute._ops.nn.common import FLOAT32_END, as_shaped
+from pycompute._ops.nn.copies import reshape
 from pycompute._ops.nn.lines import read_lines
 from pycompute._ops.options import as_dtype, as_flag, as_within, is_real, to_float
 
@@ -51,6 +52,8 @@ def as_parameter(
     if type(value) is not Tensor and dtypes[0] is not F32 and isinstance(value, int):
         as_within(name, value, *RANGES[dtypes[0]], varies=True)
     tensor = as_tensor(name, value, dtypes, prefer=dtypes[0])
+    if tensor.shape == (1,) != (channels,):  # as exporters write a scalar
+        tensor = reshape(tensor, ())
     if tensor.shape not in ((), (channels,)):
         other = "" if channels is None else f" or have shape ({channels},), one for each channel"
         raise ValueError(f"{name} must be a scalar{other}; got shape {tensor.shape}")
