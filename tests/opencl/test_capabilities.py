@@ -8,20 +8,21 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.special import erf
 
 import pycompute as pc
 from pycompute._backends.opencl.lowering.source import source_of
 from support.device import queue, to_device
 from support.mock_device import CPU, mock_device, nvidia
 
-BASICS = {"shfl.sync", "prmt", "ld.global.cs"}
+BASICS = {"shfl.sync", "prmt", "ex2", "ld.global.cs"}
 DP4A, NO_ALLOCATE = "dp4a", "ld.global.nc.L1::no_allocate"
 EVERY = {*BASICS, DP4A, NO_ALLOCATE}
 
 
 def instructions_in(source):
     """Without their types and modes."""
-    names = re.findall(r'\b(?:__)?asm(?:__)?\b[^"(]*\(\s*"(\S+)', source)
+    names = re.findall(r'\b(?:__)?asm(?:__)?\b[^"(]*\(\s*"([^"\s]+)', source)
     return {next((known for known in EVERY if name.startswith(known)), name) for name in names}
 
 
@@ -31,6 +32,7 @@ def instructions_for(facts):
     with mock_device(facts) as device:
         pc.gemv.configure(rows, rows[0])
         pc.softmax.configure(rows)
+        pc.pipeline(lambda x: erf(x)).configure(rows)
         pc.filter2d.configure(image, to_device(np.ones((3, 3), np.int8)))
         pc.spmv.configure(matrix.to_device(queue()), to_device(np.ones(64)))
     preprocess, found = [os.environ.get("CC", "cc"), "-E", "-w", "-x", "c", "-"], set()
