@@ -13,7 +13,7 @@ from benchmarks.tables import TABLES, Table, figure, meets_floor, peer, percent
 
 ROOT = Path(__file__).parents[1]
 LOSS = 0.95
-MOST_LOSSES = 14  # lines of each table of losses, which keeps the page short on any machine
+MOST_LOSSES = 6  # lines of each table of losses, which keeps the page short on any machine
 
 
 def worst_ratio(row: Row) -> float:

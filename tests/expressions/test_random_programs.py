@@ -55,7 +55,7 @@ FORMS = [
     *["np.roll({}, (2, -1), (0, -1))", "np.zeros_like({})", "np.full_like({}, NUMBER)"],
     *["np.concatenate([{}[1:], {}[:1]])", "np.stack([{}, {}], -1)[..., 1]"],
     *["np.pad({}[1:], [(1, 0)] + [(0, 0)] * (a.ndim - 1))", "({} + ({} > 1).sum(0, where={} > 2))"],
-    *["np.broadcast_to({}[:1], a.shape)", "({} > 2).view('i1')", "{}.astype('i4').view('u4')"],
+    *["np.broadcast_to({}[:1], a.shape)", "({} > 2).view('i1')", "(({} > 1) - 2).view('u8')"],
     *["({}.T + {}.T).T", "np.where({}.T > 1, {}.T, 2).astype('f4').T"],
     "pc.absdiff(({} > 1).astype('u1') * 9, ({} < 3).astype('u1'))",
 ]
