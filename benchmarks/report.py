@@ -70,7 +70,8 @@ def losses(name: str, table: Table) -> str:
 
 def jobs() -> str:
     rows = results.rows("jobs")
-    means = f"The geometric mean is {mean(rows, 'ratio'):.1f} on one core, and {mean(rows, 'all_ratio'):.1f} on all."
+    one, every = mean(rows, "ratio"), mean(rows, "all_ratio")
+    means = f"The geometric mean is {one:.1f} on one core, and {every:.1f} on all."
     return f"{origin('jobs')} {means}\n\n{TABLES['jobs'].text(rows)}"
 
 
@@ -128,8 +129,9 @@ def headline() -> str:
     rows = results.rows("timings")
     usual = [row for row in rows if row["usual"]]
     machines = " and ".join(dict.fromkeys(run["machine"] for run in results.load("timings")))
+    whole_jobs = mean(results.rows("jobs"), "ratio")
     return (
-        f"Seven [whole vision jobs](examples/jobs) run {mean(results.rows('jobs'), 'ratio'):.1f} times"
+        f"Seven [whole vision jobs](examples/jobs) run {whole_jobs:.1f} times"
         " as fast as in OpenCV, Pillow and NumPy, on one core.\n"
         f"Over {len(usual)} benchmarks at usual sizes, it is {mean(usual, 'ratio'):.1f} times as"
         f" fast as the fastest peer on one core, and {mean(usual, 'all_ratio'):.1f} on all\n"

@@ -119,7 +119,7 @@ def arrays(bands: Any, plate: Any, board: Any) -> Any:
 
 
 def augment(batch: Any, size: int = 224, seed: Any = None) -> Any:
-    """`seed=None` draws new options at each call, as training does. Pass a seed to compare results."""
+    """Without a seed it draws new options at each call, as training does."""
     out = np.empty((len(batch), size, size, 3), np.uint8)
     draws = draw_augmentations(np.random.default_rng(seed), len(batch), batch.shape[1], size)
     for image, result, (m, gain, bias, sigma) in zip(batch, out, draws, strict=True):
