@@ -8,7 +8,7 @@ from skimage import data
 
 
 def _photo(height: Any, width: Any, name: str = "coffee", seed: int = 0) -> Any:
-    """A real photo at this size, with sensor-like noise so that it has detail at the pixel scale."""
+    """A real photo at this size, with a sensor's noise so that it has detail in every pixel."""
     big = cv2.resize(getattr(data, name)(), (width, height), interpolation=cv2.INTER_CUBIC)
     noise = np.random.default_rng(seed).integers(-4, 5, big.shape, np.int16)
     return np.clip(big + noise, 0, 255).astype(np.uint8)
