@@ -14,10 +14,13 @@ Result = TypeVar("Result")
 IMAGE_AXES = 3
 
 
-def batched(*images: str, **others: int) -> Callable[[Callable[P, Result]], Callable[P, Result]]:
+def batched(
+    *images: str, then: Callable[[Any], Any] = lambda result: result, **others: int
+) -> Callable[[Callable[P, Result]], Callable[P, Result]]:
     """Repeats a definition along the first axis of the named arguments that have an extra one.
 
     An image has three axes then, and `others` says how many an item of any other argument has.
+    `then` changes each image's result.
     """
     item_axes = dict.fromkeys(images, IMAGE_AXES) | others
 
@@ -39,9 +42,9 @@ def batched(*images: str, **others: int) -> Callable[[Callable[P, Result]], Call
                 raise ValueError(f"batches must have one length; {lengths}")
             bound = inspect.signature(definition).bind(*args, **options)
 
-            def for_one(*items: Tensor) -> Result:
+            def for_one(*items: Tensor) -> Any:
                 bound.arguments.update(zip(batches, items, strict=True))
-                return definition(*bound.args, **bound.kwargs)
+                return then(definition(*bound.args, **bound.kwargs))
 
             return for_each_item(for_one, list(batches.values()))
 

@@ -135,7 +135,7 @@ def test_planes_may_have_a_channel_axis():
 @pytest.mark.parametrize("target", ["gray", "bgra", "hsv", "lab", "nv12", "yuv444"])
 def test_a_batch_is_converted_image_by_image(target):
     batch = Draw(4, 6).array("uint8", (3, 4, 6, 3))
-    expected = [pc.color_convert(image, "rgb", target) for image in batch]
+    expected = [np.atleast_3d(pc.color_convert(image, "rgb", target)) for image in batch]
     assert_array_equal(pc.color_convert(batch, "rgb", target), expected, strict=True)
 
 
@@ -143,9 +143,9 @@ def test_a_batch_is_converted_image_by_image(target):
 def test_a_batch_comes_apart_and_together(count):
     batch = Draw(4, 6).array("uint8", (2, 4, 5, count))
     planes = [pc.channel_extract(batch, channel) for channel in range(count)]
-    assert_array_equal(planes, np.moveaxis(batch, 3, 0))
+    assert_array_equal(planes, np.moveaxis(batch, 3, 0)[..., None], strict=True)
     assert_array_equal(pc.channel_combine(planes), batch)
-    assert_array_equal(pc.channel_combine(np.stack(planes, 1)), batch)
+    assert_array_equal(pc.channel_combine(np.stack(planes, 1)[..., 0]), batch)
     assert_array_equal(pc.channel_combine([planes[0]] * 2), batch[..., [0, 0]])
 
 

@@ -5,6 +5,11 @@ from numpy.testing import assert_array_equal
 
 import pycompute as pc
 
+
+def _with_channels(image):
+    return image[..., None] if image.ndim == 2 else image
+
+
 SLANT = [[0.9, 0.1, 1], [-0.1, 1.1, 0], [1e-3, 0, 1]]
 CALLS = {
     **{
@@ -49,7 +54,8 @@ CALLS = {
     "warp_perspective": (lambda x: pc.warp_perspective(x, SLANT, (9, 11)), 3),
     "remap": (lambda x: pc.remap(x, [[0.5, 3]], [[2, 1.25]]), 3),
     "color_convert": (lambda x: pc.color_convert(x, "rgb", "hsv"), 3),
-    "channel_extract": (lambda x: pc.channel_extract(x, 1), 3),
+    "channel_extract": (lambda x: _with_channels(pc.channel_extract(x, 1)), 3),
+    "gray, blurred": (lambda x: _with_channels(pc.box_blur(pc.color_convert(x, "rgb", "gray"))), 3),
 }
 
 

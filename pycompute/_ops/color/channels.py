@@ -9,7 +9,7 @@ from pycompute._graph.operation import operation
 from pycompute._graph.tensors import U8, Input, Output, Shape, Tensor, as_tensor
 from pycompute._ops.batches import batched
 from pycompute._ops.color.conversion import Picture, conversion_node
-from pycompute._ops.color.extraction import extract, extract_yuv
+from pycompute._ops.color.extraction import extract, extract_yuv, interleaved, with_channel_axis
 from pycompute._ops.color.formats import (
     FORMATS,
     ColorFormat,
@@ -19,7 +19,7 @@ from pycompute._ops.color.formats import (
     as_source,
     separated,
 )
-from pycompute._ops.color.planes import MAX_PLANES, Frame, layers, one_plane, plane, planes_node
+from pycompute._ops.color.planes import MAX_PLANES, Frame, layers, one_plane, plane
 from pycompute._ops.images import Image, as_image
 from pycompute._ops.nn.copies import MAX_INPUTS
 from pycompute._pycompute import DTYPES, as_integer, for_each_item
@@ -48,7 +48,7 @@ def _as_channel(value: object, count: int, names: Sequence[str] = ()) -> int:
 
 
 @operation
-@batched("src")
+@batched("src", then=with_channel_axis)
 def channel_extract(
     src: Input | Sequence[Input],
     channel: int | str,
@@ -116,18 +116,12 @@ def _stacked(parts: Sequence[Tensor]) -> Tensor:
     )[0]
 
 
-def _interleaved(tensors: Sequence[Tensor], frame: Frame) -> Tensor:
-    count = len(frame.planes)
-    target = one_plane((*frame.size, count), tensors[0].dtype.itemsize)
-    return planes_node("channel_combine", tensors, frame, target, channels=count, channel=0)[0]
-
-
 def _combine_planes(*tensors: Tensor) -> Tensor:
     if len(tensors) > MAX_PLANES:
         return _stacked(tensors)
     (height, width, *_), itemsize = tensors[0].shape, tensors[0].dtype.itemsize
     each = [plane(2 * itemsize, operand=index) for index in range(len(tensors))]
-    return _interleaved(tensors, Frame((height, width), [t.shape for t in tensors], each))
+    return interleaved(tensors, Frame((height, width), [t.shape for t in tensors], each))
 
 
 def _combine_layers(planes: object) -> Tensor:
@@ -136,7 +130,7 @@ def _combine_layers(planes: object) -> Tensor:
         raise ValueError(f"planes must be arrays of shape (H, W); got one of shape {stack.shape}")
     count, height, width = stack.shape
     if count <= MAX_PLANES:
-        return _interleaved([stack], layers(count, (height, width), stack.dtype.itemsize))
+        return interleaved([stack], layers(count, (height, width), stack.dtype.itemsize))
     reads, writes = [local(Read(stack), (None, 0, 1))], [Write((height, width, count), stack.dtype)]
     return node("permute", reads, writes, cost=_cost(stack), cuts=(1, 1), axes=(1, 2, 0))[0]
 

@@ -13,7 +13,7 @@ from pycompute._graph.nodes import Attribute
 from pycompute._graph.operation import operation, public
 from pycompute._graph.tensors import U8, DType, Input, Output, Tensor, list_dtypes
 from pycompute._ops.batches import batched
-from pycompute._ops.color.extraction import extract_yuv
+from pycompute._ops.color.extraction import extract_yuv, with_channel_axis
 from pycompute._ops.color.formats import (
     FORMATS,
     ColorFormat,
@@ -189,7 +189,7 @@ def _converted(
 
 
 @operation
-@batched("src")
+@batched("src", then=with_channel_axis)
 def color_convert(
     src: Input | Sequence[Input],
     source: ColorFormat | str,

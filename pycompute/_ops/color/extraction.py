@@ -1,6 +1,7 @@
-"""Taking one channel out of a plane."""
+"""Taking one channel out of a plane, and putting planes together."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from pycompute._graph.tensors import Tensor
 from pycompute._ops.color.formats import Arrangement, Format
@@ -13,6 +14,19 @@ def extract(tensor: Tensor, frame: Frame, channels: int, channel: int) -> Tensor
     return planes_node(
         "channel_extract", [tensor], frame, target, channels=channels, channel=channel
     )[0]
+
+
+def interleaved(tensors: Sequence[Tensor], frame: Frame) -> Tensor:
+    count = len(frame.planes)
+    target = one_plane((*frame.size, count), tensors[0].dtype.itemsize)
+    return planes_node("channel_combine", tensors, frame, target, channels=count, channel=0)[0]
+
+
+def with_channel_axis(result: Any) -> Any:
+    """A batch of planes needs one, or the next operation would take it for one image."""
+    if type(result) is not Tensor or result.ndim != 2:
+        return result
+    return interleaved([result], one_plane(result.shape, result.dtype.itemsize))
 
 
 def extract_yuv(tensors: Sequence[Tensor], frame: Frame, format: Format, index: int) -> Tensor:
