@@ -20,14 +20,17 @@ SOURCES = CMakeLists.txt $(shell find cmake csrc pycompute/_native -type f)
 demo: install $(VENV)/group-$(if $(filter $(EXAMPLE),$(LIGHT_EXAMPLES)),demo,examples)
 	$(BIN)/python examples/$(EXAMPLE).py $(if $(IMAGE),"$(IMAGE)")
 
+# PoCL builds twice as fast if it does not optimise. `test-device` and CI's small device let it.
+test test-device-paths: export POCL_EXTRA_BUILD_FLAGS = -cl-opt-disable
+
 test: install $(VENV)/group-test
 	$(BIN)/python -m pytest -n auto $(ARGS)
 
 # Fails unless real runs take every branch of the launchers. The files left out test the runtime, some
-# with mock devices. PoCL builds twice as fast if it does not optimise.
+# with mock devices.
 RUNTIME_TESTS = arrays capabilities contract examples kernel order released_store tuner
 test-device-paths: install $(VENV)/group-test
-	PYCOMPUTE_TEST_DEVICE_CALLS=paths POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable COVERAGE_FILE=$(VENV)/coverage \
+	PYCOMPUTE_TEST_DEVICE_CALLS=paths COVERAGE_FILE=$(VENV)/coverage \
 	  $(BIN)/python -m pytest -n auto tests/opencl $(RUNTIME_TESTS:%=--ignore=tests/opencl/test_%.py) \
 	  --cov=pycompute/_backends/opencl/families --cov-branch --cov-report=term-missing:skip-covered \
 	  --cov-fail-under=100 $(ARGS)

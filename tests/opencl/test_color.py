@@ -78,3 +78,9 @@ def test_hsv_lab_and_wide_types(source, target, dtype):
     call.check(result, call(color_convert))
     if result.dtype.kind == "u":
         assert_identical(result, call(pc.color_convert))
+
+
+def test_wide_yuv_in_separate_planes():
+    planes = tuple(np.random.default_rng(0).integers(0, 2**16, (3, 5, 37), np.uint16))
+    ours = on_device(pc.color_convert)(planes, "yuv444", "rgb")
+    np.testing.assert_array_equal(ours, pc.color_convert(planes, "yuv444", "rgb"), strict=True)

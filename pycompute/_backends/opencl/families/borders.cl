@@ -11,7 +11,7 @@ INLINE long border_index(long index, long length, int border) {
   if (border == WRAP)
     return index < 0 ? length - 1 - ~index % length : index % length;
   const long repeats_edge = border == REFLECT, period = 2 * (length - 1 + repeats_edge);
-  index = index < 0 ? -index - repeats_edge : index;
+  index = abs(index) - (index < 0) * repeats_edge; // Oclgrind lacks what a choice would become
   if (index >= period)
     index %= period;
   return index < length ? index : period - repeats_edge - index;
