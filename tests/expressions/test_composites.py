@@ -46,7 +46,7 @@ FUNCTIONS = [
     lambda x: np.linalg.norm(x, axis=1),
     lambda x: np.linalg.norm(x.astype("i1"), "fro", keepdims=True),
     lambda x: np.linalg.norm(x, 1, 0) + np.linalg.norm(x, np.inf, 0),
-    lambda x: x.astype("u8") * 0x9E3779B97F4A7C15 ^ (2**64 - 1),
+    lambda x: x.astype("i8").astype("u8") * 0x9E3779B97F4A7C15 ^ (2**64 - 1),
     lambda x: np.where(x > 0, x.astype("i8") + (2**62 + 1), -(2**63)),
     lambda x: x * (2**70 + 1),
     lambda x: np.concatenate([x, x.T[:2].T], axis=None, dtype="f2"),

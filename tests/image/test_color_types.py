@@ -1,6 +1,7 @@
 """HSV and Lab, pixel types other than uint8, odd sides, many channels, and batches."""
 
 import itertools
+import platform
 
 import cv2
 import numpy as np
@@ -28,7 +29,13 @@ def test_hsv_has_opencvs_bytes(isa):
     """Each quotient has a divisor from 1 to 255, and each is met."""
     value, least = np.indices((256, 256), np.uint8)
     rgb = np.dstack([value, least, Draw(256, 256).array("uint8")])[:, :: 8 if EMULATED else 1]
-    assert_array_equal(pc.color_convert(rgb, "rgb", "hsv"), cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV))
+    ours, theirs = pc.color_convert(rgb, "rgb", "hsv"), cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV)
+    assert_array_equal(ours[..., ::2], theirs[..., ::2])
+    # OpenCV's saturation is another on Arm, so this spells out what it is on x86.
+    top, spread = rgb.max(2).astype(int), np.ptp(rgb, axis=2)
+    reciprocal = np.rint((255 << 12) / top.clip(1)).astype(int)
+    assert_array_equal(ours[..., 1], spread * reciprocal + 2048 >> 12)
+    assert_allclose(ours.astype(int), theirs, rtol=0, atol=platform.machine() != "x86_64")
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,10 @@ from scipy import ndimage
 import pycompute as pc
 from cases import Draw, geometry
 from cases.geometry import BORDERS, OTHER_FORMS, REPEATING, bordered
-from examples.photos import read_photo
 from support.arrays import assert_identical, beside_guard_page
+from support.photo import photo
 
-PHOTO = read_photo()[:120, :160].copy()
+PHOTO = photo(3)[:120, :160].copy()
 QUAD = np.float32([[22, 11], [148, 26], [140, 110], [9, 98]])
 PAGE = np.float32([[0, 0], [99, 0], [99, 139], [0, 139]])
 SLANT = cv2.getPerspectiveTransform(QUAD, PAGE + 20)
@@ -170,7 +170,7 @@ def test_padding_between_other_steps_reads_the_rows_that_it_needs(border):
     def chain(src):
         return pc.add(pc.pad(pc.add(src, 1), (50, 2, 40, 3), border=border), 1)
 
-    assert_array_equal(pc.pipeline(chain)(read_photo()), chain(read_photo()))
+    assert_array_equal(pc.pipeline(chain)(photo(3)), chain(photo(3)))
 
 
 @pytest.mark.parametrize("dtype", ["int32", "uint8", "float32", "float64"])
