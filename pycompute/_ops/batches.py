@@ -15,28 +15,29 @@ IMAGE_AXES = 3
 
 
 def batched(
-    *images: str, then: Callable[[Any], Any] = lambda result: result, **others: int
+    image: str, *, then: Callable[[Any], Any] = lambda result: result, **others: int
 ) -> Callable[[Callable[P, Result]], Callable[P, Result]]:
-    """Repeats a definition along the first axis of the named arguments that have an extra one.
+    """Repeats a definition for each image, if its first parameter, `image`, is a batch.
 
-    An image has three axes then, and `others` says how many an item of any other argument has.
-    `then` changes each image's result.
+    `others` names arguments that may then be batches too, and the axes of their items. `then`
+    changes each image's result.
     """
-    item_axes = dict.fromkeys(images, IMAGE_AXES) | others
+    item_axes = {image: IMAGE_AXES, **others}
 
     def decorate(definition: Callable[P, Result]) -> Callable[P, Result]:
         parameters = definition.__code__.co_varnames[: definition.__code__.co_argcount]
 
         @functools.wraps(definition)
         def define(*args: Any, **options: Any) -> Any:
+            first = args[0] if args else options.get(image)
+            if type(first) is not Tensor or first.ndim != IMAGE_AXES + 1:
+                return definition(*args, **options)
             given = dict(zip(parameters, args, strict=False)) | options
             batches = {
                 name: value
                 for name, axes in item_axes.items()
                 if type(value := given.get(name)) is Tensor and value.ndim == axes + 1
             }
-            if batches.keys().isdisjoint(images):
-                return definition(*args, **options)
             if len({len(batch) for batch in batches.values()}) > 1:
                 lengths = ", ".join(f"{name} has {len(batch)}" for name, batch in batches.items())
                 raise ValueError(f"batches must have one length; {lengths}")
