@@ -151,3 +151,8 @@ def test_grids_of_every_small_width_stay_inside_their_vectors(dtype):
         m = grid(width, 4).astype(dtype)
         use_in_every_way(pc.SparseMatrix.from_scipy(m))
         use_in_every_way(pc.SparseMatrix.from_scipy(m, pc.MatrixDescriptor("triangular")))
+
+
+def test_one_large_integer_for_a_vector_is_refused_without_a_warning():
+    with pytest.raises(ValueError, match="would round"):
+        pc.SparseMatrix([1.0], [0], [0, 1], (1, 1)) @ np.array(2**62 + 1)

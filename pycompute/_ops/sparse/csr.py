@@ -103,7 +103,7 @@ def check_exact(name: str, array: Array, dtype: DType) -> None:
     if max(int(array.max()), -int(array.min())) <= 2**bits:
         return
     sizes = np.abs(array if array.dtype.kind == "u" else array.astype(I64)).astype(U64)
-    lowest_bits = np.maximum(sizes & -sizes, 1)
+    lowest_bits = np.maximum(sizes & np.negative(sizes), 1)
     rounded = sizes // lowest_bits >= 2**bits
     if rounded.any():
         raise ValueError(
