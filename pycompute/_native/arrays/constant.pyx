@@ -104,7 +104,7 @@ def constant(array):
     return array if type(array) is Constant else Constant(array)
 
 
-cdef Constant own_constant(array):
+cpdef Constant own_constant(array):
     """Without a copy, of an array that nothing else has."""
     cdef Constant made = Constant.__new__(Constant)
     made.array = array

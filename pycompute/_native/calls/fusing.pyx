@@ -58,6 +58,8 @@ cdef Recording fuser_of(tuple operands, bint skips_broadcasts=False):
             operand = traced.as_operand()
         elif type(value) in REAL_SCALARS:
             continue
+        elif type(value) is Constant:
+            operand = operand_for(value)
         elif type(value) is ndarray and array_fields_known or is_device_array(value):
             operand = operand_for(value)
         else:

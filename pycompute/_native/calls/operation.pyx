@@ -13,6 +13,8 @@ cdef class OperationBase:
     """What can be called, validated and configured. A subclass adds the `_` methods."""
 
     cdef readonly object _function
+    cdef public bint _runs_whole  # it is never configured, so no window cuts it
+    cdef public bint _is_inexact  # a pipeline whose layers may be merged
     cdef long long serial
     cdef tuple known_names, settings
     cdef frozenset known_parameters
@@ -24,6 +26,7 @@ cdef class OperationBase:
         operations_made += 1
         self._function = function
         self.serial = operations_made if unbound is None else unbound.serial
+        self._is_inexact = unbound is not None and unbound._is_inexact
 
     def __dealloc__(self):
         free(self.last_key.data)

@@ -2,6 +2,7 @@
 
 cdef enum:
     MOST_PIECE_STEPS = 64  # a longer piece saves no more, and takes longer to lower
+    MOST_INEXACT_STEPS = 4096  # the end of a piece may cut a layer that could be merged
     LARGEST_SNAPSHOT = 4096  # bytes of a plain array that cost less to copy than to read at once
 
 cdef long long pieces = 0
@@ -296,7 +297,8 @@ cdef class Recording:
             self.lines.append(user_place()[0])
         self.steps, self.on_device = self.steps + 1, template.on_device
         cdef list results = [self.awaiting(operand) for operand in template.blanks()]
-        self.is_due |= self.runs and (not can_wait or self.steps >= MOST_PIECE_STEPS)
+        cdef int most_steps = MOST_INEXACT_STEPS if self.origin.is_inexact else MOST_PIECE_STEPS
+        self.is_due |= self.runs and (not can_wait or self.steps >= most_steps)
         if not self.runs or template.on_device:
             link_totals(template, call, results)
         elif template.lists is not None:
@@ -391,7 +393,7 @@ cdef class Recording:
         cdef Call call = self.call
         cdef Py_ssize_t given_numbers = call.registers.used
         call.inputs = call.count
-        if any_on_device(call) or not self.runs:
+        if any_on_device(call) or not self.runs or self.origin.is_inexact:
             self.remark(self.origin.operation)
         cdef Program program = self.program(False)
         for target in targets:
@@ -407,7 +409,7 @@ cdef class Recording:
         return program
 
     cdef int remark(self, OperationBase operation) except -1:
-        """Sets the program apart: for an operation that is tuned or configured, or as staged."""
+        """Sets the program apart: for a tuned, configured or inexact operation, or as staged."""
         append_word(&self.call.key, REMARK_ENTRY | 8 << 8)
         return append_word(&self.call.key, 0 if operation is None else operation.serial)
 

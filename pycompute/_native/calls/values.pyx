@@ -14,6 +14,25 @@ def values_of(value):
     return (<Traced>value).settled() if type(value) is Traced else value
 
 
+def device_array_near(value):
+    """A device array in the same context as the value, or None if that is on the host."""
+    if type(value) is Constant:
+        value = (<Constant>value).array
+    if type(value) is not Traced:
+        return value if is_device_array(value) else None
+    cdef Traced traced = value
+    if not traced.as_operand().on_device:
+        return None
+    if traced.root().array is not None:
+        return traced.root().array
+    return leading_array(traced.recording.call.listed())
+
+
+def is_recording():
+    """Whether a pipeline's function is running, for a call or not."""
+    return context != NULL and type(<object>context) is Recording
+
+
 def step_now(str name, *args, **options):
     """Runs a step on computed arrays, while those that are recorded go on waiting to be fused.
 

@@ -1,6 +1,7 @@
 # The nodes of one or more steps, and the rewrites that all back ends share.
 
 cdef list rewrite_rules = [], graph_rules = []
+cdef object layer_merger = None
 
 
 def rewrite(*primitives):
@@ -23,6 +24,13 @@ def rewrite_graph(primitive):
         graph_rules.append((primitive, rule))
         return rule
     return register
+
+
+def merges_layers(function):
+    """Register the function from nodes and outputs to others, for pipelines that are not exact."""
+    global layer_merger
+    layer_merger = function
+    return function
 
 
 @cython.final
@@ -66,14 +74,49 @@ cdef class Graph:
             for read in node.reads:
                 tensor = twins.get(read.tensor)
                 if tensor is None:
-                    tensor = twins[read.tensor] = read.tensor.like()
-                    tensor.numbers = moved(read.tensor.numbers, self.formula, first, registers)
+                    tensor = self.new_twin(read.tensor, twins, first, registers)
                 copy.reads.append(read.of(tensor))
             copy.outputs = tuple([tensor.like() for tensor in node.outputs])
             for index in range(len(node.outputs)):
                 twins[node.outputs[index]] = copy.outputs[index]
             self.nodes.append(copy)
         return [twins[tensor] for tensor in template.outputs]
+
+    cdef Tensor new_twin(self, Tensor tensor, dict twins, int first, const double *registers):
+        """Of a literal, or of a view that the definition took."""
+        cdef Tensor twin, base
+        if tensor.base is None:
+            twin = tensor.like()
+            twin.numbers = moved(tensor.numbers, self.formula, first, registers)
+        else:
+            base = twins.get(tensor.base)
+            if base is None:
+                base = self.new_twin(tensor.base, twins, first, registers)
+            if tensor.base.base is not None or base.base is None:
+                twin = view_tensor(base, tensor.view)
+            elif not tensor.view.cut.reshapes and not base.view.cut.reshapes:
+                twin = view_tensor(base.base, view_through(tensor.view, base.view))
+            else:  # the definition counted on dense memory, and the caller gave a view
+                self.nodes.append(dense_copy_node(base))
+                base = twins[tensor.base] = (<Node>self.nodes[len(self.nodes) - 1]).first()
+                twin = view_tensor(base, tensor.view)
+        twins[tensor] = twin
+        return twin
+
+    cdef int merge_layers(self, bint on_device) except -1:
+        """The arrays that a rule brings become literals, since no caller supplies them."""
+        cdef Read read
+        cdef Tensor root, literal
+        cdef set given = set(self.inputs)
+        self.nodes, self.outputs = layer_merger(self.nodes, self.outputs, on_device)
+        for node in self.nodes:
+            for read in (<Node>node).reads:
+                root = read.tensor.root()
+                if root.captured and root not in given:
+                    literal = Tensor(root.shape, root.dtype, root.name)
+                    literal.numbers = tuple(np.asarray(root.source).ravel().tolist())
+                    read.tensor = with_root(read.tensor, literal)
+        return self.link()
 
     cdef int link(self) except -1:
         """Drops dead nodes, and tells each tensor its producer and readers."""
@@ -186,7 +229,7 @@ cdef class Graph:
         self.nodes = nodes
         return self.link() if copies else 0
 
-    cdef int separate_outputs(self, bint staged) except -1:
+    cdef int separate_outputs(self, bint staged, bint runs_whole) except -1:
         """Copies each output that a node cannot write straight into the caller's array.
 
         Those are inputs, views, repeats and, where a run may write only a window, results that
@@ -196,7 +239,7 @@ cdef class Graph:
         cdef Node copy
         cdef list separate = []
         cdef int count = len(self.nodes)
-        cdef bint windowed = shared_axes(self.nodes, self.outputs) >= 0
+        cdef bint windowed = not runs_whole and shared_axes(self.nodes, self.outputs) >= 0
         for index in range(len(self.outputs) if staged else 0):
             if (<Tensor>self.outputs[index]).producer is None:
                 copy = dense_copy_node(self.outputs[index])

@@ -70,7 +70,7 @@ cdef class Tensor:
         copy.constant, copy.on_device, copy.captured = self.constant, self.on_device, self.captured
         return copy
 
-    cdef inline Tensor root(self):
+    cpdef Tensor root(self):
         cdef Tensor tensor = self
         while tensor.base is not None:
             tensor = tensor.base

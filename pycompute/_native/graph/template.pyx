@@ -55,7 +55,7 @@ cdef class Template(Variant):
         self.captured, self.own_operands = [], []
         for node in self.nodes:
             for read in (<Node>node).reads:
-                tensor = (<Read>read).tensor
+                tensor = (<Read>read).tensor.root()
                 if tensor.captured and tensor not in self.captured:
                     self.has_captured = True
                     self.captured.append(tensor)
@@ -122,6 +122,22 @@ cdef class Template(Variant):
 cdef Template current_template():
     assert context and type(<object>context) is Template, "only a definition can add a node"
     return <Template>context
+
+
+def collect_nodes(function, *args):
+    """Call a part of a definition. Returns its result and its nodes, which join no template."""
+    global context
+    cdef Template template = Template.__new__(Template)
+    cdef void *outer = context
+    context = <void *>template
+    try:
+        return function(*args), template.nodes
+    finally:
+        context = outer
+
+
+def add_nodes(list nodes not None):
+    current_template().nodes.extend(nodes)
 
 
 cdef bint is_on_device(list tensors) except -1:

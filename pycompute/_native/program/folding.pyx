@@ -51,7 +51,7 @@ cdef bint is_foldable(Node node) except -1:
     cdef Tensor tensor
     cdef bint has_owner = False
     for read in node.reads:
-        tensor = (<Read>read).tensor
+        tensor = (<Read>read).tensor.root()
         if not tensor.constant and tensor.numbers is None:
             return False
         has_owner |= tensor.constant and not tensor.captured
@@ -92,20 +92,21 @@ cdef Fold make_fold(Node node, Formula formula, Origin origin):
     cdef Fold fold = Fold.__new__(Fold)
     cdef Graph alone = Graph(formula)
     cdef Read read
-    cdef Tensor copy
+    cdef Tensor root, copy
     cdef list reads = [], described = []
     fold.inputs, fold.outputs, fold.registers = [], list(node.outputs), []
     for read in node.reads:
-        copy = read.tensor.like()
-        copy.numbers, copy.constant = read.tensor.numbers, read.tensor.constant and copy.captured
-        if read.tensor.constant:
-            fold.inputs.append(read.tensor)
+        root = read.tensor.root()
+        copy = root.like()
+        copy.numbers, copy.constant = root.numbers, root.constant and copy.captured
+        if root.constant:
+            fold.inputs.append(root)
             alone.inputs.append(copy)
-        reads.append(read.of(copy))
+        reads.append(read.of(with_root(read.tensor, copy)))
         # A definition's own array that is no literal is told apart by the template that brought it.
         is_unnamed = copy.captured and copy.numbers is None
         own = formula if is_unnamed else signature_of(copy.numbers, fold.registers)
-        described.append((copy.shape, copy.dtype, own))
+        described.append((copy.shape, copy.dtype, own, signature_of_views(read.tensor)))
     cdef Node twin = new_node(node.primitive, reads, [], node.cost, node.cuts)
     twin.batched_reads = node.batched_reads
     twin.dtype, twin.forks, twin.attributes = node.dtype, node.forks, node.attributes.copy()

@@ -9,6 +9,7 @@ cdef class Origin:
     cdef readonly object operation, args
     cdef dict given_options
     cdef bint is_called  # so no Kernel will be bound to the program
+    cdef bint runs_whole, is_inexact  # as its operation says
     cdef readonly Formula formula  # of its template; a pipeline has none
 
     @property
@@ -16,9 +17,10 @@ cdef class Origin:
         return without_out(self.given_options)
 
 
-cdef Origin origin_of(operation, tuple args, dict options, int isa):
+cdef Origin origin_of(OperationBase operation, tuple args, dict options, int isa):
     cdef Origin origin = Origin.__new__(Origin)
     origin.operation, origin.args, origin.given_options, origin.isa = operation, args, options, isa
+    origin.runs_whole, origin.is_inexact = operation._runs_whole, operation._is_inexact
     return origin
 
 
@@ -134,6 +136,7 @@ cdef class Program(Variant):
             for read in node.reads:
                 tensor = (<Read>read).tensor
                 note_layout(tensor, (<Read>read).layout, views)
+                tensor = tensor.root()
                 if tensor.numbers is not None and not tensor.captured and tensor not in literals:
                     literals.append(tensor)
             for tensor in node.outputs:
@@ -237,6 +240,8 @@ cdef Program lower(Graph graph, Origin origin, bint staged):
         graph.link()
         if len(graph.nodes) > 1:
             graph.drop_repeats()
+            if origin.is_inexact:
+                graph.merge_layers(not on_host)
             program.folds = split_folds(graph, origin)
             graph.copies_to_views()
             graph.apply_rules()
@@ -244,7 +249,7 @@ cdef Program lower(Graph graph, Origin origin, bint staged):
             fit_to_cpu(node)
         if graph.has_views:
             graph.copy_unfit_views()
-        graph.separate_outputs(staged)
+        graph.separate_outputs(staged, origin.runs_whole)
         stages = make_stages(graph.nodes, on_host)
         for stage in stages:
             write_in_place(stage, not origin.is_called)
@@ -252,7 +257,7 @@ cdef Program lower(Graph graph, Origin origin, bint staged):
         program.number_slots(graph)
     finally:
         graph.unlink()
-    cdef int shared = shared_axes(graph.nodes, graph.outputs)
+    cdef int shared = -1 if origin.runs_whole else shared_axes(graph.nodes, graph.outputs)
     program.outputs, program.parallelisable = graph.outputs, shared >= 0
     program.c.shared_axes = max(shared, 0)
     program.fill_slots(on_host)
