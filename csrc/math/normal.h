@@ -27,6 +27,11 @@ PC_INLINE reals gelu_slope_anywhere(reals x) {
   return multiply_add(finite * 0.398942280f, bell_of(x), choose((words)(x < 0), tail, 1 - tail));
 }
 
+// The approximation (1 + tanh(u)) / 2 of the distribution is the sigmoid of 2u, which this gives.
+PC_INLINE reals normal_logit(reals x) {
+  return x * multiply_add(x * x, all(0.0713548163f), all(1.59576912f));
+}
+
 #if VECTOR_BYTES == 64
 // Above the tables' range the tail is too small to matter. Below it the tail is the whole result,
 // so those lanes use the general formula.

@@ -32,6 +32,9 @@ PC_INLINE vf32 activated(activation_kind kind, vf32 x, vf32 a, vf32 b) {
     return F32_MATH(gelu_of, x);
   case SILU: // here and below, a bound keeps an infinity from meeting a zero
     return f32_mul(at_least(x, f32_splat(-128)), F32_MATH(expit_of, x));
+  case GELU_TANH:
+    x = at_least(x, f32_splat(-16));
+    return f32_mul(x, F32_MATH(expit_of, F32_MATH(normal_logit, x)));
   case HARD_SIGMOID:
     return between(f32_fma(a, x, b), 0, 1);
   case HARD_SWISH:

@@ -23,6 +23,7 @@ typedef enum {
   SQUARE,
   SQRT,
   LINEAR,
+  GELU_TANH,
 } activation_kind;
 
 #define ACTIVATION_MEMBERS                                                                         \

@@ -7,4 +7,5 @@
   X(TANH)                                                                                          \
   X(SOFTPLUS)                                                                                      \
   X(SOFTSIGN)                                                                                      \
-  X(ELU) X(GELU) X(SILU) X(HARD_SIGMOID) X(HARD_SWISH) X(ABS) X(SQUARE) X(SQRT) X(LINEAR)
+  X(ELU)                                                                                           \
+  X(GELU) X(SILU) X(HARD_SIGMOID) X(HARD_SWISH) X(ABS) X(SQUARE) X(SQRT) X(LINEAR) X(GELU_TANH)

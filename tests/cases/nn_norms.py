@@ -22,6 +22,10 @@ def normal_below(x):
     return np.vectorize(math.erfc, otypes=[float])(-x / math.sqrt(2)) / 2
 
 
+def normal_logit(x):
+    return math.sqrt(8 / math.pi) * (x + 0.044715 * x**3)
+
+
 # Each function of (x, a, b), its derivative, and the defaults of a and b.
 FUNCTIONS = {
     "relu": (lambda x: np.maximum(x, 0), lambda x: x > 0, ()),
@@ -48,6 +52,14 @@ FUNCTIONS = {
     "gelu": (
         lambda x: x * normal_below(x),
         lambda x: normal_below(x) + x * np.exp(-x * x / 2) / math.sqrt(math.tau),
+        (),
+    ),
+    "gelu_tanh": (
+        lambda x: x * sigmoid(normal_logit(x)),
+        lambda x: (
+            sigmoid(normal_logit(x))
+            * (1 + sigmoid(-normal_logit(x)) * math.sqrt(8 / math.pi) * (x + 3 * 0.044715 * x**3))
+        ),
         (),
     ),
     "silu": (lambda x: x * sigmoid(x), lambda x: sigmoid(x) * (1 + x * sigmoid(-x)), ()),

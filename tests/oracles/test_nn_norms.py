@@ -13,6 +13,7 @@ FUNCTIONS = {
         for name in ("relu", "relu6", "leaky_relu", "softplus", "softsign", "elu", "gelu", "silu")
     },
     **{name: getattr(torch, name) for name in ("sigmoid", "tanh", "abs", "square", "sqrt")},
+    "gelu_tanh": lambda x: functional.gelu(x, approximate="tanh"),
     "hard_swish": functional.hardswish,
     pc.Activation("hard_sigmoid", 1 / 6): functional.hardsigmoid,
     pc.Activation("clip", -1, 2): lambda x: x.clamp(-1, 2),

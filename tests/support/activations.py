@@ -23,6 +23,7 @@ def check_the_bound(activation, name, slack=1):
     x = x[abs(x) < 1e19] if name == "square" else x
     got, wanted = activation(x, name), reference.activation(x, name)
     units = 4 + (4 + np.clip(x, -16, 0) ** 2 / 2 if name == "gelu" else 0)
+    units += 2 * abs(reference.normal_logit(np.clip(x, -16, 0))) if name == "gelu_tanh" else 0
     bound = slack * units * UNIT * abs(wanted) + (UNIT if name == "hard_sigmoid" else 1e-42)
     assert np.array_equal(np.isnan(got), np.isnan(wanted))
     assert not (abs(got - wanted) > bound).any()

@@ -36,6 +36,10 @@ PC_INLINE vf32 slope_of(activation_kind kind, vf32 x, vf32 a, vf32 b) {
     return F32_MATH(gelu_slope, x);
   case SILU:
     return f32_fma(finite, sigmoid_slope(x), F32_MATH(expit_of, x));
+  case GELU_TANH:
+    x = F32_MATH(normal_logit, finite);
+    return f32_fma(f32_fma(finite, f32_splat(-2 * 1.59576912f), f32_times(x, 3)), sigmoid_slope(x),
+                   F32_MATH(expit_of, x));
   case HARD_SIGMOID:
     return f32_where(is_inside(f32_fma(a, x, b), zero, one), a);
   case HARD_SWISH:

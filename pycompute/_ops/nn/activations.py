@@ -44,9 +44,9 @@ def activation(x: Input, function: Activation | str, *, out: Output = None) -> T
     """An activation function of each element of a float32 array. `out` may be `x`.
 
     `function` is an `Activation`, or the name of one: `relu`, `relu6`, `leaky_relu`, `clip`,
-    `sigmoid`, `tanh`, `softplus`, `softsign`, `elu`, `gelu`, `silu`, `hard_sigmoid`, `hard_swish`,
-    `abs`, `square`, `sqrt` or `linear`. NaN stays NaN, and an infinity gives the function's limit.
-    The slopes of a PReLU lie along the last axis.
+    `sigmoid`, `tanh`, `softplus`, `softsign`, `elu`, `gelu`, `gelu_tanh`, `silu`, `hard_sigmoid`,
+    `hard_swish`, `abs`, `square`, `sqrt` or `linear`. NaN stays NaN, and an infinity gives the
+    function's limit. The slopes of a PReLU lie along the last axis.
     """
     source, attributes = as_floats("x", x), function_attributes(function)
     if slopes_of(function) is not None:

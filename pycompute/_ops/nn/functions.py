@@ -30,6 +30,7 @@ class Function(StrEnum):
     SQUARE = "square"
     SQRT = "sqrt"
     LINEAR = "linear"
+    GELU_TANH = "gelu_tanh"
 
 
 _DEFAULTS: dict[str, tuple[float, ...]] = {

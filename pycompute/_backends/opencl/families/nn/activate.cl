@@ -20,6 +20,7 @@ enum {
   SQUARE,
   SQRT,
   LINEAR,
+  GELU_TANH,
 };
 
 // NaN stays NaN.
@@ -44,6 +45,8 @@ INLINE float normal_below(float x) {
   const float tail = fma(fma(fit, t, 0.09862714f), t, 0.09979061f) * t * exp(-0.5f * x * x);
   return x < 0 ? tail : 1 - tail;
 }
+
+INLINE float normal_logit(float x) { return x * fma(x * x, 0.0713548163f, 1.59576912f); }
 
 INLINE float activate(float x, float a, float b) {
   switch (ACTIVATION) {
@@ -70,6 +73,8 @@ INLINE float activate(float x, float a, float b) {
     return fmax(x, -16.f) * normal_below(x);
   case SILU:
     return fmax(x, -128.f) * sigmoid(x);
+  case GELU_TANH:
+    return fmax(x, -16.f) * sigmoid(normal_logit(x));
   case HARD_SIGMOID:
     return between(fma(a, x, b), 0, 1);
   case HARD_SWISH:

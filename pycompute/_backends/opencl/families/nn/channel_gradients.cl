@@ -30,6 +30,10 @@ INLINE float slope_of(float x, float a, float b) {
     return fma(0.398942280f * finite, exp(-0.5f * x * x), normal_below(x));
   case SILU:
     return fma(finite, sigmoid_slope(x), sigmoid(x));
+  case GELU_TANH: {
+    const float near = between(x, -128, 128), logit = normal_logit(near);
+    return fma(fma(near, -2 * 1.59576912f, 3 * logit), sigmoid_slope(logit), sigmoid(logit));
+  }
   case HARD_SIGMOID:
     return fma(a, x, b) > 0 && fma(a, x, b) < 1 ? a : 0;
   case HARD_SWISH:
