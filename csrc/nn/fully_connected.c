@@ -6,6 +6,7 @@ enum { X, FILTERS, BIAS };
 
 typedef struct {
   dense_params dense;
+  int64_t has_bias, has_residual; // it never has the latter
   ACTIVATION_MEMBERS;
 } parameters;
 
@@ -90,6 +91,8 @@ static void pack(const pc_job *job, void *packed) { gemm_batch_pack(job, shapes_
 static const pc_field fields[] = {PC_FIELD(dense_params, batch_axes),
                                   PC_FIELD(dense_params, axes),
                                   PC_VARYING_FIELD(dense_params, alpha),
+                                  PC_FIELD(parameters, has_bias),
+                                  PC_FIELD(parameters, has_residual),
                                   ACTIVATION_FIELDS(parameters),
                                   {0}};
 

@@ -12,8 +12,8 @@ def summing(terms, *args, **options):
     return Call(*args, **options).within(8 * (terms + 4) * 2.0**-23)
 
 
-def fully_connected(x, weights, bias=None, *, alpha=1, activation=None):
-    y = alpha * (x.astype(np.float64) @ weights.swapaxes(-1, -2))
+def fully_connected(x, weights, bias=None, residual=0, *, alpha=1, activation=None):
+    y = alpha * (x.astype(np.float64) @ weights.swapaxes(-1, -2)) + residual
     if bias is not None:
         y = y + (bias[..., None, :] if x.ndim > 1 else bias)
     return y if activation is None else np.clip(y, 0, {"relu": None, "relu6": 6}[activation])
@@ -31,6 +31,14 @@ def layers(draw):
         cores = [(terms,), (outputs, terms), (outputs,)]
         arrays = [normal(draw, *batch, *core) for batch, core in zip(batches, cores, strict=False)]
         yield summing(terms, *arrays, **options).in_any_order()
+    for leading, has_bias, activation in [
+        ((2, 8 + rows), 1, "relu"),
+        ((16,), 0, None),
+        ((), 1, "relu"),
+    ]:
+        x, weights = normal(draw, *leading, terms), normal(draw, outputs, terms)
+        addends = normal(draw, outputs) if has_bias else None, normal(draw, *leading, outputs)
+        yield summing(terms, x, weights, *addends, alpha=2, activation=activation).in_any_order()
 
 
 def image_size(draw):

@@ -43,25 +43,3 @@ PC_INLINE void pack_panel(real *panel, matrix m, int64_t width) {
         to[i] = *element(m, k, j + i);
     }
 }
-
-// A partial panel is `last_width` wide.
-PC_FUNCTION(pack_panels, real *panels, matrix b, int64_t last_width) {
-  int64_t column = 0;
-  // Dense rows are read in order, a few at a time, which the prefetcher follows.
-  if (b.column_step == 1) {
-    column = b.columns / PANEL * PANEL;
-    for (int64_t k = 0; k < b.rows; k += 4)
-      for (int64_t j = 0; j < column; j += PANEL)
-        for (int64_t row = k; row < pc_min(k + 4, b.rows); row++) {
-          const real *from = b.data + row * b.row_step + j;
-          for (int v = 0; v < PANEL; v += LINE)
-            fetch(from, 4 * b.row_step + v);
-          for (int v = 0; v < PANEL; v += REAL_LANES)
-            REAL(store)(panels + j * b.rows + row * PANEL + v, REAL(load)(from + v));
-        }
-  }
-  for (; column < b.columns; column += PANEL)
-    pack_panel(panels + column * b.rows,
-               block_of(b, 0, column, b.rows, pc_min(PANEL, b.columns - column)),
-               column + PANEL <= b.columns ? PANEL : last_width);
-}

@@ -22,7 +22,6 @@ MANY_SYSTEMS = 64
 SMALL_SLOWDOWN = 3  # small matrices run far below the peak that a definition's cost assumes
 
 
-@lowers("fully_connected")
 def product(node: Node) -> None:
     """A batch is finished one matrix at a time, unless its matrices all share the second factor."""
     (result,), inner = node.outputs, node.reads[0].tensor.shape[-1]
@@ -32,6 +31,15 @@ def product(node: Node) -> None:
     if has_whole_rows or not meets_a_residual(result):
         apart = node.attributes["batch_axes"] if node.reads[1].tensor.ndim > 2 else 0
         offer_ending(node, math.prod(result.shape[apart:]))
+
+
+@lowers("fully_connected")
+def fully_connected(node: Node) -> None:
+    if node.attributes.get("shares_weights"):
+        node.kernel = "fully_connected_panels"
+        offer_ending(node, node.outputs[0].size)
+    else:
+        product(node)
 
 
 @lowers("gemm")

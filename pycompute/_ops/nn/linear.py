@@ -7,13 +7,18 @@ from typing import Generic, NamedTuple, TypeVar
 
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F32, Input, Output, Tensor, as_tensor
-from pycompute._ops.dense.common import Batched, batched_node
+from pycompute._ops.dense.common import Batched, batch_of, batched_node
 from pycompute._ops.dense.product import gemm
 from pycompute._ops.dense.reduction import reduce
+from pycompute._ops.elementwise.arithmetic import add
+from pycompute._ops.nn import activations
 from pycompute._ops.nn.activations import apply_slopes, fused_attributes
 from pycompute._ops.nn.common import as_float32, as_shaped
 from pycompute._ops.nn.copies import reshape
 from pycompute._ops.nn.functions import Activation
+from pycompute._ops.nn.panels import shared_layer
+
+LEAST_ROWS_FOR_PANELS = 16  # fewer do not repay the packing of plain weights
 
 Array = TypeVar("Array")
 
@@ -43,15 +48,17 @@ def fully_connected(
     x: Input,
     weights: Input,
     bias: Input | None = None,
+    residual: Input | None = None,
     *,
     alpha: float = 1,
     activation: Activation | str | None = None,
     out: Output = None,
 ) -> Tensor:
-    """activation(alpha·x@weightsᵀ + bias), in float32.
+    """activation(alpha·x@weightsᵀ + bias + residual), in float32.
 
     `x` is `(rows, in)` or `(in,)`, `weights` is `(out, in)` and `bias` is `(out,)`. Further leading
-    axes are a batch, and broadcast. `constant` weights are packed once.
+    axes are a batch, and broadcast. `residual` has the result's shape. `constant` weights are
+    packed once.
     """
     source, filters = _as_factors(x, weights)
     inputs, (outputs, terms) = [source, filters], filters.core
@@ -62,7 +69,19 @@ def fully_connected(
                 f"bias must have shape ({outputs},), one for each row of weights of shape"
                 f" {filters.tensor.shape}; got {inputs[-1].tensor.shape}"
             )
-    core = (*source.core[:-1], outputs)
+    core, scale = (*source.core[:-1], outputs), as_float32("alpha", alpha)
+    attributes = fused_attributes(activation)
+    if residual is not None:
+        added = as_shaped("residual", residual, batch_of(inputs) + core, "that of the result")
+        has_many_rows = math.prod(added.shape[:-1]) >= LEAST_ROWS_FOR_PANELS
+        if has_many_rows and not any(each.batch for each in inputs[1:]):
+            offsets = None if bias is None else inputs[-1].tensor
+            layer = shared_layer(
+                source.tensor, filters.tensor, outputs, offsets, added, alpha=scale, **attributes
+            )
+            return apply_slopes(layer, activation)
+        total: Tensor = add(fully_connected(x, weights, bias, alpha=alpha), added)
+        return total if activation is None else activations.activation(total, activation)
     (layer,) = batched_node(
         "fully_connected",
         inputs,
@@ -70,8 +89,10 @@ def fully_connected(
         flops=2 * math.prod(core) * terms,
         cuts_core=True,
         forks=True,
-        alpha=as_float32("alpha", alpha),
-        **fused_attributes(activation),
+        alpha=scale,
+        has_bias=bias is not None,
+        has_residual=False,
+        **attributes,
     )
     return apply_slopes(layer, activation)
 

@@ -14,20 +14,25 @@ def _as_row(vector: ArrayRef) -> ArrayRef:
 
 @launcher("fully_connected")
 def fully_connected(job: Job) -> None:
-    (x, weights, *biases), out, window = job.inputs, job.outputs[0], job.window
+    """The product adds the residual if there is one, and leaves the bias to the activation."""
+    (x, weights, *addends), out, window = job.inputs, job.outputs[0], job.window
     if x.ndim == 1:
         x, out, window = _as_row(x), _as_row(out), (*window[:-1], slice(None), window[-1])
-    bias = _as_row(biases[0]) if biases else None
+    if job.attributes["has_bias"]:
+        addends[0] = _as_row(addends[0])
+    addend, adds_bias = addends[-1] if addends else None, len(addends) > 1
     add_window_of_product(
-        job, x, weights.transposed(), bias, out, window, job.attributes["alpha"], 1
+        job, x, weights.transposed(), addend, out, window, job.attributes["alpha"], 1
     )
-    if not job.attributes["activation"] or not out[window].size:
+    if not (job.attributes["activation"] or adds_bias) or not out[window].size:
         return
-    for (part,) in in_few_axes([out[window]], out.ndim - 2, 1):
+    biases = addends[0].broadcast_to(out.shape) if adds_bias else out
+    for part, bias in in_few_axes([out[window], biases[window]], out.ndim - 2, 1):
+        sizes = [part.shape[2], part.shape[1], part.size]
         job.launch(
             "nn/activate_rows.cl",
             "activate_rows",
-            [part, part.shape[2], part.shape[1], part.size, *activation_numbers(job)],
+            [part, bias, int(adds_bias), *sizes, *activation_numbers(job)],
             (part.size,),
             (256,),
             any_group=True,

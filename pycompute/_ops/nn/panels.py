@@ -1,0 +1,104 @@
+"""Weights in panels, which the CPU multiplies where they lie, so that no other copy is needed."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pycompute._graph.nodes import (
+    NANOSECONDS_PER_BYTE,
+    Attribute,
+    Layout,
+    Read,
+    Write,
+    broadcast_read,
+    local,
+    node,
+    typed,
+)
+from pycompute._graph.operation import Operation
+from pycompute._graph.tensors import F32, Input, Output, Shape, Tensor, as_tensor
+from pycompute._ops.dense.common import NANOSECONDS_PER_FLOP_BYTE
+
+PANEL_WIDTH = 16  # as in csrc/nn/panels/panels.h
+NANOSECONDS_PER_STORED_BYTE = 0.5  # most of which is the first touch of new memory
+
+
+class Panels(NamedTuple):
+    """Float32 weights `(out, in)`, as `values` of shape `(ceil(out / 16), in, 16)`.
+
+    The weight [o, i] is at [o // 16, i, o % 16]. What the last panel lacks is 0.
+    """
+
+    values: Any
+    outputs: int
+
+
+def _shape_in_panels(shape: Shape) -> Shape:
+    return -(-shape[0] // PANEL_WIDTH), shape[1], PANEL_WIDTH
+
+
+@Operation
+def _store(weights: Input, *, out: Output = None) -> Tensor:
+    matrix = as_tensor("weights", weights, (F32,))
+    return node(
+        "panels",
+        [Read(matrix, layout=Layout.ANY)],
+        [Write(_shape_in_panels(matrix.shape), F32, Layout.DENSE)],
+        cost=matrix.nbytes * NANOSECONDS_PER_STORED_BYTE,
+        cuts=(1,),
+    )[0]
+
+
+def in_panels(weights: NDArray[np.float32]) -> Panels:
+    """From `(out, in)` with any strides. Each row of a panel is one cache line."""
+    shape = _shape_in_panels(weights.shape)
+    memory = np.empty(math.prod(shape) + PANEL_WIDTH, F32)
+    start = -memory.ctypes.data // F32.itemsize % PANEL_WIDTH
+    values = memory[start : start + math.prod(shape)].reshape(shape)
+    _store(weights, out=values)
+    return Panels(values, len(weights))
+
+
+def shared_layer(
+    x: Tensor,
+    weights: Tensor,
+    outputs: int,
+    bias: Tensor | None,
+    residual: Tensor | None,
+    **attributes: Attribute,
+) -> Tensor:
+    """A `fully_connected` node whose rows all share the weights and the bias. Nothing is checked.
+
+    The weights are `(out, in)`, or on the CPU the values of `Panels`. The attributes are `alpha`
+    and those of an activation.
+    """
+    leading, shape = x.shape[:-1], (*x.shape[:-1], outputs)
+    layout = Layout.DENSE if weights.ndim > 2 else Layout.ROWS_OR_COLUMNS
+    reads = [
+        broadcast_read(x, leading, Layout.ROWS, False, 1, (None,)),
+        local(Read(weights, layout=layout), (None,) * weights.ndim),
+    ]
+    if bias is not None:
+        reads.append(local(Read(bias), (None,)))
+    if residual is not None:
+        reads.append(broadcast_read(residual, leading, Layout.ROWS, False, 1, (None,)))
+    arithmetic = 2 * x.size * outputs * NANOSECONDS_PER_FLOP_BYTE
+    moved = (x.size + weights.size + math.prod(shape)) * NANOSECONDS_PER_BYTE
+    return node(
+        typed("fully_connected", F32),
+        reads,
+        [Write(shape, F32)],
+        cost=(arithmetic + moved) * F32.itemsize,
+        cuts=(1,) * len(leading) + (PANEL_WIDTH,),
+        forks=True,
+        shares_weights=True,
+        batch_axes=len(leading),
+        axes=(1, weights.ndim, *[1] * (len(reads) - 1)),
+        has_bias=bias is not None,
+        has_residual=residual is not None,
+        **attributes,
+    )[0]
