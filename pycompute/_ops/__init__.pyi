@@ -59,6 +59,7 @@ from pycompute._ops.geometry.warping import warp_affine as warp_affine
 from pycompute._ops.geometry.warping import warp_perspective as warp_perspective
 from pycompute._ops.nn.activations import activation as activation
 from pycompute._ops.nn.activations import softmax as softmax
+from pycompute._ops.nn.attention import attention as attention
 from pycompute._ops.nn.columns import col2im as col2im
 from pycompute._ops.nn.columns import im2col as im2col
 from pycompute._ops.nn.convolution import conv2d as conv2d
@@ -77,7 +78,9 @@ from pycompute._ops.nn.linear import fully_connected_gradient as fully_connected
 from pycompute._ops.nn.normalisation import Across as Across
 from pycompute._ops.nn.normalisation import batch_norm as batch_norm
 from pycompute._ops.nn.normalisation import l2_normalize as l2_normalize
+from pycompute._ops.nn.normalisation import layer_norm as layer_norm
 from pycompute._ops.nn.normalisation import local_response_norm as local_response_norm
+from pycompute._ops.nn.normalisation import rms_norm as rms_norm
 from pycompute._ops.nn.other_convolutions import deconv2d as deconv2d
 from pycompute._ops.nn.other_convolutions import locally_connected as locally_connected
 from pycompute._ops.nn.pooling import pool as pool

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from enum import StrEnum
 
-from pycompute._graph.nodes import Write, node
+from pycompute._graph.nodes import Write, local, node
 from pycompute._graph.operation import operation, public
 from pycompute._graph.tensors import F32, Input, Output, Tensor
 from pycompute._ops.nn.activations import apply_slopes, fused_attributes
@@ -43,6 +43,56 @@ def l2_normalize(x: Input, *, axis: int = -1, epsilon: float = 0, out: Output = 
     It holds over the whole float range, and a line of zeros stays zeros.
     """
     return rescale_lines("l2_normalize", [as_rows("x", x)], axis, as_epsilon(epsilon))
+
+
+def norm_node(
+    primitive: str, x: Tensor, weight: Input | None, bias: Input | None, epsilon: float
+) -> Tensor:
+    """`layer_norm` or `rms_norm`."""
+    numbers = per_channel(x, **given(weight=weight, bias=bias))
+    lines = local(read_lines(x, x.ndim - 1), [*range(x.ndim - 1), None])
+    return node(
+        primitive,
+        [lines, *[local(each, [None]) for each in numbers]],
+        [Write(x.shape, F32)],
+        cost=cost_of(x, 3),
+        cuts=(1,) * (x.ndim - 1),
+        epsilon=epsilon,
+        has_weight=int(weight is not None),
+        has_bias=int(bias is not None),
+    )[0]
+
+
+@operation
+def layer_norm(
+    x: Input,
+    weight: Input | None = None,
+    bias: Input | None = None,
+    *,
+    epsilon: float = 1e-5,
+    out: Output = None,
+) -> Tensor:
+    """weight·(x - mean) / sqrt(variance + epsilon) + bias, along the last axis. `out` may be `x`.
+
+    It holds over the whole float range, and however large the mean is.
+    """
+    return norm_node("layer_norm", as_rows("x", x), weight, bias, as_epsilon(epsilon))
+
+
+@operation
+def rms_norm(
+    x: Input,
+    weight: Input | None = None,
+    bias: Input | None = None,
+    *,
+    epsilon: float = 1e-5,
+    out: Output = None,
+) -> Tensor:
+    """weight·x / sqrt(mean(x²) + epsilon) + bias, along the last axis. `out` may be `x`.
+
+    It holds over the whole float range.
+    """
+    return norm_node("rms_norm", as_rows("x", x), weight, bias, as_epsilon(epsilon))
 
 
 @operation

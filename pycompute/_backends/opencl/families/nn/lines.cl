@@ -1,36 +1,11 @@
 // Layers that sum a term along each line (the x axis), and then rescale the line by that sum.
 //
-// A group has LINES teams of TEAM work-items. Each keeps PACKS packs of four elements in registers,
-// or reads the line again for each step if PACKS is 0. With SIDE_BY_SIDE, neighbouring work-items
-// take neighbouring lines.
+// Each work-item keeps PACKS packs of four elements in registers, or reads the line again for each
+// step if PACKS is 0.
 #include "nn/sums.cl"
+#include "nn/teams.cl"
 
 enum { SOFTMAX, L2_NORMALIZE, SOFTMAX_GRADIENT };
-
-#define MEMBER (SIDE_BY_SIDE ? get_local_id(0) / LINES : get_local_id(0) % TEAM)
-#define SHUFFLED (NVIDIA && !SIDE_BY_SIDE ? (TEAM < 32 ? TEAM : 32) : 1)
-
-INLINE float joined(float a, float b, bool is_peak) { return is_peak ? fmax(a, b) : a + b; }
-
-// Every member gets the same result.
-INLINE float over_team(float value, bool is_peak, local float *shared) {
-#if NVIDIA
-  UNROLLED_FOR (int gap = 1; gap < SHUFFLED; gap *= 2) {
-    float other;
-    __asm__ volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=f"(other) : "f"(value), "r"(gap));
-    value = joined(value, other, is_peak);
-  }
-#endif
-  if (TEAM == SHUFFLED)
-    return value;
-  const int step = SIDE_BY_SIDE ? LINES : 1, first = get_local_id(0) - MEMBER * step;
-  shared[get_local_id(0)] = value;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  value = shared[first];
-  for (int other = SHUFFLED; other < TEAM; other += SHUFFLED)
-    value = joined(value, shared[first + other * step], is_peak);
-  return value;
-}
 
 // These take floats or vectors of them. The gradient works with halves, whose differences cannot
 // overflow. A line whose squares could leave the range is multiplied by a `lift`: growing first and

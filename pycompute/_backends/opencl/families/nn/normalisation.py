@@ -127,6 +127,31 @@ def rescale_lines(job: Job) -> None:
         )
 
 
+@launcher("layer_norm", "rms_norm")
+def normalise(job: Job) -> None:
+    views, given = _windowed(job, job.inputs[0]), job.attributes
+    length, ndim = views[0].shape[-1], views[0].ndim
+    team, teams, _ = _teams(job, length, side_by_side=False)
+    # What is not given is not read, so any vector stands for it.
+    last = job.inputs[-1][(0,) * (job.inputs[-1].ndim - 1)]
+    weight = job.inputs[1] if given["has_weight"] else last
+    numbers = weight, given["has_weight"], last, given["has_bias"]
+    least = scalar(computed(math.sqrt, given["epsilon"]))
+    for piece in in_few_axes(views, ndim - 1, 2):
+        planes, lines, _ = piece[0].shape
+        job.launch(
+            "nn/layer.cl",
+            "normalise",
+            [*piece, *numbers, length, lines, least],
+            (-(-lines // teams) * teams * team, planes),
+            (teams * team, 1),
+            CENTRES=job.primitive == "layer_norm",
+            TEAM=team,
+            LINES=teams,
+            SIDE_BY_SIDE=False,
+        )
+
+
 @launcher("local_response_norm")
 def local_response_norm(job: Job) -> None:
     x, out, attributes = job.inputs[0][job.window[0]], job.outputs[0][job.window], job.attributes
