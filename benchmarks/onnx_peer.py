@@ -57,5 +57,6 @@ def node_peer(
     graph = helper.make_graph(
         [node], operator, described, [helper.make_empty_tensor_value_info("out")], fixed
     )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
+    opsets = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
+    model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
     return model_peer(model.SerializeToString(), fed)

@@ -89,8 +89,10 @@ from pycompute._ops.nn.quantization import dequantize as dequantize
 from pycompute._ops.nn.quantization import dynamic_quantize as dynamic_quantize
 from pycompute._ops.nn.quantization import quantize as quantize
 from pycompute._ops.nn.quantization import quantize_down as quantize_down
+from pycompute._ops.nn.quantization import quantized_add as quantized_add
 from pycompute._ops.nn.quantized_products import gemmlowp as gemmlowp
 from pycompute._ops.nn.quantized_products import quantized_conv2d as quantized_conv2d
+from pycompute._ops.nn.quantized_products import quantized_fully_connected as quantized_fully_connected
 from pycompute._ops.options import BorderMode as BorderMode
 from pycompute._ops.options import ConvertPolicy as ConvertPolicy
 from pycompute._ops.options import Norm as Norm

@@ -55,17 +55,42 @@ def gemmlowp(a, b, *, a_zero_point=0, b_zero_point=0):
     return sums.astype(np.int32) if fits else sums
 
 
+def clamp(numbers, activation):
+    if activation is None:
+        return numbers
+    low, high = {"relu": (0, np.inf), "relu6": (0, 6)}.get(activation) or activation[1:]
+    return np.minimum(np.maximum(numbers, np.float32(low)), np.float32(high))
+
+
+def quantized_add(a, b, *, y_scale, y_zero_point, activation=None, **given):
+    left = dequantize(a, given["a_scale"], given["a_zero_point"])
+    total = clamp(left + dequantize(b, given["b_scale"], given["b_zero_point"]), activation)
+    return quantize(total, y_scale, y_zero_point, dtype=getattr(y_zero_point, "dtype", a.dtype))
+
+
+def quantized_fully_connected(
+    x, weights, bias=None, residual=None, *, x_scale, x_zero_point, w_scale, w_zero_point=0, activation=None
+):
+    filters = weights.astype(float) - along(0, weights, w_zero_point)
+    sums = ((x.astype(float) - x_zero_point) @ filters.T).astype(np.float32)
+    result = sums * (np.float32(x_scale) * np.float32(w_scale))
+    for addend in (bias, residual):
+        result = result if addend is None else result + addend
+    return clamp(result, activation)
+
+
 def quantized_conv2d(
     x,
     weights,
     bias=0,
     *,
-    x_scale,
+    x_scale=None,
     x_zero_point,
-    w_scale,
+    w_scale=None,
     w_zero_point,
-    y_scale,
-    y_zero_point,
+    y_scale=None,
+    y_zero_point=None,
+    activation=None,
     stride=1,
     padding=0,
     dilation=1,
@@ -85,10 +110,12 @@ def quantized_conv2d(
         filters.reshape(groups, out // groups, kh, kw, depth),
     )
     sums = sums.reshape(*sums.shape[:3], out) + bias
+    if y_scale is None:
+        return sums.astype(np.int32)
     scale = np.float32(x_scale) * np.float32(w_scale) / np.float32(y_scale)
-    return levels(
-        sums.astype(np.float32) * scale, y_zero_point, getattr(y_zero_point, "dtype", x.dtype)
-    )
+    ends = clamp(np.float32([-np.inf, np.inf]), activation) / np.float32(y_scale)
+    steps = np.clip(sums.astype(np.float32) * scale, *ends)
+    return levels(steps, y_zero_point, getattr(y_zero_point, "dtype", x.dtype))
 
 
 def scales(draw, *shape):
@@ -167,6 +194,52 @@ def products(draw):
     yield Call(*operands("int8", "int8", columns, rows, 3), b_zero_point=draw.array("int32", (3,)))
 
 
+@case(pc.quantized_add, quantized_add)
+def sums_of_levels(draw):
+    for dtypes, shape, activation in [
+        (("uint8", "uint8", "uint8"), draw.shape, None),
+        (("int8", "uint8", "int8"), (2, *draw.shape), pc.Activation("clip", -20, 90)),
+        (("uint8", "int8", "uint8"), (draw.width,), "relu"),
+    ]:
+        options = {}
+        for name, dtype in zip("aby", dtypes, strict=True):
+            options |= {f"{name}_scale": scales(draw), f"{name}_zero_point": draw.array(dtype, ())}
+        yield Call(*(draw.array(each, shape) for each in dtypes[:2]), **options, activation=activation)
+
+
+@case(pc.quantized_fully_connected, quantized_fully_connected)
+def layers(draw):
+    rows, columns = min(draw.height, 110), min(draw.width, 140)
+    yield Call(
+        draw.array("uint8", (2, rows, 70)) // np.uint8(4),
+        draw.array("int8", (columns, 70)) // np.int8(2),
+        scales(draw, columns),
+        scales(draw, 2, rows, columns),
+        x_scale=scales(draw),
+        x_zero_point=np.array(30, np.uint8),
+        w_scale=scales(draw, columns),
+        activation="relu",
+    )
+    yield Call(
+        draw.array("int8", (rows, draw.width)),
+        draw.array("uint8", (draw.width, 19)).T,
+        x_scale=0.25,
+        x_zero_point=-3,
+        w_scale=scales(draw),
+        w_zero_point=draw.array("uint8", (19,)),
+    )
+    yield Call(
+        draw.array("uint8", (33,)),
+        draw.array("int8", (columns, 33)),
+        None,
+        scales(draw, columns),
+        x_scale=1,
+        x_zero_point=0,
+        w_scale=2,
+        w_zero_point=5,
+    )
+
+
 def convolution(draw, dtypes, shape, filters, *, each=True, **options):
     """`dtypes` are those of x, the weights and the result."""
     channels = filters[:1] if each else ()
@@ -221,3 +294,10 @@ def convolutions(draw):
         groups=35,
     )
     yield convolution(draw, (u, u, u), (1, height, width, channels), (7, 1, 1, channels))
+    for groups in (1, channels):
+        shapes = (1, height, width, channels), (channels, 1, 3, channels // groups)
+        options = {"padding": 1, "groups": groups}
+        clip = pc.Activation("clip", -900, 4000)
+        yield convolution(draw, (u, s, s), *shapes, activation=clip, **options)
+        x, weights = draw.array(s, shapes[0]), draw.array(u, shapes[1])
+        yield Call(x, weights, x_zero_point=-7, w_zero_point=130, **options)

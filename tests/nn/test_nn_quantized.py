@@ -43,6 +43,40 @@ def test_products_of_several_blocks_or_none(isa, shape):
     same(pc.gemmlowp(a, pc.constant(b), a_zero_point=9, b_zero_point=-4), expected)
 
 
+@pytest.mark.parametrize("zero_point", [0, 100, 255])
+def test_sums_on_either_side_of_16_bits_are_exact(isa, zero_point):
+    """Equal terms make a sum as large as its vectors' lengths allow."""
+    a, b = np.arange(256).astype(np.uint8), np.arange(-128, 128).astype(np.int8)
+    for used in (1, 2, 4, 10, 32):
+        left = np.full((256, 64), zero_point, np.uint8)
+        left[:, :used] = a[:, None]
+        right = np.zeros((64, 256), np.int8)
+        right[:used] = b
+        right = np.repeat(right[:, 3::7], 16, axis=1)
+        expected = used * np.outer(a.astype(np.int32) - zero_point, right[0])
+        same(pc.gemmlowp(left, right, a_zero_point=zero_point), expected)
+
+
+@pytest.mark.parametrize("rows", [1, 2, 3, 4, 5, 103])
+@pytest.mark.parametrize("zero_point", [0, 121])
+def test_layers_of_small_values_with_a_few_large_ones(isa, rows, zero_point):
+    rng = np.random.default_rng(rows)
+    x = np.clip(zero_point + 9 * rng.standard_t(2, (rows, 700)), 0, 255).astype(np.uint8)
+    weights = np.clip(rng.normal(0, 35, (45, 700)), -128, 127).astype(np.int8)
+    options = {"x_scale": 0.5, "x_zero_point": zero_point, "w_scale": 0.1}
+    expected = reference.quantized_fully_connected(x, weights, **options)
+    for given in (weights, pc.constant(weights), pc.constant(np.asfortranarray(weights))):
+        same(pc.quantized_fully_connected(x, given, **options), expected)
+
+
+@pytest.mark.parametrize("terms", [0, 70001])
+def test_a_layer_of_no_terms_or_too_many_for_int32(isa, terms):
+    x, weights = np.full((2, terms), 255, np.uint8), np.full((3, terms), -128, np.int8)
+    options = {"x_scale": 1, "x_zero_point": 1, "w_scale": 1, "w_zero_point": 127}
+    result = pc.quantized_fully_connected(x, weights, **options)
+    same(result, np.full((2, 3), -254 * 255 * terms, np.float32))
+
+
 def test_packed_weights_follow_their_zero_point():
     a, b, zero = np.uint8([[1, 2]]), pc.constant(np.uint8([[3], [4]])), np.zeros((), np.int32)
     kernel = pc.gemmlowp.configure(a, b, b_zero_point=zero)
@@ -117,6 +151,10 @@ def test_refusals_say_what_is_accepted():
         pc.quantized_conv2d(x, weights, **UNIT)
     with pytest.raises(ValueError, match=r"\(m, k\) and \(k, n\)"):
         pc.gemmlowp(x[0, 0], weights[0, 0])
+    with pytest.raises(TypeError, match="give all of x_scale"):
+        pc.quantized_conv2d(x.transpose(0, 2, 3, 1), weights, **UNIT | {"y_scale": None})
+    with pytest.raises(ValueError, match="activation must be relu, relu6, clip or None"):
+        pc.quantized_conv2d(x.transpose(0, 2, 3, 1), weights, **UNIT, activation="gelu")
     a, b, anything = x[0, 0], x[0, 1], np.zeros((), np.int32)
     with pytest.raises(ValueError, match="could overflow int64"):
         pc.gemmlowp(a, b, a_zero_point=anything, b_zero_point=anything)

@@ -127,6 +127,10 @@ def _layers():
     yield pc.gemmlowp, Call(U8, ones("i1", 150, 40))
     numbers = {f"{n}_scale": 0.5 for n in "xwy"} | {f"{n}_zero_point": 3 for n in "xwy"}
     yield pc.quantized_conv2d, Call(LAYER.astype("u1"), ones("i1", 9, 3, 3, 8), **numbers)
+    terms = {f"{n}_scale": 0.5 for n in "aby"} | {f"{n}_zero_point": 3 for n in "aby"}
+    yield pc.quantized_add, Call(U8, U8, **terms)
+    del numbers["y_scale"], numbers["y_zero_point"]
+    yield pc.quantized_fully_connected, Call(U8, ones("i1", 40, 150), **numbers)
 
 
 CALLS = [*_elementwise(), *_filters(), *_images(), *_algebra(), *_layers()]

@@ -15,14 +15,8 @@ static void fetch_rows(const lowp *p, int64_t group, int64_t row, int64_t rows, 
 }
 
 PC_FUNCTION(store_sums, const lowp *p, lowp_block b) {
-  for (int64_t r = 0; r < b.rows; r++) {
-    int32_t *to = (int32_t *)pc_row(p->job->out[0], top_of(p) + b.row + r) + b.column;
-    int64_t j = 0;
-    for (; j + I32_LANES <= b.columns; j += I32_LANES)
-      v_store(to + j, results_at(&b, r, j));
-    if (j < b.columns)
-      store_some(to + j, results_at(&b, r, j), 4 * (b.columns - j));
-  }
+  for (int64_t r = 0; r < b.rows; r++)
+    store_results((int32_t *)pc_row(p->job->out[0], top_of(p) + b.row + r) + b.column, &b, r);
 }
 
 static void store_wide_sums(const lowp *p, int64_t row, int64_t column, int64_t columns,

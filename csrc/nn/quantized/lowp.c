@@ -1,20 +1,17 @@
-// Build: VBMI and VNNI
+// Build: VBMI and VNNI, no scheduling
 #include "nn/quantized/lowp.h"
 #include "nn/quantized/lowp_tile.h"
 
 enum {
-  BLOCK_ROWS = 96,
-  TERM_BYTES = 4 / GROUP_TERMS,
-  FETCHED_AT = (TERM_BYTES - 1) * BLOCK_TERMS, // in a row, so that it can widen in place
+  PADDED_TERMS = (int)CHUNK_TERMS > (int)U8_LANES ? CHUNK_TERMS : U8_LANES, // of a packed line
   PACKED_TOGETHER = 64 / PANEL_COLUMNS,        // panels, which share the cache lines of a matrix
   INT32_BLOCKS = INT32_TERMS / BLOCK_TERMS,
 };
 
-typedef uint8_t packed_line[ROW_BYTES];
-
 typedef struct {
   int32_t sums[BLOCK_ROWS][SUMS_STEP];
-  packed_line rows[BLOCK_ROWS];
+  int32_t zeros[SUMS_STEP], constants[SUMS_STEP]; // for each column
+  packed_rows rows;
   uint32_t row_sums[BLOCK_ROWS];
   int64_t carried[][BLOCK_COLUMNS]; // for each row, if the product is long
 } workspace;
@@ -23,44 +20,49 @@ static bool is_long(const lowp *p) { return p->terms > INT32_BLOCKS * BLOCK_TERM
 
 typedef struct {
   const lowp *p;
-  lowp_tiles tiles;
   uint8_t *panels;
   int64_t first_panel, stop_panel; // of each group
-  int32_t *zeros, *constants;      // for each column of each panel
   int64_t row_blocks, column_blocks;
 } work;
 
 static int64_t count_panels(const lowp *p) { return pc_divide_up(p->columns, PANEL_COLUMNS); }
-static int64_t count_groups(int64_t terms) { return pc_divide_up(terms, GROUP_TERMS); }
+static int64_t count_chunks(int64_t terms) { return pc_divide_up(terms, CHUNK_TERMS); }
+static int64_t count_groups(int64_t terms) { return count_chunks(terms) * CHUNK_TERMS / GROUP_TERMS; }
 
-// A panel is its groups of terms, and then the sums of its columns.
-static int64_t panel_bytes(const lowp *p) { return (count_groups(p->terms) + 1) * GROUP_BYTES; }
+// A panel is its groups of terms, the notes on them, and then the sums of its columns.
+static int64_t notes_at(const lowp *p) { return count_groups(p->terms) * GROUP_BYTES; }
 
-static int64_t column_bytes(const lowp *p) {
-  return pc_round_up(p->groups * count_panels(p) * GROUP_BYTES + 4 * U8_LANES, PC_ALIGNMENT);
+static int64_t panel_bytes(const lowp *p) {
+  return notes_at(p) + pc_round_up(count_chunks(p->terms) * NOTE_BYTES, GROUP_BYTES) + GROUP_BYTES;
 }
 
 static uint8_t *panel_at(const work *w, int64_t group, int64_t panel) {
   return w->panels + (group * count_panels(w->p) + panel) * panel_bytes(w->p);
 }
 
+static uint32_t *sums_of_panel(const work *w, int64_t group, int64_t panel) {
+  return (uint32_t *)(panel_at(w, group, panel + 1) - GROUP_BYTES);
+}
+
 static uint8_t b_flip(const lowp *p) { return flip_of(p->b) ^ B_OFFSET; }
 
-// Packs up to BLOCK_TERMS of some rows or columns, followed by zeros, and adds up each.
+// Packs up to BLOCK_TERMS of some rows or columns, followed by zeros.
 PC_FUNCTION(lowp_pack_lines, const lowp *p, lowp_fetch *fetch, uint8_t flip, int64_t group,
-            int64_t line, int64_t lines, int64_t first, int64_t count, packed_line *to,
-            uint32_t *totals) {
-  fetch(p, group, line, lines, first, count, *to + FETCHED_AT, ROW_BYTES);
-  for (int64_t r = 0; r < lines && count % U8_LANES; r++)
-    v_store(to[r] + FETCHED_AT + count, u8_splat(flip));
-  for (int64_t r = 0; r < lines; r++) {
+            int64_t line, int64_t lines, int64_t first, int64_t count, packed_line *to) {
+  fetch(p, group, line, lines, first, count, *to, ROW_BYTES);
+  for (int64_t r = 0; r < lines && count % PADDED_TERMS; r++)
+    for (int k = 0; k < PADDED_TERMS; k += U8_LANES)
+      v_store(to[r] + count + k, u8_splat(flip));
+  for (int64_t r = 0; r < lines && flip; r++)
+    for (int64_t k = 0; k < pc_round_up(count, PADDED_TERMS); k += U8_LANES)
+      v_store(to[r] + k, v_xor(v_load(to[r] + k), u8_splat(flip)));
+}
+
+static void sum_rows(const packed_rows *rows, int64_t terms, uint32_t *totals) {
+  for (int64_t r = 0; r < rows->count; r++) {
     vint sums = v_zero();
-    for (int64_t k = 0; k < count; k += U8_LANES) {
-      const vint terms = v_xor(v_load(to[r] + FETCHED_AT + k), u8_splat(flip));
-      if (flip || TERM_BYTES > 1)
-        store_terms(to[r] + k * TERM_BYTES, terms);
-      sums = i16_add(sums, u8_sum_pairs(terms));
-    }
+    for (int64_t k = 0; k < terms; k += U8_LANES)
+      sums = i16_add(sums, u8_sum_pairs(v_load(rows->lines[r] + k)));
     totals[r] += i32_lane_sum(i16_sum_pairs(sums));
   }
 }
@@ -69,15 +71,15 @@ static void pack_columns(const work *w, int64_t group, int64_t panel) {
   const lowp *p = w->p;
   uint8_t *to = panel_at(w, group, panel);
   packed_line lines[PANEL_COLUMNS];
-  uint32_t unused[PANEL_COLUMNS] = {0};
   const int64_t column = panel * PANEL_COLUMNS, width = pc_min(p->columns - column, PANEL_COLUMNS);
   if (width < PANEL_COLUMNS)
-    memset(to, 0, panel_bytes(p));
+    memset(lines, 0, sizeof lines);
   for (int64_t k = 0; k < p->terms; k += BLOCK_TERMS) {
     const int64_t count = pc_min(p->terms - k, BLOCK_TERMS);
-    lowp_pack_lines(p, p->fetch_column, b_flip(p), group, column, width, k, count, lines, unused);
+    lowp_pack_lines(p, p->fetch_column, b_flip(p), group, column, width, k, count, lines);
     for (int64_t g = 0; g < count_groups(count); g++, to += GROUP_BYTES)
-      for (int64_t j = 0; j < width; j++)
+#pragma GCC unroll 8
+      for (int j = 0; j < PANEL_COLUMNS; j++)
         memcpy(to + 4 * j, lines[j] + 4 * g, 4);
   }
 }
@@ -88,7 +90,7 @@ static void pack_matrix(const work *w, int64_t first, int64_t stop) {
   const uint8_t flip = b_flip(p);
   const int64_t step = panel_bytes(p), terms = p->terms, columns = p->columns;
   uint8_t *to = panel_at(w, 0, first);
-  for (int64_t k = 0; k < terms; k += GROUP_TERMS, to += GROUP_BYTES)
+  for (int64_t k = 0; k < count_groups(terms) * GROUP_TERMS; k += GROUP_TERMS, to += GROUP_BYTES)
     for (int64_t panel = first; panel < stop; panel++) {
       const int64_t column = panel * PANEL_COLUMNS, width = pc_min(columns - column, PANEL_COLUMNS);
       uint8_t edge[GROUP_TERMS][PANEL_COLUMNS];
@@ -105,13 +107,14 @@ static void pack_matrix(const work *w, int64_t first, int64_t stop) {
     }
 }
 
-// The sums of the columns are their products with a row of ones.
-static void sum_columns(const work *w, uint8_t *panel, const uint8_t *ones) {
-  const int64_t groups = count_groups(w->p->terms), most = BLOCK_TERMS / GROUP_TERMS;
-  int32_t *sums = (int32_t *)(panel + groups * GROUP_BYTES);
-  memset(sums, 0, GROUP_BYTES);
-  for (int64_t g = 0; g < groups; g += most)
-    w->tiles.single(ones, panel + g * GROUP_BYTES, pc_min(groups - g, most), sums, true);
+static void sum_columns(const uint8_t *panel, int64_t groups, uint32_t *totals) {
+  vint sums[2] = {i32_splat(-B_OFFSET * GROUP_TERMS * groups), i32_splat(-B_OFFSET * GROUP_TERMS * groups)};
+  for (int64_t g = 0; g < groups; g++, panel += GROUP_BYTES)
+    for (int i = 0; i < 2; i++) {
+      const vint levels = v_xor(v_load(panel + i * VECTOR_BYTES), u8_splat(B_OFFSET));
+      sums[i] = i32_add(sums[i], i16_sum_pairs(u8_sum_pairs(levels)));
+    }
+  memcpy(totals, sums, sizeof sums);
 }
 
 static int64_t count_packs(const work *w) {
@@ -124,35 +127,41 @@ PC_FUNCTION(lowp_pack_panels, void *context, int64_t index, void *scratch) {
   const int64_t group = index % w->p->groups;
   const int64_t first = w->first_panel + index / w->p->groups * PACKED_TOGETHER,
                 stop = pc_min(first + PACKED_TOGETHER, w->stop_panel);
-  uint8_t ones[ROW_BYTES];
-  for (int k = 0; k < BLOCK_TERMS; k += U8_LANES)
-    store_terms(ones + k * TERM_BYTES, u8_splat(1));
   if (!w->p->fetch_column)
     pack_matrix(w, first, stop);
   for (int64_t panel = first; panel < stop; panel++) {
     if (w->p->fetch_column)
       pack_columns(w, group, panel);
-    sum_columns(w, panel_at(w, group, panel), ones);
+    uint8_t *packed = panel_at(w, group, panel);
+    note_panel(packed, count_chunks(w->p->terms), packed + notes_at(w->p));
+    sum_columns(packed, count_groups(w->p->terms), sums_of_panel(w, group, panel));
   }
 }
 
-// A result is the product of the bytes - zero * the sum of its row + constant.
-static void describe_columns(const work *w) {
+// A result is the sum that the tiles make - zero * the sum of its row + constant. Returns whether
+// any of the zeros is not 0.
+static bool describe_columns(const work *w, int64_t group, int64_t first, int64_t stop,
+                             workspace *space) {
   const lowp *p = w->p;
-  const uint32_t a_zero = zero_of(p->a_zero, 0, p->a);
-  for (int64_t group = 0; group < p->groups; group++)
-    for (int64_t panel = w->first_panel; panel < w->stop_panel; panel++) {
-      const uint32_t *sums = (const uint32_t *)(panel_at(w, group, panel + 1) - GROUP_BYTES);
-      for (int j = 0; j < PANEL_COLUMNS; j++) {
-        const int64_t column =
-                          group * p->columns + pc_min(panel * PANEL_COLUMNS + j, p->columns - 1),
-                      at = (group * count_panels(p) + panel) * PANEL_COLUMNS + j;
-        const uint32_t zero = zero_of(p->b_zero, column, p->b) - B_OFFSET,
-                       bias = p->bias ? *(const uint32_t *)entry_of(p->bias, column) : 0;
-        w->zeros[at] = zero;
-        w->constants[at] = bias - a_zero * (sums[j] - (uint32_t)p->terms * zero);
-      }
+  const uint32_t a_zero = zero_of(p->a_zero, 0, p->a), left_in = a_zero - space->rows.centre;
+  vint any = v_zero();
+  for (int64_t panel = first, at = 0; panel < stop; panel++)
+    for (int half = 0; half < 2; half++, at += I32_LANES) {
+      const int64_t own = first * PANEL_COLUMNS + at, count = p->columns - own;
+      if (count <= 0)
+        break;
+      const int64_t column = group * p->columns + own;
+      const vint zeros = v_and(i32_sub(zeros_of(p->b_zero, column, count, p->b), i32_splat(B_OFFSET)),
+                               i32_gt(i32_splat(pc_min(count, I32_LANES)), lane_numbers()));
+      const vint sums = v_load(sums_of_panel(w, group, panel) + half * I32_LANES),
+                 bias = p->bias ? load_lanes(pc_row(p->bias, column), 4, count) : v_zero();
+      v_store(space->zeros + at, zeros);
+      v_store(space->constants + at,
+              i32_add(i32_sub(bias, i32_mul(sums, i32_splat(left_in))),
+                      i32_mul(zeros, i32_splat(a_zero * (uint32_t)p->terms))));
+      any = v_or(any, zeros);
     }
+  return v_any(any);
 }
 
 static void carry_sums(workspace *space, int64_t rows, int64_t columns, bool is_first) {
@@ -170,15 +179,14 @@ static void finish_wide(const work *w, const workspace *space, bool has_carried,
   uint64_t zeros[BLOCK_COLUMNS], constants[BLOCK_COLUMNS];
   int64_t results[BLOCK_COLUMNS];
   for (int64_t j = 0; j < b.columns; j++) {
-    const int32_t *sums =
-        (const int32_t *)(panel_at(w, group, (start + j) / PANEL_COLUMNS + 1) - GROUP_BYTES);
+    const int64_t sum = (int32_t)sums_of_panel(w, group, (start + j) / PANEL_COLUMNS)[(start + j) % PANEL_COLUMNS];
     const int64_t bias = p->bias ? *(const int32_t *)entry_of(p->bias, b.column + j) : 0;
     zeros[j] = zero_of(p->b_zero, b.column + j, p->b) - B_OFFSET;
-    constants[j] = bias - a_zero * (sums[(start + j) % PANEL_COLUMNS] - p->terms * zeros[j]);
+    constants[j] = bias + space->rows.centre * sum - a_zero * (sum - p->terms * zeros[j]);
   }
   for (int64_t r = 0; r < b.rows; r++) {
     for (int64_t j = 0; j < b.columns; j++)
-      results[j] = constants[j] - zeros[j] * b.row_sums[r] + space->sums[r][skipped + j] +
+      results[j] = constants[j] - zeros[j] * space->row_sums[r] + space->sums[r][skipped + j] +
                    (has_carried ? space->carried[r][skipped + j] : 0);
     p->store_wide(p, b.row + r, b.column, b.columns, results);
   }
@@ -195,41 +203,47 @@ PC_FUNCTION(lowp_multiply_block, void *context, int64_t index, void *scratch) {
                 rows = pc_min(pc_share(tiles, down + 1, w->row_blocks) * TILE_ROWS, p->rows) - top;
   const int64_t first = w->first_panel + pc_share(panels, across, w->column_blocks),
                 stop = w->first_panel + pc_share(panels, across + 1, w->column_blocks);
+  packed_rows *a = &space->rows;
+  a->count = rows, a->centre = centre_for(zero_of(p->a_zero, 0, p->a));
+  const bool needs_row_sums = describe_columns(w, group, first, stop, space) || p->store_wide;
   memset(space->row_sums, 0, sizeof space->row_sums);
   // Blocks of terms are about equal, and without terms one block still clears the sums.
   const int64_t terms = pc_max(p->terms, 1),
-                step = pc_round_up(pc_divide_up(terms, pc_divide_up(terms, BLOCK_TERMS)), U8_LANES);
+                step = pc_round_up(pc_divide_up(terms, pc_divide_up(terms, BLOCK_TERMS)), PADDED_TERMS);
   bool has_carried = false;
   for (int64_t k = 0, summed = 0; k < terms; k += step, summed++) {
     if (p->store_wide && summed == INT32_BLOCKS) {
       carry_sums(space, rows, (stop - first) * PANEL_COLUMNS, !has_carried);
       has_carried = true, summed = 0;
     }
-    const int64_t count = pc_min(p->terms - k, step), groups = count_groups(count);
+    const int64_t count = pc_min(p->terms - k, step), skipped = k / GROUP_TERMS * GROUP_BYTES;
+    a->chunks = count_chunks(count);
     if (count)
-      lowp_pack_lines(p, p->fetch_row, flip_of(p->a), group, top, rows, k, count, space->rows,
-                      space->row_sums);
+      lowp_pack_lines(p, p->fetch_row, flip_of(p->a), group, top, rows, k, count, a->lines);
+    if (needs_row_sums)
+      sum_rows(a, count, space->row_sums);
+    note_rows(a);
     for (int64_t panel = first; panel < stop; panel++) {
-      const uint8_t *b = panel_at(w, group, panel) + k / GROUP_TERMS * GROUP_BYTES;
-      for (int64_t r = 0; r < rows;) {
-        const bool full = rows - r >= TILE_ROWS / 2; // whatever lies in the rows beyond
-        (full ? w->tiles.full : w->tiles.single)(space->rows[r], b, groups,
-                                                 space->sums[r] + (panel - first) * PANEL_COLUMNS,
-                                                 summed > 0);
-        r += full ? TILE_ROWS : 1;
-      }
+      const uint8_t *b = panel_at(w, group, panel), *next = b + panel_bytes(p) + skipped;
+      if (panel + 1 == stop)
+        next = k + step < terms ? panel_at(w, group, first) + skipped + step * PANEL_COLUMNS
+                                : b + panel_bytes(p);
+      const uint8_t *notes = b + notes_at(p) + k / CHUNK_TERMS * NOTE_BYTES;
+      __builtin_prefetch(notes + panel_bytes(p));
+      multiply_panel(a, &(panel_part){b + skipped, notes, next,
+                                      *space->sums + (panel - first) * PANEL_COLUMNS, summed > 0});
     }
   }
   const int64_t start = pc_max(first * PANEL_COLUMNS, p->first_column),
-                at = group * count_panels(p) * PANEL_COLUMNS + start;
+                at = start - first * PANEL_COLUMNS;
   const lowp_block block = {top,
                             rows,
                             group * p->columns + start,
                             pc_min(stop * PANEL_COLUMNS, p->stop_column) - start,
-                            *space->sums + start - first * PANEL_COLUMNS,
-                            w->zeros + at,
-                            w->constants + at,
-                            space->row_sums,
+                            *space->sums + at,
+                            space->zeros + at,
+                            space->constants + at,
+                            needs_row_sums ? space->row_sums : NULL,
                             SUMS_STEP};
   if (p->store_wide)
     finish_wide(w, space, has_carried, group, first, block);
@@ -244,11 +258,11 @@ void lowp_prepare(const lowp *p, pc_needs *needs) {
   needs->task_scratch = sizeof(workspace) + is_long(p) * sizeof(int64_t[BLOCK_ROWS][BLOCK_COLUMNS]);
   needs->packed = p->b->constant ? bytes : 0;
   needs->packing = p->groups;
-  needs->scratch = 2 * column_bytes(p) + bytes - needs->packed;
+  needs->scratch = bytes - needs->packed;
 }
 
 void lowp_pack(const lowp *p, void *packed) {
-  work w = {p, choose_tiles(), packed, .stop_panel = count_panels(p)};
+  work w = {p, packed, .stop_panel = count_panels(p)};
   for (int64_t index = 0; index < count_packs(&w); index++)
     lowp_pack_panels(&w, index, NULL);
 }
@@ -257,23 +271,16 @@ void lowp_multiply(const lowp *p, void *scratch) {
   if (!p->rows || p->first_column >= p->stop_column)
     return;
   const pc_job *job = p->job;
-  uint8_t *memory = scratch;
-  work w = {p,
-            choose_tiles(),
-            job->packed ? (uint8_t *)job->packed : memory + 2 * column_bytes(p),
-            p->first_column / PANEL_COLUMNS,
-            pc_divide_up(p->stop_column, PANEL_COLUMNS),
-            .zeros = scratch,
-            .constants = (int32_t *)(memory + column_bytes(p))};
+  work w = {p, job->packed ? (uint8_t *)job->packed : scratch, p->first_column / PANEL_COLUMNS,
+            pc_divide_up(p->stop_column, PANEL_COLUMNS)};
   if (!job->packed)
     pc_fork(job, count_packs(&w), lowp_pack_panels, &w);
-  describe_columns(&w);
 
-  // Each thread gets as many blocks: of rows if there are enough, and otherwise of columns.
+  // Each thread gets as many blocks. It reads all that is not shared out, so the longer side is.
   const int64_t panels = w.stop_panel - w.first_panel;
   w.row_blocks = pc_divide_up(p->rows, BLOCK_ROWS);
   w.column_blocks = pc_divide_up(panels, BLOCK_COLUMNS / PANEL_COLUMNS);
-  if (p->rows >= 4 * TILE_ROWS * job->threads)
+  if (p->rows >= pc_max(TILE_ROWS * job->threads, panels * PANEL_COLUMNS))
     w.row_blocks = pc_round_up(w.row_blocks, job->threads);
   else
     w.column_blocks = pc_min(pc_round_up(w.column_blocks, job->threads), panels);

@@ -18,15 +18,25 @@ typedef void lowp_fetch(const lowp *p, int64_t group, int64_t line, int64_t line
 typedef struct {
   int64_t row, rows, column, columns;
   const int32_t *sums, *zeros, *constants;
-  const uint32_t *row_sums;
+  const uint32_t *row_sums; // NULL if all the `zeros` are 0
   int64_t sums_step;
 } lowp_block;
 
 // Whole vectors of bytes' worth of columns may be read.
 PC_INLINE vint results_at(const lowp_block *b, int64_t row, int64_t column) {
-  return i32_sub(
-      i32_add(v_load(b->sums + row * b->sums_step + column), v_load(b->constants + column)),
-      i32_mul(v_load(b->zeros + column), i32_splat(b->row_sums[row])));
+  const vint sums =
+      i32_add(v_load(b->sums + row * b->sums_step + column), v_load(b->constants + column));
+  return b->row_sums
+             ? i32_sub(sums, i32_mul(v_load(b->zeros + column), i32_splat(b->row_sums[row])))
+             : sums;
+}
+
+PC_INLINE void store_results(int32_t *to, const lowp_block *b, int64_t row) {
+  int64_t j = 0;
+  for (; j + I32_LANES <= b->columns; j += I32_LANES)
+    v_store(to + j, results_at(b, row, j));
+  if (j < b->columns)
+    store_some(to + j, results_at(b, row, j), 4 * (b->columns - j));
 }
 
 // There is one product for each group, of at most 2^23 terms. Columns are counted through all

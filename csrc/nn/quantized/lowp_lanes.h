@@ -43,6 +43,23 @@ PC_INLINE vint load_lanes(const void *p, int size, int64_t count) {
   return count < I32_LANES ? load_tail(p, size, count) : size == 1 ? i32_load_u8(p) : v_load(p);
 }
 
+// Up to a vector of sums, each rounded once.
+PC_INLINE vf32 f32_from_wide(const int64_t *sums, int64_t count) {
+  float rounded[F32_LANES] = {0};
+  for (int64_t i = 0; i < pc_min(count, F32_LANES); i++)
+    rounded[i] = sums[i];
+  return f32_load(rounded);
+}
+
+// `zero_of` for up to a vector of entries.
+PC_INLINE vint zeros_of(const pc_view *zero, int64_t index, int64_t count, const pc_view *values) {
+  if (!zero->ndim)
+    return i32_splat(zero_of(zero, 0, values));
+  const vint given = load_lanes(pc_row(zero, index), zero->itemsize, count);
+  return i32_add(v_xor(given, i32_splat(flip_of(zero))),
+                 i32_splat(flip_of(values) - flip_of(zero)));
+}
+
 PC_INLINE uint32_t i32_lane_sum(vint a) {
 #if VECTOR_BYTES == 64
   return _mm512_reduce_add_epi32(a);
@@ -63,6 +80,25 @@ PC_INLINE vint level_of_number(vf32 steps, vint zero) {
 
 PC_INLINE vint level_of(vf32 steps, vint zero) {
   return level_of_number(f32_from_bits(v_and(f32_bits(steps), f32_eq(steps, steps))), zero);
+}
+
+// The levels, as uint8, that an activation's bounds stand for.
+typedef struct {
+  uint8_t low, high;
+} level_bounds;
+
+PC_INLINE level_bounds levels_between(float low, float high, float scale, int zero) {
+  if (low == -__builtin_inff() && high == __builtin_inff())
+    return (level_bounds){0, 255};
+  int32_t ends[2][I32_LANES];
+  v_store(ends[0], level_of(f32_splat((low < high ? low : high) / scale), i32_splat(zero)));
+  v_store(ends[1], level_of(f32_splat(high / scale), i32_splat(zero)));
+  return (level_bounds){pc_clamp(pc_min(*ends[0], *ends[1]), 0, 255),
+                        pc_clamp(pc_max(*ends[0], *ends[1]), 0, 255)};
+}
+
+PC_INLINE vint clamped_levels(vint levels, level_bounds b) {
+  return u8_min(u8_max(levels, u8_splat(b.low)), u8_splat(b.high));
 }
 
 // (a * b + 2^30) >> 31, for b from 0 up.

@@ -6,7 +6,7 @@
 #include <sys/auxv.h>
 #endif
 
-enum { GROUP_TERMS = 4, B_OFFSET = 0 };
+enum { B_OFFSET = 0 };
 
 typedef struct {
   uint32x4_t low, high; // two lanes for each column
@@ -86,8 +86,6 @@ static lowp_tiles choose_tiles(void) {
   return has_dot() ? (lowp_tiles){lowp_dot_full, lowp_dot_single}
                    : (lowp_tiles){lowp_tile_full, lowp_tile_single};
 }
-
-PC_INLINE void store_terms(uint8_t *to, vint bytes) { v_store(to, bytes); }
 
 PC_INLINE void store_group(uint8_t *to, const uint8_t *const *rows, uint8_t flip) {
   uint8x8x4_t terms;

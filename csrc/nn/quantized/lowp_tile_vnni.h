@@ -1,7 +1,7 @@
 // The 8-bit tiles with VNNI, which multiplies four unsigned bytes by four signed ones.
 #pragma once
 
-enum { GROUP_TERMS = 4, B_OFFSET = 128 };
+enum { B_OFFSET = 128 };
 
 // Left to itself, the compiler adds into the wrong register.
 PC_INLINE vint add_quads(vint sum, vint a, vint b) {
@@ -13,8 +13,6 @@ LOWP_TILE(lowp_tile_full, TILE_ROWS, vint, add_quads, )
 LOWP_TILE(lowp_tile_single, 1, vint, add_quads, )
 
 static lowp_tiles choose_tiles(void) { return (lowp_tiles){lowp_tile_full, lowp_tile_single}; }
-
-PC_INLINE void store_terms(uint8_t *to, vint bytes) { v_store(to, bytes); }
 
 PC_INLINE void store_group(uint8_t *to, const uint8_t *const *rows, uint8_t flip) {
   const vint upper = _mm512_inserti32x8(load_some(rows[0], PANEL_COLUMNS),

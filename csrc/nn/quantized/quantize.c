@@ -1,6 +1,7 @@
 // Conversions between 8-bit levels and the numbers that they stand for.
 #include <math.h>
 
+#include "nn/activate.h"
 #include "nn/quantized/lowp_lanes.h"
 
 enum { X, SCALE, ZERO }; // a bias takes the place of the scale
@@ -234,6 +235,64 @@ PC_FUNCTION(quantize_down, const pc_job *job, const pc_window *window) {
     convert(job, window, DOWN_PLAIN);
 }
 
+// The reads of `quantized_add` are its two terms, and then a scale and a zero point for each of
+// them and for the result.
+typedef struct {
+  ACTIVATION_MEMBERS;
+} add_params;
+
+typedef struct {
+  vf32 scale;
+  vint zero, flip;
+} meaning;
+
+PC_INLINE void add_step(const meaning *m, level_bounds kept, uint8_t flip, bool has_flips,
+                        const char *const *from, char *to, int64_t start, int64_t count) {
+  vint levels[4] = {0};
+  UNROLLED_FOR (int i = 0; i < 4; i++) {
+    if (count <= i * I32_LANES)
+      continue;
+    vf32 terms[2];
+    UNROLLED_FOR (int t = 0; t < 2; t++) {
+      const vint x = load_lanes(from[t] + start + i * I32_LANES, 1, count - i * I32_LANES);
+      terms[t] = f32_mul(f32_from_i32(i32_sub(has_flips ? v_xor(x, m[t].flip) : x, m[t].zero)),
+                         m[t].scale);
+    }
+    levels[i] = level_of(f32_div(f32_add(terms[0], terms[1]), m[2].scale), m[2].zero);
+  }
+  const vint bytes = u8_from_i32(levels[0], levels[1], levels[2], levels[3]);
+  store_some(to + start, v_xor(clamped_levels(bytes, kept), u8_splat(flip)), count);
+}
+
+PC_FUNCTION(quantized_add, const pc_job *job, const pc_window *window) {
+  const pc_view *arrays[] = {job->in[0], job->in[1], job->out[0]};
+  meaning m[3];
+  for (int t = 0; t < 3; t++)
+    m[t] = (meaning){f32_splat(*(const float *)job->in[2 + 2 * t]->data),
+                     i32_splat(zero_of(job->in[3 + 2 * t], 0, arrays[t])),
+                     i32_splat(flip_of(arrays[t]))};
+  const bounds numbers = bounds_of(ACTIVATION_OF((const add_params *)job->params));
+  const level_bounds kept = levels_between(numbers.low, numbers.high, *(const float *)job->in[6]->data,
+                                           zero_of(job->in[7], 0, arrays[2]));
+  const runs first = runs_of(window, arrays[0], arrays[2], -1),
+             second = runs_of(window, arrays[1], arrays[2], -1),
+             all = first.inner > second.inner ? first : second;
+  const bool has_flips = flip_of(arrays[0]) || flip_of(arrays[1]);
+  const uint8_t flip = flip_of(arrays[2]);
+  for (int64_t index = 0; all.length && index < all.count; index++) {
+    int64_t at[PC_MAX_DIMS], i = 0;
+    locate(&all, index, at);
+    const char *from[] = {element_at(arrays[0], at), element_at(arrays[1], at)};
+    char *to = element_at(arrays[2], at);
+    for (; !has_flips && i + U8_LANES <= all.length; i += U8_LANES)
+      add_step(m, kept, flip, false, from, to, i, U8_LANES);
+    for (; i + U8_LANES <= all.length; i += U8_LANES)
+      add_step(m, kept, flip, true, from, to, i, U8_LANES);
+    if (i < all.length)
+      add_step(m, kept, flip, true, from, to, i, all.length - i);
+  }
+}
+
 // How far each part of x reaches above and below zero. The bits of such magnitudes sort as
 // integers, with NaN last.
 typedef struct {
@@ -304,7 +363,10 @@ static const pc_field fields[] = {
     PC_FIELD(quantize_params, fixed_point), PC_FIELD(quantize_params, min),
     PC_FIELD(quantize_params, max),         {0}};
 
+static const pc_field add_fields[] = {ACTIVATION_FIELDS(add_params), {0}};
+
 PC_KERNELS({"quantize", quantize, NULL, fields, sizeof(quantize_params)},
            {"dequantize", dequantize, NULL, fields, sizeof(quantize_params)},
            {"quantize_down", quantize_down, NULL, fields, sizeof(quantize_params)},
+           {"quantized_add", quantized_add, NULL, add_fields, sizeof(add_params)},
            {"quantize_range", quantize_range});

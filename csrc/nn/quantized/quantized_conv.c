@@ -47,8 +47,16 @@ PC_FUNCTION(store_levels, const lowp *p, lowp_block b) {
           levels[i] = rescale(&c, f32_from_i32(results_at(&b, r, j + i * I32_LANES)),
                               b.column + j + i * I32_LANES);
         const vint bytes = u8_from_i32(levels[0], levels[1], levels[2], levels[3]);
-        store_some(to + j, v_xor(bytes, u8_splat(c.y_flip)), b.columns - j);
+        store_some(to + j, output_bytes(&c, bytes), b.columns - j);
       }
+  }
+}
+
+PC_FUNCTION(store_pixel_sums, const lowp *p, lowp_block b) {
+  const conv *c = p->context;
+  for (int64_t r = 0; r < b.rows; r++) {
+    const place at = place_of(c->pixels, b.row + r);
+    store_results((int32_t *)pixel_at(p->job->out[0], at.image, at.y, at.x) + b.column, &b, r);
   }
 }
 
@@ -58,13 +66,9 @@ static void store_wide_levels(const lowp *p, int64_t row, int64_t column, int64_
   const place at = place_of(c->pixels, row);
   uint8_t *to = (uint8_t *)pixel_at(p->job->out[0], at.image, at.y, at.x) + column;
   for (int64_t j = 0; j < columns; j += I32_LANES) {
-    const int64_t count = pc_min(columns - j, I32_LANES);
-    float rounded[F32_LANES] = {0};
-    for (int64_t i = 0; i < count; i++)
-      rounded[i] = sums[j + i];
-    const vint levels = rescale(c, f32_load(rounded), column + j);
-    store_some(to + j, v_xor(u8_from_i32(levels, levels, levels, levels), u8_splat(c->y_flip)),
-               count);
+    const vint levels = rescale(c, f32_from_wide(sums + j, columns - j), column + j);
+    store_some(to + j, output_bytes(c, u8_from_i32(levels, levels, levels, levels)),
+               pc_min(columns - j, I32_LANES));
   }
 }
 
@@ -93,7 +97,7 @@ static lowp product_of(const pc_job *job) {
                 .stop_column = columns,
                 .fetch_row = fetch_patches,
                 .fetch_column = fetch_filters,
-                .store = store_levels};
+                .store = keeps_sums(job) ? store_pixel_sums : store_levels};
 }
 
 static float scale_of(const pc_view *view, int64_t channel) {
@@ -118,13 +122,16 @@ PC_FUNCTION(quantized_conv2d, const pc_job *job, const pc_window *window) {
   const pc_view *out = job->out[0];
   const int64_t *start = window->start, *stop = window->stop, padded = padded_channels(job);
   float *scales = memset(job->scratch, 0, padded * sizeof(float));
+  const bounds kept = bounds_of(ACTIVATION_OF((const conv_params *)job->params));
+  const uint8_t y_zero = zero_of(job->in[Y_ZERO], 0, out);
   const conv c = {job,
                   {start[0], start[1], stop[1], out->shape[2]},
                   (stop[0] - start[0]) * (stop[1] - start[1]),
                   scales,
                   .x_zero = *job->in[X_ZERO]->data,
                   .y_flip = flip_of(out),
-                  .y_zero = zero_of(job->in[Y_ZERO], 0, out),
+                  .y_zero = y_zero,
+.kept = levels_between(kept.low, kept.high, scale_of(job->in[Y_SCALE], 0), y_zero),
                   .is_wide = may_overflow(job)};
   for (int64_t channel = 0; channel < out->shape[3]; channel++)
     scales[channel] =
@@ -154,7 +161,7 @@ static void pack(const pc_job *job, void *packed) {
   lowp_pack(&p, packed);
 }
 
-static const pc_field fields[] = {GEOMETRY_FIELDS(conv_params), PC_FIELD(conv_params, groups), {0}};
+static const pc_field fields[] = {GEOMETRY_FIELDS(conv_params), PC_FIELD(conv_params, groups), ACTIVATION_FIELDS(conv_params), {0}};
 
 PC_KERNELS({"quantized_conv2d", quantized_conv2d, NULL, fields, sizeof(conv_params), prepare,
             pack});

@@ -1,6 +1,7 @@
 // What the two kinds of 8-bit convolution share.
 #pragma once
 
+#include "nn/activate.h"
 #include "nn/patches.h"
 #include "nn/quantized/lowp_lanes.h"
 
@@ -9,6 +10,7 @@ enum { X, WEIGHTS, X_SCALE, X_ZERO, W_SCALE, W_ZERO, Y_SCALE, Y_ZERO, BIAS };
 typedef struct {
   GEOMETRY_MEMBERS;
   int64_t groups;
+  ACTIVATION_MEMBERS;
 } conv_params;
 
 typedef struct {
@@ -18,6 +20,7 @@ typedef struct {
   const float *scales;    // of each output channel
   uint8_t x_zero, y_zero; // the first as x has it, and the second flipped
   uint8_t y_flip;
+  level_bounds kept;
   bool is_wide; // a sum with its bias may not fit int32
 } conv;
 
@@ -33,6 +36,13 @@ PC_INLINE int64_t count_taps(const pc_job *job) {
 PC_INLINE vint rescale(const conv *c, vf32 sums, int64_t channel) {
   return level_of_number(f32_mul(sums, f32_load(c->scales + channel)), i32_splat(c->y_zero));
 }
+
+PC_INLINE vint output_bytes(const conv *c, vint levels) {
+  return v_xor(clamped_levels(levels, c->kept), u8_splat(c->y_flip));
+}
+
+// Then the result is the sums themselves.
+PC_INLINE bool keeps_sums(const pc_job *job) { return job->out[0]->dtype == PC_I32; }
 
 void prepare_depthwise(const pc_job *job, pc_needs *needs) PC_SYMBOL(prepare_quantized_depthwise);
 void run_depthwise(const conv *c, void *scratch) PC_SYMBOL(run_quantized_depthwise);

@@ -9,6 +9,7 @@ typedef struct {
   int16_t *weights;
   uint8_t *padding;
   int64_t tasks;
+  bool keeps_sums;
 } work;
 
 // `paired` gives vector i of the four that hold two taps' channels side by side, where a channel
@@ -25,6 +26,14 @@ static int64_t lane_of(int64_t channel) {
 
 PC_INLINE vint levels_of(const vint *v) {
   return u8_pack_i16(i16_pack_i32(v[0], v[1]), i16_pack_i32(v[2], v[3]));
+}
+
+static __attribute__((noinline)) void store_sums(int32_t *to, vint a, vint b, vint c, vint d,
+                                                 int64_t count) {
+  const vint lanes[] = {a, b, c, d};
+  for (int64_t channel = 0; channel < pc_min(count, U8_LANES); channel += 4)
+    copy_short(to + channel, (const int32_t *)lanes + lane_of(channel),
+               4 * pc_min(count - channel, 4));
 }
 
 static int64_t count_pairs(const pc_job *job) { return pc_divide_up(count_taps(job), 2); }
@@ -53,12 +62,16 @@ PC_INLINE void depthwise_step(const work *w, const uint8_t *const *sources, int6
     for (int i = 0; i < 4; i++)
       sums[i] = add_pairs(sums[i], paired(a, b, i), v_load(weights + i * I16_LANES));
   }
+  if (w->keeps_sums) {
+    store_sums((int32_t *)to + channel, sums[0], sums[1], sums[2], sums[3], count);
+    return;
+  }
   for (int i = 0; i < 4; i++) {
     const int64_t at = channel + i * I32_LANES;
     sums[i] = rescale(
         &w->c, is_wide ? wide_total(sums[i], v_load(w->biases + at)) : f32_from_i32(sums[i]), at);
   }
-  store_some(to + channel, v_xor(levels_of(sums), u8_splat(w->c.y_flip)), count);
+  store_some(to + channel, output_bytes(&w->c, levels_of(sums)), count);
 }
 
 static void find_taps(const work *w, place at, const uint8_t **sources) {
@@ -87,7 +100,7 @@ PC_FUNCTION(quantized_depthwise, void *context, int64_t index, void *scratch) {
     place at = place_of(w.c.pixels, line * width);
     uint8_t *to = pixel_at(job->out[0], at.image, at.y, 0);
     for (int64_t moved = 0, left = -g->padding[1]; at.x < width;
-         at.x++, left += stride, to += channels) {
+         at.x++, left += stride, to += channels * job->out[0]->itemsize) {
       if (left >= stride && left <= last_left) // this window and the last lie between the sides
         moved += stride * channels;
       else
@@ -122,7 +135,7 @@ void run_depthwise(const conv *c, void *scratch) {
             (int32_t *)scales + 2 * padded,
             (int16_t *)(scales + 3 * padded),
             memset(scales + (pairs + 3) * padded, c->x_zero, padding_bytes(job)),
-            pc_min(c->lines, 4 * job->threads)};
+            pc_min(c->lines, 4 * job->threads), keeps_sums(job)};
   w.c.scales = scales;
   for (int64_t channel = 0; channel < weights->shape[0]; channel++) {
     const int32_t zero = zero_of(job->in[W_ZERO], channel, weights);

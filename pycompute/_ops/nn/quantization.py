@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from numpy.typing import DTypeLike
 
-from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Primitive, Read, Write, node
+from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Attribute, Primitive, Read, Write, local, node
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import (
     F32,
@@ -23,12 +23,14 @@ from pycompute._graph.tensors import (
 )
 from pycompute._ops.nn.common import FLOAT32_END, as_shaped
 from pycompute._ops.nn.copies import reshape
-from pycompute._ops.nn.lines import read_lines
+from pycompute._ops.nn.functions import Activation, activation_attributes
+from pycompute._ops.nn.lines import exps_of, read_lines
 from pycompute._ops.options import as_dtype, as_flag, as_within, is_real, to_float
 
 LEVELS = (U8, I8)
 NO_AXIS = -1
 INT32_MAX = 2**31 - 1
+NANOSECONDS_PER_SUM = 0.2
 
 
 class Quantized(NamedTuple):
@@ -64,6 +66,19 @@ def check_divisor(name: str, scale: object) -> None:
     """Only a number can be checked, since an array is read at each run."""
     if is_real(scale) and not 2.0**-150 < abs(to_float(scale)) < FLOAT32_END:
         raise ValueError(f"{name} must be finite and not 0 in float32; got {scale!r}")
+
+
+def as_result_zero(name: str, value: object, source: Tensor) -> Tensor:
+    """The zero point of a result, which gives it a dtype: for a Python integer, the source's."""
+    return as_parameter(name, value, LEVELS if source.dtype is LEVELS[0] else LEVELS[::-1])
+
+
+def clamp_attributes(activation: object) -> dict[str, Attribute]:
+    """For an activation that is applied to levels."""
+    attributes = activation_attributes("activation", activation)
+    if exps_of(attributes):
+        raise ValueError(f"activation must be relu, relu6, clip or None; got {activation!r}")
+    return attributes
 
 
 def _convert(
@@ -142,6 +157,47 @@ def dynamic_quantize(x: Input, *, out: Output = None) -> Quantized:
     )
     values = _convert("quantize", tensor, [scale, zero_point], U8, axis=NO_AXIS)
     return Quantized(values, scale, zero_point)
+
+
+@operation
+def quantized_add(
+    a: Input,
+    b: Input,
+    *,
+    a_scale: Input,
+    a_zero_point: Input,
+    b_scale: Input,
+    b_zero_point: Input,
+    y_scale: Input,
+    y_zero_point: Input,
+    activation: str | Activation | None = None,
+    out: Output = None,
+) -> Tensor:
+    """quantize(activation(dequantize(a) + dequantize(b))) in one loop, for levels of one shape.
+
+    Scales and zero points are scalars. The result has the dtype of `y_zero_point`, or of `a` if
+    that is a Python integer. `activation` is `relu`, `relu6` or `clip`.
+    """
+    left, right = as_levels("a", a), as_levels("b", b)
+    if left.shape != right.shape:
+        raise ValueError(f"a and b must have one shape; got {left.shape} and {right.shape}")
+    check_divisor("y_scale", y_scale)
+    others = [
+        as_parameter("a_scale", a_scale, [F32]),
+        as_parameter("a_zero_point", a_zero_point, [left.dtype]),
+        as_parameter("b_scale", b_scale, [F32]),
+        as_parameter("b_zero_point", b_zero_point, [right.dtype]),
+        as_parameter("y_scale", y_scale, [F32]),
+        as_result_zero("y_zero_point", y_zero_point, left),
+    ]
+    return node(
+        "quantized_add",
+        [local(read_lines(left, None)), local(read_lines(right, None)), *map(Read, others)],
+        [Write(left.shape, others[-1].dtype)],
+        cost=left.size * NANOSECONDS_PER_SUM,
+        cuts=(1,) * left.ndim,
+        **clamp_attributes(activation),
+    )[0]
 
 
 @operation

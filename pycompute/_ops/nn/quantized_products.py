@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, SAME, Read, Write, node
+from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, SAME, WHOLE, Layout, Read, Write, local, node
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F32, I32, I64, RANGES, Input, Output, Tensor, to_array
+from pycompute._ops.nn.activations import apply_slopes, fused_attributes
 from pycompute._ops.nn.common import (
     Geometry,
     as_nhwc,
@@ -17,12 +18,15 @@ from pycompute._ops.nn.common import (
     read_pixels,
     write_nhwc,
 )
-from pycompute._ops.nn.quantization import INT32_MAX, LEVELS, as_levels, as_parameter, check_divisor
+from pycompute._ops.nn.functions import Activation
+from pycompute._ops.nn.lines import read_lines
+from pycompute._ops.nn.quantization import INT32_MAX, LEVELS, as_levels, as_parameter, as_result_zero, check_divisor, clamp_attributes
 from pycompute._ops.options import as_within, result_dtype
 
-NANOSECONDS_PER_PRODUCT = 0.013
+NANOSECONDS_PER_PRODUCT = 0.008
 NANOSECONDS_PER_RESULT = 0.3
 MAX_TERMS = 1 << 23  # so that the sum of a row or a column fits int32
+INT32_TERMS = INT32_MAX // 255**2  # so many products always fit
 FILTERS = "(out, kh, kw, in / groups)"
 
 
@@ -83,21 +87,82 @@ def gemmlowp(
 
 
 @operation
+def quantized_fully_connected(
+    x: Input,
+    weights: Input,
+    bias: Input | None = None,
+    residual: Input | None = None,
+    *,
+    x_scale: Input,
+    x_zero_point: Input,
+    w_scale: Input,
+    w_zero_point: Input = 0,
+    activation: str | Activation | None = None,
+    out: Output = None,
+) -> Tensor:
+    """`fully_connected` of uint8 or int8 `(..., in)` and `(out, in)` weights, giving float32.
+
+    The exact sums are multiplied by x_scale·w_scale, and then get the float32 `bias`, the
+    `residual` of the result's shape, and the activation. Zero points have their arrays' dtypes. The
+    weights' scale and zero point may have an entry for each output. `constant` weights are packed
+    once.
+    """
+    source, filters = as_levels("x", x), as_levels("weights", weights)
+    if source.ndim < 1 or filters.ndim != 2 or source.shape[-1] != filters.shape[1]:
+        raise ValueError(
+            f"x of shape {source.shape} and weights of shape {filters.shape} do not match;"
+            " x must be (..., in) and weights (out, in)"
+        )
+    outputs, terms = filters.shape
+    _check_terms(terms)
+    shape, last = (*source.shape[:-1], outputs), source.ndim - 1
+    others = [
+        as_parameter("x_scale", x_scale, [F32]),
+        as_parameter("x_zero_point", x_zero_point, [source.dtype]),
+        as_parameter("w_scale", w_scale, [F32], outputs),
+        as_parameter("w_zero_point", w_zero_point, [filters.dtype], outputs),
+    ]
+    if bias is not None:
+        others.append(as_shaped("bias", bias, (outputs,), "one for each row of weights"))
+    reads = [
+        local(read_lines(source, last, in_place=False), (*range(last), None)),
+        local(Read(filters, WHOLE, WHOLE, Layout.ROWS_OR_COLUMNS), (last, None)),
+        *(local(Read(each)) for each in others),
+    ]
+    if residual is not None:
+        added = as_shaped("residual", residual, shape, "that of the result")
+        reads.append(local(read_lines(added, None, in_place=False)))
+    (layer,) = node(
+        "quantized_fully_connected",
+        reads,
+        [Write(shape, F32)],
+        cost=_cost(shape, terms, filters),
+        cuts=(1,) * source.ndim,
+        forks=True,
+        has_bias=bias is not None,
+        has_residual=residual is not None,
+        **fused_attributes(activation),
+    )
+    return apply_slopes(layer, activation)
+
+
+@operation
 def quantized_conv2d(
     x: Input,
     weights: Input,
     bias: Input | None = None,
     *,
-    x_scale: Input,
+    x_scale: Input | None = None,
     x_zero_point: Input,
-    w_scale: Input,
+    w_scale: Input | None = None,
     w_zero_point: Input,
-    y_scale: Input,
-    y_zero_point: Input,
+    y_scale: Input | None = None,
+    y_zero_point: Input | None = None,
     stride: int | Sequence[int] = 1,
     padding: int | Sequence[int] = 0,
     dilation: int | Sequence[int] = 1,
     groups: int = 1,
+    activation: str | Activation | None = None,
     out: Output = None,
 ) -> Tensor:
     """ONNX's QLinearConv of uint8 or int8 `(N, H, W, C)` with `(out, kh, kw, in / groups)` weights.
@@ -105,22 +170,34 @@ def quantized_conv2d(
     The exact sums, with `bias`, are multiplied in float32 by x_scale·w_scale / y_scale,
     rounded half to even, moved by `y_zero_point` and saturated. Zero points have their arrays'
     dtypes; the result has that of `y_zero_point`, or of `x` if that is a Python integer. The
-    weights' scale and zero point may have an entry for each output channel.
+    weights' scale and zero point may have an entry for each output channel. `activation` is
+    `relu`, `relu6` or `clip`, of the numbers that the result stands for.
+
+    Without the scales and `y_zero_point` this is ConvInteger: the int32 sums of at most 33,025 terms.
     """
     images, filters = as_nhwc("x", as_levels("x", x), LEVELS), as_levels("weights", weights)
     groups = as_within("groups", groups, 1, INT32_MAX)
     if filters.ndim != 4 or filters.shape[3] * groups != images.shape[3]:
         raise mismatch(images, filters, f"{FILTERS}, with groups={groups}")
-    _check_terms(math.prod(filters.shape[1:]))
+    terms = math.prod(filters.shape[1:])
+    _check_terms(terms)
     channels = filters.shape[0]
     if channels % groups:
         raise ValueError(f"groups must divide the {channels} output channels; got {groups}")
     geometry = Geometry(filters.shape[1:3], stride, padding, dilation)
     shape = (images.shape[0], *geometry.output_size(images.shape), channels)
+    missing = [each is None for each in (x_scale, w_scale, y_scale, y_zero_point)]
+    if keeps_sums := any(missing):
+        if not all(missing) or bias is not None or activation is not None:
+            raise TypeError(
+                "give all of x_scale, w_scale, y_scale and y_zero_point; or, for int32 sums, none"
+                " of them and no bias or activation"
+            )
+        if terms > INT32_TERMS:
+            raise ValueError(f"an int32 sum has at most {INT32_TERMS} terms; got {terms}")
+        x_scale, w_scale, y_scale, y_zero_point = 1, 1, 1, 0
     check_divisor("y_scale", y_scale)
-    y_zero = as_parameter(
-        "y_zero_point", y_zero_point, LEVELS if images.dtype is LEVELS[0] else LEVELS[::-1]
-    )
+    y_zero = as_result_zero("y_zero_point", y_zero_point, images)
     others = [
         as_parameter("x_scale", x_scale, [F32]),
         as_parameter("x_zero_point", x_zero_point, [images.dtype]),
@@ -134,10 +211,11 @@ def quantized_conv2d(
     return node(
         "quantized_conv2d",
         [read_nhwc(images), read_pixels(filters), *map(Read, others)],
-        [write_nhwc(shape, y_zero.dtype)],
-        cost=_cost(shape, math.prod(filters.shape[1:]), filters),
+        [write_nhwc(shape, I32 if keeps_sums else y_zero.dtype)],
+        cost=_cost(shape, terms, filters),
         cuts=(1, 1),
         forks=True,
         groups=groups,
         **geometry.attributes,
+        **clamp_attributes(activation),
     )[0]

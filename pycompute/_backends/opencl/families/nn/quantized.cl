@@ -1,6 +1,11 @@
 // The 8-bit kernels, as one program. An int8 becomes a uint8 that is 128 larger when its top bit is
 // flipped, so each array of levels comes with a `flip` of 0 or 128.
 
+#ifndef ACTIVATION
+#define ACTIVATION 0
+#endif
+#include "nn/activate.cl"
+
 enum { TILE = 4 }; // the rows and columns, or the pixels, that a work-item makes
 
 // Products are summed in SUM, which is long if they may not fit an int.
@@ -12,6 +17,19 @@ typedef PASTE(u, SUM) wrapping;
 INLINE uchar level_of(float steps, int zero, int flip) {
   const int level = isnan(steps) ? 0 : (int)rint(clamp(steps, -256.0f, 256.0f));
   return clamp(level + zero, 0, 255) ^ flip;
+}
+
+// The level of `steps`, kept between those of the numbers that `function` clamps to.
+INLINE uchar clamped_level(float steps, float scale, int zero, int flip, long function, float a,
+                           float b) {
+  int level = level_of(steps, zero, 0);
+  if (function != NO_ACTIVATION) {
+    const float high = function == RELU ? INFINITY : function == RELU6 ? 6 : b,
+                low = fmin(function == CLIP ? a : 0, high);
+    const int first = level_of(low / scale, zero, 0), second = level_of(high / scale, zero, 0);
+    level = clamp(level, min(first, second), max(first, second));
+  }
+  return level ^ flip;
 }
 
 #define ELEMENT_OR_RETURN                                                                          \
@@ -36,6 +54,20 @@ kernel void dequantize(long width, long height, TENSOR3(out), TENSOR3(x), TENSOR
   ELEMENT_OR_RETURN;
   const int steps = (OWN(uchar, x) ^ (int)flip) - (OWN_PARAMETER(uchar, zero) ^ (int)flip);
   OWN(float, out) = steps * OWN_PARAMETER(float, scale);
+}
+
+#define DEQUANTIZED(t)                                                                               \
+  (((OWN(uchar, t) ^ (int)t##_flip) - (PARAMETER(uchar, t##_zero, 0) ^ (int)t##_flip)) *           \
+   PARAMETER(float, t##_scale, 0))
+
+kernel void quantized_add(long width, long height, TENSOR3(out), TENSOR3(a), TENSOR3(b),
+                          TENSOR1(a_scale), TENSOR1(a_zero), TENSOR1(b_scale), TENSOR1(b_zero),
+                          TENSOR1(y_scale), TENSOR1(y_zero), long flip, long a_flip, long b_flip,
+                          long function, float low, float high) {
+  ELEMENT_OR_RETURN;
+  const float left = DEQUANTIZED(a), right = DEQUANTIZED(b), scale = PARAMETER(float, y_scale, 0);
+  OWN(uchar, out) = clamped_level((left + right) / scale, scale, PARAMETER(uchar, y_zero, 0) ^ flip,
+                                  flip, function, low, high);
 }
 
 kernel void quantize_down(long width, long height, TENSOR3(out), TENSOR3(acc), TENSOR3(bias),
@@ -87,32 +119,63 @@ kernel void span_reach(TENSOR1(reach), TENSOR1(scale), TENSOR1(zero)) {
   (wrapping)(t##_size == 4 ? PARAMETER(int, t, index)                                              \
                            : (PARAMETER(uchar, t, index) ^ t##_flip) - t##_flip)
 
-// A work-item's columns lie `lanes` apart, so that its neighbours read neighbouring bytes.
+// A work-item's columns lie `lanes` apart, so that its neighbours read neighbouring bytes. This
+// finds its rows y and columns x, and gives it room for their zero points and sums.
+#define TILE_OR_RETURN                                                                             \
+  const long lanes = (columns + TILE - 1) / TILE, left = get_global_id(0),                         \
+             top = get_global_id(1) * TILE;                                                        \
+  if (left >= lanes || top >= rows)                                                                \
+    return;                                                                                        \
+  wrapping zb[TILE], sums[TILE][TILE] = {{0}};                                                     \
+  long x[TILE], y[TILE];                                                                           \
+  UNROLLED_FOR (int i = 0; i < TILE; i++)                                                          \
+  x[i] = min(left + i * lanes, columns - 1), y[i] = min(top + i, rows - 1)
+
+// `a_at` is term k of row y[i], and `b_at` that of column x[j].
+#define SUM_TILE(a_at, b_at)                                                                       \
+  for (long k = 0; k < terms; k++)                                                                 \
+    UNROLLED_FOR (int i = 0; i < TILE; i++) {                                                      \
+      const wrapping term = ((a_at) ^ (uint)a_flip) - za;                                          \
+      UNROLLED_FOR (int j = 0; j < TILE; j++)                                                      \
+        sums[i][j] += term * (((b_at) ^ (uint)b_flip) - zb[j]);                                    \
+    }
+
 kernel void gemmlowp(TENSOR2(out), TENSOR2(a), TENSOR2(b), long rows, long terms, long columns,
                      long a_flip, long b_flip, TENSOR1(a_zero), long a_zero_size, long a_zero_flip,
                      TENSOR1(b_zero), long b_zero_size, long b_zero_flip) {
-  const long lanes = (columns + TILE - 1) / TILE, left = get_global_id(0),
-             top = get_global_id(1) * TILE;
-  if (left >= lanes || top >= rows)
-    return;
+  TILE_OR_RETURN;
   const wrapping za = ZERO_AT(a_zero, 0) + a_flip;
-  wrapping zb[TILE], sums[TILE][TILE] = {{0}};
-  long x[TILE], y[TILE];
-  UNROLLED_FOR (int i = 0; i < TILE; i++) {
-    x[i] = min(left + i * lanes, columns - 1), y[i] = min(top + i, rows - 1);
-    zb[i] = ZERO_AT(b_zero, x[i]) + b_flip;
-  }
-  for (long k = 0; k < terms; k++) {
-    UNROLLED_FOR (int i = 0; i < TILE; i++) {
-      const wrapping term = (ROW(uchar, a, y[i])[k] ^ (uint)a_flip) - za;
-      UNROLLED_FOR (int j = 0; j < TILE; j++)
-        sums[i][j] += term * ((ROW(uchar, b, k)[x[j]] ^ (uint)b_flip) - zb[j]);
-    }
-  }
+  UNROLLED_FOR (int j = 0; j < TILE; j++)
+    zb[j] = ZERO_AT(b_zero, x[j]) + b_flip;
+  SUM_TILE(ROW(uchar, a, y[i])[k], ROW(uchar, b, k)[x[j]])
   UNROLLED_FOR (int i = 0; i < TILE; i++)
     UNROLLED_FOR (int j = 0; j < TILE; j++)
       if (top + i < rows && left + j * lanes < columns)
         ROW(wrapping, out, y[i])[x[j]] = sums[i][j];
+}
+
+// `addends` has a bit for the bias and one for the residual.
+kernel void quantized_fully_connected(TENSOR3(out), TENSOR3(a), TENSOR3(residual), TENSOR3(b),
+                                      TENSOR1(a_scale), TENSOR1(a_zero), TENSOR1(b_scale),
+                                      TENSOR1(b_zero), TENSOR1(bias), long rows, long terms,
+                                      long columns, long a_flip, long b_flip, long addends,
+                                      float first, float second) {
+  TILE_OR_RETURN;
+  const wrapping za = PARAMETER(uchar, a_zero, 0) ^ a_flip;
+  UNROLLED_FOR (int j = 0; j < TILE; j++)
+    zb[j] = PARAMETER(uchar, b_zero, x[j]) ^ b_flip;
+  SUM_TILE(*AT3(uchar, a, k, y[i], 0), *AT3(uchar, b, k, x[j], 0))
+  UNROLLED_FOR (int i = 0; i < TILE; i++)
+    UNROLLED_FOR (int j = 0; j < TILE; j++)
+      if (top + i < rows && left + j * lanes < columns) {
+        float value = (float)(SUM)sums[i][j] *
+                      (PARAMETER(float, a_scale, 0) * PARAMETER(float, b_scale, x[j]));
+        if (addends & 1)
+          value += PARAMETER(float, bias, x[j]);
+        if (addends & 2)
+          value += *AT3(float, residual, x[j], y[i], 0);
+        *AT3(float, out, x[j], y[i], 0) = activate(value, first, second);
+      }
 }
 
 // a * b / c, with no overflow or underflow between the steps.
@@ -130,7 +193,7 @@ kernel void quantized_conv2d(TENSOR4(out), TENSOR4(x), TENSOR4(w), TENSOR1(x_sca
                              long w_flip, long out_height, long out_width, long channels,
                              long height, long width, long size_y, long size_x, long depth,
                              long group_channels, long top, long left, long stride_y, long stride_x,
-                             long dilation_y, long dilation_x) {
+                             long dilation_y, long dilation_x, long keeps_sums, long function, float low, float high) {
   const long channel = get_global_id(0), first = get_global_id(1) * TILE;
   const long image = get_global_id(2) / out_height, line = get_global_id(2) % out_height;
   if (channel >= channels || first >= out_width)
@@ -156,8 +219,10 @@ kernel void quantized_conv2d(TENSOR4(out), TENSOR4(x), TENSOR4(w), TENSOR1(x_sca
   const float scale = ratio_of(PARAMETER(float, x_scale, 0), PARAMETER(float, w_scale, channel),
                                PARAMETER(float, y_scale, 0));
   UNROLLED_FOR (int t = 0; t < TILE; t++)
-    if (first + t < out_width)
-      *AT4(uchar, out, channel, first + t, line, image) =
-          level_of((float)((long)sums[t] + PARAMETER(int, bias, channel)) * scale,
-                   PARAMETER(uchar, y_zero, 0) ^ out_flip, out_flip);
+    if (first + t < out_width && keeps_sums)
+      *AT4(int, out, channel, first + t, line, image) = sums[t];
+    else if (first + t < out_width)
+      *AT4(uchar, out, channel, first + t, line, image) = clamped_level(
+          (float)((long)sums[t] + PARAMETER(int, bias, channel)) * scale, PARAMETER(float, y_scale, 0),
+          PARAMETER(uchar, y_zero, 0) ^ out_flip, out_flip, function, low, high);
 }

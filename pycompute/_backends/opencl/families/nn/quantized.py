@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.families.numbers import activation_numbers
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.axes import in_few_axes
 from pycompute._backends.opencl.lowering.by_value import ByValue, scalars
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
 from pycompute._graph.tensors import I8, I32, I64
+from pycompute._ops.nn.quantized_products import INT32_TERMS
 
 FILE = "nn/quantized.cl"
 TILE = 4
-INT32_TERMS = (2**31 - 1) // 255**2
 SURVEY_ITEMS, LEAST_SURVEY_STEPS = 1 << 16, 64
 
 
@@ -32,24 +34,39 @@ def _sums(is_wide: bool) -> dict[str, Define]:
     return {"SUM": I64} if is_wide else {}
 
 
+def _clamp(job: Job) -> list[Any]:
+    return [job.attributes["activation"], *activation_numbers(job)]
+
+
+def _for_each_element(job: Job, arrays: Sequence[ArrayRef], *options: Any) -> None:
+    out = job.outputs[0]
+    for views in in_few_axes([view[job.window] for view in (out, *arrays)], out.ndim, 3):
+        size = views[0].shape[::-1]
+        group = (256, 1, 1) if size[0] >= 256 else (32, 8, 1)
+        job.launch(FILE, job.primitive, [*size[:2], *views, *options], size, group, any_group=True)
+
+
 def _convert(job: Job, others: Sequence[ArrayRef], *options: int | ByValue) -> None:
-    """A work-item for each element. The `others` lie along the axis of the channels."""
+    """The `others` lie along the axis of the channels."""
     out = job.outputs[0]
     spread = []
     for view in others:
         step = view.strides[0] if view.size > 1 else 0
         strides = [step * (axis == job.attributes["axis"]) for axis in range(out.ndim)]
         spread.append(view.or_number().laid_out(out.shape, strides))
-    windowed = [view[job.window] for view in (out, job.inputs[0], *spread)]
-    for views in in_few_axes(windowed, out.ndim, 3):
-        size = views[0].shape[::-1]
-        group = (256, 1, 1) if size[0] >= 256 else (32, 8, 1)
-        job.launch(FILE, job.primitive, [*size[:2], *views, *options], size, group, any_group=True)
+    _for_each_element(job, [job.inputs[0], *spread], *options)
 
 
 @launcher("quantize", "dequantize")
 def rescale(job: Job) -> None:
     _convert(job, job.inputs[1:], _flip(job.inputs[2]))
+
+
+@launcher("quantized_add")
+def quantized_add(job: Job) -> None:
+    terms, parameters = job.inputs[:2], [each.or_number() for each in job.inputs[2:]]
+    flips = map(_flip, (job.outputs[0], *terms))
+    _for_each_element(job, terms, *(each.broadcast_to((1,)) for each in parameters), *flips, *_clamp(job))
 
 
 @launcher("quantize_down")
@@ -81,6 +98,27 @@ def gemmlowp(job: Job) -> None:
     job.launch(FILE, "gemmlowp", args, size, (32, 4), any_group=True, **_sums(out.dtype == I64))
 
 
+@launcher("quantized_fully_connected")
+def quantized_fully_connected(job: Job) -> None:
+    x, weights, *others = job.inputs
+    out, attributes, across = job.outputs[0][job.window], job.attributes, job.window[-1]
+    residual = others.pop()[job.window] if attributes["has_residual"] else out
+    if not attributes["has_bias"]:
+        others.append(others[0])  # which is not read
+    vectors = [each.or_number().broadcast_to(weights.shape[:1])[across] for each in others]
+    filters = weights[across].broadcast_to((1, out.shape[-1], weights.shape[1]))
+    defines = _sums(weights.shape[1] > INT32_TERMS)
+    if attributes["activation"]:
+        defines["ACTIVATION"] = attributes["activation"]
+    for views in in_few_axes([out, x[job.window[:-1]], residual], out.ndim - 1, 1):
+        rows, columns = views[0].shape
+        args = [*(each.broadcast_to((1, *each.shape)) for each in views), filters, *vectors]
+        args += [rows, x.shape[-1], columns, _flip(x), _flip(weights)]
+        args += [attributes["has_bias"] + 2 * attributes["has_residual"], *activation_numbers(job)]
+        size = -(-columns // TILE), -(-rows // TILE)
+        job.launch(FILE, job.primitive, args, size, (32, 4), any_group=True, **defines)
+
+
 @launcher("quantized_conv2d")
 def quantized_conv2d(job: Job) -> None:
     x, weights, *others = job.inputs[:8]
@@ -91,7 +129,7 @@ def quantized_conv2d(job: Job) -> None:
     args += [view.or_number().broadcast_to((channels,)) for view in (*others, _bias(job, 8))]
     lengths = [*map(_flip, args[:3]), *out.shape[1:], *x.shape[1:3], *weights.shape[1:]]
     lengths += [channels // attributes["groups"], top, -attributes["padding"][1]]
-    lengths += [*attributes["stride"], *attributes["dilation"]]
+    lengths += [*attributes["stride"], *attributes["dilation"], int(out.dtype == I32), *_clamp(job)]
     size = channels, -(-width // TILE), images * height
     sums = _sums(math.prod(weights.shape[1:]) > INT32_TERMS)
     job.launch(FILE, job.primitive, [*args, *lengths], size, (32, 4, 1), any_group=True, **sums)
