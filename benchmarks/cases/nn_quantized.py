@@ -76,15 +76,25 @@ def convolution(size: Size, groups: int) -> Workload:
 def bell(spread: float, middle: int, dtype: str, *shape: int) -> np.ndarray:
     """Levels as a trained network has them."""
     limits = np.iinfo(dtype)
-    return np.clip(normal("float32", *shape) * spread + middle, limits.min, limits.max).astype(dtype)
+    return np.clip(normal("float32", *shape) * spread + middle, limits.min, limits.max).astype(
+        dtype
+    )
 
 
-@benchmark("8-bit fully connected", [(128, 384, 1536), (16, 384, 384), (1, 768, 50257), (4, 3072, 768), (1280, 384, 1536)])
+@benchmark(
+    "8-bit fully connected",
+    [(128, 384, 1536), (16, 384, 384), (1, 768, 50257), (4, 3072, 768), (1280, 384, 1536)],
+)
 def fully_connected(size: Size) -> Workload:
     # onnxruntime's sums of two products saturate unless the weights have 7 bits.
-    x, weights = bell(10, int(ZERO), "uint8", *size[:2]), bell(20, 0, "int8", *size[1:]).clip(-64, 64)
+    x, weights = (
+        bell(10, int(ZERO), "uint8", *size[:2]),
+        bell(20, 0, "int8", *size[1:]).clip(-64, 64),
+    )
     constants = [weights, SCALE, SCALE, ZERO, np.zeros((), np.int8)]
-    peers = {"onnxruntime": node_peer("MatMulIntegerToFloat", [x], constants, domain="com.microsoft")}
+    peers = {
+        "onnxruntime": node_peer("MatMulIntegerToFloat", [x], constants, domain="com.microsoft")
+    }
     options = {"x_scale": SCALE, "x_zero_point": ZERO, "w_scale": SCALE}
     arguments = x, pc.constant(weights.T)
     return Workload(pc.quantized_fully_connected, arguments, peers, options, tolerance=1e-5)

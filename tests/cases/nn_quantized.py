@@ -69,7 +69,16 @@ def quantized_add(a, b, *, y_scale, y_zero_point, activation=None, **given):
 
 
 def quantized_fully_connected(
-    x, weights, bias=None, residual=None, *, x_scale, x_zero_point, w_scale, w_zero_point=0, activation=None
+    x,
+    weights,
+    bias=None,
+    residual=None,
+    *,
+    x_scale,
+    x_zero_point,
+    w_scale,
+    w_zero_point=0,
+    activation=None,
 ):
     filters = weights.astype(float) - along(0, weights, w_zero_point)
     sums = ((x.astype(float) - x_zero_point) @ filters.T).astype(np.float32)
@@ -204,7 +213,9 @@ def sums_of_levels(draw):
         options = {}
         for name, dtype in zip("aby", dtypes, strict=True):
             options |= {f"{name}_scale": scales(draw), f"{name}_zero_point": draw.array(dtype, ())}
-        yield Call(*(draw.array(each, shape) for each in dtypes[:2]), **options, activation=activation)
+        yield Call(
+            *(draw.array(each, shape) for each in dtypes[:2]), **options, activation=activation
+        )
 
 
 @case(pc.quantized_fully_connected, quantized_fully_connected)

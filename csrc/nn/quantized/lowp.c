@@ -4,7 +4,7 @@
 
 enum {
   PADDED_TERMS = (int)CHUNK_TERMS > (int)U8_LANES ? CHUNK_TERMS : U8_LANES, // of a packed line
-  PACKED_TOGETHER = 64 / PANEL_COLUMNS,        // panels, which share the cache lines of a matrix
+  PACKED_TOGETHER = 64 / PANEL_COLUMNS, // panels, which share the cache lines of a matrix
   INT32_BLOCKS = INT32_TERMS / BLOCK_TERMS,
 };
 
@@ -27,7 +27,9 @@ typedef struct {
 
 static int64_t count_panels(const lowp *p) { return pc_divide_up(p->columns, PANEL_COLUMNS); }
 static int64_t count_chunks(int64_t terms) { return pc_divide_up(terms, CHUNK_TERMS); }
-static int64_t count_groups(int64_t terms) { return count_chunks(terms) * CHUNK_TERMS / GROUP_TERMS; }
+static int64_t count_groups(int64_t terms) {
+  return count_chunks(terms) * CHUNK_TERMS / GROUP_TERMS;
+}
 
 // A panel is its groups of terms, the notes on them, and then the sums of its columns.
 static int64_t notes_at(const lowp *p) { return count_groups(p->terms) * GROUP_BYTES; }
@@ -108,7 +110,8 @@ static void pack_matrix(const work *w, int64_t first, int64_t stop) {
 }
 
 static void sum_columns(const uint8_t *panel, int64_t groups, uint32_t *totals) {
-  vint sums[2] = {i32_splat(-B_OFFSET * GROUP_TERMS * groups), i32_splat(-B_OFFSET * GROUP_TERMS * groups)};
+  vint sums[2] = {i32_splat(-B_OFFSET * GROUP_TERMS * groups),
+                  i32_splat(-B_OFFSET * GROUP_TERMS * groups)};
   for (int64_t g = 0; g < groups; g++, panel += GROUP_BYTES)
     for (int i = 0; i < 2; i++) {
       const vint levels = v_xor(v_load(panel + i * VECTOR_BYTES), u8_splat(B_OFFSET));
@@ -151,8 +154,9 @@ static bool describe_columns(const work *w, int64_t group, int64_t first, int64_
       if (count <= 0)
         break;
       const int64_t column = group * p->columns + own;
-      const vint zeros = v_and(i32_sub(zeros_of(p->b_zero, column, count, p->b), i32_splat(B_OFFSET)),
-                               i32_gt(i32_splat(pc_min(count, I32_LANES)), lane_numbers()));
+      const vint zeros =
+          v_and(i32_sub(zeros_of(p->b_zero, column, count, p->b), i32_splat(B_OFFSET)),
+                i32_gt(i32_splat(pc_min(count, I32_LANES)), lane_numbers()));
       const vint sums = v_load(sums_of_panel(w, group, panel) + half * I32_LANES),
                  bias = p->bias ? load_lanes(pc_row(p->bias, column), 4, count) : v_zero();
       v_store(space->zeros + at, zeros);
@@ -179,7 +183,8 @@ static void finish_wide(const work *w, const workspace *space, bool has_carried,
   uint64_t zeros[BLOCK_COLUMNS], constants[BLOCK_COLUMNS];
   int64_t results[BLOCK_COLUMNS];
   for (int64_t j = 0; j < b.columns; j++) {
-    const int64_t sum = (int32_t)sums_of_panel(w, group, (start + j) / PANEL_COLUMNS)[(start + j) % PANEL_COLUMNS];
+    const int64_t sum =
+        (int32_t)sums_of_panel(w, group, (start + j) / PANEL_COLUMNS)[(start + j) % PANEL_COLUMNS];
     const int64_t bias = p->bias ? *(const int32_t *)entry_of(p->bias, b.column + j) : 0;
     zeros[j] = zero_of(p->b_zero, b.column + j, p->b) - B_OFFSET;
     constants[j] = bias + space->rows.centre * sum - a_zero * (sum - p->terms * zeros[j]);
@@ -209,7 +214,8 @@ PC_FUNCTION(lowp_multiply_block, void *context, int64_t index, void *scratch) {
   memset(space->row_sums, 0, sizeof space->row_sums);
   // Blocks of terms are about equal, and without terms one block still clears the sums.
   const int64_t terms = pc_max(p->terms, 1),
-                step = pc_round_up(pc_divide_up(terms, pc_divide_up(terms, BLOCK_TERMS)), PADDED_TERMS);
+                step = pc_round_up(pc_divide_up(terms, pc_divide_up(terms, BLOCK_TERMS)),
+                                   PADDED_TERMS);
   bool has_carried = false;
   for (int64_t k = 0, summed = 0; k < terms; k += step, summed++) {
     if (p->store_wide && summed == INT32_BLOCKS) {

@@ -17,8 +17,9 @@ enum {
   BLOCK_CHUNKS = BLOCK_TERMS / CHUNK_TERMS,
 };
 
-// What a chunk of a tile's rows reaches, or the most that a chunk of a panel allows. An energy is at
-// least a quarter of the sum of the squares that share a 16-bit lane; the largest means any more.
+// What a chunk of a tile's rows reaches, or the most that a chunk of a panel allows. An energy is
+// at least a quarter of the sum of the squares that share a 16-bit lane; the largest means any
+// more.
 typedef struct {
   uint16_t energy, level;
 } reach;

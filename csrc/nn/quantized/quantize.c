@@ -272,8 +272,9 @@ PC_FUNCTION(quantized_add, const pc_job *job, const pc_window *window) {
                      i32_splat(zero_of(job->in[3 + 2 * t], 0, arrays[t])),
                      i32_splat(flip_of(arrays[t]))};
   const bounds numbers = bounds_of(ACTIVATION_OF((const add_params *)job->params));
-  const level_bounds kept = levels_between(numbers.low, numbers.high, *(const float *)job->in[6]->data,
-                                           zero_of(job->in[7], 0, arrays[2]));
+  const level_bounds kept =
+      levels_between(numbers.low, numbers.high, *(const float *)job->in[6]->data,
+                     zero_of(job->in[7], 0, arrays[2]));
   const runs first = runs_of(window, arrays[0], arrays[2], -1),
              second = runs_of(window, arrays[1], arrays[2], -1),
              all = first.inner > second.inner ? first : second;

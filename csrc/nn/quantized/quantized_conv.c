@@ -131,7 +131,8 @@ PC_FUNCTION(quantized_conv2d, const pc_job *job, const pc_window *window) {
                   .x_zero = *job->in[X_ZERO]->data,
                   .y_flip = flip_of(out),
                   .y_zero = y_zero,
-.kept = levels_between(kept.low, kept.high, scale_of(job->in[Y_SCALE], 0), y_zero),
+                  .kept =
+                      levels_between(kept.low, kept.high, scale_of(job->in[Y_SCALE], 0), y_zero),
                   .is_wide = may_overflow(job)};
   for (int64_t channel = 0; channel < out->shape[3]; channel++)
     scales[channel] =
@@ -161,7 +162,10 @@ static void pack(const pc_job *job, void *packed) {
   lowp_pack(&p, packed);
 }
 
-static const pc_field fields[] = {GEOMETRY_FIELDS(conv_params), PC_FIELD(conv_params, groups), ACTIVATION_FIELDS(conv_params), {0}};
+static const pc_field fields[] = {GEOMETRY_FIELDS(conv_params),
+                                  PC_FIELD(conv_params, groups),
+                                  ACTIVATION_FIELDS(conv_params),
+                                  {0}};
 
 PC_KERNELS({"quantized_conv2d", quantized_conv2d, NULL, fields, sizeof(conv_params), prepare,
             pack});

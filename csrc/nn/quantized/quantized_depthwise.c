@@ -135,7 +135,8 @@ void run_depthwise(const conv *c, void *scratch) {
             (int32_t *)scales + 2 * padded,
             (int16_t *)(scales + 3 * padded),
             memset(scales + (pairs + 3) * padded, c->x_zero, padding_bytes(job)),
-            pc_min(c->lines, 4 * job->threads), keeps_sums(job)};
+            pc_min(c->lines, 4 * job->threads),
+            keeps_sums(job)};
   w.c.scales = scales;
   for (int64_t channel = 0; channel < weights->shape[0]; channel++) {
     const int32_t zero = zero_of(job->in[W_ZERO], channel, weights);

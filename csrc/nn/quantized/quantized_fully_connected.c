@@ -65,8 +65,8 @@ PC_INLINE vf32 floats_at(const float *from, int64_t count) {
 }
 
 PC_INLINE void finish_lanes(const run *r, vf32 sums, int64_t j, int64_t count) {
-  vf32 y = f32_mul(
-      sums, r->w_scales ? f32_mul(r->x_scale, floats_at(r->w_scales + j, count)) : r->scale);
+  vf32 y = f32_mul(sums,
+                   r->w_scales ? f32_mul(r->x_scale, floats_at(r->w_scales + j, count)) : r->scale);
   if (r->bias)
     y = f32_add(y, floats_at(r->bias + j, count));
   if (r->residual)

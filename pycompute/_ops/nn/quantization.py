@@ -7,7 +7,15 @@ from typing import NamedTuple
 
 from numpy.typing import DTypeLike
 
-from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Attribute, Primitive, Read, Write, local, node
+from pycompute._graph.nodes import (
+    NANOSECONDS_PER_BYTE,
+    Attribute,
+    Primitive,
+    Read,
+    Write,
+    local,
+    node,
+)
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import (
     F32,

@@ -5,7 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, SAME, WHOLE, Layout, Read, Write, local, node
+from pycompute._graph.nodes import (
+    NANOSECONDS_PER_BYTE,
+    SAME,
+    WHOLE,
+    Layout,
+    Read,
+    Write,
+    local,
+    node,
+)
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F32, I32, I64, RANGES, Input, Output, Tensor, to_array
 from pycompute._ops.nn.activations import apply_slopes, fused_attributes
@@ -20,7 +29,15 @@ from pycompute._ops.nn.common import (
 )
 from pycompute._ops.nn.functions import Activation
 from pycompute._ops.nn.lines import read_lines
-from pycompute._ops.nn.quantization import INT32_MAX, LEVELS, as_levels, as_parameter, as_result_zero, check_divisor, clamp_attributes
+from pycompute._ops.nn.quantization import (
+    INT32_MAX,
+    LEVELS,
+    as_levels,
+    as_parameter,
+    as_result_zero,
+    check_divisor,
+    clamp_attributes,
+)
 from pycompute._ops.options import as_within, result_dtype
 
 NANOSECONDS_PER_PRODUCT = 0.008
@@ -173,7 +190,7 @@ def quantized_conv2d(
     weights' scale and zero point may have an entry for each output channel. `activation` is
     `relu`, `relu6` or `clip`, of the numbers that the result stands for.
 
-    Without the scales and `y_zero_point` this is ConvInteger: the int32 sums of at most 33,025 terms.
+    Without the scales and `y_zero_point` this is ConvInteger: int32 sums of up to 33,025 terms.
     """
     images, filters = as_nhwc("x", as_levels("x", x), LEVELS), as_levels("weights", weights)
     groups = as_within("groups", groups, 1, INT32_MAX)

@@ -24,7 +24,9 @@ INLINE uchar clamped_level(float steps, float scale, int zero, int flip, long fu
                            float b) {
   int level = level_of(steps, zero, 0);
   if (function != NO_ACTIVATION) {
-    const float high = function == RELU ? INFINITY : function == RELU6 ? 6 : b,
+    const float high = function == RELU    ? INFINITY
+                       : function == RELU6 ? 6
+                                           : b,
                 low = fmin(function == CLIP ? a : 0, high);
     const int first = level_of(low / scale, zero, 0), second = level_of(high / scale, zero, 0);
     level = clamp(level, min(first, second), max(first, second));
@@ -56,7 +58,7 @@ kernel void dequantize(long width, long height, TENSOR3(out), TENSOR3(x), TENSOR
   OWN(float, out) = steps * OWN_PARAMETER(float, scale);
 }
 
-#define DEQUANTIZED(t)                                                                               \
+#define DEQUANTIZED(t)                                                                             \
   (((OWN(uchar, t) ^ (int)t##_flip) - (PARAMETER(uchar, t##_zero, 0) ^ (int)t##_flip)) *           \
    PARAMETER(float, t##_scale, 0))
 
@@ -193,7 +195,8 @@ kernel void quantized_conv2d(TENSOR4(out), TENSOR4(x), TENSOR4(w), TENSOR1(x_sca
                              long w_flip, long out_height, long out_width, long channels,
                              long height, long width, long size_y, long size_x, long depth,
                              long group_channels, long top, long left, long stride_y, long stride_x,
-                             long dilation_y, long dilation_x, long keeps_sums, long function, float low, float high) {
+                             long dilation_y, long dilation_x, long keeps_sums, long function,
+                             float low, float high) {
   const long channel = get_global_id(0), first = get_global_id(1) * TILE;
   const long image = get_global_id(2) / out_height, line = get_global_id(2) % out_height;
   if (channel >= channels || first >= out_width)
@@ -222,7 +225,8 @@ kernel void quantized_conv2d(TENSOR4(out), TENSOR4(x), TENSOR4(w), TENSOR1(x_sca
     if (first + t < out_width && keeps_sums)
       *AT4(int, out, channel, first + t, line, image) = sums[t];
     else if (first + t < out_width)
-      *AT4(uchar, out, channel, first + t, line, image) = clamped_level(
-          (float)((long)sums[t] + PARAMETER(int, bias, channel)) * scale, PARAMETER(float, y_scale, 0),
-          PARAMETER(uchar, y_zero, 0) ^ out_flip, out_flip, function, low, high);
+      *AT4(uchar, out, channel, first + t, line, image) =
+          clamped_level((float)((long)sums[t] + PARAMETER(int, bias, channel)) * scale,
+                        PARAMETER(float, y_scale, 0), PARAMETER(uchar, y_zero, 0) ^ out_flip,
+                        out_flip, function, low, high);
 }

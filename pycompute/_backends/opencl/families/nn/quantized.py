@@ -66,7 +66,9 @@ def rescale(job: Job) -> None:
 def quantized_add(job: Job) -> None:
     terms, parameters = job.inputs[:2], [each.or_number() for each in job.inputs[2:]]
     flips = map(_flip, (job.outputs[0], *terms))
-    _for_each_element(job, terms, *(each.broadcast_to((1,)) for each in parameters), *flips, *_clamp(job))
+    _for_each_element(
+        job, terms, *(each.broadcast_to((1,)) for each in parameters), *flips, *_clamp(job)
+    )
 
 
 @launcher("quantize_down")
@@ -112,7 +114,11 @@ def quantized_fully_connected(job: Job) -> None:
         defines["ACTIVATION"] = attributes["activation"]
     for views in in_few_axes([out, x[job.window[:-1]], residual], out.ndim - 1, 1):
         rows, columns = views[0].shape
-        args = [*(each.broadcast_to((1, *each.shape)) for each in views), filters, *vectors]
+        args: list[Any] = [
+            *(each.broadcast_to((1, *each.shape)) for each in views),
+            filters,
+            *vectors,
+        ]
         args += [rows, x.shape[-1], columns, _flip(x), _flip(weights)]
         args += [attributes["has_bias"] + 2 * attributes["has_residual"], *activation_numbers(job)]
         size = -(-columns // TILE), -(-rows // TILE)
