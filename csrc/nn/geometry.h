@@ -12,6 +12,13 @@ typedef struct {
   int64_t image, y, x;
 } place;
 
+// How many of `size` taps, `dilation` apart, lie less than `distance` from the first.
+PC_INLINE int64_t taps_within(int64_t distance, int64_t size, int64_t dilation) {
+  return distance <= 0                      ? 0
+         : distance > (size - 1) * dilation ? size
+                                            : pc_divide_up(distance, dilation);
+}
+
 PC_INLINE void *pixel_at(const pc_view *view, int64_t image, int64_t y, int64_t x) {
   return (char *)pc_row(view, image) + y * view->stride[1] + x * view->stride[2];
 }

@@ -54,6 +54,9 @@ def convolutions(draw):
     yield Call(strided, normal(27, 3, 3, 15 + channels) / 8, stride=2, padding=1).within(1e-4)
     stem = normal(1, 22 + width % 3, 23, 3)
     yield Call(stem, normal(25, 7, 7, 3) / 8, stride=2, padding=3).within(1e-4)
+    line = normal(1, 1 + width % 2, 49 + width, 15 + channels)
+    taps = normal(17, 1, 3 + width % 5, 15 + channels) / 8
+    yield Call(line, taps, padding=(0, 7), dilation=(1, 1 + width % 3)).within(1e-4)
     yield call(2, channels, 17, (1, 1), adds=2, activation="tanh")
     yield call(1, 3, channels, (5, 7), adds=1, stride=2, padding=(2, 3), activation="relu")
     yield call(2, 9, 9, (3, 2), adds=1, padding=1, groups=9, activation="relu")

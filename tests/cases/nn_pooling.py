@@ -137,6 +137,7 @@ def _(draw):
         (44, (3, 3), {"padding": 1, "activation": "relu"}),
         (9, (3, 3), {"padding": (1, 2), "stride": 2}),
         (8, (2, 5), {"padding": 2, "activation": "abs"}),
+        (17, (1, 7), {"padding": (0, 3)}),
         (3, (3, 2), {"padding": (5, 0, 1, 4), "dilation": 2, "stride": (1, 3)}),
     ]:
         weights = draw.array(np.float32, (*size, channels), special=False) / 100

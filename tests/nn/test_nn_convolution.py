@@ -100,6 +100,51 @@ def test_an_error_is_bounded_by_what_the_output_reads(isa, side, size, stride, c
     assert kernel.out.tobytes() == found.tobytes()
 
 
+def along(axis, value, other):
+    return (value, other) if axis == 1 else (other, value)
+
+
+@pytest.mark.parametrize(
+    ("axis", "taps", "dilation", "channels"),
+    [(2, 3, 1, 16), (1, 4, 2, 21), (2, 5, 6, 32), (1, 6, 1, 17), (2, 7, 5, 24), (2, 9, 3, 16)],
+)
+def test_filters_along_one_axis_keep_the_bound(isa, axis, taps, dilation, channels):
+    length, reach = 331, (taps - 1) * dilation
+    options = {"padding": along(axis, reach // 2, 0) + along(axis, reach - reach // 2, 0)}
+    options |= {"dilation": along(axis, dilation, 1), "activation": "relu"}
+    shape, filters = (1, *along(axis, length, 2), channels), (37, *along(axis, taps, 1), channels)
+    addends = normal(37) / 100, normal(*shape[:3], 37) / 100
+    for x, weights in [*uneven_operands(shape, filters), (normal(*shape), normal(*filters))][2:]:
+        args = x, weights, *addends[: taps % 3]
+        found = pc.conv2d(*args, **options)
+        error = abs(found - conv2d(*args, **options))
+        assert (error <= 6e-5 * conv2d(*map(abs, args), **options)).all()
+    pc.set_num_threads(3)
+    kernel = pc.conv2d.configure(x, pc.constant(weights), *args[2:], **options)
+    for window in kernel.window().split(3):
+        kernel.run(window)
+    assert kernel.out.tobytes() == found.tobytes()
+
+
+@pytest.mark.parametrize("taps", [3, 5, 6])
+def test_along_one_axis_an_infinity_reaches_only_the_pixels_that_read_it(isa, taps):
+    x, weights = normal(1, 1, 140, 16), normal(16, 1, taps, 16)
+    x[0, 0, ::17, 3] = np.inf
+    with np.errstate(invalid="ignore"):
+        expected = conv2d(x, weights)
+    np.testing.assert_allclose(pc.conv2d(x, weights), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize(("taps", "stride"), [(16, 8), (3, 1), (2, 3)])
+def test_a_long_row_is_transposed_in_pieces(isa, taps, stride):
+    args = normal(1, 1, 450, 5), normal(9, 1, taps, 5), normal(9)
+    options = {"stride": (1, stride), "padding": (0, taps // 4)}
+    found = pc.deconv2d(*args, **options)
+    np.testing.assert_allclose(found, deconv2d(*args, **options), atol=1e-4)
+    pc.set_num_threads(3)
+    assert pc.deconv2d(*args, **options).tobytes() == found.tobytes()
+
+
 def test_a_clamp_or_an_addend_hides_no_spoilt_output(isa):
     residual, bias = normal(1, 14, 14, 25), normal(25) / 100
     for x, weights in uneven_operands((1, 16, 16, 8), (25, 3, 3, 8)):

@@ -9,8 +9,6 @@ static const pc_field fields[] = {
     PC_FIELD(conv_params, groups),       PC_FIELD(conv_params, has_bias),
     PC_FIELD(conv_params, has_residual), {0}};
 
-static const pc_field transposed_fields[] = {GEOMETRY_FIELDS(conv_params), {0}};
-
 static int64_t count_tiles(const pc_view *out, int64_t side) {
   return out->shape[0] * pc_divide_up(out->shape[1], side) * pc_divide_up(out->shape[2], side);
 }
@@ -38,8 +36,25 @@ static conv_form transposed_form(const conv_params *p, const pc_view *x, const p
   return tiles >= 12 && 5 * tiles < count_tiles(x, 1) ? TWO_TAPS : DIRECT;
 }
 
+// For filters that lie along one axis. A dilation makes a tile longer, and a line must have
+// several.
+static conv_form line_form(const conv_params *p, const pc_view *x, const pc_view *out) {
+  enum { MOST_DILATION = 32, MOST_LINE_TAPS = 32, FEWEST_PIXELS = 48 };
+  const int along = p->size[0] == 1, across = !along;
+  const int64_t taps = p->size[along], dilation = p->dilation[along];
+  const bool is_plain = p->groups == 1 && p->stride[0] == 1 && p->stride[1] == 1 &&
+                        !p->padding[across] && !p->padding[across + 2];
+  return is_plain && taps >= 3 && taps <= MOST_LINE_TAPS && dilation <= MOST_DILATION &&
+                 x->shape[3] >= 16 && out->shape[3] >= 16 &&
+                 out->shape[1 + along] >= pc_max(FEWEST_PIXELS, 16 * dilation)
+             ? LINE_TILES
+             : DIRECT;
+}
+
 // Larger tiles need fewer products but more weights, which few pixels cannot pay for.
 static conv_form form_for(const conv_params *p, const pc_view *x, const pc_view *out) {
+  if (p->size[0] == 1 || p->size[1] == 1)
+    return line_form(p, x, out);
   for (int axis = 0; axis < 2; axis++)
     if (p->size[axis] != p->size[0] || p->stride[axis] != p->stride[0] || p->dilation[axis] != 1 ||
         p->groups != 1)
@@ -65,13 +80,12 @@ static conv_form form_for(const conv_params *p, const pc_view *x, const pc_view 
 static convolution convolution_of(const pc_job *job) {
   const conv_params *p = job->params;
   const bool is_transposed = job->variant;
-  const bool has_bias = is_transposed ? job->inputs > BIAS : p->has_bias;
   return (convolution){p,
                        job->in[X],
                        job->in[FILTERS],
                        p->has_residual ? job->in[job->inputs - 1] : NULL,
                        job->out[0],
-                       has_bias ? (const float *)job->in[BIAS]->data : NULL,
+                       p->has_bias ? (const float *)job->in[BIAS]->data : NULL,
                        job->packed,
                        .form =
                            (is_transposed ? transposed_form : form_for)(p, job->in[X], job->out[0]),
@@ -79,9 +93,10 @@ static convolution convolution_of(const pc_job *job) {
 }
 
 static const conv_method *method_of(const convolution *c) {
-  return c->form != DIRECT  ? &winograd_method
-         : c->is_transposed ? &transposed_method
-                            : &direct_method;
+  return c->form == LINE_TILES ? &line_method
+         : c->form != DIRECT   ? &winograd_method
+         : c->is_transposed    ? &transposed_method
+                               : &direct_method;
 }
 
 static void prepare(const pc_job *job, pc_needs *needs) {
@@ -118,5 +133,4 @@ static void conv2d(const pc_job *job, const pc_window *window) {
 }
 
 PC_KERNELS({"conv2d", conv2d, NULL, fields, sizeof(conv_params), prepare, pack},
-           {"deconv2d", conv2d, &transposed_method, transposed_fields, sizeof(conv_params), prepare,
-            pack});
+           {"deconv2d", conv2d, &transposed_method, fields, sizeof(conv_params), prepare, pack});

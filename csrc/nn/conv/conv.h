@@ -34,6 +34,7 @@ typedef struct {
 } conv_method;
 
 extern const conv_method direct_method PC_SYMBOL(direct_method);
+extern const conv_method line_method PC_SYMBOL(line_method);
 extern const conv_method transposed_method PC_SYMBOL(transposed_method);
 extern const conv_method winograd_method PC_SYMBOL(winograd_method);
 

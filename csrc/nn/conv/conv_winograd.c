@@ -2,19 +2,23 @@
 // back.
 //
 // Build: no scheduling
+#include "nn/conv/conv_winograd_products.h"
 #include "nn/conv/conv_winograd_risk.h"
 
 static scheme scheme_of(const convolution *c) {
   const conv_params *p = c->params;
   const int64_t stride = p->stride[0];
-  scheme s = {
-      *c, p->size[0], stride, {p->padding[0], p->padding[1]}, is_strided(c->form) ? 1 : stride, 1};
+  scheme s = {*c,
+              {p->size[0], p->size[1]},
+              stride,
+              {p->padding[0], p->padding[1]},
+              is_strided(c->form) ? 1 : stride,
+              1};
   if (c->is_transposed)
-    s = (scheme){*c, 2, 1, {1, 1}, 1, stride, {p->padding[0], p->padding[1]}};
+    s = (scheme){*c, {2, 2}, 1, {1, 1}, 1, stride, {p->padding[0], p->padding[1]}};
   s.depth = s.phases * s.phases * c->x->shape[3];
-  // The last phase's last vector may start anywhere. Tiles must not share their cache sets.
-  s.tile_step = pc_round_up(s.depth + (s.phases > 1 ? F32_LANES : 0), LINE_FLOATS);
-  s.tile_step += s.tile_step % 256 ? 0 : LINE_FLOATS;
+  // The last phase's last vector may start anywhere.
+  s.tile_step = room_for(s.depth + (s.phases > 1 ? F32_LANES : 0));
   s.chunks = s.spread * s.spread * pc_divide_up(c->out->shape[3], CHUNK);
   return s;
 }
@@ -46,35 +50,6 @@ static void pack_chunk(const convolution *c, int64_t index, float *packed) {
   measure_filters(&s, chunk_at(&s, index), (filter_sizes *)(packed + weights_size(&s)));
 }
 
-// The product of some tiles' term with a strip of weights. Meanwhile it fetches the weights that
-// come next, `pace` bytes for each input channel.
-typedef struct {
-  const float *a, *b;
-  float *out;
-  const char *coming;
-  int64_t step, depth, pace;
-} strip_product;
-
-PC_INLINE void multiply_group(strip_product p, int rows) {
-  vf32 sums[GROUP_TILES][STRIP_VECTORS];
-  UNROLLED_FOR (int r = 0; r < rows; r++)
-    for (int v = 0; v < STRIP_VECTORS; v++)
-      sums[r][v] = VZERO;
-  enum { UNROLLED = VECTOR_BYTES == 64 ? 1 : 2 };
-#pragma GCC unroll UNROLLED
-  for (const float *stop = p.a + p.depth; p.a < stop; p.a++, p.b += STRIP, p.coming += p.pace) {
-    vf32 line[STRIP_VECTORS];
-    for (int v = 0; v < STRIP_VECTORS; v++)
-      line[v] = f32_load(p.b + v * F32_LANES);
-    __builtin_prefetch(p.coming);
-    UNROLLED_FOR (int r = 0; r < rows; r++)
-      add_row(sums[r], p.a + r * p.step, line, STRIP_VECTORS);
-  }
-  UNROLLED_FOR (int r = 0; r < rows; r++)
-    for (int v = 0; v < STRIP_VECTORS; v++)
-      f32_store(p.out + r * CHUNK + v * F32_LANES, sums[r][v]);
-}
-
 // Multiplies `tiles` tiles in `groups` groups, each of `fewer` tiles or one more.
 __attribute__((noinline)) PC_FUNCTION(winograd_products, const strip_product *whole, int64_t tiles,
                                       int64_t groups, int64_t fewer) {
@@ -82,17 +57,17 @@ __attribute__((noinline)) PC_FUNCTION(winograd_products, const strip_product *wh
   for (int64_t rows; tiles; tiles -= rows, groups--, p.coming += p.depth * p.pace) {
     rows = fewer + (fewer * groups < tiles);
     if (rows == GROUP_TILES)
-      multiply_group(p, GROUP_TILES);
+      multiply_group(p, GROUP_TILES, 1, 0);
     else if (rows == GROUP_TILES - 1)
-      multiply_group(p, GROUP_TILES - 1);
+      multiply_group(p, GROUP_TILES - 1, 1, 0);
     else if (rows == GROUP_TILES - 2)
-      multiply_group(p, GROUP_TILES - 2);
+      multiply_group(p, GROUP_TILES - 2, 1, 0);
     else if (rows == 5 && GROUP_TILES > 7)
-      multiply_group(p, 5);
+      multiply_group(p, 5, 1, 0);
     else if (rows == 4 && GROUP_TILES > 6)
-      multiply_group(p, 4);
+      multiply_group(p, 4, 1, 0);
     else
-      multiply_group(p, 1), rows = 1, groups++;
+      multiply_group(p, 1, 1, 0), rows = 1, groups++;
     p.a += rows * p.step, p.out += rows * CHUNK;
   }
 }
@@ -166,16 +141,16 @@ typedef struct {
   const pc_job *job;
 } work;
 
-// Hands on `count` tiles, a row of them at a time. The output is not spread.
+// Hands on `count` tiles, a row of them at a time. If the output is spread, they have all chunks.
 static void finish_tiles(const work *w, place at, int64_t count, int64_t first_chunk,
                          int64_t stop_chunk, void *scratch) {
-  const int64_t tile = tile_of(w->s.c.form);
+  const int64_t span = tile_of(w->s.c.form) * w->s.spread;
   for (int64_t taken; count; count -= taken, at = next_row(w->tiles, at)) {
     taken = pc_min(count, w->tiles.width - at.x);
-    const pc_window block = {
-        4,
-        {at.image, at.y * tile, at.x * tile, first_chunk * CHUNK},
-        {at.image + 1, (at.y + 1) * tile, (at.x + taken) * tile, stop_chunk * CHUNK}};
+    const int64_t top = at.y * span - w->s.crop[0], left = at.x * span - w->s.crop[1];
+    const pc_window block = {4,
+                             {at.image, top, left, first_chunk * CHUNK},
+                             {at.image + 1, top + span, left + taken * span, stop_chunk * CHUNK}};
     pc_finish(w->job, &block, scratch);
   }
 }
@@ -226,7 +201,7 @@ static void convolve(const pc_job *job, const convolution *c) {
   w.count = c->images * (w.tiles.bottom - w.tiles.top) * w.tiles.width;
   // Strided tiles have over twice the terms, which must stay in the cache.
   const int64_t most = c->form == LARGE_STRIDED ? 18 / GROUP_TILES * GROUP_TILES : MOST_TILES;
-  w.grid = grid_for(w.count, most, s.chunks, job->threads);
+  w.grid = grid_for(w.count, most, job->ending && s.spread > 1 ? 1 : s.chunks, job->threads);
   pc_fork(job, w.grid.blocks * w.grid.splits, convolve_block, &w);
 }
 

@@ -28,7 +28,7 @@ enum {
 // The plain convolution that is made, whose result has a pixel for each `spread` of the output's.
 typedef struct {
   convolution c;
-  int64_t size, stride, padding[2];
+  int64_t size[2], stride, padding[2];
   int64_t phases, spread, crop[2]; // along an axis: of the input, of the output, and its margin
   int64_t depth, tile_step;        // channels after folding, and the room for them
   int64_t chunks;                  // of all phases
@@ -48,11 +48,17 @@ PC_INLINE chunk chunk_at(const scheme *s, int64_t index) {
 // The channels of tap (i, j) of one of a chunk's filters, or NULL beyond its size.
 PC_INLINE const float *weights_at(const scheme *s, const chunk *k, int64_t filter, int64_t i,
                                   int64_t j) {
-  if (filter >= k->filters || i >= s->size || j >= s->size)
+  if (filter >= k->filters || i >= s->size[0] || j >= s->size[1])
     return NULL;
   if (s->spread > 1)
     i = k->phase[0] + (1 - i) * s->spread, j = k->phase[1] + (1 - j) * s->spread;
   return pixel_at(s->c.weights, k->filter + filter, i, j);
+}
+
+// The room for a tile's channels. Tiles must not share their cache sets.
+PC_INLINE int64_t room_for(int64_t channels) {
+  const int64_t room = pc_round_up(channels, LINE_FLOATS);
+  return room % 256 ? room : room + LINE_FLOATS;
 }
 
 // An odd count of cache lines between terms keeps them out of each other's cache sets.

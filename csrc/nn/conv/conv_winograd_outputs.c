@@ -23,18 +23,10 @@ static __attribute__((noinline)) void mend_result(const scheme *s, const chunk *
   const char *own = t->residual + y * t->residual_stride + x * t->pixel_stride;
   const vf32 bias = t->bias ? load_up_to(t->bias + first, count) : VZERO;
   const vf32 residual = t->residual ? load_up_to((const float *)own + first, count) : VZERO;
-  // The error is far less than `need`, so a result below this is clamped to the lower limit
-  // whatever its error.
-  const vf32 hidden = f32_fma(need, f32_splat(-0x1p-6f), f32_splat(t->limits.low));
-  const vint is_safe = v_or(f32_ge(f32_add(terms, f32_add(f32_abs(bias), f32_abs(residual))), need),
-                            f32_gt(hidden, f32_add(f32_add(*result, bias), residual)));
-  if (!v_any(v_not(is_safe)))
-    return;
-  if (t->sizes->sum[y * tile_of(s->c.form) + x] == 0 && !v_any(v_not(f32_eq(need, need))))
-    *result = VZERO;
-  else
-    sum_directly(s, k, t->filters, (place){at.image, at.y + y, at.x + x}, first, v_not(is_safe),
-                 result);
+  const vint at_risk = lanes_at_risk(*result, terms, bias, residual, need, t->limits.low);
+  if (v_any(at_risk))
+    mend_lanes(s, k, t->filters, (place){at.image, at.y + y, at.x + x}, first, at_risk,
+               t->sizes->sum[y * tile_of(s->c.form) + x], need, result);
 }
 
 // Makes again those of the wanted `results` that cannot be trusted.
@@ -101,7 +93,8 @@ PC_INLINE void finish_vector(const scheme *s, const chunk *k, place at, const ta
       results[y * tile + x] = v[y * side + x];
   }
   const int64_t count = k->filters - first;
-  const vf32 need = need_of(shared->sizes, shared->filters, first, results, tile * tile);
+  const vf32 need =
+      need_of(shared->sizes->whole_length, shared->filters, first, results, tile * tile);
   const vf32 bias = shared->bias ? load_up_to(shared->bias + first, count) : VZERO;
   if (!is_enough(least_terms_in_tile(shared->sizes, shared->filters, first), bias, need))
     mend_results(s, k, at, shared, first, need, bias, results);

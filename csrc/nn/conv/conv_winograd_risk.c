@@ -11,11 +11,14 @@ enum { LEAST_UNITS = 512, MOST_UNITS = 2048 };
 
 // The error of a form's results, in units of ε·‖tile‖·‖filter‖.
 static float noise_of(conv_form form) {
-  return form == LARGE_TILES || form == FOUR_TAPS ? 8 : form == LARGE_STRIDED ? 2 : 1;
+  return form == LARGE_TILES || form == FOUR_TAPS ? 8
+         : form == LINE_TILES                     ? 3
+         : form == LARGE_STRIDED                  ? 2
+                                                  : 1;
 }
 
 // How many taps of a row lie side by side in the weights.
-static int64_t joined_taps(const scheme *s) { return s->spread > 1 ? 1 : s->size; }
+static int64_t joined_taps(const scheme *s) { return s->spread > 1 ? 1 : s->size[1]; }
 
 enum { FILTERS_TOGETHER = 4 }; // to hide each other's latency
 
@@ -44,8 +47,8 @@ PC_INLINE void add_weights(tally *t, const float *weights, int64_t left, bool ha
 PC_INLINE void tally_filters(const scheme *s, const chunk *k, int64_t first, tally *tallies,
                              bool has_scale) {
   const int64_t length = joined_taps(s) * s->c.x->shape[3];
-  for (int64_t i = 0; i < s->size; i++)
-    for (int64_t j = 0; j < s->size; j += joined_taps(s)) {
+  for (int64_t i = 0; i < s->size[0]; i++)
+    for (int64_t j = 0; j < s->size[1]; j += joined_taps(s)) {
       const float *weights[FILTERS_TOGETHER];
       EACH_FILTER(f) { weights[f] = weights_at(s, k, pc_min(first + f, k->filters - 1), i, j); }
       int64_t c = 0;
@@ -57,7 +60,7 @@ PC_INLINE void tally_filters(const scheme *s, const chunk *k, int64_t first, tal
 }
 
 void measure_filters(const scheme *s, chunk k, filter_sizes *sizes) {
-  const int64_t terms = s->size * s->size * s->c.x->shape[3];
+  const int64_t terms = s->size[0] * s->size[1] * s->c.x->shape[3];
   const float share = noise_of(s->c.form) / pc_clamp(terms, LEAST_UNITS, MOST_UNITS);
   memset(sizes, 0, sizeof *sizes);
   sizes->likeness = s->depth < 16 ? 0 : 1.5f * s->depth * share * share; // few add up to little
@@ -173,13 +176,13 @@ PC_INLINE void store_lane_sums(float *to, vf32 *vectors, int count) {
 
 // Takes the roots of the sums of squares, with room for those that underflowed.
 static void finish_sizes(tile_sizes *sizes, int count) {
-  const float lost = 0x1p-120f;
   vf32 least = f32_splat(INFINITY), most = VZERO;
   for (int i = 0; i < count; i += F32_LANES) {
     const vf32 sum = f32_load(sizes->sum + i),
-               length = f32_sqrt(f32_plus(f32_load(sizes->length + i), lost));
+               length = f32_sqrt(f32_plus(f32_load(sizes->length + i), LOST_SQUARES));
     f32_store(sizes->length + i, length);
-    least = at_most(least, sum), most = at_least(most, f32_div(length, f32_plus(sum, lost)));
+    least = at_most(least, sum),
+    most = at_least(most, f32_div(length, f32_plus(sum, LOST_SQUARES)));
   }
   float sums[F32_LANES], ratios[F32_LANES], least_sum = INFINITY, most_ratio = 0;
   f32_store(sums, least), f32_store(ratios, most);
@@ -188,7 +191,8 @@ static void finish_sizes(tile_sizes *sizes, int count) {
     most_ratio = ratios[i] > most_ratio ? ratios[i] : most_ratio;
   }
   sizes->least_sum = least_sum, sizes->most_ratio = most_ratio;
-  sizes->whole_length = isfinite(sizes->whole_length) ? sqrtf(sizes->whole_length + lost) : NAN;
+  sizes->whole_length =
+      isfinite(sizes->whole_length) ? sqrtf(sizes->whole_length + LOST_SQUARES) : NAN;
 }
 
 // Neighbouring tiles share columns, which stay in a ring.
@@ -235,7 +239,7 @@ PC_INLINE void measure_tiling(const scheme *s, const place *tiles, int64_t count
 
 void measure_tiles(const scheme *s, const place *tiles, int64_t count, tile_sizes *sizes) {
 #define TILING(kind, taps, step)                                                                   \
-  if (s->c.form == kind && s->size == taps)                                                        \
+  if (s->c.form == kind && s->size[0] == taps)                                                     \
   measure_tiling(                                                                                  \
       s, tiles, count, sizes,                                                                      \
       (tiling){tile_of(kind), taps, step, side_of(kind) * (is_strided(kind) ? 1 : step)})
@@ -257,15 +261,19 @@ void measure_tiles(const scheme *s, const place *tiles, int64_t count, tile_size
 PC_INLINE void sum_filters(const scheme *s, const chunk *k, place at, int64_t first,
                            const int *lanes, int count, float *results) {
   const pc_view *in = s->c.x;
+  const int64_t *apart = s->c.params->dilation, together = apart[1] > 1 ? 1 : joined_taps(s);
   const int64_t top = at.y * s->stride - s->padding[0], left = at.x * s->stride - s->padding[1];
-  const int64_t stop = pc_min(s->size, in->shape[2] - left);
+  const int64_t bottom = taps_within(in->shape[1] - top, s->size[0], apart[0]),
+                first_tap = taps_within(-left, s->size[1], apart[1]),
+                stop = taps_within(in->shape[2] - left, s->size[1], apart[1]);
   vf32 even[FILTERS_TOGETHER], odd[FILTERS_TOGETHER];
   UNROLLED_FOR (int f = 0; f < count; f++)
     even[f] = odd[f] = VZERO;
-  for (int64_t i = pc_max(-top, 0); i < pc_min(s->size, in->shape[1] - top); i++)
-    for (int64_t j = pc_max(-left, 0); j < stop; j += joined_taps(s)) {
-      const int64_t length = pc_min(joined_taps(s), stop - j) * in->shape[3];
-      const float *x = pixel_at(in, at.image, top + i, left + j), *weights[FILTERS_TOGETHER];
+  for (int64_t i = taps_within(-top, s->size[0], apart[0]); i < bottom; i++)
+    for (int64_t j = first_tap; j < stop; j += together) {
+      const int64_t length = pc_min(together, stop - j) * in->shape[3];
+      const float *x = pixel_at(in, at.image, top + i * apart[0], left + j * apart[1]);
+      const float *weights[FILTERS_TOGETHER];
       UNROLLED_FOR (int f = 0; f < count; f++)
         weights[f] = weights_at(s, k, first + lanes[f], i, j);
       int64_t c = 0;
@@ -288,16 +296,22 @@ PC_INLINE void sum_filters(const scheme *s, const chunk *k, place at, int64_t fi
 static float sum_padding(const scheme *s, const chunk *k, place at, int64_t filter) {
   const pc_view *in = s->c.x;
   float sum = 0;
-  for (int64_t i = 0, y = at.y * s->stride - s->padding[0]; i < s->size; i++, y++)
-    for (int64_t j = 0, x = at.x * s->stride - s->padding[1]; j < s->size; j++, x++)
+  for (int64_t i = 0, y = at.y * s->stride - s->padding[0]; i < s->size[0];
+       i++, y += s->c.params->dilation[0])
+    for (int64_t j = 0, x = at.x * s->stride - s->padding[1]; j < s->size[1];
+         j++, x += s->c.params->dilation[1])
       if (y < 0 || y >= in->shape[1] || x < 0 || x >= in->shape[2])
         for (int64_t c = 0; c < in->shape[3]; c++)
           sum += 0 * weights_at(s, k, filter, i, j)[c];
   return sum;
 }
 
-void sum_directly(const scheme *s, const chunk *k, const filter_sizes *sizes, place at,
-                  int64_t first, vint wanted, vf32 *sums) {
+void mend_lanes(const scheme *s, const chunk *k, const filter_sizes *sizes, place at, int64_t first,
+                vint wanted, float magnitude, vf32 need, vf32 *sums) {
+  if (magnitude == 0 && !v_any(v_not(f32_eq(need, need)))) {
+    *sums = VZERO;
+    return;
+  }
   int32_t is_wanted[F32_LANES];
   float results[F32_LANES];
   v_store(is_wanted, wanted), f32_store(results, *sums);

@@ -7,9 +7,10 @@
 typedef struct {
   GEOMETRY_MEMBERS;
   ACTIVATION_MEMBERS;
+  int64_t has_bias, has_residual;
 } depthwise_params;
 
-enum { SUMS = VECTOR_BYTES == 64 ? 8 : 6, VECTORS = 4 };
+enum { SUMS = 7, VECTORS = 4, WIDEST = 7 };
 
 // What the pixels of one output row share. Only the filter's rows that meet the image are here.
 typedef struct {
@@ -34,9 +35,8 @@ typedef struct {
 
 PC_INLINE taps taps_of(const depthwise_params *p, int axis, int64_t index, int64_t length) {
   const int64_t origin = index * p->stride[axis] - p->padding[axis], step = p->dilation[axis];
-  const bool all_fit = origin + (p->size[axis] - 1) * step < length;
-  return (taps){origin, origin < 0 ? pc_divide_up(-origin, step) : 0,
-                all_fit ? p->size[axis] : pc_divide_up(pc_max(length - origin, 0), step)};
+  return (taps){origin, taps_within(-origin, p->size[axis], step),
+                taps_within(length - origin, p->size[axis], step)};
 }
 
 PC_INLINE void some_channels(const line *l, taps t, int64_t dilation, char *to, int64_t at,
@@ -69,13 +69,16 @@ PC_FUNCTION(depthwise_pixel, const line *shared, taps t, int64_t dilation, char 
       some_channels(&l, t, dilation, to, pc_min(at, bytes - VECTOR_BYTES), 1, F32_LANES);
 }
 
-// SUMS neighbours whose taps all lie inside the row, so that each input is loaded once.
-PC_INLINE void neighbours(const line *shared, int64_t origin, char *to, int size, int stride) {
+// SUMS neighbours, so that each input is loaded once. Those from `inside.first` to `inside.stop`
+// lie in the row, and at most half a filter hangs over each end.
+PC_INLINE void neighbours(const line *shared, taps inside, char *to, int size, int stride) {
+  const int64_t origin = inside.origin;
+  const int span = (SUMS - 1) * stride + size;
   const line l = *shared;
   const int64_t bytes = HAS_MASKS ? pc_min(l.pixel_bytes, VECTOR_BYTES) : VECTOR_BYTES;
   for (int64_t next = 0; next < l.pixel_bytes; next += VECTOR_BYTES) {
     const int64_t at = pc_min(next, l.pixel_bytes - bytes);
-    vf32 sums[SUMS], weights[5];
+    vf32 sums[SUMS], weights[WIDEST];
     // The processor cannot foresee this order, so the next neighbours' new rows are asked for.
     for (int64_t i = pc_max(l.rows - stride, 0); i < l.rows; i++)
       fetch_bytes(l.in + i * l.in_stride + (origin + SUMS * stride + size) * l.pixel_bytes +
@@ -90,9 +93,11 @@ PC_INLINE void neighbours(const line *shared, int64_t origin, char *to, int size
       UNROLLED_FOR (int j = 0; j < size; j++)
         weights[j] = load_up_to(
             (const float *)(l.weights + i * l.weights_stride + j * l.pixel_bytes + at), bytes / 4);
-      UNROLLED_FOR (int x = 0; x < (SUMS - 1) * stride + size; x++, in += l.pixel_bytes) {
-        const vf32 value = load_up_to((const float *)in, bytes / 4);
+      UNROLLED_FOR (int x = 0; x < span; x++, in += l.pixel_bytes) {
         OPAQUE(in);
+        if ((x < size / 2 && x < inside.first) || (x >= span - size / 2 && x >= inside.stop))
+          continue;
+        const vf32 value = load_up_to((const float *)in, bytes / 4);
         UNROLLED_FOR (int s = 0; s < SUMS; s++)
           if (x >= s * stride && x < s * stride + size)
             sums[s] = f32_fma(value, weights[x - s * stride], sums[s]);
@@ -106,25 +111,35 @@ PC_INLINE void neighbours(const line *shared, int64_t origin, char *to, int size
   }
 }
 
-PC_FUNCTION(depthwise_row, const depthwise_params *p, const line *l, int64_t in_width,
-            int64_t width) {
-  const int64_t size = p->size[1], stride = p->stride[1];
-  const bool is_usual = (size == 3 || size == 5) && stride <= 2 && p->dilation[1] == 1 &&
-                        (HAS_MASKS || l->pixel_bytes >= VECTOR_BYTES);
-  const int64_t first = pc_divide_up(p->padding[1], stride);
-  const int64_t stop = (in_width + p->padding[1] - size + stride) / stride;
-  for (int64_t x = 0; x < width; x++) {
+__attribute__((noinline)) PC_FUNCTION(depthwise_neighbours, const line *l, taps inside, char *to,
+                                      int64_t size, int64_t stride) {
+  if (size == 3)
+    stride == 1 ? neighbours(l, inside, to, 3, 1) : neighbours(l, inside, to, 3, 2);
+  else if (size == 5)
+    stride == 1 ? neighbours(l, inside, to, 5, 1) : neighbours(l, inside, to, 5, 2);
+  else
+    neighbours(l, inside, to, WIDEST, 1);
+}
+
+// Makes the pixels from `left` to `right`.
+static void depthwise_row(const depthwise_params *p, const line *l, int64_t in_width, int64_t left,
+                          int64_t right) {
+  const int64_t size = p->size[1], stride = p->stride[1], before = p->padding[1];
+  const bool is_usual =
+      (((size == 3 || size == 5) && stride <= 2) || (size == WIDEST && stride == 1)) &&
+      p->dilation[1] == 1 && (HAS_MASKS || l->pixel_bytes >= VECTOR_BYTES);
+  // The pixels whose middle taps lie inside the row.
+  const int64_t first = pc_max(left, taps_within(before - size / 2, right, stride));
+  const int64_t stop = taps_within(in_width + before - size / 2, right, stride);
+  for (int64_t x = left; x < right; x++) {
     if (!is_usual || stop - first < SUMS || x < first || x >= stop) {
       depthwise_pixel(l, taps_of(p, 1, x, in_width), p->dilation[1], l->out + x * l->pixel_bytes);
       continue;
     }
     x = pc_min(x, stop - SUMS);
-    const int64_t origin = x * stride - p->padding[1];
-    char *to = l->out + x * l->pixel_bytes;
-    if (size == 3)
-      stride == 1 ? neighbours(l, origin, to, 3, 1) : neighbours(l, origin, to, 3, 2);
-    else
-      stride == 1 ? neighbours(l, origin, to, 5, 1) : neighbours(l, origin, to, 5, 2);
+    const int64_t origin = x * stride - before;
+    depthwise_neighbours(l, (taps){origin, -origin, in_width - origin}, l->out + x * l->pixel_bytes,
+                         size, stride);
     x += SUMS - 1;
   }
 }
@@ -133,32 +148,40 @@ static void depthwise_conv2d(const pc_job *job, const pc_window *window) {
   const depthwise_params *p = job->params;
   const pc_view *in = job->in[0], *weights = job->in[1], *out = job->out[0];
   const activation function = ACTIVATION_OF(p);
+  const bool is_done = only_clamps(function) && !p->has_residual; // once the sums are stored
+  const int64_t left = window->start[2], right = window->stop[2], channels = in->shape[3];
+  const int64_t length = (right - left) * channels;
   for (int64_t image = window->start[0]; image < window->stop[0]; image++)
     for (int64_t y = window->start[1], ended = y; y < window->stop[1]; y++) {
       const taps t = taps_of(p, 0, y, in->shape[1]);
       const line l = {pixel_at(in, image, t.origin + t.first * p->dilation[0], 0),
                       pc_row(weights, t.first),
-                      job->inputs > 2 ? job->in[2]->data : NULL,
+                      p->has_bias ? job->in[2]->data : NULL,
                       pixel_at(out, image, y, 0),
                       t.stop - t.first,
                       in->stride[1] * p->dilation[0],
                       weights->stride[0],
-                      4 * in->shape[3],
-                      bounds_of(function)};
-      depthwise_row(p, &l, in->shape[2], out->shape[2]);
-      if (!only_clamps(function))
-        activate_row(function, (float *)l.out, (float *)l.out, out->shape[2] * out->shape[3]);
-      const int64_t waiting = (y + 1 - ended) * out->shape[2] * l.pixel_bytes;
+                      4 * channels,
+                      bounds_of(is_done ? function : (activation){NO_ACTIVATION})};
+      depthwise_row(p, &l, in->shape[2], left, right);
+      float *row = pixel_at(out, image, y, left);
+      if (p->has_residual)
+        add_run(row, pixel_at(job->in[job->inputs - 1], image, y, left), length);
+      if (!is_done && function.kind)
+        activate_row(function, row, row, length);
+      const int64_t waiting = (y + 1 - ended) * length * sizeof(float);
       if (job->ending && (waiting >= PC_FINISHED_BYTES || y + 1 == window->stop[1])) {
-        pc_finish(job,
-                  &(pc_window){4, {image, ended}, {image + 1, y + 1, out->shape[2], out->shape[3]}},
+        pc_finish(job, &(pc_window){4, {image, ended, left}, {image + 1, y + 1, right, channels}},
                   NULL);
         ended = y + 1;
       }
     }
 }
 
-static const pc_field fields[] = {
-    GEOMETRY_FIELDS(depthwise_params), ACTIVATION_FIELDS(depthwise_params), {0}};
+static const pc_field fields[] = {GEOMETRY_FIELDS(depthwise_params),
+                                  ACTIVATION_FIELDS(depthwise_params),
+                                  PC_FIELD(depthwise_params, has_bias),
+                                  PC_FIELD(depthwise_params, has_residual),
+                                  {0}};
 
 PC_KERNELS({"depthwise_conv2d", depthwise_conv2d, NULL, fields, sizeof(depthwise_params)});

@@ -9,6 +9,7 @@
 
 typedef enum {
   DIRECT,
+  LINE_TILES, // of winograd_line.h
   SMALL_TILES,
   LARGE_TILES,
   TWO_TAPS,

@@ -22,6 +22,6 @@ def offer_ending(node: Node, part: int) -> None:
     node.takes_ending = node.outputs[0].nbytes >= LEAST_ENDED_BYTES and part >= LEAST_PART
 
 
-@lowers("conv2d", "depthwise_conv2d")
+@lowers("conv2d", "deconv2d", "depthwise_conv2d")
 def convolution(node: Node) -> None:
     offer_ending(node, math.prod(node.outputs[0].shape[1:]))

@@ -51,7 +51,9 @@ def depthwise_conv2d(
         reads,
         [write_nhwc(shape)],
         cost=math.prod(shape) * math.prod(geometry.size) * NANOSECONDS_PER_TAP,
-        cuts=(1, 1),
+        cuts=(1, 1, 1) if shape[1] == 1 else (1, 1),
+        has_bias=bias is not None,
+        has_residual=False,
         **geometry.attributes | fused_attributes(activation),
     )
     return apply_slopes(layer, activation)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pycompute._graph.nodes import NANOSECONDS_PER_BYTE, Read, node
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F32, Input, Output, Tensor, as_tensor
+from pycompute._ops.nn.activations import fused_attributes
 from pycompute._ops.nn.common import (
     Geometry,
     as_extents,
@@ -70,7 +71,11 @@ def deconv2d(
         cost=products * NANOSECONDS_PER_PRODUCT,
         cuts=(1, 1),
         forks=True,
+        groups=1,
+        has_bias=bias is not None,
+        has_residual=False,
         **geometry.attributes,
+        **fused_attributes(None),
     )[0]
 
 

@@ -124,23 +124,35 @@ def locally_connected(job: Job) -> None:
 
 
 def _phases(job: Job, axis: int) -> Iterator[tuple[slice, slice, Slide]]:
-    """Pixels a stride apart share their taps: each such set in the window, and its taps."""
+    """Pixels a stride apart share their taps: each such set in the window, and its taps, if any."""
     size, stride = job.attributes["size"][axis], job.attributes["stride"][axis]
-    start = job.window[1 + axis].start + job.attributes["padding"][axis]
-    for tap in range(min(size, stride)):
-        pixel = (tap - start) % stride
-        slide = Slide((tap - start - pixel) // stride, dilation=-1)
-        yield slice(pixel, None, stride), slice(tap, None, stride), slide
+    span = job.window[1 + axis]
+    start = span.start + job.attributes["padding"][axis]
+    has_more = job.attributes["activation"] or job.attributes["has_residual"]
+    for pixel in range(min(stride, span.stop - span.start)):
+        tap = (start + pixel) % stride
+        if tap < size or has_more:
+            slide = Slide((tap - start - pixel) // stride, dilation=-1)
+            yield slice(pixel, None, stride), slice(min(tap, size), None, stride), slide
 
 
 @launcher("deconv2d")
 def deconv2d(job: Job) -> None:
-    (x, weights, *biases), out = job.inputs, job.outputs[0][job.window]
-    bias, every = biases[0] if biases else None, slice(None)
+    (x, weights, *addends), out = job.inputs, job.outputs[0][job.window]
+    bias, every = addends[0] if job.attributes["has_bias"] else None, slice(None)
+    residual = addends[-1][job.window] if job.attributes["has_residual"] else None
     if any(job.attributes["size"][i] < job.attributes["stride"][i] for i in range(2)):
         copy_view(job, bias or job.table(np.zeros(1, F32)), out)  # some pixels have no taps
     for (ys, rows, down), (xs, columns, across) in itertools.product(
         _phases(job, 0), _phases(job, 1)
     ):
-        taps = weights[every, rows, columns]
-        _convolve(job, x[job.window[0]], taps, out[every, ys, xs], down, across, bias=bias)
+        _convolve(
+            job,
+            x[job.window[0]],
+            weights[every, rows, columns],
+            out[every, ys, xs],
+            down,
+            across,
+            bias=bias,
+            residual=residual and residual[every, ys, xs],
+        )

@@ -68,9 +68,12 @@ def roi_pool(job: Job) -> None:
 
 @launcher("depthwise_conv2d")
 def depthwise_conv2d(job: Job) -> None:
-    x, weights, *bias = job.inputs
-    vectors = [x[job.window[0]], weights, bias[0] if bias else weights[0, 0]]
-    args = [*x.shape[1:3], *_geometry(job), len(bias), *activation_numbers(job)]
+    (x, weights, *addends), window = job.inputs, job.window
+    has_bias, has_residual = (int(job.attributes[name]) for name in ("has_bias", "has_residual"))
+    bias = addends[0] if has_bias else weights[0, 0]
+    vectors = [x[window[0]], weights, bias, addends[-1][window] if has_residual else x]
+    args = [*x.shape[1:3], *_geometry(job), window[2].start, has_bias, has_residual]
+    args += activation_numbers(job)
     _for_each_pack(job, "depthwise", vectors, args, ACTIVATION=job.attributes["activation"])
 
 
