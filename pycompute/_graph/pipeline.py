@@ -2,21 +2,26 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from types import FunctionType, MethodType
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
 from pycompute._graph.explain import explain
 from pycompute._graph.operation import Operation
 from pycompute._process.forks import fork_safe_cached_property
-from pycompute._pycompute import PipelineBase, device_side, is_device_array
+from pycompute._pycompute import PipelineBase, as_flag, device_side, is_device_array
 
 PICKLED = "._pickled"
 
 
 class Pipeline(PipelineBase, Operation[...]):
     """A function whose operations are recorded, and then run together."""
+
+    def __init__(self, function: Callable[..., object], exact: bool = True) -> None:
+        Operation.__init__(self, function)
+        self._is_inexact = not exact
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else BoundPipeline(self, instance)
@@ -31,8 +36,8 @@ class Pipeline(PipelineBase, Operation[...]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         if not isinstance(self._function, FunctionType):
-            return pipeline, (self._function,)
-        return _unpickled, (self._pickled,)
+            return Pipeline, (self._function, not self._is_inexact)
+        return _unpickled, (self._pickled, not self._is_inexact)
 
     @fork_safe_cached_property
     def _pickled(self) -> FunctionType:
@@ -81,26 +86,34 @@ def _find(module: str, qualified_name: str) -> object:
     return found
 
 
-def _unpickled(function: FunctionType) -> Operation[...]:
+def _unpickled(function: FunctionType, exact: bool) -> Operation[...]:
     name = function.__qualname__.removesuffix(PICKLED)
     known = _find(function.__module__, name)
     if isinstance(known, Pipeline) and known._pickled is function:
         return known
     function.__qualname__ = name
-    return Pipeline(function)
+    return Pipeline(function, exact)
 
 
-def pipeline(function: Callable[..., object]) -> Pipeline:
+@overload
+def pipeline(function: Callable[..., object], *, exact: bool = True) -> Pipeline: ...
+@overload
+def pipeline(*, exact: bool) -> Callable[[Callable[..., object]], Pipeline]: ...
+def pipeline(function: Any = ..., *, exact: bool = True) -> Any:
     """Make one operation of a function or a method that calls operations, or NumPy.
 
     The function runs at every call, and gives the answer that it would give without this. Its
     steps are recorded, and then run together in strips that stay in the cache. Whenever
     Python needs a value, what is recorded so far runs.
+
+    `@pipeline(exact=False)` also merges the layers of a network, which rounds differently.
     """
+    if function is ...:
+        return partial(pipeline, exact=exact)
     if isinstance(function, Operation):
-        return function  # type: ignore[return-value]
+        return function
     if isinstance(function, staticmethod | classmethod):
-        return type(function)(pipeline(function.__func__))  # type: ignore[return-value]
+        return type(function)(pipeline(function.__func__, exact=exact))
     if not callable(function):
         raise TypeError(f"pipeline takes a function; got {function!r}")
-    return Pipeline(function)
+    return Pipeline(function, as_flag("exact", exact))

@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from pycompute._pycompute import (
     DTYPES,
-    MAX_DIMS,
     Description,
     Number,
     constant,
     plain_values,
     to_float32,
 )
+from pycompute._pycompute import MAX_DIMS as MAX_DIMS
 from pycompute._pycompute import Tensor as Tensor
 from pycompute._pycompute import as_integers as as_integers
 from pycompute._pycompute import broadcast_shapes as broadcast_shapes

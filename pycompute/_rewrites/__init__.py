@@ -1,3 +1,3 @@
 """Rules that change a graph into one that does the same sooner, for every back end."""
 
-from pycompute._rewrites import expressions, gradients, operations  # noqa: F401
+from pycompute._rewrites import expressions, gradients, layers, operations  # noqa: F401

@@ -63,6 +63,11 @@ def in_panels(weights: NDArray[np.float32]) -> Panels:
     return Panels(values, len(weights))
 
 
+def from_panels(panels: Panels) -> NDArray[np.float32]:
+    values = np.asarray(panels.values)
+    return values.transpose(0, 2, 1).reshape(-1, values.shape[1])[: panels.outputs]
+
+
 def shared_layer(
     x: Tensor,
     weights: Tensor,

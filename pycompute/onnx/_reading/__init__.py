@@ -1,0 +1,1 @@
+"""From a file to checked nodes, in an order to run."""

@@ -1,0 +1,1 @@
+"""Running checked nodes, as a few definitions whose programs are kept."""
