@@ -296,6 +296,10 @@ class Program:
     def name_of(self, slot: int) -> str: ...
     def pass_windows(self, window: Window | None) -> list[list[tuple[int, int]]]: ...
 
+def time_stages(
+    function: Callable[..., object], *args: object
+) -> list[tuple[list[Node], float]]: ...
+
 # Calls.
 
 built_in_operations: dict[str, Any]

@@ -1,6 +1,7 @@
 #include <fenv.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "runtime/batch.h"
 #include "runtime/ending.h"
@@ -152,6 +153,12 @@ static bool is_interrupted(const pc_run *run) {
   return interrupted;
 }
 
+static double seconds_now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec + now.tv_nsec * 1e-9;
+}
+
 static pc_outcome execute_stages(const pc_program *program, const pc_run *run) {
   const int64_t shared = frame_size(program) + program->temporaries;
   char *memory = pc_thread_scratch(shared + program->scratch);
@@ -170,6 +177,7 @@ static pc_outcome execute_stages(const pc_program *program, const pc_run *run) {
     for (int k = 0; k < stage->count; k++)
       unasked += stage->passes[k].cost;
     const int64_t index = stage->passes - program->passes;
+    const double start = run->stage_seconds ? seconds_now() : 0;
     if (stage->passes->has_ending) {
       pc_run_with_ending(program, stage, run, tables.views, tables.windows, memory + shared);
     } else if (stage->count > 1) {
@@ -179,6 +187,8 @@ static pc_outcome execute_stages(const pc_program *program, const pc_run *run) {
       pc_make_job(&job, program, index, run, tables.views);
       pc_run_pass(stage->passes, &job, &tables.windows[index], memory + shared);
     }
+    if (run->stage_seconds)
+      run->stage_seconds[stage - program->stages] = seconds_now() - start;
     if (pc_take_lack_of_extra())
       return PC_NO_EXTRA_MEMORY;
   }
@@ -186,7 +196,8 @@ static pc_outcome execute_stages(const pc_program *program, const pc_run *run) {
 }
 
 pc_outcome pc_execute(const pc_program *program, const pc_run *run) {
-  if (program->pass_count != 1 || program->slot_count != program->operand_count)
+  if (program->pass_count != 1 || program->slot_count != program->operand_count ||
+      run->stage_seconds)
     return pc_run_lagging(program, run) ? PC_DONE : execute_stages(program, run);
   char *scratch = NULL;
   if (program->scratch && !(scratch = pc_thread_scratch(program->scratch)))

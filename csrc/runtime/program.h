@@ -70,6 +70,7 @@ typedef struct {
   const void *const *packed;   // one for each pass, or NULL
   const pc_window *window;     // a legal one of the first output, or NULL for all of it
   int (*is_interrupted)(void); // asked between long stages, on the calling thread
+  double *stage_seconds;       // gets each stage's time, unless it is NULL
 } pc_run;
 
 typedef enum { PC_DONE, PC_NO_MEMORY, PC_NO_EXTRA_MEMORY, PC_INTERRUPTED } pc_outcome;

@@ -113,6 +113,7 @@ cdef extern from "runtime/program.h" nogil:
         const void **packed
         const pc_window *window
         int (*is_interrupted)() noexcept nogil
+        double *stage_seconds
 
     ctypedef enum pc_outcome:
         PC_DONE, PC_NO_MEMORY, PC_NO_EXTRA_MEMORY, PC_INTERRUPTED

@@ -65,7 +65,7 @@ cdef class Graph:
             copy = Node.__new__(Node)
             copy.primitive, copy.dtype, copy.cost = node.primitive, node.dtype, node.cost
             copy.cuts, copy.forks, copy.attributes = node.cuts, node.forks, node.attributes.copy()
-            copy.batched_reads = node.batched_reads
+            copy.batched_reads, copy.lines = node.batched_reads, node.lines
             if varies:
                 for name, value in node.attributes.items():
                     if has_number(value):

@@ -2,6 +2,7 @@
 
 cdef double LONGEST_WITH_GIL = 10_000  # nanoseconds; handing the GIL over can cost more
 cdef object empty = np.empty
+cdef list stage_times = None
 cdef size_t VIEW_BYTES = sizeof(pc_view)  # given a constant, the compiler copies more slowly
 
 
@@ -63,10 +64,32 @@ cdef int run(Program program, Call call) except -1:
         return run_on_device(program, call)
     packings = None if program.packing_passes is None else pack(program, call)
     lay_out(&frame, program, call, packings, &call.key)
-    execute(program, &frame)
+    if stage_times is None:
+        execute(program, &frame)
+    else:
+        execute_timed(program, &frame)
     if program.c.temporaries or program.c.scratch:
         pc_trim_thread_scratch()
     return 0
+
+
+cdef int execute_timed(Program program, pc_run *frame) except -1:
+    times, seconds = stage_times, np.zeros(program.c.stage_count)
+    frame.stage_seconds = <double *><uintptr_t>seconds.ctypes.data
+    execute(program, frame)
+    times.extend(zip(program.stages, seconds.tolist()))
+    return 0
+
+
+def time_stages(function, *args):
+    """Call a function, and list the nodes and the seconds of each stage that the CPU ran."""
+    global stage_times
+    stage_times = times = []
+    try:
+        function(*args)
+    finally:
+        stage_times = None
+    return times
 
 
 cdef int run_on_copies(Program program, Call call) except -1:
@@ -147,7 +170,7 @@ cdef inline int lay_out(
     for index in range(program.operand_count):
         views[index] = &(<Operand>call.operands[index]).view
     frame.operands, frame.params, frame.packed = views, program.params.data, NULL
-    frame.window, frame.is_interrupted = NULL, is_interrupted
+    frame.window, frame.is_interrupted, frame.stage_seconds = NULL, is_interrupted, NULL
     if packings is not None:
         frame.packed = packed
         for index in range(program.c.pass_count):

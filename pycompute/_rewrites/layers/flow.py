@@ -97,8 +97,6 @@ class Flow:
 
         producer, (new, nodes) = self._producers[old], collect_nodes(whole)
         assert (new.size, new.dtype) == (old.size, old.dtype), "a rule changed a result's type"
-        for node in nodes:
-            node.lines = producer.lines
         readers = self._readers.pop(old, [])
         self._add(nodes, self._place(producer))
 
@@ -115,7 +113,11 @@ class Flow:
         if old in self._output_roots:
             self.outputs = list(map(moved, self.outputs))
             self._output_roots = self._output_roots - {old} | {new}
-        self._drop_unread([producer, *nodes])
+        dropped = self._drop_unread([producer, *nodes])
+        if producer.lines is not None:
+            lines = producer.lines.union(*[each.lines or () for each in dropped])
+            for node in nodes:
+                node.lines = lines
         return new
 
     def _place(self, node: Node) -> tuple[int, ...]:
@@ -134,8 +136,8 @@ class Flow:
             for tensor in node.outputs:
                 self._producers[tensor], self._constants[tensor] = node, is_constant
 
-    def _drop_unread(self, nodes: list[Node]) -> None:
-        pending = list(nodes)
+    def _drop_unread(self, nodes: list[Node]) -> list[Node]:
+        pending, dropped = list(nodes), []
         while pending:
             node = pending.pop()
             if node not in self._places or any(
@@ -143,10 +145,12 @@ class Flow:
             ):
                 continue
             del self._places[node]
+            dropped.append(node)
             for root in {read.tensor.root() for read in node.reads}:
                 self._readers[root].remove(node)
                 if root in self._producers:
                     pending.append(self._producers[root])
+        return dropped
 
 
 @merges_layers

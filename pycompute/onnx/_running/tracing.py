@@ -79,7 +79,7 @@ def _checked(node: OnnxNode, result: Any, dtype: Any) -> Any:
 def _translated(script: Script, values: dict[Any, Any]) -> list[Node]:
     """Adds the nodes' outputs to the values. Each of our nodes is labelled, for timings."""
     made = []
-    for node, names in zip(script.nodes, script.inputs, strict=True):
+    for position, (node, names) in enumerate(zip(script.nodes, script.inputs, strict=True)):
         given = _arguments(
             node, [values[name] for name in names], node.outputs[0] in script.by_value
         )
@@ -88,7 +88,7 @@ def _translated(script: Script, values: dict[Any, Any]) -> list[Node]:
             if name:
                 values[name] = _checked(node, result, dtype)
         for each in nodes:
-            each.lines = frozenset([(node.name, 0, node.operator.name)])
+            each.lines = frozenset([(node.name, position, node.operator.name)])
         made += nodes
     return made
 

@@ -1,10 +1,12 @@
 """Storing each weight once, in the form that its reader wants."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from pycompute._graph.tensors import DType, Shape
 from pycompute._ops.nn.copies import permute
 from pycompute._ops.nn.panels import Panels
 from pycompute._pycompute import own_constant, run_unrecorded
@@ -13,7 +15,10 @@ from pycompute.onnx._operators.registry import Attributes, Store
 from pycompute.onnx._types import widened, working
 from pycompute.onnx._values import Held
 
-LEAST_FORGOTTEN_BYTES = 256 << 10
+MOST_MAPPED_BYTES = 2 << 20  # of the file, that are read before its pages are given back
+# NumPy asks for huge pages for a large array. They are quicker to fill, and to read.
+SMALLEST_SLAB, LARGEST_SLAB = 1 << 20, 64 << 20
+ALIGNMENT = 64
 
 
 def _frozen(array: Any) -> Any:
@@ -25,26 +30,51 @@ class Weights:
     """It is needed only while the model is loaded."""
 
     def __init__(self, forget_pages: Callable[[], None]) -> None:
-        self._forget_pages = forget_pages
+        self._forget_pages, self._mapped_bytes = forget_pages, 0
         self._stored: dict[tuple[Any, ...], Held | Panels] = {}
+        self._room = np.empty(0, np.uint8)
+        self._slab_bytes = SMALLEST_SLAB
 
     def stored(self, array: Any, store: Store | None, attributes: Attributes) -> Held | Panels:
         key = id(array), store, store and repr(attributes)
         if key not in self._stored:
-            self._stored[key] = run_unrecorded(self._made, widened(array), store, attributes)
-            if array.nbytes >= LEAST_FORGOTTEN_BYTES:
-                self._forget_pages()
+            self._stored[key] = run_unrecorded(self._made, array, store, attributes)
         return self._stored[key]
 
-    @staticmethod
-    def _made(array: Any, store: Store | None, attributes: Attributes) -> Held | Panels:
-        form = None if store is None else store(array, attributes)
+    def _made(self, array: Any, store: Store | None, attributes: Attributes) -> Held | Panels:
+        form = None if store is None else store(widened(array), attributes)
         if isinstance(form, Panels):
+            self._count(array.nbytes)
             return form._replace(values=_frozen(form.values))
         order = tuple(range(array.ndim)) if form is None else form
-        is_plain = list(order) == sorted(order)
-        own = (
-            np.array(array, working(array.dtype), order="C") if is_plain else permute(array, order)
-        )
-        strides = picked(dense_strides(own.shape), inverse(order))
-        return Held(_frozen(own), 0, array.shape, strides)
+        own = self._empty(picked(array.shape, order), working(array.dtype))
+        turned = array.transpose(order)
+        if turned.flags.c_contiguous:
+            self._copy(turned.reshape(-1), own.reshape(-1))
+        else:
+            permute(widened(array), order, out=own)
+            self._count(array.nbytes)
+        return Held(_frozen(own), 0, array.shape, picked(dense_strides(own.shape), inverse(order)))
+
+    def _copy(self, source: Any, target: Any) -> None:
+        step = MOST_MAPPED_BYTES // source.itemsize
+        for start in range(0, source.size, step):
+            part = source[start : start + step]
+            target[start : start + step] = part
+            self._count(part.nbytes)
+
+    def _count(self, read_bytes: int) -> None:
+        self._mapped_bytes += read_bytes
+        if self._mapped_bytes >= MOST_MAPPED_BYTES:
+            self._forget_pages()
+            self._mapped_bytes = 0
+
+    def _empty(self, shape: Shape, dtype: DType) -> Any:
+        """What is left of a slab is never touched, so it takes no memory."""
+        size = math.prod(shape) * dtype.itemsize
+        if size + ALIGNMENT > len(self._room):
+            self._room = np.empty(max(size + ALIGNMENT, self._slab_bytes), np.uint8)
+            self._slab_bytes = LARGEST_SLAB
+        start = -self._room.ctypes.data % ALIGNMENT
+        taken, self._room = self._room[start : start + size], self._room[start + size :]
+        return taken.view(dtype).reshape(shape)
