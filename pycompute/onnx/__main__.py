@@ -61,7 +61,7 @@ def _print_times(model: Model, feed: dict[str, Any], rows: int) -> None:
         runs.append((time.perf_counter() - start, stages))
     whole, stages = min(runs, key=lambda run: run[0])
     print(
-        f"\nThe best of {len(runs)} runs took {whole * 1e3:.2f} ms on {pc.get_num_threads()} threads."
+        f"\nThe best of {len(runs)} runs took {whole * 1e3:.2f} ms; threads: {pc.get_num_threads()}"
     )
     kinds: Counter[str] = Counter()
     nodes: Counter[str] = Counter()
