@@ -8,7 +8,7 @@ import pycompute as pc
 from pycompute._graph.operation import Operation
 from pycompute._graph.tensors import as_tensor
 from pycompute._ops.nn.activations import fused_attributes
-from pycompute._ops.nn.panels import in_panels, shared_layer
+from pycompute._ops.nn.panels import from_panels, in_panels, shared_layer
 
 
 def normal(*shape):
@@ -28,10 +28,11 @@ def test_any_strides_give_the_same_panels(isa, shape):
     padded = np.pad(weights, [(0, -shape[0] % 16), (0, 0)])
     expected = padded.reshape(len(padded) // 16, 16, shape[1]).transpose(0, 2, 1)
     spread = np.repeat(weights[::-1], 2, axis=1)[::-1, ::2]
-    for each in (weights, np.asfortranarray(weights), spread):
-        values, outputs = in_panels(each)
+    unaligned = np.frombuffer(b" " + weights.tobytes(), np.float32, offset=1).reshape(shape)
+    for each in (weights, np.asfortranarray(weights), spread, unaligned, weights.astype(">f4")):
+        values, _ = panels = in_panels(each)
         assert_array_equal(values, expected, strict=True)
-        assert outputs == shape[0]
+        assert_array_equal(from_panels(panels), weights, strict=True)
         assert not values.size or values.ctypes.data % 64 == 0
 
 

@@ -3,7 +3,8 @@
 
 #include "dense/gemm/gemm_tile.h"
 
-// The panel is `width` wide, a multiple of the lanes; columns that the matrix lacks are 0.
+// The panel is `width` wide, a multiple of the lanes; columns that the matrix lacks are 0. The
+// matrix need not be aligned.
 PC_INLINE void pack_panel(real *panel, matrix m, int64_t width) {
   int64_t done = 0; // columns
   for (; m.row_step == 1 && m.column_step != 1 && done + REAL_LANES <= m.columns;
@@ -19,7 +20,7 @@ PC_INLINE void pack_panel(real *panel, matrix m, int64_t width) {
     }
     for (; k < m.rows; k++)
       for (int j = 0; j < REAL_LANES; j++)
-        panel[k * width + done + j] = *element(m, k, done + j);
+        memcpy(panel + k * width + done + j, element(m, k, done + j), sizeof(real));
   }
   if (m.column_step == 1 && m.columns == width) {
     for (int64_t k = 0; k < m.rows; k++)
@@ -40,6 +41,6 @@ PC_INLINE void pack_panel(real *panel, matrix m, int64_t width) {
       }
       REAL(store)(to, VZERO);
       for (int64_t i = 0; i < count; i++)
-        to[i] = *element(m, k, j + i);
+        memcpy(to + i, element(m, k, j + i), sizeof(real));
     }
 }

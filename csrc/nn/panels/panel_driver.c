@@ -32,6 +32,7 @@ panel_product panels_piece(const panel_product *p, int64_t row, int64_t column, 
   piece.x = rows_from(p->x, row, 0), piece.out = rows_from(p->out, row, column);
   piece.residual = rows_from(p->residual, row, column);
   piece.panels += column * p->depth;
+  piece.scales = p->scales ? p->scales + column : NULL;
   piece.bias = p->bias ? p->bias + column : NULL;
   piece.ending.row += row, piece.ending.column += column;
   return piece;
@@ -61,6 +62,7 @@ static panel_block block_at(const panel_product *p, int64_t k, int64_t depth) {
                        .addend = k ? p->out : (float_rows){(float *)p->bias},
                        .residual = last ? p->residual : (float_rows){0},
                        .weights = p->panels + k * PANEL_WIDTH,
+                       .scales = p->scales,
                        .panel_step = p->depth * PANEL_WIDTH,
                        .ahead = last ? 0 : depth * PANEL_WIDTH,
                        .alpha = p->alpha,

@@ -1,17 +1,18 @@
 // A fully connected layer whose rows all share the weights, which are panels or become them.
 #include "nn/panels/panels.h"
 
-enum { X, FILTERS, BIAS };
+enum { X, FILTERS, SCALES };
 
-// Every axis of x but the last is a batch axis.
+// Every axis of x but the last is a batch axis. With `transpose`, plain weights are (in, out).
 typedef struct {
   dense_params dense;
-  int64_t shares_weights, has_bias, has_residual;
+  int64_t shares_weights, has_scales, has_bias, has_residual;
   ACTIVATION_MEMBERS;
 } parameters;
 
 static matrix plain_weights(const pc_job *job) {
-  return transposed(matrix_in(job->in[FILTERS], 2, job->in[FILTERS]->data));
+  const matrix given = matrix_in(job->in[FILTERS], 2, job->in[FILTERS]->data);
+  return ((const dense_params *)job->params)->transpose ? given : transposed(given);
 }
 
 static void pack(const pc_job *job, void *packed) { store_panels(packed, plain_weights(job)); }
@@ -28,10 +29,12 @@ PC_FUNCTION(pack_share, void *context, int64_t index, void *scratch) {
 }
 
 static void prepare(const pc_job *job, pc_needs *needs) {
-  const pc_view *weights = job->in[FILTERS];
-  if (weights->ndim == 2)
-    *(weights->constant ? &needs->packed : &needs->scratch) =
-        pc_round_up(weights->shape[0], PANEL_WIDTH) * weights->shape[1] * sizeof(float);
+  if (job->in[FILTERS]->ndim > 2)
+    return;
+  const matrix weights = plain_weights(job);
+  *(job->in[FILTERS]->constant ? &needs->packed : &needs->scratch) =
+      weights.rows * pc_round_up(weights.columns, PANEL_WIDTH) * sizeof(float);
+  needs->packing = ((const dense_params *)job->params)->transpose;
 }
 
 static const float *panels_of(const pc_job *job) {
@@ -52,11 +55,13 @@ static float_rows rows_in(const pc_job *job, const batch_run *run, int k) {
 PC_FUNCTION(fully_connected_panels, const pc_job *job, const pc_window *window) {
   const parameters *params = job->params;
   const int last = window->ndim - 1;
-  panel_product p = {.depth = job->in[X]->shape[last],
-                     .panels = panels_of(job),
-                     .bias = params->has_bias ? (const float *)job->in[BIAS]->data : NULL,
-                     .alpha = params->dense.alpha,
-                     .function = ACTIVATION_OF(params)};
+  panel_product p = {
+      .depth = job->in[X]->shape[last],
+      .panels = panels_of(job),
+      .scales = params->has_scales ? (const float *)job->in[SCALES]->data : NULL,
+      .bias = params->has_bias ? (const float *)job->in[SCALES + params->has_scales]->data : NULL,
+      .alpha = params->dense.alpha,
+      .function = ACTIVATION_OF(params)};
   batch rows;
   open_batch(&rows, job, window);
   BATCH_RUNS (run, &rows, 0, rows.count) {
@@ -71,10 +76,11 @@ PC_FUNCTION(fully_connected_panels, const pc_job *job, const pc_window *window) 
 }
 
 static const pc_field fields[] = {
-    PC_FIELD(dense_params, batch_axes),    PC_FIELD(dense_params, axes),
-    PC_VARYING_FIELD(dense_params, alpha), PC_FIELD(parameters, shares_weights),
-    PC_FIELD(parameters, has_bias),        PC_FIELD(parameters, has_residual),
-    ACTIVATION_FIELDS(parameters),         {0}};
+    PC_FIELD(dense_params, batch_axes),   PC_FIELD(dense_params, axes),
+    PC_FIELD(dense_params, transpose),    PC_VARYING_FIELD(dense_params, alpha),
+    PC_FIELD(parameters, shares_weights), PC_FIELD(parameters, has_scales),
+    PC_FIELD(parameters, has_bias),       PC_FIELD(parameters, has_residual),
+    ACTIVATION_FIELDS(parameters),        {0}};
 
 PC_KERNELS({"fully_connected_panels_f32", fully_connected_panels, NULL, fields, sizeof(parameters),
             prepare, pack});

@@ -15,9 +15,11 @@ void store_panels(float *panels, matrix weights) {
                  PANEL_WIDTH);
 }
 
-// From (out, in).
+// From (out, in, 4) bytes, since the weights in a mapped file need not be aligned.
 PC_FUNCTION(panels, const pc_job *job, const pc_window *window) {
-  const matrix weights = transposed(matrix_in(job->in[0], 2, job->in[0]->data));
+  const pc_view *in = job->in[0];
+  const matrix weights = {(float *)in->data, in->shape[1], in->shape[0],
+                          in->stride[1] / in->shape[2], in->stride[0] / in->shape[2]};
   const int64_t first = window->start[0] * PANEL_WIDTH;
   store_panels(pc_row(job->out[0], window->start[0]),
                block_of(weights, 0, first, weights.rows,

@@ -100,25 +100,28 @@ PC_INLINE void store_tile(const panel_block *b, tile_sums sums, int64_t row, int
                           int rows, int vectors) {
   const float_rows addend = b->addend, residual = b->residual, out = b->out;
   if (b->alpha != 1)
-    EACH_SUM(r, v, rows, vectors)
-  sums[r][v] = f32_mul(sums[r][v], f32_splat(b->alpha));
+    EACH_SUM (r, v, rows, vectors)
+      sums[r][v] = f32_mul(sums[r][v], f32_splat(b->alpha));
+  if (b->scales)
+    EACH_SUM (r, v, rows, vectors)
+      sums[r][v] = f32_mul(sums[r][v], f32_load(b->scales + column + v * F32_LANES));
   if (addend.data)
-    EACH_SUM(r, v, rows, vectors)
-  sums[r][v] = f32_add(sums[r][v], f32_load(vector_at(addend, row, column, r, v)));
+    EACH_SUM (r, v, rows, vectors)
+      sums[r][v] = f32_add(sums[r][v], f32_load(vector_at(addend, row, column, r, v)));
   if (residual.data)
-    EACH_SUM(r, v, rows, vectors)
-  sums[r][v] = f32_add(sums[r][v], f32_load(vector_at(residual, row, column, r, v)));
+    EACH_SUM (r, v, rows, vectors)
+      sums[r][v] = f32_add(sums[r][v], f32_load(vector_at(residual, row, column, r, v)));
   if (b->clamps)
-    EACH_SUM(r, v, rows, vectors)
-  sums[r][v] = clamped(sums[r][v], f32_splat(b->limits.low), f32_splat(b->limits.high));
-  EACH_SUM(r, v, rows, vectors)
-  f32_store(vector_at(out, row, column, r, v), sums[r][v]);
+    EACH_SUM (r, v, rows, vectors)
+      sums[r][v] = clamped(sums[r][v], f32_splat(b->limits.low), f32_splat(b->limits.high));
+  EACH_SUM (r, v, rows, vectors)
+    f32_store(vector_at(out, row, column, r, v), sums[r][v]);
 }
 
 PC_INLINE void fetch_tile(float_rows m, int64_t row, int64_t column, int rows, int vectors) {
-  EACH_SUM(r, v, rows, vectors)
-  if ((vectors - 1 - v) * F32_LANES % PANEL_WIDTH == 0)
-    fetch(vector_at(m, row, column, r, v), 0);
+  EACH_SUM (r, v, rows, vectors)
+    if ((vectors - 1 - v) * F32_LANES % PANEL_WIDTH == 0)
+      fetch(vector_at(m, row, column, r, v), 0);
 }
 
 // Tiles of one size: `count` of them down from `row`, and all that fit from `left` to `right`.
@@ -142,8 +145,8 @@ PC_INLINE void multiply_grid(const panel_block *b, const tile_grid *g, int rows,
           fetch_tile(b->residual, row, column, rows, vectors);
       }
       tile_sums sums;
-      EACH_SUM(r, v, rows, vectors)
-      sums[r][v] = f32_splat(0);
+      EACH_SUM (r, v, rows, vectors)
+        sums[r][v] = f32_splat(0);
       add_terms(sums,
                 (cursor){{x, rows > 3 ? x + 3 * b->x.step : x},
                          weights,
@@ -220,6 +223,9 @@ static void multiply_edge(const panel_block *b, int64_t left) {
   const int64_t columns = b->columns - left;
   panel_block edge = *b;
   edge.columns = F32_LANES, edge.out = (float_rows){out, F32_LANES};
+  float scales[F32_LANES];
+  edge.scales =
+      padded(scales, rows_from((float_rows){(float *)b->scales}, 0, left), 1, columns).data;
   edge.weights += column_offset(left, b->panel_step);
   for (int64_t row = 0; row < b->rows; row += ROWS) {
     edge.rows = pc_min(b->rows - row, ROWS), edge.x = rows_from(b->x, row, 0);

@@ -19,12 +19,13 @@ PC_INLINE float_rows rows_from(float_rows m, int64_t row, int64_t column) {
   return (float_rows){m.data ? m.data + row * m.step + column : NULL, m.step};
 }
 
-// out = function(alpha * x @ weights + bias + residual). The bytes of an element depend only on its
-// row of x and its column of the weights.
+// out = function(alpha * scales * x @ weights + bias + residual). The bytes of an element depend
+// only on its row of x and its column of the weights.
 typedef struct {
   int64_t rows, depth, columns;
   float_rows x, out, residual; // the last may have no data, and does not overlap `out`
-  const float *panels, *bias;  // the latter may be NULL
+  const float *panels;
+  const float *scales, *bias; // for each column; either may be NULL
   float alpha;
   activation function;
   gemm_ending ending; // optional; it needs the scratch of a task

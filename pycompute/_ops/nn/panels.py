@@ -20,8 +20,10 @@ from pycompute._graph.nodes import (
     typed,
 )
 from pycompute._graph.operation import Operation
-from pycompute._graph.tensors import F32, Input, Output, Shape, Tensor, as_tensor
+from pycompute._graph.tensors import F32, U8, Input, Output, Shape, Tensor, as_tensor
 from pycompute._ops.dense.common import NANOSECONDS_PER_FLOP_BYTE
+from pycompute._ops.nn.common import as_shaped
+from pycompute._ops.nn.functions import activation_attributes
 
 PANEL_WIDTH = 16  # as in csrc/nn/panels/panels.h
 NANOSECONDS_PER_STORED_BYTE = 0.5  # most of which is the first touch of new memory
@@ -30,7 +32,8 @@ NANOSECONDS_PER_STORED_BYTE = 0.5  # most of which is the first touch of new mem
 class Panels(NamedTuple):
     """Float32 weights `(out, in)`, as `values` of shape `(ceil(out / 16), in, 16)`.
 
-    The weight [o, i] is at [o // 16, i, o % 16]. What the last panel lacks is 0.
+    The weight [o, i] is at [o // 16, i, o % 16]. What the last panel lacks is 0. For a device the
+    values are what `from_panels` gives.
     """
 
     values: Any
@@ -43,7 +46,7 @@ def _shape_in_panels(shape: Shape) -> Shape:
 
 @Operation
 def _store(weights: Input, *, out: Output = None) -> Tensor:
-    matrix = as_tensor("weights", weights, (F32,))
+    matrix = as_tensor("weights", weights, (U8,))
     return node(
         "panels",
         [Read(matrix, layout=Layout.ANY)],
@@ -54,18 +57,32 @@ def _store(weights: Input, *, out: Output = None) -> Tensor:
 
 
 def in_panels(weights: NDArray[np.float32]) -> Panels:
-    """From `(out, in)` with any strides. Each row of a panel is one cache line."""
+    """From `(out, in)` with any strides and alignment. Each row of a panel is one cache line."""
     shape = _shape_in_panels(weights.shape)
     memory = np.empty(math.prod(shape) + PANEL_WIDTH, F32)
     start = -memory.ctypes.data // F32.itemsize % PANEL_WIDTH
     values = memory[start : start + math.prod(shape)].reshape(shape)
-    _store(weights, out=values)
+    if weights.dtype != F32 or any(stride % F32.itemsize for stride in weights.strides):
+        weights = weights.astype(F32)
+    _store(weights[..., None].view(U8), out=values)
     return Panels(values, len(weights))
 
 
 def from_panels(panels: Panels) -> NDArray[np.float32]:
-    values = np.asarray(panels.values)
-    return values.transpose(0, 2, 1).reshape(-1, values.shape[1])[: panels.outputs]
+    """The weights as `(out, in)`."""
+    count, terms, _ = panels.values.shape
+    rows = np.asarray(panels.values).transpose(0, 2, 1).reshape(count * PANEL_WIDTH, terms)
+    return np.ascontiguousarray(rows[: panels.outputs])
+
+
+def panel_product(x: Tensor, panels: Panels, bias: Tensor | None = None) -> Tensor:
+    """x @ weightsᵀ + bias, for `x` of shape `(..., in)`."""
+    shape = panels.outputs, panels.values.shape[1]
+    if x.dtype != F32 or x.shape[-1:] != shape[1:]:
+        raise ValueError(f"{x!r} cannot be multiplied by float32 weights of shape {shape[::-1]}")
+    offsets = None if bias is None else as_shaped("bias", bias, shape[:1], "one for each output")
+    attributes = activation_attributes("activation", None)
+    return shared_layer(x, panels.values, panels.outputs, offsets, None, alpha=1, **attributes)
 
 
 def shared_layer(
@@ -74,12 +91,15 @@ def shared_layer(
     outputs: int,
     bias: Tensor | None,
     residual: Tensor | None,
+    scales: Tensor | None = None,
+    /,
     **attributes: Attribute,
 ) -> Tensor:
     """A `fully_connected` node whose rows all share the weights and the bias. Nothing is checked.
 
-    The weights are `(out, in)`, or on the CPU the values of `Panels`. The attributes are `alpha`
-    and those of an activation.
+    The weights are `(out, in)`, or on the CPU the values of `Panels`. Only the CPU takes `scales`,
+    which multiply each output's sum. The attributes are `alpha`, those of an activation, and
+    perhaps `transpose`, for weights `(in, out)`.
     """
     leading, shape = x.shape[:-1], (*x.shape[:-1], outputs)
     layout = Layout.DENSE if weights.ndim > 2 else Layout.ROWS_OR_COLUMNS
@@ -87,8 +107,7 @@ def shared_layer(
         broadcast_read(x, leading, Layout.ROWS, False, 1, (None,)),
         local(Read(weights, layout=layout), (None,) * weights.ndim),
     ]
-    if bias is not None:
-        reads.append(local(Read(bias), (None,)))
+    reads += [local(Read(each), (None,)) for each in (scales, bias) if each is not None]
     if residual is not None:
         reads.append(broadcast_read(residual, leading, Layout.ROWS, False, 1, (None,)))
     arithmetic = 2 * x.size * outputs * NANOSECONDS_PER_FLOP_BYTE
@@ -103,6 +122,7 @@ def shared_layer(
         shares_weights=True,
         batch_axes=len(leading),
         axes=(1, weights.ndim, *[1] * (len(reads) - 1)),
+        has_scales=scales is not None,
         has_bias=bias is not None,
         has_residual=residual is not None,
         **attributes,

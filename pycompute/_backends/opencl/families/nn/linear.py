@@ -21,9 +21,8 @@ def fully_connected(job: Job) -> None:
     if job.attributes["has_bias"]:
         addends[0] = _as_row(addends[0])
     addend, adds_bias = addends[-1] if addends else None, len(addends) > 1
-    add_window_of_product(
-        job, x, weights.transposed(), addend, out, window, job.attributes["alpha"], 1
-    )
+    weights = weights if job.attributes.get("transpose") else weights.transposed()
+    add_window_of_product(job, x, weights, addend, out, window, job.attributes["alpha"], 1)
     if not (job.attributes["activation"] or adds_bias) or not out[window].size:
         return
     biases = addends[0].broadcast_to(out.shape) if adds_bias else out
