@@ -1,3 +1,3 @@
 """NumPy's way of writing, inside a definition."""
 
-from pycompute._symbols import arithmetic, moves, reductions  # noqa: F401
+from pycompute._symbols import arithmetic, einsum, moves, products, reductions  # noqa: F401

@@ -84,3 +84,8 @@ def activation_attributes(name: str, value: object) -> dict[str, Attribute]:
         check = as_threshold if function == "clip" else as_float32
         numbers[index] = check(f"{name}.{letter}", number)
     return {"activation": 1 + code_of(function), "activation_ab": tuple(numbers)}
+
+
+def activation_of(attributes: dict[str, Any]) -> Activation:
+    """From a node's attributes, which must name one. Parameters that it lacks are 0."""
+    return Activation(list(Function)[attributes["activation"] - 1], *attributes["activation_ab"])

@@ -26,6 +26,7 @@ from pycompute._ops.nn.common import as_shaped
 from pycompute._ops.nn.functions import activation_attributes
 
 PANEL_WIDTH = 16  # as in csrc/nn/panels/panels.h
+LEAST_OUTPUTS = 8  # fewer would leave most of a panel empty
 NANOSECONDS_PER_STORED_BYTE = 0.5  # most of which is the first touch of new memory
 
 
