@@ -6,6 +6,8 @@
 #include "nn/arithmetic.h"
 #include "simd/real_lanes.h"
 
+#define EACH(k, count) UNROLLED_FOR (int k = 0; k < (count); k++)
+
 enum { MOST_MASKS = 3, BLOCK_KEYS = 96 };
 
 // Which queries get weights of 0 where a softmax would give NaN.
@@ -27,6 +29,11 @@ typedef struct {
 
 PC_INLINE float *row_at(spaced_rows rows, int64_t y) {
   return (float *)(rows.data + y * rows.step);
+}
+
+PC_INLINE void fetch_row(const float *row, int64_t floats) {
+  for (int64_t x = 0; x < floats; x += 16)
+    __builtin_prefetch(row + x);
 }
 
 typedef struct {

@@ -6,10 +6,8 @@
 #include "nn/attention/attention.h"
 #include "nn/attention/tiles.h"
 
-#define EACH(k, count) UNROLLED_FOR (int k = 0; k < (count); k++)
-
 // From here on, dense copies of a block's keys and values repay making them.
-enum { LEAST_COPYING_QUERIES = 33 };
+enum { LEAST_COPYING_QUERIES = 33, LEAST_FETCHING_QUERIES = 128 };
 
 typedef struct {
   panel_line peak, total;
@@ -230,6 +228,28 @@ PC_INLINE vf32 weigh(panel_state *panel, block_memory *memory, int v, int64_t st
   return decay;
 }
 
+// Whether a mask leaves all of a panel's scores in the block as they are, as many do.
+static bool changes_nothing(const attention_head *head, int index, int64_t query,
+                            const key_block *block) {
+  const score_mask mask = head->masks[index];
+  const int64_t rows = mask.rows.step ? pc_min(PANEL, head->queries - query) : 1;
+  const int64_t bytes = block->count * mask.key_step;
+  const bool hides_zeros = mask.is_boolean && !head->params->hides_where[index];
+  if (mask.key_step != (mask.is_boolean ? 1 : 4))
+    return false;
+  for (int64_t y = 0; y < rows; y++) {
+    const char *row = (const char *)row_at(mask.rows, query + y) + block->first * mask.key_step;
+    vint changes = v_zero();
+    for (int64_t x = 0; x < bytes && bytes >= VECTOR_BYTES; x += VECTOR_BYTES) {
+      const vint entries = v_load(row + pc_min(x, bytes - VECTOR_BYTES));
+      changes = v_or(changes, hides_zeros ? u8_eq(entries, v_zero()) : entries);
+    }
+    if (bytes < VECTOR_BYTES || v_any(changes))
+      return false;
+  }
+  return true;
+}
+
 // Whether the masking that the first panel gathers for this block serves the others too.
 static bool shares_masks(const attention_head *head, const key_block *block) {
   bool shares = head->diagonal >= block->first + block->count - 1;
@@ -247,10 +267,12 @@ PC_FUNCTION(attend_block, const attention_head *head, block_memory *memory, cons
     stop = pc_min(stop, seen + vectors * F32_LANES - 1);
   if (stop <= 0)
     return;
-  const bool is_masked = head->mask_count || seen < stop;
+  bool is_masked = seen < stop;
+  for (int m = 0; m < head->mask_count && !is_masked; m++)
+    is_masked = !changes_nothing(head, m, query, block);
   if (is_masked && !(query && shares_masks(head, block)))
     gather_masks(head, memory, query, block, stop);
-  if (head->mask_count && block->largest < INFINITE)
+  if (is_masked && head->mask_count && block->largest < INFINITE)
     trim(panel, memory, block->largest, vectors, &start, &stop);
   if (start == stop)
     return;
@@ -266,6 +288,16 @@ PC_FUNCTION(attend_block, const attention_head *head, block_memory *memory, cons
                  vectors);
 }
 
+// Each panel fetches its share of the next block, which then comes from memory unnoticed.
+static void fetch_share(const attention_head *head, int64_t first, int64_t query) {
+  const int64_t count = pc_min(BLOCK_KEYS, head->keys - first);
+  const int64_t stop = pc_min(count * (query + PANEL) / head->queries, count);
+  for (int64_t y = count * query / head->queries; y < stop; y++) {
+    fetch_row(row_at(head->k, first + y), head->width);
+    fetch_row(row_at(head->v, first + y), head->value_width);
+  }
+}
+
 void attend_by_panels(const attention_head *head, void *scratch) {
   char *const panels = (char *)scratch + block_bytes(head->width, head->value_width);
   const int64_t step = panel_bytes(head->width, head->value_width);
@@ -275,6 +307,8 @@ void attend_by_panels(const attention_head *head, void *scratch) {
       panel_state *panel = (panel_state *)(panels + query / PANEL * step);
       if (!first)
         start_panel(head, panel, query);
+      if (head->queries >= LEAST_FETCHING_QUERIES)
+        fetch_share(head, first + BLOCK_KEYS, query);
       attend_block(head, scratch, &block, panel, query);
       if (first + BLOCK_KEYS >= head->keys)
         finish_panel(head, panel, query);

@@ -2,8 +2,6 @@
 // softmax are keys. While the keys of a block are read its values are fetched, and the reverse.
 #include "nn/attention/attention.h"
 
-#define EACH(k, count) UNROLLED_FOR (int k = 0; k < (count); k++)
-
 enum { COLUMN_VECTORS = 8 };
 
 static int64_t vectors_of(int64_t floats) { return pc_divide_up(floats, F32_LANES); }
@@ -11,11 +9,6 @@ static int64_t vectors_of(int64_t floats) { return pc_divide_up(floats, F32_LANE
 int64_t scratch_for_rows(int64_t width, int64_t value_width) {
   return pc_round_up(FEW_QUERIES * (vectors_of(width) + vectors_of(value_width)) * VECTOR_BYTES,
                      PC_ALIGNMENT);
-}
-
-PC_INLINE void fetch_row(const float *row, int64_t floats) {
-  for (int64_t x = 0; x < floats; x += 16)
-    __builtin_prefetch(row + x);
 }
 
 // The scores of a vector of keys. The last key fills any lanes that are left.

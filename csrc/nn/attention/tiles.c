@@ -1,8 +1,5 @@
 // Build: no scheduling
 #include "nn/attention/tiles.h"
-#include "nn/partial.h"
-
-#define EACH(k, count) UNROLLED_FOR (int k = 0; k < (count); k++)
 
 PC_INLINE void multiply_tile(const panel_product *p, int64_t first, int rows, int vectors) {
   vf32 sums[TILE_ROWS][TILE_VECTORS], line[TILE_VECTORS];

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "dense/gemm/gemm_micro.h"
+#include "nn/attention/attention.h"
 
 typedef vf32 panel_line[TILE_VECTORS];
 

@@ -3,6 +3,7 @@
 // One pass sums the distances from a pivot, and their squares. That loses no digits if the pivot is
 // near the mean, so a row whose first guess was far off is summed again. Rows whose squares leave
 // the range of float32 are done in float64.
+// Build: no scheduling
 #include <math.h>
 
 #include "nn/arithmetic.h"

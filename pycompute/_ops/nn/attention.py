@@ -31,6 +31,7 @@ from pycompute._ops.nn.lines import NANOSECONDS_PER_EXP, as_floats
 from pycompute._pycompute import as_flag
 
 MOST_MASKS = 3
+BELOW_THE_PEAK = 2  # how much slower small heads are, which decides whether threads share them
 # Which queries get weights of 0 where a softmax would give NaN: none, those all of whose scores are
 # -inf, or also those with a score of NaN or inf.
 CLEARS_NONE, CLEARS_MASKED, CLEARS_ALL = range(3)
@@ -78,7 +79,7 @@ def attention_node(
         else Read(each.tensor, layout=layout)
         for each, layout in zip(inputs, layouts, strict=True)
     ]
-    each_score = 2 * (width + value_width) * F32.itemsize * NANOSECONDS_PER_FLOP_BYTE
+    each_score = BELOW_THE_PEAK * 2 * (width + value_width) * F32.itemsize * NANOSECONDS_PER_FLOP_BYTE
     return node(
         "attention",
         reads,

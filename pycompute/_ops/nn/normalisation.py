@@ -55,7 +55,7 @@ def norm_node(
         primitive,
         [lines, *[local(each, [None]) for each in numbers]],
         [Write(x.shape, F32)],
-        cost=cost_of(x, 3),
+        cost=cost_of(x, 4),
         cuts=(1,) * (x.ndim - 1),
         epsilon=epsilon,
         has_weight=int(weight is not None),
