@@ -37,14 +37,20 @@ def picked(values: Sequence[int], order: Iterable[int]) -> Shape:
     return tuple([values[axis] for axis in order])
 
 
-def reshaped_strides(shape: Shape, strides: Shape, wanted: Shape) -> Shape | None:
-    """None if the same elements in the wanted shape are not evenly spaced."""
-    runs: list[tuple[int, int]] = []  # the length and stride of axes that merge into one
+def runs_of(shape: Shape, strides: Shape) -> list[tuple[int, int]]:
+    """The length and the stride of each run of axes that merge into one."""
+    runs: list[tuple[int, int]] = []
     for length, stride in zip(shape, strides, strict=True):
         if length != 1 and runs and runs[-1][1] == length * stride:
             runs[-1] = runs[-1][0] * length, stride
         elif length != 1:
             runs.append((length, stride))
+    return runs
+
+
+def reshaped_strides(shape: Shape, strides: Shape, wanted: Shape) -> Shape | None:
+    """None if the same elements in the wanted shape are not evenly spaced."""
+    runs = runs_of(shape, strides)
     found, left, stride = [], 1, 1
     for length in reversed(wanted):
         if left == 1 and length != 1:

@@ -79,7 +79,9 @@ def attention_node(
         else Read(each.tensor, layout=layout)
         for each, layout in zip(inputs, layouts, strict=True)
     ]
-    each_score = BELOW_THE_PEAK * 2 * (width + value_width) * F32.itemsize * NANOSECONDS_PER_FLOP_BYTE
+    each_score = (
+        BELOW_THE_PEAK * 2 * (width + value_width) * F32.itemsize * NANOSECONDS_PER_FLOP_BYTE
+    )
     return node(
         "attention",
         reads,

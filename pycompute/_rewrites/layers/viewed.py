@@ -1,0 +1,177 @@
+"""Reading arithmetic across the views and copies between its nodes."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from pycompute._graph.nodes import Node
+from pycompute._rewrites.layers.flow import Flow
+from pycompute._symbols.strides import runs_of
+from pycompute._symbols.symbol import Symbol, broadcast_to
+
+COPIES = ("copy", "reshape", "permute")
+
+
+def copied_by(node: Node) -> Symbol:
+    """What one of the `COPIES` writes, in its order."""
+    source = Symbol.of(node.reads[0].tensor)
+    return source.transpose(node.attributes["axes"]) if node.primitive == "permute" else source
+
+
+def are_same(a: Symbol, b: Symbol) -> bool:
+    """For two of one shape."""
+    return (a.root, a.offset) == (b.root, b.offset) and all(
+        ours == theirs or length == 1
+        for length, ours, theirs in zip(a.shape, a.strides, b.strides, strict=True)
+    )
+
+
+class Reading:
+    """The reading of one pattern, all of whose arrays are seen in one shape.
+
+    If an axis would have to be two for a view to be followed, `split` has it and the inner length.
+    """
+
+    def __init__(self, flow: Flow) -> None:
+        self.flow = flow
+        self.split: tuple[int, int] | None = None
+
+    def through(self, view: Symbol, source: Symbol) -> Symbol | None:
+        """What a view of a dense copy of the source has of the source itself."""
+        runs = runs_of(source.shape, source.strides)
+        if len(runs) < 2:
+            step = runs[0][1] if runs else 0
+            steps = tuple([step * each for each in view.strides])
+            return Symbol(source.root, source.offset + step * view.offset, view.shape, steps)
+        offset, strides, unit = source.offset, [0] * view.ndim, 1
+        for length, step in reversed(runs):
+            last = view.offset // unit % length
+            offset += last * step
+            for axis, (count, stride) in enumerate(zip(view.shape, view.strides, strict=True)):
+                if count > 1 and stride < 0:
+                    return None
+                if count == 1 or not unit <= stride < unit * length:
+                    continue
+                inner, rest = divmod(unit * length, stride)
+                if not rest and count > inner and not count % inner:
+                    self.split = self.split or (axis, inner)
+                last += (count - 1) * stride // unit
+                if stride % unit or last >= length:
+                    return None
+                strides[axis] = stride // unit * step
+            unit *= length
+        return Symbol(source.root, offset, view.shape, tuple(strides))
+
+    def of(self, symbol: Symbol) -> Viewed:
+        """The arithmetic behind a symbol, or behind what it is a copy of."""
+        node, copies = self.flow.producer(symbol), []
+        while node is not None and node.primitive in COPIES:
+            source = self.through(symbol, copied_by(node))
+            if source is None:
+                break
+            copies.append(node)
+            symbol, node = source, self.flow.producer(source)
+        if node is None or node.primitive != "expression" or node.attributes["reduction"]:
+            return Viewed(self, symbol, node, copies)
+        viewed = Viewed(self, symbol, node, copies, symbol, node.attributes["results"][0])
+        if viewed.function == "input":  # a broadcast
+            return Viewed(self, symbol, node, copies)
+        return viewed
+
+    def term(self, node: Node, frame: Symbol, position: int) -> Viewed:
+        """`frame` is a view of a dense array that has the shape of the node's terms."""
+        term = node.attributes["terms"][position]
+        if term.function != "input":
+            return Viewed(self, None, node, [], frame, position)
+        symbol, shape = Symbol.of(node.reads[term.arguments[0]].tensor), node.attributes["shape"]
+        seen = self.through(frame, symbol if symbol.shape == shape else broadcast_to(symbol, shape))
+        return Viewed(self, None, None, []) if seen is None else self.of(seen)
+
+
+class Viewed:
+    """A term, whose `function` may also be "number", or "array" for anything but arithmetic.
+
+    `symbol` has its values, unless they lie inside a node or no view reaches them. `node` makes
+    them, and `copies` were passed on the way there.
+    """
+
+    __slots__ = (
+        *("_arguments", "_frame", "_reading", "_term"),
+        *("copies", "function", "node", "number", "symbol"),
+    )
+
+    def __init__(
+        self,
+        reading: Reading,
+        symbol: Symbol | None,
+        node: Node | None,
+        copies: list[Node],
+        frame: Symbol | None = None,
+        position: int = 0,
+    ) -> None:
+        self._reading, self.symbol, self.node, self.copies = reading, symbol, node, copies
+        self._frame = frame
+        self._arguments: list[Viewed] | None = None
+        self.function, self.number = "array", math.nan
+        if node is not None and frame is not None:
+            self._term: Any = node.attributes["terms"][position]
+            self.function = self._term.function
+            if self.function == "number":
+                self.number = float(node.attributes["numbers"][self._term.arguments[0]])
+
+    @property
+    def arguments(self) -> list[Viewed]:
+        node, frame = self.node, self._frame
+        if node is None or frame is None or self.function in ("array", "number", "place"):
+            return []
+        if self._arguments is None:
+            found = {at: self._reading.term(node, frame, at) for at in set(self._term.arguments)}
+            self._arguments = [found[at] for at in self._term.arguments]
+        return self._arguments
+
+    def pairs(self, function: str) -> list[list[Viewed]]:
+        """Its two arguments in both orders, if it is this function."""
+        return [self.arguments, self.arguments[::-1]] if self.function == function else []
+
+    def is_same(self, other: Viewed) -> bool:
+        if self.symbol is None or other.symbol is None:
+            return self is other
+        return are_same(self.symbol, other.symbol)
+
+    def scaled(self) -> tuple[float, Viewed] | None:
+        """The number and the rest, if it multiplies or divides by a finite number that is not 0."""
+        for number, rest in self.pairs("multiply") or self.pairs("divide")[1:]:
+            if 0 < abs(number.number) < math.inf:
+                return number.number ** (1 if self.function == "multiply" else -1), rest
+        return None
+
+    def reduced(self, function: str) -> Viewed | None:
+        """What it reduces along the last axis, if it repeats that result along the last axis."""
+        node, view = self.node, self.symbol
+        reduction = None if node is None else node.attributes.get("reduction")
+        if node is None or view is None or not reduction or reduction.function != function:
+            return None
+        shape, length = node.attributes["shape"], view.shape[-1]
+        axes = [axis for axis in reduction.axes if shape[axis] > 1]
+        if not axes or view.strides[-1] or view.root.size * length != math.prod(shape):
+            return None
+        if math.prod(shape[axes[0] : axes[-1] + 1]) != length:
+            return None
+        step = math.prod(shape[axes[-1] + 1 :])
+        starts = Symbol(view.root, 0, (view.root.size // step, step), (length * step, 1))
+        seen = self._reading.through(view, starts)
+        if seen is None:
+            return None
+        frame = Symbol(view.root, seen.offset, view.shape, (*seen.strides[:-1], step))
+        return self._reading.term(node, frame, node.attributes["results"][0])
+
+
+def is_private(flow: Flow, nodes: set[Node], reader: Node) -> bool:
+    """Whether the nodes' results serve only each other and the reader."""
+    return not any(
+        flow.is_output(tensor)
+        or any(n is not reader and n not in nodes for n in flow.readers(tensor))
+        for node in nodes
+        for tensor in node.outputs
+    )
