@@ -1,5 +1,6 @@
 // x[mask], for dense arrays. `mask_starts` cuts the mask into parts and counts what comes before
 // each. With that, the result can be allocated, and `compress` fills its parts in any order.
+// `locate_true` likewise gives the indices of the elements.
 // Build: 32-byte vectors
 #include "indexing/entries.h"
 #include "simd/mask_bits.h"
@@ -165,4 +166,37 @@ static void compress(const pc_job *job, const pc_window *window) {
     compress_parts(job, 0, count_parts(job->in[STARTS]));
 }
 
-PC_KERNELS({"mask_starts", mask_starts}, {"compress", compress});
+// Moves an index on by a number of elements.
+PC_INLINE void advance(int64_t *index, const pc_view *mask, int64_t elements) {
+  int axis = mask->ndim - 1;
+  for (index[axis] += elements; axis && index[axis] >= mask->shape[axis]; axis--) {
+    index[axis - 1] += index[axis] / mask->shape[axis];
+    index[axis] %= mask->shape[axis];
+  }
+}
+
+// Its inputs are a mask and its starts. The output has a row of indices for each axis.
+PC_FUNCTION(locate_part, void *context, int64_t part, void *scratch) {
+  (void)scratch;
+  const pc_job *job = context;
+  const pc_view *mask = job->in[0];
+  const int64_t *starts = (const int64_t *)job->in[1]->data, parts = count_parts(job->in[1]);
+  const int64_t stop = part_start(mask, part + 1, parts), total = job->out[0]->shape[1];
+  int64_t *out = (int64_t *)job->out[0]->data, index[PC_MAX_DIMS] = {0};
+  int64_t found = starts[part], last = 0;
+  for (int64_t at = part_start(mask, part, parts); at < stop; at += MASK_BYTES)
+    for (uint64_t bits = bits_of(mask->data + at, stop - at); bits && found < starts[part + 1];
+         bits &= bits - 1, found++) {
+      advance(index, mask, at + __builtin_ctzll(bits) - last);
+      last = at + __builtin_ctzll(bits);
+      for (int axis = 0; axis < mask->ndim; axis++)
+        out[axis * total + found] = index[axis];
+    }
+}
+
+static void locate_true(const pc_job *job, const pc_window *window) {
+  (void)window;
+  pc_fork(job, count_parts(job->in[1]), locate_part, (void *)job);
+}
+
+PC_KERNELS({"mask_starts", mask_starts}, {"compress", compress}, {"locate_true", locate_true});

@@ -11,6 +11,7 @@ import pycompute as pc
 from pycompute._ops.color.formats import Arrangement
 from pycompute._ops.color.models import Formula
 from pycompute._ops.color.planes import Storage
+from pycompute._ops.indexing.combining import Combination
 from pycompute._ops.nn.functions import Function
 from pycompute._ops.nn.pooling import PoolKind
 from pycompute._pycompute import DTYPES
@@ -70,6 +71,10 @@ SHARED_ENUMS = {
     "block norm": (names(pc.BlockNorm), "image/features/hog_descriptor.c features/hog.cl"),
     "reduction": (names(pc.ReduceOp), "dense/reduce/reduce.c"),
     "activation": (["NO_ACTIVATION", *names(Function)], "nn/activate.h nn/activate.cl"),
+    "combination": (
+        [f"COMBINE_{name}" for name in names(Combination)],
+        "indexing/combine.h indexing/combine.cl",
+    ),
     "pooling": (names(PoolKind), "nn/pool.c nn/pool.cl"),
 }
 

@@ -181,10 +181,16 @@ def _write(x):
     return x
 
 
-@pytest.mark.parametrize("function", [np.sort, np.cumsum, _write])
+@pytest.mark.parametrize("function", [np.sort, np.argsort, _write])
 def test_what_has_no_kernel_is_refused(function):
     with pytest.raises(TypeError):
         on_chunks(lambda x: function(x), values("f4"), 5)
+
+
+def test_a_scan_gets_its_whole_axis():
+    x = values("f4")
+    for axis in 0, 1:
+        assert_same(on_chunks(lambda x, axis=axis: x.cumsum(axis), x, 5), x.cumsum(axis))
 
 
 def test_integers_as_indices():

@@ -62,6 +62,9 @@ FUNCTIONS = [
     lambda x: np.clip(x, a_min=-1, a_max=None).astype("f8", "C", "safe").copy("C"),
     lambda x: (x.astype("i1") < 300) & (x.astype("i1").astype("u1") != -1),
     lambda x: np.round(x / 3).clip(max=1),
+    lambda x: (x / 7).cumsum(0) + np.cumsum(x / 3, axis=-1),
+    lambda x: np.cumsum(x > 0) + x.astype("i1").cumsum(None, "i4"),
+    lambda x: (x / 99 + 1).cumprod(1, "f8"),
 ]
 
 
@@ -86,6 +89,7 @@ def test_it_has_a_kernel(function):
         lambda x: x[0] @ x[1],
         lambda x: np.zeros_like(x, shape=3),
         lambda x: np.dot(x, 2),
+        lambda x: x.astype("f2").cumsum(0),
     ],
 )
 def test_numpy_takes_the_other_forms(function):
@@ -98,6 +102,7 @@ def test_numpy_takes_the_other_forms(function):
         lambda x: np.concatenate([x, x[:, 1:]]),
         lambda x: np.stack([x, x], axis=3),
         lambda x: np.roll(x, 1, 2),
+        lambda x: x.cumsum(2),
         lambda x: np.pad(x, -1),
         lambda x: x @ x,
         lambda x: x.astype(int, casting="safe"),

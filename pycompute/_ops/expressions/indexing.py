@@ -15,6 +15,7 @@ from pycompute._graph.nodes import (
     local,
     node,
 )
+from pycompute._graph.operation import Operation
 from pycompute._graph.tensors import I32, I64, RANGES, Tensor
 from pycompute._ops.elementwise.lookup import NANOSECONDS_PER_LOOKUP
 from pycompute._ops.expressions.ufuncs import remainder
@@ -23,6 +24,7 @@ from pycompute._ops.expressions.values import computed, numpy_operation, value_o
 LONGEST_TABLE = 2**31 - 1
 # Threads share a mask in parts.
 MOST_MASK_PARTS, SHORTEST_MASK_PART = 64, 256
+NANOSECONDS_PER_LOCATED = 1
 
 
 def holds_any_index(length: int, indices: Any) -> bool:
@@ -99,3 +101,12 @@ def compress(x: Tensor, mask: Tensor, starts: Tensor, count: Any) -> Tensor:
     writes = [Write((int(count), *x.shape[mask.ndim :]), x.dtype, Layout.DENSE)]
     cost = 2 * (x.nbytes + mask.size) * NANOSECONDS_PER_BYTE
     return node("compress", reads, writes, cost=cost, cuts=None, forks=True)[0]
+
+
+@Operation
+def locate_true(mask: Tensor, starts: Tensor, count: Any) -> Tensor:
+    """`np.nonzero(mask)` as one array, for a mask with `count` true elements."""
+    reads = [Read(each, layout=Layout.DENSE) for each in (mask, starts)]
+    writes = [Write((mask.ndim, int(count)), I64, Layout.DENSE)]
+    cost = mask.size * NANOSECONDS_PER_BYTE + int(count) * mask.ndim * NANOSECONDS_PER_LOCATED
+    return node("locate_true", reads, writes, cost=cost, cuts=None, forks=True)[0]

@@ -48,8 +48,8 @@ INLINE float normal_below(float x) {
 
 INLINE float normal_logit(float x) { return x * fma(x * x, 0.0713548163f, 1.59576912f); }
 
-INLINE float activate(float x, float a, float b) {
-  switch (ACTIVATION) {
+INLINE float activate_as(int kind, float x, float a, float b) {
+  switch (kind) {
   case RELU:
     return x < 0 ? 0 : x;
   case RELU6:
@@ -91,3 +91,5 @@ INLINE float activate(float x, float a, float b) {
     return x;
   }
 }
+
+INLINE float activate(float x, float a, float b) { return activate_as(ACTIVATION, x, a, b); }

@@ -1,0 +1,1 @@
+"""Scans, scatters and ranking, for other definitions. None of them is public."""
