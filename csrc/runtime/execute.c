@@ -7,6 +7,7 @@
 #include "runtime/ending.h"
 #include "runtime/lagging.h"
 #include "runtime/pass.h"
+#include "runtime/pool.h"
 #include "runtime/reach.h"
 #include "runtime/scratch.h"
 #include "runtime/strips.h"
@@ -58,9 +59,15 @@ bool pc_prepare(pc_program *program, const char *params) {
   return true;
 }
 
+static const double NANOSECONDS_PER_PACKED_BYTE = 0.3;
+
 void pc_pack(const pc_program *program, int pass, const pc_run *run, void *packed) {
   pc_job job;
   make_dry_job(&job, program, &program->passes[pass], run);
+  // A kernel may fork here, but its tasks get no scratch.
+  const pc_needs needs = {.packed = job.needs->packed, .packing = job.needs->packing};
+  job.needs = &needs, job.scratch = packed;
+  job.threads = pc_threads_for(needs.packed * NANOSECONDS_PER_PACKED_BYTE);
   // What is packed outlives this thread's flush-to-zero.
   fenv_t mode;
   fegetenv(&mode);

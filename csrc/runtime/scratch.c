@@ -20,8 +20,24 @@ static _Thread_local bool lacked_extra;
 static pthread_key_t cleanup;
 static pthread_once_t cleanup_once = PTHREAD_ONCE_INIT;
 
+// Faulting in small pages takes longer than filling them.
+static void prefer_huge_pages(char *memory, int64_t size) {
+#ifdef MADV_HUGEPAGE
+  madvise(memory, size / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+#else
+  (void)memory, (void)size;
+#endif
+}
+
 void *pc_allocate(int64_t size) {
-  return aligned_alloc(PC_ALIGNMENT, pc_round_up(pc_max(size, 1), PC_ALIGNMENT));
+  const bool is_huge = size >= HUGE_PAGE;
+  void *memory;
+  if (posix_memalign(&memory, is_huge ? HUGE_PAGE : PC_ALIGNMENT,
+                     pc_round_up(pc_max(size, 1), PC_ALIGNMENT)))
+    return NULL;
+  if (is_huge)
+    prefer_huge_pages(memory, size);
+  return memory;
 }
 
 void *pc_allocate_extra(int64_t size) {
@@ -45,23 +61,11 @@ static void release(void *memory) {
   *arena = (pc_arena){0};
 }
 
-// An arena that is too large to keep is faulted in at each call, and huge pages take fewer faults.
-static void prefer_huge_pages(const pc_arena *arena) {
-#ifdef MADV_HUGEPAGE
-  const int64_t skipped = -(uintptr_t)arena->data % HUGE_PAGE;
-  madvise(arena->data + skipped, (arena->size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-#else
-  (void)arena;
-#endif
-}
-
 bool pc_arena_reserve(pc_arena *arena, int64_t size) {
   if (!arena->data || arena->size < size || (IS_EXACT && arena->size > size)) {
     release(arena);
     arena->data = pc_allocate(size);
     arena->size = arena->data ? size : 0;
-    if (arena->size > MOST_KEPT)
-      prefer_huge_pages(arena);
   }
   return arena->data != NULL;
 }

@@ -107,16 +107,16 @@ static void prepare(const pc_job *job, pc_needs *needs) {
   *(c.weights->constant ? &needs->packed : &needs->scratch) = packed;
 }
 
-static void pack(const pc_job *job, void *packed) {
-  const convolution c = convolution_of(job);
-  for (int64_t piece = 0; piece < method_of(&c)->pieces(&c); piece++)
-    method_of(&c)->pack_piece(&c, piece, packed);
-}
-
-static void pack_afresh(void *context, int64_t piece, void *scratch) {
+static void pack_piece(void *context, int64_t piece, void *scratch) {
   (void)scratch;
   const convolution *c = context;
   method_of(c)->pack_piece(c, piece, (float *)c->packed);
+}
+
+static void pack(const pc_job *job, void *packed) {
+  convolution c = convolution_of(job);
+  c.packed = packed;
+  pc_fork(job, method_of(&c)->pieces(&c), pack_piece, &c);
 }
 
 static void conv2d(const pc_job *job, const pc_window *window) {
@@ -127,7 +127,7 @@ static void conv2d(const pc_job *job, const pc_window *window) {
     return;
   if (!c.packed) {
     c.packed = job->scratch;
-    pc_fork(job, method_of(&c)->pieces(&c), pack_afresh, &c);
+    pack(job, job->scratch);
   }
   method_of(&c)->run(job, &c);
 }
