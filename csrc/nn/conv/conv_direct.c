@@ -16,9 +16,13 @@ static int64_t patch_size(const convolution *c) {
 static int64_t group_outputs(const convolution *c) {
   return c->weights->shape[0] / c->params->groups;
 }
-static int64_t group_panels(const convolution *c) { return pc_divide_up(group_outputs(c), PANEL_WIDTH); }
+static int64_t group_panels(const convolution *c) {
+  return pc_divide_up(group_outputs(c), PANEL_WIDTH);
+}
 static int64_t count_panels(const convolution *c) { return c->params->groups * group_panels(c); }
-static int64_t packed_size(const convolution *c) { return count_panels(c) * PANEL_WIDTH * patch_size(c); }
+static int64_t packed_size(const convolution *c) {
+  return count_panels(c) * PANEL_WIDTH * patch_size(c);
+}
 
 static int64_t first_channel(const convolution *c, int64_t panel) {
   return panel / group_panels(c) * group_outputs(c) + panel % group_panels(c) * PANEL_WIDTH;
