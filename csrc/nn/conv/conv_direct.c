@@ -158,7 +158,7 @@ PC_FUNCTION(convolve_block, void *context, int64_t task, void *scratch) {
                              channels_at(c->out, at, channel),
                              channels_at(c->residual, at, channel),
                              c->packed + panel * PANEL_WIDTH * depth,
-                             c->bias ? c->bias + channel : NULL,
+                             .bias = c->bias ? c->bias + channel : NULL,
                              .alpha = 1,
                              ACTIVATION_OF(c->params),
                              {w->job->ending && !is_grouped ? w->job : NULL, pixel, channel}};
