@@ -151,3 +151,13 @@ def test_weights_that_are_returned_too_are_made_once():
 
     passes = pc.pipeline(attend, exact=False).configure(*normal(3, 6, 6))._program.passes
     assert "attention" not in [each.primitive for each in passes]
+
+
+def test_numbers_may_change_between_calls():
+    def block(x, scale, epsilon):
+        x = x / np.sqrt(mean(x * x) + epsilon)
+        return softmax(scores(x, x) * scale) @ x
+
+    pipeline, x = pc.pipeline(block, exact=False), normal(2, 40, 8)
+    for numbers in (0.5, 0.1), (0.25, 0.1), (0.25, 2.0), (0.0, 2.0), (0.5, 0.1):
+        np.testing.assert_allclose(pipeline(x, *numbers), block(x, *numbers), 0, 1e-5)

@@ -12,11 +12,12 @@ from pycompute._graph.tensors import F32, MAX_DIMS, Shape, Tensor, is_normal
 from pycompute._ops.nn.attention import CLEARS_ALL, CLEARS_NONE, MOST_MASKS, Mask, attention_node
 from pycompute._rewrites.layers import softmax  # noqa: F401 (its rules must come first)
 from pycompute._rewrites.layers.flow import Flow, Phase, layer_rule
-from pycompute._rewrites.layers.viewed import COPIES, Reading, Viewed, copied_by, is_private
+from pycompute._rewrites.layers.viewed import COPIES, Reading, Viewed, copied_by, is_private, spread
 from pycompute._symbols.strides import reshaped_strides, runs_of
-from pycompute._symbols.symbol import Symbol, broadcast_to, unbroadcast
+from pycompute._symbols.symbol import Symbol, unbroadcast
 
 MOST_STEPS = 6  # between the first product and the softmax
+MOST_STEPS_AFTER = 3  # the softmax, and before the second product
 MOST_SPLITS = 2  # of batch axes: into batch and heads, and into groups of heads
 
 
@@ -44,7 +45,8 @@ def _as_product(node: Node | None, batch: Shape) -> Product | None:
     factors = []
     for factor in a, b if node.primitive == "gemm" else b.swapaxes(-1, -2):
         whole, shape = result.shape[:-2] + factor.shape[-2:], batch + factor.shape[-2:]
-        strides = reshaped_strides(whole, broadcast_to(factor, whole).strides, shape)
+        own = spread(factor, whole).strides
+        strides = own if whole == shape else reshaped_strides(whole, own, shape)
         if strides is None:
             return None
         factors.append(Symbol(factor.root, factor.offset, shape, strides))
@@ -136,7 +138,8 @@ def _source(reading: Reading, symbol: Symbol, *, scales: bool) -> tuple[Symbol, 
 
 def _shared(x: Symbol) -> Tensor:
     """With length 1 for each batch axis that only repeats it."""
-    return x[tuple([slice(None if stride else 1) for stride in x.strides[:-2]])].tensor()
+    batch = [n if step else 1 for n, step in zip(x.shape[:-2], x.strides, strict=False)]
+    return Symbol(x.root, x.offset, (*batch, *x.shape[-2:]), x.strides).tensor()
 
 
 def _as_attention(reading: Reading, node: Node, batch: Shape) -> partial[Tensor] | None:
@@ -175,11 +178,20 @@ def _attend(
     return attention_node(q.tensor(), _shared(k), _shared(v), made, scale=scale, clears=clears)
 
 
+def _follows_a_softmax(flow: Flow, node: Node) -> bool:
+    """A quick test. The last read of `where(isnan(x), 0, x)` is x."""
+    before = flow.producer(node.reads[0].tensor)
+    for _ in range(MOST_STEPS_AFTER):
+        if before is None or before.primitive not in ("expression", *COPIES):
+            break
+        before = flow.producer(before.reads[-1].tensor)
+    return before is not None and before.primitive == "softmax"
+
+
 @layer_rule(Phase.PIECES, "gemm", "fully_connected")
 def attention_of_pieces(flow: Flow, node: Node) -> None:
     """Where batch and heads are one axis, or key heads are repeated, that axis is split."""
-    before = flow.producer(node.reads[0].tensor)
-    if before is None or before.primitive not in ("softmax", "expression", *COPIES):
+    if not _follows_a_softmax(flow, node):
         return
     batch, best = node.outputs[0].shape[:-2], None
     for _ in range(MOST_SPLITS + 1):

@@ -25,18 +25,19 @@ class Norm(NamedTuple):
     bias: Symbol | None = None
 
     def make(self) -> Tensor:
-        first_row = (0,) * (self.x.ndim - 1)
-        weight, bias = (None if each is None else each[first_row].tensor() for each in self[-2:])
+        weight, bias = (None if each is None else each.tensor() for each in self[-2:])
         return norm_node(self.primitive, self.x.tensor(), weight, bias, self.epsilon)
 
 
 def _per_channel(piece: Viewed) -> Symbol | None:
-    """Its symbol, if that has an entry for each channel, and the same in all rows."""
+    """Its row, if that has an entry for each channel, and all rows are the same."""
     symbol = piece.symbol
     if symbol is None or not symbol.strides[-1] or symbol.dtype != F32:
         return None
     rows = zip(symbol.shape[:-1], symbol.strides, strict=False)
-    return None if any(step and length > 1 for length, step in rows) else symbol
+    if any(step and length > 1 for length, step in rows):
+        return None
+    return Symbol(symbol.root, symbol.offset, symbol.shape[-1:], symbol.strides[-1:])
 
 
 def _averaged(piece: Viewed) -> Viewed | None:
@@ -94,8 +95,10 @@ def _factors(flow: Flow, piece: Viewed, depth: int = MOST_DEPTH) -> list[tuple[V
     return left + [(each, divides != (piece.function == "divide")) for each, divides in right]
 
 
-def _as_scaling(factors: list[tuple[Viewed, bool]], x: Viewed, *, centred: bool) -> Norm | None:
-    """From factors that multiply x, or x - mean(x): an inverse root, and perhaps a weight."""
+def _as_scaling(
+    factors: list[tuple[Viewed, bool]], x: Viewed, scaled: Viewed | None
+) -> Norm | None:
+    """From an inverse root and perhaps a weight. Unless they scale x itself, x is centred."""
     spreads = [_under_inverse_root(*each) for each in factors]
     others = [each for each, spread in zip(factors, spreads, strict=True) if spread is None]
     spread = next(filter(None, spreads), None)
@@ -104,10 +107,11 @@ def _as_scaling(factors: list[tuple[Viewed, bool]], x: Viewed, *, centred: bool)
         return None
     found = ((number.number, rest) for number, rest in spread.pairs("add") if number.number >= 0)
     epsilon, spread = next(found, (0.0, spread))
-    source = _mean_square(spread)
-    if centred:
+    source, centred = _mean_square(spread), scaled is not x
+    if centred and (source is None or source is not scaled):
         source = _variance_of(spread) if source is None else _centred(source)
-    if source is None or not source.is_same(x) or x.symbol.dtype != F32:
+        scaled = x
+    if source is None or scaled is None or not source.is_same(scaled) or x.symbol.dtype != F32:
         return None
     return Norm("layer_norm" if centred else "rms_norm", x.symbol, epsilon, weight)
 
@@ -118,8 +122,8 @@ def _as_product(flow: Flow, piece: Viewed) -> Norm | None:
         if divides:
             continue
         others, x = factors[:index] + factors[index + 1 :], _centred(factor)
-        norm = None if x is None else _as_scaling(others, x, centred=True)
-        if norm := norm or _as_scaling(others, factor, centred=False):
+        norm = None if x is None else _as_scaling(others, x, factor)
+        if norm := norm or _as_scaling(others, factor, factor):
             return norm
     return None
 
@@ -130,42 +134,55 @@ def _as_folded(flow: Flow, product: Viewed, shift: Viewed) -> Norm | None:
     for mean, scaling in shift.arguments[1].pairs("multiply") if bias is not None else ():
         for x, same in product.pairs("multiply"):
             if same.is_same(scaling) and _is_mean(mean, x):
-                norm = _as_scaling(_factors(flow, scaling), x, centred=True)
+                norm = _as_scaling(_factors(flow, scaling), x, None)
                 return norm and norm._replace(bias=bias)
     return None
 
 
 def _as_norm(flow: Flow, piece: Viewed) -> Norm | None:
     for product, shift in piece.pairs("add"):
-        bias = _per_channel(shift)
-        if bias is not None and (norm := _as_product(flow, product)):
-            return norm._replace(bias=bias)
         if norm := _as_folded(flow, product, shift):
             return norm
     return _as_product(flow, piece)
 
 
+def _next(reader: Node | None) -> Tensor | None:
+    """The result of a reader that works on corresponding elements in float32."""
+    if reader is None or reader.primitive != "expression" or reader.attributes["reduction"]:
+        return None
+    return reader.outputs[0] if reader.outputs[0].dtype == F32 else None
+
+
+def _extended(reading: Reading, result: Tensor, norm: Norm) -> tuple[Tensor, Norm]:
+    """With the weight and then the bias that follow it, unless something needs it without them."""
+    for function, name in ("multiply", "weight"), ("add", "bias"):
+        after = _next(reading.flow.only_reader(result))
+        if (
+            after is None
+            or after.shape != result.shape
+            or norm.bias is not None
+            or getattr(norm, name) is not None
+        ):
+            continue
+        for earlier, other in reading.of(Symbol.of(after)).pairs(function):
+            numbers = _per_channel(other)
+            if numbers is not None and earlier.is_same(reading.of(Symbol.of(result))):
+                weight, bias = (numbers, None) if name == "weight" else (norm.weight, numbers)
+                result, norm = after, norm._replace(weight=weight, bias=bias)
+                break
+    return result, norm
+
+
 @layer_rule(Phase.PIECES, "sqrt", "power")
 def norm(flow: Flow, node: Node) -> None:
-    """Follows the root's readers for as long as each takes more into the layer."""
-    best: tuple[Tensor, Norm] | None = None
-    root = result = node.outputs[0]
+    root, reading = node.outputs[0], Reading(flow)
+    result = root
     for _ in range(MOST_STEPS_AFTER):
-        readers = flow.readers(result)
-        if (
-            not readers
-            or readers[0].primitive != "expression"
-            or readers[0].attributes["reduction"]
-        ):
-            break
-        if best is not None and flow.only_reader(result) is None:
-            break
-        result = readers[0].outputs[0]
-        if result.dtype != F32 or result.size <= root.size or result.shape[-1] < 2:
-            continue
-        found = _as_norm(flow, Reading(flow).of(Symbol.of(result)))
-        if found is None and best is not None:
-            break
-        best = None if found is None else (result, found)
-    if best is not None:
-        flow.replace(best[0], best[1].make)
+        after = _next(next(iter(flow.readers(result)), None))
+        if after is None:
+            return
+        result = after
+        if result.size > root.size and (found := _as_norm(flow, reading.of(Symbol.of(result)))):
+            result, found = _extended(reading, result, found)
+            flow.replace(result, found.make)
+            return

@@ -6,9 +6,10 @@ import math
 from typing import Any
 
 from pycompute._graph.nodes import Node
+from pycompute._graph.tensors import Shape
 from pycompute._rewrites.layers.flow import Flow
-from pycompute._symbols.strides import runs_of
-from pycompute._symbols.symbol import Symbol, broadcast_to
+from pycompute._symbols.strides import is_dense, runs_of
+from pycompute._symbols.symbol import Symbol
 
 COPIES = ("copy", "reshape", "permute")
 
@@ -17,6 +18,14 @@ def copied_by(node: Node) -> Symbol:
     """What one of the `COPIES` writes, in its order."""
     source = Symbol.of(node.reads[0].tensor)
     return source.transpose(node.attributes["axes"]) if node.primitive == "permute" else source
+
+
+def spread(x: Symbol, shape: Shape) -> Symbol:
+    """Broadcast to a shape that is known to fit."""
+    if x.shape == shape:
+        return x
+    own = [0 if length == 1 else step for length, step in zip(x.shape, x.strides, strict=True)]
+    return Symbol(x.root, x.offset, shape, (0,) * (len(shape) - x.ndim) + tuple(own))
 
 
 def are_same(a: Symbol, b: Symbol) -> bool:
@@ -36,6 +45,7 @@ class Reading:
     def __init__(self, flow: Flow) -> None:
         self.flow = flow
         self.split: tuple[int, int] | None = None
+        self._read: dict[tuple[Any, ...], Viewed] = {}
 
     def through(self, view: Symbol, source: Symbol) -> Symbol | None:
         """What a view of a dense copy of the source has of the source itself."""
@@ -65,6 +75,12 @@ class Reading:
 
     def of(self, symbol: Symbol) -> Viewed:
         """The arithmetic behind a symbol, or behind what it is a copy of."""
+        key = symbol.root, symbol.offset, symbol.shape, symbol.strides
+        if key not in self._read:
+            self._read[key] = self._behind(symbol)
+        return self._read[key]
+
+    def _behind(self, symbol: Symbol) -> Viewed:
         node, copies = self.flow.producer(symbol), []
         while node is not None and node.primitive in COPIES:
             source = self.through(symbol, copied_by(node))
@@ -84,8 +100,14 @@ class Reading:
         term = node.attributes["terms"][position]
         if term.function != "input":
             return Viewed(self, None, node, [], frame, position)
-        symbol, shape = Symbol.of(node.reads[term.arguments[0]].tensor), node.attributes["shape"]
-        seen = self.through(frame, symbol if symbol.shape == shape else broadcast_to(symbol, shape))
+        tensor, shape = node.reads[term.arguments[0]].tensor, node.attributes["shape"]
+        seen: Symbol | None
+        if tensor.base is None and tensor.shape == shape:
+            seen = Symbol(tensor, frame.offset, frame.shape, frame.strides)
+        else:
+            seen = spread(Symbol.of(tensor), shape)
+            if frame.shape != shape or not is_dense(shape, frame.strides):
+                seen = self.through(frame, seen)
         return Viewed(self, None, None, []) if seen is None else self.of(seen)
 
 
@@ -135,7 +157,7 @@ class Viewed:
         return [self.arguments, self.arguments[::-1]] if self.function == function else []
 
     def is_same(self, other: Viewed) -> bool:
-        if self.symbol is None or other.symbol is None:
+        if self is other or self.symbol is None or other.symbol is None:
             return self is other
         return are_same(self.symbol, other.symbol)
 
