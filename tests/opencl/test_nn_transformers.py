@@ -32,3 +32,19 @@ def test_groups_share_the_work_as_on_a_gpu(operation, shapes):
     kernel.set_target(GPUTarget.NVIDIA)
     kernel.run()
     np.testing.assert_allclose(to_host(kernel.out), operation(*args), 0, 1e-5)
+
+
+@pytest.mark.parametrize("queries", sample([3, 20], quick=[]))
+def test_attention_is_found_in_its_pieces(queries):
+    def attend(q, k, v, hidden, bias):
+        weights = pc.softmax(np.where(hidden, -np.inf, q @ k.swapaxes(-1, -2) / 3 + bias))
+        mixed = np.where(np.isnan(weights), 0, weights) @ v
+        return mixed.transpose(0, 2, 1, 3).reshape(2, queries, 24) + 1
+
+    q, (k, v), hidden = normal(2, 3, queries, 8), normal(2, 2, 3, 21, 8), normal(queries, 21) > 0
+    hidden[0], q[0, 0, 1, 0] = True, np.nan
+    args = q, k, v, hidden, normal(3, 1, 21)
+    kernel = pc.pipeline(attend, exact=False).configure(*map(to_device, args))
+    kernel.run()
+    assert [each.primitive for each in kernel._program.passes] == ["attention", "expression"]
+    np.testing.assert_allclose(to_host(kernel.out), attend(*args), 0, 1e-5)
