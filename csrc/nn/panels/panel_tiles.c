@@ -4,11 +4,11 @@
 #include "nn/panels/panel_tiles.h"
 
 enum {
-  UNROLLED = 4,                            // terms
-  ROW_BYTES = PANEL_WIDTH * sizeof(float), // of a panel
-  // The last tiles of a block share the fetching of the next one, so that memory is never idle and
-  // never waited for.
+  UNROLLED = 4, // terms
+  // The last tiles of a block share the fetching of the next one, so that memory is never waited
+  // for. Each fetches a row of it at every other term, until its share is done.
   MOST_FETCHING_TILES = 32,
+  TERMS_PER_FETCH = 2,
   WIDEST = 8, // vectors in a tile of one row, which needs as many sums to keep the adders busy
   // Memory is a third quicker if it is read in this many places at once, and not far ahead.
   STREAMS = UNROLLED,
@@ -22,6 +22,8 @@ PC_INLINE int64_t column_offset(int64_t column, int64_t panel_step) {
   return (uint64_t)column / PANEL_WIDTH * panel_step + (uint64_t)column % PANEL_WIDTH;
 }
 
+PC_INLINE int panels_in(int vectors) { return pc_divide_up(vectors * F32_LANES, PANEL_WIDTH); }
+
 // Left alone, the compiler keeps an address for each load of an unrolled loop, and spills them.
 #define HIDE(value) __asm__("" : "+r"(value))
 
@@ -29,11 +31,21 @@ PC_INLINE int64_t column_offset(int64_t column, int64_t panel_step) {
 // offsets of the others.
 typedef struct {
   const float *x[2], *weights;
-  uintptr_t ahead;
   int64_t x_bytes; // between rows
   int64_t panel_step;
-  int64_t fetch_bytes; // that `ahead` moves at every other term
 } cursor;
+
+#if defined(PC_AVX2)
+// One register is spare, and the compiler spills sums if it may choose where each result goes.
+PC_INLINE void add_in_place(vf32 sums[], const float *x, const vf32 line[], int vectors) {
+  const vf32 factor = _mm256_broadcast_ss(x);
+#pragma GCC unroll 8
+  for (int v = 0; v < vectors; v++)
+    __asm__("vfmadd231ps %2, %1, %0" : "+x"(sums[v]) : "x"(factor), "x"(line[v]));
+}
+#else
+#define add_in_place add_row
+#endif
 
 PC_INLINE void add_term(tile_sums sums, cursor *at, int k, int rows, int vectors) {
   HIDE(at->x_bytes);
@@ -45,7 +57,10 @@ PC_INLINE void add_term(tile_sums sums, cursor *at, int k, int rows, int vectors
 #pragma GCC unroll 8
   for (int r = 0; r < rows; r++) {
     const char *row = (const char *)at->x[r / 3] + r % 3 * at->x_bytes;
-    add_row(sums[r], (const float *)row + k, line, vectors);
+    if (rows > 1)
+      add_in_place(sums[r], (const float *)row + k, line, vectors);
+    else
+      add_row(sums[r], (const float *)row + k, line, vectors);
   }
 }
 
@@ -58,104 +73,140 @@ PC_INLINE void advance(cursor *at, int terms, int rows) {
   }
 }
 
-// A tile that `streams` is the only one to read its weights. If it has too few panels to make the
-// streams, it fetches the next panel in that many parts.
-PC_INLINE void fetch_weights(cursor *at, int k, int64_t part, int panels, bool streams) {
-#pragma GCC unroll 8
-  for (int panel = 0; panel < panels; panel++)
-    if (streams && panels >= STREAMS)
-      fetch(at->weights, panel * at->panel_step + k * PANEL_WIDTH + STREAM_AHEAD);
-    else if (streams)
-      fetch_later((const float *)at->ahead, (panels + panel) * at->panel_step + k * part);
-    else if (k % 2)
-      fetch_later((const float *)at->ahead, panel * at->panel_step);
-  at->ahead += streams ? (k + 1 == STREAMS) * ROW_BYTES : k % 2 * at->fetch_bytes;
-  HIDE(at->ahead);
+// Fetches what lies `ahead` of the weights during the first `fetching` terms.
+PC_INLINE void add_shared_terms(tile_sums sums, cursor *at, int64_t depth, int64_t ahead,
+                                int64_t fetching, int rows, int vectors) {
+  const float *end = at->weights + depth / UNROLLED * UNROLLED * PANEL_WIDTH;
+  const float *last_fetching = at->weights + fetching * PANEL_WIDTH;
+  uintptr_t next = (uintptr_t)at->weights + ahead * sizeof(float);
+#pragma GCC unroll 1
+  for (; at->weights < end; advance(at, UNROLLED, rows)) {
+    if (at->weights < last_fetching)
+#pragma GCC unroll 2
+      for (int k = 0; k < UNROLLED; k += TERMS_PER_FETCH, next += PANEL_WIDTH * sizeof(float))
+        for (int panel = 0; panel < panels_in(vectors); panel++)
+          fetch_later((const float *)next, panel * at->panel_step);
+#pragma GCC unroll 4
+    for (int k = 0; k < UNROLLED; k++)
+      add_term(sums, at, k, rows, vectors);
+  }
 }
 
-PC_INLINE void add_terms(tile_sums sums, cursor at, int64_t depth, int rows, int vectors,
-                         bool streams) {
+// For a tile that is the only one to read its weights. If it has too few panels to make the
+// streams, it fetches the next ones in that many parts.
+PC_INLINE void add_streamed_terms(tile_sums sums, cursor *at, int64_t depth, int rows,
+                                  int vectors) {
+  const int panels = panels_in(vectors);
   const int64_t part = depth * (PANEL_WIDTH / STREAMS);
+  uintptr_t next = (uintptr_t)at->weights + panels * at->panel_step * sizeof(float);
 #pragma GCC unroll 1
-  for (; depth >= UNROLLED; depth -= UNROLLED, advance(&at, UNROLLED, rows))
+  for (; depth >= UNROLLED; depth -= UNROLLED, advance(at, UNROLLED, rows)) {
 #pragma GCC unroll 4
     for (int k = 0; k < UNROLLED; k++) {
-      add_term(sums, &at, k, rows, vectors);
-      fetch_weights(&at, k, part, pc_divide_up(vectors * F32_LANES, PANEL_WIDTH), streams);
+      add_term(sums, at, k, rows, vectors);
+#pragma GCC unroll 8
+      for (int panel = 0; panel < panels; panel++)
+        if (panels >= STREAMS)
+          fetch(at->weights, panel * at->panel_step + k * PANEL_WIDTH + STREAM_AHEAD);
+        else
+          fetch_later((const float *)next, panel * at->panel_step + k * part);
     }
-#pragma GCC unroll 1
-  for (; depth > 0; depth--, advance(&at, 1, rows))
-    add_term(sums, &at, 0, rows, vectors);
+    next += PANEL_WIDTH * sizeof(float);
+    HIDE(next);
+  }
 }
 
 #define EACH_SUM(r, v, rows, vectors)                                                              \
   _Pragma("GCC unroll 8") for (int r = 0; r < rows; r++)                                           \
       _Pragma("GCC unroll 8") for (int v = 0; v < vectors; v++)
 
-PC_INLINE float *vector_at(float_rows m, int64_t row, int64_t column, int r, int v) {
-  return m.data + (row * m.step + column) + r * m.step + v * F32_LANES;
+// Visits a tile's vectors in order, a row at a time.
+PC_INLINE float *next_vector(float_rows *m, int r, int v) {
+  if (r && !v) {
+    m->data += m->step;
+    HIDE(m->data);
+  }
+  return m->data + v * F32_LANES;
 }
 
-PC_INLINE void store_tile(const panel_block *b, tile_sums sums, int64_t row, int64_t column,
+PC_INLINE void add_rows(tile_sums sums, float_rows m, int64_t column, int rows, int vectors) {
+  m.data += column;
+  EACH_SUM (r, v, rows, vectors)
+    sums[r][v] = f32_add(sums[r][v], f32_load(next_vector(&m, r, v)));
+}
+
+// The arrays, from a tile's row on.
+typedef struct {
+  float_rows out, addend, residual;
+} tile_rows;
+
+PC_INLINE void store_tile(const panel_block *b, const tile_rows *at, tile_sums sums, int64_t column,
                           int rows, int vectors) {
-  const float_rows addend = b->addend, residual = b->residual, out = b->out;
-  if (b->alpha != 1)
+  if (__builtin_expect(b->alpha != 1, 0))
     EACH_SUM (r, v, rows, vectors)
       sums[r][v] = f32_mul(sums[r][v], f32_splat(b->alpha));
-  if (b->scales)
+  if (__builtin_expect(b->scales != NULL, 0))
     EACH_SUM (r, v, rows, vectors)
       sums[r][v] = f32_mul(sums[r][v], f32_load(b->scales + column + v * F32_LANES));
-  if (addend.data)
-    EACH_SUM (r, v, rows, vectors)
-      sums[r][v] = f32_add(sums[r][v], f32_load(vector_at(addend, row, column, r, v)));
-  if (residual.data)
-    EACH_SUM (r, v, rows, vectors)
-      sums[r][v] = f32_add(sums[r][v], f32_load(vector_at(residual, row, column, r, v)));
+  if (at->addend.data)
+    add_rows(sums, at->addend, column, rows, vectors);
+  if (at->residual.data)
+    add_rows(sums, at->residual, column, rows, vectors);
   if (b->clamps)
     EACH_SUM (r, v, rows, vectors)
       sums[r][v] = clamped(sums[r][v], f32_splat(b->limits.low), f32_splat(b->limits.high));
+  float_rows out = {at->out.data + column, at->out.step};
   EACH_SUM (r, v, rows, vectors)
-    f32_store(vector_at(out, row, column, r, v), sums[r][v]);
+    f32_store(next_vector(&out, r, v), sums[r][v]);
 }
 
-PC_INLINE void fetch_tile(float_rows m, int64_t row, int64_t column, int rows, int vectors) {
-  EACH_SUM (r, v, rows, vectors)
+PC_INLINE void fetch_tile(float_rows m, int64_t column, int rows, int vectors) {
+  m.data += column;
+  EACH_SUM (r, v, rows, vectors) {
+    const float *vector = next_vector(&m, r, v);
     if ((vectors - 1 - v) * F32_LANES % PANEL_WIDTH == 0)
-      fetch(vector_at(m, row, column, r, v), 0);
+      fetch(vector, 0);
+  }
 }
 
 // Tiles of one size: `count` of them down from `row`, and all that fit from `left` to `right`.
 typedef struct {
   int64_t row, count, left, right;
-  int64_t turn;        // of the first at fetching; negative if it has not come yet
-  int64_t fetch_bytes; // as the cursor's
+  int64_t turn;     // of the first at fetching; negative if it has not come yet
+  int64_t fetching; // the terms that each share takes
 } tile_grid;
 
 PC_INLINE void multiply_grid(const panel_block *b, const tile_grid *g, int rows, int vectors,
                              bool streams) {
   for (int64_t tile = 0, row = g->row; tile < g->count; tile++, row += rows) {
     const float *x = b->x.data + row * b->x.step;
-    const int64_t ahead =
-        b->ahead * sizeof(float) + pc_max(g->turn + tile, 0) * (b->depth / 2) * g->fetch_bytes;
+    const tile_rows own = {rows_from(b->out, row, 0), rows_from(b->addend, row, 0),
+                           rows_from(b->residual, row, 0)};
+    const int64_t turn = g->turn + tile, fetching = turn < 0 ? 0 : g->fetching;
+    const int64_t ahead = b->ahead + turn * fetching * (PANEL_WIDTH / TERMS_PER_FETCH);
     for (int64_t column = g->left; column < g->right; column += vectors * F32_LANES) {
-      const float *weights = b->weights + column_offset(column, b->panel_step);
       if (!streams && b->depth >= LEAST_FETCHING_DEPTH) {
-        fetch_tile(b->out, row, column, rows, vectors);
-        if (b->residual.data)
-          fetch_tile(b->residual, row, column, rows, vectors);
+        fetch_tile(own.out, column, rows, vectors);
+        if (own.residual.data)
+          fetch_tile(own.residual, column, rows, vectors);
       }
       tile_sums sums;
       EACH_SUM (r, v, rows, vectors)
         sums[r][v] = f32_splat(0);
-      add_terms(sums,
-                (cursor){{x, rows > 3 ? x + 3 * b->x.step : x},
-                         weights,
-                         (uintptr_t)weights + (streams ? 0 : ahead),
-                         b->x.step * (int64_t)sizeof(float),
-                         b->panel_step,
-                         g->fetch_bytes},
-                b->depth, rows, vectors, streams);
-      store_tile(b, sums, row, column, rows, vectors);
+      cursor at = {{x, x + (rows > 3 ? 3 * b->x.step : 0)},
+                   b->weights + column_offset(column, b->panel_step),
+                   b->x.step * (int64_t)sizeof(float),
+                   b->panel_step};
+      if (streams)
+        add_streamed_terms(sums, &at, b->depth, rows, vectors);
+      else
+        add_shared_terms(sums, &at, b->depth, ahead, fetching, rows, vectors);
+#pragma GCC unroll 1
+      for (int64_t left = b->depth & (UNROLLED - 1); left; left--) {
+        add_term(sums, &at, 0, rows, vectors);
+        advance(&at, 1, rows);
+      }
+      store_tile(b, &own, sums, column, rows, vectors);
     }
   }
 }
@@ -200,12 +251,13 @@ static int64_t multiply_columns(const panel_block *b, int64_t left, int64_t vect
                 taller = b->rows % tiles;
   const int64_t to_come = tiles + pc_divide_up(b->rows_below, TILE_ROWS);
   const int64_t fetching = pc_min(b->rows_above / TILE_ROWS + to_come, MOST_FETCHING_TILES);
-  const int64_t step = pc_divide_up(2 * ROW_BYTES, fetching);
+  const int64_t share = pc_round_up(pc_divide_up(b->depth * TERMS_PER_FETCH, fetching), UNROLLED);
+  const int64_t terms = b->ahead ? pc_min(share, b->depth / UNROLLED * UNROLLED) : 0;
   const int64_t turn = fetching - to_come;
   if (taller)
-    multiply_panel_tiles(b, &(tile_grid){0, taller, left, right, turn, step}, low + 1, vectors);
+    multiply_panel_tiles(b, &(tile_grid){0, taller, left, right, turn, terms}, low + 1, vectors);
   multiply_panel_tiles(
-      b, &(tile_grid){taller * (low + 1), tiles - taller, left, right, turn + taller, step}, low,
+      b, &(tile_grid){taller * (low + 1), tiles - taller, left, right, turn + taller, terms}, low,
       vectors);
   return right;
 }

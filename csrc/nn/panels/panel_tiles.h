@@ -11,7 +11,7 @@ typedef struct {
   const float *weights;
   const float *scales; // for each column, or NULL
   int64_t panel_step;
-  int64_t ahead; // from `weights` to those of the next block, which are fetched meanwhile
+  int64_t ahead; // from `weights` to those of the next block, which are fetched meanwhile; or 0
   int64_t rows_above, rows_below; // that other calls multiply with the same weights
   float alpha;
   bool clamps;
