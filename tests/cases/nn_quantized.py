@@ -118,12 +118,13 @@ def quantized_conv2d(
         patches.reshape(*patches.shape[:3], groups, depth, kh, kw),
         filters.reshape(groups, out // groups, kh, kw, depth),
     )
-    sums = sums.reshape(*sums.shape[:3], out) + bias
+    is_float = np.asarray(bias).dtype == np.float32
+    sums = sums.reshape(*sums.shape[:3], out) + (0 if is_float else bias)
     if y_scale is None:
         return sums.astype(np.int32)
     scale = np.float32(x_scale) * np.float32(w_scale) / np.float32(y_scale)
     ends = clamp(np.float32([-np.inf, np.inf]), activation) / np.float32(y_scale)
-    steps = np.clip(sums.astype(np.float32) * scale, *ends)
+    steps = np.clip(sums.astype(np.float32) * scale + (bias / np.float32(y_scale) if is_float else 0), *ends)
     return levels(steps, y_zero_point, getattr(y_zero_point, "dtype", x.dtype))
 
 
@@ -309,6 +310,7 @@ def convolutions(draw):
         shapes = (1, height, width, channels), (channels, 1, 3, channels // groups)
         options = {"padding": 1, "groups": groups}
         clip = pc.Activation("clip", -900, 4000)
-        yield convolution(draw, (u, s, s), *shapes, activation=clip, **options)
+        call = convolution(draw, (u, s, s), *shapes, activation=clip, **options)
+        yield Call(*call.args[:2], call.args[2].astype(np.float32), **call.options)
         x, weights = draw.array(s, shapes[0]), draw.array(u, shapes[1])
         yield Call(x, weights, x_zero_point=-7, w_zero_point=130, **options)

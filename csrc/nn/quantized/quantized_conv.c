@@ -75,7 +75,7 @@ static void store_wide_levels(const lowp *p, int64_t row, int64_t column, int64_
 static bool may_overflow(const pc_job *job) {
   const int64_t room = INT32_MAX - count_taps(job) * job->in[WEIGHTS]->shape[3] * LARGEST_PRODUCT;
   bool may = room < 0;
-  for (int64_t channel = 0; job->inputs > BIAS && channel < job->in[BIAS]->shape[0]; channel++) {
+  for (int64_t channel = 0; bias_of(job, PC_I32) && channel < job->in[BIAS]->shape[0]; channel++) {
     const int64_t bias = *(const int32_t *)entry_of(job->in[BIAS], channel);
     may |= bias > room || -bias > room;
   }
@@ -90,7 +90,7 @@ static lowp product_of(const pc_job *job) {
                 weights,
                 job->in[X_ZERO],
                 job->in[W_ZERO],
-                job->inputs > BIAS ? job->in[BIAS] : NULL,
+                bias_of(job, PC_I32),
                 groups,
                 .terms = count_taps(job) * weights->shape[3],
                 .columns = columns,
@@ -113,21 +113,23 @@ static float ratio_of(float a, float b, float c) {
   return ldexpf(fraction, of_a + of_b - of_c);
 }
 
-// Limits a scale to ±256, beyond which every sum but 0 saturates anyway, and turns NaN into 0.
-static float tamed(float scale) {
-  return scale != scale ? 0 : scale > 256 ? 256 : scale < -256 ? -256 : scale;
+// Keeps the steps from becoming NaN.
+static float tamed(float factor) {
+  const float most = 0x1p60f;
+  return factor != factor ? 0 : factor > most ? most : factor < -most ? -most : factor;
 }
 
 PC_FUNCTION(quantized_conv2d, const pc_job *job, const pc_window *window) {
   const pc_view *out = job->out[0];
   const int64_t *start = window->start, *stop = window->stop, padded = padded_channels(job);
-  float *scales = memset(job->scratch, 0, padded * sizeof(float));
+  float *scales = memset(job->scratch, 0, 2 * padded * sizeof(float)), *offsets = scales + padded;
   const bounds kept = bounds_of(ACTIVATION_OF((const conv_params *)job->params));
   const uint8_t y_zero = zero_of(job->in[Y_ZERO], 0, out);
   const conv c = {job,
                   {start[0], start[1], stop[1], out->shape[2]},
                   (stop[0] - start[0]) * (stop[1] - start[1]),
                   scales,
+ offsets,
                   .x_zero = *job->in[X_ZERO]->data,
                   .y_flip = flip_of(out),
                   .y_zero = y_zero,
@@ -138,14 +140,16 @@ PC_FUNCTION(quantized_conv2d, const pc_job *job, const pc_window *window) {
     scales[channel] =
         tamed(ratio_of(scale_of(job->in[X_SCALE], 0), scale_of(job->in[W_SCALE], channel),
                        scale_of(job->in[Y_SCALE], 0)));
+  for (int64_t channel = 0; bias_of(job, PC_F32) && channel < out->shape[3]; channel++)
+    offsets[channel] = tamed(scale_of(job->in[BIAS], channel) / scale_of(job->in[Y_SCALE], 0));
   if (is_depthwise(job)) {
-    run_depthwise(&c, scales + padded);
+    run_depthwise(&c, offsets + padded);
     return;
   }
   lowp p = product_of(job);
   p.rows = c.lines * out->shape[2], p.context = &c;
   p.store_wide = c.is_wide ? store_wide_levels : NULL;
-  lowp_multiply(&p, scales + padded);
+  lowp_multiply(&p, offsets + padded);
 }
 
 static void prepare(const pc_job *job, pc_needs *needs) {
@@ -154,7 +158,7 @@ static void prepare(const pc_job *job, pc_needs *needs) {
     prepare_depthwise(job, needs);
   else
     lowp_prepare(&p, needs);
-  needs->scratch += padded_channels(job) * sizeof(float);
+  needs->scratch += 2 * padded_channels(job) * sizeof(float);
 }
 
 static void pack(const pc_job *job, void *packed) {

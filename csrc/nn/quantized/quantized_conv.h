@@ -17,7 +17,7 @@ typedef struct {
   const pc_job *job;
   raster pixels;
   int64_t lines;          // rows of the window, through all its images
-  const float *scales;    // of each output channel
+  const float *scales, *offsets; // of each output channel, which turn a sum into steps
   uint8_t x_zero, y_zero; // the first as x has it, and the second flipped
   uint8_t y_flip;
   level_bounds kept;
@@ -29,12 +29,18 @@ PC_INLINE int64_t padded_channels(const pc_job *job) {
   return pc_round_up(job->in[WEIGHTS]->shape[0] + U8_LANES, PC_ALIGNMENT);
 }
 
+// The bias if it has this dtype, or NULL.
+PC_INLINE const pc_view *bias_of(const pc_job *job, pc_dtype dtype) {
+  return job->inputs > BIAS && job->in[BIAS]->dtype == dtype ? job->in[BIAS] : NULL;
+}
+
 PC_INLINE int64_t count_taps(const pc_job *job) {
   return job->in[WEIGHTS]->shape[1] * job->in[WEIGHTS]->shape[2];
 }
 
 PC_INLINE vint rescale(const conv *c, vf32 sums, int64_t channel) {
-  return level_of_number(f32_mul(sums, f32_load(c->scales + channel)), i32_splat(c->y_zero));
+  const vf32 steps = f32_mul(sums, f32_load(c->scales + channel));
+  return level_of_number(f32_add(steps, f32_load(c->offsets + channel)), i32_splat(c->y_zero));
 }
 
 PC_INLINE vint output_bytes(const conv *c, vint levels) {

@@ -119,7 +119,7 @@ PC_FUNCTION(quantized_depthwise, void *context, int64_t index, void *scratch) {
 }
 
 void prepare_depthwise(const pc_job *job, pc_needs *needs) {
-  needs->scratch = padded_channels(job) * (count_pairs(job) + 3) * 4 + padding_bytes(job);
+  needs->scratch = padded_channels(job) * (count_pairs(job) + 4) * 4 + padding_bytes(job);
   needs->task_scratch = (count_taps(job) + 1) * sizeof(uint8_t *);
 }
 
@@ -129,19 +129,19 @@ void run_depthwise(const conv *c, void *scratch) {
   const pc_view *weights = job->in[WEIGHTS];
   const int64_t pairs = count_pairs(job), padded = padded_channels(job);
   const uint32_t x_zero = zero_of(job->in[X_ZERO], 0, job->in[X]);
-  float *scales = memset(scratch, 0, (pairs + 3) * padded * 4);
+  float *scales = memset(scratch, 0, (pairs + 4) * padded * 4), *offsets = scales + 3 * padded;
   work w = {*c,
             (int32_t *)scales + padded,
             (int32_t *)scales + 2 * padded,
-            (int16_t *)(scales + 3 * padded),
-            memset(scales + (pairs + 3) * padded, c->x_zero, padding_bytes(job)),
+            (int16_t *)(scales + 4 * padded),
+            memset(scales + (pairs + 4) * padded, c->x_zero, padding_bytes(job)),
             pc_min(c->lines, 4 * job->threads),
             keeps_sums(job)};
-  w.c.scales = scales;
+  w.c.scales = scales, w.c.offsets = offsets;
   for (int64_t channel = 0; channel < weights->shape[0]; channel++) {
     const int32_t zero = zero_of(job->in[W_ZERO], channel, weights);
     const int64_t lane = lane_of(channel);
-    w.biases[lane] = job->inputs > BIAS ? *(const int32_t *)entry_of(job->in[BIAS], channel) : 0;
+    w.biases[lane] = bias_of(job, PC_I32) ? *(const int32_t *)entry_of(job->in[BIAS], channel) : 0;
     uint32_t constant = c->is_wide ? 0 : w.biases[lane];
     int16_t *to = w.weights + 2 * (lane / U8_LANES * U8_LANES * pairs + lane % U8_LANES);
     for (int64_t i = 0, t = 0; i < weights->shape[1]; i++)
@@ -150,7 +150,8 @@ void run_depthwise(const conv *c, void *scratch) {
         to[t / 2 * 2 * U8_LANES + t % 2] = weight;
         constant -= x_zero * weight;
       }
-    w.constants[lane] = constant, scales[lane] = c->scales[channel];
+    w.constants[lane] = constant;
+    scales[lane] = c->scales[channel], offsets[lane] = c->offsets[channel];
   }
   pc_fork(job, w.tasks, quantized_depthwise, &w);
 }

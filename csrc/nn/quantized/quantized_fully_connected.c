@@ -7,7 +7,7 @@
 enum { X, WEIGHTS, X_SCALE, X_ZERO, W_SCALE, W_ZERO, BIAS };
 
 typedef struct {
-  int64_t has_bias, has_residual;
+  int64_t transposed, has_bias, has_residual;
   ACTIVATION_MEMBERS;
 } parameters;
 
@@ -100,16 +100,18 @@ static void store_wide_floats(const lowp *p, int64_t row, int64_t column, int64_
   activate_run(p, r.to, columns);
 }
 
-// `transposed` is room for the view of weights whose columns are contiguous.
-static lowp product_of(const pc_job *job, pc_view *transposed) {
+// `lines` is room for a view of the weights whose rows are contiguous.
+static lowp product_of(const pc_job *job, pc_view *lines) {
   const pc_view *weights = job->in[WEIGHTS];
-  const int64_t columns = weights->shape[0], terms = weights->shape[1];
-  const bool has_rows = weights->stride[1] == 1;
-  *transposed = *weights;
-  transposed->stride[0] = weights->stride[1];
+  const bool transposed = ((const parameters *)job->params)->transposed;
+  const int64_t columns = weights->shape[transposed], terms = weights->shape[!transposed];
+  const int along = weights->stride[1] == 1;
+  const bool has_rows = along != transposed; // each line holds the terms of one output
+  *lines = *weights;
+  lines->stride[0] = weights->stride[!along];
   return (lowp){job,
                 job->in[X],
-                has_rows ? weights : transposed,
+                lines,
                 job->in[X_ZERO],
                 job->in[W_ZERO],
                 .groups = 1,
@@ -122,8 +124,8 @@ static lowp product_of(const pc_job *job, pc_view *transposed) {
 }
 
 PC_FUNCTION(quantized_fully_connected, const pc_job *job, const pc_window *window) {
-  pc_view transposed;
-  lowp p = product_of(job, &transposed);
+  pc_view lines;
+  lowp p = product_of(job, &lines);
   const int last = window->ndim - 1;
   p.rows = 1;
   for (int axis = 0; axis < last; axis++)
@@ -134,18 +136,19 @@ PC_FUNCTION(quantized_fully_connected, const pc_job *job, const pc_window *windo
 }
 
 static void prepare(const pc_job *job, pc_needs *needs) {
-  pc_view transposed;
-  const lowp p = product_of(job, &transposed);
+  pc_view lines;
+  const lowp p = product_of(job, &lines);
   lowp_prepare(&p, needs);
+  needs->packing = ((const parameters *)job->params)->transposed;
 }
 
 static void pack(const pc_job *job, void *packed) {
-  pc_view transposed;
-  const lowp p = product_of(job, &transposed);
+  pc_view lines;
+  const lowp p = product_of(job, &lines);
   lowp_pack(&p, packed);
 }
 
-static const pc_field fields[] = {PC_FIELD(parameters, has_bias),
+static const pc_field fields[] = {PC_FIELD(parameters, transposed), PC_FIELD(parameters, has_bias),
                                   PC_FIELD(parameters, has_residual),
                                   ACTIVATION_FIELDS(parameters),
                                   {0}};

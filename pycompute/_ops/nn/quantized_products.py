@@ -15,6 +15,7 @@ from pycompute._graph.nodes import (
     local,
     node,
 )
+from pycompute._graph.nodes import Attribute
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F32, I32, I64, RANGES, Input, Output, Tensor, to_array
 from pycompute._ops.nn.activations import apply_slopes, fused_attributes
@@ -103,6 +104,44 @@ def gemmlowp(
     return node("gemmlowp", reads, [Write(shape, dtype)], cost=cost, cuts=(1, 1), forks=True)[0]
 
 
+def scaled_product(
+    x: Tensor,
+    weights: Tensor,
+    parameters: Sequence[Tensor],
+    bias: Tensor | None = None,
+    residual: Tensor | None = None,
+    *,
+    transposed: bool = False,
+    **activation: Attribute,
+) -> Tensor:
+    """A `quantized_fully_connected` node. Nothing is checked.
+
+    `parameters` are the scale and the zero point of x, and then of the weights, which are
+    `(in, out)` if `transposed`.
+    """
+    shape, last = (*x.shape[:-1], weights.shape[transposed]), x.ndim - 1
+    weights_axes = (None, last) if transposed else (last, None)
+    reads = [
+        local(read_lines(x, last, in_place=False), (*range(last), None)),
+        local(Read(weights, WHOLE, WHOLE, Layout.ROWS_OR_COLUMNS), weights_axes),
+        *[local(Read(each)) for each in (*parameters, bias) if each is not None],
+    ]
+    if residual is not None:
+        reads.append(local(read_lines(residual, None, in_place=False)))
+    return node(
+        "quantized_fully_connected",
+        reads,
+        [Write(shape, F32)],
+        cost=_cost(shape, x.shape[-1], weights),
+        cuts=(1,) * x.ndim,
+        forks=True,
+        transposed=transposed,
+        has_bias=bias is not None,
+        has_residual=residual is not None,
+        **activation or fused_attributes(None),
+    )[0]
+
+
 @operation
 def quantized_fully_connected(
     x: Input,
@@ -132,7 +171,6 @@ def quantized_fully_connected(
         )
     outputs, terms = filters.shape
     _check_terms(terms)
-    shape, last = (*source.shape[:-1], outputs), source.ndim - 1
     others = [
         as_parameter("x_scale", x_scale, [F32]),
         as_parameter("x_zero_point", x_zero_point, [source.dtype]),
@@ -140,26 +178,10 @@ def quantized_fully_connected(
         as_parameter("w_zero_point", w_zero_point, [filters.dtype], outputs),
     ]
     if bias is not None:
-        others.append(as_shaped("bias", bias, (outputs,), "one for each row of weights"))
-    reads = [
-        local(read_lines(source, last, in_place=False), (*range(last), None)),
-        local(Read(filters, WHOLE, WHOLE, Layout.ROWS_OR_COLUMNS), (last, None)),
-        *(local(Read(each)) for each in others),
-    ]
+        bias = as_shaped("bias", bias, (outputs,), "one for each row of weights")
     if residual is not None:
-        added = as_shaped("residual", residual, shape, "that of the result")
-        reads.append(local(read_lines(added, None, in_place=False)))
-    (layer,) = node(
-        "quantized_fully_connected",
-        reads,
-        [Write(shape, F32)],
-        cost=_cost(shape, terms, filters),
-        cuts=(1,) * source.ndim,
-        forks=True,
-        has_bias=bias is not None,
-        has_residual=residual is not None,
-        **fused_attributes(activation),
-    )
+        residual = as_shaped("residual", residual, (*source.shape[:-1], outputs), "that of the result")
+    layer = scaled_product(source, filters, others, bias, residual, **fused_attributes(activation))
     return apply_slopes(layer, activation)
 
 
@@ -188,7 +210,8 @@ def quantized_conv2d(
     rounded half to even, moved by `y_zero_point` and saturated. Zero points have their arrays'
     dtypes; the result has that of `y_zero_point`, or of `x` if that is a Python integer. The
     weights' scale and zero point may have an entry for each output channel. `activation` is
-    `relu`, `relu6` or `clip`, of the numbers that the result stands for.
+    `relu`, `relu6` or `clip`, of the numbers that the result stands for. A float32 `bias` is added to
+    those numbers too, instead of to the sums.
 
     Without the scales and `y_zero_point` this is ConvInteger: int32 sums of up to 33,025 terms.
     """
@@ -224,7 +247,8 @@ def quantized_conv2d(
         y_zero,
     ]
     if bias is not None:
-        others.append(as_shaped("bias", bias, (channels,), "one for each output channel", I32))
+        dtype = F32 if getattr(bias, "dtype", I32) == F32 else I32
+        others.append(as_shaped("bias", bias, (channels,), "one for each output channel", dtype))
     return node(
         "quantized_conv2d",
         [read_nhwc(images), read_pixels(filters), *map(Read, others)],

@@ -158,14 +158,13 @@ kernel void gemmlowp(TENSOR2(out), TENSOR2(a), TENSOR2(b), long rows, long terms
 
 // `addends` has a bit for the bias and one for the residual.
 kernel void quantized_fully_connected(TENSOR3(out), TENSOR3(a), TENSOR3(residual), TENSOR3(b),
-                                      TENSOR1(a_scale), TENSOR1(a_zero), TENSOR1(b_scale),
-                                      TENSOR1(b_zero), TENSOR1(bias), long rows, long terms,
-                                      long columns, long a_flip, long b_flip, long addends,
-                                      float first, float second) {
+    TENSOR1(a_scale), TENSOR1(a_zero), TENSOR1(b_scale), TENSOR1(b_zero), TENSOR1(bias),
+    long a_zero_size, long a_zero_flip, long b_zero_size, long b_zero_flip, long rows, long terms,
+    long columns, long a_flip, long b_flip, long addends, float first, float second) {
   TILE_OR_RETURN;
-  const wrapping za = PARAMETER(uchar, a_zero, 0) ^ a_flip;
+  const wrapping za = ZERO_AT(a_zero, 0) + a_flip;
   UNROLLED_FOR (int j = 0; j < TILE; j++)
-    zb[j] = PARAMETER(uchar, b_zero, x[j]) ^ b_flip;
+    zb[j] = ZERO_AT(b_zero, x[j]) + b_flip;
   SUM_TILE(*AT3(uchar, a, k, y[i], 0), *AT3(uchar, b, k, x[j], 0))
   UNROLLED_FOR (int i = 0; i < TILE; i++)
     UNROLLED_FOR (int j = 0; j < TILE; j++)
@@ -187,6 +186,9 @@ INLINE float ratio_of(float a, float b, float c) {
   return ldexp(fraction, of_a + of_b - of_c);
 }
 
+// Keeps the steps from becoming NaN.
+INLINE float tamed(float factor) { return isnan(factor) ? 0 : clamp(factor, -0x1p60f, 0x1p60f); }
+
 // A work-item makes one channel of TILE neighbouring pixels. `top` and `left` are where the first
 // window of `out` starts in x.
 kernel void quantized_conv2d(TENSOR4(out), TENSOR4(x), TENSOR4(w), TENSOR1(x_scale),
@@ -195,7 +197,7 @@ kernel void quantized_conv2d(TENSOR4(out), TENSOR4(x), TENSOR4(w), TENSOR1(x_sca
                              long w_flip, long out_height, long out_width, long channels,
                              long height, long width, long size_y, long size_x, long depth,
                              long group_channels, long top, long left, long stride_y, long stride_x,
-                             long dilation_y, long dilation_x, long keeps_sums, long function,
+                             long dilation_y, long dilation_x, long keeps_sums, long bias_is_float, long function,
                              float low, float high) {
   const long channel = get_global_id(0), first = get_global_id(1) * TILE;
   const long image = get_global_id(2) / out_height, line = get_global_id(2) % out_height;
@@ -221,12 +223,14 @@ kernel void quantized_conv2d(TENSOR4(out), TENSOR4(x), TENSOR4(w), TENSOR1(x_sca
   }
   const float scale = ratio_of(PARAMETER(float, x_scale, 0), PARAMETER(float, w_scale, channel),
                                PARAMETER(float, y_scale, 0));
+  const float y_step = PARAMETER(float, y_scale, 0),
+              offset = bias_is_float ? tamed(PARAMETER(float, bias, channel) / y_step) : 0;
+  const long added = bias_is_float ? 0 : PARAMETER(int, bias, channel);
   UNROLLED_FOR (int t = 0; t < TILE; t++)
     if (first + t < out_width && keeps_sums)
       *AT4(int, out, channel, first + t, line, image) = sums[t];
     else if (first + t < out_width)
       *AT4(uchar, out, channel, first + t, line, image) =
-          clamped_level((float)((long)sums[t] + PARAMETER(int, bias, channel)) * scale,
-                        PARAMETER(float, y_scale, 0), PARAMETER(uchar, y_zero, 0) ^ out_flip,
-                        out_flip, function, low, high);
+          clamped_level((float)(sums[t] + added) * tamed(scale) + offset, y_step,
+                        PARAMETER(uchar, y_zero, 0) ^ out_flip, out_flip, function, low, high);
 }

@@ -13,7 +13,7 @@ from pycompute._backends.opencl.lowering.axes import in_few_axes
 from pycompute._backends.opencl.lowering.by_value import ByValue, scalars
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
-from pycompute._graph.tensors import I8, I32, I64
+from pycompute._graph.tensors import F32, I8, I32, I64
 from pycompute._ops.nn.quantized_products import INT32_TERMS
 
 FILE = "nn/quantized.cl"
@@ -104,6 +104,7 @@ def gemmlowp(job: Job) -> None:
 def quantized_fully_connected(job: Job) -> None:
     x, weights, *others = job.inputs
     out, attributes, across = job.outputs[0][job.window], job.attributes, job.window[-1]
+    weights = weights.transposed() if attributes["transposed"] else weights
     residual = others.pop()[job.window] if attributes["has_residual"] else out
     if not attributes["has_bias"]:
         others.append(others[0])  # which is not read
@@ -119,6 +120,7 @@ def quantized_fully_connected(job: Job) -> None:
             filters,
             *vectors,
         ]
+        args += [each for zero in others[1:4:2] for each in (zero.dtype.itemsize, _flip(zero))]
         args += [rows, x.shape[-1], columns, _flip(x), _flip(weights)]
         args += [attributes["has_bias"] + 2 * attributes["has_residual"], *activation_numbers(job)]
         size = -(-columns // TILE), -(-rows // TILE)
@@ -135,7 +137,8 @@ def quantized_conv2d(job: Job) -> None:
     args += [view.or_number().broadcast_to((channels,)) for view in (*others, _bias(job, 8))]
     lengths = [*map(_flip, args[:3]), *out.shape[1:], *x.shape[1:3], *weights.shape[1:]]
     lengths += [channels // attributes["groups"], top, -attributes["padding"][1]]
-    lengths += [*attributes["stride"], *attributes["dilation"], int(out.dtype == I32), *_clamp(job)]
+    lengths += [*attributes["stride"], *attributes["dilation"]]
+    lengths += [int(out.dtype == I32), int(args[-1].dtype == F32), *_clamp(job)]
     size = channels, -(-width // TILE), images * height
     sums = _sums(math.prod(weights.shape[1:]) > INT32_TERMS)
     job.launch(FILE, job.primitive, [*args, *lengths], size, (32, 4, 1), any_group=True, **sums)
