@@ -124,7 +124,9 @@ def quantized_conv2d(
         return sums.astype(np.int32)
     scale = np.float32(x_scale) * np.float32(w_scale) / np.float32(y_scale)
     ends = clamp(np.float32([-np.inf, np.inf]), activation) / np.float32(y_scale)
-    steps = np.clip(sums.astype(np.float32) * scale + (bias / np.float32(y_scale) if is_float else 0), *ends)
+    steps = np.clip(
+        sums.astype(np.float32) * scale + (bias / np.float32(y_scale) if is_float else 0), *ends
+    )
     return levels(steps, y_zero_point, getattr(y_zero_point, "dtype", x.dtype))
 
 

@@ -57,8 +57,11 @@ def test_conversions_of_a_view(dtype, shape, options):
 @pytest.mark.parametrize("dtype", [np.uint8, np.int16])
 @pytest.mark.parametrize(("shape", "block_size"), [((3,), 0), ((2, 3), 4), ((2, 2), -4)])
 def test_scales_of_the_wrong_shape_are_refused(dtype, shape, block_size):
-    feed, nodes = {"x": levels(dtype, 2, 8)}, [node("y = DequantizeLinear x s", block_size=block_size)]
-    with pytest.raises(ValueError, match="scale.* must .*shape"):
+    feed, nodes = (
+        {"x": levels(dtype, 2, 8)},
+        [node("y = DequantizeLinear x s", block_size=block_size)],
+    )
+    with pytest.raises(ValueError, match=r"scale.* must .*shape"):
         load(model(nodes, feed, s=powers_of_two(*shape)))(**feed)
 
 
@@ -110,7 +113,10 @@ def test_integer_convolutions(groups, size):
         node("sums = ConvInteger x w z", **options),
         node("y = QLinearConv x s z w s zero one z b", **options),
     ]
-    weights = {"w": levels(np.int8, 6, 6 // groups, *size), "b": levels(np.int8, 6).astype(np.int32)}
+    weights = {
+        "w": levels(np.int8, 6, 6 // groups, *size),
+        "b": levels(np.int8, 6).astype(np.int32),
+    }
     numbers = {"s": F32(1 / 16), "one": F32(1), "z": np.uint8(100), "zero": np.int8(0)}
     check(nodes, feed, outputs="sums y", **weights, **numbers)
 
@@ -188,7 +194,11 @@ def test_pools_moves_and_sums_keep_levels(dtype, scale):
 @pytest.mark.parametrize(("scales", "axis"), [((), 0), ((300,), 0), ((40,), 1)])
 def test_only_what_is_gathered_from_a_table_is_dequantised(scales, axis):
     nodes = [node("table = DequantizeLinear w s z", axis=axis), node("y = Gather table x")]
-    weights = {"w": levels(np.int8, 300, 40), "s": powers_of_two(*scales), "z": levels(np.int8, *scales)}
+    weights = {
+        "w": levels(np.int8, 300, 40),
+        "s": powers_of_two(*scales),
+        "z": levels(np.int8, *scales),
+    }
     ran = check(nodes, {"x": np.array([[0, 299, -2], [7, 7, 1]])}, **weights)
     assert ran.index("take") < ran.index("dequantize")
 
@@ -202,7 +212,12 @@ def test_hand_written_pieces_are_merged_too():
         return y, pc.quantize(pc.conv2d(image, taps, activation="relu6"), 0.125, 9)
 
     weights, filters = pc.constant(levels(np.int8, 30, 8)), pc.constant(levels(np.int8, 4, 1, 1, 8))
-    arguments = np.round(normal(6400, 30) * 20).clip(-55, 200), weights, powers_of_two(8) / 8, filters
+    arguments = (
+        np.round(normal(6400, 30) * 20).clip(-55, 200),
+        weights,
+        powers_of_two(8) / 8,
+        filters,
+    )
     arguments[0][0, 0] = 200  # so that the scale is 1
     merged = pc.pipeline(layer, exact=False)
     for got, expected in zip(merged(*arguments), layer(*arguments), strict=True):

@@ -269,8 +269,7 @@ void lowp_prepare(const lowp *p, pc_needs *needs) {
 
 void lowp_pack(const lowp *p, void *packed) {
   work w = {p, packed, .stop_panel = count_panels(p)};
-  for (int64_t index = 0; index < count_packs(&w); index++)
-    lowp_pack_panels(&w, index, NULL);
+  pc_fork(p->job, count_packs(&w), lowp_pack_panels, &w);
 }
 
 void lowp_multiply(const lowp *p, void *scratch) {

@@ -129,7 +129,7 @@ PC_FUNCTION(quantized_conv2d, const pc_job *job, const pc_window *window) {
                   {start[0], start[1], stop[1], out->shape[2]},
                   (stop[0] - start[0]) * (stop[1] - start[1]),
                   scales,
- offsets,
+                  offsets,
                   .x_zero = *job->in[X_ZERO]->data,
                   .y_flip = flip_of(out),
                   .y_zero = y_zero,

@@ -16,9 +16,9 @@ typedef struct {
 typedef struct {
   const pc_job *job;
   raster pixels;
-  int64_t lines;          // rows of the window, through all its images
+  int64_t lines;                 // rows of the window, through all its images
   const float *scales, *offsets; // of each output channel, which turn a sum into steps
-  uint8_t x_zero, y_zero; // the first as x has it, and the second flipped
+  uint8_t x_zero, y_zero;        // the first as x has it, and the second flipped
   uint8_t y_flip;
   level_bounds kept;
   bool is_wide; // a sum with its bias may not fit int32

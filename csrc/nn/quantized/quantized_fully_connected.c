@@ -148,7 +148,8 @@ static void pack(const pc_job *job, void *packed) {
   lowp_pack(&p, packed);
 }
 
-static const pc_field fields[] = {PC_FIELD(parameters, transposed), PC_FIELD(parameters, has_bias),
+static const pc_field fields[] = {PC_FIELD(parameters, transposed),
+                                  PC_FIELD(parameters, has_bias),
                                   PC_FIELD(parameters, has_residual),
                                   ACTIVATION_FIELDS(parameters),
                                   {0}};

@@ -9,13 +9,13 @@ from pycompute._graph.nodes import (
     NANOSECONDS_PER_BYTE,
     SAME,
     WHOLE,
+    Attribute,
     Layout,
     Read,
     Write,
     local,
     node,
 )
-from pycompute._graph.nodes import Attribute
 from pycompute._graph.operation import operation
 from pycompute._graph.tensors import F32, I32, I64, RANGES, Input, Output, Tensor, to_array
 from pycompute._ops.nn.activations import apply_slopes, fused_attributes
@@ -180,8 +180,12 @@ def quantized_fully_connected(
     if bias is not None:
         bias = as_shaped("bias", bias, (outputs,), "one for each row of weights")
     if residual is not None:
-        residual = as_shaped("residual", residual, (*source.shape[:-1], outputs), "that of the result")
-    layer = scaled_product(source, filters, others, bias, residual, **fused_attributes(activation))
+        residual = as_shaped(
+            "residual", residual, (*source.shape[:-1], outputs), "that of the result"
+        )
+    layer = scaled_product(
+        source, filters, others, bias, residual, transposed=False, **fused_attributes(activation)
+    )
     return apply_slopes(layer, activation)
 
 
@@ -210,8 +214,8 @@ def quantized_conv2d(
     rounded half to even, moved by `y_zero_point` and saturated. Zero points have their arrays'
     dtypes; the result has that of `y_zero_point`, or of `x` if that is a Python integer. The
     weights' scale and zero point may have an entry for each output channel. `activation` is
-    `relu`, `relu6` or `clip`, of the numbers that the result stands for. A float32 `bias` is added to
-    those numbers too, instead of to the sums.
+    `relu`, `relu6` or `clip`, of the numbers that the result stands for. A float32 `bias` is
+    added to those numbers too, instead of to the sums.
 
     Without the scales and `y_zero_point` this is ConvInteger: int32 sums of up to 33,025 terms.
     """

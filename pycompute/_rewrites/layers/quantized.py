@@ -13,9 +13,9 @@ from pycompute._graph.nodes import node as new_node
 from pycompute._graph.tensors import F32, I32, U8, Tensor, literal
 from pycompute._ops.expressions.indexing import take
 from pycompute._ops.nn.activations import activation
+from pycompute._ops.nn.common import read_nhwc, write_nhwc
 from pycompute._ops.nn.copies import concatenate
 from pycompute._ops.nn.lines import exps_of
-from pycompute._ops.nn.common import read_nhwc, write_nhwc
 from pycompute._ops.nn.quantization import NO_AXIS, dequantize, quantize, quantized_add
 from pycompute._ops.nn.quantized_products import (
     INT32_TERMS,
@@ -86,7 +86,9 @@ def pool_levels(flow: Flow, node: Node) -> None:
         x = levels.symbol()
         unsigned = x if x.dtype == U8 else x.astype(U8) ^ 128
         reads, writes = [read_nhwc(unsigned.tensor())], [write_nhwc(node.outputs[0].shape, U8)]
-        (pooled,) = new_node("pool", reads, writes, cost=node.cost / 4, cuts=node.cuts, **node.attributes)
+        (pooled,) = new_node(
+            "pool", reads, writes, cost=node.cost / 4, cuts=node.cuts, **node.attributes
+        )
         most = Symbol.of(pooled)
         most = most if x.dtype == U8 else (most ^ 128).astype(x.dtype)
         return dequantize(most.tensor(), levels.scale, levels.zero_point)
@@ -158,7 +160,11 @@ def convolve_levels(flow: Flow, node: Node) -> None:
     is_depthwise, attributes = node.primitive == "depthwise_conv2d", node.attributes
     found = _factors_of(flow, node, 2 if is_depthwise else 0)
     result, (bias, residual) = node.outputs[0], _addends(node)
-    if found is None or exps_of(attributes) or node.reads[1].tensor.size > INT32_TERMS * result.shape[3]:
+    if (
+        found is None
+        or exps_of(attributes)
+        or node.reads[1].tensor.size > INT32_TERMS * result.shape[3]
+    ):
         return
     x, weights = found
 
@@ -174,7 +180,7 @@ def convolve_levels(flow: Flow, node: Node) -> None:
         y = sums.astype(F32) * (Symbol.of(x.scale) * Symbol.of(weights.scale))
         for addend in (bias, residual):
             y = y if addend is None else y + Symbol.of(addend)
-        return activation(y.tensor(), clamp_of(node)) if attributes["activation"] else y
+        return activation(y.tensor(), clamp) if (clamp := clamp_of(node)) else y
 
     if residual is None and (target := target_of(flow, node)):
         options = x.named("x") | weights.named("w") | target.options
@@ -183,11 +189,15 @@ def convolve_levels(flow: Flow, node: Node) -> None:
         flow.replace(result, floats)
 
 
-def _product(x: Symbol, weights: Symbol, parameters: list[Tensor], *addends: Any, **activation: Any) -> Tensor:
+def _product(
+    x: Symbol, weights: Symbol, parameters: list[Tensor], *addends: Any, **activation: Any
+) -> Tensor:
     """The weights are `(out, in)`. They are read as they lie, since a view is not packed once."""
     transposed = weights.T.is_whole and not weights.is_whole
     stored = (weights.T if transposed else weights).own_tensor()
-    return scaled_product(x.tensor(), stored, parameters, *addends, transposed=transposed, **activation)
+    return scaled_product(
+        x.tensor(), stored, parameters, *addends, transposed=transposed, **activation
+    )
 
 
 def _is_one(number: object) -> bool:
@@ -201,7 +211,9 @@ def multiply_levels(flow: Flow, node: Node) -> None:
     (bias, residual), result = _addends(node), node.outputs[0]
     if found is None or attributes.get("transpose") or not _is_one(attributes["alpha"]):
         return
-    if bias is not None and (bias.shape != result.shape[-1:] or not _is_one(attributes.get("beta", 1))):
+    if bias is not None and (
+        bias.shape != result.shape[-1:] or not _is_one(attributes.get("beta", 1))
+    ):
         return
     (x, weights), shape = found, node.reads[0].tensor.shape
     if shape[:-1] != result.shape[:-1] or shape[-1] > MAX_TERMS:

@@ -37,7 +37,13 @@ def _is_a_product(size: Shape, attributes: Attributes) -> bool:
     )
 
 
+def channels_last(weights: Array, _: Attributes) -> Ints | None:
+    return (0, *range(2, weights.ndim), 1) if weights.ndim > 2 else None
+
+
 def _stored_filters(weights: Array, attributes: Attributes) -> Panels | Ints | None:
+    if weights.dtype.kind in "iu":  # levels, which a DequantizeLinear passes on
+        return channels_last(weights, attributes)
     if weights.ndim < 3 or weights.dtype != F32 or not weights.size:
         return None
     size, spatial = weights.shape[2:], range(2, weights.ndim)

@@ -183,16 +183,16 @@ def _convolved(
     x: Symbol,
     weights: Array,
     bias: Tensor | None,
-    parameters: dict[str, Tensor],
+    parameters: dict[str, Any],
     group: int,
     window: tuple[Ints, Ints, Ints, Ints, AutoPad],
-) -> Symbol:
-    kernel_shape, *others = window
+) -> Array:
+    kernel_shape = window[0]
     if x.ndim not in (3, 4):
         raise NotImplementedError("it is supported along one or two axes")
     if kernel_shape not in ((), weights.shape[2:]):
         raise ValueError(f"kernel_shape {kernel_shape} is not that of the weights")
-    slides = slides_of(x.shape[2:], weights.shape[2:], *others)
+    slides = slides_of(x.shape[2:], weights.shape[2:], *window[1:])
     result = quantized_conv2d(
         as_images(x),
         Symbol.of(as_images(as_symbol(weights))).own_tensor(),
@@ -222,10 +222,14 @@ def integer_convolution(
         "x_zero_point": _parameter(x_zero, x.dtype),
         "w_zero_point": _parameter(w_zero, weights.dtype),
     }
-    return _convolved(x, weights, None, zero_points, group, (kernel_shape, strides, dilations, pads, auto_pad))
+    return _convolved(
+        x, weights, None, zero_points, group, (kernel_shape, strides, dilations, pads, auto_pad)
+    )
 
 
-@translates("QLinearConv", types=LEVELS, result=_dtype_of_last_zero_point, stores={3: channels_last})
+@translates(
+    "QLinearConv", types=LEVELS, result=_dtype_of_last_zero_point, stores={3: channels_last}
+)
 def quantized_convolution(
     x: Symbol,
     x_scale: Array,
@@ -253,4 +257,6 @@ def quantized_convolution(
         "y_zero_point": _parameter(y_zero, y_zero.dtype),
     }
     offsets = None if bias is None else as_symbol(bias).tensor()
-    return _convolved(x, weights, offsets, parameters, group, (kernel_shape, strides, dilations, pads, auto_pad))
+    return _convolved(
+        x, weights, offsets, parameters, group, (kernel_shape, strides, dilations, pads, auto_pad)
+    )

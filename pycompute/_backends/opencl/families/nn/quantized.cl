@@ -158,9 +158,11 @@ kernel void gemmlowp(TENSOR2(out), TENSOR2(a), TENSOR2(b), long rows, long terms
 
 // `addends` has a bit for the bias and one for the residual.
 kernel void quantized_fully_connected(TENSOR3(out), TENSOR3(a), TENSOR3(residual), TENSOR3(b),
-    TENSOR1(a_scale), TENSOR1(a_zero), TENSOR1(b_scale), TENSOR1(b_zero), TENSOR1(bias),
-    long a_zero_size, long a_zero_flip, long b_zero_size, long b_zero_flip, long rows, long terms,
-    long columns, long a_flip, long b_flip, long addends, float first, float second) {
+                                      TENSOR1(a_scale), TENSOR1(a_zero), TENSOR1(b_scale),
+                                      TENSOR1(b_zero), TENSOR1(bias), long a_zero_size,
+                                      long a_zero_flip, long b_zero_size, long b_zero_flip,
+                                      long rows, long terms, long columns, long a_flip, long b_flip,
+                                      long addends, float first, float second) {
   TILE_OR_RETURN;
   const wrapping za = ZERO_AT(a_zero, 0) + a_flip;
   UNROLLED_FOR (int j = 0; j < TILE; j++)
@@ -197,8 +199,8 @@ kernel void quantized_conv2d(TENSOR4(out), TENSOR4(x), TENSOR4(w), TENSOR1(x_sca
                              long w_flip, long out_height, long out_width, long channels,
                              long height, long width, long size_y, long size_x, long depth,
                              long group_channels, long top, long left, long stride_y, long stride_x,
-                             long dilation_y, long dilation_x, long keeps_sums, long bias_is_float, long function,
-                             float low, float high) {
+                             long dilation_y, long dilation_x, long keeps_sums, long bias_is_float,
+                             long function, float low, float high) {
   const long channel = get_global_id(0), first = get_global_id(1) * TILE;
   const long image = get_global_id(2) / out_height, line = get_global_id(2) % out_height;
   if (channel >= channels || first >= out_width)
