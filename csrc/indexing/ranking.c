@@ -1,6 +1,6 @@
 // Elements that beat the worst of the best so far are collected. Whenever there are twice as many
 // as wanted, they are sorted and the worse half goes. So any line takes linear time, and a long one
-// is mostly skipped a few vectors at a time.
+// is mostly skipped a few vectors at a time. If only a few are wanted, they are kept in order.
 // Build: 32-byte vectors
 #include "indexing/ranking.h"
 
@@ -39,14 +39,16 @@ PC_INLINE uint64_t key_at(const void *data, pc_dtype dtype, int64_t index) {
   return ((const uint64_t *)data)[index] ^ (dtype == PC_I64 ? TOP_BIT : 0);
 }
 
+// Puts an item among the sorted ones before `place`.
+PC_INLINE void insert(ranked *items, int64_t place, ranked item) {
+  for (; place && items[place - 1].key > item.key; place--)
+    items[place] = items[place - 1];
+  items[place] = item;
+}
+
 static void sort_by_insertion(ranked *items, int64_t count) {
-  for (int64_t i = 1; i < count; i++) {
-    const ranked item = items[i];
-    int64_t place = i;
-    for (; place && items[place - 1].key > item.key; place--)
-      items[place] = items[place - 1];
-    items[place] = item;
-  }
+  for (int64_t i = 1; i < count; i++)
+    insert(items, i, items[i]);
 }
 
 // A stable pass for each byte in which the keys differ.
@@ -95,6 +97,7 @@ PC_INLINE int64_t collect(const contest *line, pc_dtype dtype, int64_t wanted, r
   const uint64_t flip = -(uint64_t)line->largest;
   const char *data = line->data, *bound = line->bound;
   uint64_t limit = bound ? key_at(bound, dtype, 0) ^ flip : 0;
+  const bool are_few = wanted <= MOST_INSERTED;
   int64_t count = 0;
   for (int64_t first = 0; first < length; first += MASK_BYTES) {
     uint64_t bits = ~(uint64_t)0 >> pc_max(first + MASK_BYTES - length, 0);
@@ -105,15 +108,23 @@ PC_INLINE int64_t collect(const contest *line, pc_dtype dtype, int64_t wanted, r
       const uint64_t key = key_at(data, dtype, index) ^ flip;
       if (bound && key >= limit)
         continue;
-      if (count == room) {
+      if (are_few) {
+        count += count < wanted;
+        insert(items, count - 1, (ranked){key, index});
+        if (count < wanted)
+          continue;
+      } else {
+        items[count++] = (ranked){key, index};
+        if (count < 2 * wanted)
+          continue;
         sort(items, items + room, count);
-        count = wanted, limit = items[wanted - 1].key;
-        bound = data + items[wanted - 1].index * (dtype == PC_F32 ? 4 : 8);
       }
-      items[count++] = (ranked){key, index};
+      count = wanted, limit = items[wanted - 1].key;
+      bound = data + items[wanted - 1].index * (dtype == PC_F32 ? 4 : 8);
     }
   }
-  sort(items, items + room, count);
+  if (!are_few)
+    sort(items, items + room, count);
   return pc_min(count, wanted);
 }
 

@@ -1,18 +1,19 @@
 // The loop over time of a plain, gated (GRU) or LSTM cell, with ONNX's equations and order of
 // gates. The inputs' products and the biases are already summed. A task takes one direction for a
-// few sequences, and each of its steps is a product on the GEMM driver and some arithmetic on rows.
+// few sequences. The weights are read where they lie, so a single step costs no packing. Build:
+// 32-byte vectors, no scheduling
 #include "nn/activate.h"
-#include "nn/products.h"
 #include "simd/real_lanes.h"
 
 // SUMS is (steps, sequences, directions, gates), STATES (directions, sequences, 1 or 2, width), and
 // EXTRA has an LSTM's peepholes or the bias inside a GRU's reset.
-enum { SUMS, RECURRENCE, STATES, LENGTHS, EXTRA };
+enum { SUMS, WEIGHTS, STATES, LENGTHS, EXTRA };
 enum { OUTPUTS, LAST_STATES };
 enum { PLAIN_GATES = 1, GRU_GATES = 3, LSTM_GATES = 4 };
 enum {
-  MOST_SEQUENCES = 24, // of a task
-  FUNCTIONS = 3,       // for each direction
+  MOST_SEQUENCES = 24,      // of a task
+  FUNCTIONS = 3,            // for each direction
+  CACHED_BYTES = 128 << 10, // of weights; more are fetched ahead
   THRESHOLDED_RELU = -1,
 };
 
@@ -24,8 +25,9 @@ typedef struct {
 
 typedef struct {
   const recurrent_params *params;
-  int64_t direction, width;
+  int64_t direction, width, sequences;
   const float *extra; // or NULL
+  bool is_odd_step;
 } cell;
 
 static void apply(const cell *c, int which, float *x, int64_t count) {
@@ -83,13 +85,6 @@ PC_FUNCTION(finish_lstm, const cell *c, float *gates, float *hidden) {
   multiply_rows(hidden, output, hidden, NULL, n);
 }
 
-// Leaves, in place of the reset gate, what the second product takes.
-static void start_gru(const cell *c, float *gates, const float *hidden) {
-  open_gates(c, 0, gates, 2 * c->width);
-  if (!c->params->resets_after)
-    multiply_rows(gates + c->width, gates + c->width, hidden, NULL, c->width);
-}
-
 PC_FUNCTION(finish_gru, const cell *c, float *gates, const float *sums, float *hidden) {
   const int64_t n = c->width;
   float *update = gates, *reset = gates + n, *news = gates + 2 * n;
@@ -101,96 +96,131 @@ PC_FUNCTION(finish_gru, const cell *c, float *gates, const float *sums, float *h
   multiply_rows(hidden, update, news, hidden, n);
 }
 
-static int64_t count_groups(const pc_job *job) {
-  return pc_divide_up(job->in[SUMS]->shape[1], MOST_SEQUENCES);
-}
+// Rows of floats, one for each sequence of a task.
+typedef struct {
+  float *data;
+  int64_t step;
+} rows;
 
-// Room for the gates of a task, after the driver's scratch. Packed weights come next.
-static int64_t gates_size(const pc_job *job) {
-  const int64_t rows = pc_min(job->in[SUMS]->shape[1], MOST_SEQUENCES);
-  return pc_round_up(rows * job->in[SUMS]->shape[3], PC_ALIGNMENT);
-}
+PC_INLINE float *row_of(rows all, int64_t row) { return all.data + row * all.step; }
 
-// The weights of all gates, or for a GRU those of its first two gates and those of its last.
-static matrix weights_of(const pc_job *job, float *data, int part) {
-  const int64_t columns = job->in[RECURRENCE]->shape[1], n = job->in[RECURRENCE]->shape[2];
-  const int64_t split = columns == GRU_GATES * n ? 2 * n : columns;
-  return (matrix){data && part ? data + split * n : data, n, part ? columns - split : split, 1, n};
-}
+static rows from_column(rows all, int64_t column) { return (rows){all.data + column, all.step}; }
 
-static product plan_product(matrix a, matrix b, matrix out, matrix addend, float **packed) {
-  product p = {.a = a, .b = b, .out = out, .addend = addend, .alpha = 1, .beta = 1};
-  gemm_choose(&p);
-  if (p.method == GEMM_TILES) {
-    gemm_pack(*packed, b);
-    p.packed = *packed, *packed += gemm_packed_size(b);
+// The dot products of x with a vector's worth of rows of weights. The rows at `next` are fetched.
+PC_INLINE vf32 dots(const float *x, const float *weights, int64_t n, const float *next) {
+  vf32 sums[F32_LANES];
+  for (int k = 0; k < F32_LANES; k++)
+    sums[k] = VZERO;
+  int64_t i = 0;
+  for (; i + F32_LANES <= n; i += F32_LANES) {
+    const vf32 factor = f32_load(x + i);
+    for (int k = 0; k < F32_LANES; k++)
+      sums[k] = f32_fma(f32_load(weights + k * n + i), factor, sums[k]);
+    for (int k = 0; next && k < F32_LANES * F32_LANES; k += PC_ALIGNMENT / sizeof(float))
+      __builtin_prefetch(next + i * F32_LANES + k);
   }
-  return p;
+  if (i < n)
+    for (int k = 0; k < F32_LANES; k++)
+      sums[k] = f32_fma(load_part(weights + k * n + i, n - i), load_part(x + i, n - i), sums[k]);
+  transpose(sums);
+  for (int half = F32_LANES / 2; half; half /= 2)
+    for (int k = 0; k < half; k++)
+      sums[k] = f32_add(sums[k], sums[k + half]);
+  return sums[0];
+}
+
+// out = addend + x @ weights^T, for `gates` rows of weights. Every other step takes them backwards,
+// and so starts with those that are still in the cache.
+PC_FUNCTION(multiply, const cell *c, rows out, rows addend, rows x, const float *weights,
+            int64_t gates) {
+  const int64_t n = c->width, blocks = gates / F32_LANES, way = c->is_odd_step ? -1 : 1;
+  const bool is_large = gates * n * sizeof(float) > CACHED_BYTES;
+  for (int64_t done = 0; done < blocks; done++) {
+    const int64_t gate = (c->is_odd_step ? blocks - 1 - done : done) * F32_LANES;
+    const float *block = weights + gate * n;
+    for (int64_t row = 0; row < c->sequences; row++) {
+      const vf32 sums = is_large && !row && done + 1 < blocks
+                            ? dots(x.data, block, n, block + way * F32_LANES * n)
+                            : dots(row_of(x, row), block, n, NULL);
+      f32_store(row_of(out, row) + gate, f32_add(sums, f32_load(row_of(addend, row) + gate)));
+    }
+  }
+  for (int64_t gate = blocks * F32_LANES; gate < gates; gate++)
+    for (int64_t row = 0; row < c->sequences; row++) {
+      vf32 sums = VZERO;
+      for (int64_t i = 0; i < n; i += F32_LANES)
+        sums = f32_fma(load_up_to(weights + gate * n + i, n - i),
+                       load_up_to(row_of(x, row) + i, n - i), sums);
+      row_of(out, row)[gate] = lane_sum(sums) + row_of(addend, row)[gate];
+    }
+}
+
+// A GRU's last gate depends on its reset gate.
+static void multiply_gru(const cell *c, rows gates, rows sums, rows hidden, const float *weights) {
+  const int64_t n = c->width;
+  const bool resets_after = c->params->resets_after;
+  multiply(c, gates, sums, hidden, weights, 2 * n);
+  for (int64_t row = 0; row < c->sequences; row++) {
+    float *reset = row_of(gates, row) + n;
+    open_gates(c, 0, row_of(gates, row), 2 * n);
+    if (!resets_after)
+      multiply_rows(reset, reset, row_of(hidden, row), NULL, n);
+  }
+  multiply(c, from_column(gates, 2 * n),
+           resets_after ? (rows){(float *)c->extra, 0} : from_column(sums, 2 * n),
+           resets_after ? hidden : from_column(gates, n), weights + 2 * n * n, n);
+}
+
+static int64_t count_groups(const pc_job *job) {
+  const int64_t sequences = job->in[SUMS]->shape[1], directions = job->in[SUMS]->shape[2];
+  const int64_t shares = pc_divide_up(job->threads, directions);
+  return pc_min(pc_round_up(pc_divide_up(sequences, MOST_SEQUENCES), shares), sequences);
 }
 
 PC_FUNCTION(run_sequences, void *context, int64_t task, void *scratch) {
   const pc_job *job = context;
-  const recurrent_params *params = job->params;
   const int64_t *shape = job->in[SUMS]->shape, steps = shape[0], sequences = shape[1];
-  const int64_t directions = shape[2], columns = shape[3], n = job->in[RECURRENCE]->shape[2];
+  const int64_t directions = shape[2], columns = shape[3], n = job->in[WEIGHTS]->shape[2];
   const int64_t direction = task % directions, kind = columns / n;
   const int64_t first = pc_share(sequences, task / directions, count_groups(job));
-  const int64_t rows = pc_share(sequences, task / directions + 1, count_groups(job)) - first;
-  const cell c = {params, direction, n,
-                  job->inputs > EXTRA ? pc_row(job->in[EXTRA], direction) : NULL};
+  const int64_t count = pc_share(sequences, task / directions + 1, count_groups(job)) - first;
+  cell c = {job->params, direction, n, count,
+            job->inputs > EXTRA ? pc_row(job->in[EXTRA], direction) : NULL};
+  const float *weights = pc_row(job->in[WEIGHTS], direction);
   const int64_t *lengths = (const int64_t *)job->in[LENGTHS]->data + first;
   const int64_t state_size = job->in[STATES]->shape[2] * n;
-  const int64_t state_start = (direction * sequences + first) * state_size;
-  const matrix hidden = {(float *)job->out[LAST_STATES]->data + state_start, rows, n, state_size,
-                         1};
-  const matrix gates = {(float *)((char *)scratch + GEMM_SCRATCH), rows, columns, columns, 1};
-  matrix sums = {(float *)job->in[SUMS]->data, rows, columns, directions * columns, 1};
-  float *weights = pc_row(job->in[RECURRENCE], direction), *packed = gates.data + gates_size(job);
+  const int64_t start = (direction * sequences + first) * state_size;
+  const rows gates = {scratch, columns},
+             hidden = {(float *)job->out[LAST_STATES]->data + start, state_size};
 
-  const int64_t split = weights_of(job, NULL, 0).columns;
-  product early =
-              plan_product(hidden, weights_of(job, weights, 0), block_of(gates, 0, 0, rows, split),
-                           block_of(sums, 0, 0, rows, split), &packed),
-          late = {0};
-  if (kind == GRU_GATES)
-    late = plan_product(params->resets_after ? hidden : block_of(gates, 0, n, rows, n),
-                        weights_of(job, weights, 1), block_of(gates, 0, split, rows, n),
-                        params->resets_after ? (matrix){(float *)c.extra, rows, n, 0, 1}
-                                             : block_of(sums, 0, split, rows, n),
-                        &packed);
-
-  memcpy(hidden.data, (const float *)job->in[STATES]->data + state_start,
-         rows * state_size * sizeof(float));
-  for (int64_t row = 0; row < rows; row++)
+  memcpy(hidden.data, (const float *)job->in[STATES]->data + start,
+         count * state_size * sizeof(float));
+  for (int64_t row = 0; row < count; row++)
     if (lengths[row] <= 0)
-      memset(element(hidden, row, 0), 0, state_size * sizeof(float));
+      memset(row_of(hidden, row), 0, state_size * sizeof(float));
 
-  for (int64_t step = 0; step < steps; step++) {
-    const int64_t time = params->reverse || direction ? steps - 1 - step : step;
+  for (int64_t step = 0; step < steps; step++, c.is_odd_step ^= true) {
+    const int64_t time = c.params->reverse || direction ? steps - 1 - step : step;
     const int64_t at = (time * sequences + first) * directions + direction;
-    early.addend.data = sums.data = (float *)job->in[SUMS]->data + at * columns;
-    gemm_serial(&early, scratch);
-    if (kind == GRU_GATES) {
-      for (int64_t row = 0; row < rows; row++)
-        start_gru(&c, element(gates, row, 0), element(hidden, row, 0));
-      if (!params->resets_after)
-        late.addend.data = sums.data + split;
-      gemm_serial(&late, scratch);
-    }
-    for (int64_t row = 0; row < rows; row++) {
-      float *out = (float *)job->out[OUTPUTS]->data + (at + row * directions) * n;
-      float *own = element(gates, row, 0), *state = element(hidden, row, 0);
+    const rows sums = {(float *)job->in[SUMS]->data + at * columns, directions * columns};
+    const rows outputs = {(float *)job->out[OUTPUTS]->data + at * n, directions * n};
+    if (kind == GRU_GATES)
+      multiply_gru(&c, gates, sums, hidden, weights);
+    else
+      multiply(&c, gates, sums, hidden, weights, columns);
+    for (int64_t row = 0; row < count; row++) {
+      float *own = row_of(gates, row), *state = row_of(hidden, row);
       if (time >= lengths[row]) {
-        memset(out, 0, n * sizeof *out);
+        memset(row_of(outputs, row), 0, n * sizeof *state);
         continue;
       }
       if (kind == LSTM_GATES)
         finish_lstm(&c, own, state);
       else if (kind == GRU_GATES)
-        finish_gru(&c, own, element(sums, row, 0), state);
+        finish_gru(&c, own, row_of(sums, row), state);
       else
         open_gates(&c, 0, memcpy(state, own, n * sizeof *state), n);
-      memcpy(out, state, n * sizeof *out);
+      memcpy(row_of(outputs, row), state, n * sizeof *state);
     }
   }
 }
@@ -201,9 +231,8 @@ static void recurrent(const pc_job *job, const pc_window *window) {
 }
 
 static void prepare(const pc_job *job, pc_needs *needs) {
-  const int64_t packed =
-      gemm_packed_size(weights_of(job, NULL, 0)) + gemm_packed_size(weights_of(job, NULL, 1));
-  needs->task_scratch = GEMM_SCRATCH + (gates_size(job) + packed) * sizeof(float);
+  const int64_t *shape = job->in[SUMS]->shape;
+  needs->task_scratch = pc_min(shape[1], MOST_SEQUENCES) * shape[3] * sizeof(float);
 }
 
 static const pc_field FIELDS[] = {
