@@ -21,10 +21,12 @@ KEPT_MATRICES = 8
 
 
 def _turns(numerators: Any, denominator: int) -> Any:
-    """Points on the unit circle. Those on the axes are exact."""
-    numerators = numerators % denominator
-    points = np.exp(2j * np.pi / denominator * numerators)
-    return np.where(4 * numerators % denominator, points, points.round())
+    """Points on the unit circle. A whole turn stands for none, so that no point is exactly real.
+
+    Exporters write a phase as `atan(imaginary / real)`, corrected by signs. An exact 0 would give
+    NaN where the real part cancels, and -π where `atan2` gives π.
+    """
+    return np.exp(2j * np.pi / denominator * ((numerators - 1) % denominator + 1))
 
 
 @functools.lru_cache(KEPT_MATRICES)

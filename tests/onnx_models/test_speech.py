@@ -56,6 +56,12 @@ def test_frames(step, length):
     check("STFT", floats(1, 101, 2), step, None, length, onesided=0)
 
 
+def test_a_phase_can_be_found_by_dividing():
+    (spectrum,) = run("DFT", np.full((1, 20, 1), -1, "f4"), onesided=1)
+    assert spectrum[0, 0, 1] > 0
+    assert spectrum[0, -1, 1] != 0
+
+
 def test_mel_filters():
     for bands, length in (80, 400), (40, 64):
         check("MelWeightMatrix", bands, length, 16000, np.float32(20), np.float32(7600))
