@@ -14,10 +14,11 @@ SECONDS ?= 60
 C_FILES = $(shell find csrc pycompute tests benchmarks -name '*.[ch]' -o -name '*.cl')
 SOURCES = CMakeLists.txt $(shell find cmake csrc pycompute/_native -type f)
 
-.PHONY: demo test test-device-paths test-device test-oracles fuzz soak bench profile annotate lint format reference digests wheels install clean
+.PHONY: demo test test-device-paths test-device test-oracles test-models fuzz soak bench profile annotate lint format reference digests wheels install clean
 .PRECIOUS: $(VENV)/group-%
 
-demo: install $(VENV)/group-$(if $(filter $(EXAMPLE),$(LIGHT_EXAMPLES)),demo,examples)
+demo: install $(VENV)/group-$(if $(filter $(EXAMPLE),$(LIGHT_EXAMPLES)),demo,examples) \
+  $(if $(filter $(EXAMPLE),classify),$(VENV)/group-oracles)
 	$(BIN)/python examples/$(EXAMPLE).py $(if $(IMAGE),"$(IMAGE)")
 
 # PoCL builds twice as fast if it does not optimise. `test-device` and CI's small device let it.
@@ -42,6 +43,10 @@ test-device: install $(VENV)/group-test
 # Comparisons with torch and ONNX's own cases, and the examples that need them or a download.
 test-oracles: install $(VENV)/group-test $(VENV)/group-oracles
 	$(BIN)/python -m pytest -n auto tests/oracles $(ARGS)
+
+# The ten models of the benchmarks, on the CPU and on a device. Making them takes a few minutes.
+test-models: install $(VENV)/group-test $(VENV)/group-bench
+	PYCOMPUTE_TEST_MODELS=all $(BIN)/python -m pytest tests/oracles/test_published_models.py $(ARGS)
 
 fuzz: install $(VENV)/group-test
 	PYTHONPATH=tests $(BIN)/python -m stress.fuzz --seconds $(SECONDS) $(ARGS)

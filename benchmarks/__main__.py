@@ -1,6 +1,7 @@
 """Time each operation beside its fastest peer and the machine's limit."""
 
 import argparse
+import importlib.metadata
 import re
 import subprocess
 import sys
@@ -93,6 +94,22 @@ def run_jobs(pattern: str, commit: str | None) -> None:
         results.record("jobs", rows, commit=commit, machine=machine, notes=describe_peers())
 
 
+def run_models(pattern: str, commit: str | None) -> None:
+    from benchmarks.models.timing import WORKS, model_row  # which needs the Hub's client
+
+    threads = pc.get_num_threads()
+    chosen = [each for each in WORKS if re.search(pattern, each.label)]
+    rows = measure_each("models", chosen, lambda each: model_row(each, threads))
+    if commit:
+        peers = [
+            f"{name} {importlib.metadata.version(name)}" for name in ("onnxruntime", "openvino")
+        ]
+        notes = f"The peers are {' and '.join(peers)}."
+        results.record(
+            "models", rows, commit=commit, machine=describe_machine(threads), notes=notes
+        )
+
+
 def regular_expression(pattern: str) -> str:
     try:
         return re.compile(pattern).pattern
@@ -110,16 +127,19 @@ def main() -> None:
     )
     part = parser.add_mutually_exclusive_group()
     part.add_argument("--jobs", action="store_true", help="only the seven vision jobs")
+    part.add_argument("--models", action="store_true", help="only the ten ONNX models")
     part.add_argument("--usual", action="store_true", help="only each work's usual size")
     part.add_argument(
         "--floors", action="store_true", help="only fresh numbers, new shapes and programs"
     )
     parser.add_argument("--write", action="store_true", help="store a partial run's rows too")
     arguments = parser.parse_args()
-    whole = not (arguments.filter or arguments.usual or arguments.floors or arguments.jobs)
+    whole = not any(value for name, value in vars(arguments).items() if name != "write")
     commit = results.current_commit() if whole or arguments.write else None
     if arguments.jobs:
         run_jobs(arguments.filter, commit)
+    elif arguments.models:
+        run_models(arguments.filter, commit)
     elif arguments.floors:
         run_floors(arguments.filter, commit)
     else:
@@ -127,6 +147,7 @@ def main() -> None:
     if whole:  # in new processes, which have seen no shape yet
         for part_of_whole in (
             ["benchmarks", "--jobs"],
+            ["benchmarks", "--models"],
             ["benchmarks", "--floors"],
             ["benchmarks.growth"],
         ):

@@ -64,6 +64,21 @@ def job_cells(row: Row) -> list[str]:
     return [row["work"], *times, percent(row["spread"])]
 
 
+def model_cells(row: Row) -> list[str]:
+    cells = [", ".join(filter(None, (row["work"], row["size"])))]
+    for each in "", "all_":
+        cells += [figure(row[f"{each}ms"]), f"{row[f'{each}ratio']:.2f} {row[f'{each}peer']}"]
+    cells.append(percent(row["spread"]))
+    if "mb" not in row:
+        return [*cells, "", "", ""]
+    return [
+        *cells,
+        figure(row["first_ms"]),
+        figure(row["first_ratio"]),
+        f"{row['mb']} / {row['peer_mb']}",
+    ]
+
+
 def floor_cells(row: Row) -> list[str]:
     unit = row["unit"] if row["unit"] == "×" else f" {row['unit']}"
     result = figure(row["figure"]) + unit
@@ -109,6 +124,13 @@ TABLES = {
     "jobs": Table(
         ["Job", "Original, ms:", "Ours:", "Ratio:", "All cores:", "Ours:", "Ratio:", "Spread:"],
         job_cells,
+    ),
+    "models": Table(
+        [
+            *("Model", "ms:", "Ratio, and peer", "All cores:", "Ratio, and peer", "Spread:"),
+            *("First result, ms:", "Ratio:", "Peak MB, ours / theirs:"),
+        ],
+        model_cells,
     ),
     "timings": table(
         "Fastest peer | µs: | Ratio: | Of limit: | µs, all cores: | Ratio: | Of limit: | Spread:",

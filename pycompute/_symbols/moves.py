@@ -11,7 +11,7 @@ from pycompute._ops.expressions import indexing
 from pycompute._ops.nn.copies import concatenate
 from pycompute._symbols.reductions import as_axes
 from pycompute._symbols.strides import inverse
-from pycompute._symbols.symbol import Array, Symbol, as_symbol, implements, outline
+from pycompute._symbols.symbol import Array, Symbol, as_symbol, implements
 
 # No kernel on a device can raise an error. So a definition for one sets this, and gets for each
 # array of indices a flag that any is out of range, and the length of their axis.
@@ -29,7 +29,9 @@ def index_error(length: int) -> IndexError:
 
 @implements(np.concatenate)
 def _concatenate(arrays: Sequence[Array], axis: int = 0) -> Array:
-    np.concatenate([outline(each.shape) for each in arrays], axis)
+    (axis,) = as_axes(axis, arrays[0].ndim)
+    if len({(each.ndim, each.shape[:axis], each.shape[axis + 1 :]) for each in arrays}) > 1:
+        raise ValueError(f"the shapes must be the same, except along axis {axis}")
     parts = [as_symbol(each) for each in arrays if each.shape[axis]] or [as_symbol(arrays[0])]
     if len(parts) == 1:
         return parts[0]
@@ -37,7 +39,7 @@ def _concatenate(arrays: Sequence[Array], axis: int = 0) -> Array:
     # Rows of a few elements are slow to join, unless they stay outermost.
     order = lead.order if lead.shape[axis] > 1 else tuple(range(lead.ndim))
     tensors = [each.transpose(order).tensor() for each in parts]
-    joined = concatenate(tensors, axis=order.index(axis % lead.ndim))
+    joined = concatenate(tensors, axis=order.index(axis))
     return Symbol.of(joined).transpose(inverse(order))
 
 

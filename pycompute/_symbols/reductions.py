@@ -1,5 +1,6 @@
 """Reductions, which read their operand in its own order in memory."""
 
+import operator
 from functools import partial
 from typing import Any
 
@@ -15,7 +16,7 @@ def as_axes(axis: Any, ndim: int) -> Shape:
     """From 0, for an axis, several, or None for all."""
     if axis is None:
         return tuple(range(ndim))
-    axes = tuple(np.ravel(axis).tolist())
+    axes = tuple(axis) if isinstance(axis, tuple | list) else (operator.index(axis),)
     outline((1,) * ndim).squeeze(axes)  # which refuses one that is out of range or repeated
     return tuple([each % ndim for each in axes])
 

@@ -1,0 +1,1 @@
+"""Whole ONNX models, beside onnxruntime and OpenVINO."""
