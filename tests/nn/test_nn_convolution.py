@@ -126,6 +126,14 @@ def test_filters_along_one_axis_keep_the_bound(isa, axis, taps, dilation, channe
     assert kernel.out.tobytes() == found.tobytes()
 
 
+@pytest.mark.parametrize(("taps", "channels"), [(5, 64), (7, 128)])
+def test_along_one_axis_like_channels_keep_the_bound(isa, taps, channels):
+    levels = np.random.default_rng(0).choice(np.float32([0.3, 0.9, -2.1, 30.7]), (1, 1, 200, 1))
+    x, weights = (each.repeat(channels, 3) for each in (levels, normal(16, 1, taps, 1) ** 3))
+    error = abs(pc.conv2d(x, weights) - conv2d(x, weights))
+    assert (error <= max(taps * channels, 512) * 2**-23 * conv2d(abs(x), abs(weights))).all()
+
+
 @pytest.mark.parametrize("taps", [3, 5, 6])
 def test_along_one_axis_an_infinity_reaches_only_the_pixels_that_read_it(isa, taps):
     x, weights = normal(1, 1, 140, 16), normal(16, 1, taps, 16)

@@ -75,3 +75,38 @@ def test_a_layer_that_does_not_fit_is_refused(operator, filters, bias, attribute
     proto, feed = layer(operator, (1, 3, 5, 5), filters, bias, **attributes)
     with pytest.raises(ValueError, match=cause):
         load(proto).run(None, feed)
+
+
+@pytest.mark.parametrize(
+    ("first", "value", "reader", "attributes", "merges"),
+    [
+        ("Neg", 0, "Conv p w", {"strides": (2, 2), "pads": (0, 1, 0, 0)}, True),
+        ("Neg", 0, "Conv p d", {"group": 4}, True),
+        ("Neg", 1, "Conv p w", {}, False),
+        ("Neg", 0, "AveragePool p", {"kernel_shape": (3, 3)}, True),
+        ("Neg", 0, "AveragePool p", {"kernel_shape": (3, 3), "pads": (0, 1, 0, 0)}, False),
+        ("Relu", 0, "MaxPool p", {"kernel_shape": (3, 3)}, True),
+        ("Relu", 0, "MaxPool p", {"kernel_shape": (2, 2)}, False),
+        ("Neg", 0, "MaxPool p", {"kernel_shape": (3, 3)}, False),
+    ],
+)
+def test_zeros_around_an_image_become_padding(first, value, reader, attributes, merges):
+    texts = "a = Conv x w", f"b = {first} a", "p = Pad b widths value"
+    nodes, feed = (
+        [*map(node, texts), node(f"y = {reader}", **attributes)],
+        {"x": normal(2, 4, 8, 7)},
+    )
+    weights = {"w": normal(4, 4, 3, 3), "d": normal(4, 1, 3, 3), "value": np.float32(value)}
+    proto = model(nodes, feed, widths=[0, 0, 1, 0, 0, 0, 2, 1], **weights)
+    assert_as_reference(proto, feed)
+    assert ("concatenate" not in primitives(proto, feed)) == merges
+
+
+def test_a_transposed_and_a_depthwise_layer_take_a_residual_and_an_activation():
+    nodes = [node("a = ConvTranspose x w b", strides=[3]), node("c = Add a r"), node("e = Relu c")]
+    nodes += [node("f = Conv e d", group=4, pads=(1, 1)), node("g = Add f e"), node("y = Tanh g")]
+    feed = {"x": normal(1, 3, 9), "t": normal(1, 26, 4)}
+    nodes.insert(0, node("r = Transpose t", perm=(0, 2, 1)))
+    proto = model(nodes, feed, w=normal(3, 4, 2), b=normal(4), d=normal(4, 1, 3))
+    assert_as_reference(proto, feed)
+    assert not any(each.startswith("expression") for each in primitives(proto, feed))

@@ -148,7 +148,8 @@ PC_INLINE float *output_at(const target *t, int64_t position) {
   return (float *)(t->b->out + position * t->b->out_step) + t->k->filter;
 }
 
-PC_INLINE void transform_back(const float *products, int64_t step, line_filter filter,
+// Returns their size. So few results may all be small where their products are not.
+PC_INLINE vf32 transform_back(const float *products, int64_t step, line_filter filter,
                               vf32 *results) {
   vf32 terms[POINTS];
   UNROLLED_FOR (int i = 0; i < POINTS; i++, products += step) {
@@ -156,6 +157,7 @@ PC_INLINE void transform_back(const float *products, int64_t step, line_filter f
     terms[i] = i % (POINTS - 1) || pieces_at(filter, i) ? f32_load(products) : VZERO;
   }
   transform_line_products(terms, results);
+  return size_of_line_products(terms);
 }
 
 // Stores those of a tile's results that are wanted, and first makes again those that cannot be
@@ -165,8 +167,8 @@ __attribute__((noinline)) PC_FUNCTION(store_with_care, const target *t, const fl
   const segment *b = t->b;
   const int64_t count = t->k->filters - first;
   vf32 results[LINE_TILE];
-  transform_back(products + first, t->l->product_step, t->l->filter, results);
-  const vf32 need = need_of(b->tile_lengths[position], t->filters, first, results, LINE_TILE);
+  const vf32 size = transform_back(products + first, t->l->product_step, t->l->filter, results);
+  const vf32 need = need_of(b->tile_lengths[position], t->filters, first, size);
   const vf32 bias = f32_load(t->bias + first);
   for (int i = 0; i < LINE_TILE; i++, position += t->l->dilation) {
     if (position < b->first_output || position >= b->stop_output)
@@ -209,12 +211,11 @@ PC_INLINE int64_t store_quickly(const target *t, const float *products, int64_t 
   }
   for (; first + F32_LANES <= count; first += F32_LANES) {
     vf32 results[LINE_TILE];
-    transform_back(products + first, step, filter, results);
+    const vf32 size = transform_back(products + first, step, filter, results);
     const vf32 bias = f32_load(t->bias + first);
     const vf32 terms =
         f32_add(at_least(least_terms(filters, first, sum, length), VZERO), f32_abs(bias));
-    if (__builtin_expect(!is_plainly_enough(terms, tile_length, filters, first, results, LINE_TILE),
-                         0))
+    if (__builtin_expect(!is_plainly_enough(terms, tile_length, filters, first, size), 0))
       break;
     const vf32 low = f32_splat(t->limits.low), high = f32_splat(t->limits.high);
     const char *to = out + first * sizeof(float), *from = residual + first * sizeof(float);

@@ -93,8 +93,8 @@ PC_INLINE void finish_vector(const scheme *s, const chunk *k, place at, const ta
       results[y * tile + x] = v[y * side + x];
   }
   const int64_t count = k->filters - first;
-  const vf32 need =
-      need_of(shared->sizes->whole_length, shared->filters, first, results, tile * tile);
+  const vf32 need = need_of(shared->sizes->whole_length, shared->filters, first,
+                            largest_of(results, tile * tile));
   const vf32 bias = shared->bias ? load_up_to(shared->bias + first, count) : VZERO;
   if (!is_enough(least_terms_in_tile(shared->sizes, shared->filters, first), bias, need))
     mend_results(s, k, at, shared, first, need, bias, results);

@@ -46,15 +46,14 @@ PC_INLINE vf32 largest_of(const vf32 *results, int count) {
   return f32_from_bits(i32_max(bits[0], bits[1]));
 }
 
-// For a vector of filters from the chunk's `first`, given all their results in the tile. These come
-// near ‖tile‖·‖filter‖ only if the channels' terms are alike, and then their rounding errors may
-// add up and not cancel.
+// For a vector of filters from the chunk's `first`, given the `largest` of their results in the
+// tile. That comes near ‖tile‖·‖filter‖ only if the channels' terms are alike, and then their
+// rounding errors may add up and not cancel.
 PC_INLINE vf32 need_of(float tile_length, const filter_sizes *filters, int64_t first,
-                       const vf32 *results, int count) {
+                       vf32 largest) {
   const vf32 usual = f32_times(f32_load(filters->need + first), tile_length);
   if (!filters->likeness)
     return usual;
-  const vf32 largest = largest_of(results, count);
   const vf32 share = f32_div(f32_times(largest, filters->likeness), f32_plus(usual, 0x1p-126f));
   return at_least(usual, f32_mul(largest, at_most(share, f32_splat(0.5f))));
 }
@@ -62,9 +61,9 @@ PC_INLINE vf32 need_of(float tile_length, const filter_sizes *filters, int64_t f
 // Whether `terms` reach `need_of`, found without dividing. It leaves a margin, so that the two
 // never disagree by rounding.
 PC_INLINE bool is_plainly_enough(vf32 terms, float tile_length, const filter_sizes *filters,
-                                 int64_t first, const vf32 *results, int count) {
+                                 int64_t first, vf32 largest) {
   const vf32 usual = f32_times(f32_load(filters->need + first), tile_length);
-  const vf32 largest = largest_of(results, count), fewer = f32_times(terms, 0.99f);
+  const vf32 fewer = f32_times(terms, 0.99f);
   const vf32 alike =
       f32_fma(f32_times(largest, filters->likeness), largest, f32_splat(LOST_SQUARES));
   return !v_any(v_not(v_and(f32_ge(fewer, usual),

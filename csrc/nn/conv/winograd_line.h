@@ -57,6 +57,14 @@ PC_INLINE void transform_line_weights(const vf32 g[PIECE_TAPS], vf32 *terms, int
   }
 }
 
+// About the largest result that these products would give, if none cancelled another.
+PC_INLINE vf32 size_of_line_products(const vf32 m[POINTS]) {
+  vf32 pairs[POINTS / 2];
+  UNROLLED_FOR (int i = 0; i < POINTS / 2; i++)
+    pairs[i] = f32_add(f32_abs(m[2 * i + 1]), f32_abs(m[(2 * i + 2) % POINTS]));
+  return f32_times(f32_add(plus(pairs[1], 8, pairs[0]), f32_add(pairs[2], pairs[3])), 0.25f);
+}
+
 PC_INLINE void transform_line_products(const vf32 m[POINTS], vf32 results[LINE_TILE]) {
   const vf32 sums[] = {f32_add(m[1], m[2]), f32_add(m[3], m[4]), f32_add(m[5], m[6])};
   const vf32 gaps[] = {f32_sub(m[1], m[2]), f32_sub(m[3], m[4]), f32_sub(m[5], m[6])};
