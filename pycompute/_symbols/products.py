@@ -6,7 +6,7 @@ import numpy as np
 
 from pycompute._graph.tensors import Tensor
 from pycompute._ops.dense.product import gemm
-from pycompute._ops.nn.panels import Panels, panel_product
+from pycompute._ops.nn.panels import PANEL_WIDTH, Panels, panel_product
 from pycompute._symbols.strides import inverse, reshaped_strides
 from pycompute._symbols.symbol import Array, Symbol, as_symbol, implements
 
@@ -47,3 +47,14 @@ def with_panels(x: Symbol, panels: Panels, bias: Tensor | None = None) -> Symbol
             flat = Symbol.of(panel_product(rows.reshape(matrix).tensor(), panels, bias))
             return flat.reshape(*rows.shape[:-1], panels.outputs).transpose(inverse(order))
     return Symbol.of(panel_product(rows.tensor(), panels, bias)).transpose(inverse(order))
+
+
+def rows_of_panels(panels: Panels, indices: Array) -> Array:
+    """`np.take` along the outputs of the weights."""
+    values: Any = Symbol.of(panels.values)
+    if values.ndim == 2:
+        return np.take(values, indices, 0)
+    count, terms, _ = values.shape
+    starts = np.add.outer(np.arange(count) * terms * PANEL_WIDTH, np.arange(PANEL_WIDTH))
+    firsts = np.take(as_symbol(starts.ravel()[: panels.outputs]), indices, 0)
+    return np.take(values.reshape(-1), firsts[..., None] + np.arange(terms) * PANEL_WIDTH, 0)

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pycompute.onnx import load
+from pycompute.onnx._running.weights import Weights
 from support.models import assert_as_reference, model, node, primitives
 
 
@@ -119,3 +120,15 @@ def test_a_wrong_equation_is_refused(equation):
     feed = {"a": normal(2, 3), "b": normal(3)}
     with pytest.raises((NotImplementedError, ValueError), match="Einsum"):
         load(model([node("y = Einsum a b", equation=equation)], feed))(**feed)
+
+
+def test_embeddings_are_read_from_the_panels_of_the_last_product(monkeypatch):
+    monkeypatch.setattr(Weights, "_copy", None)  # which would store the table a second time
+    feed = {"ids": np.array([[0, 17, 74, -1, -75]])}
+    # A shape that depends on values ends a run, as the layers of a large model do.
+    nodes = ["e = Gather w ids", "n = NonZero e", "s = Shape n", "c = Size s", "d = CastLike c e"]
+    nodes += ["f = Add e d", "t = Transpose w", "y = MatMul f t"]
+    proto = model(list(map(node, nodes)), feed, outputs="y e", w=normal(75, 70))
+    assert_as_reference(proto, feed)
+    with pytest.raises(IndexError, match="75"):
+        load(proto)(ids=np.array([[0, 0, 0, 0, 75]]))

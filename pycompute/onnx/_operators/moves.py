@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from pycompute._ops.nn.panels import Panels
+from pycompute._symbols.products import rows_of_panels
 from pycompute._symbols.reductions import as_axes
 from pycompute._symbols.symbol import Array, Symbol, as_symbol
 from pycompute.onnx._operators.registry import Ints, translates
@@ -19,6 +21,8 @@ def concatenate(first: Array, *others: Array, axis: int) -> Array:
 def gather(x: Array, indices: Array, *, axis: int = 0) -> Array:
     if indices.dtype.kind != "i":
         raise TypeError(f"indices must be signed integers; got {indices.dtype}")
+    if type(x) is Panels:
+        return rows_of_panels(x, indices)
     return np.take(as_symbol(x) if type(indices) is Symbol else x, indices, axis)
 
 

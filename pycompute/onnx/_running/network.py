@@ -146,6 +146,9 @@ class Builder:
             return np.array(widened(array))
         if reader is None:
             return self._weights.stored(array, None, {})
+        # Language models share their embeddings with their last product, which is stored first.
+        if reader.operator.name == "Gather" and not position and not reader.attributes["axis"]:
+            return self._weights.panels_of(array) or self._weights.stored(array, None, {})
         return self._weights.stored(array, reader.operator.stores.get(position), reader.attributes)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pycompute._graph.tensors import DType, Shape
+from pycompute._graph.tensors import F32, DType, Shape
 from pycompute._ops.nn.copies import permute
 from pycompute._ops.nn.panels import Panels
 from pycompute._pycompute import own_constant, run_unrecorded
@@ -26,12 +26,17 @@ def _frozen(array: Any) -> Any:
     return own_constant(array)
 
 
+def _place(matrix: Any) -> tuple[Any, ...]:
+    return matrix.ctypes.data, matrix.shape, matrix.strides
+
+
 class Weights:
     """It is needed only while the model is loaded."""
 
     def __init__(self, forget_pages: Callable[[], None]) -> None:
         self._forget_pages, self._mapped_bytes = forget_pages, 0
         self._stored: dict[tuple[Any, ...], Held | Panels] = {}
+        self._tables: dict[tuple[Any, ...], Panels] = {}
         self._room = np.empty(0, np.uint8)
         self._slab_bytes = SMALLEST_SLAB
 
@@ -41,11 +46,18 @@ class Weights:
             self._stored[key] = run_unrecorded(self._made, array, store, attributes)
         return self._stored[key]
 
+    def panels_of(self, table: Any) -> Panels | None:
+        """Those that have its rows as their outputs, if they are stored already."""
+        return self._tables.get(_place(table))
+
     def _made(self, array: Any, store: Store | None, attributes: Attributes) -> Held | Panels:
         form = None if store is None else store(widened(array), attributes)
         if isinstance(form, Panels):
             self._count(array.nbytes)
-            return form._replace(values=_frozen(form.values))
+            panels = form._replace(values=_frozen(form.values))
+            if array.ndim == 2 and array.shape[0] != array.shape[1] and array.dtype == F32:
+                self._tables[_place(array if len(array) == form.outputs else array.T)] = panels
+            return panels
         order = tuple(range(array.ndim)) if form is None else form
         own = self._empty(picked(array.shape, order), working(array.dtype))
         turned = array.transpose(order)
