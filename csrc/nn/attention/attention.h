@@ -31,11 +31,6 @@ PC_INLINE float *row_at(spaced_rows rows, int64_t y) {
   return (float *)(rows.data + y * rows.step);
 }
 
-PC_INLINE void fetch_row(const float *row, int64_t floats) {
-  for (int64_t x = 0; x < floats; x += 16)
-    __builtin_prefetch(row + x);
-}
-
 typedef struct {
   spaced_rows rows;
   int64_t key_step;

@@ -7,7 +7,7 @@
 #include "nn/attention/tiles.h"
 
 // From here on, dense copies of a block's keys and values repay making them.
-enum { LEAST_COPYING_QUERIES = 33, LEAST_FETCHING_QUERIES = 128 };
+enum { LEAST_COPYING_QUERIES = 33 };
 
 typedef struct {
   panel_line peak, total;
@@ -288,16 +288,6 @@ PC_FUNCTION(attend_block, const attention_head *head, block_memory *memory, cons
                  vectors);
 }
 
-// Each panel fetches its share of the next block, which then comes from memory unnoticed.
-static void fetch_share(const attention_head *head, int64_t first, int64_t query) {
-  const int64_t count = pc_min(BLOCK_KEYS, head->keys - first);
-  const int64_t stop = pc_min(count * (query + PANEL) / head->queries, count);
-  for (int64_t y = count * query / head->queries; y < stop; y++) {
-    fetch_row(row_at(head->k, first + y), head->width);
-    fetch_row(row_at(head->v, first + y), head->value_width);
-  }
-}
-
 void attend_by_panels(const attention_head *head, void *scratch) {
   char *const panels = (char *)scratch + block_bytes(head->width, head->value_width);
   const int64_t step = panel_bytes(head->width, head->value_width);
@@ -307,8 +297,6 @@ void attend_by_panels(const attention_head *head, void *scratch) {
       panel_state *panel = (panel_state *)(panels + query / PANEL * step);
       if (!first)
         start_panel(head, panel, query);
-      if (head->queries >= LEAST_FETCHING_QUERIES)
-        fetch_share(head, first + BLOCK_KEYS, query);
       attend_block(head, scratch, &block, panel, query);
       if (first + BLOCK_KEYS >= head->keys)
         finish_panel(head, panel, query);

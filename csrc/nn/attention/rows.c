@@ -11,6 +11,11 @@ int64_t scratch_for_rows(int64_t width, int64_t value_width) {
                      PC_ALIGNMENT);
 }
 
+PC_INLINE void fetch_row(const float *row, int64_t floats) {
+  for (int64_t x = 0; x < floats; x += 16)
+    __builtin_prefetch(row + x);
+}
+
 // The scores of a vector of keys. The last key fills any lanes that are left.
 PC_INLINE vf32 scores_of(const attention_head *head, const vf32 *query, int64_t key) {
   const int64_t left = head->width % F32_LANES, whole = head->width / F32_LANES;
