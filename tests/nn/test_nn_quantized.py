@@ -52,8 +52,10 @@ def test_sums_on_either_side_of_16_bits_are_exact(isa, zero_point):
         left[:, :used] = a[:, None]
         right = np.zeros((64, 256), np.int8)
         right[:used] = b
-        right = np.repeat(right[:, 3::7], 16, axis=1)
-        expected = used * np.outer(a.astype(np.int32) - zero_point, right[0])
+        if used == 10:
+            right[1:used:4] = ~b
+        right = np.repeat(right[:, ::7], 16, axis=1)
+        expected = np.outer(a.astype(np.int32) - zero_point, right.sum(0, np.int32))
         same(pc.gemmlowp(left, right, a_zero_point=zero_point), expected)
 
 

@@ -20,7 +20,8 @@ typedef uint8_t packed_line[ROW_BYTES];
 
 // The same terms of one panel, and the sums that their products with the packed rows go to.
 typedef struct {
-  const uint8_t *b, *notes;
+  const uint8_t *b, *notes; // the notes are those of the whole panel
+  int64_t first_chunk, all_chunks;
   const uint8_t *next; // the part that will be needed after this one
   int32_t *sums;
   bool adds; // to the sums, instead of setting them

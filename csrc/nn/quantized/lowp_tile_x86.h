@@ -24,7 +24,8 @@ typedef struct {
   uint16_t energy, level;
 } reach;
 
-enum { NOTE_BYTES = sizeof(reach) };
+// A panel's notes are what each chunk allows, and then what it allows if the centre is 0.
+enum { NOTE_BYTES = 2 * sizeof(reach) };
 
 typedef struct {
   packed_line lines[BLOCK_ROWS];
@@ -70,18 +71,27 @@ PC_INLINE int largest_u16(vint a) {
   return ~_mm_cvtsi128_si32(_mm_minpos_epu16(~block)) & UINT16_MAX;
 }
 
+PC_INLINE uint16_t allowed_energy(const vint *energies) {
+  const int own = pc_max(largest_u16(u16_max(energies[0], energies[1])), 1);
+  return pc_min(INT16_MAX * INT16_MAX / 16 / own, UINT16_MAX - 1);
+}
+
 static void note_panel(const uint8_t *b, int64_t chunks, uint8_t *notes) {
+  reach *allowed = (reach *)notes;
   for (int64_t chunk = 0; chunk < chunks; chunk++, b += CHUNK_BYTES) {
-    vint energies[2] = {0}, pairs = i16_splat(1);
+    vint both[2] = {0}, positive[2] = {0}, pairs = i16_splat(1);
     UNROLLED_FOR (int i = 0; i < 2 * CHUNK_GROUPS; i++) {
       const vint weights = v_load(b + i * VECTOR_BYTES);
-      energies[i % 2] = u16_add_sat(energies[i % 2], energies_of(X86(abs_epi8)(weights)));
+      both[i % 2] = u16_add_sat(both[i % 2], energies_of(X86(abs_epi8)(weights)));
+      positive[i % 2] = i16_add(positive[i % 2], energies_of(X86(max_epi8)(weights, v_zero())));
       pairs = u16_max(pairs, i16_abs(pair_products(u8_splat(1), weights)));
     }
-    const int energy = pc_max(largest_u16(u16_max(energies[0], energies[1])), 1);
     // Weights of opposite signs cannot saturate, so only the size of a pair's sum matters.
-    ((reach *)notes)[chunk] = (reach){pc_min(INT16_MAX * INT16_MAX / 16 / energy, UINT16_MAX - 1),
-                                      INT16_MAX / largest_u16(pairs)};
+    allowed[chunk] = (reach){allowed_energy(both), INT16_MAX / largest_u16(pairs)};
+    // If no term is negative, the weights of one sign bound the sum, and each pair in it too.
+    for (int i = 0; i < 2; i++)
+      both[i] = u16_max(positive[i], i16_sub(both[i], positive[i]));
+    allowed[chunks + chunk] = (reach){allowed_energy(both), UINT8_MAX};
   }
 }
 
@@ -267,6 +277,9 @@ static void multiply_panel(packed_rows *a, const panel_part *part) {
       sum = i16_add(sum, pair_products(u8_splat(1), v_load(b + g * GROUP_BYTES)));
     starts[i] = i16_mul(sum, i16_splat(-a->centre));
   }
+  const reach *allowed =
+      (const reach *)part->notes + (a->centre ? 0 : part->all_chunks) + part->first_chunk;
+  __builtin_prefetch((const uint8_t *)allowed + (part->next - part->b));
   const uint32_t all = (1u << a->chunks) - 1, count = pc_divide_up(a->count, TILE_ROWS);
   tile_work w = {.b = part->b,
                  .adds = part->adds,
@@ -276,7 +289,7 @@ static void multiply_panel(packed_rows *a, const panel_part *part) {
   for (int64_t tile = 0, top = 0; tile < count; tile++, top += TILE_ROWS) {
     const int64_t rows = pc_min(a->count - top, TILE_ROWS);
     w.a = a->lines[top], w.widened = *a->widened[top], w.sums = part->sums + top * SUMS_STEP;
-    w.narrow = narrow_chunks(a->reaches[tile], (const reach *)part->notes, a->chunks) & all;
+    w.narrow = narrow_chunks(a->reaches[tile], allowed, a->chunks) & all;
     w.wide = w.narrow ^ all;
     if (w.wide && !a->is_widened[tile])
       widen_rows(a, top, rows), a->is_widened[tile] = true;
