@@ -234,7 +234,9 @@ PC_FUNCTION(lowp_multiply_block, void *context, int64_t index, void *scratch) {
       if (panel + 1 == stop)
         next = k + step < terms ? panel_at(w, group, first) + skipped + step * PANEL_COLUMNS
                                 : b + panel_bytes(p);
-      multiply_panel(a, &(panel_part){b + skipped, b + notes_at(p), k / CHUNK_TERMS, count_chunks(p->terms), next, *space->sums + (panel - first) * PANEL_COLUMNS, summed > 0});
+      multiply_panel(a, &(panel_part){b + skipped, b + notes_at(p), k / CHUNK_TERMS,
+                                      count_chunks(p->terms), next,
+                                      *space->sums + (panel - first) * PANEL_COLUMNS, summed > 0});
     }
   }
   const int64_t start = pc_max(first * PANEL_COLUMNS, p->first_column),

@@ -5,10 +5,13 @@ from typing import Any, Literal
 
 import numpy as np
 
+from pycompute._graph.expressions import Expression
 from pycompute._graph.tensors import F32, F64, I16, I32, RANGES, U8, U16, DType, Tensor, literal
 from pycompute._ops.dense.product import gemm
+from pycompute._ops.expressions.values import computed, value_of
 from pycompute._ops.nn.quantization import LEVELS, dequantize, dynamic_quantize, quantize
 from pycompute._ops.nn.quantized_products import gemmlowp, quantized_conv2d
+from pycompute._symbols.arithmetic import elementwise
 from pycompute._symbols.reductions import as_axes
 from pycompute._symbols.strides import inverse
 from pycompute._symbols.symbol import Array, Symbol, as_symbol
@@ -103,6 +106,17 @@ def quantize_linear(
     return np.clip(steps, *RANGES[dtype]).astype(dtype)
 
 
+def _numbers_of(levels: Tensor, scale: Any, zero_point: Any) -> Tensor:
+    """As one node, since a network has one of these for each bias."""
+    expression = Expression()
+    steps = value_of(expression, levels, I32).then(
+        "subtract", value_of(expression, zero_point, I32)
+    )
+    numbers = steps.cast(F32).then("multiply", value_of(expression, scale, F32))
+    shapes = [each.shape for each in expression.tensors]
+    return computed(numbers, np.broadcast_shapes(*shapes))
+
+
 @translates("DequantizeLinear", types=ALL_LEVELS, result=F32)
 def dequantize_linear(
     x: Symbol,
@@ -115,10 +129,8 @@ def dequantize_linear(
 ) -> Array:
     if x.dtype in LEVELS and not block_size:
         return _converted(x, scale, zero_point, axis, F32)
-    steps = x.astype(I32)
-    if zero_point is not None:
-        steps = steps - _spread(zero_point, x, axis, block_size)
-    return steps.astype(F32) * _spread(scale, x, axis, block_size)
+    zero = 0 if zero_point is None else _spread(zero_point, x, axis, block_size)
+    return elementwise(_numbers_of, x, _spread(scale, x, axis, block_size), zero)
 
 
 @translates("DynamicQuantizeLinear", types=(F32,), result=(U8, F32, U8))
