@@ -70,7 +70,7 @@ cdef signature_of(value, list registers):
     return repr(value)
 
 
-cdef list split_folds(Graph graph, Origin origin):
+cdef list split_folds(Graph graph, Origin origin, bint on_device):
     """Takes the nodes that need only constants out of the graph."""
     cdef Node node
     cdef Tensor tensor
@@ -79,7 +79,7 @@ cdef list split_folds(Graph graph, Origin origin):
         if is_foldable(node):
             folds.append(make_fold(node, graph.formula, origin))
             for tensor in node.outputs:
-                tensor.constant = True
+                tensor.constant, tensor.on_device = True, on_device
         else:
             kept.append(node)
     if folds:

@@ -242,7 +242,7 @@ cdef Program lower(Graph graph, Origin origin, bint staged):
             graph.drop_repeats()
             if origin.is_inexact:
                 graph.merge_layers(not on_host)
-            program.folds = split_folds(graph, origin)
+            program.folds = split_folds(graph, origin, not on_host)
             graph.copies_to_views()
             graph.apply_rules()
         for node in graph.nodes if on_host else ():
