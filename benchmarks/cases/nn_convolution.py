@@ -38,3 +38,25 @@ def convolution(size: Size, side: int, stride: int = 1) -> Workload:
         agree=agree,
         flops=2 * weights.size * (length // stride) ** 2,
     )
+
+
+@benchmark("conv2d 1x5", [(342, 192, 384)], taps=5, dilation=1)
+@benchmark("conv2d 1x7, dilation 3", [(20000, 64, 64)], taps=7, dilation=3)
+def line_convolution(size: Size, taps: int, dilation: int) -> Workload:
+    length, channels, filters = size
+    x, weights = normal("f4", 1, 1, length, channels), normal("f4", filters, 1, taps, channels)
+    signal, kernels = (np.ascontiguousarray(each[:, 0].swapaxes(1, 2)) for each in (x, weights))
+    padding = taps // 2 * dilation
+    with_onnx = node_peer("Conv", [signal], [kernels], pads=[padding] * 2, dilations=[dilation])
+
+    def agree(ours: np.ndarray, theirs: Any) -> bool:
+        return relatively_close(1e-4)(ours[:, 0], np.asarray(theirs).swapaxes(1, 2))
+
+    return Workload(
+        pc.conv2d,
+        (x, pc.constant(weights)),
+        {"onnxruntime": with_onnx},
+        {"dilation": (1, dilation), "padding": (0, padding)},
+        agree=agree,
+        flops=2 * weights.size * length,
+    )
