@@ -228,3 +228,13 @@ def test_the_command_times_a_model_or_says_what_it_lacks(tmp_path):
     assert "is supported" in printed
     assert "MatMul" in printed.partition("By node")[2]
     assert "StringSplit" in command(model([node("y = StringSplit a")], FEED), check=False)
+
+
+def test_work_on_one_weight_with_different_tables_stays_apart():
+    nodes = [
+        node("p = Gather w i"),
+        node("q = Gather w j"),
+        node("d = Sub p q"),
+        node("y = Add a d"),
+    ]
+    assert_as_reference(model(nodes, {"a": A}, w=B, i=[2, 0, 1], j=[1, 0, 0]), {"a": A})

@@ -6,15 +6,13 @@ cdef class Fold:
 
     cdef Program program
     cdef list inputs, outputs  # tensors of that program
+    cdef list by_identity  # positions of the inputs that are no literals, a caller's first
     cdef object signature  # the same wherever the node does the same to its constants
     cdef list registers  # of the numbers that it uses
 
     cdef int put_results(self, Call call) except -1:
         cdef list sources = [call.operand((<Tensor>tensor).slot) for tensor in self.inputs]
-        cdef list partners = [
-            (<Operand>operand).source for operand, tensor in zip(sources, self.inputs)
-            if not (<Tensor>tensor).captured
-        ]
+        cdef list partners = [(<Operand>sources[position]).source for position in self.by_identity]
         cdef Constant owner = partners.pop(0)
         cdef const int64_t *bits = <int64_t *>call.registers.data
         key = (
@@ -103,10 +101,11 @@ cdef Fold make_fold(Node node, Formula formula, Origin origin):
             fold.inputs.append(root)
             alone.inputs.append(copy)
         reads.append(read.of(with_root(read.tensor, copy)))
-        # A definition's own array that is no literal is told apart by the template that brought it.
-        is_unnamed = copy.captured and copy.numbers is None
-        own = formula if is_unnamed else signature_of(copy.numbers, fold.registers)
+        own = signature_of(copy.numbers, fold.registers)
         described.append((copy.shape, copy.dtype, own, signature_of_views(read.tensor)))
+    fold.by_identity = [at for at, each in enumerate(fold.inputs) if not each.captured] + [
+        at for at, each in enumerate(fold.inputs) if each.captured and each.numbers is None
+    ]
     cdef Node twin = new_node(node.primitive, reads, [], node.cost, node.cuts)
     twin.batched_reads = node.batched_reads
     twin.dtype, twin.forks, twin.attributes = node.dtype, node.forks, node.attributes.copy()
