@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from pycompute._graph.tensors import Shape
+from pycompute._graph.tensors import MAX_DIMS, Shape
 from pycompute._pycompute import (
     Constant,
     device_array_near,
@@ -30,6 +30,19 @@ class Held(NamedTuple):
     offset: int
     shape: Shape
     strides: Shape
+
+
+def describe_known(value: Any) -> tuple[Any, ...]:
+    """Short lists of integers stay integers, since they may be lengths."""
+    array = np.asarray(value)
+    is_listed = array.dtype.kind == "i" and array.size <= MAX_DIMS
+    return array.shape, array.dtype, tuple(array.ravel().tolist()) if is_listed else array.tobytes()
+
+
+def known_from(description: tuple[Any, ...]) -> Any:
+    shape, dtype, values = description
+    flat = np.array(values, dtype) if type(values) is tuple else np.frombuffer(values, dtype)
+    return flat.reshape(shape)
 
 
 def held(array: Any) -> Value:

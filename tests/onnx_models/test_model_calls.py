@@ -108,8 +108,8 @@ def test_any_batch_and_length_and_an_empty_batch():
 
 def test_equal_layers_are_translated_once_for_new_shapes(monkeypatch):
     def count(layers):
-        loaded, scripts, translate = load(small_encoder(layers)), [], tracing._translated
-        monkeypatch.setattr(tracing, "_translated", lambda *e: scripts.append(e) or translate(*e))
+        loaded, scripts, translate = load(small_encoder(layers)), [], tracing._translate
+        monkeypatch.setattr(tracing, "_translate", lambda *e: scripts.append(e) or translate(*e))
         for _ in range(3):
             loaded(**tokens((2, 9)))
         return len(scripts)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,12 +58,9 @@ def _store(weights: Input, *, out: Output = None) -> Tensor:
     )[0]
 
 
-def in_panels(weights: NDArray[np.float32]) -> Panels:
-    """From `(out, in)` with any strides and alignment. Each row of a panel is one cache line."""
-    shape = _shape_in_panels(weights.shape)
-    memory = np.empty(math.prod(shape) + PANEL_WIDTH, F32)
-    start = -memory.ctypes.data // F32.itemsize % PANEL_WIDTH
-    values = memory[start : start + math.prod(shape)].reshape(shape)
+def in_panels(weights: NDArray[np.float32], empty: Callable[..., Any] = np.empty) -> Panels:
+    """From `(out, in)` with any strides and alignment. `empty` should align to a cache line."""
+    values = empty(_shape_in_panels(weights.shape), F32)
     if weights.dtype != F32 or any(stride % F32.itemsize for stride in weights.strides):
         weights = weights.astype(F32)
     _store(weights[..., None].view(U8), out=values)

@@ -10,7 +10,7 @@ from pycompute._ops.nn.convolution import conv2d
 from pycompute._ops.nn.depthwise import depthwise_conv2d
 from pycompute._ops.nn.functions import activation_attributes
 from pycompute._ops.nn.other_convolutions import deconv2d
-from pycompute._ops.nn.panels import Panels, in_panels, shared_layer
+from pycompute._ops.nn.panels import Panels, shared_layer
 from pycompute._symbols.symbol import Array, Symbol, as_symbol
 from pycompute.onnx._operators.registry import Attributes, Ints, translates
 from pycompute.onnx._operators.windows import (
@@ -41,14 +41,14 @@ def channels_last(weights: Array, _: Attributes) -> Ints | None:
     return (0, *range(2, weights.ndim), 1) if weights.ndim > 2 else None
 
 
-def _stored_filters(weights: Array, attributes: Attributes) -> Panels | Ints | None:
+def _stored_filters(weights: Array, attributes: Attributes) -> Array:
     if weights.dtype.kind in "iu":  # levels, which a DequantizeLinear passes on
         return channels_last(weights, attributes)
     if weights.ndim < 3 or weights.dtype != F32 or not weights.size:
         return None
     size, spatial = weights.shape[2:], range(2, weights.ndim)
     if attributes["kernel_shape"] in ((), size) and _is_a_product(size, attributes):
-        return in_panels(np.moveaxis(weights, 1, -1).reshape(len(weights), -1))
+        return weights.transpose(0, *spatial, 1).reshape(len(weights), -1)
     if weights.shape[1] == 1 < attributes["group"]:
         return *spatial, 0, 1
     return *spatial[:-2], 0, *spatial[-2:], 1

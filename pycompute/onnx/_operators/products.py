@@ -3,7 +3,7 @@
 import numpy as np
 
 from pycompute._graph.tensors import F32
-from pycompute._ops.nn.panels import LEAST_OUTPUTS, Panels, in_panels
+from pycompute._ops.nn.panels import LEAST_OUTPUTS, Panels
 from pycompute._symbols.einsum import parse_equation
 from pycompute._symbols.products import with_panels
 from pycompute._symbols.symbol import Array, Symbol
@@ -11,11 +11,11 @@ from pycompute.onnx._operators.registry import Attributes, DTypes, Flag, transla
 from pycompute.onnx._types import FLOATS, NUMBERS
 
 
-def _second_factor(b: Array, attributes: Attributes) -> Panels | None:
+def _second_factor(b: Array, attributes: Attributes) -> Array:
     if b.ndim != 2 or b.dtype != F32:
         return None
     weights = b if attributes.get("transB") else b.T
-    return in_panels(weights) if len(weights) >= LEAST_OUTPUTS else None
+    return weights if len(weights) >= LEAST_OUTPUTS else None
 
 
 @translates("MatMul", types=NUMBERS, stores={1: _second_factor})

@@ -8,7 +8,7 @@ import numpy as np
 
 from pycompute._graph.tensors import F32, I64
 from pycompute._ops.nn.functions import Function
-from pycompute._ops.nn.panels import Panels, in_panels
+from pycompute._ops.nn.panels import Panels
 from pycompute._ops.nn.recurrent import THRESHOLDED_RELU, CellFunction, recurrent
 from pycompute._ops.options import code_of
 from pycompute._symbols.symbol import Array, Symbol, as_symbol
@@ -51,9 +51,9 @@ def _functions(names: tuple[str, ...], alphas: Floats, betas: Floats) -> list[Ce
     return found
 
 
-def _stored(weights: Array, _: Attributes) -> Panels | None:
+def _stored(weights: Array, _: Attributes) -> Array:
     is_usual = weights.ndim == 3 and weights.dtype == F32 and weights.size
-    return in_panels(weights.reshape(-1, weights.shape[2])) if is_usual else None
+    return weights.reshape(-1, weights.shape[2]) if is_usual else None
 
 
 def _shaped(name: str, x: Array, *shape: int) -> Array:

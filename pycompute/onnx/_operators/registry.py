@@ -68,7 +68,7 @@ class Operator:
     is_eager: bool = False
     has_subgraphs: bool = False
     # For an input that is a weight, a function of that and the attributes. It gives the order in
-    # which to store the axes, or `Panels`, which the translation then gets, or None.
+    # which to store the axes, or None, or a matrix `(out, in)` that it is to get as `Panels`.
     stores: Mapping[int, Store] = field(default_factory=dict)
 
     def __reduce__(self) -> tuple[Any, ...]:

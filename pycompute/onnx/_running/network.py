@@ -11,6 +11,7 @@ from pycompute._pycompute import run_unrecorded
 from pycompute.onnx._reading.nodes import OnnxGraph, OnnxNode
 from pycompute.onnx._running.order import Order, values_needed
 from pycompute.onnx._running.segments import Segment, Traces, describe
+from pycompute.onnx._running.stretching import ON_SYMBOLS
 from pycompute.onnx._running.tracing import Script
 from pycompute.onnx._running.weights import Weights
 from pycompute.onnx._types import widened
@@ -111,7 +112,7 @@ class Builder:
         by_value = order.by_value.intersection(made)
         script = Script(run, inputs, [*names, *fixed], [n for n in made if n in later], by_value)
         signature = _signature(script, made), *map(describe, fixed.values())
-        traces = self._traces.setdefault(signature, Traces())
+        traces = self._traces.setdefault(signature, Traces(self.by_layer and _may_stretch(run)))
         return Segment(script, names, looked_at, list(fixed.values()), traces)
 
     def _inputs(
@@ -150,6 +151,11 @@ class Builder:
         if reader.operator.name == "Gather" and not position and not reader.attributes["axis"]:
             return self._weights.panels_of(array) or self._weights.stored(array, None, {})
         return self._weights.stored(array, reader.operator.stores.get(position), reader.attributes)
+
+
+def _may_stretch(run: list[OnnxNode]) -> bool:
+    """A quick test, which spares the others the collecting of margins."""
+    return not any(node.operator.stores and node.operator.name not in ON_SYMBOLS for node in run)
 
 
 def _signature(script: Script, made: list[str]) -> tuple[Any, ...]:

@@ -9,17 +9,37 @@ import numpy as np
 from pycompute._ops.nn.panels import Panels, from_panels
 from pycompute._pycompute import Constant
 from pycompute._symbols.moves import index_error
+from pycompute.onnx._running.stretching import Sample, Stretcher
 from pycompute.onnx._running.tracing import Place, Script, Trace, run_trace
-from pycompute.onnx._values import Device, Held, Value, fetched, on_host
+from pycompute.onnx._values import Device, Held, Value, describe_known, fetched, on_host
 
 MOST_TRACES = 256  # of one segment
 
 
-class Traces(dict[Any, Trace]):
+class Traces:
     """By the shapes and known values that they are for. Equal segments share them."""
 
+    def __init__(self, may_stretch: bool) -> None:
+        self.kept: dict[Any, Trace] = {}
+        self.stretcher = Stretcher() if may_stretch else None
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return Traces, ()
+        return Traces, (self.stretcher is not None,)
+
+    def start(self, key: Any) -> Trace:
+        trace = Trace()
+        if self.stretcher is not None:
+            trace.recipe = self.stretcher.recipe(key)
+            trace.margins = [] if trace.recipe is None and self.stretcher.is_learning else None
+        return trace
+
+    def keep(self, key: Any, trace: Trace) -> None:
+        if self.stretcher is not None and trace.margins is not None:
+            self.stretcher.learn(trace.recipe and Sample(key, tuple(trace.margins), trace.recipe))
+        trace.margins = trace.recipe = None
+        if len(self.kept) >= MOST_TRACES:
+            self.kept.pop(next(iter(self.kept.copy())), None)
+        self.kept[key] = trace
 
 
 def describe(value: Value) -> Any:
@@ -29,7 +49,7 @@ def describe(value: Value) -> Any:
     if type(value) is Panels:
         return value[1:], value.values.shape, value.values.dtype
     if type(value) is np.ndarray:
-        return value.shape, value.dtype, value.tobytes()
+        return describe_known(value)
     if value is None:
         return None
     raise ValueError("the model is malformed: an operator on tensors is given a sequence")
@@ -72,19 +92,20 @@ class Segment:
         else:
             given = [_on_device(value, device) for value in given + self._fixed]
             arrays = _arrays(given) or [device.near]
-        trace = self._traces.get(key) or self._new_trace(given, device)
-        if trace.results is None or not trace.is_idle:
+        kept = self._traces.kept.get(key)
+        trace = kept or self._new_trace(key, given, device)
+        if kept is None or not trace.is_idle:
             arrays += run_trace(trace, *arrays)
-        if key not in self._traces:
-            self._keep(key, trace)
+        if kept is None:
+            self._traces.keep(key, trace)
         for position, length in trace.checks:
             if on_host(arrays[position]):
                 raise index_error(length)
         for name, result in zip(self._script.results, trace.results or (), strict=True):
             values[name] = Held(arrays[result[0]], *result[1:]) if type(result) is Place else result
 
-    def _new_trace(self, given: list[Value], device: Device | None) -> Trace:
-        trace = Trace()
+    def _new_trace(self, key: Any, given: list[Value], device: Device | None) -> Trace:
+        trace = self._traces.start(key)
         trace.script, trace.on_device = self._script, device is not None
         # It must not keep the caller's arrays alive, nor see a known one change.
         trace.values = [
@@ -93,8 +114,3 @@ class Segment:
         count = len(self._names)
         trace.values[:count] = map(copy.copy, trace.values[:count])
         return trace
-
-    def _keep(self, key: Any, trace: Trace) -> None:
-        for old in list(self._traces)[: max(len(self._traces) + 1 - MOST_TRACES, 0)]:
-            self._traces.pop(old, None)
-        self._traces[key] = trace

@@ -8,15 +8,17 @@ import numpy as np
 from pycompute._graph.operation import Operation
 from pycompute._graph.tensors import U8, Shape, Tensor, literal
 from pycompute._ops.nn.panels import Panels
-from pycompute._pycompute import Composite, Node, add_nodes, collect_nodes
+from pycompute._pycompute import Composite, add_nodes, collect_nodes
 from pycompute._rewrites.layers.flow import merge_layers
 from pycompute._symbols.moves import index_checks
 from pycompute._symbols.symbol import Symbol, as_symbol
 from pycompute.onnx._operators.registry import LARGEST_KNOWN
 from pycompute.onnx._reading.errors import malformed
 from pycompute.onnx._reading.nodes import OnnxNode
+from pycompute.onnx._running.recipes import can_stretch, follow, recipe_of
+from pycompute.onnx._running.stretching import margins_of
 from pycompute.onnx._types import widened, working
-from pycompute.onnx._values import Held, Value
+from pycompute.onnx._values import Held, Value, describe_known, known_from
 
 LARGEST_PASSED_ON = 64  # elements of a known value that becomes part of the next keys
 MOST_KNOWN = 1 << 24  # elements of a value that a shape depends on
@@ -44,12 +46,15 @@ class Place(NamedTuple):
 class Trace(Composite):
     """It keeps its own program, which goes when it does."""
 
-    results: list[Any] | None = None  # for each, a `Place` or the known array
-    checks: list[tuple[int, int]]  # the position of each flag of bad indices, and their bound
-    is_idle: bool  # it makes no array
     script: Script
     values: list[Value]  # its arguments, without their arrays
     on_device: bool
+    recipe: Any = None  # to follow instead of the script
+    margins: list[Any] | None = None  # that are collected, if it may be stretched
+    # Once it is defined:
+    results: list[Any] | None = None  # for each, a `Place` or the known array
+    checks: Sequence[tuple[int, int]]  # the position of each flag of bad indices, and their bound
+    is_idle: bool  # it makes no array
 
 
 def _symbol_of(value: Value, tensors: Any) -> Any:
@@ -76,9 +81,8 @@ def _checked(node: OnnxNode, result: Any, dtype: Any) -> Any:
     return result if result.size else np.empty(result.shape, result.dtype)
 
 
-def _translated(script: Script, values: dict[Any, Any]) -> list[Node]:
+def _translate(script: Script, values: dict[Any, Any], margins: list[Any] | None) -> None:
     """Adds the nodes' outputs to the values. Each of our nodes is labelled, for timings."""
-    made = []
     for position, (node, names) in enumerate(zip(script.nodes, script.inputs, strict=True)):
         given = _arguments(
             node, [values[name] for name in names], node.outputs[0] in script.by_value
@@ -87,47 +91,57 @@ def _translated(script: Script, values: dict[Any, Any]) -> list[Node]:
         for name, result, dtype in zip(node.outputs, results, node.dtypes, strict=False):
             if name:
                 values[name] = _checked(node, result, dtype)
+        if margins is not None:
+            margins.append(margins_of(node, given, results))
         for each in nodes:
             each.lines = frozenset([(node.name, position, node.operator.name)])
-        made += nodes
-    return made
+        add_nodes(nodes)
 
 
-def _define(trace: Trace, *tensors: Tensor) -> tuple[Tensor, ...]:
+def _traced(trace: Trace, tensors: Sequence[Tensor]) -> tuple[list[Tensor], list[Any]]:
+    """The outputs, and the script's results."""
     script, remaining = trace.script, iter(tensors)
     checks: list[tuple[Tensor, int]] = []
     token = index_checks.set(checks if trace.on_device else None)
     try:
         pairs = zip(script.arguments, trace.values, strict=True)
         values = {name: _symbol_of(value, remaining) for name, value in pairs}
-        with np.errstate(all="ignore"):
-            nodes = _translated(script, values)
-        returned = {node.outputs[0] for node in script.nodes if node.operator.name == "Output"}
-        results, more = collect_nodes(_results, script, values, returned, tensors)
+        _translate(script, values, trace.margins)
+        results = _results(script, values, tensors)
         roots = [each.root for each in results if type(each) is Symbol]
         wanted = [root for root in dict.fromkeys(roots) if root not in tensors]
-        nodes, outputs = merge_layers(
-            nodes + more, wanted + [f for f, _ in checks], trace.on_device
-        )
     finally:
         index_checks.reset(token)
-    add_nodes(nodes)
     positions = {root: at for at, root in enumerate([*tensors, *wanted])}
-    trace.checks = [(len(positions) + at, length) for at, (_, length) in enumerate(checks)]
-    trace.is_idle = not outputs
-    trace.results = [
-        Place(positions[each.root], each.offset, each.shape, each.strides)
-        if type(each) is Symbol
-        else each
-        for each in results
+    trace.checks = tuple([(len(positions) + at, each[1]) for at, each in enumerate(checks)])
+    places = [
+        Place(positions[e.root], e.offset, e.shape, e.strides) if type(e) is Symbol else e
+        for e in results
     ]
-    return tuple([each.root() for each in outputs]) or (literal("nothing", [0], U8),)
+    return wanted + [flag for flag, _ in checks], places
 
 
-def _results(
-    script: Script, values: dict[Any, Any], returned: set[str], given: Sequence[Tensor]
-) -> list[Any]:
+def _define(trace: Trace, *tensors: Tensor) -> tuple[Tensor, ...]:
+    if trace.recipe is not None:
+        steps, trace.checks, results = trace.recipe
+        nodes, outputs = follow(steps, tensors)
+        results = [each if type(each) is Place else known_from(each) for each in results]
+    else:
+        with np.errstate(all="ignore"):
+            (outputs, results), nodes = collect_nodes(_traced, trace, tensors)
+            nodes, outputs = merge_layers(nodes, outputs, trace.on_device)
+        outputs = [each.root() for each in outputs]
+        if trace.margins is not None and all(map(can_stretch, nodes)):
+            described = [each if type(each) is Place else describe_known(each) for each in results]
+            trace.recipe = recipe_of(nodes, tensors, outputs), trace.checks, tuple(described)
+    add_nodes(nodes)
+    trace.is_idle, trace.results = not outputs, results
+    return tuple(outputs) or (literal("nothing", [0], U8),)
+
+
+def _results(script: Script, values: dict[Any, Any], given: Sequence[Tensor]) -> list[Any]:
     """An array of no axes would pass for a number, and each output of a model is its own."""
+    returned = {node.outputs[0] for node in script.nodes if node.operator.name == "Output"}
     results, taken = [], set(given)
     for name in script.results:
         value = values[name]

@@ -8,7 +8,7 @@ import numpy as np
 
 from pycompute._graph.tensors import F32, DType, Shape
 from pycompute._ops.nn.copies import permute
-from pycompute._ops.nn.panels import Panels
+from pycompute._ops.nn.panels import Panels, in_panels
 from pycompute._pycompute import own_constant, run_unrecorded
 from pycompute._symbols.strides import dense_strides, inverse, picked
 from pycompute.onnx._operators.registry import Attributes, Store
@@ -52,7 +52,8 @@ class Weights:
 
     def _made(self, array: Any, store: Store | None, attributes: Attributes) -> Held | Panels:
         form = None if store is None else store(widened(array), attributes)
-        if isinstance(form, Panels):
+        if isinstance(form, np.ndarray):
+            form = in_panels(form, self._empty)
             self._count(array.nbytes)
             panels = form._replace(values=_frozen(form.values))
             if array.ndim == 2 and array.shape[0] != array.shape[1] and array.dtype == F32:
