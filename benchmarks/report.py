@@ -75,6 +75,17 @@ def jobs() -> str:
     return f"{origin('jobs')} {means}\n\n{TABLES['jobs'].text(rows)}"
 
 
+def model_means() -> tuple[float, float]:
+    usual = [row for row in results.rows("models") if not row["size"]]
+    return mean(usual, "ratio"), mean(usual, "all_ratio")
+
+
+def models() -> str:
+    means = "The geometric mean of the ten is {:.2f} on one core, and {:.2f} on all."
+    table = TABLES["models"].text(results.rows("models"))
+    return f"{origin('models')} {means.format(*model_means())}\n\n{table}"
+
+
 def cpu_losses() -> str:
     def cells(row: Row) -> list[str]:
         ratios = (f"{row[name]:.2f}" for name in ("ratio", "all_ratio"))
@@ -144,6 +155,7 @@ SECTIONS: dict[str, dict[str, Callable[[], str]]] = {
     "README.md": {"headline": headline},
     "docs/performance.md": {
         "jobs": jobs,
+        "models": models,
         "summary": summary,
         "losses": cpu_losses,
         "floors": floors,

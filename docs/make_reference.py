@@ -30,6 +30,7 @@ SECTIONS = {
     "dense": "Dense matrices",
     "sparse": "Sparse matrices",
     "nn": "Neural-network layers",
+    "onnx": "ONNX models",
     "opencl": "OpenCL",
     "dask": "Dask",
 }
@@ -90,7 +91,7 @@ def entry(name: str, value: Any) -> str:
     parts = [f"### {name}"]
     if isinstance(value, enum.EnumType):
         parts.append(", ".join(f"`{choice}`" for choice in value))
-    elif (call := call_of(name, value)) != name:
+    elif callable(value) and (call := call_of(name, value)) != name:
         parts.append(f"`{call}`")
     parts.append(doc_of(name, value))
     if isinstance(value, type) and not issubclass(value, tuple | enum.Enum):

@@ -8,6 +8,8 @@ from benchmarks.models.engines import load
 from benchmarks.models.making import feed_for, model_file
 
 TOLERANCE = 1e-4  # of the largest output
+# Piper amplifies rounding: onnxruntime's results with and without its rewrites are 1.4e-4 apart.
+LOOSER = {"piper": 3e-4}
 FLOAT_VERSIONS = {"minilm_quantized": "minilm", "resnet50_qdq": "resnet50"}
 # One level that is rounded the other way moves all that follows, so two errors only scatter alike.
 SCATTER = 1.25
@@ -28,4 +30,4 @@ def check(name: str, results: Sequence[np.ndarray]) -> None:
         assert _distance(results, exact) <= SCATTER * _distance(theirs, exact), name
         return
     for got, expected in zip(results, theirs, strict=True):
-        assert abs(got - expected).max() <= TOLERANCE * abs(expected).max(), name
+        assert abs(got - expected).max() <= LOOSER.get(name, TOLERANCE) * abs(expected).max(), name

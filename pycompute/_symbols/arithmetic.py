@@ -29,7 +29,12 @@ def _operand(value: Any, ndim: int) -> Any:
         value = value.flat[0] if value.size == 1 else as_symbol(value)
     if type(value) is not Symbol:
         return value
-    return unbroadcast(value if value.ndim == ndim else value[(None,) * (ndim - value.ndim)])
+    value, missing = unbroadcast(value), ndim - value.ndim
+    if not missing:
+        return value
+    return Symbol(
+        value.root, value.offset, (1,) * missing + value.shape, (0,) * missing + value.strides
+    )
 
 
 def _in_order(x: Symbol, order: Shape) -> Tensor:

@@ -1,10 +1,14 @@
 """Arithmetic on strides, which count elements here."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from pycompute._graph.tensors import Shape
 
+remembered = lru_cache(512)  # the same few shapes come again and again
 
+
+@remembered
 def dense_strides(shape: Shape) -> Shape:
     strides, stride = [], 1
     for length in reversed(shape):
@@ -13,6 +17,7 @@ def dense_strides(shape: Shape) -> Shape:
     return tuple(strides[::-1])
 
 
+@remembered
 def is_dense(shape: Shape, strides: Shape) -> bool:
     expected = 1
     for length, stride in zip(reversed(shape), reversed(strides), strict=True):
@@ -22,6 +27,7 @@ def is_dense(shape: Shape, strides: Shape) -> bool:
     return True
 
 
+@remembered
 def memory_order(shape: Shape, strides: Shape) -> Shape:
     """The axes from the outermost to the innermost. A broadcast axis keeps its position."""
     walking = [axis for axis, stride in enumerate(strides) if stride]

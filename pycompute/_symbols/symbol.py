@@ -147,6 +147,9 @@ class Symbol(np.lib.mixins.NDArrayOperatorsMixin):
         return order if is_dense(picked(self.shape, order), picked(self.strides, order)) else None
 
     def transpose(self, *axes: Any) -> Symbol:
+        order = axes[0] if len(axes) == 1 else axes
+        if order == tuple(range(self.ndim)):
+            return self
         order = outline(range(self.ndim)).transpose(*axes).shape  # each length names its axis
         return Symbol(
             self.root, self.offset, picked(self.shape, order), picked(self.strides, order)

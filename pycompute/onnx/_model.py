@@ -52,14 +52,14 @@ def _info(value: onnx.ValueInfoProto) -> ValueInfo:
 
 def _add_outputs(graph: OnnxGraph, infos: Sequence[ValueInfo]) -> None:
     """Each tensor that is returned goes through a node that makes it an array of its own."""
-    names = list(graph.outputs)
+    names, attributes = list(graph.outputs), {e.dtype: {"dtype": e.dtype} for e in infos}
     for at, info in enumerate(infos):
         if not info.is_sequence and not info.is_optional:
             names[at] = f"output {at}\ud800"  # no name in a file has half a surrogate
             node = OnnxNode(
                 OPERATORS["Output"], info.name, (graph.outputs[at],), (names[at],), {}, (None,)
             )
-            node.attributes["dtype"] = info.dtype
+            node.attributes, node.needs = attributes[info.dtype], node.inputs
             graph.nodes.append(node)
     graph.outputs = tuple(names)
 

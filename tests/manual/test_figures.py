@@ -18,7 +18,7 @@ def test_the_pages_and_the_chart_are_current():
 
 
 def test_the_page_is_short():
-    assert len((ROOT / "docs/performance.md").read_text("utf-8").splitlines()) < 200
+    assert len((ROOT / "docs/performance.md").read_text("utf-8").splitlines()) < 250
 
 
 @pytest.mark.parametrize("name", TABLES)

@@ -110,3 +110,15 @@ def test_a_transposed_and_a_depthwise_layer_take_a_residual_and_an_activation():
     proto = model(nodes, feed, w=normal(3, 4, 2), b=normal(4), d=normal(4, 1, 3))
     assert_as_reference(proto, feed)
     assert not any(each.startswith("expression") for each in primitives(proto, feed))
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [{}, {"pads": [2, 1]}, {"strides": [2], "auto_pad": "SAME_UPPER"}, {"strides": [4]}],
+    ids=str,
+)
+def test_a_wide_line_is_a_product(attributes):
+    feed, weights = {"x": normal(2, 192, 11)}, {"w": normal(256, 192, 3), "b": normal(256)}
+    proto = model([node("y = Conv x w b", kernel_shape=[3], **attributes)], feed, **weights)
+    assert_as_reference(proto, feed)
+    assert "fully_connected" in primitives(proto, feed)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,8 @@ from pycompute.onnx._operators.windows import (
     take_or_fill,
 )
 
+FEWEST_WIDE_PAIRS = 192 * 256  # of a channel and a filter
+
 
 def _is_a_product(size: Shape, attributes: Attributes) -> bool:
     """Whether no patch overlaps another or any padding, so that the patches are a view of x."""
@@ -37,6 +40,13 @@ def _is_a_product(size: Shape, attributes: Attributes) -> bool:
     )
 
 
+def _is_a_wide_line(weights: Array, attributes: Attributes) -> bool:
+    """Along one axis, a patch is a run of the padded x. Winograd would treble these weights."""
+    is_plain = attributes["group"] == 1 and set(attributes["dilations"]) <= {1}
+    has_taps = weights.ndim == 3 and attributes["kernel_shape"] == weights.shape[2:]
+    return is_plain and has_taps and math.prod(weights.shape[:2]) >= FEWEST_WIDE_PAIRS
+
+
 def channels_last(weights: Array, _: Attributes) -> Ints | None:
     return (0, *range(2, weights.ndim), 1) if weights.ndim > 2 else None
 
@@ -47,7 +57,8 @@ def _stored_filters(weights: Array, attributes: Attributes) -> Array:
     if weights.ndim < 3 or weights.dtype != F32 or not weights.size:
         return None
     size, spatial = weights.shape[2:], range(2, weights.ndim)
-    if attributes["kernel_shape"] in ((), size) and _is_a_product(size, attributes):
+    is_a_product = attributes["kernel_shape"] in ((), size) and _is_a_product(size, attributes)
+    if is_a_product or _is_a_wide_line(weights, attributes):
         return weights.transpose(0, *spatial, 1).reshape(len(weights), -1)
     if weights.shape[1] == 1 < attributes["group"]:
         return *spatial, 0, 1
@@ -68,11 +79,18 @@ def _filters(weights: Array, order: Shape) -> Array:
     return (weights[:, :, None] if weights.ndim == 3 else weights).transpose(order)
 
 
-def _as_product(x: Array, weights: Panels, bias: Array, slides: Sequence[Slide]) -> Array:
+def _overlapping_patches(x: Array, slide: Slide) -> Array:
+    images, channels, length = x.shape
+    padded: Any = np.pad(x.swapaxes(1, 2), [(0, 0), (slide.before, slide.after)])
+    shape = images, slide.count(length), slide.size * channels
+    strides = padded.shape[1] * channels, slide.stride * channels, 1
+    return Symbol(padded.dense().root, 0, shape, strides)
+
+
+def _separate_patches(x: Array, slides: Sequence[Slide]) -> Array:
     images, channels, *lengths = x.shape
     counts, size = list(map(Slide.count, slides, lengths)), [slide.size for slide in slides]
-    if (depth := channels * math.prod(size)) != weights.values.shape[1]:
-        raise ValueError(f"the weights are not for {channels} channels")
+    depth = channels * math.prod(size)
     kept = [
         slice(0, None, slide.stride) if slide.size == 1 else slice(count * slide.size)
         for slide, count in zip(slides, counts, strict=True)
@@ -82,7 +100,14 @@ def _as_product(x: Array, weights: Panels, bias: Array, slides: Sequence[Slide])
     outer, inner = range(1, len(split), 2), range(2, len(split) + 1, 2)
     patches = pixels.reshape(images, *split, channels).transpose(0, *outer, *inner, -1)
     rows = patches.reshape(images * math.prod(counts), depth)  # evenly spaced: one long product
-    rows = (rows if rows.strides[1] == 1 else rows.dense()).reshape(images, *counts, depth)
+    return (rows if rows.strides[1] == 1 else rows.dense()).reshape(images, *counts, depth)
+
+
+def _as_product(x: Array, weights: Panels, bias: Array, slides: Sequence[Slide]) -> Array:
+    if x.shape[1] * math.prod([slide.size for slide in slides]) != weights.values.shape[1]:
+        raise ValueError(f"the weights are not for {x.shape[1]} channels")
+    is_line = len(slides) == 1 and slides[0] != Slide(stride=slides[0].stride)
+    rows = _overlapping_patches(x, slides[0]) if is_line else _separate_patches(x, slides)
     addend, plain = _bias(bias, weights.outputs), activation_attributes("activation", None)
     result = shared_layer(
         rows.tensor(), weights.values, weights.outputs, addend, None, alpha=1.0, **plain

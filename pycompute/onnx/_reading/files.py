@@ -23,6 +23,8 @@ FIXED_SIZES = {1: 8, 5: 4}  # by protobuf's wire type
 
 
 def _varint(data: Any, at: int) -> tuple[int, int]:
+    if (value := data[at]) < 128:
+        return value, at + 1
     value = 0
     for shift in range(0, 70, 7):
         value, at = value | (data[at] & 127) << shift, at + 1

@@ -18,6 +18,7 @@ from pycompute.onnx._reading.tensors import array_of
 from pycompute.onnx._types import UnsupportedTypeError, dtype_of, widened, working
 
 STANDARD_DOMAINS = ("", "ai.onnx")
+WITH_SUBGRAPHS = frozenset(name for name, each in OPERATORS.items() if each.has_subgraphs)
 
 
 class Scope(NamedTuple):
@@ -71,6 +72,7 @@ class Importer:
     def __init__(self, file: ModelFile) -> None:
         self._file = file
         self._problems: set[str] = set()
+        self._checked: dict[Any, Any] = {}  # equal nodes share their attributes
         versions = [e.version for e in file.model.opset_import if e.domain in STANDARD_DOMAINS]
         self._opset = max(versions, default=NEWEST_OPSET)
 
@@ -116,7 +118,10 @@ class Importer:
         names = list(given)
         for node in proto.node:
             each = Unchecked(
-                node, _trimmed(node.input), _trimmed(node.output), (*_outer_names(node),)
+                node,
+                _trimmed(node.input),
+                _trimmed(node.output),
+                (*_outer_names(node),) if node.op_type in WITH_SUBGRAPHS else (),
             )
             for name in filter(None, each.outputs):
                 producers[name] = each
@@ -158,26 +163,46 @@ class Importer:
             return None
         node = OnnxNode(operator, proto.name or outputs[0], inputs, outputs, {})
         dtypes = [scope.dtypes[name] if name else None for name in inputs]
+        key = None
+        if not operator.has_subgraphs:
+            attributes = [each.SerializeToString() for each in proto.attribute]
+            key = operator, len(outputs), *dtypes, *map(bool, inputs), *attributes
+        if key in self._checked:
+            node.attributes, node.dtypes = self._checked[key]
+        else:
+            self._check(node, proto, dtypes, scope)
+            if key is not None and sum(map(len, attributes)) <= LARGEST_KNOWN:
+                self._checked[key] = node.attributes, node.dtypes
+        node.needs = [name for name in inputs + node.outer_names if name]
+        scope.dtypes.update(zip(outputs, node.dtypes, strict=False))
+        return None if self._problems or self._fold(node, scope) else node
+
+    def _check(self, node: OnnxNode, proto: NodeProto, dtypes: list[Any], scope: Scope) -> None:
+        """Gives it its attributes and dtypes, or notes its problems."""
+        operator, count = node.operator, len(node.outputs)
         try:
-            given = {each.name: self._attribute(each, scope) for each in proto.attribute}
-            if reason := operator.misfit(inputs, given):
+            given = {
+                each.name: self._attribute(each, scope, operator.has_subgraphs)
+                for each in proto.attribute
+            }
+            if reason := operator.misfit(node.inputs, given):
                 raise malformed(f"{node} {reason}")
-            node.attributes = operator.completed(given, self._opset, len(outputs))
+            node.attributes = operator.completed(given, self._opset, count)
             bodies = [each for each in given.values() if type(each) is OnnxGraph]
             node.outer_names = tuple([name for body in bodies for name in body.outer_names])
             problems = list(operator.problems(dtypes, node.attributes))
             problems += [] if operator.is_known_in(self._opset) else [f"of opset {self._opset}"]
-            node.dtypes = () if problems else operator.dtypes(dtypes, node.attributes, len(outputs))
+            node.dtypes = () if problems else operator.dtypes(dtypes, node.attributes, count)
+            if any(name and dtype is None for name, dtype in zip(node.inputs, dtypes, strict=True)):
+                node.dtypes = (None,) * count
         except UnsupportedTypeError as error:
             problems = [f"with {error}"]
         self._problems.update(f"{operator.name} {each}" for each in problems)
-        scope.dtypes.update(zip(outputs, node.dtypes, strict=False))
-        return None if self._problems or self._fold(node, scope) else node
 
-    def _attribute(self, attribute: AttributeProto, scope: Scope) -> Any:
+    def _attribute(self, attribute: AttributeProto, scope: Scope, takes_graphs: bool) -> Any:
         if attribute.type == AttributeProto.TENSOR:
             return np.array(array_of(attribute.t, self._file))
-        if attribute.type == AttributeProto.GRAPH:
+        if attribute.type == AttributeProto.GRAPH and takes_graphs:
             hidden = {each.name for each in attribute.g.input}
             constants = {k: v for k, v in scope.constants.items() if k not in hidden}
             aliases = {k: v for k, v in scope.aliases.items() if k not in hidden}
@@ -193,8 +218,11 @@ class Importer:
     def _fold(self, node: OnnxNode, scope: Scope) -> bool:
         """Only views are taken of large constants. The core does other work on them, and once."""
         operator = node.operator
-        if not operator.on_host or not all(name in scope.constants for name in node.needs):
+        if not operator.on_host or not all(map(scope.constants.__contains__, node.needs)):
             return False
+        if operator.name == "Constant":
+            self._define(scope, node.outputs[0], node.translate([])[0])
+            return True
         arrays: list[Any] = [scope.constants.get(name) for name in node.inputs]
         largest = max([each.size for each in arrays if each is not None], default=0)
         if operator.name == "Cast" and arrays[0].dtype == F16 and node.dtypes == (F32,):
@@ -203,7 +231,7 @@ class Importer:
             return False
         else:
             results = list(node.translate(arrays if operator.is_view else [*map(widened, arrays)]))
-        if node.inputs and max([each.size for each in results]) > max(largest, LARGEST_KNOWN):
+        if max([each.size for each in results]) > max(largest, LARGEST_KNOWN):
             return False
         for name, array in zip(node.outputs, results, strict=False):
             if name:

@@ -30,15 +30,14 @@ class OnnxNode:
     attributes: dict[str, Any]
     dtypes: tuple[DType | None, ...] = ()  # of the outputs, where they are known
     outer_names: tuple[str, ...] = ()  # that its subgraphs read
-
-    @property
-    def needs(self) -> list[str]:
-        return [name for name in self.inputs + self.outer_names if name]
+    needs: Sequence[str] = ()  # all the names that it reads
 
     def translate(self, arguments: Sequence[Any], **replaced: Any) -> Sequence[Any]:
         """A result for each output. An error names the node."""
         try:
-            result = self.operator.translate(*arguments, **self.attributes | replaced)
+            result = self.operator.translate(
+                *arguments, **(self.attributes | replaced if replaced else self.attributes)
+            )
         except tuple(MISTAKES) as error:
             kind = next(to for each, to in MISTAKES.items() if isinstance(error, each))
             shapes = ", ".join([str(getattr(each, "shape", "-")) for each in arguments[:16]])

@@ -99,7 +99,7 @@ class Builder:
         if run[0].operator.is_eager:
             (node,) = run
             graphs = {k: v for k, v in node.attributes.items() if type(v) is OnnxGraph}
-            node.attributes |= dict.fromkeys(graphs)  # they hold views of the file
+            node.attributes = node.attributes | dict.fromkeys(graphs)  # they hold views of the file
             bodies = {name: Network(each, self) for name, each in graphs.items()}
             return EagerNode(node, self.fixed(graph, node.inputs), bodies)
         made = [name for node in run for name in node.outputs if name]
@@ -163,11 +163,8 @@ def _signature(script: Script, made: list[str]) -> tuple[Any, ...]:
     numbers = {name: number for number, name in enumerate([*script.arguments, *made])}
     nodes = [
         (
-            node.operator.name,
-            *[
-                (k, describe(v) if type(v) is np.ndarray else repr(v))
-                for k, v in node.attributes.items()
-            ],
+            node.operator,
+            id(node.attributes),  # which equal nodes share
             tuple([numbers[name] for name in inputs]),
             tuple([(numbers[name], name in script.by_value) for name in node.outputs]),
         )

@@ -1,11 +1,12 @@
 """The order of a graph's nodes, and where one program ends and the next starts."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pycompute.onnx._reading.nodes import OnnxGraph, OnnxNode, depth_first
 
 LONGEST_BRANCH = 300  # nodes between the two ends of a residual connection
+FEWEST_IN_A_LAYER = 16  # nodes; fewer are traced in less time than passing their result on takes
 ENDS_OF_A_SUM = frozenset(["Relu", "Clip", "LeakyRelu", "QuantizeLinear"])
 
 
@@ -38,7 +39,7 @@ class Order:
             if not node.operator.reads_only_shapes and not self.by_value.isdisjoint(node.outputs):
                 self.by_value.update(node.needs)
 
-    def _deepest_first(self, names: list[str] | tuple[str, ...]) -> list[str]:
+    def _deepest_first(self, names: Sequence[str]) -> list[str]:
         return sorted(names, key=self._depths.__getitem__, reverse=True)
 
     def _with_early_ends(self, nodes: list[OnnxNode]) -> list[OnnxNode]:
@@ -93,10 +94,13 @@ class Order:
                 run, made, is_complete = [], set(), False
             run.append(node)
             made.update(node.outputs)
-            is_complete |= by_layer and self._is_residual_sum(node)
+            is_complete |= (
+                by_layer and len(run) >= FEWEST_IN_A_LAYER and self._is_residual_sum(node)
+            )
         if run:
             yield run
 
 
 def values_needed(node: OnnxNode) -> list[str]:
-    return [name for at, name in enumerate(node.inputs) if name and at in node.operator.by_value]
+    inputs = node.inputs
+    return [inputs[at] for at in node.operator.by_value if at < len(inputs) and inputs[at]]

@@ -41,7 +41,7 @@ class Weights:
         self._slab_bytes = SMALLEST_SLAB
 
     def stored(self, array: Any, store: Store | None, attributes: Attributes) -> Held | Panels:
-        key = id(array), store, store and repr(attributes)
+        key = id(array), store, store and id(attributes)
         if key not in self._stored:
             self._stored[key] = run_unrecorded(self._made, array, store, attributes)
         return self._stored[key]
