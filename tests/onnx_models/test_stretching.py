@@ -71,3 +71,9 @@ def test_no_bend_in_a_shape_is_missed(monkeypatch, nodes):
     ]
     proto = model(made, feeds[0], dynamic=True, table=rng.random((30, 3), np.float32), **weights)
     assert all(count_traces(monkeypatch, proto, feeds)[:3])
+
+
+def test_a_large_known_array_may_be_a_result(monkeypatch):
+    nodes = [node("s = Shape x"), node("y = ConstantOfShape s")]
+    feeds = [{"x": np.ones((n, 30), np.float32)} for n in (3, 4, 5, 9)]
+    assert count_traces(monkeypatch, model(nodes, feeds[0], dynamic=True), feeds)[0]

@@ -28,11 +28,13 @@ def recipe_of(nodes: Sequence[Node], given: Sequence[Tensor], outputs: Sequence[
     made = [tensor for each in nodes for tensor in each.outputs]
     names: dict[Tensor, Any] = {tensor: at for at, tensor in enumerate([*given, *made])}
 
+    def name_of(tensor: Tensor) -> Any:
+        return names[tensor] if tensor in names else describe_known(tensor.source)
+
     def of_read(read: Read) -> Any:
         view = Symbol.of(read.tensor)
-        root = names[view.root] if view.root in names else describe_known(view.root.source)
         place = None if read.tensor.base is None else (view.offset, view.shape, view.strides)
-        return root, place, (read.rows, read.columns, read.layout, read.in_place)
+        return name_of(view.root), place, (read.rows, read.columns, read.layout, read.in_place)
 
     steps = [
         (
@@ -45,7 +47,7 @@ def recipe_of(nodes: Sequence[Node], given: Sequence[Tensor], outputs: Sequence[
         )
         for each in nodes
     ]
-    return tuple(steps), tuple([names[tensor] for tensor in outputs])
+    return tuple(steps), tuple(map(name_of, outputs))
 
 
 class Cost(float):
@@ -56,12 +58,15 @@ def follow(recipe: Any, given: Sequence[Tensor]) -> tuple[list[Node], list[Tenso
     """The nodes and the outputs."""
     tensors, (steps, outputs), nodes = list(given), recipe, []
 
-    def as_read(root: Any, place: Any, options: Any) -> Read:
-        whole = (
-            tensors[root]
-            if type(root) is int
-            else capture("a constant", constant(known_from(root)))
+    def named(name: Any) -> Tensor:
+        return (
+            tensors[name]
+            if type(name) is int
+            else capture("a constant", constant(known_from(name)))
         )
+
+    def as_read(root: Any, place: Any, options: Any) -> Read:
+        whole = named(root)
         return Read(whole if place is None else Symbol(whole, *place).tensor(), *options)
 
     def add(primitive: Any, reads: Any, writes: Any, attributes: Any, cost: float) -> None:
@@ -72,4 +77,4 @@ def follow(recipe: Any, given: Sequence[Tensor]) -> tuple[list[Node], list[Tenso
         _, (made,) = collect_nodes(add, *step)
         made.lines = lines
         nodes.append(made)
-    return nodes, [tensors[at] for at in outputs]
+    return nodes, list(map(named, outputs))

@@ -251,16 +251,16 @@ class Stretcher:
         if sample is None:
             self._misfits += 1
             return
-        # Those that first differ at the same place may lie on one line; a batch comes before a length.
+        # Those that first differ at the same place may lie on one line. The batch comes first.
         own, lines = _integers(sample.key), dict[int, dict[int, Sample]]()
         for other in self._samples:
             pairs = enumerate(zip(own, _integers(other.key), strict=False))
             for position, length in [(at, b) for at, (a, b) in pairs if a != b][:1]:
                 lines.setdefault(position, {})[length] = other
         self._samples = [*self._samples, sample][-MOST_SAMPLES:]
-        position = max([at for at, others in lines.items() if len(others) > 1], default=None)
+        position = max([at for at, others in lines.items() if len(others) > 1], default=-1)
         try:
-            if position is not None:
+            if position >= 0:
                 fit = Fit([sample, *list(lines[position].values())[-2:]], position)
                 self._fits, self._misfits = [fit, *self._fits][:MOST_FITS], 0
         except Misfit:
