@@ -6,32 +6,26 @@
 
 enum { TILE_BYTES = 12 << 10 };
 
-typedef struct {
-  int64_t order, groups;
-  int64_t vectors; // of working memory for one group
-} tiling;
+static int64_t vectors_of(const tile_plan *plan) {
+  int64_t vectors = 1; // for the status
+  for (int k = 0; k < MOST_STACKS; k++)
+    vectors += plan->stacks[k].rows * plan->stacks[k].columns;
+  return vectors;
+}
 
-static tiling tiling_of(const pc_job *job) {
-  const int64_t order = matrix_of(job, 0, NULL).rows;
-  int64_t sides = 0;
-  if (job->inputs > 1) {
-    const matrix b = matrix_of(job, 1, NULL);
-    sides = pc_min(b.rows * b.columns, order * MOST_SIDES);
+static int64_t groups_of(const tile_plan *plan) {
+  return pc_clamp(TILE_BYTES / VECTOR_BYTES / vectors_of(plan), 1, MOST_GROUPS);
+}
+
+int64_t tile_scratch(tile_plan plan) { return groups_of(&plan) * vectors_of(&plan) * VECTOR_BYTES; }
+
+static void share_scratch(tile *t, const tile_plan *plan, int64_t groups) {
+  vreal *next = t->job->scratch;
+  for (int k = 0; k < MOST_STACKS; k++) {
+    t->stacks[k] = dense_stack(next, plan->stacks[k].rows, plan->stacks[k].columns);
+    next = entry(t->stacks[k], groups, 0, 0);
   }
-  const int64_t vectors = order * (order + 1) + 1 + sides;
-  return (tiling){order, pc_clamp(TILE_BYTES / VECTOR_BYTES / vectors, 1, MOST_GROUPS), vectors};
-}
-
-void prepare_tiles(const pc_job *job, pc_needs *needs) {
-  const tiling size = tiling_of(job);
-  needs->scratch = size.groups * size.vectors * VECTOR_BYTES;
-}
-
-static void share_scratch(tile *t, tiling size) {
-  t->square = dense_stack(t->job->scratch, size.order, size.order);
-  t->pivots = dense_stack(entry(t->square, size.groups, 0, 0), size.order, 1);
-  t->status = dense_stack(entry(t->pivots, size.groups, 0, 0), 1, 1);
-  t->sides = entry(t->status, size.groups, 0, 0);
+  t->status = dense_stack(next, 1, 1);
 }
 
 static void place_lanes(tile *t, const batch *all, int64_t start, int64_t stop) {
@@ -47,19 +41,18 @@ static void place_lanes(tile *t, const batch *all, int64_t start, int64_t stop) 
       t->offsets[k][lane] = t->offsets[k][lane - 1];
 }
 
-void run_tiles(const pc_job *job, const pc_window *window, short_cut *tiny,
+void run_tiles(const pc_job *job, const pc_window *window, tile_plan plan, short_cut *tiny,
                void (*work)(const tile *)) {
   batch all;
   open_batch(&all, job, window);
-  const tiling size = tiling_of(job);
-  const int64_t capacity = size.groups * REAL_LANES;
+  const int64_t groups = groups_of(&plan), capacity = groups * REAL_LANES;
   tile t;
   t.job = job;
-  share_scratch(&t, size);
+  share_scratch(&t, &plan, groups);
   bool was_even = false;
   for (int64_t start = 0; start < all.count; start += capacity) {
     const batch_run rest = run_at(&all, start, all.count);
-    start += tiny(job, &rest);
+    start += tiny ? tiny(job, &rest) : 0;
     if (start == all.count)
       break;
     const int64_t count = pc_min(capacity, all.count - start);
@@ -78,6 +71,20 @@ void run_tiles(const pc_job *job, const pc_window *window, short_cut *tiny,
     work(&t);
     was_even = even;
   }
+}
+
+tile_plan solver_plan(const pc_job *job) {
+  const int64_t order = matrix_of(job, 0, NULL).rows;
+  int64_t sides = 0;
+  if (job->inputs > 1) {
+    const matrix b = matrix_of(job, 1, NULL);
+    sides = pc_min(b.rows * b.columns, order * MOST_SIDES);
+  }
+  return (tile_plan){{{order, order}, {order, 1}, {sides, 1}}};
+}
+
+void prepare_solver(const pc_job *job, pc_needs *needs) {
+  needs->scratch = tile_scratch(solver_plan(job));
 }
 
 PC_INLINE void check_entries(const tile *t, int64_t count) {

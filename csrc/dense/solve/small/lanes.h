@@ -10,6 +10,7 @@
 
 enum {
   MOST_GROUPS = 16,
+  MOST_STACKS = 8,
   MOST_SIDES = 16, // right-hand sides that are solved at once
 };
 
@@ -30,15 +31,31 @@ typedef struct {
   bool repeats[DENSE_OPERANDS];       // each lane has the matrix that it had in the last tile
   const char *next_squares, *factors; // only to prefetch; a solver has no `factors`
   // Working memory, which lasts from tile to tile. Positions are held as reals.
-  stack square, pivots, status;
-  vreal *sides;
+  union {
+    stack stacks[MOST_STACKS];
+    struct {
+      stack square, pivots, sides; // the names of those in `solver_plan`
+    };
+  };
+  stack status;
 } tile;
 
-// Calls `work` on each tile of the window that `tiny` leaves. Input 0 is square, and input 1 any
-// right-hand sides.
-void run_tiles(const pc_job *job, const pc_window *window, short_cut *tiny,
+// The sizes of the dense stacks that a kernel works in. Every tile has a `status` besides.
+typedef struct {
+  struct {
+    int64_t rows, columns;
+  } stacks[MOST_STACKS];
+} tile_plan;
+
+// Calls `work` on each tile of the window that `tiny` leaves, which may be NULL.
+void run_tiles(const pc_job *job, const pc_window *window, tile_plan plan, short_cut *tiny,
                void (*work)(const tile *)) PC_SYMBOL(run_tiles);
-void prepare_tiles(const pc_job *job, pc_needs *needs) PC_SYMBOL(prepare_tiles);
+// The bytes of scratch that it needs.
+int64_t tile_scratch(tile_plan plan) PC_SYMBOL(tile_scratch);
+
+// For a square input 0, and any right-hand sides in input 1.
+tile_plan solver_plan(const pc_job *job) PC_SYMBOL(solver_plan);
+void prepare_solver(const pc_job *job, pc_needs *needs) PC_SYMBOL(prepare_solver);
 
 // Copies a part of each matrix of an operand. `part` comes from `part_of`.
 void load_stack(const tile *t, stack to, int operand, matrix part) PC_SYMBOL(load_stack);

@@ -64,7 +64,7 @@ static void cholesky_tile(const tile *t) {
 }
 
 PC_FUNCTION(cholesky_small, const pc_job *job, const pc_window *window) {
-  run_tiles(job, window, cholesky_tiny, cholesky_tile);
+  run_tiles(job, window, solver_plan(job), cholesky_tiny, cholesky_tile);
 }
 
-PC_KERNELS(DENSE_KERNEL(cholesky_small, prepare_tiles));
+PC_KERNELS(DENSE_KERNEL(cholesky_small, prepare_solver));

@@ -92,7 +92,7 @@ static void lu_tile(const tile *t) {
 }
 
 PC_FUNCTION(lu_small, const pc_job *job, const pc_window *window) {
-  run_tiles(job, window, lu_tiny, lu_tile);
+  run_tiles(job, window, solver_plan(job), lu_tiny, lu_tile);
 }
 
-PC_KERNELS(DENSE_KERNEL(lu_small, prepare_tiles));
+PC_KERNELS(DENSE_KERNEL(lu_small, prepare_solver));

@@ -106,7 +106,7 @@ static void solve_sides(const tile *t, void (*solve)(const tile *, stack)) {
   if (params_of(t)->right && params_of(t)->axes[B] > 1)
     b = transposed(b), out = transposed(out);
   for (int64_t j = 0; j < b.columns && b.rows; j += MOST_SIDES) {
-    const stack x = dense_stack(t->sides, b.rows, pc_min(b.columns - j, MOST_SIDES));
+    const stack x = dense_stack(t->sides.data, b.rows, pc_min(b.columns - j, MOST_SIDES));
     load_stack(t, x, B, block_of(b, 0, j, x.rows, x.columns));
     solve(t, x);
     spoil_failures(t, x);
@@ -178,21 +178,21 @@ static void solve_triangular_tile(const tile *t) {
 }
 
 PC_FUNCTION(solve_small, const pc_job *job, const pc_window *window) {
-  run_tiles(job, window, solve_tiny, solve_tile);
+  run_tiles(job, window, solver_plan(job), solve_tiny, solve_tile);
 }
 
 PC_FUNCTION(solve_lu_small, const pc_job *job, const pc_window *window) {
-  run_tiles(job, window, solve_lu_tiny, solve_lu_tile);
+  run_tiles(job, window, solver_plan(job), solve_lu_tiny, solve_lu_tile);
 }
 
 PC_FUNCTION(solve_cholesky_small, const pc_job *job, const pc_window *window) {
-  run_tiles(job, window, solve_cholesky_tiny, solve_cholesky_tile);
+  run_tiles(job, window, solver_plan(job), solve_cholesky_tiny, solve_cholesky_tile);
 }
 
 PC_FUNCTION(solve_triangular_small, const pc_job *job, const pc_window *window) {
-  run_tiles(job, window, solve_triangular_tiny, solve_triangular_tile);
+  run_tiles(job, window, solver_plan(job), solve_triangular_tiny, solve_triangular_tile);
 }
 
-PC_KERNELS(DENSE_KERNEL(solve_small, prepare_tiles), DENSE_KERNEL(solve_lu_small, prepare_tiles),
-           DENSE_KERNEL(solve_cholesky_small, prepare_tiles),
-           DENSE_KERNEL(solve_triangular_small, prepare_tiles));
+PC_KERNELS(DENSE_KERNEL(solve_small, prepare_solver), DENSE_KERNEL(solve_lu_small, prepare_solver),
+           DENSE_KERNEL(solve_cholesky_small, prepare_solver),
+           DENSE_KERNEL(solve_triangular_small, prepare_solver));
