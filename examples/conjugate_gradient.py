@@ -11,7 +11,6 @@ from scipy.sparse.linalg import LinearOperator, cg
 import pycompute as pc
 
 TOLERANCE = 1e-8
-SHIFTS = (0, 0.001, 0.01, 0.1, 0.3, 1, 10)
 
 
 def grid(side: int) -> Any:
@@ -45,16 +44,7 @@ def why_unsuitable(m: Any) -> str | None:
 
 
 def preconditioner(m: Any) -> Any:
-    """IC(0) can break down even on a positive definite matrix. A larger diagonal cures that."""
-    for shift in SHIFTS:
-        shifted = m + sparse.diags_array(shift * m.diagonal())
-        try:
-            factor = pc.ic0(pc.SparseMatrix.from_scipy(shifted))
-            break
-        except np.linalg.LinAlgError as error:
-            print(f"with the diagonal times {1 + shift}, {error}")
-    else:
-        raise SystemExit("the matrix is probably not positive definite")
+    factor = pc.ic0(pc.SparseMatrix(m))
     return LinearOperator(m.shape, lambda r: pc.spsv(factor.H, pc.spsv(factor, r)), dtype=m.dtype)
 
 

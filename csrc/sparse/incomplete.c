@@ -159,7 +159,7 @@ PC_INLINE bool is_pivot_lost(const csr *m, const real *values, const int64_t *di
   return v_any(is_lost(noise));
 }
 
-PC_INLINE int64_t first_breakdown(const pc_job *job, bool cholesky, int parts) {
+PC_INLINE int64_t first_breakdown(const pc_job *job, bool cholesky, double shift, int parts) {
   const csr m = csr_of(job);
   real *values = (real *)job->out[0]->data;
   int64_t *diagonals = (int64_t *)job->out[2]->data;
@@ -173,6 +173,7 @@ PC_INLINE int64_t first_breakdown(const pc_job *job, bool cholesky, int parts) {
     if (entries.at == entries.stop || m.indices[entries.at] != row)
       return row;
     diagonals[row] = entries.at;
+    values[entries.at * parts] *= 1 + shift;
     const double ratio = cholesky ? ic0_row(&m, values, diagonals, row, parts)
                                   : ilu0_row(&m, values, diagonals, row, parts);
     if (!(ratio > 0))
@@ -190,16 +191,18 @@ PC_INLINE int64_t first_breakdown(const pc_job *job, bool cholesky, int parts) {
 
 typedef struct {
   int64_t cholesky;
+  double shift; // the diagonal grows by this multiple of its real part
 } incomplete_params;
 
-static const pc_field fields[] = {PC_FIELD(incomplete_params, cholesky), {0}};
+static const pc_field fields[] = {
+    PC_FIELD(incomplete_params, cholesky), PC_VARYING_FIELD(incomplete_params, shift), {0}};
 
 PC_FUNCTION(incomplete, const pc_job *job, const pc_window *window) {
   (void)window;
-  const bool cholesky = ((const incomplete_params *)job->params)->cholesky;
+  const incomplete_params *p = job->params;
   *(int64_t *)job->out[1]->data = job->in[0]->itemsize == sizeof(real)
-                                      ? first_breakdown(job, cholesky, 1)
-                                      : first_breakdown(job, cholesky, 2);
+                                      ? first_breakdown(job, p->cholesky, p->shift, 1)
+                                      : first_breakdown(job, p->cholesky, p->shift, 2);
 }
 
 PC_KERNELS({"incomplete" PC_STRING(PC_TYPE), incomplete, NULL, fields, sizeof(incomplete_params)});

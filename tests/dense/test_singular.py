@@ -56,7 +56,9 @@ def test_incomplete_factorisations_that_drop_nothing_break_down(dtype, order):
     for dense in semidefinite(np.float64, 3, order) * np.outer(turns, turns.conj()):
         a = pc.SparseMatrix.from_scipy(sparse.csr_array(dense.astype(dtype)))
         sound = sparse.csr_array((dense + np.diag(dense.diagonal()) / 1000).astype(dtype))
-        for factorise in (pc.ic0, pc.ilu0):
-            factorise(pc.SparseMatrix.from_scipy(sound))
-            with pytest.raises(np.linalg.LinAlgError, match="working precision"):
-                factorise(a)
+        pc.ilu0(pc.SparseMatrix(sound))
+        with pytest.raises(np.linalg.LinAlgError, match="working precision"):
+            pc.ilu0(a)
+        for each, is_shifted in [(a, True), (pc.SparseMatrix(sound), False)]:
+            growth = abs(pc.ic0(each).diagonal()[0] ** 2 / each.diagonal()[0]) - 1
+            assert (growth > 1e-4) == is_shifted

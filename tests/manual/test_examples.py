@@ -122,7 +122,6 @@ def test_conjugate_gradients_recover_from_a_breakdown(tmp_path):
     kershaw = "4 4 8\n1 1 3\n2 1 -2\n2 2 3\n3 2 -2\n3 3 3\n4 1 2\n4 3 -2\n4 4 3\n"
     (tmp_path / "a.mtx").write_text(f"%%MatrixMarket matrix coordinate real symmetric\n{kershaw}")
     done = run_example("conjugate_gradient.py", tmp_path / "a.mtx")
-    assert "the pivot of row 3" in done.stdout, done.stderr
     assert float(done.stdout.split()[-1]) < 1e-8
 
 

@@ -125,6 +125,22 @@ def test_matmul_promotes_a_vector_with_gaps(hold):
     assert_close(moved(matrix) @ hold(to_device(x)), matrix @ x)
 
 
+@pytest.mark.parametrize(("own", "other"), [("f8", "i4"), ("c8", "f4"), ("f8", "c8")])
+def test_spsv_promotes_either_side(own, other):
+    matrix = sparse.csr_array(np.tril(numbers(own, 4, 4)) + 3 * np.eye(4, dtype=own))
+    b = (3 * numbers("c8" if other == "c8" else "f4", 4, 3)).astype(other)
+    assert_close(pc.spsv(moved(matrix, LOWER), to_device(b)), pc.spsv(pc.SparseMatrix(matrix), b))
+
+
+def test_a_diagonal_stays_on_the_device():
+    matrix, x = sparse.csr_array(numbers("f8", 5, 4)), numbers("f8", 5, 3)
+    a = moved(matrix).T
+    assert (a.nnz, a.trace(1)) == (20, matrix.trace(-1))
+    for k in (0, 2, 9):
+        assert_identical(a.diagonal(k).get(), matrix.diagonal(-k))
+    assert_close(a.matmat(to_device(x)), matrix.T @ x)
+
+
 def test_incomplete_factors_stay_on_the_device():
     host, b = pc.SparseMatrix.from_scipy(samples.grid(5, 4)), numbers("f8", 20)
     device = host.to_device(queue())

@@ -48,6 +48,11 @@ def test_every_descriptor_means_its_dense_matrix(kind, dtype):
         m = dense_meaning(stored, descriptor)
         for view, dense in [(a, m), (a.T, m.T), (a.H, m.conj().T), (a.H.T, m.conj())]:
             assert_allclose(view.to_scipy().toarray(), dense, **close)
+            for k in (0, 2, -3, order, -(2**40)) if width is np.int32 and base else ():
+                expected = dense.diagonal(k) if abs(k) < order else np.empty(0)
+                assert view.diagonal(k).dtype == view.trace(k).dtype == dtype
+                assert_allclose(view.diagonal(k), expected, **close)
+                assert_allclose(view.trace(k), expected.sum(), tolerance(dtype), tolerance(dtype))
             for x in (numbers(rng, dtype, order), numbers(rng, dtype, (order, 5))):
                 assert_allclose(view @ x, dense @ x, **close)
                 if kind == "triangular":

@@ -50,13 +50,41 @@ def test_ic0_reads_the_lower_triangle_of_the_described_matrix(m, dtype):
         assert_factors(factor, factor.H, whole.to_scipy().toarray())
 
 
-@pytest.mark.parametrize("factorise", [pc.ic0, pc.ilu0])
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("pivot", [0, 1, np.nan], ids=["missing", "zero", "nan"])
+@pytest.mark.parametrize(
+    ("factorise", "pivot"),
+    [*((pc.ilu0, each) for each in (0, 1, np.nan)), *((pc.ic0, each) for each in (0, -1, np.nan))],
+)
 def test_breakdown_names_the_first_row(factorise, dtype, pivot):
     m = sparse.csr_array(np.array([[1, 1, 0], [1, pivot, 0], [0, 0, 0]], dtype))
     with pytest.raises(np.linalg.LinAlgError, match="row 1,"):
         factorise(pc.SparseMatrix.from_scipy(m))
+
+
+KERSHAW = [[3, -2, 0, 2], [-2, 3, -2, 0], [0, -2, 3, -2], [2, 0, -2, 3]]  # positive definite
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize(
+    ("dense", "most"), [(KERSHAW, 1.6), ([[1, 1], [1, 1]], 1.01), ([[1, 1e6], [1e6, 1]], 5e6)]
+)
+def test_ic0_enlarges_the_diagonal_when_it_breaks_down(dtype, dense, most):
+    scales = 1e3 ** np.arange(len(dense))
+    dense = (dense * np.outer(scales, scales)).astype(dtype)
+    factor = pc.ic0(pc.SparseMatrix(sparse.csr_array(dense)))
+    growth = factor.diagonal()[0].real ** 2 / dense[0, 0].real
+    assert 1 < growth < most
+    dense[np.diag_indices_from(dense)] *= growth
+    assert_factors(factor, factor.H, dense)
+
+
+@pytest.mark.parametrize(
+    ("below", "fault"), [(np.nan, "not finite"), (np.inf, "not finite"), (3e38, "range of float32")]
+)
+def test_ic0_refuses_what_no_shift_mends(below, fault):
+    m = sparse.csr_array(np.float32([[1, 0], [below, 1e30]]))
+    with pytest.raises(np.linalg.LinAlgError, match=f"row 1, .*{fault}"):
+        pc.ic0(pc.SparseMatrix(m))
 
 
 def test_only_ic0_refuses_a_negative_pivot():

@@ -30,8 +30,49 @@ def test_a_matrix_keeps_its_own_descriptor():
 
 @pytest.mark.parametrize("form", ["coo", "csc", "bsr", "dia", "dok", "lil"])
 def test_any_scipy_format_comes_in_whatever_the_base(form):
-    a = pc.SparseMatrix.from_scipy(triangle().asformat(form), pc.MatrixDescriptor(index_base=1))
-    assert_array_equal(a.to_scipy().toarray(), triangle().toarray())
+    m, from_one = triangle().asformat(form), pc.MatrixDescriptor(index_base=1)
+    old_style = sparse.csr_matrix(m).asformat(form)
+    for a in (
+        pc.SparseMatrix(m),
+        pc.SparseMatrix(old_style, from_one),
+        pc.SparseMatrix(m, descriptor=from_one),
+    ):
+        assert_array_equal(a.to_scipy().toarray(), triangle().toarray())
+
+
+def test_scipys_attributes_of_a_rectangle():
+    m = grid(4, 3)[:7] * (1 + 2j)
+    m.data[3] = 0
+    for a, theirs in [(pc.SparseMatrix(m), m), (pc.SparseMatrix(m).H, m.conj().T)]:
+        assert a.nnz == theirs.nnz
+        for k in range(-13, 14):
+            assert_identical(a.diagonal(k), theirs.diagonal(k))
+            assert a.trace(k) == theirs.trace(k)
+        x = np.arange(2.0 * a.shape[1]).reshape(-1, 2)
+        assert_identical((a.matmat(x), a.H.rmatmat(x)), (theirs @ x, theirs @ x))
+
+
+@pytest.mark.parametrize("kind", pc.MatrixType)
+@pytest.mark.parametrize("diagonal", pc.DiagType)
+def test_nnz_counts_the_described_matrix(kind, diagonal):
+    m = sparse.csr_array([[1.0, 2, 0], [3, 0, 0], [4, 5, 6]])
+    for side in pc.FillMode:
+        a = pc.SparseMatrix(m, pc.MatrixDescriptor(kind, side, diagonal))
+        assert a.nnz == a.T.nnz == a.to_scipy().nnz
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_spsv_promotes_as_a_product_does(dtype):
+    a, rng = pc.SparseMatrix(triangle(dtype), LOWER).H, np.random.default_rng(0)
+    for other in (bool, np.int8, np.int64, np.float16, ">f4", ">c8", *DTYPES):
+        for sides in [(), (3,)]:
+            b = 5 * numbers(rng, other if np.dtype(other).kind == "c" else float, (90, *sides))
+            b = b.astype(other)[::2]
+            wider = np.result_type(dtype, other)
+            expected = pc.spsv(pc.SparseMatrix(triangle(wider), LOWER).H, b.astype(wider))
+            assert_identical(pc.spsv(a, b), expected)
+    assert pc.spsv(a, [1] * 45).dtype == dtype
+    assert pc.spsv(a, [1j] * 45).dtype.kind == "c"
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

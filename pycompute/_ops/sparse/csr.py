@@ -8,6 +8,7 @@ import numpy as np
 from pycompute._graph.nodes import Primitive, Read, Write, node
 from pycompute._graph.operation import Operation
 from pycompute._graph.tensors import (
+    BOOL,
     C64,
     C128,
     F32,
@@ -57,7 +58,7 @@ def _one_pass(
     primitive: Primitive,
     inputs: Sequence[Tensor],
     writes: Sequence[tuple[Shape, DType]],
-    **attributes: int,
+    **attributes: float,
 ) -> tuple[Tensor, ...]:
     cost = sum(each.size for each in inputs)
     reads, results = [Read(each) for each in inputs], [Write(*each) for each in writes]
@@ -71,7 +72,7 @@ def analyse(
     primitive: Primitive,
     inputs: Sequence[Array],
     writes: Sequence[tuple[Shape, DType]],
-    **attributes: int,
+    **attributes: float,
 ) -> tuple[Array, ...]:
     """Run a C kernel now, into new arrays. These kernels trust their inputs, so are not public."""
     results: tuple[Array, ...] = run_unrecorded(
@@ -187,20 +188,32 @@ def checked(values: object, indices: object, indptr: object, shape: object, base
     return Csr(numbers, columns, pointers, width, len(given) - used)
 
 
-def described(stored: Csr, descriptor: MatrixDescriptor, *, transposed: bool = False) -> Csr:
-    """The general matrix that a descriptor makes of stored entries, or its transpose."""
+def _description(descriptor: MatrixDescriptor, transposed: bool) -> dict[str, int]:
+    """See csrc/sparse/describe.c."""
     kind = descriptor.matrix_type
-    if kind == MatrixType.GENERAL and not transposed:
-        return stored
     is_mirrored = kind in MIRRORED
     has_triangle = kind != MatrixType.GENERAL
-    attributes = {
+    return {
         "side": has_triangle * (1 if descriptor.fill_mode == FillMode.LOWER else -1),
         "unit": has_triangle and descriptor.diag_type == DiagType.UNIT,
         "upright": is_mirrored or not transposed,
         "turned": is_mirrored or transposed,
         "conjugated": (kind == MatrixType.HERMITIAN) * (-1 if transposed else 1),
     }
+
+
+def count_described(stored: Csr, descriptor: MatrixDescriptor) -> int:
+    if descriptor.matrix_type == MatrixType.GENERAL:
+        return len(stored.values)
+    writes, attributes = [((stored.rows + 1,), I64)], _description(descriptor, False)
+    return int(analyse("count_described", stored[:3], writes, **attributes)[0][-1])
+
+
+def described(stored: Csr, descriptor: MatrixDescriptor, *, transposed: bool = False) -> Csr:
+    """The general matrix that a descriptor makes of stored entries, or its transpose."""
+    if descriptor.matrix_type == MatrixType.GENERAL and not transposed:
+        return stored
+    attributes = _description(descriptor, transposed)
     rows, columns = (stored.rows, stored.columns)[:: -1 if transposed else 1]
     (pointers,) = analyse("count_described", stored[:3], [((rows + 1,), I64)], **attributes)
     count = (int(pointers[-1]),)
@@ -209,8 +222,35 @@ def described(stored: Csr, descriptor: MatrixDescriptor, *, transposed: bool = F
     return Csr(values, indices, pointers, columns)
 
 
+def wide_diagonal(csr: Csr, offset: int = 0) -> Array:
+    """The entries whose column is `offset` more than their row, with repeats added up."""
+    length = min(csr.rows + min(offset, 0), csr.columns - max(offset, 0))
+    dtype = wide(csr.values.dtype)
+    if length <= 0:
+        return np.empty(0, dtype)
+    return analyse("sum_diagonal", csr[:3], [((length,), dtype)], offset=offset)[0]
+
+
+def described_diagonal(stored: Csr, descriptor: MatrixDescriptor, offset: int) -> Array:
+    """The `wide_diagonal` of the matrix that a descriptor makes of stored entries."""
+    kind = descriptor.matrix_type
+    if kind == MatrixType.GENERAL:
+        return wide_diagonal(stored, offset)
+    inside = -abs(offset) if descriptor.fill_mode == FillMode.LOWER else abs(offset)
+    diagonal = wide_diagonal(stored, inside)
+    if offset == 0 and descriptor.diag_type == DiagType.UNIT:
+        return np.ones_like(diagonal)
+    if offset != inside and kind == MatrixType.TRIANGULAR:
+        return np.zeros_like(diagonal)
+    if offset == 0 and kind == MatrixType.HERMITIAN:
+        return diagonal.real.astype(diagonal.dtype)
+    return diagonal.conj() if offset != inside and kind == MatrixType.HERMITIAN else diagonal
+
+
 def tidy(csr: Csr) -> Csr:
-    """With ascending columns in each row, and repeats added up."""
+    """With ascending columns in each row, and repeats added up. It may be `csr` itself."""
+    if analyse("is_tidy", csr[:3], [((), BOOL)])[0]:
+        return csr
     for _ in range(2):  # each transposition keeps the order of what it gathers
         csr = described(csr, MatrixDescriptor(), transposed=True)
     rows = csr.row_of_each_entry()

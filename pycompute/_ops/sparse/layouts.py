@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from pycompute._graph.tensors import I32, I64
-from pycompute._ops.sparse.csr import Array, Csr, analyse, wide
+from pycompute._graph.tensors import BOOL, I32, I64
+from pycompute._ops.sparse.csr import Array, Csr, analyse, wide_diagonal
 
 SLICE_ROWS = 8
 WIDE_LEVEL = 2048  # rows, on average, from which it pays to solve a level at a time
@@ -58,18 +58,16 @@ def slices(csr: Csr) -> Layout:
 
 def _split_diagonal(csr: Csr) -> tuple[Csr, Array, Array, int | None]:
     """The rest of a triangular matrix, its diagonal, an order that solves it, and any zero."""
-    row = csr.row_of_each_entry()
-    on_diagonal = csr.indices == row
-    diagonal = np.zeros(csr.rows, wide(csr.values.dtype))
+    diagonal = wide_diagonal(csr)
     with np.errstate(all="ignore"):
-        np.add.at(diagonal, row[on_diagonal], csr.values[on_diagonal].astype(diagonal.dtype))
         zeros = np.flatnonzero(diagonal.astype(csr.values.dtype) == 0)
         if diagonal.dtype.kind == "c":  # kernels divide by reals, but multiply by these
             diagonal = 1 / diagonal
         diagonal = diagonal.astype(csr.values.dtype, copy=False)
-    pointers = csr.pointers - np.searchsorted(np.flatnonzero(on_diagonal), csr.pointers)
-    rest = Csr(csr.values[~on_diagonal], csr.indices[~on_diagonal], pointers, csr.columns)
-    order = np.arange(csr.rows, dtype=I32)[:: -1 if (csr.indices > row).any() else 1].copy()
+    writes = [(each.shape, each.dtype) for each in (csr.pointers, csr.values, csr.indices)]
+    pointers, values, indices, is_upper = analyse("drop_diagonal", csr[:3], [*writes, ((), BOOL)])
+    rest = Csr(values[: pointers[-1]], indices[: pointers[-1]], pointers, csr.columns)
+    order = np.arange(csr.rows, dtype=I32)[:: -1 if is_upper else 1].copy()
     return rest, diagonal, order, int(zeros[0]) if len(zeros) else None
 
 

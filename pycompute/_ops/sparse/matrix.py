@@ -10,12 +10,15 @@ from pycompute._graph.operation import public
 from pycompute._graph.tensors import DType, Tensor, to_array
 from pycompute._ops.sparse.csr import (
     VALUE_TYPES,
+    Array,
     Csr,
     as_values,
     as_vector,
     check_exact,
     checked,
+    count_described,
     described,
+    described_diagonal,
     tidy,
     wide,
 )
@@ -25,6 +28,7 @@ from pycompute._ops.sparse.storage import Storage
 from pycompute._pycompute import (
     Composite,
     Constant,
+    as_integer,
     device_side,
     find_arrays,
     is_device_array,
@@ -69,10 +73,25 @@ def _as_csr(m: Any) -> Any:
     return csr
 
 
+def _from_scipy(m: Any, base: int) -> tuple[Any, Any, Any, Any]:
+    """The constructor's arrays and shape."""
+    if not hasattr(m, "tocsr"):
+        raise TypeError(
+            "a SparseMatrix is made from a SciPy sparse matrix or array, or from values, indices,"
+            f" indptr and shape; got one {type(m).__name__}"
+        )
+    if m.ndim != 2:
+        raise ValueError(f"a SciPy sparse array must have two axes; got shape {m.shape}")
+    csr = _as_csr(m)
+    indices, indptr = (each + np.int64(1) if base else each for each in (csr.indices, csr.indptr))
+    return csr.data, indices, indptr, csr.shape
+
+
 @public
 class SparseMatrix(Composite):
-    """A matrix from CSR arrays, which it checks once and copies.
+    """A matrix from CSR arrays or a SciPy sparse matrix, which it checks once and copies.
 
+    The latter is `SparseMatrix(m)` or `SparseMatrix(m, descriptor)`, for any format.
     Columns may be unsorted, and repeats add up. Each kind of use (`spmv`, `spmm` or `spsv`,
     plain or transposed) analyses the matrix the first time, and keeps a layout for it.
     """
@@ -82,13 +101,21 @@ class SparseMatrix(Composite):
 
     def __init__(
         self,
-        values: ArrayLike,
-        indices: ArrayLike,
-        indptr: ArrayLike,
-        shape: tuple[int, int],
+        values: Any,
+        indices: ArrayLike | MatrixDescriptor | None = None,
+        indptr: ArrayLike | None = None,
+        shape: tuple[int, int] | None = None,
         descriptor: MatrixDescriptor | None = None,
     ) -> None:
+        if isinstance(indices, MatrixDescriptor) and descriptor is None:
+            indices, descriptor = None, indices
         own = _as_descriptor(descriptor)
+        if indices is None and indptr is None and shape is None:
+            values, indices, indptr, shape = _from_scipy(values, own.index_base)
+        elif hasattr(values, "tocsr"):
+            raise TypeError("a SciPy matrix has its own indices, indptr and shape; give it alone")
+        elif indices is None or indptr is None or shape is None:
+            raise TypeError("values need all of indices, indptr and shape")
         csr = checked(values, indices, indptr, shape, own.index_base)
         if own.matrix_type != MatrixType.GENERAL and csr.rows != csr.columns:
             raise ValueError(f"a {own.matrix_type} matrix must be square; got shape {shape}")
@@ -101,19 +128,13 @@ class SparseMatrix(Composite):
     @classmethod
     def from_scipy(cls, m: Any, descriptor: MatrixDescriptor | None = None) -> "SparseMatrix":
         """From a SciPy sparse matrix or array of any format, whatever the `index_base`."""
-        if not hasattr(m, "tocsr"):
-            raise TypeError(f"m must be a SciPy sparse matrix or array; got {type(m).__name__}")
-        csr, base = _as_csr(m), _as_descriptor(descriptor).index_base
-        indices, indptr = (
-            each + np.int64(1) if base else each for each in (csr.indices, csr.indptr)
-        )
-        return cls(csr.data, indices, indptr, csr.shape, descriptor)
+        return cls(m, descriptor=descriptor)
 
     def to_scipy(self) -> Any:
         """The matrix that the descriptor describes, as a `scipy.sparse.csr_array`."""
         from scipy.sparse import csr_array
 
-        return csr_array(self._tidy()[:3], self.shape)
+        return csr_array(self._tidy()[:3], self.shape, copy=True)
 
     def to_device(self, queue: Any) -> "SparseMatrix":
         """An independent copy for arrays on a `pyopencl.CommandQueue`'s device."""
@@ -136,6 +157,11 @@ class SparseMatrix(Composite):
         return dtype
 
     @property
+    def nnz(self) -> int:
+        """The number of entries in the described matrix, with stored zeros and repeats."""
+        return count_described(self._storage.csr, self._storage.descriptor)
+
+    @property
     def descriptor(self) -> MatrixDescriptor:
         """A copy. That of a transposed general or triangular matrix names the other triangle."""
         own = self._storage.descriptor.copy()
@@ -152,6 +178,17 @@ class SparseMatrix(Composite):
     def H(self) -> "SparseMatrix":
         """The conjugate transpose, which shares this matrix's values."""
         return self._relative(self.dtype, not self._transposed, not self._conjugated)
+
+    def diagonal(self, k: int = 0) -> Any:
+        """A new array of the elements [i, i + k], on the matrix's device if it has one."""
+        diagonal, queue = self._diagonal(as_integer("k", k)), self._storage.queue
+        return diagonal if queue is None else device_side().upload(queue, diagonal)
+
+    def trace(self, offset: int = 0) -> Any:
+        """The sum of `diagonal(offset)`, as a NumPy scalar."""
+        diagonal = self._diagonal(as_integer("offset", offset))
+        with np.errstate(all="ignore"):
+            return self.dtype.type(diagonal.sum(dtype=wide(self.dtype)))
 
     def update_values(self, values: ArrayLike) -> None:
         """Replace the values, in the constructor's order. `.T`, `.H` and kernels see them too."""
@@ -170,12 +207,9 @@ class SparseMatrix(Composite):
         if not (isinstance(x, Tensor | Constant) or _is_on_a_device(x)):
             refuse_masked(x)
             x = to_array("x", x)
-        dtype = np.promote_types(self.dtype, x.dtype) if x.dtype.kind in "biufc" else self.dtype
-        matrix = self
-        if dtype != self.dtype and dtype in VALUE_TYPES:
-            matrix = self._relative(dtype, self._transposed, self._conjugated)
-        if x.dtype != dtype and x.dtype.kind in "biufc" and not isinstance(x, Tensor):
-            x = _promoted(x, dtype)
+        matrix = self._promoted_for(x.dtype)
+        if x.dtype != matrix.dtype and not isinstance(x, Tensor):
+            x = _promoted(x, matrix.dtype) if np.can_cast(x.dtype, matrix.dtype) else x
         if isinstance(x, np.ndarray) and x.shape[1:] == (1,):
             return spmv(matrix, x[:, 0])[:, None]
         return (spmv if x.ndim == 1 else spmm)(matrix, x)
@@ -190,6 +224,16 @@ class SparseMatrix(Composite):
     def rmatvec(self, x: Any) -> Any:
         """`a.H @ x`."""
         return self.H @ x
+
+    def matmat(self, x: Any) -> Any:
+        """`a @ x`, for an `(n, k)` array."""
+        if len(shape := np.shape(x)) != 2:
+            raise ValueError(f"x must have two axes; got shape {shape}")
+        return self @ x
+
+    def rmatmat(self, x: Any) -> Any:
+        """`a.H @ x`, for an `(n, k)` array."""
+        return self.H.matmat(x)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _view, (self._storage, self._transposed, self._conjugated)
@@ -208,23 +252,44 @@ class SparseMatrix(Composite):
             self._relatives[key] = _view(storage, transposed, conjugated)
         return self._relatives[key]
 
+    def _promoted_for(self, other: DType) -> "SparseMatrix":
+        """The matrix in the dtype that NumPy gives a product with `other`, if there is a kernel."""
+        dtype = np.promote_types(self.dtype, other) if other.kind in "biufc" else self.dtype
+        if dtype == self.dtype or dtype not in VALUE_TYPES:
+            return self
+        return self._relative(dtype, self._transposed, self._conjugated)
+
+    def _diagonal(self, offset: int = 0) -> Array:
+        """On the host."""
+        storage, offset = self._storage, -offset if self._transposed else offset
+        diagonal = described_diagonal(storage.csr, storage.descriptor, offset)
+        with np.errstate(all="ignore"):
+            return (diagonal.conj() if self._conjugated else diagonal).astype(
+                self.dtype, copy=False
+            )
+
     def _layout(self, build: Builder) -> tuple[Layout, bool]:
         """A layout, and whether its values stand for their conjugates."""
         kind, transposed = self._storage.descriptor.matrix_type, self._transposed
         conjugated = self._conjugated ^ (transposed and kind == MatrixType.HERMITIAN)
         return self._storage.layout(build, transposed and kind not in MIRRORED), conjugated
 
-    def _tidy(self) -> Csr:
-        """New arrays of all of the matrix, with sorted columns and no repeats."""
-        storage = self._storage
-        csr = tidy(described(storage.csr, storage.descriptor, transposed=self._transposed))
+    def _tidy(self, part: MatrixDescriptor | None = None) -> Csr:
+        """The matrix or a part of it, with sorted columns and no repeats. Do not write to it."""
+        csr = described(self._storage.csr, self._storage.descriptor, transposed=self._transposed)
+        csr = tidy(csr if part is None else described(csr, part))
         return csr._replace(values=csr.values.conj()) if self._conjugated else csr
+
+
+def from_checked(csr: Csr, descriptor: MatrixDescriptor, queue: Any) -> SparseMatrix:
+    """A matrix that takes over arrays which this package made."""
+    return _view(Storage(csr._replace(spare=0), descriptor.copy(), queue), False, False)
 
 
 def as_matrix(a: object) -> SparseMatrix:
     if not isinstance(a, SparseMatrix):
         found = repr(a) if isinstance(a, Tensor) else type(a).__name__
         raise TypeError(
-            f"a must be a SparseMatrix, such as SparseMatrix.from_scipy(m); got {found}"
+            f"a must be a SparseMatrix, such as SparseMatrix(m) of SciPy's m; got {found}"
         )
     return a

@@ -6,11 +6,32 @@ import math
 import numbers
 from typing import Any
 
-from pycompute._graph.nodes import SAME, WHOLE, Read, Write, node, typed
+from pycompute._graph.nodes import (
+    NANOSECONDS_PER_BYTE,
+    SAME,
+    WHOLE,
+    Layout,
+    Read,
+    Write,
+    node,
+    typed,
+)
 from pycompute._graph.operation import operation
-from pycompute._graph.tensors import C64, C128, F32, F64, Input, Output, Tensor, as_tensor, capture
+from pycompute._graph.tensors import (
+    C64,
+    C128,
+    F32,
+    F64,
+    DType,
+    Input,
+    Output,
+    Tensor,
+    as_tensor,
+    capture,
+)
 from pycompute._ops.dense.factors import as_factor, check_addend
 from pycompute._ops.options import is_real
+from pycompute._ops.reals import cast
 from pycompute._ops.sparse import layouts
 from pycompute._ops.sparse.descriptor import MIRRORED
 from pycompute._ops.sparse.matrix import SparseMatrix, as_matrix
@@ -33,14 +54,13 @@ def _as_dense(name: str, value: Input, a: SparseMatrix) -> Tensor:
     )
 
 
-def _as_right_side(name: str, value: Input, a: SparseMatrix) -> Tensor:
-    tensor, length = _as_dense(name, value, a), a.shape[1]
+def _check_right_side(name: str, tensor: Tensor, a: SparseMatrix) -> None:
+    length = a.shape[1]
     if tensor.ndim not in (1, 2) or tensor.shape[0] != length:
         raise ValueError(
             f"a has shape {a.shape}, so {name} must have shape ({length},) or ({length}, k);"
             f" got {tensor.shape}"
         )
-    return tensor
 
 
 def _node(
@@ -69,7 +89,8 @@ def _multiply(
     a: SparseMatrix, x: Input, y: Input | None, alpha: complex, beta: complex | None
 ) -> Tensor:
     a = as_matrix(a)
-    dense = [Read(_as_right_side("x", x, a))]
+    dense = [Read(_as_dense("x", x, a))]
+    _check_right_side("x", dense[0].tensor, a)
     shape = (a.shape[0], *dense[0].tensor.shape[1:])
     of_y = _as_factor("beta", int(y is not None) if beta is None else beta, a)
     check_addend("y", y, is_scaled=any(of_y))
@@ -131,15 +152,32 @@ def _check_triangle(a: SparseMatrix) -> None:
         )
 
 
+def _promoted(b: Tensor, dtype: DType) -> Tensor:
+    if b.dtype == dtype or dtype.kind != "c":
+        return cast(b, dtype)
+    source = b if b.dtype.kind == "c" else cast(b, REAL_PARTS[dtype])
+    return node(
+        typed("promote_to_complex", REAL_PARTS[dtype]),
+        [Read(source, layout=Layout.DENSE)],
+        [Write(b.shape, dtype)],
+        cost=b.size * dtype.itemsize * NANOSECONDS_PER_BYTE,
+        cuts=None,
+    )[0]
+
+
 @operation
 def spsv(a: SparseMatrix, b: Input, *, alpha: complex = 1, out: Output = None) -> Tensor:
     """The x of a@x = alpha·b, for a triangular `SparseMatrix` and a vector or `(n, k)` array.
 
     Of a `general` matrix it takes the triangle and the diagonal that the descriptor names; one
     that was made without a descriptor must be lower triangular. `b` may be `out`. A zero or missing
-    diagonal is a `numpy.linalg.LinAlgError` that names the row, with nothing written.
+    diagonal is a `numpy.linalg.LinAlgError` that names the row, with nothing written. Dtypes are
+    promoted as in `a @ b`, but a list takes the matrix's if it fits.
     """
     _check_triangle(as_matrix(a))
-    side = Read(_as_right_side("b", b, a), in_place=True)
+    given = as_tensor("b", b, prefer=a.dtype if isinstance(b, (list, tuple)) else None)
+    _check_right_side("b", given, a)
+    a = a._promoted_for(given.dtype)
+    side = Read(_promoted(given, a.dtype), in_place=True)
     build = layouts.schedule if a._storage.queue is None else layouts.levels
     return _node("spsv", a, build, [side], alpha=_as_factor("alpha", alpha, a))

@@ -11,7 +11,7 @@ from pycompute._backends.opencl.lowering.job import Job
 from pycompute._graph.tensors import I64, DType
 from pycompute._ops.sparse.csr import Array
 
-MULTIPLY = "sparse/multiply.cl"
+MULTIPLY, PROMOTE = "sparse/multiply.cl", "sparse/promote.cl"
 SEGMENT = 64  # the most terms that a work-item of a product adds up
 BLOCKS = [(256, 4), (128, 4), (128, 8), (256, 8), (64, 8), (256, 2), (64, 4)]  # items, terms each
 SHORT_ROW, TEAM, TEAM_ROW = 32, 32, 2048  # see solve.cl
@@ -117,6 +117,18 @@ def multiply(job: Job) -> None:
         else:
             _sum_segments(job, "multiply_columns", args, each.starts, columns)
         source = [partials]
+
+
+@launcher("promote_to_complex")
+def promote(job: Job) -> None:
+    source, out = _as_columns(job.inputs[0]), _as_columns(job.outputs[0])
+    parts: dict[str, Any] = {
+        "PART": np.finfo(source.dtype).dtype,
+        "PARTS": 1 + (source.dtype.kind == "c"),
+    }
+    size, defines = out.shape[::-1], _types(out.dtype) | parts
+    args = [source, out, *size]
+    job.launch(PROMOTE, "promote_to_complex", args, size, (1, 128), any_group=True, **defines)
 
 
 @launcher("spsv")
