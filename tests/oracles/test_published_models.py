@@ -13,7 +13,7 @@ from support.process import run_example
 
 EVERY = os.environ.get("PYCOMPUTE_TEST_MODELS") == "all"
 NAMES = list(MODELS) if EVERY else ["minilm", "minilm_quantized", "piper"]
-ON_DEVICE = [name for name in NAMES if name not in (*FLOAT_VERSIONS, "piper")]
+ON_DEVICE = [name for name in MODELS if name not in (*FLOAT_VERSIONS, "piper")]
 
 
 @pytest.fixture(autouse=True)
@@ -28,6 +28,7 @@ def test_a_model_agrees_with_onnxruntime(name):
     check(name, load(path).run(None, feed_for(path)))
 
 
+@pytest.mark.skipif(not EVERY, reason="`make test-models` runs it; PoCL takes minutes")
 @pytest.mark.parametrize("name", ON_DEVICE)
 def test_a_model_runs_on_a_device(name):
     path = model_file(name)
