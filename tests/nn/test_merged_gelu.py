@@ -36,3 +36,15 @@ def test_another_number_is_another_function():
     for scale in 0.5, 0.75, 0.5:
         np.testing.assert_allclose(scaled(X, scale), scale * 2 * FORMS[0](X), atol=2e-6)
     assert pickle.loads(pickle.dumps(scaled)) is scaled
+
+
+def test_a_block_in_plain_numpy_takes_constants():
+    def block(x, weights, bias):
+        centred = x - x.mean(-1, keepdims=True)
+        return FORMS[0](centred / np.sqrt(x.var(-1, keepdims=True) + 1e-5) @ weights + bias)
+
+    arrays = X[:, :50].T.repeat(2, 1).T / 100, X[0, :50]
+    kernel = pc.pipeline(block, exact=False).configure(X, *map(pc.constant, arrays))
+    kernel.run()
+    assert [each.primitive for each in kernel._program.passes] == ["layer_norm", "fully_connected"]
+    np.testing.assert_allclose(kernel.out, block(X, *arrays), atol=1e-4)

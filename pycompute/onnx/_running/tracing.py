@@ -161,4 +161,4 @@ def _results(script: Script, values: dict[Any, Any], given: Sequence[Tensor]) ->
 
 
 run_trace: Operation[...] = Operation(_define)
-run_trace._runs_whole = True
+run_trace.__name__, run_trace._runs_whole = "a model", True

@@ -121,7 +121,7 @@ def matmul(a: Any, b: Any, /) -> Any:
         return (a * b).sum() if a.shape == b.shape else None
     if a.ndim == 2 and b.shape == a.shape[1:] and is_computed(b):  # the matrix is then not stored
         return (a * b).sum(1)
-    a, b = a.astype(dtype, copy=False), b.astype(dtype, copy=False)
+    a, b = (each if each.dtype == dtype else each.astype(dtype) for each in (a, b))
     product = gemm(a[None] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b)
     return product[..., 0, :] if a.ndim == 1 else product[..., 0] if b.ndim == 1 else product
 
