@@ -7,11 +7,15 @@ from pycompute._ops.color.conversion import ColorStandard as ColorStandard
 from pycompute._ops.color.conversion import color_convert as color_convert
 from pycompute._ops.color.formats import ColorFormat as ColorFormat
 from pycompute._ops.dense.gemv import gemv as gemv
+from pycompute._ops.dense.least_squares import lstsq as lstsq
+from pycompute._ops.dense.least_squares import qr as qr
 from pycompute._ops.dense.matrix_kernel import MatrixBinaryKernel as MatrixBinaryKernel
 from pycompute._ops.dense.product import gemm as gemm
 from pycompute._ops.dense.reduction import ReduceOp as ReduceOp
 from pycompute._ops.dense.reduction import reduce as reduce
 from pycompute._ops.dense.solvers import cholesky as cholesky
+from pycompute._ops.dense.solvers import det as det
+from pycompute._ops.dense.solvers import inv as inv
 from pycompute._ops.dense.solvers import lu as lu
 from pycompute._ops.dense.solvers import solve as solve
 from pycompute._ops.dense.solvers import solve_cholesky as solve_cholesky

@@ -154,3 +154,41 @@ def solve_triangular_calls(draw):
         sides = turned(b).copy() if options["right"] and b.ndim > 1 else b
         alpha = draw.choice([1, -0.5])
         yield solver_call(one_triangle(a, **part), sides, alpha=alpha, **part, **options)
+
+
+@case(pc.det, lambda a: np.linalg.det(a.astype(np.float64)))
+def det_calls(draw):
+    for a in squares(draw):
+        yield solver_call(shuffled(draw, a / 3))
+
+
+@case(pc.inv, lambda a: solve(a, np.eye(a.shape[-1])))
+def inv_calls(draw):
+    for a in squares(draw):
+        yield solver_call(shuffled(draw, a))
+
+
+def lengthened(draw, a, rows):
+    """With more rows, which leave it well conditioned."""
+    more = normal(draw, a.dtype, *a.shape[:-2], rows, a.shape[-1]) / 8
+    return np.concatenate([a, more], axis=-2)
+
+
+@case(pc.qr, lambda a: tuple(np.linalg.qr(a.astype(np.float64))))
+def qr_calls(draw):
+    for a in squares(draw):
+        tall = lengthened(draw, a, draw.choice([0, 1, 2, 19]))
+        yield solver_call(draw.choice([tall, turned(tall).copy()]))
+
+
+def lstsq(a, b):
+    x = np.linalg.pinv(a.astype(np.float64)) @ b
+    return x, np.zeros(x.shape[: -min(b.ndim, 2)], np.int32)
+
+
+@case(pc.lstsq, lstsq)
+def lstsq_calls(draw):
+    for a, b in systems(draw):
+        rows = draw.choice([0, 1, 19])
+        sides = lengthened(draw, b, rows) if b.ndim > 1 else np.resize(b, len(b) + rows)
+        yield solver_call(lengthened(draw, a, rows), sides)

@@ -16,7 +16,16 @@ from support.arrays import arrays_in, assert_identical, map_arrays, scribbled
 from support.calls import uneven_tiling
 
 REFUSALS = (TypeError, ValueError, MemoryError)  # LinAlgError is a ValueError
-DECIDED_BY_FLOATS = {"lu", "cholesky", "solve", "harris_corners", "hog_detect", "optical_flow"}
+DECIDED_BY_FLOATS = {
+    "lu",
+    "cholesky",
+    "solve",
+    "inv",
+    "lstsq",
+    "harris_corners",
+    "hog_detect",
+    "optical_flow",
+}
 MOST_NANOSECONDS = 2e7  # by the plan's own estimate; longer work is only run in part
 MOST_BYTES = 16 << 20
 
@@ -165,7 +174,7 @@ def _check_plain_copies(rng, operation, arguments, result):
     pc.set_isa(pick(rng, pc.available_isas()))
     other, context = apply(operation, operation, copies), (own, pc.isa())
     pc.set_isa(own)
-    is_stable = not re.search("solve|sp|phase", operation.__name__)
+    is_stable = not re.search("solve|sp|phase|det$|inv$|qr|lstsq", operation.__name__)
     for got, wanted in zip(arrays_in(other), arrays_in(result), strict=True):
         if got.dtype.kind in "iub":
             assert_identical(got, wanted, context)

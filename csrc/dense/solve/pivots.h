@@ -55,6 +55,12 @@ PC_INLINE vreal about_greater(vreal a, vreal b) {
   return REAL(from_bits)(i32_max(REAL(bits)(a), REAL(bits)(b)));
 }
 
+// Neither zero, subnormal, infinite nor NaN.
+PC_INLINE vint is_normal(vreal a) {
+  return v_and(REAL(gt)(REAL(abs)(a), REAL(splat)(LEAST_NORMAL)),
+               REAL(gt)(REAL(splat)(__builtin_inf()), REAL(abs)(a)));
+}
+
 PC_INLINE real greatest_lane(vreal a) {
   real lanes[REAL_LANES];
   REAL(store)(lanes, a);

@@ -19,6 +19,9 @@ LARGEST_ORDER_WITH_MANY_SIDES = 12  # which fill the vectors of the blocked kern
 LARGEST_SHARED_ORDER = 64  # of a matrix that many systems share; MOST_SMALL_ORDER in C
 MANY_SIDES = 32
 MANY_SYSTEMS = 64
+LARGEST_INVERSE = {4: 32, 8: 20}
+# QR across the batch: the most rows, and the most entries of a matrix.
+MOST_REFLECTED_ROWS, MOST_REFLECTED_ENTRIES = 256, {4: 2304, 8: 1024}
 SMALL_SLOWDOWN = 3  # small matrices run far below the peak that a definition's cost assumes
 
 
@@ -60,7 +63,9 @@ def works_across_the_batch(node: Node) -> bool:
     matrix, leading = node.reads[0].tensor, node.attributes["batch_axes"]
     order, itemsize, shape = matrix.shape[-1], matrix.dtype.itemsize, node.outputs[0].shape
     systems = math.prod(shape[:leading])
-    if len(node.reads) > 1 and math.prod(shape[leading:]) >= MANY_SIDES * order:
+    if node.primitive == "inv":
+        largest = LARGEST_INVERSE[itemsize]
+    elif len(node.reads) > 1 and math.prod(shape[leading:]) >= MANY_SIDES * order:
         largest = LARGEST_ORDER_WITH_MANY_SIDES
     elif systems >= MANY_SYSTEMS and math.prod(matrix.shape[:-2]) == 1:
         largest = LARGEST_SHARED_ORDER
@@ -70,9 +75,27 @@ def works_across_the_batch(node: Node) -> bool:
     return order <= largest * lanes_in_use
 
 
-@lowers("lu", "cholesky", "solve", "solve_lu", "solve_cholesky", "solve_triangular")
-def solver(node: Node) -> None:
-    if works_across_the_batch(node):
+def _choose_regime(node: Node, *, across_the_batch: bool) -> None:
+    if across_the_batch:
         node.kernel, node.cost = node.primitive + "_small", SMALL_SLOWDOWN * node.cost
     else:
         node.kernel, node.forks = node.primitive + "_blocked", True
+
+
+@lowers("lu", "cholesky", "det", "inv", "solve", "solve_lu", "solve_cholesky", "solve_triangular")
+def solver(node: Node) -> None:
+    _choose_regime(node, across_the_batch=works_across_the_batch(node))
+
+
+@lowers("qr", "lstsq")
+def householder(node: Node) -> None:
+    matrix, leading = node.reads[0].tensor, node.attributes["batch_axes"]
+    (rows, columns), itemsize = matrix.shape[-2:], matrix.dtype.itemsize
+    lanes_in_use = min(math.prod(node.outputs[0].shape[:leading]) * itemsize / VECTOR_BYTES, 1)
+    is_small = rows * columns <= MOST_REFLECTED_ENTRIES[itemsize] * lanes_in_use**2
+    has_many_sides = len(node.reads) > 1 and math.prod(node.outputs[0].shape[leading:]) >= (
+        MANY_SIDES * columns * lanes_in_use
+    )
+    _choose_regime(
+        node, across_the_batch=is_small and rows <= MOST_REFLECTED_ROWS and not has_many_sides
+    )

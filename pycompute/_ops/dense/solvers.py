@@ -86,6 +86,28 @@ def solve(a: Input, b: Input, *, out: Output = None) -> Solution:
 
 
 @operation
+def det(a: Input, *, out: Output = None) -> Tensor:
+    """The determinant, by LU. It is 0 for a matrix that `lu` finds singular to working precision.
+
+    It overflows or underflows only if the result itself is out of range.
+    """
+    matrix = as_matrices("a", *as_reals(a=a), square=True)
+    results = [((), matrix.tensor.dtype)]
+    return batched_node("det", [matrix], results, flops=2 * matrix.core[0] ** 3 / 3)[0]
+
+
+@operation
+def inv(a: Input, *, out: Output = None) -> Solution:
+    """`(x, status)` with a@x = I, by LU with partial pivoting.
+
+    `status` is as `lu`'s, and a failed matrix gets NaN. x may overwrite `a`.
+    """
+    matrix = as_matrices("a", *as_reals(a=a), square=True, in_place=True)
+    results = [(matrix.core, matrix.tensor.dtype), ((), I32)]
+    return Solution(*batched_node("inv", [matrix], results, flops=8 * matrix.core[0] ** 3 / 3))
+
+
+@operation
 def solve_lu(
     factors: Input, b: Input, pivots: Input, *, transpose: bool = False, out: Output = None
 ) -> Tensor:

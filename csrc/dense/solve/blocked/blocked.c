@@ -3,7 +3,8 @@
 // Build: no scheduling
 #include <math.h>
 
-#include "dense/solve/blocked/blocked.h"
+#include "dense/solve/blocked/blocked_batch.h"
+#include "dense/solve/determinant.h"
 #include "simd/real.h"
 
 enum { A, B, PIVOTS }; // the inputs
@@ -12,85 +13,11 @@ enum {
   FEW_COLUMNS = 3, // right-hand sides that are best solved one by one
   SLICE = 256,     // right-hand sides that are solved together, at most
   GRANULE = 2 * REAL_LANES,
-  THREADED_ORDER = 128, // a smaller matrix is better left to one thread, if there are others
 };
-
-// The batch comes in groups that share the first operand.
-typedef struct {
-  const pc_job *job;
-  batch all;
-  int64_t order, group_size;
-} work;
-
-typedef void step(const void *context, int64_t index, team crew);
-
-typedef struct {
-  step *each;
-  const void *context;
-  int64_t count, tasks;
-} shares;
-
-static void take_share(void *context, int64_t index, void *scratch) {
-  const shares *s = context;
-  const int64_t stop = pc_share(s->count, index + 1, s->tasks);
-  for (int64_t i = pc_share(s->count, index, s->tasks); i < stop; i++)
-    s->each(s->context, i, (team){.scratch = scratch});
-}
-
-// Runs `count` steps. The threads share out the steps if that keeps them all busy, and otherwise
-// work together on one step after another.
-static void spread(const work *w, team crew, int64_t count, step *each, const void *context) {
-  const int threads = threads_of(crew);
-  if (threads > 1 && count > 1 &&
-      (count >= 4 * threads || count % threads == 0 || w->order <= THREADED_ORDER)) {
-    shares s = {each, context, count, pc_min(count, 8 * threads)};
-    run_tasks(crew, s.tasks, take_share, &s);
-  } else {
-    for (int64_t i = 0; i < count; i++)
-      each(context, i, crew);
-  }
-}
-
-// Moves the axes along which the first operand repeats inwards, and returns their size.
-static int64_t group_batch(batch *all) {
-  const batch_run origin = all->axes[0];
-  int64_t size = 1;
-  for (int d = 0, moved = 0; d < all->depth; d++)
-    if (!all->axes[d].stride[A]) {
-      const batch_run axis = all->axes[d];
-      all->axes[d] = all->axes[moved], all->axes[moved++] = axis;
-      size *= axis.count;
-    }
-  memcpy(all->axes[0].data, origin.data, sizeof origin.data);
-  return size;
-}
-
-static void for_each_group(const pc_job *job, const pc_window *window, step *each) {
-  work w;
-  w.job = job, w.order = matrix_of(job, A, NULL).rows;
-  open_batch(&w.all, job, window);
-  if (!w.all.count)
-    return;
-  // Only in a solver can the first operand be broadcast, against the right-hand sides.
-  w.group_size = job->inputs > B ? group_batch(&w.all) : 1;
-  spread(&w, (team){job}, w.all.count / w.group_size, each, &w);
-}
-
-static batch_run operands_at(const work *w, int64_t index) {
-  return run_at(&w->all, index, index + 1);
-}
-
-static matrix matrix_at(const work *w, const batch_run *at, int k) {
-  return matrix_of(w->job, k, at->data[k]);
-}
 
 static pivot_list pivots_at(const work *w, const batch_run *at, int k) {
   const pc_view *view = operand_of(w->job, k);
   return (pivot_list){at->data[k], view->stride[view->ndim - 1], view->dtype == PC_I64};
-}
-
-static void set_status(const work *w, const batch_run *at, int64_t status) {
-  *(int32_t *)at->data[w->all.operands - 1] = status;
 }
 
 static const dense_params *options_of(const work *w) { return w->job->params; }
@@ -137,7 +64,7 @@ typedef struct {
 
 typedef struct {
   const solver *by;
-  matrix b, x;
+  matrix b, x; // b has no data if it is the identity
   pivot_list pivots;
   int64_t slices;
 } equations;
@@ -149,7 +76,13 @@ static void solve_slice(void *context, int64_t index, void *scratch) {
   const int64_t stop = pc_min(pc_share(granules, index + 1, e->slices) * GRANULE, e->x.columns);
   const matrix x = columns_of(e->x, start, stop);
   const bool pivots_last = options_of(e->by->w)->transpose;
-  copy_matrix(x, columns_of(e->b, start, stop));
+  if (e->b.data) {
+    copy_matrix(x, columns_of(e->b, start, stop));
+  } else {
+    fill_matrix(x, 0);
+    for (int64_t k = start; k < stop; k++)
+      *element(e->x, k, k) = 1;
+  }
   if (e->by->alpha != 1)
     scale_matrix(x, e->by->alpha);
   if (e->pivots.data && !pivots_last)
@@ -177,7 +110,7 @@ static void solve_system(const void *context, int64_t member, team crew) {
   const batch_run at = operands_at(w, s->group * w->group_size + member);
   const bool has_pivots = w->job->inputs > PIVOTS;
   const bool turn = s->on_the_right && options_of(w)->axes[B] == 2;
-  equations e = {s, transposed_if(turn, matrix_at(w, &at, B)),
+  equations e = {s, w->job->inputs > B ? transposed_if(turn, matrix_at(w, &at, B)) : (matrix){0},
                  transposed_if(turn, matrix_at(w, &at, w->job->inputs)),
                  has_pivots ? pivots_at(w, &at, PIVOTS) : s->pivots};
   if (w->job->outputs > 1)
@@ -206,11 +139,6 @@ static void solve_group(solver *s, team crew) {
   spread(s->w, crew, s->w->group_size, solve_system, s);
 }
 
-static matrix matrix_of_group(const work *w, int64_t group) {
-  const batch_run at = operands_at(w, group * w->group_size);
-  return matrix_at(w, &at, A);
-}
-
 static solver lu_solver(const work *w, int64_t group, matrix factors) {
   const bool transpose = options_of(w)->transpose;
   const matrix m = transposed_if(transpose, factors);
@@ -220,14 +148,34 @@ static solver lu_solver(const work *w, int64_t group, matrix factors) {
 // The bytes of scratch in which `solve` keeps its factors. Its pivots come after them.
 static int64_t factors_size(int64_t order) { return order * spread_step(order) * sizeof(real); }
 
-static void factor_and_solve(const void *context, int64_t group, team crew) {
-  const work *w = context;
+static solver factor_in_scratch(const work *w, int64_t group, team crew) {
   char *own = crew.job ? crew.job->scratch : (char *)crew.scratch + blocked_scratch(w->order);
   const matrix factors = {(real *)own, w->order, w->order, spread_step(w->order), 1};
   solver s = lu_solver(w, group, factors);
   s.pivots = (pivot_list){own + factors_size(w->order), sizeof(int32_t)};
   s.status = factor_matrix(crew, factors, matrix_of_group(w, group), s.pivots);
+  return s;
+}
+
+static void factor_and_solve(const void *context, int64_t group, team crew) {
+  solver s = factor_in_scratch(context, group, crew);
   solve_group(&s, crew);
+}
+
+static void det_one(const void *context, int64_t index, team crew) {
+  const work *w = context;
+  const batch_run at = operands_at(w, index);
+  const solver s = factor_in_scratch(w, index, crew);
+  const matrix factors = s.triangles[0].m;
+  real *result = (real *)at.data[w->job->inputs];
+  if (s.status) {
+    *result =
+        failed_determinant(matrix_at(w, &at, A), *element(factors, s.status - 1, s.status - 1));
+    return;
+  }
+  *result = product_in_range(factors.data, factors.row_step + 1, w->order);
+  for (int64_t k = 0; k < w->order; k++)
+    *result = pivot_at(s.pivots, k) == k ? *result : -*result;
 }
 
 static void solve_with_lu(const void *context, int64_t group, team crew) {
@@ -261,6 +209,14 @@ PC_FUNCTION(cholesky_blocked, const pc_job *job, const pc_window *window) {
   for_each_group(job, window, cholesky_one);
 }
 
+PC_FUNCTION(det_blocked, const pc_job *job, const pc_window *window) {
+  for_each_group(job, window, det_one);
+}
+
+PC_FUNCTION(inv_blocked, const pc_job *job, const pc_window *window) {
+  for_each_group(job, window, factor_and_solve);
+}
+
 PC_FUNCTION(solve_blocked, const pc_job *job, const pc_window *window) {
   for_each_group(job, window, factor_and_solve);
 }
@@ -281,17 +237,13 @@ static void prepare(const pc_job *job, pc_needs *needs) {
   needs->task_scratch = blocked_scratch(matrix_of(job, A, NULL).rows);
 }
 
-// A single matrix is factored in the shared scratch. With several, each thread needs room for its
-// own.
 static void prepare_solve(const pc_job *job, pc_needs *needs) {
   const int64_t order = matrix_of(job, A, NULL).rows;
-  prepare(job, needs);
-  needs->scratch = factors_size(order) + order * sizeof(int32_t);
-  if (pc_size(job->in[A]) > order * order)
-    needs->task_scratch += needs->scratch;
+  need_factors(job, needs, blocked_scratch(order), factors_size(order) + order * sizeof(int32_t));
 }
 
-PC_KERNELS(DENSE_KERNEL(lu_blocked, prepare), DENSE_KERNEL(cholesky_blocked, prepare),
+PC_KERNELS(DENSE_KERNEL(det_blocked, prepare_solve), DENSE_KERNEL(inv_blocked, prepare_solve),
+           DENSE_KERNEL(lu_blocked, prepare), DENSE_KERNEL(cholesky_blocked, prepare),
            DENSE_KERNEL(solve_blocked, prepare_solve), DENSE_KERNEL(solve_lu_blocked, prepare),
            DENSE_KERNEL(solve_cholesky_blocked, prepare),
            DENSE_KERNEL(solve_triangular_blocked, prepare));

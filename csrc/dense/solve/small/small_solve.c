@@ -5,7 +5,9 @@
 #include "simd/real.h"
 
 enum { A, B, PIVOTS };
-enum { BAND = 4 }; // rows that are solved together
+enum { INVERSE = 1, STATUS }; // the outputs of `inv`
+enum { SOURCES = 3 };         // its stack besides those of a solver
+enum { BAND = 4 };            // rows that are solved together
 
 typedef struct {
   bool upper, transpose, unit;
@@ -157,6 +159,41 @@ static void solve_tile(const tile *t) {
   store_positions(t, t->status, t->job->inputs + 1);
 }
 
+// Solves for the columns of the identity, a few at a time. Its rows are exchanged as their numbers.
+static void inv_tile(const tile *t) {
+  const int64_t order = t->square.rows;
+  const stack rows = t->stacks[SOURCES];
+  load_stack(t, t->square, A, part_of(t, A));
+  factor_lu(t);
+  for (int64_t g = 0; g < t->groups; g++)
+    for (int64_t i = 0; i < order; i++)
+      *entry(rows, g, i, 0) = REAL(splat)(i);
+  permute(t, rows, false);
+  for (int64_t first = 0; first < order; first += MOST_SIDES) {
+    const stack x = dense_stack(t->sides.data, order, pc_min(order - first, MOST_SIDES));
+    for (int64_t j = 0; j < x.columns; j++) {
+      const vreal own = REAL(splat)(first + j);
+      for (int64_t i = 0; i < t->groups * order; i++)
+        x.data[i * x.columns + j] =
+            REAL(select)(REAL(eq)(rows.data[i], own), REAL(splat)(1), VZERO);
+    }
+    substitute(t, x, (triangle){.unit = true});
+    substitute(t, x, (triangle){.upper = true});
+    spoil_failures(t, x);
+    store_stack(t, x, INVERSE, block_of(part_of(t, INVERSE), 0, first, order, x.columns));
+  }
+  store_positions(t, t->status, STATUS);
+}
+
+static tile_plan inv_plan(const pc_job *job) {
+  const int64_t order = matrix_of(job, A, NULL).rows;
+  return (tile_plan){{{order, order}, {order, 1}, {order, pc_min(order, MOST_SIDES)}, {order, 1}}};
+}
+
+static void prepare_inv(const pc_job *job, pc_needs *needs) {
+  needs->scratch = tile_scratch(inv_plan(job));
+}
+
 static void solve_lu_tile(const tile *t) {
   if (!t->repeats[A] || !t->repeats[PIVOTS]) {
     load_factor(t);
@@ -181,6 +218,10 @@ PC_FUNCTION(solve_small, const pc_job *job, const pc_window *window) {
   run_tiles(job, window, solver_plan(job), solve_tiny, solve_tile);
 }
 
+PC_FUNCTION(inv_small, const pc_job *job, const pc_window *window) {
+  run_tiles(job, window, inv_plan(job), inv_tiny, inv_tile);
+}
+
 PC_FUNCTION(solve_lu_small, const pc_job *job, const pc_window *window) {
   run_tiles(job, window, solver_plan(job), solve_lu_tiny, solve_lu_tile);
 }
@@ -193,6 +234,7 @@ PC_FUNCTION(solve_triangular_small, const pc_job *job, const pc_window *window) 
   run_tiles(job, window, solver_plan(job), solve_triangular_tiny, solve_triangular_tile);
 }
 
-PC_KERNELS(DENSE_KERNEL(solve_small, prepare_solver), DENSE_KERNEL(solve_lu_small, prepare_solver),
+PC_KERNELS(DENSE_KERNEL(inv_small, prepare_inv), DENSE_KERNEL(solve_small, prepare_solver),
+           DENSE_KERNEL(solve_lu_small, prepare_solver),
            DENSE_KERNEL(solve_cholesky_small, prepare_solver),
            DENSE_KERNEL(solve_triangular_small, prepare_solver));

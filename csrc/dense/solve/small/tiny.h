@@ -10,6 +10,8 @@
 typedef int64_t short_cut(const pc_job *job, const batch_run *run);
 
 short_cut cholesky_tiny PC_SYMBOL(cholesky_tiny);
+short_cut det_tiny PC_SYMBOL(det_tiny);
+short_cut inv_tiny PC_SYMBOL(inv_tiny);
 short_cut lu_tiny PC_SYMBOL(lu_tiny);
 short_cut solve_tiny PC_SYMBOL(solve_tiny);
 short_cut solve_lu_tiny PC_SYMBOL(solve_lu_tiny);

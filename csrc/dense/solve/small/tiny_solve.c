@@ -36,37 +36,12 @@ PC_INLINE void rearrange(vreal *a, int order, bool keeps_lower) {
     }
 }
 
-// Exchanges the rows of x. Pivots that we made ourselves (`own`) never name an earlier row, which
-// halves the tests.
-PC_INLINE void apply_pivots(vreal *x, const vint *pivots, int order, bool own) {
-  UNROLLED
-    for (int k = 0; k < order; k++) {
-      UNROLLED
-        for (int i = 0; i < order; i++)
-          if (own ? i > k : i != k)
-            exchange_chosen(name_row(pivots[k], i), &x[k], &x[i]);
-    }
-}
-
 PC_INLINE bool any_out_of_range(const vint *pivots, int order) {
   vint wrong = v_zero();
   UNROLLED
     for (int k = 0; k < order; k++)
       wrong = v_or(wrong, v_xor(pivots[k], u32_min(pivots[k], i32_splat(order - 1))));
   return v_any(v_not(i32_eq(wrong, v_zero())));
-}
-
-PC_INLINE void take_sweep(vreal *x, const vreal *a, int order, bool up, bool divides) {
-  UNROLLED
-    for (int step = 0; step < order; step++) {
-      const int k = up ? order - 1 - step : step;
-      if (divides)
-        x[k] = REAL(div)(x[k], a[k * order + k]);
-      UNROLLED
-        for (int i = 0; i < order; i++)
-          if (up ? i < k : i > k)
-            x[i] = less_product(x[i], a[i * order + k], x[k]);
-    }
 }
 
 PC_INLINE void move_sides(const systems *s, vreal *sides, int64_t first, int order, move kind) {

@@ -103,6 +103,31 @@ PC_INLINE void factor_with_pivots(vreal *a, vint *pivots, int order, const char 
     }
 }
 
+// Exchanges the rows of x. Pivots that we made ourselves (`own`) never name an earlier row, which
+// halves the tests.
+PC_INLINE void apply_pivots(vreal *x, const vint *pivots, int order, bool own) {
+  UNROLLED
+    for (int k = 0; k < order; k++) {
+      UNROLLED
+        for (int i = 0; i < order; i++)
+          if (own ? i > k : i != k)
+            exchange_chosen(name_row(pivots[k], i), &x[k], &x[i]);
+    }
+}
+
+PC_INLINE void take_sweep(vreal *x, const vreal *a, int order, bool up, bool divides) {
+  UNROLLED
+    for (int step = 0; step < order; step++) {
+      const int k = up ? order - 1 - step : step;
+      if (divides)
+        x[k] = REAL(div)(x[k], a[k * order + k]);
+      UNROLLED
+        for (int i = 0; i < order; i++)
+          if (up ? i < k : i > k)
+            x[i] = less_product(x[i], a[i * order + k], x[k]);
+    }
+}
+
 // Returns `call` with the order as a constant last argument, if it is from 2 to MOST_TINY_ORDER.
 #define RETURN_FOR_TINY_ORDER(order, call, ...)                                                    \
   switch (order) {                                                                                 \

@@ -141,14 +141,15 @@ kernel GROUP(ITEMS, 1, 1) void factor(SYSTEMS) {
       int rows[ORDER];
       factor_lu(m, rows);
       zero_lost_pivot(m, false);
-      failure = first_failure(m);
+      failure = actions & CHECK ? first_failure(m) : 0;
       EACH(k) { *AT2(int, pivots, k, own) = failure ? k : rows[k]; }
     } else {
       factor_cholesky(m);
       zero_lost_pivot(m, true);
       failure = first_failure(m);
     }
-    *AT1(int, status, own) = failure;
+    if (actions & REPORT)
+      *AT1(int, status, own) = failure;
     EACH(i) {
       EACH(j) { entries[i * ORDER + j] = failure ? NAN : m[i][j]; }
     }

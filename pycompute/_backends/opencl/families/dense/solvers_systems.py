@@ -1,10 +1,13 @@
 """A batch of linear systems, as all the kernels of the factorisations and solvers take it."""
 
+from collections.abc import Iterator
 from enum import IntFlag, auto
 from typing import Any, NamedTuple
 
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
+from pycompute._backends.opencl.lowering.axes import in_few_axes
 from pycompute._backends.opencl.lowering.by_value import scalar
+from pycompute._backends.opencl.lowering.job import Job
 from pycompute._graph.tensors import I64
 
 
@@ -55,3 +58,20 @@ class Systems(NamedTuple):
         actions = int(self.actions) | Action.WIDE_PIVOTS.value * (pivots.dtype == I64)
         alpha = scalar(self.alpha, self.x.dtype)
         return [self.a, self.b, self.x, pivots, status, *self.x.shape, actions, alpha]
+
+
+def batches(job: Job) -> Iterator[list[ArrayRef]]:
+    """The window's part of the inputs and the outputs, with one batch axis."""
+    leading = job.attributes["batch_axes"]
+    batch = job.outputs[0].shape[:leading]
+    views = [
+        view.broadcast_to(batch + view.shape[view.ndim - axes :])[job.window[:leading]]
+        for view, axes in zip([*job.inputs, *job.outputs], job.attributes["axes"], strict=True)
+    ]
+    return in_few_axes(views, leading, 1)
+
+
+def as_columns(sides: ArrayRef, *, turned: bool = False) -> ArrayRef:
+    if sides.ndim == 2:
+        return sides.with_last_axis(sides.dtype.itemsize)
+    return sides.transposed() if turned else sides
