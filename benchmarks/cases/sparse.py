@@ -1,6 +1,6 @@
-"""Sparse matrices in float64. A size is a grid's three sides, or an irregular matrix's rows."""
+"""Sparse matrices, in float64 unless named. A size is a grid's sides, or an irregular matrix's rows."""
 
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,7 @@ def workload(size: Size, points: int, operation: Any, kind: str, sides: Size) ->
     stored = matrix_of(size, points)
     if kind != "general":
         stored = sparse.tril(stored, format="csr")
-    a = pc.SparseMatrix.from_scipy(stored, pc.MatrixDescriptor(kind))
+    a = pc.SparseMatrix(stored, pc.MatrixDescriptor(kind))
     x = normal("float64", a.shape[0], *sides)
     out, whole = np.empty_like(x), a.to_scipy() if kind == "symmetric" else stored
     if kind == "symmetric":
@@ -54,3 +54,27 @@ for label, (points, sizes) in MATRICES.items():
         benchmark(
             f"{name}, {label}", sizes, headline=points == 7, power=3 if points else 1, **fixed
         )(workload)
+
+
+def few_columns(size: Size, dtype: str, columns: int) -> Workload:
+    lines = (sparse.diags_array([-1.0, 2, -1], offsets=[-1, 0, 1], shape=(n, n)) for n in size)
+    stored = reduce(partial(sparse.kronsum, format="csr"), lines).astype(dtype)
+    stored.indices, stored.indptr = stored.indices.astype("i4"), stored.indptr.astype("i4")
+    x = normal(dtype, stored.shape[0], columns)
+    return Workload(
+        pc.spmm,
+        (pc.SparseMatrix(stored), x),
+        {"SciPy": partial(stored.dot, x)},
+        out=np.empty_like(x),
+        agree=relatively_close(100 * float(np.finfo(dtype).eps)),
+        streamed=(stored.data,),
+    )
+
+
+for dtype, columns in [("float32", 4), ("float32", 16), ("float64", 4), ("float64", 11)]:
+    benchmark(
+        f"spmm with {columns} columns, {dtype} Laplacian",
+        [(512, 512), (701, 703), (64, 64, 64), (45, 67, 89)],
+        dtype=dtype,
+        columns=columns,
+    )(few_columns)

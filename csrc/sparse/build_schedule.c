@@ -49,6 +49,24 @@ PC_FUNCTION(find_chunks, const pc_job *job, const pc_window *window) {
   }
 }
 
+// Sorts an order of rows by their keys, the second input, and keeps the order of equal ones. The
+// second output gets the place at which each key's rows end.
+PC_FUNCTION(sort_rows, const pc_job *job, const pc_window *window) {
+  const int32_t *order = (const int32_t *)job->in[0]->data;
+  const int32_t *keys = (const int32_t *)job->in[1]->data;
+  int32_t *sorted = (int32_t *)job->out[0]->data, *next = (int32_t *)job->out[1]->data;
+  const int64_t rows = window->stop[0], key_count = job->out[1]->shape[0];
+  memset(next, 0, key_count * sizeof *next);
+  for (int64_t row = 0; row < rows; row++)
+    next[keys[row]]++;
+  for (int64_t key = 0, before = 0; key < key_count; key++) {
+    const int32_t count = next[key];
+    next[key] = before, before += count;
+  }
+  for (int64_t place = 0; place < rows; place++)
+    sorted[next[keys[order[place]]]++] = order[place];
+}
+
 // Shortens a group's record if its rows have their columns at the same distances.
 static bool make_stencil(int32_t *record, int lanes) {
   int32_t *rows = record + 2, *columns = rows + lanes;
@@ -103,4 +121,4 @@ PC_FUNCTION(build_schedule, const pc_job *job, const pc_window *window) {
 }
 
 PC_KERNELS({"find_chunks", find_chunks, NULL, fields, sizeof(chunk_params)},
-           {"build_schedule", build_schedule});
+           {"sort_rows", sort_rows}, {"build_schedule", build_schedule});

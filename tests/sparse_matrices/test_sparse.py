@@ -59,7 +59,7 @@ def test_every_descriptor_means_its_dense_matrix(kind, dtype):
                     assert_allclose(dense @ pc.spsv(view, x), x, **close)
 
 
-@pytest.mark.parametrize(("columns", "offset"), [(16, 2), (37, 1), (256, 0)])
+@pytest.mark.parametrize(("columns", "offset"), [(16, 2), (16, 1), (10, 0), (14, 2), (7, 0)])
 def test_a_product_that_is_written_around_the_cache(isa, columns, offset):
     rng, rows = np.random.default_rng(0), 1001
     m = sparse.coo_array((np.ones(rows), (range(rows), range(rows))), (rows, 6_000_000 // columns))
@@ -69,6 +69,27 @@ def test_a_product_that_is_written_around_the_cache(isa, columns, offset):
     out = memory[offset : offset + rows * columns].reshape(rows, columns)
     assert_array_equal(pc.spmv(pc.SparseMatrix.from_scipy(m), x, out=out), x[:rows])
     assert np.count_nonzero(memory == -1) == 16
+
+
+@pytest.mark.parametrize("dtype", DTYPES[:3])
+def test_products_of_every_width_on_grids(isa, dtype):
+    rng = np.random.default_rng(0)
+    for m in (grid(300, 3), grid(7, 4, 3), grid(3, 11)[:, :-2]):
+        m = m.astype(dtype)
+        m.data[:] = rng.integers(1, 9, m.nnz)
+        a = pc.SparseMatrix(m)
+        for columns in [*range(1, 18), 20, 27, 32, 33]:
+            x = rng.integers(-9, 9, (m.shape[1], columns + 1)).astype(dtype)[::-1, 1:]
+            y = rng.integers(-9, 9, (m.shape[0], columns)).astype(dtype)
+            assert_identical(pc.spmm(a, x), m @ x)
+            expected = 2 * (m @ x) - y
+            assert_array_equal(pc.spmm(a, x, y, alpha=2, beta=-1, out=y), expected)
+
+
+@pytest.mark.parametrize("m", [grid(5, 900), irregular(4500)], ids=["grid", "any"])
+def test_products_with_an_x_that_is_fetched_ahead(isa, m):
+    x = np.random.default_rng(0).integers(-9, 9, (4500, 4)).astype(float)
+    assert_identical(pc.SparseMatrix(m) @ x, m @ x)
 
 
 def test_untidy_columns_add_up():

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from pycompute._graph.tensors import BOOL, I32, I64
+from pycompute._graph.tensors import BOOL, I32, I64, U8
 from pycompute._ops.sparse.csr import Array, Csr, analyse, wide_diagonal
 
 SLICE_ROWS = 8
@@ -34,6 +34,12 @@ Builder: TypeAlias = Callable[[Csr], Layout]
 
 def rows(csr: Csr) -> Layout:
     return Layout(csr.values, (csr.indices,), (csr.pointers,))
+
+
+def runs(csr: Csr) -> Layout:
+    """CSR, and the runs that csrc/sparse/pattern.c finds."""
+    (lengths,) = analyse("find_runs", csr[:3], [((csr.rows,), U8)])
+    return Layout(csr.values, (csr.indices, csr.pointers, lengths))
 
 
 def _trimmed(values: Array, words: Array, table: Array, count: Array) -> Layout:
@@ -72,42 +78,47 @@ def _split_diagonal(csr: Csr) -> tuple[Csr, Array, Array, int | None]:
 
 
 def _chunks(rest: Csr, order: Array, *, whole: bool = False) -> tuple[Array, Array, Array]:
-    """For each row: its chunk, its level in that, and the chunk's level among the chunks."""
+    """Each row's chunk and its level in that, and each chunk's level among the chunks."""
     writes = [((rest.rows,), I32)] * 4
-    chunk, level, chunk_levels, _ = analyse("find_chunks", (*rest[:3], order), writes, whole=whole)
-    return chunk, level, chunk_levels[chunk]
+    chunk, level, stages, _ = analyse("find_chunks", (*rest[:3], order), writes, whole=whole)
+    return chunk, level, stages[: chunk.max(initial=-1) + 1]
+
+
+def _sorted(keys: Array, order: Array | None = None) -> tuple[Array, Array]:
+    """The rows by their keys, and then as in `order`; and the place where each key's rows end."""
+    order = np.arange(len(keys), dtype=I32) if order is None else order
+    if not len(keys):
+        return order, np.empty(0, I32)
+    writes = [(order.shape, I32), ((int(keys.max()) + 1,), I32)]
+    order, ends = analyse("sort_rows", (order, keys.astype(I32, copy=False)), writes)
+    return order, ends
 
 
 def _by_level(rest: Csr, order: Array) -> tuple[Array, Array]:
     """The rows, and where each level starts among them."""
-    _, level, _ = _chunks(rest, order, whole=True)
-    starts = np.concatenate([[0], np.bincount(level).cumsum()]).astype(I64)
-    return np.argsort(level, kind="stable").astype(I32), starts
-
-
-def _starts(*keys: Array) -> Array:
-    """Where any of the sorted keys changes."""
-    changed = np.ones(len(keys[0]), bool)
-    changed[1:] = np.any([key[1:] != key[:-1] for key in keys], axis=0)
-    return changed
+    order, ends = _sorted(_chunks(rest, order, whole=True)[1])
+    return order, np.concatenate([np.zeros(1, I64), ends])
 
 
 def schedule(csr: Csr) -> Layout:
     """See csrc/sparse/schedule.h."""
     rest, diagonal, order, singular_row = _split_diagonal(csr)
-    chunk, level, stage = _chunks(rest, order)
+    chunk, level, stages = _chunks(rest, order)
     # Neighbouring rows keep their data close, so they are given up only if they leave no overlap.
-    if csr.rows > 8 * WIDE_LEVEL and 2 * chunk.max() < 3 * stage.max():
+    if csr.rows > 8 * WIDE_LEVEL and 2 * (len(stages) - 1) < 3 * stages.max():
         order, starts = _by_level(rest, order)
         if len(starts) * WIDE_LEVEL < csr.rows:
-            chunk, level, stage = _chunks(rest, order)
-    order = np.lexsort((np.diff(rest.pointers), level, chunk, stage)).astype(I32)
-    firsts = _starts(chunk[order])
-    chunk[order] = firsts.cumsum() - 1
+            chunk, level, stages = _chunks(rest, order)
+    ranks = np.empty_like(stages)
+    ranks[np.argsort(stages, kind="stable")] = np.arange(len(stages))
+    chunk = ranks.take(chunk)
+    order, _ = _sorted(np.diff(rest.pointers))
+    order, _ = _sorted(level, order)
+    order, _ = _sorted(chunk, order)
     writes = [
         ((len(rest.values) + csr.rows + 1,), csr.values.dtype),
         ((len(rest.values) + 3 * csr.rows + 1,), I32),
-        ((int(firsts.sum()) + 1, 3), I64),
+        ((len(stages) + 1, 3), I64),
         ((), I64),
     ]
     layout = _trimmed(

@@ -100,9 +100,11 @@ def _multiply(
             raise ValueError(f"y must have the result's shape {shape}; got {addend.shape}")
         dense.append(Read(addend, SAME, SAME if addend.ndim > 1 else WHOLE, in_place=True))
     factors = {"alpha": _as_factor("alpha", alpha, a), "beta": of_y}
-    if len(shape) == 1 and a._storage.queue is None:
+    if a._storage.queue is not None:
+        return _node("spmm", a, layouts.rows, dense, **factors)
+    if len(shape) == 1:
         return _node("spmv", a, layouts.slices, dense, **factors)
-    return _node("spmm", a, layouts.rows, dense, **factors)
+    return _node("spmm", a, layouts.runs, dense, **factors)
 
 
 @operation
