@@ -1,4 +1,4 @@
-"""Sparse matrices, in float64 unless named. A size is a grid's sides, or an irregular matrix's rows."""
+"""Sparse matrices, by default float64. A size is a grid's sides, or an irregular matrix's rows."""
 
 from functools import partial, reduce
 from typing import Any

@@ -40,12 +40,14 @@ PC_FUNCTION(find_chunks, const pc_job *job, const pc_window *window) {
     if (!place || (!whole && starts_chunk(place - first, lines, place - nearest, last_gap)))
       first = place, lines = 0, chunk_levels[++chunk] = 0;
     last_gap = place - nearest, lines += last_gap > 1;
-    places[row] = place, chunks[row] = chunk, levels[row] = 0;
+    int32_t level = 0, chunk_level = chunk_levels[chunk];
     for (int64_t k = 0; k < count; k++)
       if (chunks[needs[k]] == chunk)
-        levels[row] = pc_max(levels[row], levels[needs[k]] + 1);
+        level = pc_max(level, levels[needs[k]] + 1);
       else
-        chunk_levels[chunk] = pc_max(chunk_levels[chunk], chunk_levels[chunks[needs[k]]] + 1);
+        chunk_level = pc_max(chunk_level, chunk_levels[chunks[needs[k]]] + 1);
+    places[row] = place, chunks[row] = chunk, levels[row] = level;
+    chunk_levels[chunk] = chunk_level;
   }
 }
 
@@ -71,9 +73,10 @@ PC_FUNCTION(sort_rows, const pc_job *job, const pc_window *window) {
 static bool make_stencil(int32_t *record, int lanes) {
   int32_t *rows = record + 2, *columns = rows + lanes;
   const int64_t count = record[1];
-  for (int64_t k = 0; k < count * lanes; k++)
-    if (columns[k] - rows[k % lanes] != columns[k - k % lanes] - rows[0])
-      return false;
+  for (const int32_t *entry = columns; entry < columns + count * lanes; entry += lanes)
+    for (int lane = 1; lane < lanes; lane++)
+      if (entry[lane] - rows[lane] != entry[0] - rows[0])
+        return false;
   for (int64_t j = 0; j < count; j++)
     columns[j] = columns[j * lanes] - rows[0];
   record[0] = STENCIL;
@@ -107,9 +110,10 @@ PC_FUNCTION(build_schedule, const pc_job *job, const pc_window *window) {
     for (int lane = 0; lane < lanes; lane++)
       to.words[to.word_count++] = rows[lane];
     append_entries(&to, &m, rows, lanes, 0, count);
+    int64_t needs = starts[chunk].needs;
     for (int64_t k = to.word_count - count * lanes; k < to.word_count; k++)
-      if (chunks[to.words[k]] != chunk)
-        starts[chunk].needs = pc_max(starts[chunk].needs, chunks[to.words[k]] + 1);
+      needs = pc_max(needs, chunks[to.words[k]] == chunk ? 0 : chunks[to.words[k]] + 1);
+    starts[chunk].needs = needs;
     if (groups && make_stencil(record, lanes))
       to.word_count -= count * (lanes - 1);
     for (int lane = 0; lane < lanes; lane++)

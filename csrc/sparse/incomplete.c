@@ -91,7 +91,7 @@ PC_INLINE double ilu0_row(const csr *m, real *values, const int64_t *diagonals, 
         taken += size_of(factor) * size_of(u);
     }
   }
-  return size_of(number_at(values, diagonals[row], parts)) / fmin(taken, DBL_MAX);
+  return size_of(number_at(values, diagonals[row], parts)) / (taken < DBL_MAX ? taken : DBL_MAX);
 }
 
 PC_INLINE double ic0_row(const csr *m, real *values, const int64_t *diagonals, int64_t row,
@@ -111,9 +111,9 @@ PC_INLINE double ic0_row(const csr *m, real *values, const int64_t *diagonals, i
   }
   if (!(pivot.re > 0))
     return 0;
-  const double taken = fmax(values[diagonals[row] * parts] - pivot.re, 0);
+  const double taken = values[diagonals[row] * parts] - pivot.re;
   set_number(values, diagonals[row], (number){sqrt(pivot.re), 0}, parts);
-  return pivot.re / taken;
+  return pivot.re / (taken > 0 ? taken : 0);
 }
 
 // One row's part of the two null vectors, and the squared terms of its column of L.

@@ -210,13 +210,18 @@ def count_described(stored: Csr, descriptor: MatrixDescriptor) -> int:
 
 
 def described(stored: Csr, descriptor: MatrixDescriptor, *, transposed: bool = False) -> Csr:
-    """The general matrix that a descriptor makes of stored entries, or its transpose."""
+    """The general matrix that a descriptor makes of stored entries, or its transpose.
+
+    It may be `stored` itself.
+    """
     if descriptor.matrix_type == MatrixType.GENERAL and not transposed:
         return stored
     attributes = _description(descriptor, transposed)
     rows, columns = (stored.rows, stored.columns)[:: -1 if transposed else 1]
     (pointers,) = analyse("count_described", stored[:3], [((rows + 1,), I64)], **attributes)
     count = (int(pointers[-1]),)
+    if count == stored.values.shape and not (attributes["turned"] or attributes["unit"]):
+        return stored
     writes = [(count, stored.values.dtype), (count, I32), ((rows + 1,), I64)]
     values, indices, _ = analyse("fill_described", (*stored[:3], pointers), writes, **attributes)
     return Csr(values, indices, pointers, columns)

@@ -84,9 +84,8 @@ def _chunks(rest: Csr, order: Array, *, whole: bool = False) -> tuple[Array, Arr
     return chunk, level, stages[: chunk.max(initial=-1) + 1]
 
 
-def _sorted(keys: Array, order: Array | None = None) -> tuple[Array, Array]:
+def _sorted(keys: Array, order: Array) -> tuple[Array, Array]:
     """The rows by their keys, and then as in `order`; and the place where each key's rows end."""
-    order = np.arange(len(keys), dtype=I32) if order is None else order
     if not len(keys):
         return order, np.empty(0, I32)
     writes = [(order.shape, I32), ((int(keys.max()) + 1,), I32)]
@@ -96,7 +95,7 @@ def _sorted(keys: Array, order: Array | None = None) -> tuple[Array, Array]:
 
 def _by_level(rest: Csr, order: Array) -> tuple[Array, Array]:
     """The rows, and where each level starts among them."""
-    order, ends = _sorted(_chunks(rest, order, whole=True)[1])
+    order, ends = _sorted(_chunks(rest, order, whole=True)[1], np.arange(rest.rows, dtype=I32))
     return order, np.concatenate([np.zeros(1, I64), ends])
 
 
@@ -112,7 +111,7 @@ def schedule(csr: Csr) -> Layout:
     ranks = np.empty_like(stages)
     ranks[np.argsort(stages, kind="stable")] = np.arange(len(stages))
     chunk = ranks.take(chunk)
-    order, _ = _sorted(np.diff(rest.pointers))
+    order, _ = _sorted(np.diff(rest.pointers), order)
     order, _ = _sorted(level, order)
     order, _ = _sorted(chunk, order)
     writes = [
