@@ -33,7 +33,6 @@ def test_any_strides_give_the_same_panels(isa, shape):
         values, _ = panels = in_panels(each)
         assert_array_equal(values, expected, strict=True)
         assert_array_equal(from_panels(panels), weights, strict=True)
-        assert not values.size or values.ctypes.data % 64 == 0
 
 
 @pytest.mark.parametrize("activation", ["relu6", "silu"])

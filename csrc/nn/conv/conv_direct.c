@@ -149,7 +149,7 @@ PC_FUNCTION(convolve_block, void *context, int64_t task, void *scratch) {
   for (int64_t panel = start, next; panel < stop; panel = next) {
     const int64_t group = panel / group_panels(c), column = panel % group_panels(c) * PANEL_WIDTH;
     next = pc_min((group + 1) * group_panels(c), stop);
-    const int64_t columns = pc_min((next - panel) * PANEL, group_outputs(c) - column);
+    const int64_t columns = pc_min((next - panel) * PANEL_WIDTH, group_outputs(c) - column);
     const int64_t channel = first_channel(c, panel);
     const panel_product p = {count,
                              depth,
