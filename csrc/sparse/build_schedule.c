@@ -7,6 +7,7 @@
 
 enum { ORDER = 3, DIAGONAL, CHUNK, LEVEL };
 enum { LEAST_CHUNK = 512, USUAL_CHUNK = 800, LONGEST_CHUNK = 8192, LEAST_LINES = 16 };
+enum { PLACES_AHEAD = 32 };
 
 typedef struct {
   int64_t whole; // all rows are one chunk
@@ -83,11 +84,20 @@ static bool make_stencil(int32_t *record, int lanes) {
   return true;
 }
 
-// Here the order is the final one, and chunks are numbered along it. The outputs are the values,
-// the words, the chunks' starts and their count.
-PC_FUNCTION(build_schedule, const pc_job *job, const pc_window *window) {
-  (void)window;
-  const csr m = csr_of(job);
+// Rows in level order defeat the hardware's prefetcher.
+PC_INLINE void fetch_later_row(const csr *m, const int32_t *order, int64_t place) {
+  if (place + 2 * PLACES_AHEAD >= m->rows)
+    return;
+  const int64_t first = m->pointers[order[place + PLACES_AHEAD]];
+  __builtin_prefetch(m->pointers + order[place + 2 * PLACES_AHEAD]);
+  __builtin_prefetch(m->indices + first);
+  __builtin_prefetch(m->values + first * m->itemsize);
+}
+
+PC_INLINE void append_records(const pc_job *job, int itemsize) {
+  csr m = csr_of(job);
+  m.itemsize = itemsize; // as a constant
+  const char *diagonal = job->in[DIAGONAL]->data;
   const int32_t *order = (const int32_t *)job->in[ORDER]->data;
   const int32_t *chunks = (const int32_t *)job->in[CHUNK]->data;
   const int32_t *levels = (const int32_t *)job->in[LEVEL]->data;
@@ -107,8 +117,10 @@ PC_FUNCTION(build_schedule, const pc_job *job, const pc_window *window) {
     int32_t *record = to.words + to.word_count;
     record[0] = groups ? GROUP : ONE_ROW, record[1] = count;
     to.word_count += 2;
-    for (int lane = 0; lane < lanes; lane++)
+    for (int lane = 0; lane < lanes; lane++) {
+      fetch_later_row(&m, order, place + lane);
       to.words[to.word_count++] = rows[lane];
+    }
     append_entries(&to, &m, rows, lanes, 0, count);
     int64_t needs = starts[chunk].needs;
     for (int64_t k = to.word_count - count * lanes; k < to.word_count; k++)
@@ -118,10 +130,22 @@ PC_FUNCTION(build_schedule, const pc_job *job, const pc_window *window) {
       to.word_count -= count * (lanes - 1);
     for (int lane = 0; lane < lanes; lane++)
       copy_value(to.values + to.value_count++ * m.itemsize,
-                 job->in[DIAGONAL]->data + (int64_t)rows[lane] * m.itemsize, m.itemsize);
+                 diagonal + (int64_t)rows[lane] * m.itemsize, m.itemsize);
   }
   starts[made] = (chunk_start){to.word_count, to.value_count, made};
   *(int64_t *)job->out[3]->data = made;
+}
+
+// Here the order is the final one, and chunks are numbered along it. The outputs are the values,
+// the words, the chunks' starts and their count.
+PC_FUNCTION(build_schedule, const pc_job *job, const pc_window *window) {
+  (void)window;
+  if (job->in[0]->itemsize == 8)
+    append_records(job, 8);
+  else if (job->in[0]->itemsize == 4)
+    append_records(job, 4);
+  else
+    append_records(job, 16);
 }
 
 PC_KERNELS({"find_chunks", find_chunks, NULL, fields, sizeof(chunk_params)},

@@ -71,6 +71,8 @@ def test_spsv_promotes_as_a_product_does(dtype):
             wider = np.result_type(dtype, other)
             expected = pc.spsv(pc.SparseMatrix(triangle(wider), LOWER).H, b.astype(wider))
             assert_identical(pc.spsv(a, b), expected)
+    doubled, b = pc.pipeline(lambda a, b: pc.spsv(a, b + b)), np.arange(45, dtype=np.float32)
+    assert_identical(doubled(a, b), pc.spsv(a, 2 * b))
     assert pc.spsv(a, [1] * 45).dtype == dtype
     assert pc.spsv(a, [1j] * 45).dtype.kind == "c"
 
