@@ -20,7 +20,7 @@ def test_determinants_and_inverses_of_hard_matrices(dtype, size):
     factors.check_inv(pc.inv, dtype, *size)
 
 
-@pytest.mark.parametrize("size", [*TALL, (9, 3, 7), (1, 20, 1100)], ids=str)
+@pytest.mark.parametrize("size", [*TALL, (9, 3, 7), (1, 20, 1100), (1, 6700, 10)], ids=str)
 def test_qr_is_as_good_as_lapacks(dtype, size):
     factors.check_qr(pc.qr, dtype, *size)
 
@@ -48,6 +48,12 @@ def test_a_large_matrix_has_the_same_bytes_on_any_threads(dtype):
     q, r, x, *_ = results[0]
     assert abs(q @ r - a).max() < 100 * np.finfo(dtype).eps
     assert abs(r @ x - q.T @ b).max() < 1000 * np.finfo(dtype).eps
+
+
+def test_a_very_tall_matrix_keeps_numpys_signs(dtype):
+    a = normal(2, 17000, 3).astype(dtype)
+    for ours, numpys in zip(pc.qr(a), np.linalg.qr(a), strict=True):
+        assert abs(ours - numpys).max() < 1e-4 * abs(numpys).max()
 
 
 def test_a_polynomial_fit_is_as_accurate_as_scipys(dtype):

@@ -22,6 +22,14 @@ int64_t householder_bytes(int64_t rows, int64_t columns) {
                          elements_of(panel_width(columns), columns));
 }
 
+householder householder_in(void *memory, int64_t rows, int64_t columns) {
+  householder h = {padded_columns(memory, rows, columns)};
+  h.r = padded_columns(element(h.v, 0, columns), columns, columns);
+  h.scales = element(h.r, 0, columns), h.norms = element(h.r, 0, columns + 1);
+  h.t = padded_columns(element(h.r, 0, columns + 2), panel_width(columns), columns);
+  return h;
+}
+
 // One of the two places in a task's scratch for the result of a product.
 static matrix temporary(void *scratch, int which, int64_t rows, int64_t columns) {
   real *data = (real *)((char *)scratch + GEMM_SCRATCH) + which * WIDEST_PANEL * WIDEST_SLICE;
@@ -126,11 +134,8 @@ static void take_step(void *context, int64_t index, void *scratch) {
 }
 
 householder factor_householder(team crew, matrix a, void *memory) {
-  const int64_t n = a.columns, width = panel_width(n);
-  householder h = {padded_columns(memory, a.rows, n)};
-  h.r = padded_columns(element(h.v, 0, n), n, n);
-  h.scales = element(h.r, 0, n), h.norms = element(h.r, 0, n + 1);
-  h.t = padded_columns(element(h.r, 0, n + 2), width, n);
+  const householder h = householder_in(memory, a.rows, a.columns);
+  const int64_t n = a.columns, width = h.t.rows;
   memset(h.t.data, 0, elements_of(width, n) * sizeof(real));
   factoring f = {&h, a, .slices = slices_of(crew, &h, n)};
   run_tasks(crew, f.slices, load_slice, &f);
@@ -173,7 +178,7 @@ static void write_slice(void *context, int64_t index, void *scratch) {
 
 void write_q(team crew, const householder *h, matrix q) {
   if (q.columns <= THIN_COLUMNS) {
-    write_thin_q(h, q);
+    write_thin_q(h, q, (matrix){0});
     return;
   }
   factoring f = {h, q, .slices = slices_of(crew, h, q.columns)};

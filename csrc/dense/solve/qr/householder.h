@@ -35,8 +35,9 @@ void load_scaled(matrix to, real *scales, matrix from) PC_SYMBOL(load_scaled);
 void factor_leaf(const householder *h, int64_t start, int64_t stop) PC_SYMBOL(factor_leaf);
 // Multiplies padded columns by Q.T, with one reflector at a time. That suits a few columns.
 void reflect_in_turn(const householder *h, matrix columns) PC_SYMBOL(reflect_in_turn);
-// Makes Q in the place of the reflectors, one at a time, and copies it.
-void write_thin_q(const householder *h, matrix q) PC_SYMBOL(write_thin_q);
+// Makes Q in the place of the reflectors, one at a time, and copies it. If the upper triangle
+// `right` has data, the result is Q @ right.
+void write_thin_q(const householder *h, matrix q, matrix right) PC_SYMBOL(write_thin_q);
 // Multiplies by the scales of the matrix's columns, and divides by those of x's own.
 void unscale_solution(const householder *h, matrix x, const real *scales)
     PC_SYMBOL(unscale_solution);
@@ -48,6 +49,7 @@ int64_t first_dependent_column(team crew, const householder *h) PC_SYMBOL(first_
 
 // The bytes of aligned memory in which `factor_householder` keeps its result.
 int64_t householder_bytes(int64_t rows, int64_t columns) PC_SYMBOL(householder_bytes);
+householder householder_in(void *memory, int64_t rows, int64_t columns) PC_SYMBOL(householder_in);
 householder factor_householder(team crew, matrix a, void *memory) PC_SYMBOL(factor_householder);
 // Both have a step of 1 along one axis. `write_q` spoils `h->v`, and `write_r` spoils `h->r`.
 void write_q(team crew, const householder *h, matrix q) PC_SYMBOL(write_q);
@@ -55,6 +57,12 @@ void write_r(const householder *h, matrix r) PC_SYMBOL(write_r);
 // Multiplies at most WIDEST_SLICE columns by Q.T.
 void reflect_in_blocks(const householder *h, matrix columns, void *scratch)
     PC_SYMBOL(reflect_in_blocks);
+
+// householder_bands.c
+
+bool suits_bands(int64_t rows, int64_t columns) PC_SYMBOL(suits_bands);
+int64_t banded_bytes(int64_t rows, int64_t columns) PC_SYMBOL(banded_bytes);
+void qr_in_bands(team crew, matrix a, matrix q, matrix r, void *memory) PC_SYMBOL(qr_in_bands);
 
 // The block of T for these reflectors, which are in one panel.
 PC_INLINE matrix block_of_t(const householder *h, int64_t start, int64_t stop) {

@@ -155,14 +155,17 @@ void reflect_in_turn(const householder *h, matrix columns) {
                   *block_of_t(h, k, k + 1).data);
 }
 
-void write_thin_q(const householder *h, matrix q) {
+void write_thin_q(const householder *h, matrix q, matrix right) {
   real dots[THIN_COLUMNS];
   for (int64_t k = q.columns - 1; k >= 0; k--) {
     const matrix below = from_row(h->v, k);
     const real tau = *block_of_t(h, k, k + 1).data;
+    const real diagonal = right.data ? *element(right, k, k) : 1;
+    for (int64_t j = k + 1; j < q.columns && right.data; j++)
+      *element(h->v, k, j) = *element(right, k, j);
     sweep_columns(dots, element(below, 0, k), columns_of(below, k + 1, q.columns), tau);
-    multiply_run(element(below, 0, k), below.rows, REAL(splat)(-tau), REAL(splat)(1));
-    *element(h->v, k, k) += 1;
+    multiply_run(element(below, 0, k), below.rows, REAL(splat)(-tau), REAL(splat)(diagonal));
+    *element(h->v, k, k) += diagonal;
   }
   copy_in_bands(q, h->v);
 }

@@ -46,6 +46,10 @@ static void qr_one(const void *context, int64_t index, team crew) {
   const int64_t k = q.columns;
   if (!k)
     return;
+  if (suits_bands(a.rows, a.columns)) {
+    qr_in_bands(crew, a, q, r, room_for_factors(w, crew));
+    return;
+  }
   const householder h = factor_householder(crew, columns_of(a, 0, k), room_for_factors(w, crew));
   write_q(crew, &h, q);
   write_r(&h, columns_of(r, 0, k));
@@ -117,8 +121,10 @@ PC_FUNCTION(lstsq_blocked, const pc_job *job, const pc_window *window) {
 
 static void prepare(const pc_job *job, pc_needs *needs) {
   const matrix a = matrix_of(job, A, NULL);
-  need_factors(job, needs, working_bytes(job),
-               householder_bytes(a.rows, pc_min(a.rows, a.columns)));
+  const int64_t factors = job->inputs == 1 && suits_bands(a.rows, a.columns)
+                              ? banded_bytes(a.rows, a.columns)
+                              : householder_bytes(a.rows, pc_min(a.rows, a.columns));
+  need_factors(job, needs, working_bytes(job), factors);
 }
 
 PC_KERNELS(DENSE_KERNEL(qr_blocked, prepare), DENSE_KERNEL(lstsq_blocked, prepare));
