@@ -12,13 +12,10 @@ from support.device import on_device, sample
 det, inv, qr, lstsq = map(on_device, (pc.det, pc.inv, pc.qr, pc.lstsq))
 
 
-def each_of(*sizes):
-    """The first size in float32 and the second in float64, unless every call is asked for."""
+def each_of(*sizes, paths=1):
+    """In both dtypes. The first `paths` sizes take every branch of the launchers."""
     every = list(itertools.product([np.float32, np.float64], sizes))
-    usual = [(np.float32, sizes[0]), (np.float64, sizes[1])]
-    return pytest.mark.parametrize(
-        ("dtype", "size"), sample(every, quick=usual[:1], paths=usual[:1])
-    )
+    return pytest.mark.parametrize(("dtype", "size"), sample(every, paths=every[:paths]))
 
 
 @each_of((9, 3), (2, 70), (9, 21), (2, 40))
@@ -29,7 +26,7 @@ def test_determinants_and_inverses_of_hard_matrices(dtype, size):
         factors.check_neighbours(operation, dtype, *size, size[1])
 
 
-@each_of((9, 32, 10), (2, 70, 10), (70, 4, 4), (2, 140, 130), (2, 9000, 10))
+@each_of((9, 32, 10), (2, 70, 10), (70, 4, 4), (2, 140, 130), (2, 9000, 10), paths=2)
 def test_qr_and_least_squares_of_hard_matrices(dtype, size):
     count, rows, columns = size
     factors.check_qr(qr, dtype, *size)
