@@ -42,6 +42,19 @@ def grid(side: int, points: int) -> Any:
 
 
 @functools.lru_cache(1)
+def diffusion(side: int, axes: int, varies: bool) -> Any:
+    """The Laplacian of a square or a cube, which is positive definite, or one of uneven matter."""
+    line = sparse.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(side, side))
+    matrix = sparse.csr_array(
+        functools.reduce(functools.partial(sparse.kronsum, format="csr"), [line] * axes)
+    )
+    if varies:
+        scales = np.random.default_rng(0).uniform(0.5, 2, matrix.shape[0])
+        matrix.data *= np.repeat(scales, np.diff(matrix.indptr)) * scales[matrix.indices]
+    return matrix
+
+
+@functools.lru_cache(1)
 def irregular(rows: int) -> Any:
     """Row lengths follow a power law. Half the columns are near the diagonal, and half anywhere."""
     rng = np.random.default_rng(0)

@@ -1,16 +1,24 @@
-"""Solve a positive definite system with SciPy's cg on a SparseMatrix, with and without IC(0)."""
+"""Solve a positive definite system by conjugate gradients, with Jacobi and with IC(0)."""
 
 import argparse
 import time
 from typing import Any
 
 import numpy as np
+from numpy.linalg import norm
 from scipy import io, sparse
-from scipy.sparse.linalg import LinearOperator, cg
+from scipy.sparse import linalg
 
 import pycompute as pc
 
 TOLERANCE = 1e-8
+FAULTS = {
+    1: "it ran out of iterations",
+    2: "it broke down",
+    3: "the residual stopped falling",
+    4: "the matrix is not positive definite",
+    5: "a number overflowed",
+}
 
 
 def grid(side: int) -> Any:
@@ -43,19 +51,26 @@ def why_unsuitable(m: Any) -> str | None:
     return None
 
 
-def preconditioner(m: Any) -> Any:
-    factor = pc.ic0(pc.SparseMatrix(m))
-    return LinearOperator(m.shape, lambda r: pc.spsv(factor.H, pc.spsv(factor, r)), dtype=m.dtype)
+def report(name: str, iterations: int, seconds: float, residual: Any) -> None:
+    print(f"{name:18}{iterations:6} iterations, {seconds * 1e3:8.1f} ms, residual {residual:.1e}")
 
 
-def solve(name: str, a: Any, b: Any, inverse: Any = None) -> bool:
+def solve_with_scipy(m: Any, b: Any) -> None:
     steps: list[None] = []
+    jacobi = sparse.diags_array(1 / m.diagonal())
     start = time.perf_counter()
-    x, info = cg(a, b, rtol=TOLERANCE, M=inverse, callback=lambda _: steps.append(None))
+    x, _ = linalg.cg(m, b, rtol=TOLERANCE, M=jacobi, callback=lambda _: steps.append(None))
     seconds = time.perf_counter() - start
-    residual = np.linalg.norm(a @ x - b) / np.linalg.norm(b)
-    print(f"{name:18}{len(steps):6} iterations, {seconds * 1e3:8.1f} ms, residual {residual:.1e}")
-    return bool(info == 0)
+    report("SciPy, jacobi", len(steps), seconds, norm(m @ x - b) / norm(b))
+
+
+def solve(a: pc.SparseMatrix, b: Any, preconditioner: str) -> int:
+    """The time includes making the preconditioner."""
+    start = time.perf_counter()
+    _, status, iterations, residual = pc.cg(a, b, preconditioner=preconditioner, rtol=TOLERANCE)
+    seconds = time.perf_counter() - start
+    report(f"pycompute, {preconditioner}", iterations, seconds, residual / norm(b))
+    return status
 
 
 def main() -> None:
@@ -66,14 +81,13 @@ def main() -> None:
     if arguments.side < 2:
         parser.error("--side must be at least 2")
     m = read_matrix(arguments.matrix) if arguments.matrix else grid(arguments.side)
-    a = pc.SparseMatrix.from_scipy(sparse.tril(m), pc.MatrixDescriptor("hermitian", "lower"))
+    a = pc.SparseMatrix(m)
     print(a)
     b = a @ np.random.default_rng(0).standard_normal(a.shape[0])
-    inverse = preconditioner(m)
-    solve("SciPy's matrix", m, b)
-    solve("SparseMatrix", a, b)
-    if not solve("with IC(0)", a, b, inverse):
-        raise SystemExit("cg did not converge; the matrix may not be positive definite")
+    solve_with_scipy(m, b)
+    solve(a, b, "jacobi")
+    if status := solve(a, b, "ic0"):
+        raise SystemExit(f"cg did not converge: {FAULTS[status]}")
 
 
 if __name__ == "__main__":

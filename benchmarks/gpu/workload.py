@@ -86,6 +86,16 @@ class Workload:
                 raise ValueError(f"{self.operation.__name__} differs from {name} by {error}")
 
 
+class Called(Workload):
+    """For a function that cannot be configured, since its work depends on the values."""
+
+    def __post_init__(self) -> None:
+        self.args = _ours(self.args)
+        run = functools.partial(self.operation, *self.args, **self.options)
+        self.kernel = SimpleNamespace(run=run, out=run()[0])
+        self.moved = _bytes_in((self.args, self.kernel.out))
+
+
 class InPlace(Workload):
     """It writes into its first `written` arguments, so it is called and not configured."""
 

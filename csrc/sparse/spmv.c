@@ -1,10 +1,11 @@
 // alpha * a @ x + beta * y on sliced rows. A block's sums are made whole, whatever the window.
 //
 // Build: 32-byte vectors
+#include "sparse/spmv.h"
+
 #include "simd/real.h"
 #include "sparse/numbers.h"
 #include "sparse/shares.h"
-#include "sparse/slices.h"
 
 enum { VALUES, WORDS, BLOCKS, X, Y };
 enum { MOST_VECTORS = 2 * SLICE / REAL_LANES, AHEAD = 1024 / sizeof(real) };
@@ -62,10 +63,10 @@ PC_INLINE void sum_gathered(real *sums, const uint8_t *rows, const real *values,
     memcpy(sums + rows[lane] * parts, results + lane * parts, parts * sizeof(real));
 }
 
-PC_INLINE void sum_block(real *sums, const pc_job *job, const block_start *block, int parts) {
-  const real *x = (const real *)job->in[X]->data, sign = sign_of(job);
-  const real *values = (const real *)job->in[VALUES]->data + block->value * parts;
-  const int32_t *word = (const int32_t *)job->in[WORDS]->data + block->word;
+PC_INLINE void sum_block(real *sums, const sliced *a, const block_start *block, const real *x,
+                         int parts) {
+  const real *values = a->values + block->value * parts, sign = a->sign;
+  const int32_t *word = a->words + block->word;
   const int32_t *const stop = word + (block[1].word - block->word);
   memset(sums, 0, (block[1].row - block->row) * parts * sizeof(real));
   while (word < stop) {
@@ -87,9 +88,16 @@ PC_INLINE void sum_block(real *sums, const pc_job *job, const block_start *block
   }
 }
 
+void spmv_block(real *sums, const sliced *a, const block_start *block, const real *x, int parts) {
+  parts == 1 ? sum_block(sums, a, block, x, 1) : sum_block(sums, a, block, x, 2);
+}
+
 PC_INLINE void multiply_block(const product *p, const block_start *block, int parts) {
   _Alignas(PC_ALIGNMENT) real sums[2 * BLOCK_ROWS];
-  sum_block(sums, p->job, block, parts);
+  const pc_view *const *in = p->job->in;
+  const sliced a = {(const real *)in[VALUES]->data, (const int32_t *)in[WORDS]->data,
+                    sign_of(p->job)};
+  spmv_block(sums, &a, block, (const real *)in[X]->data, parts);
   const scaling by = scaling_of(p->job);
   const int64_t first = pc_max(block->row, p->start);
   const int64_t count = (pc_min(block[1].row, p->stop) - first) * parts;

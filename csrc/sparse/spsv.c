@@ -1,6 +1,8 @@
 // Solves a @ x = alpha * b along a schedule. Each row's arithmetic is fixed, whoever does it.
 //
 // Build: 32-byte vectors
+#include "sparse/spsv.h"
+
 #include <sched.h>
 #include <stdatomic.h>
 
@@ -151,7 +153,7 @@ static int64_t useful_threads(const pc_job *job) {
   return 1 + (slack + count_chunks(job) / 2) / count_chunks(job);
 }
 
-static void spsv(const pc_job *job, const pc_window *window) {
+void spsv(const pc_job *job, const pc_window *window) {
   (void)window;
   const int64_t threads = job->threads > 1 ? useful_threads(job) : 1;
   if (threads == 1) {

@@ -117,6 +117,9 @@ from pycompute._ops.sparse.descriptor import MatrixDescriptor as MatrixDescripto
 from pycompute._ops.sparse.descriptor import MatrixType as MatrixType
 from pycompute._ops.sparse.incomplete import ic0 as ic0
 from pycompute._ops.sparse.incomplete import ilu0 as ilu0
+from pycompute._ops.sparse.krylov import bicgstab as bicgstab
+from pycompute._ops.sparse.krylov import cg as cg
+from pycompute._ops.sparse.krylov import gmres as gmres
 from pycompute._ops.sparse.matrix import SparseMatrix as SparseMatrix
 from pycompute._ops.sparse.products import spmm as spmm
 from pycompute._ops.sparse.products import spmv as spmv

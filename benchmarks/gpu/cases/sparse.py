@@ -6,12 +6,12 @@ from typing import Any
 
 import cupy
 from cupyx import cusparse
-from cupyx.scipy.sparse import csr_matrix
+from cupyx.scipy.sparse import csr_matrix, linalg
 from scipy import sparse
 
 import pycompute as pc
-from benchmarks.gpu.workload import Workload, benchmark, random
-from benchmarks.matrices import grid, irregular
+from benchmarks.gpu.workload import Called, Workload, benchmark, random
+from benchmarks.matrices import diffusion, grid, irregular
 from benchmarks.workload import Size
 
 Builder = Callable[[int], Any]
@@ -52,3 +52,13 @@ def spsv(size: Size) -> Workload:
     lower = pc.MatrixDescriptor(matrix_type="triangular", fill_mode="lower")
     a = pc.SparseMatrix.from_scipy(sparse.tril(SEVEN(size[0])), lower)
     return Workload(pc.spsv, (a, random("float64", a.shape[0])), {})
+
+
+@benchmark("cg float64, Laplacian", [(60,) * 3, (160,) * 3])
+def cg(size: Size) -> Workload:
+    """CuPy gets Jacobi's preconditioner as one multiplication."""
+    matrix = diffusion(size[0], len(size), False)
+    b, weights = random("float64", matrix.shape[0]), cupy.asarray(1 / matrix.diagonal())
+    jacobi = linalg.LinearOperator(matrix.shape, weights.__mul__, dtype=matrix.dtype)
+    peer = partial(linalg.cg, for_cupy(matrix), cupy.asarray(b), M=jacobi)
+    return Called(pc.cg, (pc.SparseMatrix(matrix), b), {"CuPy": peer}, tolerance=1e-2)

@@ -28,6 +28,7 @@ class Storage:
         self.descriptor = chosen or MatrixDescriptor()
         self._layouts: dict[tuple[Builder, bool], Layout] = {}
         self._promoted: dict[DType, Storage] = {}
+        self.derived: dict[object, Any] = {}  # from the values, so an update drops it
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self.queue is not None:
@@ -73,6 +74,7 @@ class Storage:
     def _replacements(self, values: Array) -> Iterator[Callable[[], object]]:
         csr = self.csr._replace(values=values.astype(self.csr.values.dtype, copy=False))
         yield partial(np.copyto, self.csr.values, csr.values)
+        yield self.derived.clear
         for (build, transposed), layout in self._layouts.items():
             fresh = self._build(build, csr, transposed)
             yield partial(setattr, layout, "singular_row", fresh.singular_row)

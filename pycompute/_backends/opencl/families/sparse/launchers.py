@@ -17,7 +17,7 @@ BLOCKS = [(256, 4), (128, 4), (128, 8), (256, 8), (64, 8), (256, 2), (64, 4)]  #
 SHORT_ROW, TEAM, TEAM_ROW = 32, 32, 2048  # see solve.cl
 
 
-def _types(dtype: DType) -> dict[str, Any]:
+def types(dtype: DType) -> dict[str, Any]:
     return {"T": dtype, "REAL": np.finfo(dtype).dtype, "COMPLEX": dtype.kind == "c"}
 
 
@@ -30,7 +30,7 @@ def _as_columns(view: ArrayRef) -> ArrayRef:
     return view if view.ndim == 2 else view.with_last_axis(view.dtype.itemsize)
 
 
-def _on_host(view: ArrayRef) -> Array:
+def on_host(view: ArrayRef) -> Array:
     assert view.values is not None
     return view.values
 
@@ -86,7 +86,7 @@ def _multiply_vector(job: Job, args: list[Any], starts: Array) -> None:
     firsts = np.append(np.searchsorted(before, marks), len(weights))
     blocks = np.stack([firsts, starts[firsts]], axis=1)
     args = [*args, job.table(starts.astype(np.uint16)), job.table(blocks)]
-    defines: dict[str, Any] = _types(dtype) | {"WIDTH": width, "ITEMS": items}
+    defines: dict[str, Any] = types(dtype) | {"WIDTH": width, "ITEMS": items}
     job.launch(MULTIPLY, "multiply_vector", args, (len(marks) * width,), (width,), **defines)
 
 
@@ -94,7 +94,7 @@ def _sum_segments(job: Job, name: str, args: list[Any], starts: Array, columns: 
     segments, lane_bits = len(starts) - 1, min((columns - 1).bit_length(), 5)
     args = [*args, job.table(starts), segments, columns, lane_bits]
     size = (segments << lane_bits, -(-columns >> lane_bits))
-    job.launch(MULTIPLY, name, args, size, (128, 1), any_group=True, **_types(job.outputs[0].dtype))
+    job.launch(MULTIPLY, name, args, size, (128, 1), any_group=True, **types(job.outputs[0].dtype))
 
 
 @launcher("spmm")
@@ -106,7 +106,7 @@ def multiply(job: Job) -> None:
     scaling = [_factor(job, "alpha"), _factor(job, "beta"), int(any(job.attributes["beta"]))]
     x = _as_columns(x[(slice(None), *job.window[1:])])
     source: list[Any] = [values, indices, int(job.attributes["conjugated"]), x]
-    for index, each in enumerate(_rounds(_on_host(pointers)[rows.start : rows.stop + 1])):
+    for index, each in enumerate(_rounds(on_host(pointers)[rows.start : rows.stop + 1])):
         partials = job.scratch((each.partials, columns), out.dtype) if each.partials else out
         targets = [pointers, 0] if each.targets is None else [job.table(each.targets), 1]
         args = [*source, out, y, *scaling, partials, *targets]
@@ -126,7 +126,7 @@ def promote(job: Job) -> None:
         "PART": np.finfo(source.dtype).dtype,
         "PARTS": 1 + (source.dtype.kind == "c"),
     }
-    size, defines = out.shape[::-1], _types(out.dtype) | parts
+    size, defines = out.shape[::-1], types(out.dtype) | parts
     args = [source, out, *size]
     job.launch(PROMOTE, "promote_to_complex", args, size, (1, 128), any_group=True, **defines)
 
@@ -136,10 +136,10 @@ def solve(job: Job) -> None:
     """A wide level is a launch of many groups, and a run of narrow ones is a launch of one."""
     values, indices, order, pointers, levels, b = job.inputs
     x = _as_columns(job.outputs[0])
-    lengths = np.diff(_on_host(pointers))
+    lengths = np.diff(on_host(pointers))
     width = job.folding_items
     team = min(TEAM, width)
-    defines: dict[str, Any] = _types(x.dtype) | {
+    defines: dict[str, Any] = types(x.dtype) | {
         "WIDTH": width,
         "HAS_LONG_ROWS": int(lengths.max() > SHORT_ROW),
         "SHORT_ROW": SHORT_ROW,
@@ -148,7 +148,7 @@ def solve(job: Job) -> None:
     }
     # Teams take their rows in turns, so a batch should not have many of those.
     long_share = max(float(np.mean(lengths > SHORT_ROW)), 1 / width)
-    starts, counts = _cut(_on_host(levels), min(width, int(2 * width // team / long_share)))
+    starts, counts = _cut(on_host(levels), min(width, int(2 * width // team / long_share)))
     is_wide = counts > 2
     begins_launch = is_wide | np.append(True, is_wide[:-1])
     bounds = np.append(_pointers_of(counts)[:-1][begins_launch], len(starts) - 1).tolist()
