@@ -12,7 +12,7 @@
 enum { RUNS = 3, X, Y };
 enum { ENTRIES_AHEAD = 24, ROWS_AHEAD = 12, BYTES_AHEAD = 2048, FETCHED_BYTES = 256 };
 enum { NARROW_VECTORS = 128 / VECTOR_BYTES }; // the widest row whose sums stay in registers
-enum { MOST_ROWS = 4, MOST_SUMS = 8 };        // of a group: rows of a run that are made together
+enum { MOST_ROWS = 4, MOST_SUMS = 12 };       // of a group: rows of a run that are made together
 // The loops are compiled for each form of row: one of these, or its number of vectors.
 enum { PART_OF_A_VECTOR = 0, WIDE_REAL = -1, COMPLEX = -2 };
 enum { CACHED_BYTES = 128 << 10 };          // of an x that stays near, however it is read
@@ -123,15 +123,18 @@ PC_INLINE void store_wide(const void *context, vreal sums, int64_t at, int64_t c
               count);
 }
 
-// On a grid, only a row's first and last entries read rows of x that are not yet in the cache.
+// On a grid, only a row's first and last entries read rows of x that are not yet in the cache,
+// and the first only if the two lie far apart.
 PC_INLINE void fetch_ahead(const run *r, const destination *to, int rows, int form) {
   const int parts = form == COMPLEX ? 2 : 1;
   const int64_t bytes = form < 0 ? pc_min(r->width * sizeof(real), FETCHED_BYTES)
                                  : rows * (form ? form : 1) * VECTOR_BYTES;
   const int64_t ahead = form < 0 ? ROWS_AHEAD * r->stride : BYTES_AHEAD;
   if (r->count) {
-    fetch(r->x + r->columns[0] * r->stride, ahead, bytes);
-    fetch(r->x + r->columns[r->count - 1] * r->stride, ahead, bytes);
+    const int64_t first = r->columns[0] * r->stride, last = r->columns[r->count - 1] * r->stride;
+    if (last < first || last - first > CACHED_BYTES)
+      fetch(r->x + first, ahead, bytes);
+    fetch(r->x + last, ahead, bytes);
   }
   fetch(r->values, BYTES_AHEAD / 2, rows * r->count * parts * sizeof(real));
   if (!bypasses_cache(to, form))
@@ -163,7 +166,9 @@ PC_INLINE void multiply_rows(const product *p, int64_t start, int64_t stop, int6
   const csr m = csr_of(job);
   const uint8_t *runs = (const uint8_t *)job->in[RUNS]->data;
   const int parts = form == COMPLEX ? 2 : 1;
-  const int group = form < 0 ? 1 : pc_min(MOST_SUMS / pc_max(form, 1), MOST_ROWS);
+  const int group = form < 0 || 2 * form > MOST_SUMS ? 1
+                    : form * MOST_ROWS > MOST_SUMS   ? 2
+                                                     : MOST_ROWS;
   const int64_t first = p->window->start[1] * parts * sizeof(real), end = m.pointers[m.rows];
   const int64_t stride = job->in[X]->stride[0];
   const int64_t fetched = pc_min(width * sizeof(real), FETCHED_BYTES);
