@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
 from scipy.sparse import linalg
 
 import pycompute as pc
@@ -19,6 +20,6 @@ CUBE = (60, 60, 60)
 def solve(size: Size, solver: Any, varies: bool) -> Workload:
     m = diffusion(size[0], len(size), varies)
     b, weights = m @ normal("float64", m.shape[0]), 1 / m.diagonal()
-    jacobi = linalg.LinearOperator(m.shape, weights.__mul__, dtype=m.dtype)
+    jacobi = linalg.LinearOperator(m.shape, partial(np.multiply, weights), dtype=m.dtype)
     peers: dict[str, Any] = {"SciPy": partial(getattr(linalg, solver.__name__), m, b, M=jacobi)}
     return AllocatingWorkload(solver, (pc.SparseMatrix(m), b), peers, agree=relatively_close(1e-2))
