@@ -11,7 +11,7 @@ from support.factors import normal
 
 pytestmark = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 SQUARES = [(19, 3), (19, 4), (9, 18), (2, 70)]
-TALL = [(19, 4, 4), (19, 32, 4), (9, 21, 11), (2, 300, 7), (2, 75, 70), (1, 2100, 18)]
+TALL = [(1, 7, 6), (19, 4, 4), (19, 32, 4), (9, 21, 11), (2, 300, 7), (2, 75, 70), (1, 2100, 18)]
 
 
 @pytest.mark.parametrize("size", SQUARES, ids=str)

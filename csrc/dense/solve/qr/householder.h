@@ -6,6 +6,7 @@
 enum {
   LEAF_COLUMNS = 8,   // that are factored without a product
   THIN_COLUMNS = 16,  // of a Q that is made without one
+  SHORT_COLUMN = 8,   // rows of right-hand sides that are solved across the lanes
   WIDEST_PANEL = 64,  // of reflectors that are applied as one
   WIDEST_SLICE = 256, // of columns that they are applied to
   EXAMINED = 32,      // columns of the inverse of R that a task makes
@@ -41,6 +42,8 @@ void write_thin_q(const householder *h, matrix q, matrix right) PC_SYMBOL(write_
 // Multiplies by the scales of the matrix's columns, and divides by those of x's own.
 void unscale_solution(const householder *h, matrix x, const real *scales)
     PC_SYMBOL(unscale_solution);
+// Solves in place, for short right-hand sides whose rows are dense and padded to whole vectors.
+void fit_short_columns(const householder *h, matrix sides) PC_SYMBOL(fit_short_columns);
 // The position from 1 of the first column that depends on those before it, or 0. Its tasks
 // need GEMM_SCRATCH, and room for EXAMINED columns of R.
 int64_t first_dependent_column(team crew, const householder *h) PC_SYMBOL(first_dependent_column);

@@ -179,6 +179,31 @@ void unscale_solution(const householder *h, matrix x, const real *scales) {
     }
 }
 
+void fit_short_columns(const householder *h, matrix sides) {
+  for (int64_t j = 0; j < sides.columns; j += REAL_LANES) {
+    vreal x[SHORT_COLUMN], largest = VZERO;
+    for (int64_t i = 0; i < sides.rows; i++)
+      largest = about_greater(largest, REAL(abs)(REAL(load)(element(sides, i, j))));
+    const vreal scale = scale_for(largest);
+    for (int64_t i = 0; i < sides.rows; i++)
+      x[i] = REAL(mul)(REAL(load)(element(sides, i, j)), scale);
+    for (int64_t k = 0; k < h->v.columns; k++) {
+      vreal dot = VZERO;
+      for (int64_t i = k; i < sides.rows; i++)
+        dot = REAL(fma)(REAL(splat)(*element(h->v, i, k)), x[i], dot);
+      dot = REAL(mul)(dot, REAL(splat)(-*element(h->t, k, k)));
+      for (int64_t i = k; i < sides.rows; i++)
+        x[i] = REAL(fma)(REAL(splat)(*element(h->v, i, k)), dot, x[i]);
+    }
+    for (int64_t k = h->v.columns - 1; k >= 0; k--) {
+      const vreal found = REAL(div)(x[k], REAL(splat)(*element(h->r, k, k)));
+      for (int64_t i = 0; i < k; i++)
+        x[i] = REAL(fma)(REAL(splat)(-*element(h->r, i, k)), found, x[i]);
+      REAL(store)(element(sides, k, j), rescaled(found, REAL(splat)(h->scales[k]), scale));
+    }
+  }
+}
+
 static real norm_of(const real *x, int64_t length) {
   vreal sum = VZERO;
   for (int64_t i = 0; i < length; i += REAL_LANES) {

@@ -90,6 +90,16 @@ static void fit_slice(void *context, int64_t index, void *scratch) {
   copy_matrix(columns_of(e->x, start, stop), top);
 }
 
+static void fit_short_slice(void *context, int64_t index, void *scratch) {
+  const equations *e = context;
+  const int64_t start = index * WIDE_SLICE, stop = pc_min(start + WIDE_SLICE, e->b.columns);
+  const matrix sides = {scratch, e->b.rows, stop - start, spread_step(stop - start), 1};
+  memset(scratch, 0, sides.rows * sides.row_step * sizeof(real));
+  copy_matrix(sides, columns_of(e->b, start, stop));
+  fit_short_columns(e->h, sides);
+  copy_matrix(columns_of(e->x, start, stop), block_of(sides, 0, 0, e->x.rows, sides.columns));
+}
+
 static void fit_system(const void *context, int64_t member, team crew) {
   const fitter *f = context;
   const batch_run at = operands_at(f->w, f->group * f->w->group_size + member);
@@ -99,6 +109,8 @@ static void fit_system(const void *context, int64_t member, team crew) {
     return;
   if (f->status)
     fill_matrix(e.x, NAN);
+  else if (e.b.rows <= SHORT_COLUMN)
+    run_tasks(crew, pc_divide_up(e.x.columns, WIDE_SLICE), fit_short_slice, &e);
   else
     run_tasks(crew, pc_divide_up(e.x.columns, MOST_SIDES), fit_slice, &e);
 }
