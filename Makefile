@@ -8,7 +8,7 @@ export PATH := $(BIN):$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
 EXAMPLE ?= camera
-LIGHT_EXAMPLES = camera everyday kalman spotlight terrain tracking
+LIGHT_EXAMPLES = camera everyday kalman normals spotlight terrain tracking
 OP ?= multiply
 SECONDS ?= 60
 C_FILES = $(shell find csrc pycompute tests benchmarks -name '*.[ch]' -o -name '*.cl')

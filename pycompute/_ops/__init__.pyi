@@ -21,6 +21,8 @@ from pycompute._ops.dense.solvers import solve as solve
 from pycompute._ops.dense.solvers import solve_cholesky as solve_cholesky
 from pycompute._ops.dense.solvers import solve_lu as solve_lu
 from pycompute._ops.dense.solvers import solve_triangular as solve_triangular
+from pycompute._ops.dense.spectral import eigh as eigh
+from pycompute._ops.dense.spectral import svd as svd
 from pycompute._ops.elementwise.arithmetic import absdiff as absdiff
 from pycompute._ops.elementwise.arithmetic import add as add
 from pycompute._ops.elementwise.arithmetic import subtract as subtract

@@ -142,3 +142,12 @@ def test_terrain_is_fused_and_agrees_with_numpy(tmp_path):
     assert re.search("no level differs by more than [01]$", done.stdout, re.MULTILINE), done.stderr
     assert "NumPy did" not in done.stdout
     assert np.array(Image.open(tmp_path / "terrain.png")).shape == (398, 598, 3)
+
+
+def test_normals_are_those_of_the_surface(tmp_path):
+    done = run_example("normals.py", "--points", "4000", "--output", tmp_path)
+    found = re.search(r"4000 normals, on average ([\d.]+) degrees", done.stdout)
+    assert found, done.stderr
+    assert float(found[1]) < 3
+    picture = np.array(Image.open(tmp_path / "normals.png"))
+    assert 0.2 < (picture != 255).any(axis=2).mean() < 0.6

@@ -22,6 +22,8 @@ DECIDED_BY_FLOATS = {
     "solve",
     "inv",
     "lstsq",
+    "eigh",
+    "svd",
     "harris_corners",
     "hog_detect",
     "optical_flow",

@@ -14,7 +14,8 @@ static int64_t vectors_of(const tile_plan *plan) {
 }
 
 static int64_t groups_of(const tile_plan *plan) {
-  return pc_clamp(TILE_BYTES / VECTOR_BYTES / vectors_of(plan), 1, MOST_GROUPS);
+  return pc_clamp(TILE_BYTES / VECTOR_BYTES / vectors_of(plan), pc_max(plan->fewest_groups, 1),
+                  MOST_GROUPS);
 }
 
 int64_t tile_scratch(tile_plan plan) { return groups_of(&plan) * vectors_of(&plan) * VECTOR_BYTES; }

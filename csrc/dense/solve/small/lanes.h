@@ -45,6 +45,7 @@ typedef struct {
   struct {
     int64_t rows, columns;
   } stacks[MOST_STACKS];
+  int64_t fewest_groups; // for steps whose latency costs more than leaving the first cache
 } tile_plan;
 
 // Calls `work` on each tile of the window that `tiny` leaves, which may be NULL.
