@@ -14,9 +14,10 @@ SQUARES = [TINY, (2000, 16, 16), (4, 4), (512, 512)]
 AGREE = relatively_close(1e-3)
 
 
-def near_rotations(dtype: str, size: Size) -> np.ndarray:
-    """Well conditioned, with determinants of about ±1."""
-    return np.linalg.qr(normal(dtype, *size))[0] + normal(dtype, *size, seed=1) / (10 * size[-1])
+def near_permutations(dtype: str, size: Size) -> np.ndarray:
+    """Every pivot is about 1, so that no peer's product of them underflows."""
+    shuffled = np.eye(size[-1], dtype=dtype)[normal(dtype, *size[:-1]).argsort()]
+    return shuffled + normal(dtype, *size, seed=1) / (10 * size[-1])
 
 
 def workload(name: str, a: np.ndarray) -> Workload:
@@ -28,13 +29,13 @@ def workload(name: str, a: np.ndarray) -> Workload:
 @benchmark("det float32", SQUARES, dtype="float32")
 @benchmark("det float64", [TINY, SQUARES[-1]], dtype="float64")
 def det(size: Size, dtype: str) -> Workload:
-    return workload("det", near_rotations(dtype, size))
+    return workload("det", near_permutations(dtype, size))
 
 
 @benchmark("inv float32", SQUARES, dtype="float32")
 @benchmark("inv float64", [TINY, SQUARES[-1]], dtype="float64")
 def inv(size: Size, dtype: str) -> Workload:
-    return workload("inv", near_rotations(dtype, size))
+    return workload("inv", near_permutations(dtype, size))
 
 
 @benchmark("QR float32", [*SQUARES, (100_000, 3), (40, 20_000)], dtype="float32")
