@@ -20,7 +20,7 @@ def test_eigh_is_as_accurate_as_lapack(dtype, order):
 @each_dtype
 @pytest.mark.parametrize(
     "shape",
-    [*((n, n) for n in ORDERS), (5, 1), (1, 4), (9, 3), (3, 4), (150, 14), (64, 67)],
+    [*((n, n) for n in ORDERS), (5, 1), (1, 4), (9, 3), (3, 4), (150, 14), (1100, 2), (64, 67)],
     ids=str,
 )
 def test_svd_is_as_accurate_as_lapack(dtype, shape):

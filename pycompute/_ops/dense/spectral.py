@@ -12,6 +12,7 @@ from pycompute._ops.dense.least_squares import qr
 from pycompute._ops.dense.product import gemm
 
 LARGEST_ORDER = 64  # MOST_ORDER in single_reflections.h
+THIN_COLUMNS, LONG_ROWS = 6, 1024  # such a product fills the vectors only if it is transposed
 SLOWDOWN = 4  # below the peak, since rotations wait for roots and quotients
 
 
@@ -86,6 +87,8 @@ def svd(a: Input, *, out: Output = None) -> SVD:
     if rows > columns:
         q, r = qr(tensor)
         small = _square_svd(r)
+        if columns <= THIN_COLUMNS and rows >= LONG_ROWS:
+            return small._replace(u=_turned(gemm(_turned(small.u), _turned(q))))
         return small._replace(u=gemm(q, small.u))
     q, r = qr(_turned(tensor))
     small = _square_svd(r)
