@@ -24,12 +24,14 @@ from benchmarks.workload import BENCHMARKS, Benchmark
 def timing_row(benchmark: Benchmark, threads: int) -> Row:
     workload = benchmark.make()
     one, many = measure(workload, 1), measure(workload, threads)
+    name = workload.operation.__name__
     row = {
         "family": benchmark.family,
         "work": benchmark.name,
         "size": benchmark.size_label,
         "usual": benchmark.usual,
-        "headline": benchmark.headline,
+        "stress": benchmark.stress,
+        "operation": name if getattr(pc, name, None) is workload.operation else None,
         "peer": one.peer,
         "peer_us": rounded(one.theirs * 1e6),
         "run_us": one.run and rounded(one.run * 1e6),

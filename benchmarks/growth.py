@@ -61,10 +61,10 @@ def make_row(benchmark: Benchmark, usual: Workload) -> Row:
 
 
 def first_of_each_operation() -> Iterator[tuple[Benchmark, Workload]]:
-    """Its headline, or else the work with the plainest name."""
+    """Its typical row, or else the work with the plainest name."""
     seen, usual = set(), [each for each in select("") if each.usual]
     for benchmark in sorted(
-        usual, key=lambda each: (each.family, not each.headline, len(each.name))
+        usual, key=lambda each: (each.family, not each.typical, len(each.name))
     ):
         workload = benchmark.make()
         if workload.operation.__name__ not in seen:

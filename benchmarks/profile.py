@@ -54,7 +54,7 @@ def main() -> None:
     parser.add_argument("--callgrind", action="store_true", help="even if perf is installed")
     parser.add_argument("--repeat", type=float, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    benchmark = max(select(arguments.pattern), key=lambda each: (each.headline, each.usual))
+    benchmark = max(select(arguments.pattern), key=lambda each: (each.typical, each.usual))
     if arguments.repeat:
         repeat(benchmark, arguments.repeat)
         return

@@ -3,13 +3,24 @@
 import argparse
 import re
 import statistics
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from benchmarks import results
 from benchmarks.chart import chart
 from benchmarks.results import Row
-from benchmarks.tables import TABLES, Table, figure, meets_floor, peer, percent
+from benchmarks.tables import (
+    TABLES,
+    Table,
+    figure,
+    is_unsteady,
+    mark,
+    meets_floor,
+    peer,
+    percent,
+    spread,
+)
 
 ROOT = Path(__file__).parents[1]
 LOSS = 0.95
@@ -41,30 +52,66 @@ def origin(name: str) -> str:
     return "\n".join(lines)
 
 
+def ordinary_timings() -> list[Row]:
+    return [row for row in results.rows("timings") if not row["stress"]]
+
+
+def votes(rows: Sequence[Row], name: str) -> list[float]:
+    """One for each operation: the mean of its rows at their usual sizes. Pipelines have none."""
+    operations: dict[str, list[Row]] = {}
+    for row in rows:
+        if row["usual"] and row["operation"]:
+            operations.setdefault(row["operation"], []).append(row)
+    return [mean(each, name) for each in operations.values()]
+
+
+def mean_and_median(ratios: Sequence[float]) -> tuple[float, float]:
+    return statistics.geometric_mean(ratios), statistics.median(ratios)
+
+
 def summary() -> str:
-    rows = results.rows("timings")
+    rows, stored = ordinary_timings(), results.rows("timings")
 
     def cells(group: Row) -> list[object]:
-        every = [row for row in rows if group["family"] in (row["family"], "all")]
-        usual = [row for row in every if row["usual"]]
-        means = [f"{mean(usual, name):.2f}" for name in ("ratio", "all_ratio")]
-        return [group["family"], len(usual), *means, len(every), len(losing(every))]
+        chosen = [row for row in rows if group["family"] in (row["family"], "all")]
+        one, every = votes(chosen, "ratio"), votes(chosen, "all_ratio")
+        middles = map(figure, (*mean_and_median(one), *mean_and_median(every)))
+        return [group["family"], len(one), *middles, f"{len(losing(chosen))} of {len(chosen)}"]
 
-    columns = ["Family", "Usual rows:", "Mean ratio:", "All cores:", "All rows:", f"Under {LOSS}:"]
-    families = [*dict.fromkeys(row["family"] for row in rows), "all"]
-    return f"{origin('timings')}\n\n{Table(columns, cells).text({'family': f} for f in families)}"
+    columns = ["Family", "Operations:", "Mean:", "Median:", "Mean, all cores:", "Median:"]
+    families = [*dict.fromkeys(row["family"] for row in rows if row["operation"]), "all"]
+    table = Table([*columns, f"Rows under {LOSS}:"], cells).text({"family": f} for f in families)
+    counts = Counter(run["commit"] for run in results.load("timings") for _ in run["rows"])
+    ages = ", ".join(f"{count} at `{commit}`" for commit, count in counts.items())
+    return (
+        f"{table}\n\n{origin('timings')}\nFrom the oldest to the newest, the rows are {ages}."
+        f" Of all {len(stored)}, {sum(map(is_unsteady, stored))} are marked †."
+    )
 
 
-def losses(name: str, table: Table) -> str:
+def stress() -> str:
+    rows = [row for row in results.rows("timings") if row["stress"]]
+    ratios = [row["ratio"] for row in rows]
+    return (
+        f"On one core, the {len(rows)} ratios go from {figure(min(ratios))} to"
+        f" {figure(max(ratios))}, and their median is {figure(statistics.median(ratios))}."
+        f" Under {LOSS}: {with_worst_ratios(losing(rows)) or 'none'}."
+    )
+
+
+def with_worst_ratios(rows: Sequence[Row]) -> str:
+    return "; ".join(f"{row['work']}, {row['size']} ({worst_ratio(row):.2f})" for row in rows)
+
+
+def losses(rows: Sequence[Row], table: Table) -> str:
     """The worst size of each work that loses."""
-    lost, works = losing(results.rows(name)), {}
+    lost, works = losing(rows), {}
     for row in lost:
         works.setdefault(row["work"], row)
     shown = list(works.values())[:MOST_LOSSES]
     text = table.text(shown)
     if rest := [row for row in lost if row not in shown]:
-        named = "; ".join(f"{row['work']}, {row['size']} ({worst_ratio(row):.2f})" for row in rest)
-        text += f"\n\nAlso under {LOSS}: {named}."
+        text += f"\n\nAlso under {LOSS}: {with_worst_ratios(rest)}."
     return text
 
 
@@ -75,39 +122,49 @@ def jobs() -> str:
     return f"{origin('jobs')} {means}\n\n{TABLES['jobs'].text(rows)}"
 
 
-def model_means() -> tuple[float, float]:
-    usual = [row for row in results.rows("models") if not row["size"]]
-    return mean(usual, "ratio"), mean(usual, "all_ratio")
+def usual_models() -> list[Row]:
+    return [row for row in results.rows("models") if not row["size"]]
 
 
 def models() -> str:
-    means = "The geometric mean of the ten is {:.2f} on one core, and {:.2f} on all."
-    table = TABLES["models"].text(results.rows("models"))
-    return f"{origin('models')} {means.format(*model_means())}\n\n{table}"
+    one, every = mean(usual_models(), "ratio"), mean(usual_models(), "all_ratio")
+    means = f"The geometric mean of the ten is {one:.2f} on one core, and {every:.2f} on all."
+    return f"{origin('models')} {means}\n\n{TABLES['models'].text(results.rows('models'))}"
 
 
 def cpu_losses() -> str:
     def cells(row: Row) -> list[str]:
         ratios = (f"{row[name]:.2f}" for name in ("ratio", "all_ratio"))
-        shares = percent(row["of_limit"]), percent(row["spread"])
+        shares = percent(row["of_limit"]), spread(row)
         return [row["work"], row["size"], peer(row), *ratios, *shares]
 
     columns = ["Work", "Size", "Fastest peer, µs", "Ratio:", "All cores:", "Of limit:", "Spread:"]
-    return losses("timings", Table(columns, cells))
+    return losses(ordinary_timings(), Table(columns, cells))
 
 
-def programs() -> str:
+def programs_by_size() -> dict[str, list[Row]]:
     sizes: dict[str, list[Row]] = {}
     for row in results.rows("floors"):
         if row["family"] == "programs":
-            sizes.setdefault(row["size"], []).append(row)
-    return "\n".join(
-        f"- At {size} elements, the mean ratio is"
-        f" {figure(statistics.geometric_mean(row['figure'] for row in rows))}: "
-        + ", ".join(f"{row['work']} {figure(row['figure'])}" for row in rows)
-        + f". The floor for each is {rows[0]['floor']:g}."
-        for size, rows in sizes.items()
-    )
+            sizes.setdefault(row["size"], []).append(row | {"ratio": row["figure"]})
+    return dict(sorted(sizes.items(), key=lambda item: -int(item[0].replace(",", ""))))
+
+
+def largest_programs() -> list[Row]:
+    return next(iter(programs_by_size().values()))
+
+
+def programs() -> str:
+    sizes, names = programs_by_size(), [row["work"] for row in largest_programs()]
+
+    def cells(line: Row) -> list[str]:
+        rows = sizes[line["size"]]
+        ratios = {row["work"]: figure(row["ratio"]) + mark(row) for row in rows}
+        return [line["size"], *(ratios[name] for name in names), figure(mean(rows, "ratio"))]
+
+    table = Table([f"{each}:" for each in ("Elements", *names, "Mean")], cells)
+    commits = dict.fromkeys(f"`{row['commit']}`" for rows in sizes.values() for row in rows)
+    return f"Measured at {', '.join(commits)}.\n\n{table.text({'size': size} for size in sizes)}"
 
 
 def floors() -> str:
@@ -117,7 +174,7 @@ def floors() -> str:
     if shapes := sorted((r for r in rows if r["family"] == "shapes"), key=lambda r: -r["figure"]):
         median = figure(statistics.median(row["figure"] for row in shapes))
         missed = [row for row in shapes if not meets_floor(row)]
-        named = ", ".join(f"`{r['work']}` {figure(r['figure'])}" for r in missed or shapes[:3])
+        named = ", ".join(f"`{r['work']}` ({figure(r['figure'])})" for r in shapes[:3])
         parts.append(
             f"A shape never seen adds {median} µs to the median of {len(shapes)} operations, and"
             f" {len(missed) or 'none'} of them miss the floor of {shapes[0]['floor']} µs."
@@ -132,36 +189,47 @@ def gpu() -> str:
     return (
         f"{origin('gpu')}\n\nOf {len(rows)} rows, {len(compared)} have a peer. Their mean ratio is"
         f" {mean(compared, 'ratio'):.2f}, and {len(losing(rows))} are under {LOSS}:\n\n"
-        + losses("gpu", TABLES["gpu"])
+        + losses(rows, TABLES["gpu"])
     )
 
 
 def headline() -> str:
-    rows = results.rows("timings")
-    usual = [row for row in rows if row["usual"]]
-    machines = " and ".join(dict.fromkeys(run["machine"] for run in results.load("timings")))
-    whole_jobs = mean(results.rows("jobs"), "ratio")
-    return (
-        f"Seven [whole vision jobs](examples/jobs) run {whole_jobs:.1f} times"
-        " as fast as in OpenCV, Pillow and NumPy, on one core.\n"
-        f"Over {len(usual)} benchmarks at usual sizes, it is {mean(usual, 'ratio'):.1f} times as"
-        f" fast as the fastest peer on one core, and {mean(usual, 'all_ratio'):.1f} on all\n"
-        f"(geometric means, on {machines}). It loses by more than {1 - LOSS:.0%} in"
-        f" {len(losing(rows))} of all {len(rows)} rows."
-    )
+    def line(what: str, rows: Sequence[Row], beside: str) -> str:
+        ordered = sorted(rows, key=lambda row: -row["ratio"])
+        named = ", ".join(f"{row['work']} {row['ratio']:.1f}" for row in ordered)
+        return f"- {what} run **{mean(rows, 'ratio'):.1f}×** as fast as {beside}: {named}."
+
+    rows = ordinary_timings()
+    ratios = votes(rows, "ratio")
+    average, median = mean_and_median(ratios)
+    machines = " and ".join(dict.fromkeys(run["machine"] for run in results.load("jobs")))
+    lines = [
+        line(
+            "Seven [vision jobs](examples/jobs)",
+            results.rows("jobs"),
+            "in OpenCV, Pillow and NumPy",
+        ),
+        line("Eight NumPy programs on large arrays", largest_programs(), "without the decorator"),
+        line("Ten ONNX models", usual_models(), "in the faster of onnxruntime and OpenVINO"),
+        "",
+        f"Those are geometric means at one thread. The machine has {machines}.",
+        f"Timed one at a time, {len(ratios)} operations are {average:.1f}× as fast as their fastest"
+        f" peers, with a median of {median:.1f}×.",
+        f"They lose by more than {1 - LOSS:.0%} in {len(losing(rows))} of {len(rows)} benchmarks.",
+    ]
+    return "\n".join(lines)
 
 
 SECTIONS: dict[str, dict[str, Callable[[], str]]] = {
     "README.md": {"headline": headline},
     "docs/performance.md": {
         "jobs": jobs,
+        "programs": programs,
         "models": models,
         "summary": summary,
         "losses": cpu_losses,
+        "stress": stress,
         "floors": floors,
-        "programs": programs,
-        "growth": lambda: origin("growth"),
-        "arm": lambda: origin("arm"),
         "gpu": gpu,
     },
 }
@@ -169,8 +237,12 @@ SECTIONS: dict[str, dict[str, Callable[[], str]]] = {
 
 def pages() -> dict[Path, str]:
     """What each file that shows figures should hold."""
-    headlines = [row for row in results.rows("timings") if row["headline"]]
-    texts = {ROOT / "docs/performance.svg": chart(headlines)}
+    groups = {
+        "Vision jobs, beside OpenCV, Pillow and NumPy": results.rows("jobs"),
+        "NumPy programs with the decorator, beside the same without it": largest_programs(),
+        "ONNX models, beside the faster of onnxruntime and OpenVINO": usual_models(),
+    }
+    texts = {ROOT / "docs/performance.svg": chart(groups)}
     for page, sections in SECTIONS.items():
         text = (ROOT / page).read_text("utf-8")
         for name, make in sections.items():

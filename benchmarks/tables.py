@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from benchmarks.results import Row
+from benchmarks.rounds import STEADY
 
 
 def markdown(cells: Iterable[object]) -> str:
@@ -35,6 +36,18 @@ def percent(share: float | None) -> str:
     return "" if share is None else f"{share:.0%}"
 
 
+def is_unsteady(row: Row) -> bool:
+    return bool(row.get("spread", 0) >= STEADY)
+
+
+def mark(row: Row) -> str:
+    return " †" if is_unsteady(row) else ""
+
+
+def spread(row: Row) -> str:
+    return percent(row["spread"]) + mark(row)
+
+
 def peer(row: Row) -> str:
     return f"{row['peer']}: {figure(row['peer_us'])}" if row["peer"] else ""
 
@@ -53,7 +66,7 @@ def timing_cells(row: Row) -> list[str]:
         *(row["work"], row["size"], peer(row)),
         *(figure(row["us"]) + run, f"{row['ratio']:.2f}", percent(row["of_limit"])),
         *(figure(row["all_us"]), f"{row['all_ratio']:.2f}", percent(row["all_of_limit"])),
-        percent(row["spread"]),
+        spread(row),
     ]
 
 
@@ -61,14 +74,14 @@ def job_cells(row: Row) -> list[str]:
     times = [
         figure(row[each + name]) for each in ("", "all_") for name in ("peer_ms", "ms", "ratio")
     ]
-    return [row["work"], *times, percent(row["spread"])]
+    return [row["work"], *times, spread(row)]
 
 
 def model_cells(row: Row) -> list[str]:
     cells = [", ".join(filter(None, (row["work"], row["size"])))]
     for each in "", "all_":
         cells += [figure(row[f"{each}ms"]), f"{row[f'{each}ratio']:.2f} {row[f'{each}peer']}"]
-    cells.append(percent(row["spread"]))
+    cells.append(spread(row))
     if "mb" not in row:
         return [*cells, "", "", ""]
     return [
@@ -111,7 +124,7 @@ def gpu_cells(row: Row) -> list[str]:
     return [
         *(row["work"], row["size"], peer(row), figure(row["us"])),
         f"{row['ratio']:.2f}" if row["peer"] else "",
-        *(percent(row["of_copy"]), percent(row["spread"])),
+        *(percent(row["of_copy"]), spread(row)),
     ]
 
 

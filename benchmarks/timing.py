@@ -1,11 +1,11 @@
 """Timing a workload beside its peers."""
 
-import statistics
 import sys
 import time
 import timeit
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import cv2
@@ -13,9 +13,11 @@ from threadpoolctl import threadpool_limits
 
 import pycompute as pc
 from benchmarks.limits import limit_seconds
+from benchmarks.rounds import ROUNDS, take_turns
 from benchmarks.workload import Workload
 
-ROUNDS = 7
+ROW_SECONDS = 2
+LONG_CALL_SECONDS = 0.05  # one of these is a burst, since warming up would not show
 BURST_SECONDS = 0.012
 LEAST_SAMPLE_SECONDS = 20e-6
 SMALL_SECONDS = 10e-6
@@ -28,7 +30,7 @@ class Timing:
     peer: str
     theirs: float
     limit: float
-    spread: float  # how far the median round was from the best, for the worse of the two
+    spread: float
 
 
 def use_threads(count: int) -> None:
@@ -51,6 +53,8 @@ def wait_until_idle() -> None:
 def best_of_burst(call: Callable[[], Any]) -> float:
     timer = timeit.Timer(call)
     warm = timer.timeit(1)
+    if warm > LONG_CALL_SECONDS:
+        return warm
     if warm < BURST_SECONDS:
         warm = timer.timeit(1)
     number = max(1, int(LEAST_SAMPLE_SECONDS / warm))
@@ -60,19 +64,16 @@ def best_of_burst(call: Callable[[], Any]) -> float:
 def measure(workload: Workload, threads: int) -> Timing:
     use_threads(threads)
     workload.check()
-    calls = {"ours": workload.call, **workload.peers}
-    if best_of_burst(workload.call) < SMALL_SECONDS:
-        calls["run"] = workload.kernel.run
-    rounds: dict[str, list[float]] = {name: [] for name in calls}
-    for _ in range(ROUNDS):
-        for name, call in calls.items():
-            if threads > 1:
-                wait_until_idle()
-            rounds[name].append(best_of_burst(call))
-    best = {name: min(times) for name, times in rounds.items()}
-    peer = min(workload.peers, key=best.__getitem__)
-    spread = max(statistics.median(rounds[name]) / best[name] - 1 for name in ("ours", peer))
-    wait_until_idle()
-    return Timing(
-        best["ours"], best.get("run"), peer, best[peer], limit_seconds(workload, threads), spread
+
+    def burst(call: Callable[[], Any]) -> float:
+        if threads > 1:
+            wait_until_idle()
+        return best_of_burst(call)
+
+    peers = {name: partial(burst, call) for name, call in workload.peers.items()}
+    ours, peer, theirs, spread = take_turns(
+        partial(burst, workload.call), peers, seconds=ROW_SECONDS
     )
+    run = min(burst(workload.kernel.run) for _ in range(ROUNDS)) if ours < SMALL_SECONDS else None
+    wait_until_idle()
+    return Timing(ours, run, peer, theirs, limit_seconds(workload, threads), spread)

@@ -66,7 +66,8 @@ class Benchmark:
     size: Size
     make_sized: Callable[[Size], Workload]
     usual: bool
-    headline: bool
+    typical: bool
+    stress: bool
     power: int
 
     def make(self) -> Workload:
@@ -90,12 +91,19 @@ Maker = Callable[..., Workload]
 
 
 def benchmark(
-    name: str, sizes: Iterable[Size], /, *, headline: bool = False, power: int = 1, **fixed: Any
+    name: str,
+    sizes: Iterable[Size],
+    /,
+    *,
+    typical: bool = False,
+    stress: bool = False,
+    power: int = 1,
+    **fixed: Any,
 ) -> Callable[[Maker], Maker]:
     """Register a function from a size to a workload. The first size is the usual one.
 
-    A headline's usual size goes into the chart. The work grows with this `power` of a size's first
-    number.
+    A `typical` work stands for its operation in profiles and in the growth. A `stress` input, such
+    as noise, counts in no mean. The work grows with this `power` of a size's first number.
     """
 
     def register(make: Maker) -> Maker:
@@ -104,7 +112,14 @@ def benchmark(
             usual = index == 0
             BENCHMARKS.append(
                 Benchmark(
-                    family, name, size, partial(make, **fixed), usual, usual and headline, power
+                    family,
+                    name,
+                    size,
+                    partial(make, **fixed),
+                    usual,
+                    usual and typical,
+                    stress,
+                    power,
                 )
             )
         return make

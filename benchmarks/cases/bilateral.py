@@ -7,7 +7,7 @@ from benchmarks.images import SIZES, USUAL, photo
 from benchmarks.workload import Size, Workload, benchmark
 
 
-@benchmark("bilateral 7×7 of RGB", SIZES, headline=True, side=7, channels=3)
+@benchmark("bilateral 7×7 of RGB", SIZES, typical=True, side=7, channels=3)
 @benchmark("bilateral 5×5 of RGB", USUAL, side=5, channels=3)
 @benchmark("bilateral 9×9 of RGB", USUAL, side=9, channels=3)
 @benchmark("bilateral 7×7 of gray", USUAL, side=7, channels=1)

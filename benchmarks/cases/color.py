@@ -34,8 +34,8 @@ def with_other_chroma(height: int) -> Callable[[Any, Any], bool]:
     return agree
 
 
-@benchmark("NV12 to RGB", SIZES, headline=True, source="nv12", target="rgb")
-@benchmark("RGB to gray", SIZES, headline=True, source="rgb", target="gray")
+@benchmark("NV12 to RGB", SIZES, typical=True, source="nv12", target="rgb")
+@benchmark("RGB to gray", SIZES, typical=True, source="rgb", target="gray")
 @benchmark("NV21 to BGRA", USUAL, source="nv21", target="bgra")
 @benchmark("I420 to RGB", USUAL, source="i420", target="rgb")
 @benchmark("YUYV to RGB", USUAL, source="yuyv", target="rgb")
@@ -68,7 +68,7 @@ def colors(size: Size, format: str, dtype: str) -> np.ndarray:
     return pc.color_convert(rgb, "rgb", format)
 
 
-@benchmark("RGB to HSV", SIZES, headline=True, source="rgb", target="hsv")
+@benchmark("RGB to HSV", SIZES, typical=True, source="rgb", target="hsv")
 @benchmark("HSV to RGB", SIZES, source="hsv", target="rgb")
 @benchmark("RGB to Lab", USUAL, source="rgb", target="lab", tolerance=3)
 @benchmark("Lab to RGB", USUAL, source="lab", target="rgb", tolerance=2)

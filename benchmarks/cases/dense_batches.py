@@ -50,7 +50,7 @@ def workload(
     return Workload(operation, args, peers, agree=relatively_close(1e-4))
 
 
-@benchmark("batched solve float32", batches(*COUNTS), headline=True, dtype="float32")
+@benchmark("batched solve float32", batches(*COUNTS), typical=True, dtype="float32")
 @benchmark("batched solve float64", batches(4, 8, 16, 32), dtype="float64")
 def solve(size: Size, dtype: str) -> Workload:
     a, b = general(dtype, *size[:2]), sides(dtype, size)
@@ -62,7 +62,7 @@ def solve(size: Size, dtype: str) -> Workload:
     )
 
 
-@benchmark("batched Cholesky float32", batches(*COUNTS), headline=True, dtype="float32")
+@benchmark("batched Cholesky float32", batches(*COUNTS), typical=True, dtype="float32")
 @benchmark("batched Cholesky float64", batches(4, 8, 32), dtype="float64")
 def cholesky(size: Size, dtype: str) -> Workload:
     a = definite(dtype, *size)

@@ -23,7 +23,7 @@ SKINNY = [
 ]
 
 
-@benchmark("GEMM float32", SQUARES, headline=True, dtype="float32")
+@benchmark("GEMM float32", SQUARES, typical=True, dtype="float32")
 @benchmark("GEMM float64", [SQUARES[0], SQUARES[1], SQUARES[4], SQUARES[-1]], dtype="float64")
 @benchmark("GEMM float32, skinny", SKINNY, dtype="float32")
 @benchmark("GEMM float64, skinny", SKINNY[:4], dtype="float64")

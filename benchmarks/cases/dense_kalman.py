@@ -7,7 +7,7 @@ from benchmarks.workload import Size, Workload, benchmark
 from examples import kalman
 
 
-@benchmark("Kalman step, 6 states", [(100_000,), (1000,)], headline=True)
+@benchmark("Kalman step, 6 states", [(100_000,), (1000,)], typical=True)
 def kalman_step(size: Size) -> Workload:
     z = normal("float32", *size, 1, 3)
     args = (*kalman.step(*kalman.start(*size), z), z)

@@ -20,7 +20,7 @@ def product(operation: Any, args: Any, peers: Any, out: np.ndarray, terms: int) 
     return Workload(operation, args, peers, out=out, agree=relatively_close(1e-4), flops=flops)
 
 
-@benchmark("batched matmul float32", batches(4, 2, 3, 6, 8, 12, 17, 32), headline=True, dtype="f4")
+@benchmark("batched matmul float32", batches(4, 2, 3, 6, 8, 12, 17, 32), typical=True, dtype="f4")
 @benchmark("batched matmul float64", batches(4, 3, 8, 32), dtype="f8")
 def batched_matmul(size: Size, dtype: str) -> Workload:
     a, b, out = (normal(dtype, *size, seed=seed) for seed in range(3))

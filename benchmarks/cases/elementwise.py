@@ -15,7 +15,7 @@ def pair(size: Size, dtype: str = "uint8") -> tuple[np.ndarray, np.ndarray, np.n
     return a, photo(size, dtype=dtype, shift=1), np.empty_like(a)
 
 
-@benchmark("multiply uint8 by 1/255", ALL_SIZES, headline=True, scale=1 / 255)
+@benchmark("multiply uint8 by 1/255", ALL_SIZES, typical=True, scale=1 / 255)
 @benchmark("multiply uint8 by 1/256", USUAL, scale=1 / 256)
 @benchmark("multiply uint8 by 0.003", USUAL, scale=0.003)
 @benchmark("multiply int16 by 1/255", USUAL, scale=1 / 255, dtype="int16")
@@ -26,7 +26,7 @@ def scaled_product(size: Size, scale: float, dtype: str = "uint8") -> Workload:
     return Workload(pc.multiply, (a, b), peers, {"scale": scale}, out, tolerance=scale != 1)
 
 
-@benchmark("add uint8", SIZES, headline=True, function="add")
+@benchmark("add uint8", SIZES, typical=True, function="add")
 @benchmark("subtract uint8", SIZES, function="subtract")
 @benchmark("absdiff uint8", SIZES, function="absdiff")
 @benchmark("bitwise_and uint8", SIZES, function="bitwise_and", numpy=True)
@@ -99,7 +99,7 @@ def to_bytes(size: Size, dtype: str, blurred: bool = False) -> Workload:
     return Workload(pc.convert, (a, "uint8"), peers, {"scale": 1.3, "offset": 5}, out, tolerance=1)
 
 
-@benchmark("blend RGB by a mask", ALL_SIZES, headline=True)
+@benchmark("blend RGB by a mask", ALL_SIZES, typical=True)
 def blend(size: Size) -> Workload:
     a, b, mask = photo(size, 3), photo(size, 3, shift=1), photo(size, shift=2)
     alpha, inverse, out = (np.empty_like(a) for _ in range(3))
@@ -145,14 +145,14 @@ def on_circle(period: float, tolerance: float) -> Callable[[Any, Any], bool]:
     return lambda a, b: bool(((a.astype(float) - b + tolerance) % period <= 2 * tolerance).all())
 
 
-@benchmark("magnitude int16", SIZES, headline=True)
+@benchmark("magnitude int16", SIZES, typical=True)
 def integer_magnitude(size: Size) -> Workload:
     gx, gy = gradients(size, cv2.CV_16S)
     peers = {"OpenCV with casts": with_casts(gx, gy, cv2.magnitude, "int16")}
     return Workload(pc.magnitude, (gx, gy), peers, tolerance=1)
 
 
-@benchmark("phase int16", SIZES, headline=True)
+@benchmark("phase int16", SIZES, typical=True)
 def integer_phase(size: Size) -> Workload:
     gx, gy = gradients(size, cv2.CV_16S)
     peers = {"OpenCV with casts": with_casts(gx, gy, cv2.phase, "uint8")}

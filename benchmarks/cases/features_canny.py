@@ -16,13 +16,13 @@ def agree(ours: np.ndarray, theirs: np.ndarray) -> bool:
     return bool(np.mean(ours != theirs) < 0.01)
 
 
-@benchmark("canny", SIZES, headline=True)
+@benchmark("canny", SIZES, typical=True)
 @benchmark("canny l2", USUAL, norm="l2")
 @benchmark("canny 5x5", USUAL, side=5)
 @benchmark("canny 7x7 l2", USUAL, side=7, norm="l2")
-@benchmark("canny, flat", USUAL, picture=flat)
-@benchmark("canny, noise", USUAL, picture=noise)
-@benchmark("canny, a spiral", USUAL, picture=spiral)
+@benchmark("canny, flat", USUAL, stress=True, picture=flat)
+@benchmark("canny, noise", USUAL, stress=True, picture=noise)
+@benchmark("canny, a spiral", USUAL, stress=True, picture=spiral)
 def canny(
     size: Size, picture: Callable[[Size], np.ndarray] = photo, side: int = 3, norm: str = "l1"
 ) -> Workload:

@@ -16,9 +16,9 @@ def agree(ours: Any, theirs: Any) -> bool:
     return ours.points[: ours.total].tolist() == [list(each.pt) for each in theirs]
 
 
-@benchmark("FAST", SIZES, headline=True, picture=photo)
-@benchmark("FAST, noise", USUAL, picture=noise)
-@benchmark("FAST, flat", USUAL, picture=flat)
+@benchmark("FAST", SIZES, typical=True, picture=photo)
+@benchmark("FAST, noise", USUAL, stress=True, picture=noise)
+@benchmark("FAST, flat", USUAL, stress=True, picture=flat)
 def fast(size: Size, picture: Callable[[Size], np.ndarray]) -> Workload:
     src = picture(size)
     peer = partial(cv2.FastFeatureDetector.create(30).detect, src)

@@ -20,12 +20,12 @@ def mostly_agree(ours: Any, theirs: Any) -> bool:
     return bool(np.mean(close & (found == theirs[1].ravel())) > 0.9)
 
 
-@benchmark("optical_flow of 1000 points", SIZES, headline=True)
+@benchmark("optical_flow of 1000 points", SIZES, typical=True)
 @benchmark("optical_flow of 1000 points, ready pyramids", USUAL, ready=True)
 @benchmark("optical_flow of 1000 points, window 9", USUAL, window=9)
 @benchmark("optical_flow of 1000 points, window 31", USUAL, window=31)
-@benchmark("optical_flow of 1000 points, noise", USUAL, picture=noise)
-@benchmark("optical_flow of 1000 points, flat", USUAL, picture=flat)
+@benchmark("optical_flow of 1000 points, noise", USUAL, stress=True, picture=noise)
+@benchmark("optical_flow of 1000 points, flat", USUAL, stress=True, picture=flat)
 def optical_flow(
     size: Size, picture: Callable[[Size], np.ndarray] = photo, window: int = 21, ready: bool = False
 ) -> Workload:

@@ -15,7 +15,7 @@ def checkerboard(size: Size) -> np.ndarray:
     return ((x + y) % 2 * 255).astype(np.uint8)
 
 
-@benchmark("harris_score", SIZES, headline=True)
+@benchmark("harris_score", SIZES, typical=True)
 @benchmark("harris_score, block 2", USUAL, block=2)
 @benchmark("harris_score, block 5, size 5", USUAL, block=5, size=5)
 @benchmark("harris_score, block 9, size 7", USUAL, block=9, size=7)
@@ -28,11 +28,13 @@ def harris_score(shape: Size, block: int = 3, size: int = 3) -> Workload:
 
 
 @benchmark("harris_corners", SIZES)
-@benchmark("harris_corners, noise", USUAL, picture=noise)
-@benchmark("harris_corners, noise, min_distance 0", USUAL, picture=noise, distance=0)
-@benchmark("harris_corners, noise, min_distance 300", USUAL, picture=noise, distance=300)
-@benchmark("harris_corners, flat", USUAL, picture=flat)
-@benchmark("harris_corners, checkerboard", USUAL, picture=checkerboard)
+@benchmark("harris_corners, noise", USUAL, stress=True, picture=noise)
+@benchmark("harris_corners, noise, min_distance 0", USUAL, stress=True, picture=noise, distance=0)
+@benchmark(
+    "harris_corners, noise, min_distance 300", USUAL, stress=True, picture=noise, distance=300
+)
+@benchmark("harris_corners, flat", USUAL, stress=True, picture=flat)
+@benchmark("harris_corners, checkerboard", USUAL, stress=True, picture=checkerboard)
 def harris_corners(
     size: Size, picture: Callable[[Size], np.ndarray] = photo, distance: float = 10
 ) -> Workload:

@@ -12,9 +12,9 @@ from benchmarks.workload import Size, Workload, benchmark
 OpenCVHog: Any = getattr(cv2, "HOGDescriptor")  # noqa: B009  (the stubs lack contrib's classes)
 
 
-@benchmark("hog_descriptor", SIZES, headline=True)
-@benchmark("hog_descriptor, noise", USUAL, picture=noise)
-@benchmark("hog_descriptor, flat", USUAL, picture=flat)
+@benchmark("hog_descriptor", SIZES, typical=True)
+@benchmark("hog_descriptor, noise", USUAL, stress=True, picture=noise)
+@benchmark("hog_descriptor, flat", USUAL, stress=True, picture=flat)
 @benchmark("hog_descriptor, 18 signed bins", USUAL, bins=18, signed=True)
 @benchmark("hog_descriptor, 3x3 cells of 6", USUAL, cell=6, block=3)
 @benchmark("hog_descriptor, cells of 4", USUAL, cell=4)

@@ -12,7 +12,7 @@ from benchmarks.workload import Size, Workload, benchmark
 FLOAT, SHORT, DOUBLE = ({"dtype": dtype} for dtype in ("float32", "uint16", "float64"))
 
 
-@benchmark("Gaussian 5x5", ALL_SIZES, headline=True, side=5)
+@benchmark("Gaussian 5x5", ALL_SIZES, typical=True, side=5)
 @benchmark("Gaussian 3x3", USUAL, side=3)
 @benchmark("Gaussian 5x5 RGB", USUAL, side=5, channels=3)
 @benchmark("Gaussian 7x7, sigma 1.2", USUAL, side=7, sigma=1.2)
@@ -68,7 +68,7 @@ def box(size: Size, side: int, channels: int = 1, dtype: str = "uint8") -> Workl
     )
 
 
-@benchmark("Sobel 3x3", SIZES, headline=True, side=3)
+@benchmark("Sobel 3x3", SIZES, typical=True, side=3)
 @benchmark("Sobel 5x5", USUAL, side=5)
 @benchmark("Sobel 7x7", USUAL, side=7)
 @benchmark("Scharr", USUAL, side=cv2.FILTER_SCHARR)
@@ -95,7 +95,7 @@ def gradient(size: Size, side: int, dtype: str = "uint8") -> Workload:
     )
 
 
-@benchmark("pyramid down", SIZES, headline=True)
+@benchmark("pyramid down", SIZES, typical=True)
 @benchmark("pyramid down RGB", USUAL, channels=3)
 @benchmark("pyramid down float32", USUAL, **FLOAT)
 @benchmark("pyramid down uint16", USUAL, **SHORT)

@@ -135,7 +135,7 @@ def pad(size: Size, form: str, border: str) -> Workload:
 
 
 def add(name: str, make: Callable[..., Workload], *, floor: bool = False, **fixed: Any) -> None:
-    benchmark(name, SIZES if floor else USUAL, headline=floor, **fixed)(make)
+    benchmark(name, SIZES if floor else USUAL, typical=floor, **fixed)(make)
 
 
 for form in FORMS:

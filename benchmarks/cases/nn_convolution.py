@@ -13,7 +13,7 @@ from benchmarks.workload import Size, Workload, benchmark
 
 
 @benchmark(
-    "conv2d 3x3", [(56, 64, 64), (14, 256, 256), (7, 512, 512)], headline=True, power=2, side=3
+    "conv2d 3x3", [(56, 64, 64), (14, 256, 256), (7, 512, 512)], typical=True, power=2, side=3
 )
 @benchmark("conv2d 3x3, stride 2", [(56, 64, 128), (14, 256, 512)], side=3, stride=2)
 @benchmark("conv2d 7x7, stride 2", [(224, 3, 64)], side=7, stride=2)

@@ -15,7 +15,7 @@ from examples.resnet18 import load_weights, make_resnet, prepare
 PRODUCTS = 1.814e9  # of direct convolutions
 
 
-@benchmark("ResNet-18", [(1, 224, 224)], headline=True)
+@benchmark("ResNet-18", [(1, 224, 224)], typical=True)
 def resnet(size: Size) -> Workload:
     weights, images = load_weights(), prepare(read_photo())
     model, x, exported = (

@@ -37,13 +37,13 @@ def opencv_edges(gray: np.ndarray) -> dict[str, Callable[[], np.ndarray]]:
     return {"OpenCV in float32": in_floats, "OpenCV with casts": with_casts}
 
 
-@benchmark("blur, Sobel, magnitude, threshold", [*SIZES, (480, 640), EIGHT_K], headline=True)
+@benchmark("blur, Sobel, magnitude, threshold", [*SIZES, (480, 640), EIGHT_K], typical=True)
 def edge_mask(size: Size) -> Workload:
     gray = photo(size)
     return Workload(pc.pipeline(edges), (gray,), opencv_edges(gray))
 
 
-@benchmark("NV12 to RGB and an edge mask", [*USUAL, EIGHT_K], headline=True)
+@benchmark("NV12 to RGB and an edge mask", [*USUAL, EIGHT_K], typical=True)
 def camera(size: Size) -> Workload:
     @pc.pipeline
     def analyse(frame: Any) -> Any:

@@ -48,10 +48,10 @@ def same_regions(ours: Any, theirs: Any) -> bool:
     return bool(len(pairs) == ours.count + 1 == labels.max() + 1)
 
 
-@benchmark("label", SIZES, headline=True, picture=thresholded)
-@benchmark("label, noise", USUAL, picture=speckled)
-@benchmark("label, checkerboard", USUAL, picture=checkered)
-@benchmark("label, spiral", USUAL, picture=wound)
+@benchmark("label", SIZES, typical=True, picture=thresholded)
+@benchmark("label, noise", USUAL, stress=True, picture=speckled)
+@benchmark("label, checkerboard", USUAL, stress=True, picture=checkered)
+@benchmark("label, spiral", USUAL, stress=True, picture=wound)
 def label(size: Size, picture: Picture) -> Workload:
     mask, labels = picture(size), np.empty(size, np.int32)
     peers = {
@@ -62,9 +62,9 @@ def label(size: Size, picture: Picture) -> Workload:
     return Workload(pc.label, (mask,), peers, out=out, agree=same_regions)
 
 
-@benchmark("regions", SIZES, headline=True, picture=thresholded)
-@benchmark("regions, noise", USUAL, picture=speckled)
-@benchmark("regions, nearly empty", USUAL, picture=nearly_empty)
+@benchmark("regions", SIZES, typical=True, picture=thresholded)
+@benchmark("regions, noise", USUAL, stress=True, picture=speckled)
+@benchmark("regions, nearly empty", USUAL, stress=True, picture=nearly_empty)
 def regions(size: Size, picture: Picture) -> Workload:
     mask, labels = picture(size), np.empty(size, np.int32)
 

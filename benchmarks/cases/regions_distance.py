@@ -16,9 +16,9 @@ def corner(size: Size) -> np.ndarray:
 
 @benchmark("distance_transform", SIZES, mask_of=lambda size: photo(size) > 100)
 @benchmark("distance_transform, far", USUAL, mask_of=lambda size: photo(size) < 200)
-@benchmark("distance_transform, noise", USUAL, mask_of=lambda size: noise(size) > 127)
-@benchmark("distance_transform, one zero", USUAL, mask_of=corner)
-@benchmark("distance_transform, a diagonal", USUAL, mask_of=diagonal)
+@benchmark("distance_transform, noise", USUAL, stress=True, mask_of=lambda size: noise(size) > 127)
+@benchmark("distance_transform, one zero", USUAL, stress=True, mask_of=corner)
+@benchmark("distance_transform, a diagonal", USUAL, stress=True, mask_of=diagonal)
 def distance_transform(size: Size, mask_of: Callable[[Size], np.ndarray]) -> Workload:
     mask, out = mask_of(size), np.empty(size, np.float32)
     precise = cv2.DIST_L2, cv2.DIST_MASK_PRECISE

@@ -52,7 +52,7 @@ for label, (points, sizes) in MATRICES.items():
     ]:
         fixed = {"points": points, "operation": operation, "kind": kind, "sides": sides}
         benchmark(
-            f"{name}, {label}", sizes, headline=points == 7, power=3 if points else 1, **fixed
+            f"{name}, {label}", sizes, typical=points == 7, power=3 if points else 1, **fixed
         )(workload)
 
 

@@ -31,11 +31,11 @@ def gradient(size: Size) -> np.ndarray:
     return cv2.Sobel(photo(size), cv2.CV_16S, 1, 0)
 
 
-@benchmark("histogram uint8", SIZES, headline=True, picture=photo)
+@benchmark("histogram uint8", SIZES, typical=True, picture=photo)
 @benchmark("histogram RGB", USUAL, picture=rgb)
-@benchmark("histogram uint8, flat", USUAL, picture=flat)
-@benchmark("histogram uint8, noise", USUAL, picture=noise)
-@benchmark("histogram uint8, a speckled mask", USUAL, picture=speckled)
+@benchmark("histogram uint8, flat", USUAL, stress=True, picture=flat)
+@benchmark("histogram uint8, noise", USUAL, stress=True, picture=noise)
+@benchmark("histogram uint8, a speckled mask", USUAL, stress=True, picture=speckled)
 @benchmark("histogram uint16", USUAL, picture=deep_photo)
 @benchmark("histogram float32", USUAL, picture=floats)
 def histogram(size: Size, picture: Picture) -> Workload:
@@ -46,7 +46,7 @@ def histogram(size: Size, picture: Picture) -> Workload:
     return Workload(pc.histogram, (src,), peers, options={"range": span})
 
 
-@benchmark("integral uint8", SIZES, headline=True, picture=photo)
+@benchmark("integral uint8", SIZES, typical=True, picture=photo)
 @benchmark("integral RGB", USUAL, picture=rgb)
 @benchmark("integral float32", USUAL, picture=floats)
 @benchmark("integral float32 RGB", USUAL, picture=rgb_floats)
@@ -80,7 +80,7 @@ def mean_stddev(size: Size, picture: Picture) -> Workload:
 
 
 @benchmark("min_max_location uint8", SIZES, picture=photo)
-@benchmark("min_max_location uint8, flat", USUAL, picture=flat)
+@benchmark("min_max_location uint8, flat", USUAL, stress=True, picture=flat)
 @benchmark("min_max_location uint8, a region", USUAL, picture=region)
 @benchmark("min_max_location int16", USUAL, picture=gradient)
 @benchmark("min_max_location float32", USUAL, picture=floats)

@@ -14,6 +14,7 @@ class Pair(NamedTuple):
 
     ours: float
     other: float = 0
+    spread: float | None = None
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Floor:
         return f"{self.family}: {self.work}, {self.size}"
 
     def row(self) -> Row:
-        ours, other = self.measure()
+        ours, other, spread = self.measure()
         return {
             "family": self.family,
             "work": self.work,
@@ -42,7 +43,7 @@ class Floor:
             "figure": rounded(other / ours if self.unit == "×" else ours - other),
             "unit": self.unit,
             "floor": self.bound,
-        }
+        } | ({} if spread is None else {"spread": spread})
 
 
 FLOORS: list[Floor] = []

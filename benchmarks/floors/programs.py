@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 import pycompute as pc
-from benchmarks.floors.floor import Pair, best_of_rounds, floor, microseconds_each
+from benchmarks.floors.floor import Pair, floor, microseconds_each
+from benchmarks.rounds import take_turns
 
 FLOORS = {4_000_000: 1.5, 250_000: 1.2, 100: 0.5}  # by the number of elements
 
@@ -58,10 +59,12 @@ def measure(function: Callable[..., Any], size: int) -> Pair:
     if not np.allclose(*((arrays, others) if ours is None else (ours, theirs)), 1e-3, 1e-5):
         raise SystemExit(f"{function.__name__} disagrees with NumPy")
     calls = [tuple(arrays)] * min(max(1_000_000 // size, 1), 100)
-    return best_of_rounds(
+    ours, _, theirs, spread = take_turns(
         lambda: microseconds_each(lambda args: fused(*args), calls),
-        lambda: microseconds_each(lambda args: function(*args), calls),
+        {"NumPy": lambda: microseconds_each(lambda args: function(*args), calls)},
+        seconds=2,
     )
+    return Pair(ours, theirs, spread)
 
 
 for elements, bound in FLOORS.items():

@@ -15,9 +15,11 @@ from benchmarks.models.agreement import check
 from benchmarks.models.engines import MODULES, Runner, load
 from benchmarks.models.making import MODELS, Feed, feed_for, model_file
 from benchmarks.results import Row, rounded
+from benchmarks.rounds import MOST_ROUNDS, Outcome, take_turns
 from benchmarks.timing import wait_until_idle
 
-ROUNDS, COLD_ROUNDS = 5, 3
+LENGTH_ROUNDS, COLD_ROUNDS = 5, 3
+MODEL_SECONDS = 20
 BURST_SECONDS = 0.1
 LENGTHS = np.random.default_rng(0).permutation(range(8, 128))
 USUAL, SHORT, NEW = "", "16 tokens", "a new length at each call"
@@ -49,6 +51,7 @@ def _seconds(run: Runner, feed: Feed) -> float:
 
 
 def _best_of_burst(run: Runner, feed: Feed) -> float:
+    wait_until_idle()
     times = [_seconds(run, feed)]
     while sum(times) < BURST_SECONDS:
         times.append(_seconds(run, feed))
@@ -57,14 +60,17 @@ def _best_of_burst(run: Runner, feed: Feed) -> float:
 
 def _with_new_lengths(run: Runner, feed: Feed) -> Callable[[], float]:
     """Each round has its own lengths, which are the same for each runtime."""
-    rounds = iter(np.sort(LENGTHS).reshape(-1, ROUNDS).T)
-    return lambda: statistics.mean(
-        _seconds(run, _cut(feed, length)) for length in LENGTHS[np.isin(LENGTHS, next(rounds))]
-    )
+    rounds = iter(np.sort(LENGTHS).reshape(-1, LENGTH_ROUNDS).T)
+
+    def mean_seconds() -> float:
+        wait_until_idle()
+        lengths = LENGTHS[np.isin(LENGTHS, next(rounds))]
+        return statistics.mean(_seconds(run, _cut(feed, length)) for length in lengths)
+
+    return mean_seconds
 
 
-def _warm(work: Work, path: Path, threads: int) -> tuple[float, str, float, float]:
-    """Our seconds, the fastest peer and its seconds, and the spread."""
+def _warm(work: Work, path: Path, threads: int) -> Outcome:
     feed = _cut(feed_for(path), 16) if work.size == SHORT else feed_for(path)
     timers = {}
     for engine in MODULES:
@@ -76,15 +82,8 @@ def _warm(work: Work, path: Path, threads: int) -> tuple[float, str, float, floa
         timers[engine] = (
             _with_new_lengths(run, feed) if is_new else partial(_best_of_burst, run, feed)
         )
-    rounds: dict[str, list[float]] = {engine: [] for engine in timers}
-    for _ in range(ROUNDS):
-        for engine, timer in timers.items():
-            wait_until_idle()
-            rounds[engine].append(timer())
-    best = {engine: min(times) for engine, times in rounds.items()}
-    peer = min(best.keys() - {"ours"}, key=best.__getitem__)
-    spread = max(statistics.median(rounds[each]) / best[each] - 1 for each in ("ours", peer))
-    return best["ours"], peer, best[peer], spread
+    most_rounds = LENGTH_ROUNDS if work.size == NEW else MOST_ROUNDS
+    return take_turns(timers.pop("ours"), timers, seconds=MODEL_SECONDS, most_rounds=most_rounds)
 
 
 def _cold(path: Path, threads: int) -> Row:

@@ -8,7 +8,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 sys.path.append(str(ROOT))  # last, so that the installed pycompute stays the one that is tested
 
-from benchmarks import report, results  # noqa: E402
+from benchmarks import report, results, rounds  # noqa: E402
 from benchmarks.tables import TABLES  # noqa: E402
 
 
@@ -41,3 +41,26 @@ def test_a_partial_run_replaces_only_its_rows(tmp_path, monkeypatch):
     assert record("first", "abc") == {"first's": ["a", "b", "c"]}
     assert record("second", "b") == {"first's": ["a", "c"], "second's": ["b"]}
     assert record("third", "b", defined={("a", "1")}) == {"first's": ["a"], "third's": ["b"]}
+
+
+def test_each_operation_has_one_vote():
+    def row(operation, ratio, usual=True):
+        return {"operation": operation, "ratio": ratio, "usual": usual}
+
+    rows = [row("a", 2), row("a", 8), row("a", 99, usual=False), row("b", 1), row(None, 99)]
+    assert report.votes(rows, "ratio") == pytest.approx([4, 1])
+
+
+@pytest.mark.parametrize(
+    ("times", "seconds", "count", "spread"),
+    [
+        ([1] * 30, 99, 7, 0),
+        ([1] + [2] * 6 + [1] * 23, 99, 11, 0),
+        ([1] + [2] * 29, 99, 21, 1),
+        ([1] + [2] * 29, -1, 3, 1),
+    ],
+)
+def test_rounds_repeat_until_they_are_steady_or_at_a_limit(times, seconds, count, spread):
+    left, peers = iter(times), {"slow": iter([9, 9]).__next__, "fast": lambda: 3}
+    assert rounds.take_turns(left.__next__, peers, seconds=seconds) == (1, "fast", 3, spread)
+    assert len(times) - len(list(left)) == count
