@@ -26,8 +26,9 @@ from pycompute.onnx._values import Device, Held, Value, fetched, held
 class ValueInfo(NamedTuple):
     """An input or an output of a model.
 
-    A length that may change is its name in the file, or None. So is a `shape` or a `dtype` that the
-    file leaves open. A sequence is a list of such arrays, and an optional value may be None.
+    In `shape`, a length that may change is its name in the file, or None. A `shape` or `dtype` that
+    the file leaves open is None. A sequence is a list of such arrays, and an optional value may be
+    None.
     """
 
     name: str
@@ -142,7 +143,7 @@ class Model:
         return [results[positions[name]] for name in output_names] if output_names else results
 
     def __call__(self, /, *inputs: Any, **named: Any) -> Any:
-        """One output comes bare, and several as a tuple. It takes `out` as an operation does."""
+        """Returns one output as an array, and several as a tuple. It takes `out`."""
         names = [each.name for each in self.inputs]
         if "out" in named and "out" not in names:
             return self._as_pipeline()(*inputs, **named)
@@ -200,7 +201,7 @@ class Model:
 def load(path_or_model: str | os.PathLike[str] | bytes | onnx.ModelProto) -> Model:
     """A `Model`, from the path of a file, an `onnx.ModelProto` or its bytes.
 
-    All that is not supported is refused here, in one `UnsupportedModelError`. A malformed model is
+    Everything unsupported is listed here, in one `UnsupportedModelError`. A malformed model is
     a `ValueError`. The file is not needed afterwards.
     """
     return Model(path_or_model)

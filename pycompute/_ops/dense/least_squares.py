@@ -34,7 +34,7 @@ def lstsq(a: Input, b: Input, *, out: Output = None) -> Solution:
     """`(x, status)` with the least ‖a@x - b‖, by QR.
 
     `a` is `(..., m, n)` with m ≥ n, and `b` is `(..., m, k)` or `(m,)`. `status` is 0, or the
-    position from 1 of the first column that is not finite, or that depends on those before it to
+    1-based position of the first column that is not finite, or that depends on those before it to
     working precision. That system gets NaN.
     """
     left, sides = as_reals(a=a, b=b)

@@ -46,7 +46,7 @@ def _system(name: str, a: Input, b: Input, *, right: bool = False) -> tuple[Batc
 def lu(a: Input, *, out: Output = None) -> LU:
     """`(factors, pivots, status)` with partial pivoting, laid out as `scipy.linalg.lu_factor`.
 
-    `status` is 0, or the position from 1 of a pivot that is NaN or zero to working precision. That
+    `status` is 0, or the 1-based position of a pivot that is NaN or zero to working precision. That
     matrix gets NaN factors, and pivots that exchange nothing. The factors may overwrite `a`.
     """
     matrix = as_matrices("a", *as_reals(a=a), square=True, in_place=True)
@@ -59,7 +59,7 @@ def lu(a: Input, *, out: Output = None) -> LU:
 def cholesky(a: Input, *, upper: bool = False, out: Output = None) -> Cholesky:
     """`(factor, status)` with a = L@Lᵀ, or Uᵀ@U. Reads that triangle, and zeroes the other.
 
-    `status` is 0, or the position from 1 of a pivot that is NaN, negative or zero to working
+    `status` is 0, or the 1-based position of a pivot that is NaN, negative or zero to working
     precision. That matrix gets a factor of NaN. The factor may overwrite `a`.
     """
     matrix = as_matrices("a", *as_reals(a=a), square=True, in_place=True)

@@ -87,7 +87,7 @@ def add(
     """a + b, broadcast. Integers saturate, or wrap with `overflow="wrap"`.
 
     Both are uint8, uint16, int16, int32 or floats alike, or uint8 and int16. One may be a bool
-    array, or a number or a float for each channel, which count at their true value. `dtype=int16`
+    array, a number, or a float for each channel. Numbers need not fit the dtype. `dtype=int16`
     widens uint8 operands.
     """
     return _sum(a, 1, b, overflow, dtype, out)

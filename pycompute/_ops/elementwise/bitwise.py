@@ -42,7 +42,7 @@ def _combine(primitive: str, a: Input, b: Input) -> Tensor:
 def bitwise_and(a: Input, b: Input, *, out: Output = None) -> Tensor:
     """a & b, broadcast, for bool, uint8, uint16, int16 or int32.
 
-    Of a Python integer, the low bits of its two's complement count.
+    A Python integer is cut to the low bits of its two's complement.
     """
     return _combine("bitwise_and", a, b)
 

@@ -61,8 +61,8 @@ def convert(
 ) -> Tensor:
     """x·scale + offset, as `dtype`.
 
-    It is computed in float64, and then rounded. Only a float32 result without an offset, of an x
-    that is not float64, is a float32 product. NaN becomes the integer 0. `overflow="wrap"` is for
+    It is computed in float64 and then rounded, except that a float32 result is computed in float32
+    if there is no offset and x is not float64. NaN becomes the integer 0. `overflow="wrap"` is for
     integer inputs. A bool is 0 or 1, and whatever is not 0 becomes true.
     """
     source = as_tensor("x", x, CONVERTIBLE)

@@ -52,7 +52,7 @@ def blend(a: Input, b: Input, alpha: Input, *, out: Output = None) -> Tensor:
     """a·alpha + b·(1 - alpha) for uint8, rounded once.
 
     A float `alpha` is one number from 0 to 1. An integer or a uint8 array runs from 0 to 255, and a
-    bool array chooses. To blend `(H, W, C)` images by an `(H, W)` mask, pass `mask[..., None]`.
+    bool array picks `a`. To blend `(H, W, C)` images by an `(H, W)` mask, pass `mask[..., None]`.
     """
     inputs = [_as_levels("a", a), _as_levels("b", b)]
     fraction = as_number(alpha)
@@ -87,7 +87,7 @@ def _whole_level(level: Term, dtype: DType) -> Term:
 def threshold(x: Input, level: Input, *, out: Output = None) -> Tensor:
     """uint8: 255 where x > level, and 0 elsewhere, NaN included.
 
-    A 0-d float64 level, such as a mean, goes with any x.
+    A 0-d float64 level, such as a mean, works with x of any dtype.
     """
     if isinstance(level, Tensor) and level.shape == () and level.dtype is F64:
         return map_elements(typed("threshold", F64), [as_tensor("x", x, NUMBERS), level], U8)

@@ -99,7 +99,7 @@ def hog_detect(
 
     `weights` is the float32 `(block rows, block columns, values)` of one window, and a score is
     `bias` plus their dot product with the blocks there. `cell` is the descriptor's. The list is in
-    raster order, and a full one keeps the strongest. For a detector `w` of OpenCV's default
+    raster order, and a limit keeps the strongest. For a detector `w` of OpenCV's default
     descriptor, pass `w[:-1].reshape(7, 15, 36).transpose(1, 0, 2)` and `w[-1]`.
     """
     blocks, window = _as_blocks("descriptor", descriptor), _as_blocks("weights", weights)

@@ -35,7 +35,7 @@ def reshaped(source: Tensor, lengths: tuple[int, ...]) -> Tensor:
 
 @operation
 def permute(x: Input, axes: Sequence[int], *, out: Output = None) -> Tensor:
-    """A copy with the axes in another order, as `np.transpose`: (0, 2, 3, 1) makes NCHW NHWC."""
+    """A copy with the axes in another order, as `np.transpose`: (0, 2, 3, 1) is NCHW to NHWC."""
     source = as_tensor("x", x)
     order = tuple([axis + source.ndim * (axis < 0) for axis in as_integers("axes", axes)])
     if sorted(order) != list(range(source.ndim)):

@@ -40,7 +40,7 @@ NEIGHBOUR_AXES = {Across.CHANNELS: (3,), Across.WIDTH: (2,), Across.PLANE: (1, 2
 def l2_normalize(x: Input, *, axis: int = -1, epsilon: float = 0, out: Output = None) -> Tensor:
     """x / sqrt(max(Σx², epsilon)), with the sum along an axis. `out` may be `x`.
 
-    It holds over the whole float range, and a line of zeros stays zeros.
+    It is accurate over the whole float range, and a line of zeros stays zeros.
     """
     return rescale_lines("l2_normalize", [as_rows("x", x)], axis, as_epsilon(epsilon))
 
@@ -74,7 +74,7 @@ def layer_norm(
 ) -> Tensor:
     """weight·(x - mean) / sqrt(variance + epsilon) + bias, along the last axis. `out` may be `x`.
 
-    It holds over the whole float range, and however large the mean is.
+    It is accurate over the whole float range, and however large the mean is.
     """
     return norm_node("layer_norm", as_rows("x", x), weight, bias, as_epsilon(epsilon))
 
@@ -90,7 +90,7 @@ def rms_norm(
 ) -> Tensor:
     """weight·x / sqrt(mean(x²) + epsilon) + bias, along the last axis. `out` may be `x`.
 
-    It holds over the whole float range.
+    It is accurate over the whole float range.
     """
     return norm_node("rms_norm", as_rows("x", x), weight, bias, as_epsilon(epsilon))
 

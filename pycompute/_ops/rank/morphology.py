@@ -59,7 +59,7 @@ def erode(
     """The minimum of a rectangle around each pixel, or of where a 2-D `footprint` is not 0.
 
     `size` may be (height, width), and the anchor is `size // 2`. What lies outside the image is
-    ignored. A NaN is the minimum of any pixels that it is among.
+    ignored. A NaN under the footprint makes the result NaN.
     """
     return _extreme("erode", src, _as_footprint(size, footprint))
 

@@ -81,7 +81,7 @@ def label(mask: Input, *, connectivity: int = 8, out: Output = None) -> Labels:
     """`(labels, count)` of the connected regions of a mask, as `scipy.ndimage.label`.
 
     The labels are int32, from 1 in the order of each region's first pixel, and 0 outside. With a
-    `connectivity` of 4, pixels that share only a corner are apart.
+    `connectivity` of 4, pixels that share only a corner are not connected.
     """
     image = as_mask(mask)
     outputs = node(

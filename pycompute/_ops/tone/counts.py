@@ -36,7 +36,7 @@ def table_from_counts(counts: Tensor) -> Tensor:
 @operation
 @batched("x")
 def otsu_level(x: Input, *, out: Output = None) -> Tensor:
-    """The level that best parts a uint8 or uint16 image into dark and bright, by Otsu's method.
+    """The level that best splits a uint8 or uint16 image into dark and bright, by Otsu's method.
 
     It is 0-d, in the image's dtype, and for all channels together. The bright pixels are
     `x > level`. A flat image gives 0.
