@@ -20,7 +20,7 @@ if(PYCOMPUTE_WERROR)
 endif()
 set(STRICT_WARNINGS -Wextra -Wshadow -Wno-missing-field-initializers)
 
-file(GLOB runtime_sources CONFIGURE_DEPENDS csrc/runtime/*.c)
+file(GLOB runtime_sources CONFIGURE_DEPENDS csrc/runtime/*.c csrc/platform/*.c)
 set_source_files_properties(${runtime_sources} PROPERTIES COMPILE_OPTIONS "${STRICT_WARNINGS}")
 
 file(GLOB_RECURSE cython_sources CONFIGURE_DEPENDS pycompute/_native/*.pyx pycompute/_native/*.pxd)

@@ -39,7 +39,7 @@ endfunction()
 # Writes the table in which the runtime finds their kernels.
 function(add_kernels module)
   file(GLOB_RECURSE paths CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/csrc csrc/*.c)
-  list(FILTER paths EXCLUDE REGEX "^runtime/")
+  list(FILTER paths EXCLUDE REGEX "^(runtime|platform)/")
   foreach(path IN LISTS paths)
     set(source ${CMAKE_CURRENT_SOURCE_DIR}/csrc/${path})
     string(REGEX REPLACE "\\.c$" "" file ${path})

@@ -1,8 +1,9 @@
 #include <fenv.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
+#include "platform/memory.h"
+#include "platform/threads.h"
 #include "runtime/batch.h"
 #include "runtime/ending.h"
 #include "runtime/lagging.h"
@@ -156,14 +157,8 @@ bool pc_find_windows(const pc_program *program, const pc_window *window, pc_wind
 static bool is_interrupted(const pc_run *run) {
   const pc_arena in_use = pc_swap_thread_scratch((pc_arena){0});
   const bool interrupted = run->is_interrupted();
-  free(pc_swap_thread_scratch(in_use).data);
+  pc_release(pc_swap_thread_scratch(in_use).data);
   return interrupted;
-}
-
-static double seconds_now(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec + now.tv_nsec * 1e-9;
 }
 
 static pc_outcome execute_stages(const pc_program *program, const pc_run *run) {
@@ -184,7 +179,7 @@ static pc_outcome execute_stages(const pc_program *program, const pc_run *run) {
     for (int k = 0; k < stage->count; k++)
       unasked += stage->passes[k].cost;
     const int64_t index = stage->passes - program->passes;
-    const double start = run->stage_seconds ? seconds_now() : 0;
+    const int64_t start = run->stage_seconds ? pc_nanoseconds() : 0;
     if (stage->passes->has_ending) {
       pc_run_with_ending(program, stage, run, tables.views, tables.windows, memory + shared);
     } else if (stage->count > 1) {
@@ -195,7 +190,7 @@ static pc_outcome execute_stages(const pc_program *program, const pc_run *run) {
       pc_run_pass(stage->passes, &job, &tables.windows[index], memory + shared);
     }
     if (run->stage_seconds)
-      run->stage_seconds[stage - program->stages] = seconds_now() - start;
+      run->stage_seconds[stage - program->stages] = (pc_nanoseconds() - start) * 1e-9;
     if (pc_take_lack_of_extra())
       return PC_NO_EXTRA_MEMORY;
   }

@@ -1,12 +1,12 @@
 #include "runtime/scratch.h"
 
-#include <pthread.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #include "extra_memory.h"
+#include "platform/memory.h"
+#include "platform/threads.h"
 
-static const int64_t MOST_KEPT = 256 << 20, HUGE_PAGE = 2 << 20;
+static const int64_t MOST_KEPT = 256 << 20;
 
 // Room to spare would hide an overrun from the sanitizer.
 #ifdef __SANITIZE_ADDRESS__
@@ -17,27 +17,9 @@ static const bool IS_EXACT = false;
 
 static _Thread_local pc_arena own;
 static _Thread_local bool lacked_extra;
-static pthread_key_t cleanup;
-static pthread_once_t cleanup_once = PTHREAD_ONCE_INIT;
-
-// Faulting in small pages takes longer than filling them.
-static void prefer_huge_pages(char *memory, int64_t size) {
-#ifdef MADV_HUGEPAGE
-  madvise(memory, size / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-#else
-  (void)memory, (void)size;
-#endif
-}
 
 void *pc_allocate(int64_t size) {
-  const bool is_huge = size >= HUGE_PAGE;
-  void *memory;
-  if (posix_memalign(&memory, is_huge ? HUGE_PAGE : PC_ALIGNMENT,
-                     pc_round_up(pc_max(size, 1), PC_ALIGNMENT)))
-    return NULL;
-  if (is_huge)
-    prefer_huge_pages(memory, size);
-  return memory;
+  return pc_allocate_aligned(pc_round_up(pc_max(size, 1), PC_ALIGNMENT), PC_ALIGNMENT);
 }
 
 void *pc_allocate_extra(int64_t size) {
@@ -57,7 +39,7 @@ bool pc_take_lack_of_extra(void) {
 
 static void release(void *memory) {
   pc_arena *arena = memory;
-  free(arena->data);
+  pc_release(arena->data);
   *arena = (pc_arena){0};
 }
 
@@ -75,13 +57,9 @@ void pc_arena_trim(pc_arena *arena) {
     release(arena);
 }
 
-static void create_cleanup(void) { pthread_key_create(&cleanup, release); }
-
 char *pc_thread_scratch(int64_t size) {
-  if (!own.data) {
-    pthread_once(&cleanup_once, create_cleanup);
-    pthread_setspecific(cleanup, &own);
-  }
+  if (!own.data)
+    pc_at_thread_exit(release, &own);
   return pc_arena_reserve(&own, size) ? own.data : NULL;
 }
 

@@ -3,9 +3,9 @@
 // Build: 32-byte vectors
 #include "sparse/spsv.h"
 
-#include <sched.h>
 #include <stdatomic.h>
 
+#include "platform/threads.h"
 #include "simd/real.h"
 #include "sparse/schedule.h"
 #include "sparse/sides.h"
@@ -138,7 +138,7 @@ PC_FUNCTION(spsv_thread, void *context, int64_t task, void *scratch) {
     for (; seen < chunks[index].needs; seen++)
       for (int64_t tries = 0; !atomic_load_explicit(done + seen, memory_order_acquire); tries++)
         if (tries > PATIENCE)
-          sched_yield();
+          pc_yield();
     spsv_chunk(job, chunks + index);
     atomic_store_explicit(done + index, true, memory_order_release);
   }
