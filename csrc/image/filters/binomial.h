@@ -68,3 +68,21 @@ PC_INLINE vint binomial_bytes(const vint sums[2], int size) {
   return u8_pack_i16(binomial_mean(sums[0], size), binomial_mean(sums[1], size));
 #endif
 }
+
+// The context is the size. Either step keeps `2 * (size - 1)` vectors.
+PC_INLINE void binomial_zipped_step(walker *at, const void *context) {
+  const int size = *(const int *)context;
+  vint sums[2];
+  UNROLLED (half, 2)
+    sums[half] = add_neighbours(PC_I16, at->kept + half * (size - 1), size - 1,
+                                zipped_sums(at->source, at->channels, size, half));
+  at->results[0] = binomial_bytes(sums, size);
+}
+
+PC_INLINE void binomial_in_place_step(walker *at, const void *context) {
+  (void)context;
+  const vint even = add_neighbours(PC_I16, at->kept, 4, even_sums(at->source));
+  const vint odd = add_neighbours(PC_I16, at->kept + 4, 4, odd_sums(at->source));
+  at->results[0] =
+      v_or(binomial_mean(even, 5), v_and(i16_add(odd, i16_splat(128)), i16_splat(-256)));
+}

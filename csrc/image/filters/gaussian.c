@@ -6,33 +6,16 @@
 #include "image/filters/separable.h"
 #include "image/filters/two_pass.h"
 
-PC_INLINE void zipped_step(walker *at, const void *context) {
-  const int size = *(const int *)context;
-  vint sums[2];
-  UNROLLED (half, 2)
-    sums[half] = add_neighbours(PC_I16, at->kept + half * (size - 1), size - 1,
-                                zipped_sums(at->source, at->channels, size, half));
-  at->results[0] = binomial_bytes(sums, size);
-}
-
 PC_INLINE void binomial_zipped(const stencil_band *band, int size) {
-  walk(band, byte_column(2 * (size - 1), false), zipped_step, &size);
+  walk(band, byte_column(2 * (size - 1), false), binomial_zipped_step, &size);
 }
 
 BAND_FILTER(gaussian3_u8) { binomial_zipped(band, 3); }
 
-PC_INLINE void in_place_step(walker *at, const void *context) {
-  (void)context;
-  const vint even = add_neighbours(PC_I16, at->kept, 4, even_sums(at->source));
-  const vint odd = add_neighbours(PC_I16, at->kept + 4, 4, odd_sums(at->source));
-  at->results[0] =
-      v_or(binomial_mean(even, 5), v_and(i16_add(odd, i16_splat(128)), i16_splat(-256)));
-}
-
 BAND_FILTER(gaussian5_u8) {
   if (!weighs_in_place(band))
     return binomial_zipped(band, 5);
-  walk(band, byte_column(8, false), in_place_step, NULL);
+  walk(band, byte_column(8, false), binomial_in_place_step, NULL);
 }
 
 enum { LARGEST_RADIUS = 3 }; // of the blurs that take bands
