@@ -40,7 +40,7 @@ def timing_row(benchmark: Benchmark, threads: int) -> Row:
         row[f"{prefix}us"] = rounded(timing.ours * 1e6)
         row[f"{prefix}ratio"] = round(timing.theirs / timing.ours, 2)
         row[f"{prefix}of_limit"] = round(timing.limit / timing.ours, 2) if timing.limit else None
-    return row | {"spread": round(max(one.spread, many.spread), 2)}
+    return row | workload.facts | {"spread": round(max(one.spread, many.spread), 2)}
 
 
 def measure_each(name: str, chosen: Sequence[Any], make_row: Callable[[Any], Row]) -> list[Row]:

@@ -11,7 +11,6 @@ import numpy as np
 PLAIN, ROW_MAJOR, LOWER, NON_UNIT = 10, 101, 40, 50
 TYPES = {"general": 20, "symmetric": 21, "triangular": 23}
 EXPECTED_CALLS = 100_000
-ONE, ZERO = ctypes.c_double(1), ctypes.c_double(0)
 
 
 class Descriptor(ctypes.Structure):
@@ -33,8 +32,10 @@ def call(name: str, *args: Any) -> None:
 
 
 def peer(matrix: Any, kind: str, x: np.ndarray, out: np.ndarray) -> Callable[[], np.ndarray]:
-    """The product with a float64 CSR matrix, or for a triangular one, the solution."""
+    """The product with a CSR matrix, or for a triangular one, the solution."""
     descriptor, sides = Descriptor(TYPES[kind], LOWER, NON_UNIT), x.size // len(x)
+    letter, real = ("s", ctypes.c_float) if x.itemsize == 4 else ("d", ctypes.c_double)
+    one, zero = real(1), real(0)
     if kind == "triangular":
         hint, hinted = "set_sv_hint", ()
     else:
@@ -45,18 +46,18 @@ def peer(matrix: Any, kind: str, x: np.ndarray, out: np.ndarray) -> Callable[[],
         """The analysis depends on the thread count."""
         handle, starts = ctypes.c_void_p(), matrix.indptr
         arrays = starts, starts[1:], matrix.indices, matrix.data
-        call("d_create_csr", ctypes.byref(handle), 0, *matrix.shape, *arrays)
+        call(f"{letter}_create_csr", ctypes.byref(handle), 0, *matrix.shape, *arrays)
         call(hint, handle, PLAIN, descriptor, *hinted, EXPECTED_CALLS)
         call("optimize", handle)
         source, target = (ctypes.c_void_p(each.ctypes.data) for each in (x, out))
         if kind == "triangular":
             name, rest = "trsv", (source, target)
         elif x.ndim == 1:
-            name, rest = "mv", (source, ZERO, target)
+            name, rest = "mv", (source, zero, target)
         else:
-            name, rest = "mm", (ROW_MAJOR, source, sides, sides, ZERO, target, sides)
-        function = getattr(library(), f"mkl_sparse_d_{name}")
-        return functools.partial(function, PLAIN, ONE, handle, descriptor, *rest)
+            name, rest = "mm", (ROW_MAJOR, source, sides, sides, zero, target, sides)
+        function = getattr(library(), f"mkl_sparse_{letter}_{name}")
+        return functools.partial(function, PLAIN, one, handle, descriptor, *rest)
 
     def run() -> np.ndarray:
         prepared(library().MKL_Get_Max_Threads())()

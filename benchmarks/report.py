@@ -89,6 +89,17 @@ def summary() -> str:
     )
 
 
+def halide() -> str:
+    def cells(row: Row) -> list[object]:
+        ratios = (f"{row[name]:.2f}" for name in ("ratio", "all_ratio"))
+        times = map(figure, (row["peer_us"], row["us"]))
+        return [row["work"], row["size"], *times, *ratios, spread(row), row["compile_ms"]]
+
+    columns = ["Pipeline", "Size", "Halide, µs:", "Ours:", "Ratio:", "All cores:", "Spread:"]
+    rows = [row for row in results.rows("timings") if row["peer"] == "Halide"]
+    return Table([*columns, "Halide compiles, ms:"], cells).text(rows)
+
+
 def stress() -> str:
     rows = [row for row in results.rows("timings") if row["stress"]]
     ratios = [row["ratio"] for row in rows]
@@ -226,6 +237,7 @@ SECTIONS: dict[str, dict[str, Callable[[], str]]] = {
         "jobs": jobs,
         "programs": programs,
         "models": models,
+        "halide": halide,
         "summary": summary,
         "losses": cpu_losses,
         "stress": stress,

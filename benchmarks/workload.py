@@ -33,6 +33,7 @@ class Workload:
     agree: Callable[[Any, Any], bool] | None = None  # for results that need more than a tolerance
     streamed: tuple[np.ndarray, ...] = ()  # what the limit must read, beyond the arguments
     flops: float = 0  # float32 operations; a float64 one counts twice
+    facts: dict[str, Any] = field(default_factory=dict)  # to store with its row
 
     def __post_init__(self) -> None:
         self.kernel = self.operation.configure(*self.args, **self.options, out=self.out)
@@ -52,7 +53,7 @@ class Workload:
 
 
 class AllocatingWorkload(Workload):
-    """A call without `out`, for results whose length depends on the values."""
+    """A call without `out`, for results of unknown length, or peers that must allocate."""
 
     def __post_init__(self) -> None:
         self.call = partial(self.operation, *self.args, **self.options)

@@ -51,5 +51,7 @@ def qr(size: Size, dtype: str) -> Workload:
 def lstsq(size: Size, dtype: str) -> Workload:
     a, b = normal(dtype, *size), normal(dtype, *size[:-1], 1, seed=1)
     peer = partial(torch.linalg.lstsq, torch.from_numpy(a), torch.from_numpy(b), driver="gels")
-    peers = {"torch": peer} | ({"NumPy": partial(np.linalg.lstsq, a, b)} if a.ndim == 2 else {})
+    peers = {"torch": partial(peer, out=tuple(peer()))}
+    if a.ndim == 2:
+        peers["NumPy"] = partial(np.linalg.lstsq, a, b)
     return Workload(pc.lstsq, (a, b), peers, agree=AGREE)

@@ -3,7 +3,7 @@ from functools import partial
 import torch
 
 from benchmarks.matrices import normal, relatively_close
-from benchmarks.workload import Size, Workload, benchmark
+from benchmarks.workload import AllocatingWorkload, Size, Workload, benchmark
 from examples import kalman
 
 
@@ -16,4 +16,4 @@ def kalman_step(size: Size) -> Workload:
         "NumPy": partial(kalman.reference_step, *args),
         "torch": partial(kalman.reference_step, *map(torch.from_numpy, args), torch, model),
     }
-    return Workload(kalman.step, args, peers, agree=relatively_close(1e-4))
+    return AllocatingWorkload(kalman.step, args, peers, agree=relatively_close(1e-4))

@@ -9,7 +9,7 @@ import numpy as np
 
 import pycompute as pc
 from benchmarks.images import SIZES, USUAL, flat, noise, photo
-from benchmarks.workload import Size, Workload, benchmark
+from benchmarks.workload import AllocatingWorkload, Size, Workload, benchmark
 
 
 def agree(ours: Any, theirs: Any) -> bool:
@@ -22,6 +22,4 @@ def agree(ours: Any, theirs: Any) -> bool:
 def fast(size: Size, picture: Callable[[Size], np.ndarray]) -> Workload:
     src = picture(size)
     peer = partial(cv2.FastFeatureDetector.create(30).detect, src)
-    return Workload(
-        pc.fast_corners, (src, 30), {"OpenCV": peer}, {"max_corners": len(peer())}, agree=agree
-    )
+    return AllocatingWorkload(pc.fast_corners, (src, 30), {"OpenCV": peer}, agree=agree)

@@ -21,20 +21,19 @@ def mostly_agree(ours: Any, theirs: Any) -> bool:
 
 
 @benchmark("optical_flow of 1000 points", SIZES, typical=True)
-@benchmark("optical_flow of 1000 points, ready pyramids", USUAL, ready=True)
 @benchmark("optical_flow of 1000 points, window 9", USUAL, window=9)
 @benchmark("optical_flow of 1000 points, window 31", USUAL, window=31)
 @benchmark("optical_flow of 1000 points, noise", USUAL, stress=True, picture=noise)
 @benchmark("optical_flow of 1000 points, flat", USUAL, stress=True, picture=flat)
 def optical_flow(
-    size: Size, picture: Callable[[Size], np.ndarray] = photo, window: int = 21, ready: bool = False
+    size: Size, picture: Callable[[Size], np.ndarray] = photo, window: int = 21
 ) -> Workload:
+    """Both sides make their pyramids, since OpenCV takes no ready ones from Python."""
     previous = picture(size)
     current = pc.warp_affine(previous, MOTION, size, border="reflect101")
     corners = cv2.goodFeaturesToTrack(photo(size), 1000, 0.001, 10)
     points = np.resize(corners, (1000, 2))
-    peer = partial(cv2.calcOpticalFlowPyrLK, previous, current, points, None, winSize=(window,) * 2)
-    images = [pc.gaussian_pyramid(each, 4) if ready else each for each in (previous, current)]
-    return Workload(
-        pc.optical_flow, (*images, points), {"OpenCV": peer}, {"window": window}, agree=mostly_agree
-    )
+    results = np.empty_like(points), np.empty((1000, 1), np.uint8), np.empty((1000, 1), np.float32)
+    args = previous, current, points
+    peer = partial(cv2.calcOpticalFlowPyrLK, *args, *results, winSize=(window,) * 2)
+    return Workload(pc.optical_flow, args, {"OpenCV": peer}, {"window": window}, agree=mostly_agree)

@@ -1,12 +1,12 @@
 """Antialiased resizing, more pixel types, batches, and preparing a photo for a network."""
 
+from collections.abc import Callable
 from functools import partial
 
 import cv2
 import numpy as np
 import torch
 from PIL import Image
-from torch.nn import functional
 
 import pycompute as pc
 from benchmarks.cases.geometry import OTHER_FORMS, picture, resize
@@ -17,9 +17,12 @@ MEAN, STD = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
 SHORT_SIDE, CROP = 256, 224
 
 
-def by_torch(src: np.ndarray, shape: Size, mode: str) -> torch.Tensor:
+def by_torch(src: np.ndarray, shape: Size, mode: str) -> Callable[[], torch.Tensor]:
+    """What `interpolate` calls with `antialias`, which unlike that takes an output."""
     channels_last = torch.from_numpy(np.atleast_3d(src))[None].permute(0, 3, 1, 2)
-    return functional.interpolate(channels_last, shape, mode=mode, antialias=True)
+    function = getattr(torch.ops.aten, f"_upsample_{mode}2d_aa")
+    args = channels_last, shape, False
+    return partial(function.out, *args, out=function.default(*args))
 
 
 def within_two(ours: np.ndarray, theirs: torch.Tensor | Image.Image) -> bool:
@@ -33,7 +36,7 @@ def antialiased(size: Size, form: str, factor: float, interpolation: str) -> Wor
     resample = Image.Resampling[interpolation.upper()]
     peers = {"Pillow": partial(Image.fromarray(src).resize, shape[::-1], resample)}
     if interpolation != "lanczos":
-        peers["torch"] = partial(by_torch, src, shape, interpolation)
+        peers["torch"] = by_torch(src, shape, interpolation)
     options = {"interpolation": interpolation}
     return Workload(pc.resize, (src, shape), peers, options, agree=within_two)
 
@@ -43,7 +46,7 @@ def to_tensor(size: Size) -> Workload:
     src, shape = picture(size, "RGB"), (SHORT_SIDE, SHORT_SIDE * size[1] // size[0])
     rows, columns = (slice((n - CROP) // 2, (n + CROP) // 2) for n in shape)
     mean, std = (torch.from_numpy(each)[:, None, None] for each in (MEAN, STD))
-    out = np.empty((3, CROP, CROP), np.float32)
+    out, resized = np.empty((3, CROP, CROP), np.float32), by_torch(src, shape, "bilinear")
 
     @pc.pipeline
     def prepare(photo: np.ndarray) -> np.ndarray:
@@ -51,7 +54,7 @@ def to_tensor(size: Size) -> Workload:
         return ((crop / np.float32(255) - MEAN) / STD).transpose(2, 0, 1)
 
     def peer() -> np.ndarray:
-        crop = by_torch(src, shape, "bilinear")[0, :, rows, columns]
+        crop = resized()[0, :, rows, columns]
         torch.from_numpy(out).copy_(crop).div_(255).sub_(mean).div_(std)
         return out
 

@@ -87,9 +87,11 @@ def locally_connected(size: Size) -> Workload:
     )
     windows = torch.from_numpy(x).unfold(1, 3, 1).unfold(2, 3, 1).permute(1, 2, 0, 4, 5, 3)
     matrices = torch.from_numpy(weights).reshape(side**2, filters, -1).mT
+    rows, out = torch.empty(windows.shape), torch.empty(side**2, images, filters)
 
     def peer() -> torch.Tensor:
-        return torch.bmm(windows.reshape(side**2, images, -1), matrices).transpose(0, 1)
+        patches = rows.copy_(windows).view(side**2, images, -1)
+        return torch.bmm(patches, matrices, out=out).transpose(0, 1)
 
     return Workload(
         pc.locally_connected,

@@ -80,8 +80,10 @@ def agrees_channels_first(ours: np.ndarray, theirs: Any) -> bool:
 @benchmark("batch_norm", ALL_MAPS)
 def batch_norm(size: Size) -> Workload:
     x, numbers = normal("f4", *size), [abs(each) + 1 for each in arrays(4, size[-1])]
+    args = channels_last(x), *map(torch.from_numpy, numbers[2:] + numbers[:2]), False, 0, 1e-5
+    out = dict(zip(("out", "save_mean", "save_invstd"), aten.native_batch_norm(*args), strict=True))
     peers = {
-        "torch": partial(functional.batch_norm, channels_last(x), *map(torch.from_numpy, numbers)),
+        "torch": lambda: aten.native_batch_norm.out(*args, **out)[0],
         "onnxruntime": node_peer(
             "BatchNormalization", [channels_first(x)], numbers[2:] + numbers[:2]
         ),
@@ -104,13 +106,14 @@ def local_response_norm(size: Size) -> Workload:
 def activation_gradient(size: Size, function: str) -> Workload:
     args = arrays(3, *size)
     gradient, x, out = map(torch.from_numpy, args)
+    sums = torch.empty(size[1])
 
     def peer() -> tuple[torch.Tensor, torch.Tensor]:
         if function == "relu":
             aten.threshold_backward.grad_input(gradient, x, 0, grad_input=out)
         else:
             aten.gelu_backward.grad_input(gradient, x, grad_input=out)
-        return out, out.sum(0)
+        return out, torch.sum(out, 0, out=sums)
 
     return layer(pc.activation_gradient, (*args[:2], function), {"torch": peer})
 

@@ -12,6 +12,7 @@ import pycompute as pc
 from benchmarks.onnx_peer import node_peer
 from benchmarks.workload import Size, Workload, benchmark
 
+aten = torch.ops.aten
 MAPS = [(1, 56, 56, 64), (1, 8, 8, 16), (10, 56, 56, 64)]
 
 
@@ -25,6 +26,10 @@ def nchw(x: np.ndarray) -> np.ndarray:
 
 def channels_last(x: np.ndarray) -> torch.Tensor:
     return torch.from_numpy(x).permute(0, 3, 1, 2)
+
+
+def with_output(call: Callable[..., Any]) -> Callable[[], Any]:
+    return partial(call, out=call())
 
 
 def layer(
@@ -57,14 +62,20 @@ def depthwise(size: Size) -> Workload:
 @benchmark("pool average 3x3, stride 2", [(1, 112, 112, 64)], kind="average")
 def pool(size: Size, kind: str) -> Workload:
     x = random(*size)
-    mean = partial(functional.avg_pool2d, count_include_pad=False)
-    function: Any = functional.max_pool2d if kind == "max" else mean
+    args = channels_last(x), [3, 3], [2, 2], [1, 1]
+    values, indices = aten.max_pool2d_with_indices(*args)  # which `max_pool2d` calls too
+
+    def by_torch() -> torch.Tensor:
+        if kind == "max":
+            return aten.max_pool2d_with_indices.out(*args, out=values, indices=indices)[0]
+        return aten.avg_pool2d.out(*args, count_include_pad=False, out=values)
+
     window: dict[str, Any] = {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [1] * 4}
     return layer(
         pc.pool,
         (x, kind),
         {"size": 3, "stride": 2, "padding": 1},
-        torch=partial(function, channels_last(x), 3, 2, 1),
+        torch=by_torch,
         onnxruntime=node_peer(f"{kind.title()}Pool", [nchw(x)], **window),
     )
 
@@ -76,7 +87,7 @@ def global_pool(size: Size) -> Workload:
         pc.pool,
         (x, "average"),
         {},
-        torch=partial(functional.adaptive_avg_pool2d, channels_last(x), 1),
+        torch=with_output(partial(torch.mean, channels_last(x), (2, 3), True)),
         onnxruntime=node_peer("GlobalAveragePool", [nchw(x)]),
     )
 
@@ -94,10 +105,12 @@ def im2col(size: Size) -> Workload:
     x = random(*size)
     out = np.empty((*size[:3], 9 * size[3]), np.float32)
     patches = torch.from_numpy(out).view(*size[:3], 3, 3, -1)
+    padded = functional.pad(torch.from_numpy(x), (0, 0, 1, 1, 1, 1))
+    inside, pixels = padded[:, 1:-1, 1:-1], torch.from_numpy(x)
 
     def peer() -> torch.Tensor:
         """Faster than `functional.unfold`, and in our layout."""
-        padded = functional.pad(torch.from_numpy(x), (0, 0, 1, 1, 1, 1))
+        inside.copy_(pixels)
         return patches.copy_(padded.unfold(1, 3, 1).unfold(2, 3, 1).movedim(3, -1))
 
     return Workload(pc.im2col, (x, 3), {"torch": peer}, {"padding": 1}, out=out)
@@ -109,12 +122,13 @@ def col2im(size: Size) -> Workload:
     columns = random(batch, height, width, 9 * channels)
     planes = nchw(columns.reshape(batch, -1, 9, channels).swapaxes(1, 2))
     planes = planes.reshape(batch, 9 * channels, -1)
+    geometry = (height, width), (3, 3), (1, 1), (1, 1), (1, 1)
     extents = [np.array([height, width]), np.array([3, 3])]
     return layer(
         pc.col2im,
         (columns, size, 3),
         {"padding": 1},
-        torch=partial(functional.fold, torch.from_numpy(planes), (height, width), 3, padding=1),
+        torch=with_output(partial(aten.col2im, torch.from_numpy(planes), *geometry)),
         onnxruntime=node_peer("Col2Im", [planes], extents, pads=[1] * 4),
     )
 

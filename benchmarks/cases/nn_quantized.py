@@ -146,7 +146,7 @@ def dynamic_quantize(size: Size) -> Workload:
 @benchmark("quantize_down", ACTIVATIONS)
 def quantize_down(size: Size) -> Workload:
     acc = (normal("float32", *size) * 10000).astype(np.int32)
-    sums = torch.from_numpy(acc)
-    peers = {"torch": lambda: torch.quantize_per_tensor(sums.float(), 512, 128, torch.quint8)}
+    sums, floats = torch.from_numpy(acc), torch.empty(size)
+    peers = {"torch": lambda: torch.quantize_per_tensor(floats.copy_(sums), 512, 128, torch.quint8)}
     options = {"multiplier": 2**30, "shift": 8, "offset": 128}
     return Workload(pc.quantize_down, (acc,), peers, options, agree=within_one)

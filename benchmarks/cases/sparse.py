@@ -61,11 +61,12 @@ def few_columns(size: Size, dtype: str, columns: int) -> Workload:
     stored = reduce(partial(sparse.kronsum, format="csr"), lines).astype(dtype)
     stored.indices, stored.indptr = stored.indices.astype("i4"), stored.indptr.astype("i4")
     x = normal(dtype, stored.shape[0], columns)
+    out = np.empty_like(x)
     return Workload(
         pc.spmm,
         (pc.SparseMatrix(stored), x),
-        {"SciPy": partial(stored.dot, x)},
-        out=np.empty_like(x),
+        {"MKL": mkl.peer(stored, "general", x, out), "SciPy": partial(stored.dot, x)},
+        out=out,
         agree=relatively_close(100 * float(np.finfo(dtype).eps)),
         streamed=(stored.data,),
     )
