@@ -20,8 +20,8 @@ enum {
 
 // Spinning for about one wake-up bounds the waste, whether or not more work comes.
 static const int64_t SPIN_NANOSECONDS = 50000;
-// After waiting this long for the last tasks, a caller no longer notices the time to wake up.
-static const int64_t YIELD_NANOSECONDS = 2000000;
+// After waiting this long for a job's last tasks, the time to wake up no longer shows.
+static const int64_t YIELD_NANOSECONDS = 1000000;
 // Threads beyond the CPUs only take turns, so a job gets one more each time it has lasted this
 // long.
 static const int64_t CROWDING_NANOSECONDS = 2000000;
@@ -43,7 +43,7 @@ typedef struct {
 // A worker may read the plain members only while it holds an unfinished task.
 typedef struct {
   _Alignas(APART) _Atomic invitation invited;
-  pc_task *task;
+  _Alignas(APART) pc_task *task;
   void *context;
   int64_t first_task, posted_at;
   fenv_t environment;
@@ -165,6 +165,7 @@ static void empty_range(board *job, invitation to, int seat, int owner, void *sc
 // Ranges never grow, so one round is enough. Each thread has its own order, neighbours first.
 static void take_seat(board *job, invitation to, int seat, void *scratch) {
   const int seats = to.helpers + 1, turns = 2 << (31 - __builtin_clz(seats - 1));
+  __builtin_prefetch(&job->task); // which then arrives while the first task is claimed
   for (int turn = 0; turn < turns; turn++)
     if ((seat ^ turn) < seats)
       empty_range(job, to, seat, seat ^ turn, scratch);
@@ -185,31 +186,48 @@ static int find_job(int worker, invitation *seen) {
   return -1;
 }
 
-static int await_job(int worker, invitation *seen) {
-  for (;;) {
-    int found;
-    // With no more threads than CPUs, only other callers could crowd them, and not for long.
-    const int64_t patience = pool.started < pool.cpus || idle_cpus() >= 0 ? SPIN_NANOSECONDS : 0;
-    for (const int64_t start = pc_nanoseconds(); pc_nanoseconds() - start < patience; pc_relax())
-      if ((found = find_job(worker, seen)) >= 0)
-        return found;
-    pool.asleep[worker / 64] |= (uint64_t)1 << worker % 64;
-    if ((found = find_job(worker, seen)) < 0) {
-      pc_await_bell(&bells[worker]);
-      found = find_job(worker, seen);
-    }
-    mark_awake(worker);
+// Another job often follows at once, so the time counts from the end of the `last`.
+static int spin_for_job(int worker, invitation *seen, const board *last) {
+  const int64_t start = pc_nanoseconds();
+  for (int64_t now = start, ended = start; now - ended < SPIN_NANOSECONDS; now = pc_nanoseconds()) {
+    const int found = find_job(worker, seen);
     if (found >= 0)
       return found;
+    // Reading the counter at once would slow those who are about to write it.
+    const bool is_late = now - start > SPIN_NANOSECONDS / 2;
+    if (is_late && last && now - start < YIELD_NANOSECONDS && last->unfinished) {
+      ended = now;
+      pc_yield();
+    } else {
+      pc_relax();
+    }
   }
+  return -1;
+}
+
+static int sleep_for_job(int worker, invitation *seen) {
+  pool.asleep[worker / 64] |= (uint64_t)1 << worker % 64;
+  int found = find_job(worker, seen);
+  if (found < 0) {
+    pc_await_bell(&bells[worker]);
+    found = find_job(worker, seen);
+  }
+  mark_awake(worker);
+  return found;
 }
 
 static void work(pc_thread *self) {
   const int worker = (int)(self - workers);
   invitation seen[BOARDS] = {{0}};
-  for (;;) {
-    const int index = await_job(worker, seen);
-    take_seat(&boards[index], seen[index], worker - seen[index].first_worker + 1, NULL);
+  for (board *last = NULL;;) {
+    // Fewer workers than CPUs need not count who is running, which reads lines that callers write.
+    const bool has_cpu = pool.started < pool.cpus || idle_cpus() >= 0;
+    int index = has_cpu ? spin_for_job(worker, seen, last) : -1;
+    if (index < 0)
+      index = sleep_for_job(worker, seen);
+    last = index < 0 ? NULL : &boards[index];
+    if (last)
+      take_seat(last, seen[index], worker - seen[index].first_worker + 1, NULL);
   }
 }
 

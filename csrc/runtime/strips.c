@@ -1,21 +1,32 @@
 #include "runtime/strips.h"
 
+#include <math.h>
+#include <stdatomic.h>
 #include <string.h>
 
+#include "platform/memory.h"
 #include "runtime/batch.h"
 #include "runtime/pass.h"
 #include "runtime/pool.h"
 #include "runtime/views.h"
 
 enum {
-  STRIP_BYTES = 160 << 10, // of all buffers together: well inside a level 2 cache
-  TALL_STRIP_BYTES = 512 << 10,
-  FEWEST_STRIPS = 16, // so that there is work for each thread
+  USUAL_CACHE = 512 << 10, // the level 2 cache counts as half to twice this; a larger one is shared
+  CACHE_SIXTEENTHS = 5,    // that all buffers together take, so that inputs and outputs fit too
+  FEWEST_STRIPS = 16,      // so that buffers are small beside the arrays that they stand for
   MOST_STRIPS = 1 << 16,
   ROWS_PER_REACH = 3,       // a stencil starts afresh in each strip, so strips are taller than it
-  TALL_ROWS_PER_REACH = 12, // and this much taller, as far as TALL_STRIP_BYTES allow
+  TALL_ROWS_PER_REACH = 12, // and this much taller, as far as the whole cache allows
+  LEAST_SUMMARY_RATIO = 8,  // an input this much larger than the buffers is what must stay cached
+};
+
+// Bands are cut at each run, for the threads that it has. They may start inside a strip.
+enum {
+  PARTS = 1 << 10, // of a strip, in which places are counted
+  // More bands even out a late start, but each makes its halo again.
   BANDS_PER_THREAD = 4,
-  LEAST_SUMMARY_RATIO = 8, // an input this much larger than the buffers is what must stay cached
+  ROWS_PER_HALO = 16, // of a band, unless there would be fewer than FEWEST_BANDS
+  FEWEST_BANDS = 8,
 };
 
 typedef struct {
@@ -26,13 +37,15 @@ static const pc_view *first_output(const pc_program *program, const pc_pass *pas
   return &program->slots[pass->out[0]].view;
 }
 
-// The rows that strip `index` takes of a pass whose results leave the stage.
-static range rows_of_strip(const pc_program *program, const pc_stage *stage, const pc_pass *pass,
-                           int64_t index) {
+static range parts_of_strip(int64_t index) { return (range){index * PARTS, (index + 1) * PARTS}; }
+
+// The rows that some parts take of a pass whose results leave the stage.
+static range rows_of(const pc_program *program, const pc_stage *stage, const pc_pass *pass,
+                     range parts) {
   const int64_t height = first_output(program, pass)->shape[0], step = pass->steps[0];
-  const int64_t granules = pc_divide_up(height, step);
-  return (range){pc_share(granules, index, stage->strips) * step,
-                 pc_min(pc_share(granules, index + 1, stage->strips) * step, height)};
+  const int64_t granules = pc_divide_up(height, step), all = stage->strips * PARTS;
+  return (range){pc_share(granules, parts.start, all) * step,
+                 pc_min(pc_share(granules, parts.stop, all) * step, height)};
 }
 
 static pc_box with_rows(pc_box box, range rows) {
@@ -46,6 +59,15 @@ static pc_box take_wanted(const pc_program *program, const pc_pass *pass, pc_box
   for (int i = 0; i < pass->outputs; i++)
     wanted[pass->out[i]] = (pc_box){0};
   return box;
+}
+
+static int64_t cache_size(void) {
+  static _Atomic int64_t known; // asking is slow in a virtual machine
+  if (!known) {
+    const int64_t stated = pc_level2_cache();
+    known = stated ? pc_clamp(stated, USUAL_CACHE / 2, USUAL_CACHE * 2) : USUAL_CACHE;
+  }
+  return known;
 }
 
 static int64_t count_strips(const pc_program *program, const pc_stage *stage) {
@@ -66,7 +88,8 @@ static int64_t count_strips(const pc_program *program, const pc_stage *stage) {
     tall = reach > 1 ? pc_min(tall, height / (TALL_ROWS_PER_REACH * reach)) : tall;
   }
   bytes = summed > LEAST_SUMMARY_RATIO * bytes ? summed : bytes;
-  const int64_t cached = pc_clamp(tall, bytes / TALL_STRIP_BYTES, bytes / STRIP_BYTES);
+  const int64_t cache = cache_size();
+  const int64_t cached = pc_clamp(tall, bytes / cache, bytes / (cache / 16 * CACHE_SIXTEENTHS));
   return pc_clamp(pc_max(cached, FEWEST_STRIPS), 1, pc_max(most, 1));
 }
 
@@ -77,7 +100,7 @@ typedef struct {
   pc_box *wanted;        // for each slot
   pc_box *fresh;         // for each pass: what it makes of this strip
   range *held;           // for each pass: the rows in its buffers
-  range taken;           // of the strips
+  range taken;           // of the parts
 } band;
 
 static int64_t band_size(const pc_program *program, const pc_stage *stage) {
@@ -93,9 +116,10 @@ int64_t pc_prepare_strips(pc_program *program, pc_stage *stage, pc_box *wanted) 
       pc_pass *pass = &stage->passes[k];
       pc_window whole;
       pc_whole_window(&whole, first_output(program, pass));
-      const pc_box box = pass->in_strips ? take_wanted(program, pass, wanted)
-                                         : with_rows(pc_box_of(&whole),
-                                                     rows_of_strip(program, stage, pass, index));
+      const pc_box box =
+          pass->in_strips
+              ? take_wanted(program, pass, wanted)
+              : with_rows(pc_box_of(&whole), rows_of(program, stage, pass, parts_of_strip(index)));
       pass->strip_rows = pc_max(pass->strip_rows, box.stop[0] - box.start[0]);
       pc_want_inputs(program, pass, box, wanted);
     }
@@ -120,7 +144,7 @@ typedef struct {
   const pc_view *const *views;
   const pc_window *windows; // of the stage's passes
   const pc_run *run;
-  range strips;
+  range parts; // that meet the window
   int64_t bands;
 } work;
 
@@ -131,9 +155,9 @@ static band open_band(const work *all, int64_t index, char *scratch) {
   own.wanted = (pc_box *)(own.strips + program->slot_count);
   own.fresh = own.wanted + program->slot_count;
   own.held = (range *)(own.fresh + all->stage->count);
-  const int64_t count = all->strips.stop - all->strips.start;
-  own.taken = (range){all->strips.start + pc_share(count, index, all->bands),
-                      all->strips.start + pc_share(count, index + 1, all->bands)};
+  const int64_t count = all->parts.stop - all->parts.start;
+  own.taken = (range){all->parts.start + pc_share(count, index, all->bands),
+                      all->parts.start + pc_share(count, index + 1, all->bands)};
   memcpy(own.views, all->views, program->slot_count * sizeof(pc_view *));
   memset(own.wanted, 0, program->slot_count * sizeof(pc_box));
   for (int k = 0; k < all->stage->count; k++) {
@@ -163,10 +187,9 @@ static char *place_in_output(const work *all, const band *own, const pc_slot *sl
   for (int axis = 1; axis < window->ndim; axis++)
     if (window->stop[axis] - window->start[axis] != slot->view.shape[axis])
       return NULL;
-  const range first = rows_of_strip(all->program, all->stage, copy, own->taken.start),
-              last = rows_of_strip(all->program, all->stage, copy, own->taken.stop - 1);
-  const bool is_own = rows.start >= pc_max(first.start, window->start[0]) &&
-                      rows.stop <= pc_min(last.stop, window->stop[0]);
+  const range taken = rows_of(all->program, all->stage, copy, own->taken);
+  const bool is_own = rows.start >= pc_max(taken.start, window->start[0]) &&
+                      rows.stop <= pc_min(taken.stop, window->stop[0]);
   return is_own ? pc_row(all->views[copy->out[0]], rows.start) : NULL;
 }
 
@@ -201,13 +224,14 @@ static void follow_base(const pc_program *program, const band *own, int slot) {
   own->views[slot] = &own->strips[slot];
 }
 
-static void run_strip(const work *all, const band *own, int64_t index, char *scratch) {
+// The parts lie in one strip, so the buffers hold what they need.
+static void run_strip(const work *all, const band *own, range parts, char *scratch) {
   const pc_stage *stage = all->stage;
   for (int k = stage->count - 1; k >= 0; k--) {
     const pc_pass *pass = &stage->passes[k];
     const range rows =
         pass->in_strips ? slide(all, own, k, take_wanted(all->program, pass, own->wanted), scratch)
-                        : rows_of_strip(all->program, stage, pass, index);
+                        : rows_of(all->program, stage, pass, parts);
     own->fresh[k] = with_rows(pc_box_of(&all->windows[k]), rows);
     pc_want_inputs(all->program, pass, own->fresh[k], own->wanted);
   }
@@ -228,34 +252,67 @@ static void run_strip(const work *all, const band *own, int64_t index, char *scr
 static void run_band(void *context, int64_t index, void *scratch) {
   const work *all = context;
   const band own = open_band(all, index, scratch);
-  for (int64_t strip = own.taken.start; strip < own.taken.stop; strip++)
-    run_strip(all, &own, strip, scratch);
+  for (int64_t start = own.taken.start, stop; start < own.taken.stop; start = stop) {
+    stop = pc_min(parts_of_strip(start / PARTS).stop, own.taken.stop);
+    run_strip(all, &own, (range){start, stop}, scratch);
+  }
 }
 
-static bool meets_window(const work *all, int64_t strip) {
+static bool meets_window(const work *all, range parts) {
   for (int k = 0; k < all->stage->count; k++) {
     const pc_pass *pass = &all->stage->passes[k];
     if (!pass->in_strips &&
-        !pc_box_is_empty(with_rows(pc_box_of(&all->windows[k]),
-                                   rows_of_strip(all->program, all->stage, pass, strip))))
+        !pc_box_is_empty(
+            with_rows(pc_box_of(&all->windows[k]), rows_of(all->program, all->stage, pass, parts))))
       return true;
   }
   return false;
 }
 
+// Drops the parts at both ends that have no rows in the window.
+static void trim_to_window(work *all) {
+  range *parts = &all->parts;
+  for (int64_t step = MOST_STRIPS * PARTS; step; step /= 2) {
+    if (step <= parts->stop - parts->start &&
+        !meets_window(all, (range){parts->start, parts->start + step}))
+      parts->start += step;
+    if (step <= parts->stop - parts->start &&
+        !meets_window(all, (range){parts->stop - step, parts->stop}))
+      parts->stop -= step;
+  }
+}
+
+static int64_t count_bands(const work *all, int threads) {
+  // A pass makes the rows again that later ones reach, and takes a while to start its own stencil.
+  int64_t rows = 0, reached = 0;
+  double cost = 1, repeated = 0;
+  for (int k = all->stage->count - 1; k >= 0; k--) {
+    const pc_pass *pass = &all->stage->passes[k];
+    rows = pc_max(rows, all->windows[k].stop[0] - all->windows[k].start[0]);
+    cost += pass->cost, repeated += pass->cost * (reached + pc_rows_repeated(pass) / 2.0);
+    reached += pc_rows_repeated(pass);
+  }
+  const int64_t halo = (int64_t)ceil(repeated / cost); // in rows of the whole stage
+  const int64_t each = pc_clamp(rows / (threads * ROWS_PER_HALO * halo + 1),
+                                pc_divide_up(FEWEST_BANDS, threads), BANDS_PER_THREAD);
+  // A band that is hardly taller than its halo would only repeat its neighbours' work.
+  const int64_t most = pc_max(rows / pc_max(2 * halo, 1), 1);
+  return most < threads ? most : threads * pc_min(each, most / threads);
+}
+
 void pc_run_strips(const pc_program *program, const pc_stage *stage, const pc_run *run,
                    const pc_view *const *views, const pc_window *windows, char *scratch) {
   const int64_t first = stage->passes - program->passes;
-  work all = {program, stage, views, windows + first, run, {0, stage->strips}};
-  while (all.strips.start < all.strips.stop && !meets_window(&all, all.strips.start))
-    all.strips.start++;
-  while (all.strips.start < all.strips.stop && !meets_window(&all, all.strips.stop - 1))
-    all.strips.stop--;
+  work all = {program, stage, views, windows + first, run, {0, stage->strips * PARTS}};
+  if (run->window)
+    trim_to_window(&all);
   double cost = 0;
-  for (int k = 0; k < stage->count; k++)
+  int64_t kernels = 0;
+  for (int k = 0; k < stage->count; k++) {
+    kernels = pc_max(kernels, pc_pass_scratch(&stage->passes[k]));
     cost += pc_pass_cost(&stage->passes[k], views[stage->passes[k].out[0]], &all.windows[k]);
+  }
   const int threads = pc_threads_for(cost);
-  all.bands =
-      pc_min(threads > 1 ? threads * BANDS_PER_THREAD : 1, all.strips.stop - all.strips.start);
-  pc_pool_run(threads, all.bands, run_band, &all, scratch, program->scratch);
+  all.bands = threads > 1 ? count_bands(&all, threads) : 1;
+  pc_pool_run(threads, all.bands, run_band, &all, scratch, stage->kernel_scratch + kernels);
 }

@@ -92,6 +92,8 @@ void gemm_batch_prepare(const pc_job *job, product p, pc_needs *needs) {
   if (job->in[B]->constant && p.method == GEMM_TILES && pc_size(job->in[B]))
     needs->packed =
         pc_size(job->in[B]) / (p.b.rows * p.b.columns) * gemm_packed_size(p.b) * sizeof(real);
+  else
+    needs->scratch = pc_max(needs->scratch, gemm_shared_scratch(&p));
 }
 
 void gemm_batch_pack(const pc_job *job, product whole, real *packed) {

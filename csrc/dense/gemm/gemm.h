@@ -45,7 +45,10 @@ product gemm_piece(const product *p, int64_t row, int64_t column, int64_t rows, 
 
 void gemm_serial(const product *p, void *scratch) PC_SYMBOL(gemm_serial);
 
-// Needs a `task_scratch` of GEMM_SCRATCH.
+// In bytes: room for panels of b that all threads share.
+int64_t gemm_shared_scratch(const product *p) PC_SYMBOL(gemm_shared_scratch);
+
+// Needs a `task_scratch` of GEMM_SCRATCH, and uses the job's `scratch` for shared panels.
 void gemm_parallel(const pc_job *job, const product *p) PC_SYMBOL(gemm_parallel);
 
 // In elements.

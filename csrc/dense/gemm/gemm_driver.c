@@ -30,9 +30,15 @@ enum {
   // gets SHALLOW_ROWS.
   SHALLOW_DEPTH = 32,
   SHALLOW_ROWS = 256,
-  // More tasks balance the threads better, but each packs b again.
+  // More tasks balance the threads better, but each reads b again.
   LEAST_TASK_ROWS = 512,
   MOST_TASKS_PER_THREAD = 8,
+  // If this many threads need the same panels, they first pack them together. Fewer lose more by
+  // reading them back from a far cache than they save.
+  LEAST_SHARERS = 4,
+  LEAST_SHARED_ROWS = 128,  // of a. Fewer are seldom cut
+  MOST_SHARED = 64 * BLOCK, // of b at a time. More saves meetings, but takes memory
+  BLOCK_COLUMNS = BLOCK / DEPTH,
 };
 
 static product turned(const product *p) {
@@ -302,26 +308,88 @@ static void multiply_cell(void *context, int64_t index, void *scratch) {
   gemm_serial(&piece, scratch);
 }
 
-// Cutting the columns repeats no packing, but each piece reads all of a. Cutting the rows packs b
-// again for each piece, which costs little if it is tall. A shallow product mostly writes, which is
-// faster in whole rows.
-void gemm_parallel(const pc_job *job, const product *p) {
+// Cutting the columns repeats no reading of b, but each piece reads all of a. So they are cut for
+// as many of the threads as leaves the pieces a block wide, or half as wide as they are tall.
+static int64_t threads_across(int64_t rows, int64_t columns, int64_t threads) {
+  int64_t across = threads;
+  while (across > 1 && (threads % across ||
+                        columns / across < pc_min(rows * across / threads / 2, BLOCK_COLUMNS)))
+    across--;
+  return pc_max(across, pc_divide_up(threads, pc_divide_up(rows, TILE_ROWS)));
+}
+
+// A shallow product mostly writes, which is faster in whole rows.
+static grid grid_for(const product *p, int64_t most_threads) {
   const int64_t rows = p->out.rows, columns = p->out.columns;
   const int64_t threads = pc_clamp(
       rows * columns * (p->a.columns + (double)STORE_WORK) * sizeof(real) / THREAD_WORK + 1, 1,
-      job->threads);
+      most_threads);
   grid g = {p, 1, 1};
+  if (threads == 1)
+    return g;
   const bool shallow = p->a.columns < SHALLOW_DEPTH && rows >= SHALLOW_ROWS * threads;
-  if (threads > 1 && !shallow && columns >= pc_min(rows, BLOCK / DEPTH * threads)) {
+  const int64_t abreast = shallow ? 1 : threads_across(rows, columns, threads);
+  if (abreast > 1) {
     const int64_t blocks =
-        p->method == GEMM_TILES && !suits_slices(p) ? pc_divide_up(columns, BLOCK / DEPTH) : 1;
-    g.across = pc_min(pc_round_up(blocks, threads), pc_divide_up(columns, PANEL));
+        p->method == GEMM_TILES && !suits_slices(p) ? pc_divide_up(columns, BLOCK_COLUMNS) : 1;
+    g.across = pc_min(pc_round_up(blocks, abreast), pc_divide_up(columns, PANEL));
   }
-  if (threads > 1) {
-    const int64_t needed = pc_divide_up(threads, g.across);
-    g.down = needed * pc_clamp(rows / needed / LEAST_TASK_ROWS, 1,
-                               pc_divide_up(MOST_TASKS_PER_THREAD * threads, needed * g.across));
-    g.down = pc_min(g.down, pc_divide_up(rows, TILE_ROWS));
+  const int64_t needed = pc_divide_up(threads, pc_min(g.across, abreast));
+  g.down = needed * pc_clamp(rows / needed / LEAST_TASK_ROWS, 1,
+                             pc_divide_up(MOST_TASKS_PER_THREAD * threads, needed * g.across));
+  g.down = pc_min(g.down, pc_divide_up(rows, TILE_ROWS));
+  return g;
+}
+
+// How many columns of b are packed at a time for all threads, or 0 if each task packs its own.
+static int64_t shared_columns(const product *p) {
+  const int64_t inner = p->b.rows, columns = pc_round_up(p->b.columns, PANEL);
+  if (p->method != GEMM_TILES || p->a.rows < LEAST_SHARED_ROWS || inner * columns <= BLOCK ||
+      inner * pc_min(columns, BLOCK_COLUMNS) > MOST_SHARED)
+    return 0;
+  const int64_t turns = pc_divide_up(columns, MOST_SHARED / inner / PANEL * PANEL);
+  return pc_round_up(pc_divide_up(columns, turns), PANEL);
+}
+
+int64_t gemm_shared_scratch(const product *p) {
+  return shared_columns(p) * p->b.rows * sizeof(real);
+}
+
+typedef struct {
+  matrix b;
+  real *packed;
+  int64_t tasks;
+} packing;
+
+static void pack_share(void *context, int64_t index, void *scratch) {
+  (void)scratch;
+  const packing *all = context;
+  const int64_t panels = pc_divide_up(all->b.columns, PANEL);
+  const int64_t left = pc_share(panels, index, all->tasks) * PANEL,
+                right = pc_min(pc_share(panels, index + 1, all->tasks) * PANEL, all->b.columns);
+  gemm_pack(all->packed + left * all->b.rows, block_of(all->b, 0, left, all->b.rows, right - left));
+}
+
+static void multiply_with_shared_panels(const pc_job *job, const product *p, int64_t width) {
+  for (int64_t column = 0; column < p->out.columns; column += width) {
+    product slab = gemm_piece(p, 0, column, p->out.rows, pc_min(width, p->out.columns - column));
+    packing all = {slab.b, job->scratch, pc_min(job->threads, pc_divide_up(slab.b.columns, PANEL))};
+    pc_fork(job, all.tasks, pack_share, &all);
+    slab.packed = all.packed;
+    grid g = grid_for(&slab, job->threads);
+    pc_fork(job, g.down * g.across, multiply_cell, &g);
   }
-  pc_fork(job, g.down * g.across, multiply_cell, &g);
+}
+
+void gemm_parallel(const pc_job *job, const product *p) {
+  if (!p->out.rows || !p->out.columns)
+    return;
+  grid g = grid_for(p, job->threads);
+  const bool repacks =
+      pc_min(g.down, job->threads) >= LEAST_SHARERS && !p->packed && p->out.column_step == 1;
+  const int64_t room = repacks ? job->needs->scratch / sizeof(real) / pc_max(p->b.rows, 1) : 0;
+  if (room >= PANEL && shared_columns(p))
+    multiply_with_shared_panels(job, p, pc_min(shared_columns(p), room / PANEL * PANEL));
+  else
+    pc_fork(job, g.down * g.across, multiply_cell, &g);
 }

@@ -47,5 +47,10 @@ PC_INLINE conv_grid grid_for(int64_t items, int64_t most, int64_t chunks, int th
   const int64_t blocks = pc_divide_up(items, most);
   if (blocks >= threads)
     return (conv_grid){pc_min(pc_round_up(blocks, threads), items), 1};
-  return (conv_grid){blocks, pc_min(pc_divide_up(threads, blocks), chunks)};
+  // The most splits that are about equal, and leave one task for each thread.
+  int64_t splits = pc_clamp(chunks, 1, threads / blocks);
+  while (threads % splits || (splits > 2 && 4 * pc_round_up(chunks, splits) > 5 * chunks))
+    splits--;
+  const int64_t shorter = pc_min(threads / splits, items);
+  return (conv_grid){shorter, pc_min(pc_divide_up(threads, shorter), chunks)};
 }
