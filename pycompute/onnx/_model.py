@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -131,16 +131,17 @@ class Model:
         self._network = Network(graph, Builder(Weights(file.forget_pages), not is_static))
         self._weights_on_devices: dict[Any, dict[int, Constant]] = {}
 
-    def run(self, output_names: Sequence[str] | None, feed: Mapping[str, Any]) -> list[Any]:
+    def run(self, output_names: Iterable[str] | None, feed: Mapping[str, Any]) -> list[Any]:
         """The outputs of these names, or all for None. `feed` has the inputs by name."""
         positions = {each.name: at for at, each in enumerate(self.outputs)}
         if isinstance(output_names, str) or not isinstance(feed, Mapping):
             raise TypeError("run takes a list of output names or None, and a dict of inputs")
-        for name in output_names or ():
+        wanted = [] if output_names is None else list(output_names)
+        for name in wanted:
             if name not in positions:
                 raise ValueError(f"the model has no output {name!r}; it has {list(positions)}")
         results = self._results(feed)
-        return [results[positions[name]] for name in output_names] if output_names else results
+        return [results[positions[name]] for name in wanted] if wanted else results
 
     def __call__(self, /, *inputs: Any, **named: Any) -> Any:
         """Returns one output as an array, and several as a tuple. It takes `out`."""

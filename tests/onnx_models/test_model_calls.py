@@ -68,6 +68,12 @@ def test_a_wrong_feed_is_named(pair, feed, error, message):
         pair.run(None, feed)
 
 
+@pytest.mark.parametrize("collect", [iter, np.array, dict.fromkeys])
+def test_output_names_may_come_in_any_iterable(pair, collect):
+    names = [each.name for each in pair.outputs]
+    np.testing.assert_equal(pair.run(collect(names[::-1]), FEED), pair.run(None, FEED)[::-1])
+
+
 def test_wrong_names_and_counts_are_refused(pair):
     with pytest.raises(ValueError, match="no output 'p'"):
         pair.run(["p"], FEED)

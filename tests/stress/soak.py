@@ -16,6 +16,7 @@ import sys
 import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 
 import numpy as np
 
@@ -23,6 +24,10 @@ import pycompute as pc
 from cases import CASES
 from stress.watch import cpu_seconds
 from support.arrays import assert_identical
+from support.krylov import SOLVERS, system
+
+if HAS_ONNX := bool(find_spec("onnx")):
+    from stress.models import SharedModels
 
 PATIENCE = 200  # seconds on the clock for one round, since a deadlock takes no CPU time
 CACHED_SHAPES = 256
@@ -71,6 +76,19 @@ def new_matrix():
     assert (a.T @ np.ones(order) == 1).all()
     a.update_values(np.full(order, 2))
     assert (a.T @ np.ones(order) == 2).all()
+
+
+def solve_of(solver, preconditioner):
+    """A SciPy matrix is analysed at each call, and a shared one only once."""
+    m, b = system(solver, "f8", 40, 30)
+    shared = pc.SparseMatrix(m)
+    expected = solver(shared, b, preconditioner=preconditioner).x
+
+    def chore():
+        a = random.choice([m, shared, shared])
+        assert_identical(solver(a, b, preconditioner=preconditioner).x, expected)
+
+    return chore
 
 
 def new_thread_count():
@@ -168,6 +186,9 @@ def main():
     common += [shared.bind, shared.run]
     pc.set_num_threads(4)
     others = [repeat_of(case) for case in CASES.values()]
+    others += [solve_of(*each) for each in zip(SOLVERS, ["ic0", "jacobi", "ilu0"], strict=True)] * 3
+    models = SharedModels() if HAS_ONNX else None
+    others += [models.reload, *[models.run] * 8] * 3 if models else []
     for chore in [new_shape] * CACHED_SHAPES + common[:4]:
         chore()
 
@@ -178,6 +199,8 @@ def main():
             rounds += 1
             if cpu_seconds() > start + share * seconds:
                 break
+        if models:
+            models.forget()
         marks.append(memory_in_use())
     growth = {name: marks[1][name] - marks[0][name] for name in MOST_GROWTH}
     print(f"{rounds} rounds in {cpu_seconds():.0f} s of CPU time; growth: {growth}")

@@ -3,8 +3,11 @@
 import functools
 import inspect
 import pickle
+from importlib.util import find_spec
+from numbers import Integral
 
 import numpy as np
+from scipy import sparse
 
 import pycompute as pc
 from cases import CASES, Draw
@@ -23,8 +26,10 @@ from stress.checks import (
     wild_window,
 )
 from stress.mutations import mutated, pick, wild_option
+from stress.networks import inexact_pipeline
 from stress.watch import note, progress
 from support.arrays import arrays_in, assert_identical, map_arrays, scribbled
+from support.krylov import norm, true_residual
 from support.sparse import DTYPES, numbers
 
 NAMES = sorted(CASES)
@@ -160,6 +165,42 @@ def sparse_matrix(rng):
         attempt(whole.update_values, **mutated(rng, whole.update_values, fresh, vigour=0.4))
 
 
+def _system(rng):
+    """A symmetric matrix, which its diagonal usually makes positive definite."""
+    order, dtype = _side(rng, pick(rng, [10, 100, 600])), pick(rng, DTYPES)
+    rows, columns = rng.integers(order, size=(2, pick(rng, [1, 3]) * order))
+    half = sparse.csr_array((numbers(rng, dtype, len(rows)), (rows, columns)), (order, order))
+    m = half + half.conj().T
+    m = m + sparse.diags_array(abs(m).sum(1) * pick(rng, [1.1, 1.1, 1.1, 0.3, 0]))
+    return m.astype(dtype), numbers(rng, dtype, order)
+
+
+def iterative_solver(rng):
+    """A status of 0 must be true, and the threads must not matter."""
+    m, b = _system(rng)
+    a = pc.SparseMatrix(m)
+    for _ in range(CALLS_PER_TRIAL):
+        shuffle_settings(rng)
+        solver = pick(rng, [pc.cg, pc.bicgstab, pc.gmres])
+        call = {"b": b, "x0": pick(rng, [None, b]), "rtol": 1e-4, "maxiter": 60}
+        call["preconditioner"] = pick(rng, [None, "jacobi", "ic0", "ilu0"])
+        arguments = mutated(rng, solver, call) | {"a": pick(rng, [a, a.H, m])}
+        if isinstance(arguments["maxiter"], Integral) and arguments["maxiter"] > 1000:
+            continue  # a method that does not converge may use them all
+        note(solver, arguments)
+        progress["calls"] += 1
+        inputs = contents(arguments)
+        if refused(found := attempt(solver, **arguments)):
+            continue
+        assert contents(arguments) == inputs, "an input was written"
+        pc.set_num_threads(pick(rng, [1, 3]))
+        assert_identical(solver(**arguments).x, found.x, "on other threads")
+        if found.status == 0:
+            given = np.asarray(arguments["b"]).astype(complex)
+            allowed = max(float(arguments["rtol"]) * norm(given), float(arguments.get("atol", 0)))
+            assert true_residual(m, found.x, given) <= 1.001 * allowed + 1e-14 * norm(given)
+
+
 def _embedded(array, origin):
     """In a larger matrix, at the origin."""
     margins = [(start, 2) for start in origin[len(origin) - min(array.ndim, len(origin)) :]]
@@ -225,5 +266,11 @@ def _run_blocks(rng, operation, shapes, arguments, out, settings):
 
 TRIALS = {name: functools.partial(one_operation, name=name) for name in NAMES}
 TRIALS |= {each.__name__: each for each in (random_pipeline, sparse_matrix, matrix_kernel)}
+TRIALS |= {each.__name__: each for each in (iterative_solver, inexact_pipeline)}
+if find_spec("onnx"):
+    from stress.models import random_model
+
+    TRIALS["random_model"] = random_model
 # Consecutive seeds go through all of these.
 TURNS = [*TRIALS, *["random_pipeline"] * 2, *["sparse_matrix"] * 4, "matrix_kernel"]
+TURNS += [name for name in ("inexact_pipeline", "random_model") if name in TRIALS] * 3
