@@ -102,6 +102,13 @@ class Checks:
         assert self.solve(solver, (m / huge).astype(dtype), b * huge).status == NOT_FINITE
         assert self.solve(solver, (m * huge).astype(dtype), b / huge).status == STAGNATED
 
+    def underflow(self, solver, dtype):
+        """x can only be a whole number of the smallest steps, which may miss b by a tenth."""
+        b = np.array([np.finfo(dtype).smallest_subnormal], dtype)
+        for entry, status in (0.3, STAGNATED), (0.25, 0):
+            m = sparse.csr_array(np.array([[entry]], dtype))
+            assert self.solve(solver, m, b, preconditioner=None).status == status
+
     def failures(self, solver, dtype):
         m, b = system(solver, dtype, 9, 7)
         assert self.solve(solver, m, b, rtol=1e-30).status == STAGNATED
@@ -128,5 +135,13 @@ class Checks:
 
 CHECKS = [
     getattr(Checks, name)
-    for name in ["preconditioners", "iterates", "starts", "scales", "failures", "long_rows"]
+    for name in [
+        "preconditioners",
+        "iterates",
+        "starts",
+        "scales",
+        "underflow",
+        "failures",
+        "long_rows",
+    ]
 ]

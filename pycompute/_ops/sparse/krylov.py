@@ -38,7 +38,7 @@ NANOSECONDS_PER_THREAD = 15e3  # of an iteration, which pay for waking it for ea
 FACTORED_STEPS, EARLY_STEPS, LATE_STEPS = 4, 8, 32
 
 # These follow csrc/sparse/krylov/.
-RUNNING, OUT_OF_ITERATIONS, BROKE_DOWN = -1, 1, 2
+RUNNING, OUT_OF_ITERATIONS, BROKE_DOWN, STAGNATED = -1, 1, 2, 3
 UNPRECONDITIONED, JACOBI, FACTORED = range(3)
 COUNTERS = PLAIN_SCALARS = 16
 LINE_BYTES = 64
@@ -266,6 +266,21 @@ def _run(
     return Solution(x, status, iterations, float(_on_host(state[3])[0].real) * 2.0**exponent)
 
 
+def _confirmed(found: Solution, a: SparseMatrix, b: Any, rtol: float, atol: float) -> Solution:
+    """For a tiny b, a residual may underflow and pass for success, so it is found scaled up."""
+    limits = np.finfo(a.dtype)
+    if found.status or found.residual >= float(limits.tiny):
+        return found
+    side, gain = _on_host(_dense_copy(b, a.dtype)), 4.0**limits.nmant
+    if not 0 < abs(side).max() < limits.tiny / limits.eps:
+        return found
+    with np.errstate(all="ignore"):
+        side, x = beside(a, side * gain), beside(a, _on_host(found.x) * gain)
+    larger = _run(Method.CG, a, side, x, (), False, (rtol, min(atol, 1) * gain), 0, 0)
+    status = STAGNATED if larger.status else 0
+    return found._replace(status=status, residual=larger.residual / gain)
+
+
 def _solve(
     method: Method,
     a: Any,
@@ -298,6 +313,7 @@ def _solve(
         most = 0 if has_failed else maxiter
         size = min(restart, max(most, 1))
         found = _run(method, matrix, b, x0, own, name == "jacobi", tolerances, most, size)
+        found = _confirmed(found, matrix, b, *tolerances)
         is_stuck = has_failed and found.status == OUT_OF_ITERATIONS
         return found._replace(status=BROKE_DOWN) if is_stuck else found
 
