@@ -225,11 +225,11 @@ def _take_in_blur(node: Node, position: int) -> bool:
     # The caller may give an element-wise output another layout, and cut it along more axes.
     if result.is_output and result.layout != blurred.layout:
         return False
-    weights = node.attributes["first"]
+    *weights, offset = node.attributes["first"]
+    if offset != 0:  # which would cost the loop a register
+        return False
     node.primitive, node.reads = "sharpen", [read.of(read.tensor) for read in blur.reads]
-    node.attributes = blur.attributes | {
-        "weights": (weights[1 - position], weights[position], weights[2])
-    }
+    node.attributes = blur.attributes | {"weights": (weights[1 - position], weights[position])}
     node.cuts, node.cost, result.layout = blur.cuts, blur.cost, blurred.layout
     return True
 

@@ -98,7 +98,7 @@ def test_a_small_blur_joins_the_sum_with_its_source(size, shape, isa):
 
     def softened(x, border, k):
         return pc.bitwise_not(
-            rounded(k * shorts(pc.gaussian_blur(x, size=size, border=border)) - x + 9)
+            rounded(k * shorts(pc.gaussian_blur(x, size=size, border=border)) - x)
         )
 
     x = np.random.default_rng(0).integers(0, 256, shape, np.uint8)

@@ -6,32 +6,42 @@
 
 typedef struct {
   stencil_params stencil;
-  int64_t weights[3]; // of the image and of its blur, and an offset
+  int64_t weights[2]; // of the image and of its blur
 } sharpen_params;
 
 typedef struct {
   int size;
   bool in_place;
   byte_weights by;
+  const char *const *centres; // the image's own row for each row of results
 } sharpening;
 
 PC_INLINE void sharpen_step(walker *at, const void *context) {
   const sharpening *how = context;
-  const int size = how->size, radius = size / 2;
   if (how->in_place)
     binomial_in_place_step(at, NULL);
   else
-    binomial_zipped_step(at, &size);
-  vint centres[3]; // the blur lags `radius` rows behind its source
-  remember(centres, at->kept + 2 * (size - 1), radius + 1,
-           v_load(at->source + radius * at->channels));
-  at->results[0] = saturated_sum(centres[0], at->results[0], &how->by);
+    binomial_zipped_step(at, &how->size);
+  const vint centre = v_load(how->centres[at->row] + at->column * VECTOR_BYTES);
+  at->results[0] = saturated_sum(centre, at->results[0], &how->by);
 }
 
+// The blur lags `radius` rows behind its source, so the state ends with the last band's last rows.
 PC_INLINE void sharpen(const stencil_band *band, int size, bool in_place) {
   const sharpen_params *params = ((const pc_job *)band->context)->params;
-  const sharpening how = {size, in_place, splat_weights(params->weights)};
-  walk(band, byte_column(2 * (size - 1) + size / 2, false), sharpen_step, &how);
+  const int radius = size / 2, kept = 2 * (size - 1);
+  const int64_t rows = band->rows, count = band->count;
+  char *const saved = band->state + kept * count;
+  const char *centres[STENCIL_BAND + 2];
+  for (int r = 0; r < radius; r++)
+    centres[r] = saved + r * count;
+  for (int64_t r = 0; r < rows; r++)
+    centres[radius + r] = band->sources[r] + radius * band->channels;
+  const byte_weights by = splat_weights((int64_t[]){params->weights[0], params->weights[1], 0});
+  walk(band, byte_column(kept, false), sharpen_step, &(sharpening){size, in_place, by, centres});
+  for (int r = 0; r < radius; r++)
+    for (int64_t at = 0; at < count; at += VECTOR_BYTES)
+      v_store(saved + r * count + at, v_load(centres[rows + r] + at));
 }
 
 BAND_FILTER(sharpen3_u8) { sharpen(band, 3, false); }
