@@ -1,6 +1,7 @@
 #include "runtime/pass.h"
 
 #include "runtime/batch.h"
+#include "runtime/crowding.h"
 #include "runtime/ending.h"
 #include "runtime/pool.h"
 
@@ -107,7 +108,8 @@ void pc_run_pass(const pc_pass *pass, pc_job *job, const pc_window *window, void
       pc_pass_cost(pass, job->out[0], window) + (job->ending ? job->ending->cost : 0);
   const int threads = pc_threads_for(cost);
   if (threads > 1 && !pass->forks) {
-    cut by = {pass, job, window, .tasks = threads * tasks_per_thread(pass, window, cost, threads)};
+    const int ways = pc_rows_repeated(pass) ? pc_threads_worth_a_halo(threads) : threads;
+    cut by = {pass, job, window, .tasks = ways * tasks_per_thread(pass, window, cost, ways)};
     choose_axis(&by);
     if (by.tasks > 1) {
       pc_pool_run(threads, by.tasks, run_piece, &by, scratch, pc_pass_scratch(pass));

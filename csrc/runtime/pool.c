@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "platform/threads.h"
+#include "runtime/crowding.h"
 #include "runtime/scratch.h"
 #include "runtime/task_timer.h"
 
@@ -79,6 +80,11 @@ int pc_threads_for(double nanoseconds) {
   const int limit = thread_limit;
   const double affordable = nanoseconds / LEAST_NANOSECONDS_PER_THREAD;
   return affordable >= limit ? limit : affordable >= 1 ? (int)affordable : 1;
+}
+
+int pc_threads_worth_a_halo(int threads) {
+  const int most = 2 * pool.cpus; // 0 until workers have started
+  return threads <= most || !most || pc_is_timing_tasks() ? threads : most;
 }
 
 // Sleeping and waking

@@ -6,6 +6,7 @@
 
 #include "platform/memory.h"
 #include "runtime/batch.h"
+#include "runtime/crowding.h"
 #include "runtime/pass.h"
 #include "runtime/pool.h"
 #include "runtime/views.h"
@@ -313,6 +314,6 @@ void pc_run_strips(const pc_program *program, const pc_stage *stage, const pc_ru
     cost += pc_pass_cost(&stage->passes[k], views[stage->passes[k].out[0]], &all.windows[k]);
   }
   const int threads = pc_threads_for(cost);
-  all.bands = threads > 1 ? count_bands(&all, threads) : 1;
+  all.bands = threads > 1 ? count_bands(&all, pc_threads_worth_a_halo(threads)) : 1;
   pc_pool_run(threads, all.bands, run_band, &all, scratch, stage->kernel_scratch + kernels);
 }

@@ -13,6 +13,8 @@ int64_t pycompute_time_tasks(pc_task_time *times, int64_t capacity) {
   return count;
 }
 
+bool pc_is_timing_tasks(void) { return timer.times; }
+
 bool pc_run_timed(int threads, int64_t count, pc_task *task, void *context, void *scratch) {
   if (!timer.times)
     return false;

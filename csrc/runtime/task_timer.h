@@ -15,5 +15,7 @@ typedef struct {
 __attribute__((visibility("default"))) int64_t pycompute_time_tasks(pc_task_time *times,
                                                                     int64_t capacity);
 
+bool pc_is_timing_tasks(void);
+
 // False, with nothing run, unless the calling thread is timing its tasks.
 bool pc_run_timed(int threads, int64_t count, pc_task *task, void *context, void *scratch);

@@ -1,11 +1,14 @@
 """Work is cut for the threads that a run has, and the bytes stay the same."""
 
+import contextlib
+import ctypes
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import pycompute as pc
+from pycompute import _pycompute
 from support.effort import EMULATED
 
 COUNTS = (64,) if EMULATED else (3, 7, 16, 64)
@@ -46,6 +49,17 @@ WORKS = {
 }
 
 
+@contextlib.contextmanager
+def as_if_each_thread_had_a_cpu():
+    """Halos limit the cuts on a machine with few CPUs, except while tasks are timed."""
+    time_tasks = ctypes.CDLL(_pycompute.__file__).pycompute_time_tasks
+    time_tasks(ctypes.byref(ctypes.c_int64()), ctypes.c_int64(0))
+    try:
+        yield
+    finally:
+        time_tasks(None, ctypes.c_int64(0))
+
+
 def as_bytes(results):
     return [each.tobytes() for each in (results if isinstance(results, tuple) else [results])]
 
@@ -58,6 +72,9 @@ def test_the_thread_count_changes_no_byte(name):
     for threads in COUNTS:
         pc.set_num_threads(threads)
         assert as_bytes(function(*arguments)) == as_bytes(expected), threads
+        if name.startswith("strips"):
+            with as_if_each_thread_had_a_cpu():
+                assert as_bytes(function(*arguments)) == as_bytes(expected), threads
 
 
 @pytest.mark.skipif(EMULATED, reason="takes a second or more there, and other cases share panels")
