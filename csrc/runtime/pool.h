@@ -3,7 +3,7 @@
 
 #include "kernel.h"
 
-enum { PC_MAX_THREADS = 1024, PC_MAX_TASKS = (1 << 26) - 1 };
+enum { PC_MAX_THREADS = 1024 };
 
 // Exported, since threadpoolctl recognises the library by them.
 __attribute__((visibility("default"))) int pycompute_get_num_threads(void);
@@ -13,6 +13,6 @@ __attribute__((visibility("default"))) void pycompute_set_num_threads(int thread
 int pc_threads_for(double nanoseconds);
 
 // Runs the tasks on up to `threads` threads, the caller among them. The caller brings its own
-// scratch, and each worker gets as much. If the pool is busy or cannot grow, fewer threads help.
+// scratch, and each worker gets as much. If workers are busy or cannot start, fewer of them help.
 void pc_pool_run(int threads, int64_t count, pc_task *task, void *context, void *scratch,
                  int64_t scratch_size);
