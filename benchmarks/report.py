@@ -180,8 +180,12 @@ def programs() -> str:
 
 def floors() -> str:
     rows = results.rows("floors")
+    fresh = [row for row in rows if row["work"].startswith("a fresh") and meets_floor(row)]
     listed = [row for row in rows if row["family"] not in ("shapes", "programs")]
-    parts = [origin("floors"), TABLES["floors"].text(listed)]
+    parts = [origin("floors"), TABLES["floors"].text(row for row in listed if row not in fresh)]
+    if fresh:
+        most = figure(max(row["figure"] for row in fresh))
+        parts.append(f"In {len(fresh)} more rows, a new number adds at most {most} µs to a call.")
     if shapes := sorted((r for r in rows if r["family"] == "shapes"), key=lambda r: -r["figure"]):
         median = figure(statistics.median(row["figure"] for row in shapes))
         missed = [row for row in shapes if not meets_floor(row)]
