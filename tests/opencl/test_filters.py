@@ -21,6 +21,8 @@ FILTERS = [
     (pc.gaussian_blur, {"size": (7, 15), "sigma": 2.0, **CONSTANT}),
     (pc.gaussian_blur, {"size": (33, 17), **CONSTANT}),
     (pc.box_blur, {"size": 5, "border": "replicate"}),
+    (pc.box_blur, {"size": (31, 20)}),
+    (pc.erode, {"size": (64, 3)}),
     (pc.erode, {"size": (4, 10)}),
     (pc.dilate, {"size": (18, 40)}),
     (pc.filter2d, {"taps": TAPS, "divisor": 125}),

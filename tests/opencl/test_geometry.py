@@ -9,7 +9,8 @@ import pycompute as pc
 from cases import Draw
 from cases.geometry import BORDERS, REPEATING, bordered
 from support.arrays import assert_identical
-from support.device import on_device, sample
+from support.calls import uneven_tiling
+from support.device import on_device, sample, to_device, to_host
 
 WILD = [np.nan, np.inf, -np.inf, 3e38, -3e38, 2.0**41, -(2.0**31), 2.0**21 + 0.25, -0.5, -1e-9, 2.5]
 
@@ -85,3 +86,22 @@ def test_empty_images():
     check(pc.remap, empty, points, points, border_value=5)
     check(pc.warp_affine, empty, np.eye(2, 3), (0, 3))
     check(pc.resize, empty, (0, 9))
+
+
+WARPED = [(75, 141), (80, 144), (70, 67, 3), (9, 70, 4), (1, 1, 2)]
+
+
+@pytest.mark.parametrize("shape", sample(WARPED, quick=[], paths=WARPED[:1]), ids=str)
+def test_a_gpus_tiles_warp_as_the_cpu_does(shape):
+    draw, turn = Draw(*shape[:2]), [[0.7, 0.7, -20], [-0.7, 0.7, 60]]
+    src = draw.array("uint8", shape)
+    ties, shrink = [[1, 0, 3 / 2048], [0, -1, 70 + 1 / 2048]], [[0.2, 0, 9], [0.1, 0.3, 0]]
+    wild = [[[1, 0, far], [0, 1, 0]] for far in (2e7, -3e9, np.nan)]
+    for matrix, border in itertools.product([turn, ties, shrink, *wild], BORDERS + REPEATING):
+        options, operands = bordered(border, 9), map(to_device, (src, np.array(matrix)))
+        kernel = pc.warp_affine.configure(*operands, (70, 131), **options)
+        kernel.set_target("nvidia")
+        for window in uneven_tiling(kernel.window(), draw.rng) if matrix is turn else [None]:
+            kernel.run(window)
+        expected = pc.warp_affine(src, matrix, (70, 131), **options)
+        assert_identical(to_host(kernel.out), expected, (matrix, border))

@@ -114,6 +114,15 @@ class Job:
         self.recipe.candidates.setdefault(key, legal)
         return choice
 
+    def prefers(self, method: str, *, unless_tuned: str) -> bool:
+        """Whether to use a method, unless a stored choice belongs to the one that it stands in for.
+
+        The names of that one's choices start with `unless_tuned`. `tune` tries both methods.
+        """
+        start = f"{self.tuning_name}.{unless_tuned}"
+        is_tuned = any(key.startswith(start) for key in self.settings.choices or {})
+        return self.choose(method, (int(not is_tuned),), [(0,), (1,)]) == (1,)
+
     def scratch(self, shape: Shape, dtype: DType) -> ArrayRef:
         """Dense working memory for this pass, with nothing in it."""
         offset = -(-self._scratch_used // MAX_ALIGNMENT) * MAX_ALIGNMENT

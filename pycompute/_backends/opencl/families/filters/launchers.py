@@ -1,4 +1,4 @@
-"""Filters. Small windows go to the stencil driver, and others to kernels that take any size."""
+"""Filters. Small and middling windows have drivers, and other kernels take any size."""
 
 import math
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.families.filters.bands import launch_bands, suits_bands
 from pycompute._backends.opencl.families.filters.stencil import (
     GROUP,
     Operands,
@@ -91,6 +92,8 @@ def _fold(
         launch_stencil(
             job, "filters/separable.cl", operands, taps=taps, step=step, FOLD=fold, VALUE=value
         )
+    elif suits_bands(job, operands):
+        launch_bands(job, "filters/separable_bands.cl", operands, taps, FOLD=fold, VALUE=value)
     else:
         table = None if taps is None else job.table_of(taps.numbers, taps.dtype)
         _fold_in_two_passes(job, operands, table, fold, value)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pycompute._backends.opencl.families.images import margin_of
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.by_value import ByValue, scalar, scalars
 from pycompute._backends.opencl.lowering.job import Job
@@ -42,6 +43,10 @@ class Operands:
     def types(self) -> dict[str, Define]:
         colours = self.channels * self.is_coloured
         return {"PIXEL": self.source.dtype, "OUT": self.outputs[0].dtype, "COLOURS": colours}
+
+    @property
+    def margin(self) -> np.int32:
+        return margin_of(self.source)
 
     @property
     def suits_tiles(self) -> bool:
@@ -160,11 +165,10 @@ def _launch_tiled(
     items = -(-right // tiling.lanes) - left // tiling.lanes + realigns
     tiles_across = -(-items // (tiling.across - realigns))
     tiles = tiles_across * -(-(bottom - top) // (tiling.rows * tiling.down))
-    margin = np.int32(3 if operands.source.alignment < 4 else 0)
     job.launch(
         file,
         "stencil",
-        [*args, margin, np.uint32(tiles_across)],
+        [*args, operands.margin, np.uint32(tiles_across)],
         (tiles * tiling.across, tiling.down),
         (tiling.across, tiling.down),
         any_group=False,

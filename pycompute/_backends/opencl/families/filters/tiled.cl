@@ -1,6 +1,43 @@
 // The stencil driver for pixels of a few 8-bit or 32-bit channels. A group of ACROSS x DOWN items
 // stages a tile. Each item then walks down it, and makes LANES elements of each row.
+#define ITEMS (ACROSS * DOWN)
+#define TILE_CHUNKS ((APRON + ACROSS * LANES * STEP + AFTER + CHUNK - 1) / CHUNK)
+#define TILE_ROWS ((DOWN * ROWS - 1) * STEP + HEIGHT)
 #include "filters/tile.cl"
+
+// An item reads its part of a tile row in the widest words that divide the distance between items.
+#define ITEM_BYTES (LANES * STEP * PIXEL_SIZE)
+#define READ_BYTES (ITEM_BYTES % 16 == 0 ? 16 : ITEM_BYTES % 8 == 0 ? 8 : 4)
+#define READ_LANES (READ_BYTES / PIXEL_SIZE)
+#define SKIPPED ((APRON - BEFORE) / READ_LANES * READ_LANES)
+#define READS ((APRON - SKIPPED + LANES * STEP + AFTER + READ_LANES - 1) / READ_LANES)
+
+typedef struct {
+  uint words[READS * READ_BYTES / 4];
+} segment;
+
+INLINE void read_segment(segment *to, local const uint4 *tile_row, int across) {
+  local const PIXEL *start = (local const PIXEL *)tile_row + across * LANES * STEP + SKIPPED;
+  uint *words = to->words;
+  UNROLLED_FOR (int k = 0; k < READS; k++) {
+#if READ_BYTES == 16
+    const uint4 v = ((local const uint4 *)start)[k];
+    words[4 * k] = v.x, words[4 * k + 1] = v.y, words[4 * k + 2] = v.z, words[4 * k + 3] = v.w;
+#elif READ_BYTES == 8
+    const uint2 v = ((local const uint2 *)start)[k];
+    words[2 * k] = v.x, words[2 * k + 1] = v.y;
+#else
+    words[k] = ((local const uint *)start)[k];
+#endif
+  }
+}
+
+// What tap k of a row weighs for one lane.
+INLINE VALUE under_tap(const segment *from, int lane, int k) {
+  const int at =
+      APRON - BEFORE - SKIPPED + (lane / CHANNELS * STEP + k) * CHANNELS + lane % CHANNELS;
+  return element_in(from->words, at);
+}
 
 #define OUT_BYTES (LANES * OUT_SIZE)
 #define OUT_WORDS (OUT_BYTES / 4)
@@ -90,8 +127,9 @@ kernel GROUP(ACROSS, DOWN, 1) void stencil(STENCIL_ARGUMENTS, int margin, uint t
   const int start = max(left - x, 0L), stop = min(right - x, (long)ACROSS * LANES);
 
   const image src = IMAGE_OF(src);
-  stage(tile, source_rows, src, y * STEP - HEIGHT / 2, x * STEP - APRON,
-        APRON + stop * STEP + AFTER, margin, item);
+  find_rows(source_rows, src, y * STEP - HEIGHT / 2, item);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  stage(tile, source_rows, src, x * STEP - APRON, APRON + stop * STEP + AFTER, margin, item);
 #ifdef TAPS_ACROSS
   for (int k = item; k < TAPS; k += ITEMS)
     shared_taps[k] = GIVEN_TAP(k);

@@ -126,6 +126,21 @@ INLINE void read_point(value *pixel, source from, REAL at_x, REAL at_y, const bo
   }
 }
 
+INLINE void sample_point(global PIXEL *result, source from, REAL at_x, REAL at_y) {
+  value pixel[OWN_CHANNELS];
+  if (at_x >= 0 && at_x < from.width - 2 && at_y >= 0 && at_y < from.height - 2)
+    read_point(pixel, from, at_x, at_y, true);
+  else
+    read_point(pixel, from, at_x, at_y, false);
+  UNROLLED_FOR (int c = 0; c < OWN_CHANNELS; c++) {
+#if MIXES_FLOATS
+    STORE_PIXEL(result, c, pixel[c]);
+#else
+    result[c] = pixel[c];
+#endif
+  }
+}
+
 #define PLANE(t, k) (ROW(REAL, t, k)[0] * column + (ROW(REAL, t, k)[1] * row + ROW(REAL, t, k)[2]))
 
 // `xs` and `ys` are the maps, or else both the inverse matrix.
@@ -152,17 +167,6 @@ kernel void sample(TENSOR2(src), TENSOR2(xs), TENSOR2(ys), TENSOR1(blank), TENSO
                        height,
                        channels,
                        border};
-  value pixel[OWN_CHANNELS];
-  if (at_x >= 0 && at_x < width - 2 && at_y >= 0 && at_y < height - 2)
-    read_point(pixel, from, at_x, at_y, true);
-  else
-    read_point(pixel, from, at_x, at_y, false);
-  global PIXEL *result = ROW(PIXEL, out, row) + column * (CHANNELS ? CHANNELS : channels) + first;
-  UNROLLED_FOR (int c = 0; c < OWN_CHANNELS; c++) {
-#if MIXES_FLOATS
-    STORE_PIXEL(result, c, pixel[c]);
-#else
-    result[c] = pixel[c];
-#endif
-  }
+  sample_point(ROW(PIXEL, out, row) + column * (CHANNELS ? CHANNELS : channels) + first, from, at_x,
+               at_y);
 }

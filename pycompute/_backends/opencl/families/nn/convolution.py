@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import operator
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,12 +12,16 @@ from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.dense.tiles import Tile, choose_tile
 from pycompute._backends.opencl.families.elementwise.launchers import copy_view
 from pycompute._backends.opencl.families.numbers import activation_numbers
-from pycompute._backends.opencl.lowering.array_ref import ArrayRef
+from pycompute._backends.opencl.lowering.array_ref import ArrayRef, dense_strides
 from pycompute._backends.opencl.lowering.job import Job
+from pycompute._backends.opencl.runtime.target import GPUTarget
 from pycompute._graph.tensors import F32
 
 ONE_ITEM = Tile(4, 4, 4, 4, 4)
+DEEP_TILES = [Tile(64, 128, 16, 8, 8), Tile(128, 64, 16, 8, 8)]
 LONGEST = 2**31 - 1  # of an axis, and of a sum
+BUSY_RESULTS = 24576  # that keep a compute unit busy. With fewer, groups share the terms of a sum
+FEWEST_TERMS, MOST_PARTS = 256, 8  # in each share, and the shares
 
 
 class Slide(NamedTuple):
@@ -32,6 +37,40 @@ def _divisor(value: int) -> tuple[int, int, int]:
     value = max(value, 1)
     shift = (value - 1).bit_length()
     return value, (((1 << shift) - value) << 32) // value + 1, shift
+
+
+def _span(array: ArrayRef) -> int:
+    """More than the bytes between any two of its elements."""
+    return sum(map(operator.mul, array.shape, map(abs, array.strides)))
+
+
+def _is_compact(x: ArrayRef, weights: ArrayRef) -> bool:
+    """See `corner_of` in convolve.cl."""
+    dense = dense_strides(weights.shape, F32)
+    return (
+        all(weights.shape[i] == 1 or weights.strides[i] == dense[i] for i in (1, 2))
+        and math.prod(weights.shape[1:3]) <= 32
+        and max(_span(x), _span(weights)) <= LONGEST
+    )
+
+
+def _terms_of_a_part(job: Job, terms: int) -> int:
+    """It changes how sums are rounded, so it follows from the whole result and not the window."""
+    wanted = 1 if job.on_cpu else BUSY_RESULTS * job.device.units // job.outputs[0].size
+    parts = max(min(wanted, terms // FEWEST_TERMS, MOST_PARTS), 1)
+    return max(-(-terms // (32 * parts)), 1) * 32  # whole panels of any tile
+
+
+def _deep_tile(job: Job, layers: int, rows: int, filters: int) -> Tile | None:
+    """One that finds its taps half as often. It pays where it keeps every compute unit busy."""
+
+    def suits(tile: Tile) -> bool:
+        rounds = -(-layers * tile.needed_for(rows, filters) // job.device.units)
+        is_full = layers * rows * filters >= 0.85 * rounds * job.device.units * tile.m * tile.n
+        return job.target is GPUTarget.NVIDIA and rounds >= 3 and is_full and tile.fits(job, F32)
+
+    tiles = list(filter(suits, DEEP_TILES))
+    return tiles[0] if tiles and job.prefers("deep_tiles", unless_tuned="tile_") else None
 
 
 def _convolve(
@@ -59,7 +98,6 @@ def _convolve(
         )
     layers, rows = groups * math.prod(places), out.shape[0] * math.prod(block)
     filters, channels = out.shape[3] // groups, weights.shape[3]
-    tile = choose_tile(job, F32, layers, rows, filters) or ONE_ITEM
     addends = [out if each is None else each.broadcast_to(out.shape) for each in (bias, residual)]
     loads_quads = math.gcd(x.alignment, weights.alignment, 4 * channels, *by_place) % 16 == 0
     stores_quads = math.gcd(4 * filters, *(each.alignment for each in (out, *addends))) % 16 == 0
@@ -68,28 +106,41 @@ def _convolve(
     counts = [*block, places[1], groups, filters, terms]
     counts += [*_divisor(channels), *_divisor(weights.shape[2])]
     counts += [bias is not None, residual is not None, stores_quads]
-    job.launch(
-        "nn/convolve.cl",
-        "convolve",
-        [
-            *(x, weights, *addends, out),
-            *(*x.shape[1:3], down.before, across.before, rows, *by_place),
-            *np.array([down.stride, across.stride, down.dilation, across.dilation], np.int32),
-            *np.array(counts, np.uint32),
-            *activation_numbers(job),
-        ],
-        (layers * tile.needed_for(rows, filters) * tile.items,),
-        (tile.items,),
-        any_group=False,
-        T=F32,
-        ACTIVATION=job.attributes.get("activation", 0),
-        IS_TRANSPOSED=job.primitive == "deconv2d",
-        A_ALONG_K=True,
-        B_ALONG_K=True,
-        A_WIDTH=width,
-        B_WIDTH=width,
-        **tile.defines,
-    )
+    part_terms = _terms_of_a_part(job, terms)
+    parts = max(-(-terms // part_terms), 1)
+    is_compact = width == 4 and _is_compact(x, weights)
+    deep = _deep_tile(job, layers * parts, rows, filters) if is_compact else None
+    tile = deep or choose_tile(job, F32, layers, rows, filters) or ONE_ITEM
+    shares = layers * tile.needed_for(rows, filters) * parts
+    sums = job.scratch((parts, layers, rows, -(-filters // 4) * 4), F32) if parts > 1 else out
+    for adds_parts in range(1 + (parts > 1)):
+        job.launch(
+            "nn/convolve.cl",
+            "convolve",
+            [
+                *(x, weights, *addends, out),
+                *(*x.shape[1:3], down.before, across.before, rows, *by_place),
+                *np.array([down.stride, across.stride, down.dilation, across.dilation], np.int32),
+                *np.array(counts, np.uint32),
+                *activation_numbers(job),
+                sums,
+                *np.array([parts, part_terms], np.uint32),
+            ],
+            (shares * tile.items,),
+            (tile.items,),
+            any_group=False,
+            T=F32,
+            ACTIVATION=job.attributes.get("activation", 0),
+            IS_TRANSPOSED=job.primitive == "deconv2d",
+            IS_SPLIT=parts > 1,
+            ADDS_PARTS=adds_parts,
+            IS_COMPACT=is_compact,
+            A_ALONG_K=True,
+            B_ALONG_K=True,
+            A_WIDTH=width,
+            B_WIDTH=width,
+            **tile.defines,
+        )
 
 
 def _slides(job: Job) -> tuple[Slide, Slide]:

@@ -1,5 +1,6 @@
 // Convolution as a product whose rows are output pixels, whose columns are filters, and whose terms
-// are read straight from the image.
+// are read straight from the image. With IS_SPLIT, several groups share the terms of a tile, and
+// leave their sums to a second launch that ADDS_PARTS.
 
 #include "nn/activate.cl"
 
@@ -11,7 +12,10 @@ typedef struct {
 
 typedef struct {
   array x, weights, bias, residual, out;
-  local const int4 *pixels; // x, y and image of each row
+  local const int4 *pixels;  // x, y and image of each row
+  local const int2 *corners; // with IS_COMPACT: see `corner_of`
+  global float4 *sums;       // with IS_SPLIT: of the tile's corner, in the group's own part
+  long sums_pitch;
   long height, width, top, left;
   int down, right, apart, aside; // the strides and the dilations
   uint terms, channels, across;  // of a filter
@@ -50,6 +54,33 @@ INLINE bool is_inside(const product *p, long2 at) {
   return (ulong)at.y < (ulong)p->height && (ulong)at.x < (ulong)p->width;
 }
 
+#if IS_COMPACT
+// Offsets in an array fit 32 bits, a filter is dense, and it has at most 32 taps. So a row needs
+// only the offset of its first tap, and a bit for each tap that is inside the image.
+INLINE int2 corner_of(const product *p, int4 pixel) {
+  uint inside = 0;
+  for (uint y = 0, tap = 0; tap * p->channels < p->terms; y++)
+    for (uint x = 0; x < p->across; x++, tap++)
+      inside |= (uint)is_inside(p, source_of(p, pixel, (int4)(x, y, 0, 0))) << tap;
+  const long2 at = source_of(p, pixel, (int4)(0));
+  return (int2)((int)(pixel.z * p->x.by_image + at.y * p->x.by_y + at.x * p->x.by_x), inside);
+}
+
+INLINE quad load_a(const product *p, int row, long k) {
+  const int2 corner = p->corners[row];
+  const uint tap = divided(k, p->by_channels), y = divided(tap, p->by_across);
+  const uint by_x = p->aside * p->x.by_x, by_y = p->apart * p->x.by_y;
+  const uint offset = 4 * (uint)k + tap * (by_x - 4 * p->channels) + y * (by_y - p->across * by_x);
+  if (!(corner.y >> tap & 1))
+    return (quad)(0);
+  return load((global const float *)(p->x.start + (int)(corner.x + offset)), A_WIDTH);
+}
+
+INLINE quad load_b(const product *p, int column, long k) {
+  const int offset = column * (int)p->weights.by_image + 4 * (int)k;
+  return load((global const float *)(p->weights.start + offset), B_WIDTH);
+}
+#else
 INLINE quad load_a(const product *p, int row, long k) {
   const int4 pixel = p->pixels[row], tap = tap_of(p, k);
   const long2 at = source_of(p, pixel, tap);
@@ -62,6 +93,7 @@ INLINE quad load_b(const product *p, int column, long k) {
   const int4 tap = tap_of(p, k);
   return load(element(p->weights, column, tap.y, tap.x, tap.z), B_WIDTH);
 }
+#endif
 
 // A transposed convolution has no padding, so the zeros that stand in for it must not turn a weight
 // that is not finite into NaN.
@@ -77,7 +109,7 @@ INLINE float sum_inside(const product *p, int row, int column) {
   return sum;
 }
 
-INLINE void store_results(const product *p, int row, int column, quad sums, int count) {
+INLINE void finish_results(const product *p, int row, int column, quad sums, int count) {
   const int4 pixel = p->pixels[row];
   global const float *bias = element(p->bias, 0, pixel.y, pixel.x, column);
   global const float *residual = element(p->residual, pixel.z, pixel.y, pixel.x, column);
@@ -99,6 +131,27 @@ INLINE void store_results(const product *p, int row, int column, quad sums, int 
   }
 }
 
+INLINE void store_results(const product *p, int row, int column, quad sums, int count) {
+  if (IS_SPLIT)
+    p->sums[row * p->sums_pitch + column / 4] = sums;
+  else
+    finish_results(p, row, column, sums, count);
+}
+
+// The groups that made the parts of a tile, `apart` from each other, now take a share of it each.
+INLINE void add_parts(const product *p, int rows, int columns, uint part, uint parts, long apart) {
+  for (uint at = part * ITEMS + get_local_id(0); at < TILE_M * TILE_N / 4; at += parts * ITEMS) {
+    const int row = 4 * at / TILE_N, column = 4 * at % TILE_N;
+    if (row >= rows || column >= columns)
+      continue;
+    global const quad *first = p->sums - part * apart + row * p->sums_pitch + column / 4;
+    quad sums = first[0] + first[apart];
+    for (uint other = 2; other < parts; other++)
+      sums += first[other * apart];
+    finish_results(p, row, column, sums, columns - column);
+  }
+}
+
 #define ARRAY(t, skipped)                                                                          \
   {t##_data + t##_offset + (skipped), t##_stride_y, t##_stride_z, t##_stride_w}
 
@@ -112,12 +165,16 @@ kernel GROUP(ITEMS, 1,
                               uint places_across, uint groups, uint filters, uint terms,
                               uint channels, uint channels_multiplier, uint channels_shift,
                               uint across, uint across_multiplier, uint across_shift, uint has_bias,
-                              uint has_residual, uint has_quads, float a, float b) {
+                              uint has_residual, uint has_quads, float a, float b, TENSOR4(sums),
+                              uint parts, uint part_terms) {
   local quad memory[TILE_QUADS];
   local int4 pixels[TILE_M];
+  local int2 corners[IS_COMPACT ? TILE_M : 1];
   const uint tiles_across = (filters + TILE_N - 1) / TILE_N;
   const uint tiles_down = (rows + TILE_M - 1) / TILE_M;
-  const uint tile = get_group_id(0), layer = tile / tiles_across / tiles_down;
+  const uint part = IS_SPLIT ? get_group_id(0) % parts : 0;
+  const uint tile = get_group_id(0) / (IS_SPLIT ? parts : 1),
+             layer = tile / tiles_across / tiles_down;
   const uint column = tile % tiles_across * TILE_N, group = layer % groups, place = layer / groups;
   const uint place_y = place / places_across, place_x = place % places_across;
   const long row = (long)(tile / tiles_across % tiles_down) * TILE_M;
@@ -126,7 +183,6 @@ kernel GROUP(ITEMS, 1,
     pixels[r] = (int4)((int)(place_x + row + r - line * block_width),
                        (int)(place_y + line - image * block_height), (int)image, 0);
   }
-  barrier(CLK_LOCAL_MEM_FENCE);
 
   const long filter = (long)group * filters + column;
   const product p = {
@@ -136,6 +192,9 @@ kernel GROUP(ITEMS, 1,
       ARRAY(residual, 4 * filter),
       ARRAY(out, 4 * filter),
       pixels,
+      corners,
+      AT4(quad, sums, column, row, layer, part),
+      sums_stride_y / 16,
       height,
       width,
       top,
@@ -154,6 +213,15 @@ kernel GROUP(ITEMS, 1,
       has_quads,
       a,
       b};
-  multiply_tile(&p, memory, min(rows - row, (long)TILE_M), min(filters - column, (uint)TILE_N), 0,
-                terms);
+#if IS_COMPACT && !ADDS_PARTS
+  for (int r = get_local_id(0); r < TILE_M; r += ITEMS)
+    corners[r] = corner_of(&p, pixels[r]);
+#endif
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const int own_rows = min(rows - row, (long)TILE_M), columns = min(filters - column, (uint)TILE_N);
+  const uint first = part * part_terms;
+  if (ADDS_PARTS)
+    add_parts(&p, own_rows, columns, part, parts, sums_stride_w / 16);
+  else
+    multiply_tile(&p, memory, own_rows, columns, first, min(first + part_terms, terms));
 }

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pycompute._backends.opencl.families import launcher
+from pycompute._backends.opencl.families.filters.bands import launch_bands, suits_bands
 from pycompute._backends.opencl.families.filters.stencil import launch_stencil, operands_of
 from pycompute._backends.opencl.families.rank.keys import (
     GROUP,
@@ -15,32 +16,10 @@ from pycompute._backends.opencl.families.rank.keys import (
 )
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.job import Job
-from pycompute._graph.tensors import I32, U8
 from pycompute._ops.options import BorderMode, code_of
 
 LONGEST_TILED = 15
-MOST_TILED_CHANNELS = 4
 FOOTPRINT_ROWS = 8  # for each item
-
-
-def _suits_tiles(job: Job, around: Neighbourhoods) -> bool:
-    """Each small size is a program of its own, which only pays on a CPU for the smallest."""
-    return (
-        max(around.size) <= (5 if job.on_cpu else LONGEST_TILED)
-        and around.source.dtype in (U8, I32)
-        and around.channels <= MOST_TILED_CHANNELS
-        and (around.above, around.before) == (around.size[0] // 2, around.size[1] // 2)
-    )
-
-
-def _fold_tiles(job: Job, around: Neighbourhoods) -> None:
-    """A rectangle holds its anchor, so a replicated border changes none of its extremes."""
-    border = {"border": code_of(BorderMode.REPLICATE)}
-    job = replace(job, attributes={**job.attributes, **border})
-    defines: dict[str, Any] = {**around.defines, "VALUE": around.defines["KEY"]}
-    del defines["PIXEL"]  # which the driver defines
-    operands = operands_of(job, around.source.dtype)
-    launch_stencil(job, "rank/rectangle_small.cl", operands, **defines)
 
 
 def _fold_in_two_passes(job: Job, around: Neighbourhoods) -> None:
@@ -58,6 +37,23 @@ def _fold_in_two_passes(job: Job, around: Neighbourhoods) -> None:
         job.launch(
             "rank/rectangle.cl", name, args, *grid, any_group=True, ROWS=each, **around.defines
         )
+
+
+def _fold_rectangle(job: Job, around: Neighbourhoods) -> None:
+    """A rectangle holds its anchor, so a replicated border changes none of its extremes."""
+    job = replace(job, attributes={**job.attributes, "border": code_of(BorderMode.REPLICATE)})
+    defines: dict[str, Any] = {**around.defines, "VALUE": around.defines["KEY"]}
+    del defines["PIXEL"]  # which the drivers define
+    operands = operands_of(job, around.source.dtype)
+    is_centred = (around.above, around.before) == (around.size[0] // 2, around.size[1] // 2)
+    # Each small size is a program of its own, which only pays on a CPU for the smallest.
+    is_small = max(around.size) <= (5 if job.on_cpu else LONGEST_TILED)
+    if is_centred and is_small and operands.suits_tiles:
+        launch_stencil(job, "rank/rectangle_small.cl", operands, **defines)
+    elif is_centred and suits_bands(job, operands):
+        launch_bands(job, "rank/rectangle_bands.cl", operands, **defines)
+    else:
+        _fold_in_two_passes(job, around)
 
 
 def _fold_footprint(job: Job, around: Neighbourhoods, footprint: ArrayRef) -> None:
@@ -87,7 +83,5 @@ def extreme(job: Job) -> None:
     around = neighbourhoods_of(job, greatest=job.primitive == "dilate")
     if len(job.inputs) > 1:
         _fold_footprint(job, around, job.inputs[1])
-    elif _suits_tiles(job, around):
-        _fold_tiles(job, around)
     else:
-        _fold_in_two_passes(job, around)
+        _fold_rectangle(job, around)

@@ -13,7 +13,8 @@ from pycompute._ops.sparse.csr import Array
 
 MULTIPLY, PROMOTE = "sparse/multiply.cl", "sparse/promote.cl"
 SEGMENT = 64  # the most terms that a work-item of a product adds up
-BLOCKS = [(256, 4), (128, 4), (128, 8), (256, 8), (64, 8), (256, 2), (64, 4)]  # items, terms each
+# The work-items of a group, and the terms of each.
+BLOCKS = [(512, 4), (256, 4), (128, 4), (128, 8), (256, 8), (64, 8), (256, 2), (64, 4)]
 SHORT_ROW, TEAM, TEAM_ROW = 32, 32, 2048  # see solve.cl
 
 
@@ -57,11 +58,12 @@ class _Round(NamedTuple):
     partials: int
 
 
-def _rounds(pointers: Array) -> list[_Round]:
+def _rounds(pointers: Array, team: int) -> list[_Round]:
+    """After the first round, a `team` of work-items may share a segment."""
     rounds: list[_Round] = []
     rows = np.arange(len(pointers) - 1, dtype=I64)
     while len(rows):
-        starts, counts = _cut(pointers, SEGMENT)
+        starts, counts = _cut(pointers, SEGMENT * team if rounds else SEGMENT)
         is_cut = counts > 1
         if not rounds and not is_cut.any():
             return [_Round(starts, None, 0)]
@@ -72,13 +74,19 @@ def _rounds(pointers: Array) -> list[_Round]:
     return rounds
 
 
-def _multiply_vector(job: Job, args: list[Any], starts: Array) -> None:
+def _vector_defines(job: Job) -> dict[str, Any]:
     dtype = job.outputs[0].dtype
     most_terms = job.device.local_bytes * 3 // 4 // dtype.itemsize
     shapes = [(job.group_up_to(width), items) for width, items in BLOCKS]
     shapes = [(width, max(items, 2 * SEGMENT // width)) for width, items in shapes]
     legal = [(width, items) for width, items in shapes if width * items <= most_terms]
     width, items = job.choose("block", legal[0], legal)
+    return types(dtype) | {"WIDTH": width, "ITEMS": items, "SEGMENT": SEGMENT}
+
+
+def _multiply_vector(job: Job, args: list[Any], starts: Array) -> None:
+    defines = _vector_defines(job)
+    width, items = defines["WIDTH"], defines["ITEMS"]
     # Empty rows count too, and a block leaves room for the segment that crosses its end.
     weights = np.maximum(np.diff(starts), 1)
     before = _pointers_of(weights)
@@ -86,8 +94,23 @@ def _multiply_vector(job: Job, args: list[Any], starts: Array) -> None:
     firsts = np.append(np.searchsorted(before, marks), len(weights))
     blocks = np.stack([firsts, starts[firsts]], axis=1)
     args = [*args, job.table(starts.astype(np.uint16)), job.table(blocks)]
-    defines: dict[str, Any] = types(dtype) | {"WIDTH": width, "ITEMS": items}
     job.launch(MULTIPLY, "multiply_vector", args, (len(marks) * width,), (width,), **defines)
+
+
+def _suits_teams(job: Job, pointers: Array) -> bool:
+    return (
+        not job.on_cpu
+        and job.group_up_to(SEGMENT) == SEGMENT
+        and np.diff(pointers).max() > SEGMENT**2
+        and job.prefers("teams", unless_tuned="add_partials_group")
+    )
+
+
+def _add_in_teams(job: Job, args: list[Any], starts: Array) -> None:
+    segments, shared = len(starts) - 1, np.flatnonzero(np.diff(starts) > SEGMENT).astype(I64)
+    args = [*args, job.table(starts), segments, job.table(shared), len(shared)]
+    size = len(shared) * SEGMENT + segments
+    job.launch(MULTIPLY, "add_in_teams", args, (size,), (SEGMENT,), **_vector_defines(job))
 
 
 def _sum_segments(job: Job, name: str, args: list[Any], starts: Array, columns: int) -> None:
@@ -106,11 +129,15 @@ def multiply(job: Job) -> None:
     scaling = [_factor(job, "alpha"), _factor(job, "beta"), int(any(job.attributes["beta"]))]
     x = _as_columns(x[(slice(None), *job.window[1:])])
     source: list[Any] = [values, indices, int(job.attributes["conjugated"]), x]
-    for index, each in enumerate(_rounds(on_host(pointers)[rows.start : rows.stop + 1])):
+    own_pointers = on_host(pointers)[rows.start : rows.stop + 1]
+    in_teams = columns == 1 and _suits_teams(job, own_pointers)
+    for index, each in enumerate(_rounds(own_pointers, SEGMENT if in_teams else 1)):
         partials = job.scratch((each.partials, columns), out.dtype) if each.partials else out
         targets = [pointers, 0] if each.targets is None else [job.table(each.targets), 1]
         args = [*source, out, y, *scaling, partials, *targets]
-        if index:
+        if index and in_teams:
+            _add_in_teams(job, args, each.starts)
+        elif index:
             _sum_segments(job, "add_partials", args, each.starts, columns)
         elif columns == 1 and not job.on_cpu:
             _multiply_vector(job, args, each.starts)

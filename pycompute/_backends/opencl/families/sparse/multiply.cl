@@ -19,6 +19,21 @@
     }                                                                                              \
   } while (0)
 
+// There are few work-items, so the time goes on waiting for loads, unless they overlap.
+#define AT_ONCE (NVIDIA ? 256 / T_SIZE : 2)
+
+INLINE T sum_of_partials(global const char *start, long stride, long first, long end) {
+  T sum = 0;
+  for (long at = first; at < end; at += AT_ONCE) {
+    T partial[AT_ONCE];
+    UNROLLED_FOR (int i = 0; i < AT_ONCE; i++)
+      partial[i] = *(global const T *)(start + min(at + i, end - 1) * stride);
+    UNROLLED_FOR (int i = 0; i < AT_ONCE; i++)
+      sum += at + i < end ? partial[i] : (T)0;
+  }
+  return sum;
+}
+
 #ifdef ITEMS
 
 // The matrix is read once, and should not push x out of the caches.
@@ -89,6 +104,31 @@ kernel GROUP(WIDTH, 1, 1) void multiply_vector(PRODUCT_ARGUMENTS, RESULT_ARGUMEN
   }
 }
 
+// Two rounds of `add_partials` in one, with the same sums. Each of the first groups shares one of
+// the `long_segments`. The items of the others take a segment each, unless it is such a one.
+kernel GROUP(SEGMENT, 1, 1) void add_in_teams(TENSOR2(earlier), RESULT_ARGUMENTS, TENSOR1(starts),
+                                              long segments, TENSOR1(long_segments), long teams) {
+  local T sums[SEGMENT];
+  const long group = get_group_id(0);
+  const int item = get_local_id(0);
+  const bool is_shared = group < teams;
+  const long own = is_shared ? START(long, long_segments)[group] : (group - teams) * SEGMENT + item;
+  const long segment = min(own, segments - 1), target = TARGET_OF(segment);
+  const long first = START(long, starts)[segment], end = START(long, starts)[segment + 1];
+  const bool works = is_shared || (own < segments && end - first <= SEGMENT);
+  const long from = first + (is_shared ? item * SEGMENT : 0);
+  T sum =
+      sum_of_partials(START(char, earlier), T_SIZE, from, works ? min(from + SEGMENT, end) : from);
+  sums[item] = sum;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (!works || (is_shared && item))
+    return;
+  if (is_shared)
+    OVERLAPPED_FOR (int other = 1; other < SEGMENT; other++)
+      sum += sums[other];
+  DELIVER(sum, 0, target);
+}
+
 #else
 
 // 2^lane_bits neighbours share a segment, and take a column each.
@@ -108,20 +148,9 @@ kernel void multiply_columns(PRODUCT_ARGUMENTS, RESULT_ARGUMENTS, SEGMENT_ARGUME
   DELIVER(sum, column, target);
 }
 
-// There are few work-items, so the time goes on waiting for loads, unless they overlap.
-#define AT_ONCE (NVIDIA ? 256 / T_SIZE : 2)
-
 kernel void add_partials(TENSOR2(earlier), RESULT_ARGUMENTS, SEGMENT_ARGUMENTS) {
   FIND_SEGMENT_AND_COLUMN;
-  T sum = 0;
-  for (long at = first; at < end; at += AT_ONCE) {
-    T partial[AT_ONCE];
-    UNROLLED_FOR (int i = 0; i < AT_ONCE; i++) {
-      partial[i] = *AT2(T, earlier, column, min(at + i, end - 1));
-    }
-    UNROLLED_FOR (int i = 0; i < AT_ONCE; i++)
-      sum += at + i < end ? partial[i] : (T)0;
-  }
+  const T sum = sum_of_partials(AT2(char, earlier, column, 0), earlier_stride_y, first, end);
   DELIVER(sum, column, target);
 }
 
