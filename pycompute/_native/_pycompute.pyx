@@ -1,5 +1,5 @@
 # cython: language_level=3, binding=False, auto_pickle=False, cdivision=True
-# cython: boundscheck=False, wraparound=False
+# cython: boundscheck=False, wraparound=False, freethreading_compatible=True
 # cython: embedsignature=True, embedsignature.format=clinic, annotation_typing=False
 """The way from a call to the C runtime. docs/architecture.md explains its words."""
 
@@ -29,6 +29,7 @@ import functools
 import math
 import opcode
 import operator
+import os
 import sys
 import time
 import types
@@ -36,6 +37,7 @@ import typing
 
 import numpy as np
 
+include "lock.pyx"
 include "process.pyx"
 include "buffers.pyx"
 include "cache.pyx"

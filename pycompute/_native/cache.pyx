@@ -41,7 +41,7 @@ cdef class Variants:
         cdef Variant variant
         for variant in self.members:
             if variant.formula.extend_registers(registers):
-                self.recent = variant
+                _replaced, self.recent = self.recent, variant
                 return variant
         return None
 
@@ -51,7 +51,7 @@ cdef class Variants:
         ):
             self.weight -= (<Variant>self.members.pop(0)).weight
         self.members.append(variant)
-        self.recent = variant
+        _replaced, self.recent = self.recent, variant
         self.weight += variant.weight
         return 0
 
@@ -73,7 +73,7 @@ cdef class Shelf:
 
     cdef int count(self, Py_ssize_t weight) except -1:
         if len(self.young) >= self.capacity or self.weight + weight > GENERATION_BYTES:
-            self.young, self.old, self.weight = {}, self.young, 0
+            _dropped, self.old, self.young, self.weight = self.old, self.young, {}, 0
         self.weight += weight
         return 0
 
@@ -86,16 +86,18 @@ cdef class Cache:
     """
 
     cdef Shelf regular, new
-    cdef Shelf latest  # that has the last entry found
+    cdef bint is_latest_new  # whether the last entry found is on that shelf
 
     def __cinit__(self):
         self.regular, self.new = Shelf(REGULAR_ENTRIES), Shelf(NEW_ENTRIES)
-        self.latest = self.regular
+
+    cdef inline Shelf latest(self):
+        return self.new if self.is_latest_new else self.regular
 
     cdef Variants entry(self, bytes key):
         cdef Variants found = self.regular.young.get(key)
         cdef Py_hash_t code
-        self.latest = self.regular
+        self.is_latest_new = False
         if found is not None:
             return found
         found = self.regular.old.pop(key, None) or self.new.young.pop(key, None)
@@ -104,13 +106,13 @@ cdef class Cache:
             found = Variants.__new__(Variants)
             code = hash(key)
             if seen_keys[code & (KEYS_SEEN - 1)] != code:
-                seen_keys[code & (KEYS_SEEN - 1)], self.latest = code, self.new
-        self.latest.add(key, found)
+                seen_keys[code & (KEYS_SEEN - 1)], self.is_latest_new = code, True
+        self.latest().add(key, found)
         return found
 
     cdef inline int count(self, Py_ssize_t weight) except -1:
         """Of something that was just added to an entry."""
-        return self.latest.count(weight)
+        return self.latest().count(weight)
 
 
 cdef Cache shared_cache = Cache()

@@ -31,6 +31,7 @@ def isa():
 def set_isa(name):
     """Choose one of `available_isas()`. Configured kernels keep the one they have."""
     global current_isa
+    hold_lock()
     if not isinstance(name, str):
         raise TypeError(f"name must be a string, one of {available_isas()}; got {name!r}")
     if name not in isa_indices:

@@ -17,6 +17,7 @@ cdef class Constant:
         self.derived = {}
 
     def __init__(self, values):
+        hold_lock()
         if self.array is not None:
             raise TypeError("a constant cannot be changed")
         if type(values) is Traced:
@@ -58,6 +59,7 @@ cdef class Constant:
 
     cdef Constant rearranged(self, View view):
         """It is kept, so that it is packed only once too."""
+        hold_lock()
         key = PyBytes_FromStringAndSize(<char *>&view.cut, sizeof(pc_cut)), view.shape
         cdef Derived made = self.derived.get(key)
         if made is None:

@@ -15,6 +15,7 @@ cdef object device_array_type = None, buffer_type = None, get_info = None, enque
 
 cpdef device_side():
     global bridge, cl, forks, device_array_type, buffer_type, get_info, enqueue_kernel
+    hold_lock()
     if bridge is None:
         from pycompute._backends.opencl import bridge as module
         from pycompute._process import forks

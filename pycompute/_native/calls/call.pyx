@@ -29,6 +29,7 @@ cdef class Composite:
 
     def __cinit__(self):
         global composites
+        hold_lock()
         composites += 1
         self.serial, self.cache = composites, Cache()
 
@@ -130,7 +131,7 @@ cdef class Call:
         while self.count:
             self.count -= 1
             operand = <PyObject *>self.operands[self.count]
-            if reference_count(operand) == 1 and not (<Operand>operand).is_special:
+            if is_only_reference(operand) and not (<Operand>operand).is_special:
                 (<Operand>operand).source = None
             else:
                 self.operands[self.count] = NULL
@@ -365,6 +366,7 @@ cdef inline void give_back(Call call) noexcept:
 
 def find_arrays(value):
     """The arrays in a value, in the order in which a call finds them."""
+    hold_lock()
     cdef Call call = Call.__new__(Call)
     call.keeps_wrapped = True
     call.add(value, 0, False)
@@ -373,6 +375,7 @@ def find_arrays(value):
 
 def find_numbers(value):
     """The numbers in a value that may vary, in the order of their registers."""
+    hold_lock()
     cdef Call call = Call.__new__(Call)
     call.add(value, 0, True)
     return list_registers(&call.registers)

@@ -6,16 +6,17 @@ cdef tuple SELF_CONTAINED = (
 
 
 cdef by_numpy(function, tuple args, dict options=None):
+    hold_lock()
     cdef list given = []
     cdef list real_args = [with_arrays(value, given, 1) for value in args]
     if is_recording_calls() and (<Recording>context).notes is not None:
         (<Recording>context).note_escape(function)
-    if options:
-        return with_traced(function(*real_args, **with_arrays(options, given, 0)), given, 1)
-    return with_traced(function(*real_args), given, 1)
+    options = with_arrays(options, given, 0) if options else None
+    return with_traced(call_unlocked(function, real_args, options), given, 1)
 
 
 def call_method(name, array, /, *args, **options):
+    hold_lock()
     is_copy = name == "copy" and type(array) is Traced and not args and not options
     args = (array, *args)
     result = copy_to_planes(array) if is_copy else None

@@ -120,6 +120,7 @@ cdef ordered_step(str name, tuple operands, tuple args):
 
 cpdef fused_step(str name, tuple operands, tuple args):
     """The traced result of a step that reads these operands, or None."""
+    hold_lock()
     result = ordered_step(name, operands, args)
     if result is None and name in ("ufunc", "where", "clip", "astype", "filled"):
         return transposed_step(name, operands, args)
@@ -128,6 +129,7 @@ cpdef fused_step(str name, tuple operands, tuple args):
 
 cdef operate(str name, function, tuple operands):
     """What Python's `function` does, which for arrays is the ufunc of that name."""
+    hold_lock()
     if is_small_step(operands):
         return small_step(function, operands)
     result = fused_step("ufunc", operands, (name, *operands))
@@ -148,6 +150,7 @@ cdef str known_name(ufunc):
 
 
 cdef call_ufunc(ufunc, method, tuple inputs, dict options):
+    hold_lock()
     cdef str name = known_name(ufunc)
     if method != "__call__":
         result = call_composite("reduce", (ufunc, *inputs), options) if method == "reduce" else None
@@ -204,6 +207,7 @@ cdef bint can_leave_to_numpy(Recording recording, tuple args) except -1:
 
 
 cdef call_product(function, tuple operands):
+    hold_lock()
     if is_small_step(operands):
         return small_step(function, operands)
     result = call_composite("matmul", operands, {})
@@ -212,6 +216,7 @@ cdef call_product(function, tuple operands):
 
 def can_fuse(tuple operands, *, bint only_if_pending=False):
     """`only_if_pending` prefers NumPy where it has all the values at hand."""
+    hold_lock()
     cdef Recording recording = <Recording>context
     if only_if_pending and recording.runs and not any([needs_kernel(each) for each in operands]):
         recording.decline("there is nothing to fuse it with")
@@ -225,6 +230,7 @@ cdef bint needs_kernel(value) except -1:
 
 def fused_reduction(str name, Traced array not None, axis, dict options):
     """In a call, the reduction of a whole array is done at once, and gives a real NumPy scalar."""
+    hold_lock()
     cdef Recording recording = <Recording>context
     cdef Traced result = record_numpy_step(recording, "reduction", (name, array, axis), options)
     if result is None or result.operand.view.ndim or result.operand.on_device or not recording.runs:

@@ -203,17 +203,23 @@ cdef class Kernel:
     cdef Binding binding
 
     def __init__(self, operation):
+        hold_lock()
         if not isinstance(operation, OperationBase):
             raise TypeError(f"operation must be one such as pycompute.multiply; got {operation!r}")
-        self.operation, self.binding = operation, None
+        self.operation = operation
+        self.keep(None)
 
     def __dealloc__(self):
         pc_trim_thread_scratch()
 
     cdef inline Binding configured(self):
+        hold_lock()
         if self.binding is None:
             raise RuntimeError("the kernel is not configured; call configure() first")
         return self.binding
+
+    cdef inline void keep(self, Binding binding) noexcept:
+        _replaced, self.binding = self.binding, binding
 
     cdef Binding binding_for(self, Binding old, tuple args, dict options, out, int isa):
         if context:
@@ -232,17 +238,20 @@ cdef class Kernel:
 
         A missing `out` is allocated. A refusal leaves the kernel as it was.
         """
+        hold_lock()
         if self.operation is None:
             raise RuntimeError("the kernel has no operation; call Kernel.__init__ first")
         cdef Binding binding = self.binding_for(None, inputs, options, out, current_isa)
         self._accept(binding.on_device)
-        self.binding = binding
+        self.keep(binding)
 
     def _accept(self, on_device):
         """A subclass may refuse or adjust what `configure` is about to keep."""
 
     def _take_over(self, Kernel other):
-        self.operation, self.binding = other.operation, other.binding
+        hold_lock()
+        self.operation = other.operation
+        self.keep(other.binding)
 
     @property
     def _on_device(self):
@@ -257,11 +266,11 @@ cdef class Kernel:
 
         Shapes, dtypes and contiguous axes must stay too. A refusal changes nothing.
         """
+        hold_lock()
         cdef Binding old = self.configured()
         args, options = replace_inputs(self.operation, old, inputs, named)
-        self.binding = self.binding_for(
-            old, args, options, old.result if out is None else out, old.program.isa
-        )
+        out = old.result if out is None else out
+        self.keep(self.binding_for(old, args, options, out, old.program.isa))
 
     def run(self, window=None, queue=None):
         """Compute a window of the output, by default all of it, from the arrays as they are now.
@@ -269,13 +278,15 @@ cdef class Kernel:
         With device arrays it only enqueues, by default on the first one's queue, and returns the
         event.
         """
+        hold_lock()
         cdef Binding binding = self.configured()
         if context:
             flush_current()
         if binding.watched is not None and binding.is_stale():
-            binding = self.binding = self.binding_for(
+            binding = self.binding_for(
                 binding, binding.args, binding.options, binding.result, binding.program.isa
             )
+            self.keep(binding)
         cdef Window part = None if window is None else legal_part(binding.program, window)
         if binding.guards is not None:
             for guard in binding.guards:
@@ -300,6 +311,7 @@ cdef class Kernel:
 
     def window(self):
         """The largest window: one axis for each axis of the first output."""
+        hold_lock()
         return self.configured().program.window()
 
     def is_parallelisable(self):
@@ -314,6 +326,7 @@ cdef class Kernel:
         raise TypeError("a Kernel holds arrays and cannot be copied or pickled; configure another")
 
     def __repr__(self):
+        hold_lock()
         if self.binding is None:
             return f"<{type(self).__name__} of {self.operation!r}, not configured>"
         cdef Program program = self.binding.program

@@ -49,12 +49,14 @@ def is_finished(code, offset, name):
 
 
 cdef int spare_finished_variables(Recording recording) except -1:
+    if not stack_owns_references:
+        return 0
     cdef Py_ssize_t index, count = 0, nbytes = 0
     cdef void **awaited = <void **>recording.awaited.data
     for index in range(recording.awaited.used // sizeof(void *)):
         if awaited[index]:
             count, nbytes = count + 1, nbytes + (<Traced>awaited[index]).nbytes
-    if count < 2 or nbytes < LEAST_SPARED_BYTES or not stack_owns_references or sys.gettrace():
+    if count < 2 or nbytes < LEAST_SPARED_BYTES or sys.gettrace():
         return 0
     cdef Origin origin = recording.origin
     function = origin.operation._function

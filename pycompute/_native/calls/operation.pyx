@@ -23,6 +23,7 @@ cdef class OperationBase:
 
     def __init__(self, function, OperationBase unbound=None):
         global operations_made
+        hold_lock()
         operations_made += 1
         self._function = function
         self.serial = operations_made if unbound is None else unbound.serial
@@ -33,7 +34,8 @@ cdef class OperationBase:
 
     cdef tuple positional_names(self, Py_ssize_t count):
         if self.known_names is None or len(self.known_names) < count:
-            self.known_names = self._positional_names(count)
+            names = self._positional_names(count)
+            _replaced, self.known_names = self.known_names, names
         return self.known_names
 
     cdef bint has_parameter(self, name) except -1:
@@ -115,7 +117,7 @@ cdef class OperationBase:
         if variants.named_in_key is None:
             variants.named_in_key = call.named_in_key
         if call.composite is None:
-            self.last_variants, self.last_key.used = None, 0
+            _replaced, self.last_variants, self.last_key.used = self.last_variants, None, 0
             append_bytes(&self.last_key, call.key.data, call.key.used)
             self.last_variants = variants
         return variants
@@ -210,6 +212,7 @@ cdef class OperationBase:
 
     def _validate(self, tuple args, dict options):
         """The result, with a tensor for each array."""
+        hold_lock()
         args, options = self.with_plain_settings(args, options)
         cdef Call call = Call.__new__(Call)
         out = options.get(OUT)
@@ -232,6 +235,7 @@ cdef plain_setting(name, value):
 
 cdef call_operation(PyObject *operation, PyObject *args, PyObject *options):
     """`Calling` is only ever a base of an `OperationBase`."""
+    hold_lock()
     if not options:
         return (<OperationBase>operation).call(<tuple>args, None, None)
     cdef PyObject *out = PyDict_GetItem(<object>options, OUT)

@@ -11,11 +11,11 @@ cdef class PipelineBase(OperationBase):
     cdef call(self, tuple args, dict options, out):
         options, out = self.sort_out(options, out)
         if context and (out is None or type(<object>context) is Template):
-            return self._function(*args, **options)
+            return call_unlocked(self._function, args, options)
         if context and not is_recording_calls():
             return (<Recording>context).record(self, args, options, out)  # which refuses the `out`
         if out is None and are_tiny(args):
-            return self._function(*args, **options)
+            return call_unlocked(self._function, args, options)
         flush_current()
         return self.call_recorded(args, options, out, None)
 
@@ -27,6 +27,7 @@ cdef class PipelineBase(OperationBase):
 
     def _explain(self, tuple args, dict options):
         """Calls it, and lists each program that ran, and each (line, function, reason) of NumPy."""
+        hold_lock()
         cdef list notes = []
         flush_current()
         options, out = self.sort_out(options, options.get(OUT))
@@ -81,7 +82,7 @@ cdef class PipelineBase(OperationBase):
         cdef void *outer = context
         context = <void *>recording
         try:
-            return self._function(*args, **options)
+            return call_unlocked(self._function, args, options)
         except Exception as error:
             if recording.locked and "read-only" in str(error):
                 error.add_note(
@@ -147,6 +148,7 @@ cdef class PipelineBase(OperationBase):
         return binding
 
     def _validate(self, tuple args, dict options):
+        hold_lock()
         cdef Call call = Call.__new__(Call)
         out = options.get(OUT)
         call.takes_descriptions = call.keeps_traced = True
@@ -166,6 +168,7 @@ cdef class PipelineBase(OperationBase):
 
         The observer hears of each step, and may expand it into others.
         """
+        hold_lock()
         cdef Call call = Call.__new__(Call)
         cdef list steps = []
         call.takes_descriptions = True

@@ -15,6 +15,7 @@ def expand_dims(array, /, axis):
 
 
 def ravel(Traced array, /, order="C"):
+    hold_lock()
     if order == "C" and array.is_dense():
         return array.reshape(-1)
     return by_numpy(np.ravel, (array, order))
@@ -34,6 +35,7 @@ def transpose(array, /, axes=None):
 
 def retyped(Traced array, /, *args, **options):
     """`view`, which NumPy does unless it gives another dtype of the same size."""
+    hold_lock()
     given = [*args, options.pop("dtype")] if list(options) == ["dtype"] else list(args)
     dtype = np.dtype(given[0]) if len(given) == 1 and given[0] is not None and not options else None
     if dtype is None or code_of(<void *>dtype) < 0 or dtype.itemsize != array.itemsize:
@@ -47,6 +49,7 @@ def retyped(Traced array, /, *args, **options):
 
 def broadcast_to(Traced array, /, shape, subok=False):
     """Its result is read-only. Without values it is a step, which joins the loop that reads it."""
+    hold_lock()
     cdef Traced result
     if array.recording.runs and array.__class__ is ndarray:
         view = np.broadcast_to(array.memory(), shape)

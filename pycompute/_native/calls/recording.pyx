@@ -309,6 +309,7 @@ cdef class Recording:
     cdef inline Traced awaiting(self, Operand blank):
         cdef Traced traced = Traced.__new__(Traced)
         traced.recording, traced.operand, traced.is_writable = self, blank, True
+        allow_borrowing(<PyObject *>traced)
         traced.index = self.new_value(<void *>traced)
         traced.piece, traced.is_awaited = self.piece, True
         return traced
@@ -358,6 +359,7 @@ cdef class Recording:
         cdef Call call = self.call
         cdef Traced traced
         cdef Program program
+        cdef PyObject *borrowed
         cdef list wanted = []
         cdef int value, slot
         spare_finished_variables(self)
@@ -368,8 +370,11 @@ cdef class Recording:
                 targets = [*(targets or ()), target]
                 self.want(value)
             for value in range(self.awaited.used // sizeof(void *)):
-                if (<void **>self.awaited.data)[value]:
-                    wanted.append(<object>(<void **>self.awaited.data)[value])
+                borrowed = (<PyObject **>self.awaited.data)[value]
+                if borrowed and try_reference(borrowed):
+                    traced = <Traced>borrowed
+                    Py_XDECREF(borrowed)
+                    wanted.append(traced)
                     self.want(value)
             if wanted or targets:
                 program = self.program_with_outputs(targets or [])

@@ -14,6 +14,7 @@ cdef frozenset BRANCHES = opcodes("RETURN_VALUE RETURN_CONST").union(opcode.hasj
 cdef enum:
     FIRST_IN_PLACE_OPERATOR = 13, LAST_IN_PLACE_OPERATOR = 25  # as arguments of BINARY_OP
 
+cdef object ABSENT = object()
 cdef dict numpy_names = np.__dict__
 cdef frozenset ARRAY_NAMES = frozenset([name for name in dir(ndarray) if name[0] != "_"])
 cdef frozenset CLOSED_KINDS = REAL_SCALARS | {str, complex, type(np.sum)} - {types.FunctionType}
@@ -52,16 +53,15 @@ cdef bint is_sealed(function, list seen) except -1:
     outer, built_ins = function.__globals__, function.__builtins__
     if type(outer) is not dict or type(built_ins) is not dict:
         return False
-    cdef PyObject *value
-    cdef PyObject *attribute
     for name in <tuple>names:  # it may be a global, an attribute, or both
-        value, attribute = PyDict_GetItem(outer, name), PyDict_GetItem(numpy_names, name)
-        value = value if value else PyDict_GetItem(built_ins, name)
-        if not value and not attribute and name not in ARRAY_NAMES and name not in built_in:
+        value, attribute = (<dict>outer).get(name, ABSENT), numpy_names.get(name, ABSENT)
+        if value is ABSENT:
+            value = (<dict>built_ins).get(name, ABSENT)
+        if value is attribute is ABSENT and name not in ARRAY_NAMES and name not in built_in:
             return False
-        if value and not is_closed(<object>value, False, seen, 0):
+        if value is not ABSENT and not is_closed(value, False, seen, 0):
             return False
-        if attribute and not is_closed(<object>attribute, False, seen, 0):
+        if attribute is not ABSENT and not is_closed(attribute, False, seen, 0):
             return False
     try:
         kept = [cell.cell_contents for cell in function.__closure__ or ()]

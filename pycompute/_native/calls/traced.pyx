@@ -139,16 +139,19 @@ cdef class Traced(ArrayProtocols):
 
     @property
     def __class__(self):
+        hold_lock()
         if type(self.array) is not ndarray and self.as_operand().on_device:
             return sys.modules["pyopencl.array"].Array
         return ndarray
 
     @property
     def shape(self):
+        hold_lock()
         return self.array.shape if self.operand is None else self.operand.shape
 
     @property
     def dtype(self):
+        hold_lock()
         return self.array.dtype if self.operand is None else self.operand.dtype
 
     @property
@@ -181,6 +184,7 @@ cdef class Traced(ArrayProtocols):
         return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, index):
+        hold_lock()
         if type(self.array) is ndarray and is_plain_index(index):
             part = self.array[index]
             if type(part) is ndarray or self.recording.writes is None:
@@ -202,11 +206,13 @@ cdef class Traced(ArrayProtocols):
         return self.related(array[real_index])
 
     def transpose(self, *axes):
+        hold_lock()
         if self.has_host_values():
             return self.related(self.array.transpose(*axes))
         return self.viewed(self.as_view().permuted(axis_order(self.ndim, axes)))
 
     def reshape(self, *shape, **options):
+        hold_lock()
         cdef View view = None
         if options.get("order") == "C":
             del options["order"]
@@ -247,10 +253,12 @@ cdef class Traced(ArrayProtocols):
         return by_numpy(getattr, (self, name))
 
     def __setattr__(self, name, value):
+        hold_lock()
         by_numpy(setattr, (self, name, value))
         self.operand = None
 
     def __array__(self, dtype=None, copy=None):
+        hold_lock()
         array = self.for_numpy()
         self.expose()
         return np.asarray(array, dtype) if copy is None else np.array(array, dtype, copy=copy)
@@ -261,6 +269,7 @@ cdef class Traced(ArrayProtocols):
         Py_XDECREF(placeholder)
 
     def __array_function__(self, function, types, args, options):
+        hold_lock()
         if function in VIEW_FUNCTIONS and args and args[0] is self:
             return VIEW_FUNCTIONS[function](*args, **options)
         name = function.__name__
@@ -282,6 +291,9 @@ cdef class Traced(ArrayProtocols):
 
     cdef str described(self):
         return f"a traced array of shape {self.shape} and dtype {self.dtype}"
+
+
+lock_deallocation(<PyObject *>Traced)
 
 
 cdef inline bint is_plain_part(part) except -1:

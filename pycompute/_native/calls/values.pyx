@@ -2,6 +2,7 @@
 
 def is_computed(value):
     """Whether it is an array whose values are on the host, in a call."""
+    hold_lock()
     if not is_recording_calls():
         return False
     return (<Traced>value).has_host_values() if type(value) is Traced else type(value) is ndarray
@@ -9,6 +10,7 @@ def is_computed(value):
 
 def values_of(value):
     """The host or device array behind it, which is computed if need be. None outside a call."""
+    hold_lock()
     if not is_recording_calls():
         return None
     return (<Traced>value).settled() if type(value) is Traced else value
@@ -16,6 +18,7 @@ def values_of(value):
 
 def device_array_near(value):
     """A device array in the same context as the value, or None if that is on the host."""
+    hold_lock()
     if type(value) is Constant:
         value = (<Constant>value).array
     if type(value) is not Traced:
@@ -38,6 +41,7 @@ def step_now(str name, *args, **options):
 
     None if it has no kernel.
     """
+    hold_lock()
     cdef Recording recording = <Recording>context
     cdef OperationBase operation = numpy_steps[name]
     args = tuple([(<Traced>each).settled() if type(each) is Traced else each for each in args])
@@ -57,4 +61,5 @@ def step_now(str name, *args, **options):
 
 def decline(str reason):
     """Gives None, and tells `explain` why NumPy is to do the step."""
+    hold_lock()
     return (<Recording>context).decline(reason)

@@ -103,6 +103,7 @@ cdef bint write_ufunc(target, str name, tuple operands, Traced spent) except -1:
 
 
 cdef operate_in_place(str name, function, target, other):
+    hold_lock()
     cdef Traced spent = unnamed(other)
     if is_small_step((target, other)):
         flush_current()
@@ -155,6 +156,7 @@ cdef bint write_part(Traced array, index, Traced value, Traced spent) except -1:
 
 
 cdef int set_item(Traced array, index, value) except -1:
+    hold_lock()
     if type(index) is not Traced and is_called_on_device(array):
         if assign_on_device(array, index, value, unnamed(value)):
             return 0

@@ -26,6 +26,7 @@ cdef class Template(Variant):
 
     def __cinit__(self):
         global templates_made
+        hold_lock()
         templates_made += 1
         self.serial, self.nodes, self.inputs, self.reusable = templates_made, [], [], True
         self.programs = Variants.__new__(Variants)

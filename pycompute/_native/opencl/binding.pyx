@@ -13,7 +13,8 @@ cdef class DeviceBinding:
 
     cdef readonly Program program
     cdef readonly list operands
-    cdef readonly object context, queue, device, settings
+    cdef readonly object context, queue, device
+    cdef object chosen_settings
     cdef readonly Origin origin  # a kernel's own call
     cdef dict recipes  # lists of them, by `locations`, window and device
     cdef object scratch_pool  # None stands for the device's
@@ -29,6 +30,11 @@ cdef class DeviceBinding:
 
     def __dealloc__(self):
         free(self.registers.data)
+
+    @property
+    def settings(self):
+        hold_lock()
+        return self.chosen_settings
 
     def __str__(self):
         return self.device.name
@@ -60,10 +66,12 @@ cdef class DeviceBinding:
 
     def on_other_arrays(self, list operands):
         """Like this one, but with its own recipes and scratch memory."""
+        hold_lock()
         cdef DeviceBinding other = DeviceBinding.__new__(DeviceBinding)
         cdef Buffer registers = Buffer(self.registers.data, self.program_bytes, 0)
         other.place(self.program, operands, &registers)
-        other.device, other.settings, other.origin = self.device, self.settings, self.origin
+        other.device, other.origin = self.device, self.origin
+        other.chosen_settings = self.chosen_settings
         other.recipes, other.scratch_pool = {}, bridge.ScratchPool(is_shared=False)
         return other
 
@@ -72,16 +80,18 @@ cdef class DeviceBinding:
 
     def change(self, settings):
         """A refusal changes nothing."""
+        hold_lock()
         with device_lock:
             recipes = {}
             self.ready = None
             self.find_recipe(recipes, None, self.device, settings)
-            self.settings, self.recipes = settings, recipes
+            self.chosen_settings, self.recipes = settings, recipes
 
     def recipe(self, Window window=None):
+        hold_lock()
         with device_lock:
             self.ready = None
-            return self.find_recipe(self.recipes, window, self.device, self.settings)
+            return self.find_recipe(self.recipes, window, self.device, self.chosen_settings)
 
     cdef RecipeBase find_recipe(self, dict recipes, Window window, device, settings):
         """Adds its formula's results to the registers."""
@@ -99,6 +109,7 @@ cdef class DeviceBinding:
         return recipe
 
     cpdef checked_queue(self, queue):
+        hold_lock()
         chosen = self.queue if queue is None else queue
         if chosen is None:
             raise ValueError("the arrays have no queue; use array.with_queue(q), or run(queue=q)")
@@ -124,10 +135,13 @@ cdef class DeviceBinding:
         device_runs += 1
         self.turn, self.serial = turn, device_runs
         self.window, self.asked_queue = window, asked_queue
-        self.ready = self.find_recipe(self.recipes, window, self.running_device, self.settings)
+        self.ready = self.find_recipe(
+            self.recipes, window, self.running_device, self.chosen_settings
+        )
         return 0
 
     cpdef run(self, Window window, queue):
+        hold_lock()
         check_not_forked()
         acquire_device_lock()
         try:
@@ -183,7 +197,7 @@ cdef DeviceBinding bind_on_device(Program program, list operands, Call call, Dev
     """Compiles, so that a fault shows now and not at the first run."""
     cdef DeviceBinding binding = DeviceBinding.__new__(DeviceBinding)
     binding.place(program, operands, &call.registers)
-    binding.settings = bridge.Settings() if old is None else old.settings
+    binding.chosen_settings = bridge.Settings() if old is None else old.chosen_settings
     if old is not None and (old.context is binding.context or old.context == binding.context):
         binding.scratch_pool = old.scratch_pool
         binding.recipes = old.recipes if old.program is program else {}

@@ -84,9 +84,10 @@ cdef int execute_timed(Program program, pc_run *frame) except -1:
 def time_stages(function, *args):
     """Call a function, and list the nodes and the seconds of each stage that the CPU ran."""
     global stage_times
+    hold_lock()
     stage_times = times = []
     try:
-        function(*args)
+        call_unlocked(function, args, None)
     finally:
         stage_times = None
     return times
@@ -199,12 +200,17 @@ cdef inline void set_numbers(
         literal += 1
 
 
+cdef inline int run_signal_handlers() noexcept:
+    leave_lock()
+    return check_signals()
+
+
 cdef int is_interrupted() noexcept with gil:
     """Lets Python's signal handlers run. The exception of one stays set."""
     global context
     cdef void *outer = context
     context = NULL
-    cdef int failed = check_signals()
+    cdef int failed = run_signal_handlers()
     context = outer
     return failed != 0
 
