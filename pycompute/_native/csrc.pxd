@@ -59,6 +59,10 @@ cdef extern from "runtime/pool.h" nogil:
     void pycompute_set_num_threads(int threads)
 
 
+cdef extern from "platform/memory.h" nogil:
+    void pc_release(void *memory)
+
+
 cdef extern from "runtime/scratch.h" nogil:
     void *pc_allocate(int64_t size)
     void pc_trim_thread_scratch()

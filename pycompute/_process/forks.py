@@ -16,12 +16,15 @@ opencl_used = False  # by this package
 opencl_lost = False  # a driver's threads stay in the parent, so the child would wait for ever
 
 
+def _at_fork(**handlers: Callable[[], object]) -> None:
+    if hasattr(os, "register_at_fork"):  # Windows has no fork
+        os.register_at_fork(**handlers)
+
+
 def fork_safe_lock() -> contextlib.AbstractContextManager[bool]:
     """A fork waits for it, so the child finds it free, and what it guards complete."""
     lock = threading.RLock()
-    os.register_at_fork(
-        before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
-    )
+    _at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
     return lock
 
 
@@ -57,4 +60,4 @@ def check_opencl() -> None:
         )
 
 
-os.register_at_fork(after_in_child=_after_fork)
+_at_fork(after_in_child=_after_fork)

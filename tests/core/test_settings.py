@@ -91,3 +91,14 @@ def test_the_command_reports_what_runs():
     report = run_python("import runpy; runpy.run_module('pycompute', run_name='__main__')")
     for part in (pc.__version__, *pc.available_isas(), "threads", "NumPy", "same result"):
         assert part in report
+
+
+def test_the_package_needs_nothing_that_only_unix_has():
+    code = """
+        import os, sys
+        del os.fork, os.register_at_fork, os.sched_getaffinity
+        sys.modules["fcntl"] = sys.modules["resource"] = None
+        import numpy as np, pycompute as pc
+        print(pc.add(np.ones((999, 999), "u1"), np.ones((999, 999), "u1")).min())
+    """
+    assert run_python(code) == "2"

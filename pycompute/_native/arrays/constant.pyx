@@ -123,4 +123,4 @@ cdef class Derived:
     cdef list partners  # the other constants, kept alive so that their ids stay theirs
 
     def __dealloc__(self):
-        free(self.data)
+        pc_release(self.data)

@@ -1,6 +1,5 @@
 """Tuning results on disk, in the format that docs/opencl.md describes."""
 
-import fcntl
 import functools
 import json
 import os
@@ -16,6 +15,7 @@ import platformdirs
 from pycompute._backends.opencl.lowering.settings import Choice, Choices
 from pycompute._backends.opencl.tuning.former_names import with_present_names
 from pycompute._backends.opencl.tuning.identity import Kinship, name_and_results
+from pycompute._process.folder_lock import folder_lock
 
 VERSION = 1
 MAX_BYTES = 64 << 20
@@ -137,9 +137,7 @@ def save(
     path = Path(os.path.realpath(_path()))  # a link must stay one
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX)  # or writers would drop each other's entries
+        with folder_lock(path.parent):  # or writers would drop each other's entries
             store = _read(path)
             own = _own_entry(store["devices"], device, config_id)
             for rank, entry in _Index(store["devices"]).akin(device, config_id, kinship):
@@ -147,8 +145,6 @@ def save(
                     _replace_beaten(entry, choices, beaten)
             own |= {name: choice for name, choice in choices.items() if name not in own}
             _write(path, store)
-        finally:
-            os.close(folder)
     except (OSError, ValueError, RecursionError) as error:
         warnings.warn(
             f"cannot store the tuning result in {path}, which is left as it was: {error}",
