@@ -2,6 +2,7 @@
 #pragma once
 
 #include "expression/step.h"
+#include "platform/compiler.h"
 
 // Each row has any positive count of elements, and follows the one before.
 typedef void fold_function(char *out, int64_t out_stride, const char *values, int64_t rows,
@@ -18,7 +19,7 @@ PC_INLINE vint moved_down(vint x, int bytes) {
   };
   lanes all;
   memcpy(&all, &x, VECTOR_BYTES);
-  all = __builtin_shuffle(all, order ^ (uint8_t)bytes);
+  all = PC_SHUFFLE(all, all, order ^ (uint8_t)bytes);
   return v_load(&all);
 }
 

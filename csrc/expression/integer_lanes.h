@@ -1,6 +1,7 @@
 // Integer lanes of every width.
 #pragma once
 
+#include "platform/compiler.h"
 #include "simd/simd.h"
 
 // The vocabulary has only the lanes that pixels need. For the others, the compiler picks the same
@@ -27,8 +28,8 @@ LANES_OF(i64, int64_t)
 PC_INLINE vint i64_join(vint low, vint high, int half) {
   static const int32_t ORDER[] = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
   const i32 order = as_i32(v_load(ORDER));
-  return BITS(__builtin_shuffle(as_i32(low), as_i32(high),
-                                order % 16 + order / 16 * I32_LANES + half * F64_LANES));
+  return BITS(PC_SHUFFLE(as_i32(low), as_i32(high),
+                         order % 16 + order / 16 * I32_LANES + half * F64_LANES));
 }
 
 // Integers below 2^50 in size become float64, and back, as the low bits of this number's.

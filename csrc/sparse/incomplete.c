@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "dense/solve/pivots.h"
+#include "platform/compiler.h"
 #include "simd/real.h"
 #include "sparse/csr.h"
 
@@ -36,7 +37,7 @@ PC_INLINE number minus_product(number c, number a, number b, int parts) {
 PC_INLINE number quotient(number a, number b, int parts) {
   if (parts == 1)
     return (number){a.re / b.re, 0};
-  const double complex q = CMPLX(a.re, a.im) / CMPLX(b.re, b.im);
+  const double complex q = PC_COMPLEX(a.re, a.im) / PC_COMPLEX(b.re, b.im);
   return (number){creal(q), cimag(q)};
 }
 

@@ -2,9 +2,7 @@
 // with widening products of the same packed bytes.
 #pragma once
 
-#ifdef __linux__
-#include <sys/auxv.h>
-#endif
+#include "platform/dot_products.h"
 
 enum { B_OFFSET = 0 };
 
@@ -20,14 +18,6 @@ PC_INLINE vint join_halves(halves sum) { return (vint)vpaddq_u32(sum.low, sum.hi
 
 LOWP_TILE(lowp_tile_full, TILE_ROWS, halves, add_widened, join_halves)
 LOWP_TILE(lowp_tile_single, 1, halves, add_widened, join_halves)
-
-#if defined(__ARM_FEATURE_DOTPROD)
-#define WITH_DOT
-#elif defined(__clang__)
-#define WITH_DOT __attribute__((target("dotprod")))
-#else
-#define WITH_DOT __attribute__((target("arch=armv8.2-a+dotprod")))
-#endif
 
 // Adds the products of group `lane`, a literal, of each row's terms.
 #define ADD_GROUP(lane)                                                                            \
@@ -70,16 +60,6 @@ static void lowp_dot_full(const uint8_t *a, const uint8_t *b, int64_t groups, in
 static void lowp_dot_single(const uint8_t *a, const uint8_t *b, int64_t groups, int32_t *sums,
                             bool add) {
   dot_tile(a, b, groups, sums, add, 1);
-}
-
-static bool has_dot(void) {
-#if defined(__ARM_FEATURE_DOTPROD)
-  return true;
-#elif defined(HWCAP_ASIMDDP)
-  return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
-#else
-  return false;
-#endif
 }
 
 static lowp_tiles choose_tiles(void) {

@@ -1,5 +1,6 @@
 // Build: 32-byte vectors
 #include "sparse/krylov/sweeps.h"
+#include "platform/compiler.h"
 
 #include <math.h>
 
@@ -49,8 +50,8 @@ PC_INLINE scalar dot_of(const sum halves[2], int parts) {
   const vreal both = REAL(add)(total(halves[0], -1, parts), total(halves[1], -1, parts));
   if (parts == 1)
     return lane_sum(both);
-  return CMPLX(lane_sum(REAL(select)(real_lanes(), both, VZERO)),
-               lane_sum(REAL(select)(real_lanes(), VZERO, both)));
+  return PC_COMPLEX(lane_sum(REAL(select)(real_lanes(), both, VZERO)),
+                    lane_sum(REAL(select)(real_lanes(), VZERO, both)));
 }
 
 // v·a and v·b.
@@ -100,7 +101,7 @@ PC_INLINE void residual_parts(const sweep *s, int64_t start, int64_t stop, scala
       of_r = sizes[0] > of_r ? sizes[0] : of_r, of_b = sizes[1] > of_b ? sizes[1] : of_b;
     }
   }
-  *largest = CMPLX(of_r, of_b);
+  *largest = PC_COMPLEX(of_r, of_b);
 }
 CHUNK_LOOP(residual)
 

@@ -145,7 +145,7 @@ cdef bint fits_register(value) except -1:
     cdef int overflow
     if type(value) is not int:
         return type(value) is float
-    cdef double size = libm.fabs(PyLong_AsLongLongAndOverflow(value, &overflow))
+    cdef double size = libm.fabs(<double>PyLong_AsLongLongAndOverflow(value, &overflow))
     return size < LARGEST_EXACT and not overflow
 
 

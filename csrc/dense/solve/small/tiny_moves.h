@@ -8,7 +8,7 @@
 
 // Arrays of vectors stay in registers only if every loop over them is gone early.
 #if defined(PC_SCALAR) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define UNROLLED
+#define UNROLLED _Pragma("GCC unroll 1")
 #else
 #define UNROLLED _Pragma("GCC unroll 64")
 #endif
