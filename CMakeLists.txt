@@ -8,9 +8,6 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG")
 
-find_package(Python REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
-find_package(Threads REQUIRED)
-
 include_directories(csrc)
 # Fusing a multiply and an add would change results between ISAs; FMA is an explicit word.
 add_compile_options(-ffp-contract=off -fno-strict-aliasing -fno-math-errno -Wall
@@ -18,25 +15,26 @@ add_compile_options(-ffp-contract=off -fno-strict-aliasing -fno-math-errno -Wall
 if(PYCOMPUTE_WERROR)
   add_compile_options(-Werror)
 endif()
+if(CMAKE_C_COMPILER_ID MATCHES Clang)
+  add_compile_options(-Wno-pass-failed) # an unrolling pragma is only a wish
+  foreach(sanitizer address thread) # GCC defines these by itself
+    if(CMAKE_C_FLAGS MATCHES -fsanitize=${sanitizer})
+      string(TOUPPER ${sanitizer} name)
+      add_compile_definitions(__SANITIZE_${name}__)
+    endif()
+  endforeach()
+endif()
 set(STRICT_WARNINGS -Wextra -Wshadow -Wno-missing-field-initializers)
 
 file(GLOB runtime_sources CONFIGURE_DEPENDS csrc/runtime/*.c csrc/platform/*.c)
 set_source_files_properties(${runtime_sources} PROPERTIES COMPILE_OPTIONS "${STRICT_WARNINGS}")
 
-file(GLOB_RECURSE cython_sources CONFIGURE_DEPENDS pycompute/_native/*.pyx pycompute/_native/*.pxd)
-add_custom_command(
-  OUTPUT _pycompute.c
-  COMMAND Python::Interpreter -m cython --warning-errors --module-name pycompute._pycompute
-          -I ${CMAKE_CURRENT_SOURCE_DIR}/pycompute/_native
-          ${CMAKE_CURRENT_SOURCE_DIR}/pycompute/_native/_pycompute.pyx -o _pycompute.c
-  DEPENDS ${cython_sources}
-  VERBATIM)
-
-python_add_library(_pycompute MODULE WITH_SOABI USE_SABI 3.11 _pycompute.c ${runtime_sources})
-target_link_libraries(_pycompute PRIVATE Threads::Threads m)
+if(SKBUILD)
+  include(cmake/module.cmake)
+else() # only the C sources, which need no Python
+  add_library(_pycompute OBJECT ${runtime_sources})
+endif()
 
 include(cmake/isas.cmake)
 include(cmake/kernels.cmake)
 add_kernels(_pycompute)
-
-install(TARGETS _pycompute DESTINATION pycompute)

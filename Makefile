@@ -6,7 +6,11 @@ BUILD := $(VENV)/cmake
 export PATH := $(BIN):$(PATH)
 # Or each of the tests' many processes compiles the package anew.
 unexport PYTHONDONTWRITEBYTECODE
+# Little of what is installed is ever imported.
+export PIP_COMPILE = false
 
+# The instruction sets to build: a list, `all`, or the vector ones that this CPU runs.
+ISAS ?= runnable
 EXAMPLE ?= camera
 LIGHT_EXAMPLES = camera everyday kalman normals spotlight terrain tracking
 OP ?= multiply
@@ -17,22 +21,25 @@ SOURCES = CMakeLists.txt $(shell find cmake csrc pycompute/_native -type f)
 .PHONY: demo test test-device-paths test-device test-oracles test-models fuzz soak bench profile annotate lint format reference digests wheels install clean
 .PRECIOUS: $(VENV)/group-%
 
-demo: install $(VENV)/group-$(if $(filter $(EXAMPLE),$(LIGHT_EXAMPLES)),demo,examples) \
+demo: $(VENV)/installed-best $(VENV)/group-$(if $(filter $(EXAMPLE),$(LIGHT_EXAMPLES)),demo,examples) \
   $(if $(filter $(EXAMPLE),classify),$(VENV)/group-oracles)
 	$(BIN)/python examples/$(EXAMPLE).py $(if $(IMAGE),"$(IMAGE)")
 
 # PoCL builds twice as fast if it does not optimise. `test-device` and CI's small device let it.
 test test-device-paths: export POCL_EXTRA_BUILD_FLAGS = -cl-opt-disable
 
-test: install $(VENV)/group-test
-	$(BIN)/python -m pytest -n auto $(ARGS)
+# These device tests check the runtime, some with mock devices. The others check the launchers.
+RUNTIME_TESTS = $(patsubst %,tests/opencl/test_%.py, \
+  arrays capabilities contract examples kernel order released_store tuner)
+LAUNCHER_TESTS = $(filter-out $(RUNTIME_TESTS),$(wildcard tests/opencl/test_*.py))
 
-# Fails unless real runs take every branch of the launchers. The files left out test the runtime, some
-# with mock devices.
-RUNTIME_TESTS = arrays capabilities contract examples kernel order released_store tuner
+test: install $(VENV)/group-test
+	@$(BIN)/python -m pytest -n auto $(LAUNCHER_TESTS:%=--ignore=%) $(ARGS)
+
+# Fails unless real runs take every branch of the launchers.
 test-device-paths: install $(VENV)/group-test
 	PYCOMPUTE_TEST_DEVICE_CALLS=paths COVERAGE_FILE=$(VENV)/coverage \
-	  $(BIN)/python -m pytest -n auto tests/opencl $(RUNTIME_TESTS:%=--ignore=tests/opencl/test_%.py) \
+	  $(BIN)/python -m pytest -n auto tests/opencl $(RUNTIME_TESTS:%=--ignore=%) \
 	  --cov=pycompute/_backends/opencl/families --cov-branch --cov-report=term-missing:skip-covered \
 	  --cov-fail-under=100 $(ARGS)
 
@@ -79,13 +86,12 @@ format: $(VENV)/group-lint
 	$(BIN)/ruff format --quiet
 	@$(BIN)/clang-format -i $(C_FILES)
 
-# On x86-64 Debian 12 with gcc-aarch64-linux-gnu. Nothing is kept from an earlier build.
+# .ci/wheel says what this needs. Nothing is kept from an earlier build.
 wheels: $(VENV)/group-build $(VENV)/group-wheels
-	rm -rf dist build/x86_64 build/aarch64/cmake
-	$(BIN)/pip wheel --quiet --no-build-isolation --no-deps -w build/x86_64/dist -Cbuild-dir=build/x86_64 .
-	.ci/aarch64-wheel build/aarch64
-	for wheel in build/x86_64/dist/*.whl build/aarch64/dist/*.whl; do \
-	  $(BIN)/auditwheel repair --wheel-dir dist $$wheel || exit; done
+	rm -rf dist build/x86_64/cmake build/aarch64/cmake
+	.ci/wheel x86_64 build/x86_64 .
+	.ci/wheel aarch64 build/aarch64 .
+	mkdir dist && cp build/x86_64/dist/*.whl build/aarch64/dist/*.whl dist
 	@wc -c dist/*.whl
 	@test $$(cat dist/*x86_64.whl | wc -c) -lt 8000000 || { echo "the x86-64 wheel must stay under 8 MB"; exit 1; }
 
@@ -95,13 +101,14 @@ reference: install $(VENV)/group-test
 digests: install $(VENV)/group-test
 	PYTHONPATH=tests $(BIN)/python -m support.digests
 
-install: $(VENV)/installed
+install: $(VENV)/installed-$(ISAS)
 
-# Editable, incremental, and with the symbols that a profiler needs.
-$(VENV)/installed: $(SOURCES) $(VENV)/group-build
+# Editable, incremental, and with the symbols that a profiler needs. Any build serves the demo.
+$(VENV)/installed-%: $(SOURCES) $(VENV)/group-build
+	rm -f $(VENV)/installed-*
 	$(BIN)/pip install --quiet --no-build-isolation --no-deps --editable . \
-	  -Cbuild-dir=$(BUILD) -Cinstall.strip=false
-	touch $@
+	  -Cbuild-dir=$(BUILD) -Cinstall.strip=false -Ccmake.define.PYCOMPUTE_ISAS=$*
+	touch $@ $(VENV)/installed-best
 
 $(VENV)/group-%: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --group $*
