@@ -13,7 +13,10 @@ add_custom_command(
   DEPENDS ${cython_sources}
   VERBATIM)
 
-python_add_library(_pycompute MODULE WITH_SOABI USE_SABI 3.11 _pycompute.c ${runtime_sources})
+if(SKBUILD_SABI_COMPONENT) # free-threaded Python has no stable ABI
+  set(stable_abi USE_SABI 3.11)
+endif()
+python_add_library(_pycompute MODULE WITH_SOABI ${stable_abi} _pycompute.c ${runtime_sources})
 target_link_libraries(_pycompute PRIVATE Threads::Threads m)
 
 install(TARGETS _pycompute DESTINATION pycompute)
