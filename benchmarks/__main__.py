@@ -152,6 +152,7 @@ def main() -> None:
             ["benchmarks", "--models"],
             ["benchmarks", "--floors"],
             ["benchmarks.growth"],
+            ["benchmarks.scaling"],
         ):
             subprocess.run([sys.executable, "-m", *part_of_whole, "--write"], check=True)
     if commit:

@@ -208,6 +208,21 @@ def gpu() -> str:
     )
 
 
+def scaling() -> str:
+    """With a column for each work, which keeps the page short."""
+    simulated = {row["work"]: row for row in results.rows("simulation") if row["size"] == "16"}
+    labels = [*TABLES["scaling"].columns, "Simulation of 16: efficiency", "Its serial share"]
+    columns = [
+        [
+            *TABLES["scaling"].cells(row),
+            *(percent(simulated[row["work"]][name]) for name in ("efficiency", "serial")),
+        ]
+        for row in results.rows("scaling")
+    ]
+    head, *lines = zip((each.removesuffix(":") for each in labels), *columns, strict=True)
+    return Table([*map(str, head)], lambda row: row["cells"]).text({"cells": x} for x in lines)
+
+
 def headline() -> str:
     def line(what: str, rows: Sequence[Row], beside: str) -> str:
         ordered = sorted(rows, key=lambda row: -row["ratio"])
@@ -246,6 +261,7 @@ SECTIONS: dict[str, dict[str, Callable[[], str]]] = {
         "losses": cpu_losses,
         "stress": stress,
         "floors": floors,
+        "scaling": scaling,
         "gpu": gpu,
     },
 }

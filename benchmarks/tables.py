@@ -128,6 +128,16 @@ def gpu_cells(row: Row) -> list[str]:
     ]
 
 
+def scaling_cells(row: Row) -> list[str]:
+    speedups = ", ".join(f"{speedup:.2f} on {n}" for n, speedup in row["speedups"].items())
+    return [row["work"], figure(row["ms"]), speedups, percent(row["crowded"])]
+
+
+def simulation_cells(row: Row) -> list[str]:
+    shares = (percent(row[name]) for name in ("serial", "balance", "twice", "efficiency"))
+    return [row["work"], row["size"], *shares, f"{row['speedup']:.1f}"]
+
+
 def table(columns: str, cells: Callable[[Row], list[str]]) -> Table:
     return Table(f"Work | Size | {columns}".split(" | "), cells)
 
@@ -155,4 +165,11 @@ TABLES = {
     ),
     "arm": table("Element | Instructions: | On the stack: | Mostly in", arm_cells),
     "gpu": table("Fastest peer | µs: | Ratio: | Of a copy: | Spread:", gpu_cells),
+    "scaling": Table(
+        ["Work", "One thread, ms:", "Speed-up", "Speed kept by 64 threads:"], scaling_cells
+    ),
+    "simulation": Table(
+        ["Work", "Workers:", "Serial:", "Balance:", "Done twice:", "Efficiency:", "Speed-up:"],
+        simulation_cells,
+    ),
 }
