@@ -40,14 +40,29 @@ def test_a_gpus_tiles_read_any_layout(left, right, dtype):
     np.testing.assert_array_equal(result_of(kernel), a @ b + 2 * c)
 
 
+@pytest.mark.parametrize("dtype", sample(["f4", "f8"], paths=[]))
 @pytest.mark.parametrize("tile", sample(dense_tiles.TILES), ids=str)
-def test_every_tile_gives_the_same_bytes(tile):
+def test_every_tile_gives_the_same_bytes(tile, dtype):
     rng = np.random.default_rng(0)
-    a, b = (to_device(rng.standard_normal(shape, np.float32)) for shape in [(150, 36), (36, 140)])
+    a, b = (to_device(rng.standard_normal(shape, dtype)) for shape in [(150, 36), (36, 140)])
     kernel = pc.gemm.configure(a, b)
     expected, binding = result_of(kernel), kernel._on_device
     binding.change(binding.settings._replace(choices=dict.fromkeys(binding.recipe().chosen, tile)))
     assert_identical(result_of(kernel), expected, tile)
+
+
+@pytest.mark.parametrize("scale", sample([1, 1e-160, 1e-170, 1e153], quick=[], paths=[]))
+def test_tensor_cores_give_the_bytes_of_plain_arithmetic(scale):
+    """Small windows do without them. The scales give subnormals, signed zeros and overflows."""
+    rng = np.random.default_rng(0)
+    a, b = (rng.standard_normal(shape) * scale for shape in [(700, 203), (203, 900)])
+    a[3, 5], b[7, 9], a[11], b[:, 13] = np.inf, np.nan, -0.0, abs(b[:, 13])
+    kernel = pc.gemm.configure(to_device(a), to_device(b))
+    expected = result_of(kernel)
+    kernel.run(kernel.window()[:16, :16])
+    assert_identical(to_host(kernel.out), expected)
+    kernel.set_target("generic")
+    assert_identical(result_of(kernel), expected)
 
 
 @pytest.mark.parametrize("layout", sample([np.copy, fortran]))

@@ -93,7 +93,7 @@ class Job:
 
     @property
     def ptx(self) -> Ptx:
-        """Kernels see `basics` as `NVIDIA`, which also promises warps, and `PTX_NO_ALLOCATE`."""
+        """Kernels see `basics` as `NVIDIA`, which also promises warps, and others as `PTX_*`."""
         return self.device.ptx if self.target is GPUTarget.NVIDIA else Ptx()
 
     @property
@@ -194,7 +194,12 @@ class Job:
         if any(isinstance(each, np.dtype) and each in (F64, C128) for each in dtypes):
             self.require_float64()
         refuse_if_flushed(self.device, args)
-        gates = {"NVIDIA": self.ptx.basics, "PTX_NO_ALLOCATE": self.ptx.no_allocate}
+        ptx = self.ptx
+        gates = {
+            "NVIDIA": ptx.basics,
+            "PTX_NO_ALLOCATE": ptx.no_allocate,
+            "PTX_MMA_F64": ptx.mma_f64,
+        }
         compiled = self.device.compiled(file, name, defines | gates)
         launch = Launch(compiled, args)
         limit = self.device.group_limit(launch.kernel())

@@ -12,10 +12,11 @@ class Ptx(NamedTuple):
     basics: bool = False  # shfl.sync (3.0, PTX 6.0); prmt, ex2 and ld.global.cs (2.0, PTX 2.0)
     dp4a: bool = False  # 6.1, PTX 5.0
     no_allocate: bool = False  # ld.global.nc.L1::no_allocate (7.0, PTX 7.4)
+    mma_f64: bool = False  # mma.sync.aligned.m16n8k4 for float64 (9.0, PTX 7.8)
 
 
 # The first release of the driver that has each version.
-_DRIVER_WITH_PTX_6_0, _DRIVER_WITH_PTX_7_4 = 384, 470
+_DRIVER_WITH_PTX_6_0, _DRIVER_WITH_PTX_7_4, _DRIVER_WITH_PTX_7_8 = 384, 470, 520
 
 
 def has_nvidias_driver(device: cl.Device) -> bool:
@@ -37,4 +38,6 @@ def ptx_of(device: cl.Device) -> Ptx:
         basics=True,
         dp4a=capability >= (6, 1),
         no_allocate=capability >= (7, 0) and driver >= _DRIVER_WITH_PTX_7_4,
+        # PTX leaves the order of its sums open. Only Hopper is known to keep that of the terms.
+        mma_f64=capability == (9, 0) and driver >= _DRIVER_WITH_PTX_7_8,
     )

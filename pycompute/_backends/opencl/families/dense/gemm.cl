@@ -11,6 +11,11 @@ typedef struct {
   T alpha, beta;
 } product;
 
+INLINE void skip_terms(product *p, long terms) {
+  p->a.corner += terms * p->a.by_column, p->b.corner += terms * p->b.by_column;
+}
+
+#define SKIPS_CHECKS (NVIDIA && TILE_M * TILE_N >= 64 * 128) // smaller tiles gain nothing
 #include "dense/gemm_tile.cl"
 
 INLINE global T *element(matrix m, long row, long column) {

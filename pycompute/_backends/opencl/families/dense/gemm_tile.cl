@@ -4,6 +4,7 @@
 // and each item keeps ITEM_M x ITEM_N of them (multiples of 4). A load brings A_WIDTH or B_WIDTH (1
 // or 4) elements: along k if A_ALONG_K or B_ALONG_K, and else along the rows of a or the columns of
 // b. The including file first defines `product`, and afterwards the three functions declared here.
+// If it defines SKIPS_CHECKS and `skip_terms` first, whole tiles get a loop of their own.
 
 #define DOWN (TILE_M / ITEM_M)
 #define ACROSS (TILE_N / ITEM_N)
@@ -13,6 +14,7 @@
 #define STAGE (TILE_K * (A_PITCH + B_PITCH))
 #define TILE_QUADS (2 * STAGE / 4) // the local memory that `multiply_tile` needs
 #define LOADS(lines, width) (((lines) * TILE_K / (width) + ITEMS - 1) / ITEMS)
+#define SHARED_EVENLY(lines, width) ((lines) * TILE_K / (width) % ITEMS == 0)
 
 typedef PASTE(T, 4) quad;
 
@@ -34,7 +36,7 @@ INLINE void stage_load(local T *panel, quad v, int n, const int lines, const int
                        const bool along_k) {
   const int2 at = place_of_load(n, lines, width, along_k);
   const int pitch = lines + 4;
-  if (lines * TILE_K / width % ITEMS && (at.x >= lines || at.y >= TILE_K))
+  if (!SHARED_EVENLY(lines, width) && (at.x >= lines || at.y >= TILE_K))
     return;
   local T *to = panel + at.y * pitch + at.x;
   if (width == 1)
@@ -49,16 +51,20 @@ typedef struct {
   quad a[LOADS(TILE_M, A_WIDTH)], b[LOADS(TILE_N, B_WIDTH)];
 } panels;
 
-// Missing terms are -0 times 0, which changes no sum.
-INLINE void fetch_panels(panels *next, const product *p, int rows, int columns, long k, long end) {
+// Missing terms are -0 times 0, which changes no sum. Nothing is missing from `whole` panels.
+INLINE void fetch_panels(panels *next, const product *p, int rows, int columns, long k, long end,
+                         const bool whole) {
   const int terms = min(end - k, (long)TILE_K);
   UNROLLED_FOR (int n = 0; n < LOADS(TILE_M, A_WIDTH); n++) {
     const int2 at = place_of_load(n, TILE_M, A_WIDTH, A_ALONG_K);
-    next->a[n] = at.x < rows && at.y < terms ? load_a(p, at.x, k + at.y) : (quad)(-0.0f);
+    const bool exists = (whole && SHARED_EVENLY(TILE_M, A_WIDTH)) || (at.x < rows && at.y < terms);
+    next->a[n] = exists ? load_a(p, at.x, k + at.y) : (quad)(-0.0f);
   }
   UNROLLED_FOR (int n = 0; n < LOADS(TILE_N, B_WIDTH); n++) {
     const int2 at = place_of_load(n, TILE_N, B_WIDTH, B_ALONG_K);
-    next->b[n] = at.x < columns && at.y < terms ? load_b(p, at.x, k + at.y) : (quad)(0);
+    const bool exists =
+        (whole && SHARED_EVENLY(TILE_N, B_WIDTH)) || (at.x < columns && at.y < terms);
+    next->b[n] = exists ? load_b(p, at.x, k + at.y) : (quad)(0);
   }
 }
 
@@ -67,19 +73,32 @@ INLINE void stage_panels(local T *stage, const panels *next) {
     stage_load(stage, next->a[n], n, TILE_M, A_WIDTH, A_ALONG_K);
   UNROLLED_FOR (int n = 0; n < LOADS(TILE_N, B_WIDTH); n++)
     stage_load(stage + TILE_K * A_PITCH, next->b[n], n, TILE_N, B_WIDTH, B_ALONG_K);
-  barrier(CLK_LOCAL_MEM_FENCE);
 }
+
+#if PTX_MMA_F64 && T_FLOAT && T_SIZE == 8 && DOWN % 8 == 0 && ACROSS % 4 == 0
+#include "dense/gemm_tensor_cores.cl"
+#else
+#define STEP_K 1 // the terms that `add_terms` takes
+
+// 32 neighbouring items form a block of 4 x 8, which reads few distinct factors.
+INLINE int2 place_of_item(void) {
+  const uint id = get_local_id(0), block = ACROSS < 8 ? ACROSS : 8;
+  return (int2)(id % block + id / (block * DOWN) * block, id / block % DOWN);
+}
+
+INLINE int row_of_sums(int2 place, int i) { return 4 * (place.y + i / 4 * DOWN) + i % 4; }
+INLINE int column_of_sums(int2 place, int j) { return 4 * (place.x + j * ACROSS); }
 
 // An item's factors for one k. Its quads lie a whole group's quads apart.
 typedef struct {
   quad a[ITEM_M / 4], b[ITEM_N / 4];
 } factors;
 
-INLINE void read_factors(factors *f, local const T *stage, int k, int x, int y) {
+INLINE void read_factors(factors *f, local const T *stage, int k, int2 place) {
   UNROLLED_FOR (int i = 0; i < ITEM_M / 4; i++)
-    f->a[i] = ((local const quad *)(stage + k * A_PITCH))[y + i * DOWN];
+    f->a[i] = ((local const quad *)(stage + k * A_PITCH))[place.y + i * DOWN];
   UNROLLED_FOR (int j = 0; j < ITEM_N / 4; j++)
-    f->b[j] = ((local const quad *)(stage + TILE_K * A_PITCH + k * B_PITCH))[x + j * ACROSS];
+    f->b[j] = ((local const quad *)(stage + TILE_K * A_PITCH + k * B_PITCH))[place.x + j * ACROSS];
 }
 
 INLINE void add_terms(quad sums[ITEM_M][ITEM_N / 4], const factors *f) {
@@ -90,42 +109,67 @@ INLINE void add_terms(quad sums[ITEM_M][ITEM_N / 4], const factors *f) {
       sums[i][j] = fma((quad)(a), f->b[j], sums[i][j]);
   }
 }
+#endif
+
+// Adds the terms of the last step, which are in `now`, while it reads those from `term` on.
+INLINE void add_step(quad sums[ITEM_M][ITEM_N / 4], factors *now, local const T *stage, int term,
+                     int2 place) {
+  factors soon;
+  read_factors(&soon, stage, term, place);
+  add_terms(sums, now);
+  *now = soon;
+}
 
 // Sums the terms from `k` to `end` for the tile's `rows` and `columns`, which are at most its size.
-// Global loads run one panel ahead of the arithmetic, and local ones one term ahead.
+// Global loads run one panel ahead of the arithmetic, and local ones one step ahead.
 INLINE void multiply_tile(const product *p, local quad *memory, int rows, int columns, long k,
                           long end) {
-  // 32 neighbouring items form a block of 4 x 8, which reads few distinct factors.
-  const uint id = get_local_id(0), block = ACROSS < 8 ? ACROSS : 8;
-  const int x = id % block + id / (block * DOWN) * block, y = id / block % DOWN;
+  const int2 place = place_of_item();
   quad sums[ITEM_M][ITEM_N / 4];
   UNROLLED_FOR (int i = 0; i < ITEM_M; i++)
     UNROLLED_FOR (int j = 0; j < ITEM_N / 4; j++)
       sums[i][j] = 0;
 
   local T *stages = (local T *)memory;
+  int stage = 0;
   panels next;
-  factors now, soon;
-  fetch_panels(&next, p, rows, columns, k, end);
+  factors now;
+  fetch_panels(&next, p, rows, columns, k, end, false);
   stage_panels(stages, &next);
-  read_factors(&now, stages, 0, x, y);
-  for (int stage = 0; k < end; k += TILE_K) {
-    fetch_panels(&next, p, rows, columns, k + TILE_K, end);
-    UNROLLED_FOR (int term = 1; term < TILE_K; term++) {
-      read_factors(&soon, stages + stage, term, x, y);
-      add_terms(sums, &now);
-      now = soon;
-    }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  read_factors(&now, stages, 0, place);
+#if SKIPS_CHECKS
+  const int whole =
+      rows == TILE_M && columns == TILE_N ? min((end - k) / TILE_K, (long)INT_MAX) : 0;
+  product ahead = *p;
+  skip_terms(&ahead, k);
+  if (whole > 2)
+    fetch_panels(&next, &ahead, TILE_M, TILE_N, TILE_K, 2 * TILE_K, true);
+  ROLLED_FOR (int n = 2; n < whole; n++, k += TILE_K) {
+    UNROLLED_FOR (int term = STEP_K; term < TILE_K; term += STEP_K)
+      add_step(sums, &now, stages + stage, term, place);
     stage = STAGE - stage;
     stage_panels(stages + stage, &next);
-    read_factors(&soon, stages + stage, 0, x, y);
-    add_terms(sums, &now);
-    now = soon;
+    // Before the barrier, since the assembler would put later loads off until they are needed.
+    skip_terms(&ahead, TILE_K);
+    fetch_panels(&next, &ahead, TILE_M, TILE_N, TILE_K, 2 * TILE_K, true);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    add_step(sums, &now, stages + stage, 0, place);
+  }
+#endif
+  for (; k < end; k += TILE_K) {
+    fetch_panels(&next, p, rows, columns, k + TILE_K, end, false);
+    UNROLLED_FOR (int term = STEP_K; term < TILE_K; term += STEP_K)
+      add_step(sums, &now, stages + stage, term, place);
+    stage = STAGE - stage;
+    stage_panels(stages + stage, &next);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    add_step(sums, &now, stages + stage, 0, place);
   }
 
   UNROLLED_FOR (int i = 0; i < ITEM_M; i++)
     UNROLLED_FOR (int j = 0; j < ITEM_N / 4; j++) {
-      const int row = 4 * (y + i / 4 * DOWN) + i % 4, column = 4 * (x + j * ACROSS);
+      const int row = row_of_sums(place, i), column = column_of_sums(place, j);
       if (row < rows && column < columns)
         store_results(p, row, column, sums[i][j], columns - column);
     }
