@@ -10,8 +10,10 @@ from numpy.testing import assert_allclose
 import pycompute as pc
 from cases import dense_solvers as reference
 from cases.dense_solvers import turned
+from pycompute._backends.opencl.families.dense import solvers_blocked
+from pycompute._backends.opencl.runtime.device import device_of
 from support.arrays import assert_identical, map_arrays, padded, scribbled, upside_down
-from support.device import on_device, sample, to_device, to_host
+from support.device import THOROUGH, on_device, queue, sample, to_device, to_host
 from support.singular import check_statuses
 
 lu, cholesky, solve = map(on_device, (pc.lu, pc.cholesky, pc.solve))
@@ -19,7 +21,7 @@ solve_lu, solve_cholesky = on_device(pc.solve_lu), on_device(pc.solve_cholesky)
 solve_triangular = on_device(pc.solve_triangular)
 
 REGIMES = [(np.float32, 3), (np.float64, 21), (np.float64, 70)]
-EDGES = [1, 2, 4, 5, 7, 8, 9, 12, 13, 16, 32, 33, 49, 64, 65, 96, 129, 530]
+EDGES = [1, 2, 4, 5, 7, 8, 9, 12, 13, 16, 32, 33, 49, 64, 65, 96, 129, 257, 530]
 EVERY_EDGE = list(itertools.product([np.float32, np.float64], EDGES))
 each_regime = pytest.mark.parametrize(("dtype", "order"), REGIMES)
 each_edge = pytest.mark.parametrize(
@@ -71,7 +73,34 @@ def test_solutions_have_a_small_backward_error(dtype, order, sides):
         assert backward_error(a, x, b) < limit
 
 
-@pytest.mark.parametrize("order", [4, 16, 128])
+LARGE = [(np.float64, 133), (np.float32, 101), (np.float32, 290), (np.float64, 192)]
+
+
+@pytest.mark.parametrize(("dtype", "order"), sample(LARGE, paths=LARGE[:1]))
+def test_the_kernels_for_a_gpus_large_matrices(dtype, order, monkeypatch):
+    monkeypatch.setattr(solvers_blocked, "_is_large", lambda job, order: True)
+    monkeypatch.setattr(solvers_blocked, "MOST_STEPPED_COLUMNS", 96)
+    monkeypatch.setattr(solvers_blocked, "HOLDING_ITEMS", 64)
+    monkeypatch.setattr(device_of(queue().context, queue()), "units", 64)
+    test_solutions_have_a_small_backward_error(dtype, order, 37)
+    test_a_negative_pivot_fails_cholesky(dtype, order)
+    if THOROUGH:
+        test_a_failed_matrix_gets_nan_and_spares_its_neighbours(dtype, order, 0)
+        test_every_kind_of_triangular_solve(dtype, order)
+        test_results_may_overwrite_their_inputs_in_any_layout_and_window(dtype, order)
+        check_statuses(lu, cholesky, solve, dtype, 1, order)
+
+
+@pytest.mark.parametrize("dtype", sample([np.float32, np.float64], quick=[], paths=[]))
+def test_an_order_at_which_a_gpus_panels_change_their_width(dtype):
+    a, b = normal(dtype, 1, 2101, 2101), normal(dtype, 1, 2101, 1)
+    factors, pivots, status = lu(a)
+    assert not status.any()
+    assert abs(np.tril(factors, -1)).max() <= 1
+    assert backward_error(a, solve_lu(factors, b, pivots), b) < 25
+
+
+@pytest.mark.parametrize("order", sample([4, 16, 128, 512], quick=[4, 16, 128], paths=[]))
 def test_ties_go_to_the_first_row_as_in_lapack(order):
     """The elimination of these is exact, and all its candidates are equally large."""
     a = scipy.linalg.hadamard(order, np.float64)[::-1] * np.sign(normal(np.float64, order, 1))

@@ -6,12 +6,40 @@
 #define TOGETHER 1
 #include "dense/solver_pivots.cl"
 
-// A group examines the factors of a matrix, whose rows are dense.
+// The factors' rows are dense.
+#define FACTORED(matrix)                                                                           \
+  {AT3(T, a, 0, 0, matrix), a_stride_y / sizeof(T), order, symmetric, ROW(T, work, matrix)}
+
+// One sweep, with `lanes` work-items for each line. `parts` has a place for each work-item.
+kernel void measure_lines(TENSOR3(a), TENSOR2(work), int order, int symmetric, int sweep,
+                          uint lanes, uint chunks, local T *parts) {
+  const uint item = get_local_id(0), group = get_group_id(0);
+  const long matrix = group / chunks;
+  const int k = group % chunks * ((uint)get_local_size(0) / lanes) + item / lanes;
+  const factored f = FACTORED(matrix);
+  T size = parts[item] = k < order ? measure_line(f, sweep, k, item % lanes, lanes) : 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (k >= order || item % lanes)
+    return;
+  for (uint lane = 1; lane < lanes; lane++)
+    size = symmetric ? size + parts[item + lane] : fmax(size, parts[item + lane]);
+  keep_measure(f, sweep, k, size);
+}
+
+// A group examines the measured factors of a matrix, from its first small pivot on.
 kernel void zero_lost_pivot(TENSOR3(a), TENSOR2(work), int order, int symmetric) {
+  local int first;
   const long matrix = get_group_id(0);
-  const factored f = {AT3(T, a, 0, 0, matrix), a_stride_y / sizeof(T), order, symmetric,
-                      ROW(T, work, matrix)};
-  const int lost = find_lost_pivot(f);
+  const factored f = FACTORED(matrix);
+  if (!get_local_id(0))
+    first = order;
+  MEET;
+  SHARE(k, order) {
+    if (k && is_small(LOWER_AT(f, k, k), f.work[order + k], order, symmetric))
+      atomic_min(&first, k);
+  }
+  MEET;
+  const int lost = lost_pivot_after(f, first - 1);
   if (lost && !get_local_id(0))
     LOWER_AT(f, lost, lost) = 0;
 }

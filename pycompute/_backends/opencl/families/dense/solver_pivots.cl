@@ -14,11 +14,9 @@
 
 #if TOGETHER
 #define SHARE(i, count) for (int i = get_local_id(0); i < (count); i += get_local_size(0))
-#define RARE INLINE // since it has barriers
 #define MEET barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #else
 #define SHARE(i, count) for (int i = 0; i < (count); i++)
-#define RARE static __attribute__((noinline))
 #define MEET
 #endif
 
@@ -48,35 +46,40 @@ INLINE bool is_small(T pivot, T above, int order, bool symmetric) {
   return size_of(pivot, symmetric) <= small_ratio(order) * above;
 }
 
-INLINE T above_pivot(factored f, int k) {
-  T above = 0;
-  for (int j = 0; j < k; j++)
-    above = grown(above, UPPER_AT(f, j, k), f.symmetric);
-  return above;
+// The working memory starts with the largest entry of each row of U once its columns are scaled to
+// 1, what each pivot is compared with, and those scales. Three sweeps over the lines find them.
+// Cholesky's factor needs only the first.
+enum { COLUMNS_OF_U, ROWS_OF_U, ROWS_OF_L };
+
+// Every `step`th entry of line k, from `first` on.
+INLINE T measure_line(factored f, int sweep, int k, int first, int step) {
+  WORK const T *rows = f.work, *scales = f.work + 2 * f.order;
+  T size = 0;
+  if (sweep == COLUMNS_OF_U) {
+    for (int j = first; j < k; j += step)
+      size = grown(size, UPPER_AT(f, j, k), f.symmetric);
+  } else if (sweep == ROWS_OF_U) {
+    for (int m = k + first; m < f.order; m += step)
+      size = fmax(size, fabs(UPPER_AT(f, k, m)) * scales[m]);
+  } else {
+    for (int j = first; j < k; j += step)
+      size = fmax(size, fabs(LOWER_AT(f, k, j)) * rows[j]);
+  }
+  return size;
 }
 
-// Fills `rows` with the largest entry of each row of U once its columns are scaled to 1, and
-// `above` with what each pivot is compared with. The third vector holds the scales.
-INLINE void measure(factored f, WORK T *rows, WORK T *above, WORK T *scales) {
-  SHARE(k, f.order) {
-    above[k] = above_pivot(f, k);
-    scales[k] = 1 / fmax(fmax(above[k], fabs(LOWER_AT(f, k, k))), LEAST_NORMAL);
+INLINE T above_pivot(factored f, int k) { return measure_line(f, COLUMNS_OF_U, k, 0, 1); }
+
+INLINE void keep_measure(factored f, int sweep, int k, T size) {
+  WORK T *rows = f.work, *above = rows + f.order, *scales = above + f.order;
+  if (sweep == COLUMNS_OF_U) {
+    rows[k] = 1, above[k] = size;
+    scales[k] = 1 / fmax(fmax(size, fabs(LOWER_AT(f, k, k))), LEAST_NORMAL);
+  } else if (sweep == ROWS_OF_U) {
+    rows[k] = size;
+  } else {
+    above[k] *= fmin(size, 1);
   }
-  MEET;
-  SHARE(j, f.order) {
-    T row = f.symmetric;
-    for (int m = j; m < f.order && !f.symmetric; m++)
-      row = fmax(row, fabs(UPPER_AT(f, j, m)) * scales[m]);
-    rows[j] = row;
-  }
-  MEET;
-  SHARE(k, f.order) {
-    T row = f.symmetric;
-    for (int j = 0; j < k && !f.symmetric; j++)
-      row = fmax(row, fabs(LOWER_AT(f, k, j)) * rows[j]);
-    above[k] *= fmin(row, 1);
-  }
-  MEET;
 }
 
 // The scales cancel, and only keep the squares in range.
@@ -126,12 +129,11 @@ INLINE bool is_lost(factored f, int k, WORK const T *rows, WORK T *x, WORK T *y)
   return isfinite(noise) && noise >= 1 / (EPSILON * EPSILON);
 }
 
-// The first lost pivot, or 0, which never is one.
-RARE int find_lost_pivot(factored f) {
+// The first lost pivot after pivot k, or 0, which never is one. The lines have been measured.
+INLINE int lost_pivot_after(factored f, int k) {
   WORK T *rows = f.work, *above = rows + f.order, *x = above + f.order, *y = x + f.order;
-  measure(f, rows, above, x);
   T ratio = small_ratio(f.order);
-  int lost = 0, k = 0;
+  int lost = 0;
   bool any_doubt = false;
   // Every path meets the same barriers, since some compilers mistranslate those that may be
   // skipped.
@@ -144,3 +146,12 @@ RARE int find_lost_pivot(factored f) {
   } while (!lost && k < f.order - 1);
   return lost;
 }
+
+#if !TOGETHER
+static __attribute__((noinline)) int find_lost_pivot(factored f) {
+  for (int sweep = COLUMNS_OF_U; sweep <= (f.symmetric ? COLUMNS_OF_U : ROWS_OF_L); sweep++)
+    for (int k = 0; k < f.order; k++)
+      keep_measure(f, sweep, k, measure_line(f, sweep, k, 0, 1));
+  return lost_pivot_after(f, 0);
+}
+#endif
