@@ -48,6 +48,7 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   endif()
 else()
   set(tuning -fno-vectorize)
+  set(no_scheduling -mllvm -enable-misched=false)
   set(neon_header <arm_neon.h>)
 endif()
 # Parsing these takes longer than compiling a small kernel, so they are precompiled.
