@@ -143,6 +143,10 @@ def check(rng, operation, arguments, *, across_isas=True):
         )
         needs_values = refused(infos) and (has_list or has_numbers)
         assert by_values or needs_values or type(infos) is type(result), (infos, result)
+        # A kernel reads a 0-d scale at each run, so only a call can refuse its value.
+        by_values |= "must be finite and not 0" in str(result) and any(
+            isinstance(each, np.ndarray) and not each.ndim for each in arguments.values()
+        )
         assert refused(apply(operation.configure, operation, arguments)) or by_values
         return None
     out = blank(rng, infos)
