@@ -114,6 +114,12 @@ def test_a_device_with_little_local_memory(operation, call, device, monkeypatch)
     check(operation, call, target="nvidia")
 
 
+def test_attention_in_little_local_memory(device, monkeypatch):
+    monkeypatch.setattr(device, "local_bytes", 1000)
+    arrays = whole(21, 8), whole(30, 8), whole(30, 9)
+    np.testing.assert_allclose(on_device(pc.attention)(*arrays), pc.attention(*arrays), 0, 1e-4)
+
+
 def test_an_offset_is_applied_exactly_without_float64(device, monkeypatch):
     monkeypatch.setattr(device, "has_float64", False)
     check(pc.convert, Call(whole(50) + 1000, "float32", offset=-1000.1))

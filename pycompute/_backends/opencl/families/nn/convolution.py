@@ -85,8 +85,6 @@ def _convolve(
     residual: ArrayRef | None = None,
 ) -> None:
     """`weights` may have two more axes in front, with filters for each pixel of `out`."""
-    if not out.size:
-        return
     own = weights.ndim > 4
     places, block = (out.shape[1:3], (1, 1)) if own else ((1, 1), out.shape[1:3])
     by_place, weights = (weights.strides[:2], weights[0, 0]) if own else ((0, 0), weights)
