@@ -78,7 +78,7 @@ kernel GROUP(SIDE, SIDE, 1) void attend_by_tiles(ARGUMENTS) {
         is_kept |= isnan(score);
       }
       if (is_kept)
-        votes[0] = block;
+        atomic_xchg(&votes[0], block);
       barrier(CLK_LOCAL_MEM_FENCE);
       needs_scores = votes[0] == block;
     }
@@ -120,7 +120,7 @@ kernel GROUP(SIDE, SIDE, 1) void attend_by_tiles(ARGUMENTS) {
     peak = highest, total = fma(total, decay, added);
     EACH(i, 4) EACH(p, PACKS) { sums[i][p] *= LANE(decay, i); }
     if (any(added != 0))
-      votes[1] = block;
+      atomic_xchg(&votes[1], block);
 
     // Weights of 0 matter only to values that are not finite.
     for (int y = 0; y < TILE; y += STEP) {
@@ -130,7 +130,7 @@ kernel GROUP(SIDE, SIDE, 1) void attend_by_tiles(ARGUMENTS) {
         EACH(i, 4) { own[i] = row < keys && x + i < value_width ? *AT(v, x + i, row) : 0; }
         tainted[p] += 0 * (staged[(p * STEP + down) * PITCH + across] = vload4(0, own));
         if (any(isnan(tainted[p])))
-          votes[1] = block;
+          atomic_xchg(&votes[1], block);
       }
       barrier(CLK_LOCAL_MEM_FENCE);
       if (votes[1] == block)
