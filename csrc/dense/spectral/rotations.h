@@ -16,8 +16,8 @@ PC_INLINE rotation rotation_to(vreal x, vreal y, vreal length) {
 
 PC_INLINE void rotate(vreal *x, vreal *y, rotation r) {
   const vreal a = *x, b = *y;
-  *x = REAL(fma)(r.sine, minus_product(b, r.half_tangent, a), a);
-  *y = minus_product(b, r.sine, REAL(fma)(r.half_tangent, b, a));
+  *x = REAL(fma)(r.sine, less_product(b, r.half_tangent, a), a);
+  *y = less_product(b, r.sine, REAL(fma)(r.half_tangent, b, a));
 }
 
 // Either zero counts as positive.
@@ -47,13 +47,13 @@ PC_INLINE block_angles angles_of(vreal *a, vreal b, vreal c, vreal *d, vreal neg
   const vreal even = symmetric ? c : halved(REAL(add)(c, b));
   const vreal t = tangent_of_half(halved(REAL(sub)(*a, *d)), even, negligible);
   if (symmetric) {
-    *a = REAL(fma)(t, even, *a), *d = minus_product(*d, t, even);
+    *a = REAL(fma)(t, even, *a), *d = less_product(*d, t, even);
     return (block_angles){VZERO, t};
   }
   const vreal skew = halved(REAL(sub)(c, b));
   const vreal s = tangent_of_half(halved(REAL(add)(*a, *d)), skew, negligible);
   const vreal gain = REAL(mul)(s, skew);
-  *a = REAL(add)(*a, REAL(fma)(t, even, gain)), *d = REAL(add)(*d, minus_product(gain, t, even));
+  *a = REAL(add)(*a, REAL(fma)(t, even, gain)), *d = REAL(add)(*d, less_product(gain, t, even));
   return (block_angles){s, t};
 }
 
@@ -65,6 +65,6 @@ PC_INLINE void find_rotations(rotation *left, rotation *right, block_angles angl
     return;
   }
   const vreal length = REAL(sqrt)(REAL(mul)(REAL(fma)(s, s, one), REAL(fma)(t, t, one)));
-  *left = rotation_to(minus_product(one, s, t), REAL(add)(t, s), length);
+  *left = rotation_to(less_product(one, s, t), REAL(add)(t, s), length);
   *right = rotation_to(REAL(fma)(s, t, one), REAL(sub)(t, s), length);
 }

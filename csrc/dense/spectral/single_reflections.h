@@ -48,7 +48,7 @@ PC_INLINE real dot_of(const real *x, const real *y, int64_t length) {
 PC_INLINE void subtract_multiple(real *x, real factor, const real *y, int64_t length) {
   const vreal times = REAL(splat)(factor);
   for (int64_t j = 0; j < length; j += REAL_LANES)
-    REAL(store)(x + j, minus_product(REAL(load)(x + j), times, REAL(load)(y + j)));
+    REAL(store)(x + j, less_product(REAL(load)(x + j), times, REAL(load)(y + j)));
 }
 
 // weight * a v, for the first `rows` rows.
@@ -76,7 +76,7 @@ static inline void reflect_columns(square a, const reflections *all, int64_t k) 
     }
     const vreal sum = REAL(mul)(REAL(add)(even, odd), REAL(splat)(all->weights[k]));
     for (int64_t i = 0; i <= k; i++)
-      REAL(store)(a[i] + j, minus_product(REAL(load)(a[i] + j), REAL(splat)(v[i]), sum));
+      REAL(store)(a[i] + j, less_product(REAL(load)(a[i] + j), REAL(splat)(v[i]), sum));
   }
 }
 

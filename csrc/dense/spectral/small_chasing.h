@@ -93,7 +93,7 @@ PC_INLINE void advance_symmetric(chase *c, int k, givens r) {
   const vreal mixed = REAL(fma)(REAL(sub)(c->main[k + 1], c->here), r.turn.sine,
                                 REAL(mul)(REAL(add)(c->joint, c->joint), r.cosine));
   c->main[k] = REAL(fma)(r.turn.sine, mixed, c->here);
-  c->here = minus_product(c->main[k + 1], r.turn.sine, mixed);
+  c->here = less_product(c->main[k + 1], r.turn.sine, mixed);
   c->x = REAL(fma)(r.cosine, mixed, REAL(sub)(VZERO, c->joint));
   c->y = REAL(mul)(r.turn.sine, c->side[k + 1]), c->joint = REAL(mul)(r.cosine, c->side[k + 1]);
 }
@@ -101,12 +101,12 @@ PC_INLINE void advance_symmetric(chase *c, int k, givens r) {
 // The rotation of rows k and k + 1, which takes back what `r` put below the diagonal.
 PC_INLINE void advance_left(chase *c, int k, givens r) {
   const vreal sine = r.turn.sine, below = REAL(mul)(r.cosine, c->main[k + 1]);
-  const vreal above = minus_product(REAL(mul)(r.cosine, c->joint), sine, c->here);
+  const vreal above = less_product(REAL(mul)(r.cosine, c->joint), sine, c->here);
   const givens l = givens_of(REAL(fma)(r.cosine, c->here, REAL(mul)(sine, c->joint)),
                              REAL(mul)(sine, c->main[k + 1]), c->inside[k + 1]);
   c->main[k] = l.length, c->left = l.turn;
   c->x = REAL(fma)(l.cosine, above, REAL(mul)(l.turn.sine, below));
-  c->here = minus_product(REAL(mul)(l.cosine, below), l.turn.sine, above);
+  c->here = less_product(REAL(mul)(l.cosine, below), l.turn.sine, above);
   c->y = REAL(mul)(l.turn.sine, c->side[k + 1]), c->joint = REAL(mul)(l.cosine, c->side[k + 1]);
 }
 

@@ -39,7 +39,7 @@ PC_INLINE void reflect_some_rows(vreal *first, stack s, int rows, const reflecti
     const vreal v = h->v[j];
     for (int i = 0; i < rows; i++) {
       vreal *x = first + i * s.row_step + j * s.column_step;
-      *x = minus_product(*x, sums[i], v);
+      *x = less_product(*x, sums[i], v);
     }
   }
 }
@@ -66,7 +66,7 @@ PC_INLINE void reflect_both_sides(problem w, int64_t g, const reflection *h) {
   }
   along = REAL(mul)(along, halved(h->weight));
   for (int i = 0; i < h->length; i++, a += w.order) {
-    const vreal v_i = h->v[i], p_i = p[i] = minus_product(p[i], along, v_i);
+    const vreal v_i = h->v[i], p_i = p[i] = less_product(p[i], along, v_i);
     for (int j = 0; j <= i; j++)
       a[j] = REAL(sub)(a[j], REAL(fma)(v_i, p[j], REAL(mul)(p_i, h->v[j])));
   }

@@ -1,6 +1,7 @@
 // What the methods of `eigh` and `svd` share.
 #pragma once
 
+#include "dense/less_product.h"
 #include <float.h>
 
 #include "dense/matrix.h"
@@ -26,15 +27,6 @@ enum { MOST_STEPS_FOR_EACH_VALUE = 40, PATIENT_STEPS = 4 }; // of the QR iterati
 
 // It drops an entry that is this small a part of its two neighbours on the diagonal.
 PC_INLINE real noise_of(bool symmetric) { return (symmetric ? 0.25 : 1.5) * REAL_EPSILON; }
-
-// c - a * b
-PC_INLINE vreal minus_product(vreal c, vreal a, vreal b) {
-#if defined(PC_AVX2) || defined(PC_AVX512) || defined(PC_NEON)
-  return REAL(fma)(-a, b, c);
-#else
-  return REAL(sub)(c, REAL(mul)(a, b));
-#endif
-}
 
 PC_INLINE vreal only_in(vint lanes, vreal x) {
   return REAL(from_bits)(v_and(REAL(bits)(x), lanes));

@@ -1,6 +1,7 @@
 // What the factorisations and solvers of small matrices share.
 #pragma once
 
+#include "dense/less_product.h"
 #include "dense/solve/small/lanes.h"
 
 // The most sums that are kept in registers. Steps are compiled for each count up to it.
@@ -28,15 +29,6 @@ PC_INLINE void load_line(vreal *to, line from, int count) {
 PC_INLINE void store_line(line to, const vreal *from, int count) {
   for (int i = 0; i < count; i++)
     to.data[i * to.step] = from[i];
-}
-
-// c - a * b
-PC_INLINE vreal less_product(vreal c, vreal a, vreal b) {
-#if defined(PC_AVX2) || defined(PC_AVX512) || defined(PC_NEON)
-  return REAL(fma)(-a, b, c);
-#else
-  return REAL(sub)(c, REAL(mul)(a, b));
-#endif
 }
 
 // sums[i] is start[i], less a[row + i][d] * x[d] for each d below `depth` in turn.
