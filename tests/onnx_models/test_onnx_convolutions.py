@@ -3,6 +3,7 @@ import pytest
 
 from pycompute.onnx import load
 from support.models import assert_as_reference, model, node, primitives
+from support.one_operator import run
 
 
 def normal(*shape):
@@ -55,6 +56,15 @@ def test_a_transposed_depthwise_convolution_spreads_each_channel():
     proto, feed = layer("ConvTranspose", (1, 3, 5), (3, 1, 2), 3, group=3, strides=[2])
     expected = (feed["x"][..., None] * normal(3, 1, 2)).reshape(1, 3, 10) + normal(3)[:, None]
     np.testing.assert_allclose(load(proto)(**feed), expected, atol=1e-6)
+
+
+def test_same_padding_with_a_stride_that_is_longer_than_the_window():
+    x, options = np.float32([[[1, 2, 3, 4]]]), {"strides": [4], "auto_pad": "SAME_UPPER"}
+    ones = np.ones((1, 1, 1), np.float32)
+    assert run("Conv", x, ones, **options)[0].tolist() == [[[1]]]
+    assert run("ConvTranspose", x[..., :2], ones, **options)[0].tolist() == [
+        [[1, 0, 0, 0, 2, 0, 0, 0]]
+    ]
 
 
 @pytest.mark.parametrize(

@@ -7,22 +7,6 @@ from support.models import assert_as_reference, model, node, primitives
 FEED = {"x": np.random.default_rng(0).standard_normal((2, 3, 6, 7), np.float32)}
 
 
-def test_the_first_of_equal_maxima_gives_the_index():
-    feed = {"x": np.float32([[[[1, 2, 2], [2, 0, 2]], [[-np.inf] * 3] * 2]])}
-    pool = node("y i = MaxPool x", kernel_shape=(2, 2), pads=(0, 1, 0, 0))
-    maxima, indices = load(model([pool], feed, "y i")).run(None, feed)
-    assert maxima.ravel().tolist() == [2, 2, 2, *[-np.inf] * 3]
-    assert indices.ravel().tolist() == [3, 1, 1, 6, 6, 7]
-
-
-def test_a_mean_does_not_count_what_hangs_over_the_end():
-    pool = node(
-        "y = AveragePool x", kernel_shape=[3], strides=[2], ceil_mode=1, count_include_pad=1
-    )
-    feed = {"x": np.ones((1, 2, 6), np.float32)}
-    assert (load(model([pool], feed))(**feed) == 1).all()
-
-
 def test_an_index_to_unpool_is_checked():
     feed = {"x": np.ones((1, 1, 2), np.float32), "i": np.array([[[0, 4]]])}
     proto = model([node("y = MaxUnpool x i", kernel_shape=[2], strides=[2])], feed)

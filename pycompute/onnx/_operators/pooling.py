@@ -29,6 +29,8 @@ def _suits_the_kernel(slides: Sequence[Slide]) -> bool:
 
 
 def _pool(x: Array, kind: str, slides: Sequence[Slide], **options: bool) -> Array:
+    for slide, length in zip(slides, x.shape[2:], strict=True):
+        slide.count(length, options["ceil_mode"])  # which refuses it in the model's own terms
     if len(slides) == 1:  # as a column, since threads share rows
         return _pool(x[..., None], kind, [*slides, Slide()], **options)[..., 0]
     size = [slide.size for slide in slides]
