@@ -17,7 +17,7 @@ def concatenate(first: Array, *others: Array, axis: int) -> Array:
     return np.concatenate([first, *others], axis)
 
 
-@translates("Gather", on_host=True)
+@translates("Gather", on_host=True, shares_panels=lambda attributes: not attributes["axis"])
 def gather(x: Array, indices: Array, *, axis: int = 0) -> Array:
     if indices.dtype.kind != "i":
         raise TypeError(f"indices must be signed integers; got {indices.dtype}")

@@ -117,7 +117,7 @@ def _numbers_of(levels: Tensor, scale: Any, zero_point: Any) -> Tensor:
     return computed(numbers, np.broadcast_shapes(*shapes))
 
 
-@translates("DequantizeLinear", types=ALL_LEVELS, result=F32)
+@translates("DequantizeLinear", types=ALL_LEVELS, result=F32, stores_for_reader=True)
 def dequantize_linear(
     x: Symbol,
     scale: Array,

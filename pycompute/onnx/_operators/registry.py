@@ -63,6 +63,7 @@ class Operator:
     on_host: bool = False
     is_view: bool = False  # so it may be applied to large constants at load
     reads_only_shapes: bool = False
+    is_output: bool = False  # the model returns its result, which needs memory of its own
     # It runs at each call, on real NumPy arrays and lists of them, and may call operations. This is
     # for results whose shapes depend on values.
     is_eager: bool = False
@@ -70,9 +71,18 @@ class Operator:
     # For an input that is a weight, a function of that and the attributes. It gives the order in
     # which to store the axes, or None, or a matrix `(out, in)` that it is to get as `Panels`.
     stores: Mapping[int, Store] = field(default_factory=dict)
+    # Its result keeps the order of its first input, which is stored as that result's reader wants.
+    stores_for_reader: bool = False
+    # Given the attributes, whether its first input may be a product's `Panels`, for their rows.
+    shares_panels: Callable[[Attributes], bool] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _named, (self.name,)
+
+    @property
+    def is_early(self) -> bool:
+        """Whether it is to run as soon as its input exists, so as not to keep that alive."""
+        return self.reads_only_shapes or self.is_output
 
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:

@@ -90,7 +90,7 @@ def size(x: Array) -> Array:
     return np.array(x.size, I64)
 
 
-@translates("Output", on_host=True)
+@translates("Output", on_host=True, is_output=True)
 def output(x: Array, *, dtype: DType | None) -> Array:
     """Our own, for each tensor that a model returns."""
     return x.astype(dtype) if dtype is F16 and x.dtype == F32 else x

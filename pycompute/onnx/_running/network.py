@@ -131,7 +131,7 @@ class Builder:
                 continue
             if position in node.operator.by_value or node.outputs[0] in order.by_value:
                 value: Value = np.array(widened(array))
-            elif node.operator.name == "DequantizeLinear" and not position:
+            elif node.operator.stores_for_reader and not position:
                 reader = readers.get(node.outputs[0], node)
                 value = self._value(
                     array, reader, (*reader.inputs, *node.outputs).index(node.outputs[0])
@@ -148,7 +148,8 @@ class Builder:
         if reader is None:
             return self._weights.stored(array, None, {})
         # Language models share their embeddings with their last product, which is stored first.
-        if reader.operator.name == "Gather" and not position and not reader.attributes["axis"]:
+        shares = reader.operator.shares_panels
+        if shares and not position and shares(reader.attributes):
             return self._weights.panels_of(array) or self._weights.stored(array, None, {})
         return self._weights.stored(array, reader.operator.stores.get(position), reader.attributes)
 

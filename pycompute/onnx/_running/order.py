@@ -47,7 +47,7 @@ class Order:
         followers: dict[OnnxNode | None, list[OnnxNode]] = defaultdict(list)
         others = []
         for node in nodes:
-            if node.operator.reads_only_shapes or node.operator.name == "Output":
+            if node.operator.is_early:
                 followers[self._producers.get(node.inputs[0])].append(node)
             else:
                 others.append(node)
@@ -85,8 +85,9 @@ class Order:
         is_complete = False
         for node in self.nodes:
             operator = node.operator
-            is_early = operator.reads_only_shapes or operator.name == "Output"
-            is_end = is_early or (operator.name in ENDS_OF_A_SUM and node.inputs[0] in made)
+            is_end = operator.is_early or (
+                operator.name in ENDS_OF_A_SUM and node.inputs[0] in made
+            )
             looks = any(name in made and name not in self.known for name in values_needed(node))
             is_apart = operator.is_eager or (run and run[-1].operator.is_eager)
             if run and (is_apart or looks or (is_complete and not is_end)):

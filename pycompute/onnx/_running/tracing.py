@@ -141,7 +141,7 @@ def _define(trace: Trace, *tensors: Tensor) -> tuple[Tensor, ...]:
 
 def _results(script: Script, values: dict[Any, Any], given: Sequence[Tensor]) -> list[Any]:
     """An array of no axes would pass for a number, and each output of a model is its own."""
-    returned = {node.outputs[0] for node in script.nodes if node.operator.name == "Output"}
+    returned = {node.outputs[0] for node in script.nodes if node.operator.is_output}
     results, taken = [], set(given)
     for name in script.results:
         value = values[name]
