@@ -14,9 +14,9 @@ from pycompute._graph.tensors import F32, Tensor
 from pycompute._ops.nn.functions import Activation, activation_attributes
 from pycompute._rewrites.layers.flow import Flow, Phase, layer_rule
 from pycompute._rewrites.layers.linear import LAYERS, Layer, layer_of
-from pycompute._rewrites.layers.pieces import Piece
+from pycompute._rewrites.layers.viewed import Viewed, read_in_place
 from pycompute._symbols.strides import is_dense, reshaped_strides
-from pycompute._symbols.symbol import Symbol, broadcast_to
+from pycompute._symbols.symbol import Symbol
 
 STEPS: dict[str, Callable[[Layer, Any], None]] = {
     "add": Layer.shift,
@@ -59,78 +59,73 @@ class Ending:
     def _is_linear(self) -> bool:
         return not self.layer.activation["activation"]
 
-    def _is_result(self, tensor: Tensor | None) -> bool:
-        if tensor is None or tensor is self.result:
-            return tensor is not None
-        return tensor.root() is self.result and Symbol.of(tensor).is_whole
+    def _is_result(self, x: Symbol | None) -> bool:
+        return x is not None and x.root is self.result and x.is_whole
 
     def _takes(self, reader: Node) -> bool:
         made, attributes = reader.outputs[0], reader.attributes
         if len(reader.outputs) > 1 or (made.size, made.dtype) != (self.result.size, F32):
             return False
         if reader.primitive == "expression":
-            return self._takes_term(Piece.of(self.flow, made), made)
-        first, *others = (read.tensor for read in reader.reads)
+            return self._takes_term(read_in_place(self.flow, made))
         if reader.primitive in ("add", "subtract", "multiply") and attributes.get("scale", 1) == 1:
-            pair = [Piece.of(self.flow, each) for each in (first, *others)]
-            return self._takes_arithmetic(reader.primitive, pair, made)
+            return self._takes_arithmetic(reader.primitive, read_in_place(self.flow, made).inputs)
         if reader.primitive not in ("activation", "batch_norm") or not self._is_linear:
             return False
+        first, *others = (Symbol.of(read.tensor) for read in reader.reads)
         if not self._is_result(first) or (others and not self._takes_norm(reader, others)):
             return False
         self.layer.activation = {name: attributes[name] for name in self.layer.activation}
         return True
 
-    def _takes_norm(self, reader: Node, others: list[Tensor]) -> bool:
-        numbers = list(map(Symbol.of, others))
+    def _takes_norm(self, reader: Node, numbers: list[Symbol]) -> bool:
         fits = reader.outputs[0].shape[-1] == self.layer.shape[-1] and self.layer.residual is None
         if fits := fits and all(self.layer.can_scale(self.flow, each) for each in numbers):
             self.steps.append(partial(_normalize, self.layer, reader.attributes, numbers))
         return fits
 
-    def _takes_term(self, piece: Piece, made: Tensor) -> bool:
+    def _takes_term(self, piece: Viewed) -> bool:
         if piece.function in BOUNDS:
             return self._takes_bounds(piece)
         if piece.function not in CURVES:
-            return self._takes_arithmetic(piece.function, piece.arguments, made)
-        if fits := self._is_linear and self._is_result(piece.arguments[0].tensor):
+            return self._takes_arithmetic(piece.function, piece.arguments)
+        if fits := self._is_linear and self._is_result(piece.arguments[0].symbol):
             self.layer.activation = activation_attributes("activation", CURVES[piece.function])
         return fits
 
-    def _takes_bounds(self, piece: Piece) -> bool:
+    def _takes_bounds(self, piece: Viewed) -> bool:
         bounds = self._bounds_after(piece) if self._is_linear or self.bounds else None
         if bounds is not None:
             clip = "relu" if bounds == (0, math.inf) else Activation("clip", *bounds)
             self.bounds, self.layer.activation = bounds, activation_attributes("activation", clip)
         return bounds is not None
 
-    def _bounds_after(self, piece: Piece) -> tuple[Any, Any] | None:
+    def _bounds_after(self, piece: Viewed) -> tuple[Any, Any] | None:
         """None unless the piece only clips the result, to within its present bounds."""
-        if self._is_result(piece.tensor):
+        if self._is_result(piece.symbol):
             return self.bounds or (-math.inf, math.inf)
         if piece.function not in BOUNDS:
             return None
         inner, bound = sorted(piece.arguments, key=lambda each: each.function == "number")
         before = self._bounds_after(inner) if bound.function == "number" else None
-        if before is None or not before[0] <= bound.number <= before[1]:
+        if before is None or not before[0] <= bound.varying <= before[1]:
             return None
         is_low = piece.function == "maximum"
-        return (bound.number, before[1]) if is_low else (before[0], bound.number)
+        return (bound.varying, before[1]) if is_low else (before[0], bound.varying)
 
-    def _takes_arithmetic(self, function: str, pair: list[Piece], made: Tensor) -> bool:
+    def _takes_arithmetic(self, function: str, pair: list[Viewed]) -> bool:
         if function not in STEPS or not self._is_linear:
             return False
-        if function in ("add", "multiply") and not self._is_result(pair[0].tensor):
+        if function in ("add", "multiply") and not self._is_result(pair[0].symbol):
             pair = pair[::-1]
         ours, other = pair
-        if not self._is_result(ours.tensor):
+        if not self._is_result(ours.symbol):
             return False
         if other.function == "number":
-            return self._takes_number(function, other.number)
+            return self._takes_number(function, other.varying)
         x = other.symbol
         if x is None or x.dtype != F32 or x.root is self.result:
             return False
-        x = broadcast_to(x, made.shape)
         channels = self.layer.shape[-1]
         strides = reshaped_strides(x.shape, x.strides, (x.size // channels, channels))
         is_per_channel = strides is not None and (not strides[0] or x.size == channels)

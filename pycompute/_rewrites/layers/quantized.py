@@ -32,8 +32,8 @@ from pycompute._rewrites.layers.levels import (
     levels_behind,
     target_of,
 )
-from pycompute._rewrites.layers.pieces import Piece, factors
-from pycompute._symbols.symbol import Symbol
+from pycompute._rewrites.layers.viewed import Viewed, read_in_place
+from pycompute._symbols.symbol import Symbol, unbroadcast
 
 # With a scale in this range, no level's number is rounded to another's.
 LEAST_SCALE, MOST_SCALE = 2.0**-120, 2.0**120
@@ -130,8 +130,8 @@ def add_levels(flow: Flow, node: Node) -> None:
     if target is None or any(each.shape != result.shape for each in _inputs(node)):
         return
     if node.primitive == "expression":
-        total = Piece.of(flow, result)
-        if total.function != "add" or {each.tensor for each in total.arguments} != {*_inputs(node)}:
+        total = read_in_place(flow, result)
+        if not any(all(map(Viewed.is_same, pair, total.inputs)) for pair in total.pairs("add")):
             return
     a, b = [evenly_scaled(flow, each) for each in _inputs(node)]
     if a is not None and b is not None:
@@ -228,34 +228,35 @@ def multiply_levels(flow: Flow, node: Node) -> None:
     flow.replace(result, make)
 
 
-def _scales_of(flow: Flow, result: Tensor, sums: Tensor) -> list[Tensor] | None:
+def _arrays_of(pieces: list[Viewed]) -> list[Symbol] | None:
+    """Each without what only repeats it. None unless they all are float32 arrays."""
+    arrays = [unbroadcast(each.symbol) for each in pieces if each.symbol is not None]
+    return arrays if len(arrays) == len(pieces) and all(x.dtype == F32 for x in arrays) else None
+
+
+def _scales_of(flow: Flow, result: Tensor, sums: Tensor) -> list[Symbol] | None:
     """If the result is the sums times at most one number and one row, these in that order."""
-    number, pieces = factors(Piece.of(flow, result))
+    number, pieces = read_in_place(flow, result).factors()
     casts = [each for each in pieces if each.function == "cast"]
-    source = casts[0].arguments[0].tensor if len(casts) == 1 else None
-    if source is None or source.root() is not sums or not Symbol.of(source).is_whole:
+    source = casts[0].arguments[0].symbol if len(casts) == 1 else None
+    if source is None or source.root is not sums or not source.is_whole:
         return None
-    columns, scales = sums.shape[1], []
-    if source.shape != result.shape or result.shape[-1:] != (columns,):
+    scales = _arrays_of([each for each in pieces if each is not casts[0]])
+    if scales is None or result.shape[-1:] != sums.shape[1:]:
         return None
-    for piece in pieces:
-        if piece is casts[0]:
-            continue
-        tensor = piece.tensor
-        if tensor is None or tensor.dtype != F32 or math.prod(tensor.shape[:-1]) != 1:
-            return None
-        scales.append(tensor)
-    if len(scales) == 1 and Symbol.of(scales[0]).is_whole:  # a view hides that it is a product
-        more, parts = factors(Piece.of(flow, scales[0].root()))
-        tensors = [each.tensor for each in parts if each.tensor is not None]
-        sizes = sorted([each.size for each in tensors] + [1] * (more * number != 1))
-        if len(parts) == len(tensors) and sizes == [1, scales[0].size]:
-            number, scales = more * number, tensors
+    if any(math.prod(each.shape[:-1]) != 1 for each in scales):
+        return None
+    if len(scales) == 1 and scales[0].is_whole:  # a view hides that it is a product
+        more, pieces = read_in_place(flow, scales[0].root).factors()
+        parts = _arrays_of(pieces) or []
+        sizes = sorted([each.size for each in parts] + [1] * (more * number != 1))
+        if parts and sizes == [1, scales[0].size]:
+            number, scales = more * number, parts
     scales.sort(key=lambda each: each.size)
     if number != 1 or not scales:
-        scales.insert(0, literal("a scale", number, F32))
+        scales.insert(0, Symbol.of(literal("a scale", number, F32)))
     if len(scales) == 1:
-        scales.insert(0, literal("a scale", 1, F32))
+        scales.insert(0, Symbol.of(literal("a scale", 1, F32)))
     return scales if len(scales) == 2 and scales[0].size == 1 else None
 
 
@@ -276,7 +277,7 @@ def scale_sums(flow: Flow, node: Node) -> None:
     result, scales = found
 
     def make() -> Tensor:
-        first, second = [Symbol.of(t).reshape(-1 if t.size > 1 else ()).tensor() for t in scales]
+        first, second = [each.reshape(-1 if each.size > 1 else ()).tensor() for each in scales]
         rows = Symbol.of(a).reshape(*result.shape[:-1], a.shape[1])
         return _product(rows, Symbol.of(b).T, [first, a_zero, second, b_zero])
 

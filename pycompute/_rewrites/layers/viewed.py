@@ -1,4 +1,4 @@
-"""Reading arithmetic across the views and copies between its nodes."""
+"""Reading arithmetic as a tree, across its nodes and the views and copies between them."""
 
 from __future__ import annotations
 
@@ -6,12 +6,14 @@ import math
 from typing import Any
 
 from pycompute._graph.nodes import Node
-from pycompute._graph.tensors import Shape
+from pycompute._graph.tensors import Shape, Tensor
 from pycompute._rewrites.layers.flow import Flow
 from pycompute._symbols.strides import is_dense, runs_of
 from pycompute._symbols.symbol import Symbol
 
 COPIES = ("copy", "reshape", "permute")
+MOST_DEPTH = 8  # of a tree that is worth reading
+SAME_NUMBER = 2e-5  # relative; models give constants such as the root of 2 to five digits or more
 
 
 def copied_by(node: Node) -> Symbol:
@@ -40,10 +42,11 @@ class Reading:
     """The reading of one pattern, all of whose arrays are seen in one shape.
 
     If an axis would have to be two for a view to be followed, `split` has it and the inner length.
+    A reading that `stops_at_moves` takes a view or a copy for an "array", whatever lies behind it.
     """
 
-    def __init__(self, flow: Flow) -> None:
-        self.flow = flow
+    def __init__(self, flow: Flow, *, stops_at_moves: bool = False) -> None:
+        self.flow, self._stops_at_moves = flow, stops_at_moves
         self.split: tuple[int, int] | None = None
         self._read: dict[tuple[Any, ...], Viewed] = {}
 
@@ -82,7 +85,7 @@ class Reading:
 
     def _behind(self, symbol: Symbol) -> Viewed:
         node, copies = self.flow.producer(symbol), []
-        while node is not None and node.primitive in COPIES:
+        while node is not None and node.primitive in COPIES and not self._stops_at_moves:
             source = self.through(symbol, copied_by(node))
             if source is None:
                 break
@@ -100,7 +103,10 @@ class Reading:
         term = node.attributes["terms"][position]
         if term.function != "input":
             return Viewed(self, None, node, [], frame, position)
-        tensor, shape = node.reads[term.arguments[0]].tensor, node.attributes["shape"]
+        return self.input(node.reads[term.arguments[0]].tensor, node.attributes["shape"], frame)
+
+    def input(self, tensor: Tensor, shape: Shape, frame: Symbol) -> Viewed:
+        """One that broadcasts to `shape`, as the frame sees a dense array of that shape."""
         seen: Symbol | None
         if tensor.base is None and tensor.shape == shape:
             seen = Symbol(tensor, frame.offset, frame.shape, frame.strides)
@@ -108,19 +114,21 @@ class Reading:
             seen = spread(Symbol.of(tensor), shape)
             if frame.shape != shape or not is_dense(shape, frame.strides):
                 seen = self.through(frame, seen)
-        return Viewed(self, None, None, []) if seen is None else self.of(seen)
+        if seen is None or (self._stops_at_moves and tensor.base is not None):
+            return Viewed(self, seen, None, [])
+        return self.of(seen)
 
 
 class Viewed:
     """A term, whose `function` may also be "number", or "array" for anything but arithmetic.
 
     `symbol` has its values, unless they lie inside a node or no view reaches them. `node` makes
-    them, and `copies` were passed on the way there.
+    them, and `copies` were passed on the way there. `varying` is a "number" that is not pinned.
     """
 
     __slots__ = (
         *("_arguments", "_frame", "_reading", "_term"),
-        *("copies", "function", "node", "number", "symbol"),
+        *("copies", "function", "node", "symbol", "varying"),
     )
 
     def __init__(
@@ -135,12 +143,18 @@ class Viewed:
         self._reading, self.symbol, self.node, self.copies = reading, symbol, node, copies
         self._frame = frame
         self._arguments: list[Viewed] | None = None
-        self.function, self.number = "array", math.nan
+        self.function = "array"
+        self.varying: Any = math.nan
         if node is not None and frame is not None:
             self._term: Any = node.attributes["terms"][position]
             self.function = self._term.function
             if self.function == "number":
-                self.number = float(node.attributes["numbers"][self._term.arguments[0]])
+                self.varying = node.attributes["numbers"][self._term.arguments[0]]
+
+    @property
+    def number(self) -> float:
+        """NaN unless it is one."""
+        return float(self.varying)
 
     @property
     def arguments(self) -> list[Viewed]:
@@ -152,6 +166,14 @@ class Viewed:
             self._arguments = [found[at] for at in self._term.arguments]
         return self._arguments
 
+    @property
+    def inputs(self) -> list[Viewed]:
+        """The reads of its node, if that works on corresponding elements."""
+        node, frame = self.node, self.symbol
+        if node is None or frame is None:
+            return []
+        return [self._reading.input(x.tensor, node.outputs[0].shape, frame) for x in node.reads]
+
     def pairs(self, function: str) -> list[list[Viewed]]:
         """Its two arguments in both orders, if it is this function."""
         return [self.arguments, self.arguments[::-1]] if self.function == function else []
@@ -160,6 +182,24 @@ class Viewed:
         if self is other or self.symbol is None or other.symbol is None:
             return self is other
         return are_same(self.symbol, other.symbol)
+
+    def beside(self, function: str, number: float) -> Viewed | None:
+        """Its other argument, if it is this function of about this number."""
+        return next(
+            (rest for one, rest in self.pairs(function) if is_near(one.number, number)), None
+        )
+
+    def factors(self, depth: int = MOST_DEPTH) -> tuple[float, list[Viewed]]:
+        """A product as a number, and the factors that are none."""
+        if self.function == "number":
+            return self.number, []
+        if depth and self.function in ("multiply", "divide"):
+            (a, left), (b, right) = (each.factors(depth - 1) for each in self.arguments)
+            if self.function == "multiply":
+                return a * b, left + right
+            if b and not right and self._term.dtype.kind == "f":
+                return a / b, left
+        return 1.0, [self]
 
     def scaled(self) -> tuple[float, Viewed] | None:
         """The number and the rest, if it multiplies or divides by a finite number that is not 0."""
@@ -187,6 +227,15 @@ class Viewed:
             return None
         frame = Symbol(view.root, seen.offset, view.shape, (*seen.strides[:-1], step))
         return self._reading.term(node, frame, node.attributes["results"][0])
+
+
+def read_in_place(flow: Flow, tensor: Tensor) -> Viewed:
+    """The arithmetic behind a node's output, up to any view or copy."""
+    return Reading(flow, stops_at_moves=True).of(Symbol.of(tensor))
+
+
+def is_near(number: float, expected: float) -> bool:
+    return math.isclose(number, expected, rel_tol=SAME_NUMBER)
 
 
 def is_private(flow: Flow, nodes: set[Node], reader: Node) -> bool:
