@@ -3,20 +3,10 @@
 import numpy as np
 import pytest
 
+from support.boxes import greedy
 from support.one_operator import check, floats, regions, run
 
 F = np.float32
-
-
-def greedy(boxes, scores, most, overlap, least):
-    low, high = np.minimum(boxes[:, :2], boxes[:, 2:]), np.maximum(boxes[:, :2], boxes[:, 2:])
-    areas, kept = (high - low).prod(1), []
-    for at in np.argsort(-scores, kind="stable"):
-        sides = np.minimum(high[kept], high[at]) - np.maximum(low[kept], low[at])
-        shared = sides.clip(0).prod(1)
-        if scores[at] > least and not (shared / (areas[kept] + areas[at] - shared) > overlap).any():
-            kept.append(at)
-    return kept[:most]
 
 
 @pytest.mark.parametrize(("most", "overlap", "least"), [(9, 0.05, -9), (2**62, 0.4, 0.5)])

@@ -1,6 +1,7 @@
 """cg, bicgstab and gmres on the host."""
 
 import signal
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,8 @@ import pytest
 from scipy import io, sparse
 
 import pycompute as pc
+from pycompute._ops.sparse import krylov
+from support.arrays import beside_guard_page, map_arrays
 from support.krylov import CHECKS, INDEFINITE, SOLVERS, Checks, assert_solved, system, true_residual
 from support.sparse import DTYPES, grid
 
@@ -29,6 +32,28 @@ def test_every_instruction_set_and_short_lengths(solver, dtype, isa):
     for order in 1, 2, 7, 17, 259:
         m, b = system(solver, dtype, order)
         assert_solved(m, b, solver(m, b))
+
+
+@each_solver
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c8"])
+def test_nothing_outside_the_operands_is_touched(solver, dtype, isa, monkeypatch):
+    """A solver copies what it is given, so the guard pages go around what its kernel gets."""
+    iterations = krylov._iterations
+
+    def guarded(inputs, *settings, out, at_end):
+        placed = partial(beside_guard_page, at_end=at_end)
+        arrays = [np.asarray(getattr(each, "array", each)) for each in inputs]
+        state = map_arrays(placed, out)
+        iterations(tuple(map(placed, arrays)), *settings, out=state)
+        for target, source in zip(out, state, strict=True):
+            target[...] = source
+
+    for order, preconditioner in (1, None), (19, "ilu0"), (67, "jacobi"):
+        m, b = system(solver, dtype, order)
+        a = pc.SparseMatrix(m)
+        for at_end in False, True:
+            monkeypatch.setattr(krylov, "_iterations", partial(guarded, at_end=at_end))
+            assert_solved(m, b, solver(a, b, preconditioner=preconditioner))
 
 
 @each_solver
