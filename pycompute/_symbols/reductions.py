@@ -8,8 +8,9 @@ import numpy as np
 
 from pycompute._graph.tensors import Shape
 from pycompute._ops.expressions.reductions import reduction
+from pycompute._pycompute import without_values
 from pycompute._symbols.strides import inverse
-from pycompute._symbols.symbol import Array, Symbol, implements, outline, zeros_for
+from pycompute._symbols.symbol import Array, Symbol, implements, zeros_for
 
 
 def as_axes(axis: Any, ndim: int) -> Shape:
@@ -17,7 +18,7 @@ def as_axes(axis: Any, ndim: int) -> Shape:
     if axis is None:
         return tuple(range(ndim))
     axes = tuple(axis) if isinstance(axis, tuple | list) else (operator.index(axis),)
-    outline((1,) * ndim).squeeze(axes)  # which refuses one that is out of range or repeated
+    without_values((1,) * ndim).squeeze(axes)  # which refuses one that is out of range or repeated
     return tuple([each % ndim for each in axes])
 
 

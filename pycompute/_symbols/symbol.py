@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -17,7 +17,13 @@ from numpy.typing import DTypeLike
 from pycompute._graph.nodes import Layout, copy
 from pycompute._graph.tensors import MAX_DIMS, Shape, Tensor, capture
 from pycompute._ops.nn.copies import permuted
-from pycompute._pycompute import constant, permuted_view, reshaped_view, strided_view
+from pycompute._pycompute import (
+    constant,
+    permuted_view,
+    reshaped_view,
+    strided_view,
+    without_values,
+)
 from pycompute._symbols.strides import (
     dense_strides,
     inverse,
@@ -45,9 +51,9 @@ def implements(*functions: object) -> Callable[[Function], Function]:
     return register
 
 
-def outline(shape: Sequence[int]) -> Any:
-    """An array that takes no memory, on which NumPy checks and works out shapes."""
-    return np.empty(shape, "V0")
+def _numbered_axes(ndim: int) -> Any:
+    """An array in which each length names its axis."""
+    return without_values(tuple(range(ndim)))
 
 
 def _method(function: Any) -> Callable[..., Any]:
@@ -95,7 +101,7 @@ class Symbol(np.lib.mixins.NDArrayOperatorsMixin):
 
     def __array_function__(self, function: Any, types: object, args: Any, options: Any) -> Any:
         if function in _BY_METHODS:
-            return outline(()).__array_function__(function, (np.ndarray,), args, options)
+            return without_values(()).__array_function__(function, (np.ndarray,), args, options)
         implementation = _implementations.get(function)
         return NotImplemented if implementation is None else implementation(*args, **options)
 
@@ -150,7 +156,7 @@ class Symbol(np.lib.mixins.NDArrayOperatorsMixin):
         order = axes[0] if len(axes) == 1 else axes
         if order == tuple(range(self.ndim)):
             return self
-        order = outline(range(self.ndim)).transpose(*axes).shape  # each length names its axis
+        order = _numbered_axes(self.ndim).transpose(*axes).shape
         return Symbol(
             self.root, self.offset, picked(self.shape, order), picked(self.strides, order)
         )
@@ -160,10 +166,10 @@ class Symbol(np.lib.mixins.NDArrayOperatorsMixin):
         return self.transpose()
 
     def swapaxes(self, first: int, second: int) -> Symbol:
-        return self.transpose(outline(range(self.ndim)).swapaxes(first, second).shape)
+        return self.transpose(_numbered_axes(self.ndim).swapaxes(first, second).shape)
 
     def reshape(self, *shape: Any) -> Symbol:
-        wanted = outline(self.shape).reshape(*shape).shape
+        wanted = without_values(self.shape).reshape(*shape).shape
         strides = reshaped_strides(self.shape, self.strides, wanted) if self.size else None
         if strides is None:
             return Symbol(self.dense().root, 0, wanted, dense_strides(wanted))
@@ -172,7 +178,7 @@ class Symbol(np.lib.mixins.NDArrayOperatorsMixin):
     def __getitem__(self, index: Any) -> Symbol:
         """For integers, slices, `None` and `...`."""
         parts = list(index) if type(index) is tuple else [index]
-        shape = outline(self.shape)[tuple(parts) if ... in parts else (*parts, ...)].shape
+        shape = without_values(self.shape)[tuple(parts) if ... in parts else (*parts, ...)].shape
         spare = self.ndim - sum([part is not None and part is not ... for part in parts])
         at = parts.index(...) if ... in parts else len(parts)
         parts[at : at + 1] = [slice(None)] * spare
@@ -210,7 +216,7 @@ def as_symbol(x: Array) -> Symbol:
 
 @implements(np.broadcast_to)
 def broadcast_to(x: Symbol, shape: Any) -> Symbol:
-    wanted = np.broadcast_to(outline(x.shape), shape).shape
+    wanted = np.broadcast_to(without_values(x.shape), shape).shape
     own = zip(x.shape, x.strides, wanted[len(wanted) - x.ndim :], strict=True)
     strides = [stride if length == to else 0 for length, stride, to in own]
     return Symbol(x.root, x.offset, wanted, (0,) * (len(wanted) - x.ndim) + tuple(strides))
@@ -223,12 +229,12 @@ def _reshape(x: Symbol, shape: Any) -> Symbol:
 
 @implements(np.expand_dims)
 def _expand_dims(x: Symbol, axis: Any) -> Symbol:
-    return x.reshape(np.expand_dims(outline(x.shape), axis).shape)
+    return x.reshape(np.expand_dims(without_values(x.shape), axis).shape)
 
 
 @implements(np.squeeze)
 def _squeeze(x: Symbol, axis: Any = None) -> Symbol:
-    return x.reshape(outline(x.shape).squeeze(axis).shape)
+    return x.reshape(without_values(x.shape).squeeze(axis).shape)
 
 
 def zeros_for(x: Array) -> Array:

@@ -135,13 +135,23 @@ def test_a_write_is_seen_at_once_under_another_name():
 
 
 def test_a_named_operand_outlives_the_write():
+    def add_to(x, change):
+        x += change
+
     @pc.pipeline
     def step(x):
         change = x * 2
         x += change
-        return change
+        passed = change + 1
+        add_to(x, passed)
+        assigned = passed + 1
+        x[:] = assigned
+        mask = change > 0
+        x[mask] = 0
+        return change, passed, assigned, mask
 
-    assert_same(step(ramp()), ramp() * 2)
+    for ours, theirs in zip(step(ramp()), step._function(ramp()), strict=True):
+        assert_same(ours, theirs)
 
 
 def test_a_read_only_array_is_refused():
@@ -281,6 +291,28 @@ def reuses_in_a_closure(x):
     return later()
 
 
+def reuses_from_the_stack(x):
+    doubled = x * 2
+    shifted = x + 1
+    return doubled * (shifted + float((x - 1).sum()))
+
+
+def scaled_by_its_sum(y):
+    return y * 0 + float((y + 1).sum()) * y
+
+
+def reuses_in_a_callee(x):
+    doubled = x * 2
+    return scaled_by_its_sum(doubled)
+
+
+def reuses_in_its_caller(x, depth=1):
+    if not depth:
+        return float((x + 1).sum())
+    doubled = x * 2
+    return reuses_in_its_caller(doubled, 0) + doubled
+
+
 def test_variables_that_are_finished_are_not_stored():
     x = np.ones(1 << 18, np.float32)
     assert pc.pipeline(reuses_nothing).explain(x).count("float32[262144]") == 1
@@ -289,5 +321,8 @@ def test_variables_that_are_finished_are_not_stored():
         reuses_in_the_next_turn,
         reuses_by_name,
         reuses_in_a_closure,
+        reuses_from_the_stack,
+        reuses_in_a_callee,
+        reuses_in_its_caller,
     ):
         assert np.array_equal(pc.pipeline(function)(x), function(x)), function

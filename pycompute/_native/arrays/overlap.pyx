@@ -24,6 +24,10 @@ cdef bint same_view(Operand a, Operand b) noexcept:
     )
 
 
+cdef inline bint is_same_memory(Operand a, Operand b) noexcept:
+    return same_view(a, b) and a.view.dtype == b.view.dtype and a.space == b.space
+
+
 cdef bint shares_memory(Operand a, Operand b) except -1:
     try:
         return np.shares_memory(a.as_array(), b.as_array(), MOST_OVERLAP_WORK)

@@ -9,6 +9,13 @@ cdef frozenset LAST_INSTRUCTIONS = opcodes(
     "RETURN_VALUE RETURN_CONST RAISE_VARARGS RERAISE JUMP_FORWARD JUMP_BACKWARD"
 )
 
+# From 3.14 on, Python's stack and a callee's parameters may hold a variable's value without
+# counting that reference.
+cdef bint stack_borrows = sys.version_info >= (3, 14)
+cdef frozenset MAKERS_OF_A_NEW_TOP = opcodes(
+    "BINARY_OP BINARY_SLICE COMPARE_OP UNARY_INVERT UNARY_NEGATIVE CALL CALL_KW"
+)
+
 
 @functools.lru_cache(64)
 def flow_of(code):
@@ -28,13 +35,40 @@ def flow_of(code):
     return flow
 
 
+cdef bint may_be_borrowed(dict flow, current, str name) except -1:
+    """Whether the stack may hold the variable's value during the current instruction."""
+    for load, _ in flow.values():
+        names = load.argval if type(load.argval) is tuple else (load.argval,)
+        if "FAST_BORROW" in load.opname and name in names:
+            if may_stay_on_stack(flow, load, len(names) - 1 - names.index(name), current):
+                return True
+    return False
+
+
+cdef bint may_stay_on_stack(dict flow, each, int above, current) except -1:
+    """Follows a value that lies under `above` others after an instruction, until it is used up."""
+    import dis
+    while True:
+        each = flow[flow[each.offset][1][0]][0]
+        if each is current or each.opname == "SWAP" or each.opcode in dis.hasjrel:
+            return True
+        above += dis.stack_effect(each.opcode, each.arg)
+        if above < 0 or not above and each.opcode in MAKERS_OF_A_NEW_TOP:
+            return False
+        if each.opcode in LAST_INSTRUCTIONS:
+            return False
+
+
 @functools.lru_cache(1024)
 def is_finished(code, offset, name):
     """Whether nothing after this instruction reads the variable before it is set again."""
     if name in code.co_cellvars or name in code.co_freevars:
         return False
     flow, seen = flow_of(code), set()
-    pending = list(flow[max([each for each in flow if each <= offset])][1])
+    current, after = flow[max([each for each in flow if each <= offset])]
+    if may_be_borrowed(flow, current, name):
+        return False
+    pending = list(after)
     while pending:
         each, after = flow[pending.pop()]
         if each.offset in seen or each.opname == "STORE_FAST" and each.argval == name:
@@ -49,8 +83,6 @@ def is_finished(code, offset, name):
 
 
 cdef int spare_finished_variables(Recording recording) except -1:
-    if not stack_owns_references:
-        return 0
     cdef Py_ssize_t index, count = 0, nbytes = 0
     cdef void **awaited = <void **>recording.awaited.data
     for index in range(recording.awaited.used // sizeof(void *)):
@@ -62,12 +94,19 @@ cdef int spare_finished_variables(Recording recording) except -1:
     function = origin.operation._function
     if context != <void *>recording or type(function) is not types.FunctionType:
         return 0
-    frame = sys._getframe()
-    while frame is not None and frame.f_code is not function.__code__:
+    frame = frame_of(function.__code__, sys._getframe())
+    if frame is None or not is_sealed_call(function, origin.args, origin.given_options):
+        return 0
+    if stack_borrows and frame_of(function.__code__, frame.f_back) is not None:
+        return 0  # a function that calls itself may have lent its variables to these
+    return spare_variables_of(frame)
+
+
+cdef frame_of(code, frame):
+    """The nearest one that runs the code, from this frame outwards, or None."""
+    while frame is not None and frame.f_code is not code:
         frame = frame.f_back
-    if frame is not None and is_sealed_call(function, origin.args, origin.given_options):
-        spare_variables_of(frame)
-    return 0
+    return frame
 
 
 cdef int spare_variables_of(frame) except -1:

@@ -6,12 +6,11 @@ cdef enum:
     LARGEST_SNAPSHOT = 4096  # bytes of a plain array that cost less to copy than to read at once
 
 cdef long long pieces = 0
-cdef object count_threads = _thread._count
 
 
 @cython.final
 @cython.no_gc
-cdef class Recording:
+cdef class Recording(ArrayLocks):
     """Values are numbered in the order in which the tape brings them in."""
 
     cdef Origin origin
@@ -38,7 +37,6 @@ cdef class Recording:
     cdef list lines  # for `explain`: the user's line of each step
     cdef dict known_inputs  # an operand and its value, by address
     cdef list writes  # that wait: for each, its target and its value
-    cdef list locked  # arrays that are read-only until the piece has read them
     cdef unsigned long flushing_thread
     # For a kernel:
     cdef dict outer_arrays  # their numbers, by id
@@ -145,31 +143,6 @@ cdef class Recording:
         self.end_entry(start)
         self.entries.append(traced.view)
         return self.new_value(NULL)
-
-    cdef int lock(self, array) except -1:
-        """A write that goes round the traced array is then an error, and not a wrong answer.
-
-        Other threads may have a right to other parts of the array's base.
-        """
-        cdef ArrayFields *fields
-        while isinstance(array, ndarray) and array_fields_known:
-            fields = <ArrayFields *><void *>array
-            if fields.flags & ARRAY_WRITEABLE:
-                if self.locked is None:
-                    self.locked = []
-                self.locked.append(array)
-                fields.flags &= ~ARRAY_WRITEABLE
-            if not fields.base or count_threads():
-                break
-            array = <object>fields.base
-        return 0
-
-    cdef inline int unlock(self) except -1:
-        if self.locked is not None:
-            for array in self.locked:
-                (<ArrayFields *><void *>array).flags |= ARRAY_WRITEABLE
-            self.locked = None
-        return 0
 
     cdef inline int wait_for_flush(self) except -1:
         """The function may have handed traced arrays to other threads."""
@@ -444,10 +417,6 @@ cdef Recording open_recording(operation, tuple args, dict options, int isa, bint
     if not runs:
         recording.outer_arrays, recording.guards, recording.wrapped_numbers = {}, [], []
     return recording
-
-
-cdef inline bint is_same_memory(Operand a, Operand b) noexcept:
-    return same_view(a, b) and a.view.dtype == b.view.dtype and a.space == b.space
 
 
 cdef bint any_on_device(Call call) noexcept:

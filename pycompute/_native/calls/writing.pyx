@@ -2,7 +2,6 @@
 # that any other name for the same memory sees it in time, unless the function is sealed.
 
 cdef frozenset OPERATOR_OPCODES = OPERATORS | ASSIGNMENTS
-cdef bint stack_owns_references = sys.version_info < (3, 14)
 
 
 cdef Traced unnamed(value):
@@ -15,10 +14,18 @@ cdef Traced unnamed(value):
     cdef Traced traced = value
     if traced.base is not None and traced.base is traced.owner:  # the view may be its last name
         traced = traced.base if reference_count(<PyObject *>traced.base) == 2 else None
-    if traced is None or not traced.is_awaited or not stack_owns_references:
+    if traced is None or not traced.is_awaited:
         return None
     frame = sys._getframe()
-    return traced if frame.f_code.co_code[frame.f_lasti] in OPERATOR_OPCODES else None
+    if frame.f_code.co_code[frame.f_lasti] not in OPERATOR_OPCODES:
+        return None
+    return None if stack_borrows and is_variable_of(frame, value) else traced
+
+
+cdef bint is_variable_of(frame, value) except -1:
+    if not frame.f_code.co_nlocals:  # its `f_locals` may be any mapping, and lends nothing
+        return False
+    return any([each is value for each in frame.f_locals.values()])
 
 
 cdef bint can_write(Recording recording, target) except -1:
@@ -42,7 +49,7 @@ cdef bint can_write(Recording recording, target) except -1:
     recording.make_way_for(operand)
     if (<ArrayFields *><void *>array).flags & ARRAY_WRITEABLE:
         return True
-    return type(target) is Traced and any([each is array for each in recording.locked or ()])
+    return type(target) is Traced and recording.has_locked(array)
 
 
 cdef bint write(Recording recording, target, Traced value, str casting, Traced spent) except -1:

@@ -127,7 +127,7 @@ cdef View reshaping_view(tuple shape):
     return view
 
 
-cdef without_values(tuple shape):
+cpdef without_values(tuple shape):
     """An array that takes no memory, on which NumPy checks and works out shapes."""
     return np.empty(shape, "V0")
 
