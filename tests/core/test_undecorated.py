@@ -245,6 +245,24 @@ def test_a_write_behind_an_arguments_back_is_an_error():
     run_python(code)  # which has no other threads, that might have a right to the base
 
 
+@pytest.mark.filterwarnings("ignore:you are shuffling")
+@pytest.mark.parametrize("small_steps", [0, 600])  # after so many, views are plain arrays
+def test_a_shuffle_loses_no_rows(small_steps):
+    def shuffled(x, given):
+        for _ in range(small_steps):
+            x[0] + 1
+        y = x + 1
+        np.random.default_rng(0).shuffle(given(y))
+        y[0], y[1] = y[1], y[0]
+        return y
+
+    x = np.arange(20_000).reshape(200, 100)
+    assert_identical(pc.pipeline(shuffled)(x, np.asarray), shuffled(x, np.asarray))
+    for whole in x, x[:100]:
+        with pytest.raises(TypeError, match=r"shuffle.*np\.asarray"):
+            pc.pipeline(shuffled)(whole, lambda y: y)
+
+
 def test_an_error_leaves_what_was_stored_usable():
     kept = []
 

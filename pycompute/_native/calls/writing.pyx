@@ -16,10 +16,15 @@ cdef Traced unnamed(value):
         traced = traced.base if reference_count(<PyObject *>traced.base) == 2 else None
     if traced is None or not traced.is_awaited:
         return None
-    frame = sys._getframe()
-    if frame.f_code.co_code[frame.f_lasti] not in OPERATOR_OPCODES:
+    if not is_running(OPERATOR_OPCODES):
         return None
-    return None if stack_borrows and is_variable_of(frame, value) else traced
+    return None if stack_borrows and is_variable_of(sys._getframe(), value) else traced
+
+
+cdef bint is_running(frozenset instructions) except -1:
+    """Whether the innermost Python code is at one of these."""
+    frame = sys._getframe()
+    return frame.f_code.co_code[frame.f_lasti] in instructions
 
 
 cdef bint is_variable_of(frame, value) except -1:
@@ -162,8 +167,24 @@ cdef bint write_part(Traced array, index, Traced value, Traced spent) except -1:
     return write(recording, target, value, "no", spent)
 
 
+cdef bint is_being_shuffled(Traced array, index, value) except -1:
+    """NumPy's `shuffle` swaps the rows of what is no real ndarray as a list's, which loses some."""
+    if type(index) is not int:
+        return False
+    if type(value) is Traced:
+        return (<Traced>value).owner is array.root() and not is_running(ASSIGNMENTS)
+    if type(value) is not ndarray or type(array.array) is not ndarray or value.base is None:
+        return False
+    return not is_running(ASSIGNMENTS) and np.may_share_memory(array.array, value)
+
+
 cdef int set_item(Traced array, index, value) except -1:
     hold_lock()
+    if is_being_shuffled(array, index, value):
+        raise TypeError(
+            "a compiled function, such as NumPy's shuffle, moves the rows of a traced array; it"
+            " needs the real one, so give it np.asarray(x)"
+        )
     if type(index) is not Traced and is_called_on_device(array):
         if assign_on_device(array, index, value, unnamed(value)):
             return 0
