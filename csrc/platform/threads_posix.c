@@ -5,11 +5,32 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
+enum { ROOM_FOR_THREAD_LOCALS = 4096, NANOSECONDS_BETWEEN_TRIES = 10000000 };
+
+// Not inlined, or the address could be taken before the wait below.
+__attribute__((noinline)) static void use_thread_locals(void) {
+  static _Thread_local volatile bool used;
+  if (!used)
+    used = true;
+}
+
+// A library's thread-local variables are allocated at a thread's first use of one, and the C
+// library ends the process if that fails. Nothing waits for a worker, so it can wait for memory.
+static void allocate_thread_locals(void) {
+  void *volatile room;
+  while (!(room = malloc(ROOM_FOR_THREAD_LOCALS)))
+    nanosleep(&(struct timespec){.tv_nsec = NANOSECONDS_BETWEEN_TRIES}, NULL);
+  free(room);
+  use_thread_locals();
+}
+
 static void *enter(void *argument) {
   pc_thread *self = argument;
+  allocate_thread_locals();
   self->main(self);
   return NULL;
 }
