@@ -97,6 +97,13 @@ def test_the_result_follows_the_footprints_values():
         footprint[place] = False
 
 
+@pytest.mark.parametrize("rows", [1, 2, 9])
+def test_a_footprint_that_is_taller_than_the_image(rows, isa):
+    src, footprint = noise("uint8", rows, 40), noise("uint8", 21, 4) < 70
+    expected = rank.extreme(np.minimum, src, footprint=footprint)
+    assert_identical(pc.erode(src, footprint=footprint), expected)
+
+
 def test_a_footprint_that_covers_nothing_gives_what_loses_to_everything():
     nothing = np.zeros((2, 2), bool)
     assert_array_equal(pc.erode(GRAY, footprint=nothing), 255)

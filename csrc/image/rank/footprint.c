@@ -114,7 +114,7 @@ static void fold_run(const folder *f, char *line, int64_t top, const run *own, c
     end = list_rows(f, end, top + before->bottom, top + own->bottom);
   } else {
     end = list_rows(f, end, top + own->top, top + own->bottom);
-    known = end == f->rows ? f->losing : NULL;
+    known = NULL;
   }
   f->m->folds->start(line, known, f->rows, end - f->rows, f->tile.source_bytes);
 }
@@ -124,18 +124,21 @@ static void fold_row(const folder *f, int64_t y) {
   const run *before = NULL;
   char *line = NULL;
   int64_t used = 0, count = 0;
-  for (int32_t index = f->first_run; index != NONE;
-       before = &f->runs[index], index = before->next) {
+  const int64_t top = y - m->above;
+  for (int32_t index = f->first_run; index != NONE; index = f->runs[index].next) {
     const run *own = &f->runs[index];
+    if (top + own->bottom <= 0 || top + own->top >= m->image->shape[0])
+      continue;
     if (!before || own->top != before->top || own->bottom != before->bottom) {
       if (used == LINES) {
         m->folds->fold(f->total, f->shifts, count, f->tile.out_bytes);
         f->shifts[0] = f->total, count = 1, used = 0;
       }
-      fold_run(f, f->lines[used], y - m->above, own, before, line);
+      fold_run(f, f->lines[used], top, own, before, line);
       line = f->lines[used++];
     }
     f->shifts[count++] = line - f->tile.before + own->column * m->pixel;
+    before = own;
   }
   if (!count)
     f->shifts[count++] = f->losing;
