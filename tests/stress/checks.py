@@ -123,6 +123,12 @@ def _has_axes(value):
     return isinstance(value, list | tuple) or np.ndim(value) > 0
 
 
+def _refuses_a_0d_scale(result, arguments):
+    """A kernel reads one at each run, so only a call can refuse its value."""
+    has_one = any(isinstance(each, np.ndarray) and not each.ndim for each in arguments.values())
+    return has_one and refused(result) and "must be finite and not 0" in str(result)
+
+
 def check(rng, operation, arguments, *, across_isas=True):
     """Returns the result, with lists at their full capacity, or None if there is none."""
     note(operation, arguments)
@@ -143,10 +149,7 @@ def check(rng, operation, arguments, *, across_isas=True):
         )
         needs_values = refused(infos) and (has_list or has_numbers)
         assert by_values or needs_values or type(infos) is type(result), (infos, result)
-        # A kernel reads a 0-d scale at each run, so only a call can refuse its value.
-        by_values |= "must be finite and not 0" in str(result) and any(
-            isinstance(each, np.ndarray) and not each.ndim for each in arguments.values()
-        )
+        by_values |= _refuses_a_0d_scale(result, arguments)
         assert refused(apply(operation.configure, operation, arguments)) or by_values
         return None
     out = blank(rng, infos)
@@ -252,7 +255,8 @@ def _check_kernel(rng, operation, arguments, infos, expected):
     elif not refused(attempt(kernel.run)):
         fresh = map_arrays(scribbled, expected)
         direct = apply(operation, operation, arguments | changes, out=fresh)
-        assert_identical(out, direct, "after bind")
+        if not _refuses_a_0d_scale(direct, arguments | changes):
+            assert_identical(out, direct, "after bind")
     note(operation, arguments)
 
 
