@@ -25,6 +25,7 @@ from pycompute._pycompute import Number, literal
 
 PIXEL_TYPES = (U8, U16, I16, F16, F32, F64)
 REFLECT101, REPLICATE, CONSTANT, REFLECT, WRAP = BorderMode
+MOST_CHANNELS = 2**24  # so that kernels can hold the bytes of a pixel in an int
 
 
 class Image:
@@ -56,6 +57,8 @@ def as_image(name: str, value: object, dtypes: Collection[DType] = PIXEL_TYPES) 
         raise ValueError(
             f"{name} must have shape (H, W), or (H, W, C) with channels last; got {tensor.shape}"
         )
+    if tensor.ndim == 3 and tensor.shape[2] > MOST_CHANNELS:
+        raise ValueError(f"{name} must have at most 2**24 channels; got shape {tensor.shape}")
     return Image(tensor)
 
 

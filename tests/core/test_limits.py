@@ -24,6 +24,7 @@ def many_small_gradients():
         (lambda: pc.reshape(A, range(10**10)), "shape must have one entry for each axis"),
         (lambda: pc.permute(A, range(10**10)), "axes must have one entry for each axis"),
         (lambda: pc.Window((0, 2**40)).split(2**40), r"n must be at most 2\*\*24"),
+        (lambda: pc.sobel(np.broadcast_to(A[:1, :1, None], (1, 1, 2**32))), r"2\*\*24 channels"),
         (many_small_gradients, r"at most 2\*\*20 matrices"),
     ],
 )
