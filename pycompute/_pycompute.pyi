@@ -135,7 +135,10 @@ class Span:
     step: int
     offset: int
     per: int
-    def __init__(self, size: int, step: int = 1, offset: int = 0, per: int = 1) -> None: ...
+    reflects: bool
+    def __init__(
+        self, size: int, step: int = 1, offset: int = 0, per: int = 1, reflects: bool = True
+    ) -> None: ...
 
 @final
 class View:

@@ -9,6 +9,7 @@ enum { PC_MOST_ENDINGS = 4 }; // passes in the ending of one
 // Output index i reads `size` indices from (i * step + offset) / per. Size 0 reads the whole axis.
 typedef struct {
   int64_t size, step, offset, per;
+  bool reflects; // whether an index beyond an edge may stand for any but the nearest inside
 } pc_span;
 
 typedef struct {

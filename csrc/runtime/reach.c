@@ -57,9 +57,8 @@ static pc_box box_read(const pc_span reach[2], pc_box box, const pc_view *input)
       start = divide_down(box.start[axis] * span.step + span.offset, span.per);
       stop = divide_down((box.stop[axis] - 1) * span.step + span.offset, span.per) + span.size;
     }
-    // What lies beyond an edge may be reflected back inside, past what clamping would give.
-    box.start[axis] = pc_max(pc_min(start, 2 * length - 1 - stop), 0);
-    box.stop[axis] = pc_min(pc_max(stop, 1 - start), length);
+    box.start[axis] = pc_max(pc_min(start, span.reflects ? 2 * length - 1 - stop : length - 1), 0);
+    box.stop[axis] = pc_min(pc_max(stop, span.reflects ? 1 - start : 1), length);
   }
   return box;
 }

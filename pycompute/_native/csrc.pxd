@@ -74,6 +74,7 @@ cdef extern from "runtime/program.h" nogil:
 
     ctypedef struct pc_span:
         int64_t size, step, offset, per
+        bint reflects
 
     ctypedef struct pc_pass:
         const pc_kernel *kernel

@@ -6,12 +6,19 @@ NANOSECONDS_PER_BYTE = 0.014  # to read or write it, for estimating costs
 
 @cython.final
 cdef class Span:
-    """Output index i reads `size` indices from `(i * step + offset) // per`. Size 0 reads all."""
+    """Output index i reads `size` indices from `(i * step + offset) // per`. Size 0 reads all.
+
+    Unless it `reflects`, an index beyond an edge needs only the nearest one inside.
+    """
 
     cdef readonly int64_t size, step, offset, per
+    cdef readonly bint reflects
 
-    def __cinit__(self, int64_t size, int64_t step=1, int64_t offset=0, int64_t per=1):
+    def __cinit__(
+        self, int64_t size, int64_t step=1, int64_t offset=0, int64_t per=1, bint reflects=True
+    ):
         self.size, self.step, self.offset, self.per = size, step, offset, per
+        self.reflects = reflects
 
 
 cdef Span whole_span = Span(0), same_span = Span(1)

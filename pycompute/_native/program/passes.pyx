@@ -154,4 +154,4 @@ cdef int describe_pass(pc_pass *target, Node node) except -1:
 
 
 cdef inline pc_span span_of(Span span) noexcept:
-    return pc_span(span.size, span.step, span.offset, span.per)
+    return pc_span(span.size, span.step, span.offset, span.per, span.reflects)

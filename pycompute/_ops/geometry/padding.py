@@ -45,7 +45,8 @@ def pad(
     size = top + image.height + bottom, left + image.width + right
     if mode is not CONSTANT:
         check_has_pixels(image, size)
-    spans = (WHOLE, WHOLE) if mode is WRAP else (Span(1, 1, -top), Span(1, 1, -left))
+    reflects = mode not in (CONSTANT, BorderMode.REPLICATE)
+    spans = [WHOLE if mode is WRAP else Span(1, 1, -at, reflects=reflects) for at in (top, left)]
     reads = [image.read(*spans), value]
     cost = 2 * size[0] * size[1] * image.channels * image.dtype.itemsize * NANOSECONDS_PER_BYTE
     return image_node(
