@@ -2,6 +2,7 @@
 // threads.
 //
 // Build: no scheduling
+#include "dense/gemm/cells.h"
 #include "dense/gemm/gemm_block.h"
 #include "dense/gemm/gemm_dots.h"
 #include "dense/gemm/gemm_slices.h"
@@ -297,14 +298,9 @@ typedef struct {
 
 static void multiply_cell(void *context, int64_t index, void *scratch) {
   const grid *g = context;
-  const int64_t rows = g->whole->out.rows, columns = g->whole->out.columns;
-  const int64_t tiles = pc_divide_up(rows, TILE_ROWS), panels = pc_divide_up(columns, PANEL);
-  const int64_t y = index % g->down, x = index / g->down;
-  const int64_t top = pc_share(tiles, y, g->down) * TILE_ROWS,
-                left = pc_share(panels, x, g->across) * PANEL;
-  const product piece = gemm_piece(
-      g->whole, top, left, pc_min(pc_share(tiles, y + 1, g->down) * TILE_ROWS, rows) - top,
-      pc_min(pc_share(panels, x + 1, g->across) * PANEL, columns) - left);
+  const cell_side y = side_of_cell(g->whole->out.rows, TILE_ROWS, index % g->down, g->down);
+  const cell_side x = side_of_cell(g->whole->out.columns, PANEL, index / g->down, g->across);
+  const product piece = gemm_piece(g->whole, y.start, x.start, y.count, x.count);
   gemm_serial(&piece, scratch);
 }
 
@@ -364,10 +360,9 @@ typedef struct {
 static void pack_share(void *context, int64_t index, void *scratch) {
   (void)scratch;
   const packing *all = context;
-  const int64_t panels = pc_divide_up(all->b.columns, PANEL);
-  const int64_t left = pc_share(panels, index, all->tasks) * PANEL,
-                right = pc_min(pc_share(panels, index + 1, all->tasks) * PANEL, all->b.columns);
-  gemm_pack(all->packed + left * all->b.rows, block_of(all->b, 0, left, all->b.rows, right - left));
+  const cell_side x = side_of_cell(all->b.columns, PANEL, index, all->tasks);
+  gemm_pack(all->packed + x.start * all->b.rows,
+            block_of(all->b, 0, x.start, all->b.rows, x.count));
 }
 
 static void multiply_with_shared_panels(const pc_job *job, const product *p, int64_t width) {

@@ -2,6 +2,7 @@
 // lie evenly spaced in the input.
 //
 // Build: no scheduling
+#include "dense/gemm/cells.h"
 #include "nn/conv/conv.h"
 #include "nn/panels/panels.h"
 #include "nn/partial.h"
@@ -136,11 +137,9 @@ PC_FUNCTION(convolve_block, void *context, int64_t task, void *scratch) {
   const work *w = context;
   const convolution *c = w->c;
   const int64_t split = task % w->grid.splits, block = task / w->grid.splits % w->grid.blocks;
-  const int64_t tiles = pc_divide_up(w->stretch, TILE_ROWS), depth = patch_size(c);
-  const int64_t first = pc_share(tiles, block, w->grid.blocks) * TILE_ROWS;
-  const int64_t count =
-      pc_min(pc_share(tiles, block + 1, w->grid.blocks) * TILE_ROWS, w->stretch) - first;
-  const int64_t pixel = task / w->grid.splits / w->grid.blocks * w->stretch + first;
+  const cell_side own = side_of_cell(w->stretch, TILE_ROWS, block, w->grid.blocks);
+  const int64_t count = own.count, depth = patch_size(c);
+  const int64_t pixel = task / w->grid.splits / w->grid.blocks * w->stretch + own.start;
   const place at = place_of(pixels_of(c), pixel);
   float *patches = (float *)((char *)scratch + GEMM_SCRATCH);
   const int64_t start = pc_share(count_panels(c), split, w->grid.splits);

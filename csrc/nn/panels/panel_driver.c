@@ -2,6 +2,7 @@
 //
 // Neither factor is copied. A block of the weights stays in the level 2 cache while the rows of x
 // pass it, and the next block arrives meanwhile.
+#include "dense/gemm/cells.h"
 #include "nn/panels/panel_tiles.h"
 
 // Sizes count floats.
@@ -117,15 +118,9 @@ typedef struct {
 
 static void multiply_cell(void *context, int64_t index, void *scratch) {
   const grid *g = context;
-  const panel_product *p = g->whole;
-  const int64_t tiles = pc_divide_up(p->rows, TILE_ROWS),
-                steps = pc_divide_up(p->columns, WIDTH_STEP);
-  const int64_t y = index / g->across, x = index % g->across;
-  const int64_t top = pc_share(tiles, y, g->down) * TILE_ROWS,
-                left = pc_share(steps, x, g->across) * WIDTH_STEP;
-  const panel_product piece =
-      panels_piece(p, top, left, pc_min(pc_share(tiles, y + 1, g->down) * TILE_ROWS, p->rows) - top,
-                   pc_min(pc_share(steps, x + 1, g->across) * WIDTH_STEP, p->columns) - left);
+  const cell_side y = side_of_cell(g->whole->rows, TILE_ROWS, index / g->across, g->down);
+  const cell_side x = side_of_cell(g->whole->columns, WIDTH_STEP, index % g->across, g->across);
+  const panel_product piece = panels_piece(g->whole, y.start, x.start, y.count, x.count);
   panels_serial(&piece, scratch);
 }
 
