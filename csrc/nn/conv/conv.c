@@ -99,12 +99,20 @@ static const conv_method *method_of(const convolution *c) {
                                : &direct_method;
 }
 
+static int64_t packed_bytes(const convolution *c) {
+  return pc_round_up(method_of(c)->packed_size(c) * sizeof(float), PC_ALIGNMENT);
+}
+
+// Weights that are packed at each run come first in the scratch.
 static void prepare(const pc_job *job, pc_needs *needs) {
-  const convolution c = convolution_of(job);
-  const int64_t packed = method_of(&c)->packed_size(&c) * sizeof(float);
-  needs->task_scratch = method_of(&c)->task_scratch(&c) * sizeof(float);
+  convolution c = convolution_of(job);
+  const conv_method *method = method_of(&c);
+  c.images = c.out->shape[0], c.bottom = c.out->shape[1];
+  needs->task_scratch = method->task_scratch(&c) * sizeof(float);
   needs->packing = c.params->groups * 8 + c.form;
-  *(c.weights->constant ? &needs->packed : &needs->scratch) = packed;
+  *(c.weights->constant ? &needs->packed : &needs->scratch) = packed_bytes(&c);
+  if (method->shared_scratch)
+    needs->scratch += method->shared_scratch(&c) * sizeof(float);
 }
 
 static void pack_piece(void *context, int64_t piece, void *scratch) {
@@ -125,6 +133,8 @@ static void conv2d(const pc_job *job, const pc_window *window) {
   c.top = window->start[1], c.bottom = window->stop[1];
   if (!pc_size(c.out))
     return;
+  const int64_t own = c.packed ? 0 : packed_bytes(&c);
+  c.shared = job->needs->scratch > own ? (float *)((char *)job->scratch + own) : NULL;
   if (!c.packed) {
     c.packed = job->scratch;
     pack(job, job->scratch);

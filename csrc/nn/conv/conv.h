@@ -22,6 +22,7 @@ typedef struct {
   int64_t first_image, images, top, bottom;
   conv_form form;
   bool is_transposed;
+  float *shared; // scratch, or NULL if the method asked for none
 } convolution;
 
 // A way of convolving. Its weights are packed in independent pieces, and sizes count floats.
@@ -31,6 +32,7 @@ typedef struct {
   int64_t (*pieces)(const convolution *c);
   void (*pack_piece)(const convolution *c, int64_t piece, float *packed);
   void (*run)(const pc_job *job, const convolution *c);
+  int64_t (*shared_scratch)(const convolution *c); // optional
 } conv_method;
 
 extern const conv_method direct_method PC_SYMBOL(direct_method);

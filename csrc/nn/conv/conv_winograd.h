@@ -67,6 +67,18 @@ PC_INLINE int64_t term_step(int64_t tile_step) { return MOST_TILES * tile_step +
 // Weights lie in the order of their use: by tap (columns first), strip and input channel.
 void winograd_weights(const scheme *s, chunk k, float *packed) PC_SYMBOL(winograd_weights);
 
+// A tile that hangs over an edge needs none of the terms that serve only its last column or row.
+// A block has its tiles in this order, so that those of each term lie together.
+typedef enum { OVER_RIGHT, INSIDE, OVER_BOTTOM, OVERHANGS } overhang;
+
+// For the taps from `first` to `stop` of the chunk whose weights are `b`. `ends` says where the
+// tiles of each overhang end.
+void winograd_multiply(const scheme *s, const float *terms, const int64_t *ends, const float *b,
+                       float *products, int64_t first, int64_t stop) PC_SYMBOL(winograd_multiply);
+// The products that it skips must be 0.
+void winograd_clear_overhangs(const scheme *s, const int64_t *ends, float *products)
+    PC_SYMBOL(winograd_clear_overhangs);
+
 typedef struct filter_sizes filter_sizes;
 typedef struct tile_sizes tile_sizes;
 
