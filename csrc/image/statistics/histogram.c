@@ -52,6 +52,11 @@ PC_FUNCTION(add_to_bins, const census *shared, const uint32_t *counts, int64_t f
   if (all.bins == span && all.parts == 1)
     for (; level + WIDE_LANES <= end; level += WIDE_LANES)
       v_store(all.out + level - low, i64_load_u32(counts + level - first));
+  else if (all.bins == span) // most 16-bit images use few of their levels
+    for (; level + I32_LANES <= end; level += I32_LANES)
+      if (v_any(v_load(counts + level - first)))
+        for (int k = 0; k < I32_LANES; k++)
+          add_to_bin(&all, level + k - low, counts[level + k - first]);
   for (; all.bins == span && level < end; level++)
     add_to_bin(&all, level - low, counts[level - first]);
   while (level < end) {
