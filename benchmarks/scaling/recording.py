@@ -15,6 +15,7 @@ MOST_TASKS = 1 << 18
 
 time_tasks = ctypes.CDLL(_pycompute.__file__).pycompute_time_tasks  # csrc/runtime/task_timer.h
 time_tasks.argtypes, time_tasks.restype = [ctypes.c_void_p, ctypes.c_int64], ctypes.c_int64
+times = np.full((MOST_TASKS, 4), 0, np.int64)  # filled, so that no run pays for its pages
 
 
 class Recording(NamedTuple):
@@ -29,7 +30,6 @@ class Recording(NamedTuple):
 
 def record(call: Callable[[], Any], threads: int) -> Recording:
     pc.set_num_threads(threads)
-    times = np.empty((MOST_TASKS, 4), np.int64)
     time_tasks(times.ctypes.data, MOST_TASKS)
     try:
         began = time.perf_counter()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 FAN_OUT = 4
 SPIN_SECONDS = 50e-6
+MOST_EARNED_SECONDS = 500e-6
 YIELD_SECONDS = 1e-3
 # These two are assumed, not measured.
 WAKE_SECONDS = 20e-6
@@ -20,9 +21,9 @@ class Step(NamedTuple):
     durations: Sequence[float]
 
 
-def arrivals(now: float, idle_since: Sequence[float]) -> list[float]:
+def arrivals(now: float, awake_until: Sequence[float]) -> list[float]:
     """When each thread joins a step. Each that is awake wakes a few that sleep."""
-    sleeps = [seat > 0 and now - since > SPIN_SECONDS for seat, since in enumerate(idle_since)]
+    sleeps = [seat > 0 and now > until for seat, until in enumerate(awake_until)]
     times = [now + SIGNAL_SECONDS * (seat > 0) for seat in range(len(sleeps))]
     wakers = deque(time for seat, time in enumerate(times) if not sleeps[seat])
     for order, seat in enumerate(seat for seat, asleep in enumerate(sleeps) if asleep):
@@ -48,12 +49,16 @@ def share(durations: Sequence[float], starts: Sequence[float]) -> tuple[float, l
 
 def replay(steps: Iterable[Step], workers: int) -> list[float]:
     """How long each step lasts."""
-    now, idle_since, lengths = 0.0, [-math.inf] * workers, []
+    now, awake_until, lengths = 0.0, [-math.inf] * workers, []
+    earned = [0.0] * workers
     for step in steps:
         now += min(step.pause, 1)
-        seats = min(step.threads, len(step.durations))
-        end, ends = share(step.durations, arrivals(now, idle_since[:seats]))
-        idle_since[:seats] = [min(end, own + YIELD_SECONDS) for own in ends]
+        starts = arrivals(now, awake_until[: min(step.threads, len(step.durations))])
+        end, ends = share(step.durations, starts)
+        for seat, (start, stop) in enumerate(zip(starts, ends, strict=True)):
+            unspent = min(earned[seat], max(awake_until[seat] - now, 0))
+            earned[seat] = min(unspent + stop - start, MOST_EARNED_SECONDS)
+            awake_until[seat] = min(end, stop + YIELD_SECONDS) + SPIN_SECONDS + earned[seat]
         lengths.append(end - now)
         now = end
     return lengths

@@ -15,8 +15,8 @@ from benchmarks.scaling.works import Call
 
 WORKERS = 4, 16, 64
 CROWD = 64  # threads, on however few cores
-SECONDS = 2  # for the rounds of one work
-FEWEST_ROUNDS, MOST_ROUNDS = 3, 40
+SECONDS = 5  # for the rounds of one work
+FEWEST_ROUNDS, MOST_ROUNDS = 7, 40
 
 
 def rounds() -> Iterator[int]:

@@ -2,23 +2,31 @@
 
 #include <string.h>
 
+#include "runtime/crowding.h"
 #include "runtime/pass.h"
 #include "runtime/pool.h"
 #include "runtime/scratch.h"
+#include "runtime/tapering.h"
 
-// A band holds its first strip, and two others in turn. Its neighbours read the output's rows under
-// its first and its last strip, so those two are copied after all bands are done.
-enum { STRIP_BYTES = 64 << 10, BUFFERS = 3, FEWEST_STRIPS = 4 }; // for each band
-enum { MOST_SLOTS = 64 };
+// A band makes its strips in two buffers in turn. Its neighbours read the output's rows at its two
+// ends, so what it has made for those is held until all bands are done.
+enum { STRIP_BYTES = 64 << 10, BANDS_PER_THREAD = 4, MOST_SLOTS = 64 };
+enum { FEWEST_STRIPS = 3 }; // that a band has room for, with its ends
 
 typedef struct {
   const pc_view *temporary;
   pc_job make, copy; // which lack the temporary
   const pc_kernel *maker, *copier;
-  int64_t bands, strips; // the latter in each band
-  char *buffers;
-  int64_t buffer_size;
+  int64_t ways, each;           // threads that the bands are cut for, and bands for each
+  int64_t strip_rows, end_rows; // a strip has up to twice as many
+  int64_t strip_size, end_size; // of their buffers
+  char *ends;
 } work;
+
+typedef struct {
+  int64_t start, stop;
+  char *buffer;
+} strip;
 
 typedef struct {
   intptr_t low, high;
@@ -62,34 +70,58 @@ static bool is_pass_and_copy(const pc_program *program) {
          make->steps[0] == 1 && !strcmp(copy->kernel->name, "copy");
 }
 
-static void run_on_strip(const work *all, int64_t band, int64_t strip, bool copies, void *scratch) {
-  const int64_t height = all->temporary->shape[0], count = all->bands * all->strips;
+static void run_on_strip(const work *all, strip rows, bool copies, void *scratch) {
+  if (rows.start == rows.stop)
+    return;
   pc_window window;
   pc_whole_window(&window, all->temporary);
-  window.start[0] = pc_share(height, band * all->strips + strip, count);
-  window.stop[0] = pc_share(height, band * all->strips + strip + 1, count);
+  window.start[0] = rows.start, window.stop[0] = rows.stop;
   pc_view buffer = *all->temporary;
-  buffer.first_row = window.start[0];
-  buffer.data = all->buffers + (band * BUFFERS + (strip ? 1 + strip % 2 : 0)) * all->buffer_size;
+  buffer.first_row = rows.start, buffer.data = rows.buffer;
   pc_job job = copies ? all->copy : all->make;
   *(copies ? job.in : job.out) = &buffer;
-  job.scratch = scratch;
+  job.scratch = (char *)scratch + 2 * all->strip_size;
   (copies ? all->copier : all->maker)->run(&job, &window);
+}
+
+static strip end_of(const work *all, int64_t band, bool is_last) {
+  const int64_t height = all->temporary->shape[0];
+  const int64_t start =
+      pc_tapered_share(height, band + is_last, all->ways, all->each) - is_last * all->end_rows;
+  return (strip){start, start + all->end_rows, all->ends + (2 * band + is_last) * all->end_size};
 }
 
 static void run_band(void *context, int64_t band, void *scratch) {
   const work *all = context;
-  for (int64_t strip = 0; strip < all->strips; strip++) {
-    run_on_strip(all, band, strip, false, scratch);
-    if (strip > 1)
-      run_on_strip(all, band, strip - 1, true, scratch);
+  const strip first = end_of(all, band, false), last = end_of(all, band, true);
+  const int64_t rows = last.start - first.stop, strips = rows / all->strip_rows;
+  run_on_strip(all, first, false, scratch);
+  strip before = {first.stop, first.stop};
+  for (int64_t k = 0; k <= strips; k++) {
+    const strip own = k == strips ? last
+                                  : (strip){before.stop, first.stop + pc_share(rows, k + 1, strips),
+                                            (char *)scratch + k % 2 * all->strip_size};
+    run_on_strip(all, own, false, scratch);
+    run_on_strip(all, before, true, scratch);
+    before = own;
   }
 }
 
 static void finish_band(void *context, int64_t band, void *scratch) {
-  const work *all = context;
-  run_on_strip(all, band, 0, true, scratch);
-  run_on_strip(all, band, all->strips - 1, true, scratch);
+  run_on_strip(context, end_of(context, band, false), true, scratch);
+  run_on_strip(context, end_of(context, band, true), true, scratch);
+}
+
+// False if the bands would be too short.
+static bool count_bands(work *all, int threads) {
+  const int64_t height = all->temporary->shape[0];
+  const int64_t most = height / (FEWEST_STRIPS * all->strip_rows);
+  if (most < threads)
+    return false;
+  all->ways = threads, all->each = threads > 1 ? BANDS_PER_THREAD : 1;
+  while (pc_tapered_parts(threads, all->each) > most)
+    all->each--;
+  return true;
 }
 
 // A job with its operands. The temporary's slot has no view.
@@ -109,19 +141,21 @@ bool pc_run_lagging(const pc_program *program, const pc_run *run) {
   work all = {&program->slots[make->out[0]].view, job_of(program, 0, run), job_of(program, 1, run),
               make->kernel, program->passes[1].kernel};
   const int64_t height = all.temporary->shape[0], row_size = all.temporary->stride[0];
-  int64_t rows = pc_max(STRIP_BYTES / row_size, 1);
   for (int i = 0; i < make->inputs && height > 1; i++)
-    rows = pc_max(rows, rows_apart(all.make.in[i], make->reach[i][0], all.copy.out[0]));
+    all.end_rows =
+        pc_max(all.end_rows, rows_apart(all.make.in[i], make->reach[i][0], all.copy.out[0]));
+  all.strip_rows = pc_max(pc_max(STRIP_BYTES / row_size, 1), all.end_rows);
   const int threads = pc_threads_for(make->cost);
-  if (height / rows < threads * FEWEST_STRIPS)
+  if (!count_bands(&all, pc_threads_worth_a_halo(threads)))
     return false;
-  all.bands = threads, all.strips = height / rows / threads;
-  all.buffer_size = pc_divide_up(height, all.bands * all.strips) * row_size;
-  all.buffer_size = pc_round_up(all.buffer_size, PC_ALIGNMENT);
-  const int64_t size = all.bands * BUFFERS * all.buffer_size;
-  if (!(all.buffers = pc_thread_scratch(size + program->scratch)))
+  all.strip_size = pc_round_up(2 * all.strip_rows * row_size, PC_ALIGNMENT);
+  all.end_size = pc_round_up(all.end_rows * row_size, PC_ALIGNMENT);
+  const int64_t bands = all.ways * all.each, shared = 2 * bands * all.end_size;
+  const int64_t own = 2 * all.strip_size + program->scratch;
+  if (!(all.ends = pc_thread_scratch(shared + own)))
     return false;
-  pc_pool_run(threads, all.bands, run_band, &all, all.buffers + size, program->scratch);
-  pc_pool_run(threads, all.bands, finish_band, &all, all.buffers + size, program->scratch);
+  pc_pool_run(threads, bands, run_band, &all, all.ends + shared, own);
+  if (all.end_rows)
+    pc_pool_run(threads, bands, finish_band, &all, all.ends + shared, own);
   return true;
 }

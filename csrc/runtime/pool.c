@@ -21,11 +21,14 @@ enum {
 
 // Spinning for about one wake-up bounds the waste, whether or not more work comes.
 static const int64_t SPIN_NANOSECONDS = 50000;
+// A worker may wait longer, for as long as it has worked, up to this. That spans the Python between
+// two calls.
+static const int64_t MOST_EARNED_NANOSECONDS = 500000;
 // After waiting this long for a job's last tasks, the time to wake up no longer shows.
 static const int64_t YIELD_NANOSECONDS = 1000000;
 // Threads beyond the CPUs only take turns, so a job gets one more each time it has lasted this
 // long.
-static const int64_t CROWDING_NANOSECONDS = 2000000;
+static const int64_t CROWDING_NANOSECONDS = 10000000;
 // Asking for the affinity takes system calls, which only a loop of short runs would notice.
 static const int64_t AFFINITY_NANOSECONDS = 100000;
 static const double LEAST_NANOSECONDS_PER_THREAD = 10000;
@@ -47,6 +50,7 @@ typedef struct {
   _Alignas(APART) pc_task *task;
   void *context;
   int64_t first_task, posted_at;
+  int owners; // the seats that have tasks of their own
   fenv_t environment;
   _Alignas(APART) _Atomic int64_t unfinished;
   atomic_bool lacked_extra; // a worker's task did, which the caller must learn
@@ -123,7 +127,7 @@ static void wake_helpers(board *job, invitation to) {
   const int64_t extra = (pc_nanoseconds() - job->posted_at) / CROWDING_NANOSECONDS;
   for (int64_t wanted = pc_min(idle_cpus() + extra, FAN_OUT); wanted > 0 && worker < stop;
        worker = next_sleeper(worker + 1, stop)) {
-    const task_range left = job->seats[worker - to.first_worker + 1].left;
+    const task_range left = job->seats[(worker - to.first_worker + 1) % job->owners].left;
     if (left.start < left.stop && mark_awake(worker)) {
       pc_ring_bell(&bells[worker]);
       wanted--;
@@ -193,22 +197,20 @@ static int find_job(int worker, invitation *seen) {
 }
 
 // Another job often follows at once, so the time counts from the end of the `last`.
-static int spin_for_job(int worker, invitation *seen, const board *last) {
+static int spin_for_job(int worker, invitation *seen, const board *last, int64_t *earned) {
   const int64_t start = pc_nanoseconds();
-  for (int64_t now = start, ended = start; now - ended < SPIN_NANOSECONDS; now = pc_nanoseconds()) {
-    const int found = find_job(worker, seen);
-    if (found >= 0)
-      return found;
+  int64_t now = start, ended = start;
+  int found;
+  for (; (found = find_job(worker, seen)) < 0 && now - ended < SPIN_NANOSECONDS + *earned;
+       now = pc_nanoseconds()) {
     // Reading the counter at once would slow those who are about to write it.
     const bool is_late = now - start > SPIN_NANOSECONDS / 2;
-    if (is_late && last && now - start < YIELD_NANOSECONDS && last->unfinished) {
+    if (is_late && last && now - start < YIELD_NANOSECONDS && last->unfinished)
       ended = now;
-      pc_yield();
-    } else {
-      pc_relax();
-    }
+    now - start < SPIN_NANOSECONDS ? pc_relax() : pc_yield();
   }
-  return -1;
+  *earned = pc_clamp(*earned + SPIN_NANOSECONDS - (now - ended), 0, *earned);
+  return found;
 }
 
 static int sleep_for_job(int worker, invitation *seen) {
@@ -225,15 +227,19 @@ static int sleep_for_job(int worker, invitation *seen) {
 static void work(pc_thread *self) {
   const int worker = (int)(self - workers);
   invitation seen[BOARDS] = {{0}};
+  int64_t earned = 0;
   for (board *last = NULL;;) {
     // Fewer workers than CPUs need not count who is running, which reads lines that callers write.
     const bool has_cpu = pool.started < pool.cpus || idle_cpus() >= 0;
-    int index = has_cpu ? spin_for_job(worker, seen, last) : -1;
+    int index = has_cpu ? spin_for_job(worker, seen, last, &earned) : -1;
     if (index < 0)
       index = sleep_for_job(worker, seen);
     last = index < 0 ? NULL : &boards[index];
-    if (last)
-      take_seat(last, seen[index], worker - seen[index].first_worker + 1, NULL);
+    if (!last)
+      continue;
+    const int64_t start = pc_nanoseconds();
+    take_seat(last, seen[index], worker - seen[index].first_worker + 1, NULL);
+    earned = pc_min(earned + pc_nanoseconds() - start, MOST_EARNED_NANOSECONDS);
   }
 }
 
@@ -302,10 +308,13 @@ static void post(board *job, invitation to, int64_t count) {
   to.serial = last.serial + 1;
   job->posted_at = pc_nanoseconds();
   atomic_store_explicit(&job->unfinished, count, memory_order_relaxed);
+  // Seats beyond the CPUs only steal, so the threads that do run work far apart, and each in order.
+  const int64_t owners = job->owners = pc_clamp(pool.cpus, 1, to.helpers + 1);
   // Rounding up gives the caller, who starts first, a long range.
-  for (int64_t seat = 0, seats = to.helpers + 1; seat < seats; seat++) {
-    const task_range range = {to.first_worker, to.helpers, pc_divide_up(count * seat, seats),
-                              pc_divide_up(count * (seat + 1), seats)};
+  for (int64_t seat = 0; seat <= to.helpers; seat++) {
+    const task_range range = {to.first_worker, to.helpers,
+                              pc_divide_up(count * pc_min(seat, owners), owners),
+                              pc_divide_up(count * pc_min(seat + 1, owners), owners)};
     atomic_store_explicit(&job->seats[seat].left, range, memory_order_release);
   }
   job->invited = to;

@@ -9,6 +9,7 @@
 #include "runtime/crowding.h"
 #include "runtime/pass.h"
 #include "runtime/pool.h"
+#include "runtime/tapering.h"
 #include "runtime/views.h"
 
 enum {
@@ -91,7 +92,11 @@ static int64_t count_strips(const pc_program *program, const pc_stage *stage) {
   bytes = summed > LEAST_SUMMARY_RATIO * bytes ? summed : bytes;
   const int64_t cache = cache_size();
   const int64_t cached = pc_clamp(tall, bytes / cache, bytes / (cache / 16 * CACHE_SIXTEENTHS));
-  return pc_clamp(pc_max(cached, FEWEST_STRIPS), 1, pc_max(most, 1));
+  const int64_t strips = pc_clamp(pc_max(cached, FEWEST_STRIPS), 1, pc_max(most, 1));
+  if (strips <= pc_max(tall, FEWEST_STRIPS))
+    return strips;
+  // A stencil also starts afresh where a band cuts a strip. The usual thread counts then cut none.
+  return pc_min(strips + FEWEST_STRIPS / 2, most) / FEWEST_STRIPS * FEWEST_STRIPS;
 }
 
 // What one thread keeps while it works down a band of strips.
@@ -145,8 +150,8 @@ typedef struct {
   const pc_view *const *views;
   const pc_window *windows; // of the stage's passes
   const pc_run *run;
-  range parts; // that meet the window
-  int64_t bands;
+  range parts;        // that meet the window
+  int64_t ways, each; // threads that the bands are cut for, and bands for each
 } work;
 
 static band open_band(const work *all, int64_t index, char *scratch) {
@@ -157,8 +162,8 @@ static band open_band(const work *all, int64_t index, char *scratch) {
   own.fresh = own.wanted + program->slot_count;
   own.held = (range *)(own.fresh + all->stage->count);
   const int64_t count = all->parts.stop - all->parts.start;
-  own.taken = (range){all->parts.start + pc_share(count, index, all->bands),
-                      all->parts.start + pc_share(count, index + 1, all->bands)};
+  own.taken = (range){all->parts.start + pc_tapered_share(count, index, all->ways, all->each),
+                      all->parts.start + pc_tapered_share(count, index + 1, all->ways, all->each)};
   memcpy(own.views, all->views, program->slot_count * sizeof(pc_view *));
   memset(own.wanted, 0, program->slot_count * sizeof(pc_box));
   for (int k = 0; k < all->stage->count; k++) {
@@ -283,7 +288,7 @@ static void trim_to_window(work *all) {
   }
 }
 
-static int64_t count_bands(const work *all, int threads) {
+static void count_bands(work *all, int threads) {
   // A pass makes the rows again that later ones reach, and takes a while to start its own stencil.
   int64_t rows = 0, reached = 0;
   double cost = 1, repeated = 0;
@@ -298,13 +303,13 @@ static int64_t count_bands(const work *all, int threads) {
                                 pc_divide_up(FEWEST_BANDS, threads), BANDS_PER_THREAD);
   // A band that is hardly taller than its halo would only repeat its neighbours' work.
   const int64_t most = pc_max(rows / pc_max(2 * halo, 1), 1);
-  return most < threads ? most : threads * pc_min(each, most / threads);
+  all->ways = pc_min(threads, most), all->each = pc_min(each, most / all->ways);
 }
 
 void pc_run_strips(const pc_program *program, const pc_stage *stage, const pc_run *run,
                    const pc_view *const *views, const pc_window *windows, char *scratch) {
   const int64_t first = stage->passes - program->passes;
-  work all = {program, stage, views, windows + first, run, {0, stage->strips * PARTS}};
+  work all = {program, stage, views, windows + first, run, {0, stage->strips * PARTS}, 1, 1};
   if (run->window)
     trim_to_window(&all);
   double cost = 0;
@@ -314,6 +319,8 @@ void pc_run_strips(const pc_program *program, const pc_stage *stage, const pc_ru
     cost += pc_pass_cost(&stage->passes[k], views[stage->passes[k].out[0]], &all.windows[k]);
   }
   const int threads = pc_threads_for(cost);
-  all.bands = threads > 1 ? count_bands(&all, pc_threads_worth_a_halo(threads)) : 1;
-  pc_pool_run(threads, all.bands, run_band, &all, scratch, stage->kernel_scratch + kernels);
+  if (threads > 1)
+    count_bands(&all, pc_threads_worth_a_halo(threads));
+  pc_pool_run(threads, all.ways * all.each, run_band, &all, scratch,
+              stage->kernel_scratch + kernels);
 }

@@ -40,12 +40,41 @@ def rectified(a, b):
     return np.maximum(pc.gemm(a, b), 0)
 
 
+@pc.pipeline
+def diffused(plate):
+    u = plate.copy()
+    for _ in range(2):
+        u[2:-2] = u[:-4] + u[4:] - u[1:-3]
+    return u
+
+
+def strided_convolution(x, weights):
+    return pc.conv2d(x, pc.constant(weights), stride=2, padding=1)
+
+
+def transposed_convolution(x, weights):
+    return pc.deconv2d(x, weights, stride=2, padding=1)
+
+
 WORKS = {
     "strips": lambda: (edges, gray(1501, 2000)),
     "strips of two heights": lambda: (halved, gray(1003, 1500)),
     "shared panels": lambda: (rectified, floats(401, 300), floats(300, 250)),
     "few rows": lambda: (pc.gemm, floats(9, 1200), floats(1200, 1100)),
     "convolution": lambda: (pc.conv2d, floats(1, 14, 14, 64), floats(160, 3, 3, 64)),
+    "strided convolution": lambda: (
+        strided_convolution,
+        floats(2, 29, 27, 24),
+        floats(72, 3, 3, 24),
+    ),
+    "transposed convolution": lambda: (
+        transposed_convolution,
+        floats(1, 17, 17, 16),
+        floats(40, 4, 4, 16),
+    ),
+    "strips that lag": lambda: (diffused, floats(1201, 1000 if EMULATED else 4100)),
+    "a cut along two axes": lambda: (pc.clahe, gray(700, 1000)),
+    "few of many levels": lambda: (pc.histogram, gray(600, 1000) * np.uint16(200)),
 }
 
 
@@ -98,6 +127,17 @@ def test_a_window_of_strips_at_a_high_thread_count():
             expected = np.full_like(full, 7)
             expected[rows] = full[rows]
             assert np.array_equal(out, expected)
+
+
+@pytest.mark.parametrize("border", ["constant", "replicate", "reflect", "reflect101"])
+def test_a_wide_border_between_strips(border):
+    def framed(image):
+        return pc.bitwise_not(pc.pad(pc.gaussian_blur(image), (150, 3, 420, 70), border=border))
+
+    image = gray(400, 500)
+    for threads in (1, *COUNTS):
+        pc.set_num_threads(threads)
+        assert np.array_equal(pc.pipeline(framed)(image), framed(image))
 
 
 @pytest.mark.parametrize("callers", [2, 12])  # the pool serves eight at a time

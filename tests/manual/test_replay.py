@@ -27,6 +27,12 @@ def test_each_thread_wakes_four_more():
     assert waits == pytest.approx([0] + [1] * 4 + [2] * 16 + [3])
 
 
+@pytest.mark.parametrize(("work", "wakes"), [(10e-6, True), (400e-6, False)])
+def test_a_worker_waits_for_as_long_as_it_has_worked(work, wakes):
+    _, second = replay([Step(0, 2, [WAKE_SECONDS + work] * 2), Step(300e-6, 2, [1, 1])], 2)
+    assert second == pytest.approx(1 + wakes * WAKE_SECONDS, abs=2e-6)
+
+
 def test_a_recorded_run_is_cut_for_the_threads_and_makes_its_result():
     kernel = pc.add.configure(np.ones((1000, 2048), np.float32), 1)
     recording = record(kernel.run, 16)
