@@ -15,7 +15,7 @@ FILE = "sparse/krylov.cl"
 MOST_GROUPS = 1024  # each leaves partial sums, which one group adds up
 LONG_ROW = 512  # entries that one work-item may add up; a matrix with more is left to `spmm`
 
-# These follow krylov.cl.
+# These follow krylov_state.cl.
 Z, P = 0, 3
 RESIDUAL, BEGIN, CORRECT, COMBINE, WEIGH, TURN, FIRST_PRODUCT, FIRST_ADVANCE = range(8)
 SECOND_PRODUCT, SECOND_ADVANCE, RESCALE, ORTHOGONALISE = range(8, 12)
