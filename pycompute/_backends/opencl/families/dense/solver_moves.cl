@@ -6,24 +6,40 @@
 #define TOGETHER 1
 #include "dense/solver_pivots.cl"
 
+#define BURST 4 // loads that wait for memory together
+
 // The factors' rows are dense.
 #define FACTORED(matrix)                                                                           \
   {AT3(T, a, 0, 0, matrix), a_stride_y / sizeof(T), order, symmetric, ROW(T, work, matrix)}
 
-// One sweep, with `lanes` work-items for each line. `parts` has a place for each work-item.
+// One sweep, with `lanes` work-items for each line. `parts` has a place for each work-item. The
+// first marks the small pivots in the last vector, since without any the others are not needed.
 kernel void measure_lines(TENSOR3(a), TENSOR2(work), int order, int symmetric, int sweep,
                           uint lanes, uint chunks, local T *parts) {
+  local int is_needed;
   const uint item = get_local_id(0), group = get_group_id(0);
   const long matrix = group / chunks;
   const int k = group % chunks * ((uint)get_local_size(0) / lanes) + item / lanes;
   const factored f = FACTORED(matrix);
-  T size = parts[item] = k < order ? measure_line(f, sweep, k, item % lanes, lanes) : 0;
+  global T *marks = f.work + 3 * order;
+  if (!item)
+    is_needed = sweep == COLUMNS_OF_U;
   barrier(CLK_LOCAL_MEM_FENCE);
-  if (k >= order || item % lanes)
+  SHARE(j, sweep == COLUMNS_OF_U ? 0 : order) {
+    if (marks[j] != 0)
+      atomic_or(&is_needed, 1);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const bool works = is_needed && k < order;
+  T size = parts[item] = works ? measure_line(f, sweep, k, item % lanes, lanes) : 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (!works || item % lanes)
     return;
   for (uint lane = 1; lane < lanes; lane++)
     size = symmetric ? size + parts[item + lane] : fmax(size, parts[item + lane]);
   keep_measure(f, sweep, k, size);
+  if (sweep == COLUMNS_OF_U)
+    marks[k] = k && is_small(LOWER_AT(f, k, k), size, order, symmetric);
 }
 
 // A group examines the measured factors of a matrix, from its first small pivot on.
@@ -79,8 +95,16 @@ kernel void move_rows(SYSTEMS, long lanes) {
   }
   const int from = actions & EXCHANGE ? source : row, to = actions & UNDO ? source : row;
   const bool failed = actions & CHECK && *AT1(int, status, matrix);
-  for (long j = get_global_id(0) % lanes; j < sides; j += lanes) {
-    const T value = actions & CLEAR_UPPER && j > row ? 0 : alpha * *AT3(T, b, j, from, matrix);
-    *AT3(T, x, j, to, matrix) = failed ? NAN : value;
+  ROLLED_FOR (long first = get_global_id(0) % lanes; first < sides; first += BURST * lanes) {
+    T burst[BURST];
+    UNROLLED_FOR (int k = 0; k < BURST; k++) {
+      const long j = first + k * lanes;
+      const bool is_read = j < sides && !(actions & CLEAR_UPPER && j > row);
+      burst[k] = is_read ? alpha * *AT3(T, b, j, from, matrix) : 0;
+    }
+    UNROLLED_FOR (int k = 0; k < BURST; k++) {
+      if (first + k * lanes < sides)
+        *AT3(T, x, first + k * lanes, to, matrix) = failed ? NAN : burst[k];
+    }
   }
 }

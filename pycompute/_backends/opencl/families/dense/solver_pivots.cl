@@ -16,7 +16,7 @@
 #define SHARE(i, count) for (int i = get_local_id(0); i < (count); i += get_local_size(0))
 #define MEET barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #else
-#define SHARE(i, count) for (int i = 0; i < (count); i++)
+#define SHARE(i, count) ROLLED_FOR (int i = 0; i < (count); i++)
 #define MEET
 #endif
 

@@ -76,7 +76,8 @@ INLINE void factor_cholesky(T m[ORDER][ORDER]) {
   }
 }
 
-// The rare examination gets a copy, so that the factors can stay in registers.
+// The rare examination gets a copy, so that the factors can stay in registers. They are read back
+// from it, since keeping them meanwhile would leave registers for fewer groups.
 INLINE void zero_lost_pivot(T m[ORDER][ORDER], const bool symmetric) {
   bool any_small = false;
   EACH(k) {
@@ -95,7 +96,11 @@ INLINE void zero_lost_pivot(T m[ORDER][ORDER], const bool symmetric) {
   }
   const factored f = {copy, ORDER, ORDER, symmetric, work};
   const int lost = find_lost_pivot(f);
-  EACH(k) { m[k][k] = k && k == lost ? 0 : m[k][k]; }
+  if (lost)
+    copy[lost * ORDER + lost] = 0;
+  EACH(i) {
+    EACH(j) { m[i][j] = copy[i * ORDER + j]; }
+  }
 }
 
 INLINE int first_failure(T m[ORDER][ORDER]) {
@@ -123,7 +128,7 @@ INLINE void substitute(T m[ORDER][ORDER], T *v, const bool upper, bool unit) {
   }
 }
 
-// LU if the actions EXCHANGE rows, and otherwise Cholesky. x takes the factors.
+// LU if it EXCHANGES rows, and otherwise Cholesky. x takes the factors.
 kernel GROUP(ITEMS, 1, 1) void factor(SYSTEMS) {
   local T staged[ITEMS * PITCH];
   const long first = get_group_id(0) * ITEMS, own = get_global_id(0);
@@ -137,7 +142,7 @@ kernel GROUP(ITEMS, 1, 1) void factor(SYSTEMS) {
       EACH(j) { m[i][j] = entries[i * ORDER + j]; }
     }
     int failure;
-    if (actions & EXCHANGE) {
+    if (EXCHANGES) {
       int rows[ORDER];
       factor_lu(m, rows);
       zero_lost_pivot(m, false);

@@ -25,7 +25,7 @@ typedef struct {
 } team;
 
 #define ENTRY(t, i, j) ((local T *)(t.rows + (i) * t.quads))[j]
-#define OWN(t, i) for (int i = t.member; i < t.order; i += t.size)
+#define OWN(t, i) ROLLED_FOR (int i = t.member; i < t.order; i += t.size)
 
 INLINE team join_team(long group, long count, int order, TEAMS) {
   const int item = get_local_id(0), slot = min(item / members, teams - 1);
@@ -120,27 +120,28 @@ INLINE T less_row_products(team t, int i, int k) {
   return sum;
 }
 
-// The members look for a small pivot together, and the first makes the rare examination. The
-// group's `any_small` starts at 0.
-INLINE void zero_lost_pivot(team t, bool wanted, const bool symmetric, local int *any_small) {
-  T work[4 * LARGEST_ORDER];
-  const factored f = {(local T *)t.rows, 4 * t.quads, t.order, symmetric, work};
-  OWN(t, k) {
-    if (wanted && is_small(ENTRY(t, k, k), above_pivot(f, k), t.order, symmetric))
-      atomic_or(any_small, 1);
-  }
-  barrier(CLK_LOCAL_MEM_FENCE);
-  const int lost = *any_small && t.order && !t.member ? find_lost_pivot(f) : 0;
-  if (lost)
-    ENTRY(t, lost, lost) = 0;
-  barrier(CLK_LOCAL_MEM_FENCE);
-}
-
 INLINE int first_failure(team t) {
   int status = 0;
   for (int k = t.order - 1; k >= 0 && t.works; k--)
     status = is_bad_pivot(ENTRY(t, k, k)) ? k + 1 : status;
   return status;
+}
+
+// The members look for a small or bad pivot together, and the first makes the rare examination. The
+// group's `any_doubt` starts at 0.
+INLINE void zero_lost_pivot(team t, bool wanted, const bool symmetric, local int *any_doubt) {
+  T work[4 * LARGEST_ORDER];
+  const factored f = {(local T *)t.rows, 4 * t.quads, t.order, symmetric, work};
+  OWN(t, k) {
+    const T pivot = ENTRY(t, k, k);
+    if (wanted && (is_bad_pivot(pivot) || is_small(pivot, above_pivot(f, k), t.order, symmetric)))
+      atomic_or(any_doubt, 1);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const int lost = *any_doubt && t.order && !t.member ? find_lost_pivot(f) : 0;
+  if (lost)
+    ENTRY(t, lost, lost) = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
 }
 
 INLINE void store_factors(team t, global char *to, long across, long down, int failure,
@@ -157,16 +158,16 @@ INLINE void store_factors(team t, global char *to, long across, long down, int f
 
 // x takes the factors.
 kernel void lu(SYSTEMS, TEAMS) {
-  local int any_small;
+  local int any_doubt;
   if (!get_local_id(0))
-    any_small = 0;
+    any_doubt = 0;
   const team t =
       join_team(get_group_id(0), count, order, squares, exchanges, quads, teams, members);
   load_square(t, AT3(char, a, 0, 0, t.matrix), a_stride_x, a_stride_y);
   barrier(CLK_LOCAL_MEM_FENCE);
   factor_lu(t, order);
-  zero_lost_pivot(t, true, false, &any_small);
-  const int failure = actions & CHECK ? first_failure(t) : 0;
+  zero_lost_pivot(t, true, false, &any_doubt);
+  const int failure = actions & CHECK && any_doubt ? first_failure(t) : 0;
   store_factors(t, AT3(char, x, 0, 0, t.matrix), x_stride_x, x_stride_y, failure, actions);
   OWN(t, k) { *AT2(int, pivots, k, t.matrix) = failure ? k : t.pivots[k]; }
   if (actions & REPORT && t.works && !t.member)
@@ -175,9 +176,9 @@ kernel void lu(SYSTEMS, TEAMS) {
 
 // A pivot that is not positive leaves 0 or NaN on the diagonal.
 kernel void cholesky(SYSTEMS, TEAMS) {
-  local int any_small;
+  local int any_doubt;
   if (!get_local_id(0))
-    any_small = 0;
+    any_doubt = 0;
   const team t =
       join_team(get_group_id(0), count, order, squares, exchanges, quads, teams, members);
   load_square(t, AT3(char, a, 0, 0, t.matrix), a_stride_x, a_stride_y);
@@ -196,8 +197,8 @@ kernel void cholesky(SYSTEMS, TEAMS) {
   }
   OWN(t, k) { ENTRY(t, k, k) = sqrt(ENTRY(t, k, k)); }
   barrier(CLK_LOCAL_MEM_FENCE);
-  zero_lost_pivot(t, actions & CHECK, true, &any_small);
-  const int failure = actions & CHECK ? first_failure(t) : 0;
+  zero_lost_pivot(t, actions & CHECK, true, &any_doubt);
+  const int failure = actions & CHECK && any_doubt ? first_failure(t) : 0;
   store_factors(t, AT3(char, x, 0, 0, t.matrix), x_stride_x, x_stride_y, failure, actions);
   if (actions & REPORT && t.works && !t.member)
     *AT1(int, status, t.matrix) = failure;
@@ -240,9 +241,9 @@ INLINE int source_of(team t, int row) {
 
 // A team takes `lanes` right-hand sides, and `chunks` teams share a matrix.
 kernel void solve(SYSTEMS, TEAMS, local T *unknowns, uint lanes, uint chunks) {
-  local int any_small;
+  local int any_doubt;
   if (!get_local_id(0))
-    any_small = 0;
+    any_doubt = 0;
   const uint group = get_group_id(0), lane = get_local_id(0) % lanes;
   const team t = join_team(group / chunks, count, order, squares, exchanges, quads, teams, members);
   const long side = (long)(group % chunks) * lanes + lane;
@@ -256,7 +257,7 @@ kernel void solve(SYSTEMS, TEAMS, local T *unknowns, uint lanes, uint chunks) {
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   factor_lu(t, actions & FACTOR ? order : 0);
-  zero_lost_pivot(t, actions & FACTOR, false, &any_small);
+  zero_lost_pivot(t, actions & FACTOR, false, &any_doubt);
   OWN_VALUES(t, v, i) {
     VALUE(v, i) = alpha * *AT3(T, b, side, actions & EXCHANGE ? source_of(t, i) : i, t.matrix);
   }

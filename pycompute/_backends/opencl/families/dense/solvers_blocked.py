@@ -16,7 +16,7 @@ MOST_ROW_LANES = 256
 NOTHING = Action(0)
 # From this order on, a GPU waits mostly for launches, so each of them does more.
 LEAST_LARGE_ORDER = 257
-BANDS_BYTES = 16  # of one element from each band, which keeps their local memory under 32 KiB
+BAND, BANDS, BAND_ITEMS = 8, 16, 256  # rows, bands and work-items, as solver_bands.cl explains
 STEP_PANEL, STEP_ITEMS = 32, 128
 MOST_STEPPED_COLUMNS = 512  # wider updates are faster as products
 HOLDING_ITEMS, HELD_BYTES = 512, 256  # of a panel of LU, in each work-item's registers
@@ -84,25 +84,33 @@ def _middle(start: int, stop: int, leaf: int = LEAF) -> int:
     return start + -(-(stop - start) // (2 * leaf)) * leaf
 
 
-def _substitute(job: Job, a: ArrayRef, x: ArrayRef, actions: Action, bands: int = 1) -> None:
-    """In place, with the triangle that the actions name. One launch takes `bands` leaves."""
+def _substitute(job: Job, a: ArrayRef, x: ArrayRef, actions: Action, leaf: int = LEAF) -> None:
+    """In place, with the triangle that the actions name. One launch takes `leaf` rows."""
     matrices, order, sides = x.shape
-    if order > bands * LEAF:
-        middle = _middle(0, order, bands * LEAF)
+    if order > leaf:
+        middle = _middle(0, order, leaf)
         halves = slice(middle), slice(middle, order)
         early, late = halves[::-1] if Action.UPPER in actions else halves
-        _substitute(job, a[:, early, early], x[:, early], actions, bands)
+        _substitute(job, a[:, early, early], x[:, early], actions, leaf)
         _subtract_product(job, a[:, late, early], x[:, early], x[:, late])
-        _substitute(job, a[:, late, late], x[:, late], actions, bands)
+        _substitute(job, a[:, late, late], x[:, late], actions, leaf)
         return
     if Action.UPPER in actions:  # read backwards, it is a lower one
         a, x = a[:, ::-1, ::-1], x[:, ::-1]
-    if bands > 1:
-        chunks, items = -(-sides // LEAF), bands * LEAF
+    if leaf > LEAF:
+        items = job.group_up_to(BAND_ITEMS)
+        chunks = -(-sides // (items // BANDS))
         args, size = [*Systems(a, x, x, actions).arguments(), chunks], (matrices * chunks * items,)
-        file = "dense/solver_bands.cl"
         job.launch(
-            file, "substitute_bands", args, size, (items,), T=x.dtype, LEAF=LEAF, BANDS=bands
+            "dense/solver_bands.cl",
+            "substitute_bands",
+            args,
+            size,
+            (items,),
+            T=x.dtype,
+            BAND=BAND,
+            BANDS=BANDS,
+            SIDES=items // BANDS,
         )
         return
     items = job.group_up_to(GROUP if sides > GROUP else GROUP // 2)
@@ -242,10 +250,10 @@ def solve_blocked(job: Job, systems: Systems) -> None:
         return
     work = _scratch_like(job, systems.x)
     _move_rows(job, systems._replace(x=work, actions=actions & Action.EXCHANGE))
-    bands = BANDS_BYTES // a.dtype.itemsize if _is_large(job, systems.order) else 1
+    leaf = BANDS * BAND if _is_large(job, systems.order) else LEAF
     if Action.LOWER in actions:
-        _substitute(job, a, work, actions & (Action.LOWER | Action.UNIT_LOWER), bands)
+        _substitute(job, a, work, actions & (Action.LOWER | Action.UNIT_LOWER), leaf)
     if Action.UPPER in actions:
         upper = a.transposed() if Action.MIRROR in actions else a
-        _substitute(job, upper, work, actions & (Action.UPPER | Action.UNIT_UPPER), bands)
+        _substitute(job, upper, work, actions & (Action.UPPER | Action.UNIT_UPPER), leaf)
     _move_rows(job, systems._replace(b=work, actions=actions & Action.UNDO | Action.CHECK, alpha=1))

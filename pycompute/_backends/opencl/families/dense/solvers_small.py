@@ -48,6 +48,7 @@ def _in_registers(job: Job, name: str, systems: Systems) -> None:
         T=dtype,
         ORDER=order,
         ITEMS=items,
+        EXCHANGES=name == "solve" or Action.EXCHANGE in systems.actions,
     )
 
 
