@@ -9,6 +9,7 @@ import pytest
 import pycompute as pc
 from pycompute._backends.opencl.families.dense import gemm as dense_gemm
 from pycompute._backends.opencl.families.dense import tiles as dense_tiles
+from pycompute._backends.opencl.runtime.device import device_of
 from pycompute.cl import RowWiseReductionParameters
 from support.arrays import assert_identical, fortran, padded
 from support.device import on_device, queue, sample, to_device, to_host
@@ -49,6 +50,20 @@ def test_every_tile_gives_the_same_bytes(tile, dtype):
     expected, binding = result_of(kernel), kernel._on_device
     binding.change(binding.settings._replace(choices=dict.fromkeys(binding.recipe().chosen, tile)))
     assert_identical(result_of(kernel), expected, tile)
+
+
+@pytest.mark.parametrize(
+    ("side", "tile"), sample([(128, dense_gemm.LONE_TILE), (256, dense_gemm.LARGE_TILE)])
+)
+def test_tiles_that_fill_the_device_sum_all_their_terms(side, tile, monkeypatch):
+    monkeypatch.setattr(device_of(queue().context, queue()), "units", 2)
+    a, b = whole_numbers(side, 516), whole_numbers(516, side)
+    kernel = pc.gemm.configure(to_device(a), to_device(b))
+    kernel.set_target("nvidia")
+    recipe = kernel._on_device.recipe()
+    assert len(recipe.launches) == 1
+    assert tile in recipe.chosen.values()
+    np.testing.assert_array_equal(result_of(kernel), a @ b)
 
 
 @pytest.mark.parametrize("scale", sample([1, 1e-160, 1e-170, 1e153], quick=[], paths=[]))

@@ -11,7 +11,7 @@ from pycompute._backends.opencl.runtime.device import device_of
 from pycompute._backends.opencl.tuning.former_names import with_present_names
 from pycompute._backends.opencl.tuning.identity import general_id
 from support.device import moving_matrices, queue, to_device
-from support.mock_device import mock_device
+from support.mock_device import mock_device, nvidia
 from support.tunable import CALLS, DEVICES, U8
 
 STORE = Path(__file__).parents[1] / "data" / "tuning" / "tuning.json"
@@ -35,6 +35,22 @@ def test_every_stored_choice_is_used(facts, monkeypatch):
         and not (config_id.startswith("conv2d") and name.startswith("reshape."))  # now a view
     ]
     assert not lost, "\n".join(map(str, lost))
+
+
+@pytest.mark.parametrize(
+    ("operation", "shapes", "name"),
+    [
+        (pc.conv2d, [(32, 14, 14, 256), (256, 3, 3, 256)], "conv2d.tile_64x64"),
+        (pc.gemm, [(1024, 1024)] * 2, "gemm_f32.tile_64x128"),
+        (pc.gemm, [(2048, 2048)] * 2, "gemm_f32.tile_64x128"),
+    ],
+)
+def test_a_stored_tile_outranks_later_defaults(operation, shapes, name):
+    arrays, tile = [to_device(np.ones(shape, np.float32)) for shape in shapes], (128, 64, 8, 8, 8)
+    with mock_device(nvidia(90, "580") | {"max_compute_units": 132}):
+        binding = operation.configure(*arrays)._on_device
+        binding.change(binding.settings._replace(choices={name: tile}))
+        assert binding.recipe().chosen[name] == tile
 
 
 def test_a_real_device_runs_with_it(tmp_path, monkeypatch):

@@ -7,7 +7,8 @@ from benchmarks.gpu.workload import Workload, benchmark, random
 from benchmarks.workload import Size
 
 
-@benchmark("conv2d 3x3", [(32, 56, 56, 64), (32, 14, 14, 256)])
+@benchmark("conv2d 3x3", [(32, 56, 56, 64), (32, 28, 28, 128), (32, 7, 7, 512)])
+@benchmark("conv2d 3x3", [(images, 14, 14, 256) for images in (8, 32, 128)])
 def conv2d(size: Size) -> Workload:
     channels = size[3]
     x, weights = random("float32", *size), random("float32", channels, 3, 3, channels)

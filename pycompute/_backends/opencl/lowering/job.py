@@ -114,13 +114,15 @@ class Job:
         self.recipe.candidates.setdefault(key, legal)
         return choice
 
-    def prefers(self, method: str, *, unless_tuned: str) -> bool:
+    def prefers(self, method: str, *, unless_tuned: str | tuple[str, ...]) -> bool:
         """Whether to use a method, unless a stored choice belongs to the one that it stands in for.
 
         The names of that one's choices start with `unless_tuned`. `tune` tries both methods.
         """
-        start = f"{self.tuning_name}.{unless_tuned}"
-        is_tuned = any(key.startswith(start) for key in self.settings.choices or {})
+        keys = (key.partition(".") for key in self.settings.choices or {})
+        is_tuned = any(
+            owner == self.tuning_name and name.startswith(unless_tuned) for owner, _, name in keys
+        )
         return self.choose(method, (int(not is_tuned),), [(0,), (1,)]) == (1,)
 
     def scratch(self, shape: Shape, dtype: DType) -> ArrayRef:

@@ -13,6 +13,7 @@ class Ptx(NamedTuple):
     dp4a: bool = False  # 6.1, PTX 5.0
     no_allocate: bool = False  # ld.global.nc.L1::no_allocate (7.0, PTX 7.4)
     mma_f64: bool = False  # mma.sync.aligned.m16n8k4 for float64 (9.0, PTX 7.8)
+    mma_tf32: bool = False  # mma.sync.aligned.m16n8k8 for TF32 (8.0, PTX 7.0)
 
 
 # The first release of the driver that has each version.
@@ -40,4 +41,6 @@ def ptx_of(device: cl.Device) -> Ptx:
         no_allocate=capability >= (7, 0) and driver >= _DRIVER_WITH_PTX_7_4,
         # PTX leaves the order of its sums open. Only Hopper is known to keep that of the terms.
         mma_f64=capability == (9, 0) and driver >= _DRIVER_WITH_PTX_7_8,
+        # It leaves subnormals open too, and on many cards three such products are slower than one.
+        mma_tf32=capability == (9, 0) and driver >= _DRIVER_WITH_PTX_7_8,
     )

@@ -6,13 +6,15 @@ import numpy as np
 
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.dense.rows import add_sums
-from pycompute._backends.opencl.families.dense.tiles import Tile, choose_tile
+from pycompute._backends.opencl.families.dense.tiles import LEAST_FILL, Tile, choose_tile
 from pycompute._backends.opencl.families.elementwise.launchers import copy_view
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
 from pycompute._backends.opencl.lowering.axes import in_few_axes
 from pycompute._backends.opencl.lowering.by_value import ByValue, scalars
 from pycompute._backends.opencl.lowering.job import Job
 from pycompute._backends.opencl.lowering.source import Define
+from pycompute._backends.opencl.runtime.target import GPUTarget
+from pycompute._graph.tensors import F32, DType
 
 LARGEST_UNTILED = 16 * 16  # results of one matrix
 UNTILED_ROWS = 4  # for each work-item
@@ -21,6 +23,11 @@ RESULTS_TO_FILL = 1 << 22  # a large GPU
 LEAST_COPIED_SIDE = 1536  # from here on, aligned loads repay a copy of a factor
 LEAST_DEPTH = 256  # of a part of the terms
 DEPTH_STEP = 32
+# On NVIDIA, a whole lone tile loads so early that it keeps a compute unit fairly busy by itself. A
+# unit has room for two large tiles, which are a little faster for long sums of factors in quads.
+LONE_TILE, LARGE_TILE = Tile(64, 128, 8, 8, 8), Tile(128, 128, 8, 16, 8)
+LARGE_TILE_GAIN, LEAST_LARGE_TILE_TERMS = 1.04, 512
+MOST_LONE_TERMS = 1536  # with more, the speed of several groups repays adding their parts
 
 
 def _runs(factor: ArrayRef) -> tuple[ArrayRef, bool]:
@@ -56,6 +63,29 @@ def _padded_to_quads(job: Job, factor: ArrayRef, zero: float) -> ArrayRef:
     return copy if along_k else copy.transposed()
 
 
+def _fills_device(job: Job, dtype: DType, batch: int, rows: int, columns: int) -> bool:
+    """With whole lone tiles, whichever way they are turned."""
+    return (
+        job.target is GPUTarget.NVIDIA
+        and dtype == F32
+        and rows % LONE_TILE.n == columns % LONE_TILE.n == 0
+        and LONE_TILE.fill(job, batch, rows, columns) >= LEAST_FILL
+    )
+
+
+def _favoured_tile(job: Job, a: ArrayRef, b: ArrayRef) -> Tile | None:
+    shape = a.shape[0], a.shape[1], b.shape[2]
+    least_fill = max(LONE_TILE.fill(job, *shape) / LARGE_TILE_GAIN, LEAST_FILL)
+    if (
+        job.target is GPUTarget.NVIDIA
+        and a.shape[2] >= LEAST_LARGE_TILE_TERMS
+        and all(_in_quads(_runs(factor)[0]) for factor in (a, b.transposed()))
+        and LARGE_TILE.fill(job, *shape, together=2) >= least_fill
+    ):
+        return LARGE_TILE
+    return LONE_TILE if _fills_device(job, a.dtype, *shape) else None
+
+
 def _add_tiled(
     job: Job,
     tile: Tile,
@@ -64,13 +94,10 @@ def _add_tiled(
     c: ArrayRef,
     out: ArrayRef,
     scales: list[ByValue],
-    *,
-    may_copy: bool = False,
+    terms: int,
 ) -> None:
     """`out` has one more axis in front, for the sums of equal parts of the terms."""
-    (parts, batch, rows, columns), terms = out.shape, a.shape[2]
-    if may_copy and not job.on_cpu and min(rows, columns, terms) >= LEAST_COPIED_SIDE:
-        a, b = _padded_to_quads(job, a, -0.0), _padded_to_quads(job, b.transposed(), 0).transposed()
+    parts, batch, rows, columns = out.shape
     depth = -(-terms // (parts * DEPTH_STEP)) * DEPTH_STEP
     job.launch(
         "dense/gemm.cl",
@@ -131,17 +158,27 @@ def add_product(
     c = addend.broadcast_to(out.shape) if addend is not None and beta else out
     if min(rows, columns) > 1 and abs(out.strides[1]) < abs(out.strides[2]):
         a, b, c, out = (view.transposed() for view in (b, a, c, out))
+    terms = a.shape[2]
     is_small = rows * columns <= LARGEST_UNTILED
-    if not is_small and (tile := choose_tile(job, out.dtype, *out.shape)):
-        _add_tiled(job, tile, a, b, c, out.broadcast_to((1, *out.shape)), scales, may_copy=may_copy)
+    left, right = a, b
+    if may_copy and not job.on_cpu and min(rows, columns, terms) >= LEAST_COPIED_SIDE:
+        left = _padded_to_quads(job, a, -0.0)
+        right = _padded_to_quads(job, b.transposed(), 0).transposed()
+    favoured = _favoured_tile(job, left, right)
+    if not is_small and (tile := choose_tile(job, out.dtype, *out.shape, favoured=favoured)):
+        _add_tiled(job, tile, left, right, c, out.broadcast_to((1, *out.shape)), scales, terms)
     else:
         _add_untiled(job, a, b, c, out, scales)
 
 
-def _parts(batch: int, rows: int, columns: int, terms: int) -> int:
+def _parts(job: Job, dtype: DType, batch: int, rows: int, columns: int, terms: int) -> int:
     """How many ways to cut the terms, so that few results with long sums still fill a GPU."""
     results = batch * max(rows, 32) * max(columns, 32)
-    return max(min(RESULTS_TO_FILL // results, terms // LEAST_DEPTH), 1)
+    parts = max(min(RESULTS_TO_FILL // results, terms // LEAST_DEPTH), 1)
+    is_needless = terms <= MOST_LONE_TERMS and _fills_device(job, dtype, batch, rows, columns)
+    if parts > 1 and is_needless and job.prefers("whole_sums", unless_tuned="tile_"):
+        return 1
+    return parts
 
 
 def _sum_parts(job: Job, a: ArrayRef, b: ArrayRef, parts: int) -> ArrayRef | None:
@@ -151,7 +188,7 @@ def _sum_parts(job: Job, a: ArrayRef, b: ArrayRef, parts: int) -> ArrayRef | Non
     if tile is None:
         return None
     sums = job.scratch((parts, batch, rows, columns), a.dtype)
-    _add_tiled(job, tile, a, b, sums[0], sums, scalars([1, 0], a.dtype))
+    _add_tiled(job, tile, a, b, sums[0], sums, scalars([1, 0], a.dtype), a.shape[2])
     return sums.moved_last(0)
 
 
@@ -170,7 +207,7 @@ def add_window_of_product(
     *matrices, down, across = window
     if addend is None or not beta:
         addend, beta = out, 0
-    results, parts = out.size, _parts(math.prod(batch), rows, columns, terms)
+    results, parts = out.size, _parts(job, out.dtype, math.prod(batch), rows, columns, terms)
     views = [
         a.broadcast_to((*batch, rows, terms))[(*matrices, down)],
         b.broadcast_to((*batch, terms, columns))[(*matrices, slice(None), across)],

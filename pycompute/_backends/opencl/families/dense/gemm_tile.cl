@@ -1,28 +1,13 @@
 // One work-group's tile of a matrix product, summed in the order of k whatever the tile's size.
-//
-// The group of ITEMS work-items makes TILE_M x TILE_N results of type T, TILE_K terms at a time,
-// and each item keeps ITEM_M x ITEM_N of them (multiples of 4). A load brings A_WIDTH or B_WIDTH (1
-// or 4) elements: along k if A_ALONG_K or B_ALONG_K, and else along the rows of a or the columns of
-// b. The including file first defines `product`, and afterwards the three functions declared here.
-// If it defines SKIPS_CHECKS and `skip_terms` first, whole tiles get a loop of their own.
+// If the including file defines SKIPS_CHECKS and `skip_terms`, whole tiles get a loop of their own.
+#include "dense/gemm_operands.cl"
 
-#define DOWN (TILE_M / ITEM_M)
-#define ACROSS (TILE_N / ITEM_N)
-#define ITEMS (DOWN * ACROSS)
 #define A_PITCH (TILE_M + 4) // spreads transposing stores over the banks
 #define B_PITCH (TILE_N + 4)
 #define STAGE (TILE_K * (A_PITCH + B_PITCH))
 #define TILE_QUADS (2 * STAGE / 4) // the local memory that `multiply_tile` needs
 #define LOADS(lines, width) (((lines) * TILE_K / (width) + ITEMS - 1) / ITEMS)
 #define SHARED_EVENLY(lines, width) ((lines) * TILE_K / (width) % ITEMS == 0)
-
-typedef PASTE(T, 4) quad;
-
-// Rows and columns count from the tile's corner, and only those that exist are asked for. A load of
-// one element returns it in x. A store has `count` columns, or four if that is more.
-INLINE quad load_a(const product *p, int row, long k);
-INLINE quad load_b(const product *p, int column, long k);
-INLINE void store_results(const product *p, int row, int column, quad sums, int count);
 
 // The line (x) and the term (y) of this item's nth load.
 INLINE int2 place_of_load(int n, const int lines, const int width, const bool along_k) {
@@ -80,10 +65,12 @@ INLINE void stage_panels(local T *stage, const panels *next) {
 #else
 #define STEP_K 1 // the terms that `add_terms` takes
 
-// 32 neighbouring items form a block of 4 x 8, which reads few distinct factors.
+// 32 neighbouring items form a block of 4 x 8, which reads few distinct factors. Four of them form
+// a square, since NVIDIA's local memory serves quads faster if pairs of neighbours share them.
 INLINE int2 place_of_item(void) {
-  const uint id = get_local_id(0), block = ACROSS < 8 ? ACROSS : 8;
-  return (int2)(id % block + id / (block * DOWN) * block, id / block % DOWN);
+  const uint id = get_local_id(0), block = ACROSS < 8 ? ACROSS : 8, tall = DOWN % 2 ? 1 : 2;
+  return (int2)(id / tall % block + id / (block * DOWN) * block,
+                id / tall / block % (DOWN / tall) * tall + id % tall);
 }
 
 INLINE int row_of_sums(int2 place, int i) { return 4 * (place.y + i / 4 * DOWN) + i % 4; }
@@ -101,12 +88,23 @@ INLINE void read_factors(factors *f, local const T *stage, int k, int2 place) {
     f->b[j] = ((local const quad *)(stage + TILE_K * A_PITCH + k * B_PITCH))[place.x + j * ACROSS];
 }
 
+INLINE quad add_backwards(T a, quad b, quad sums) {
+  sums.w = fma(a, b.w, sums.w), sums.z = fma(a, b.z, sums.z);
+  sums.y = fma(a, b.y, sums.y), sums.x = fma(a, b.x, sums.x);
+  return sums;
+}
+
+// Odd rows run backwards, so that each step shares a factor with the last and reads fewer
+// registers.
 INLINE void add_terms(quad sums[ITEM_M][ITEM_N / 4], const factors *f) {
   UNROLLED_FOR (int i = 0; i < ITEM_M; i++) {
     const quad four = f->a[i / 4];
     const T a = i % 4 == 0 ? four.x : i % 4 == 1 ? four.y : i % 4 == 2 ? four.z : four.w;
-    UNROLLED_FOR (int j = 0; j < ITEM_N / 4; j++)
-      sums[i][j] = fma((quad)(a), f->b[j], sums[i][j]);
+    UNROLLED_FOR (int n = 0; n < ITEM_N / 4; n++) {
+      const int j = i % 2 ? ITEM_N / 4 - 1 - n : n;
+      sums[i][j] =
+          i % 2 ? add_backwards(a, f->b[j], sums[i][j]) : fma((quad)(a), f->b[j], sums[i][j]);
+    }
   }
 }
 #endif

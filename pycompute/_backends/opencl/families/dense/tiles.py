@@ -28,6 +28,12 @@ class Tile(NamedTuple):
     def needed_for(self, rows: int, columns: int) -> int:
         return -(-rows // self.m) * -(-columns // self.n)
 
+    def fill(self, job: Job, batch: int, rows: int, columns: int, together: int = 1) -> float:
+        """The useful share of the work, if each compute unit makes tiles `together` at a time."""
+        at_once = together * job.device.units
+        rounds = -(-batch * self.needed_for(rows, columns) // at_once)
+        return batch * rows * columns / max(rounds * at_once * self.m * self.n, 1)
+
     def fits(self, job: Job, dtype: DType) -> bool:
         local_bytes = 2 * self.k * (self.m + self.n + 8) * dtype.itemsize
         most_items = min(job.max_group, job.device.max_items[0])
@@ -51,10 +57,13 @@ TILES = {
     Tile(16, 32, 4, 4, 4): 0.25,
 }
 CPU_TILE = Tile(16, 32, 4, 4, 4)
+LEAST_FILL = 0.85  # that repays a tile which is faster but coarser
 
 
-def choose_tile(job: Job, dtype: DType, batch: int, rows: int, columns: int) -> Tile | None:
-    """None if the device is too small for any."""
+def choose_tile(
+    job: Job, dtype: DType, batch: int, rows: int, columns: int, *, favoured: Tile | None = None
+) -> Tile | None:
+    """None if the device is too small for any. A `favoured` tile replaces the estimate's."""
     most_sum_bytes = 512 if job.target is GPUTarget.NVIDIA else 256
 
     def cost(tile: Tile) -> float:
@@ -73,5 +82,6 @@ def choose_tile(job: Job, dtype: DType, batch: int, rows: int, columns: int) -> 
     ]
     if not legal:
         return None
-    # The products of one pass share a choice only if they share a default.
-    return Tile(*job.choose(f"tile_{legal[0].m}x{legal[0].n}", legal[0], legal))
+    # The products of one pass share a choice only if they share an estimate.
+    default = favoured if favoured is not None and favoured in legal else legal[0]
+    return Tile(*job.choose(f"tile_{legal[0].m}x{legal[0].n}", default, legal))

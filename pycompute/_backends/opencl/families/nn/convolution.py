@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pycompute._backends.opencl.families import launcher
-from pycompute._backends.opencl.families.dense.tiles import Tile, choose_tile
+from pycompute._backends.opencl.families.dense.tiles import LEAST_FILL, Tile, choose_tile
 from pycompute._backends.opencl.families.elementwise.launchers import copy_view
 from pycompute._backends.opencl.families.numbers import activation_numbers
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef, dense_strides
@@ -22,6 +22,15 @@ DEEP_TILES = [Tile(64, 128, 16, 8, 8), Tile(128, 64, 16, 8, 8)]
 LONGEST = 2**31 - 1  # of an axis, and of a sum
 BUSY_RESULTS = 24576  # that keep a compute unit busy. With fewer, groups share the terms of a sum
 FEWEST_TERMS, MOST_PARTS = 256, 8  # in each share, and the shares
+# For gemm_halves.cl, each with its speed beside the last.
+TENSOR_CORE_TILES = {
+    Tile(96, 128, 16, 12, 8): 1.05,
+    Tile(192, 64, 16, 12, 8): 1.03,
+    Tile(64, 128, 16, 4, 16): 1.0,
+}
+LEAST_HALVED_TERMS, LEAST_HALVED_FILTERS = 256, 32  # below these, tensor cores gain nothing
+GROUP_COST = 48  # starting and ending a group takes as long as this many terms
+PARTS_COST = 1 << 20  # adding up parts takes as long as this many products in one compute unit
 
 
 class Slide(NamedTuple):
@@ -54,20 +63,46 @@ def _is_compact(x: ArrayRef, weights: ArrayRef) -> bool:
     )
 
 
-def _terms_of_a_part(job: Job, terms: int) -> int:
-    """It changes how sums are rounded, so it follows from the whole result and not the window."""
+def _in_halves(job: Job, filters: int, terms: int) -> bool:
+    """Whether to use gemm_halves.cl. It rounds differently, so no window or layout has a say."""
+    return (
+        job.ptx.mma_tf32
+        and job.primitive == "conv2d"
+        and filters >= LEAST_HALVED_FILTERS
+        and terms >= LEAST_HALVED_TERMS
+        and all(terms % tile.k == 0 and tile.fits(job, F32) for tile in TENSOR_CORE_TILES)
+        and job.prefers("tensor_cores", unless_tuned=("tile_", "deep_tiles"))
+    )
+
+
+def _plan_in_halves(job: Job, groups: int, filters: int, terms: int) -> tuple[Tile, int]:
+    """The tile and the number of parts that leave the busiest compute unit the least to do."""
+    rows, units = math.prod(job.outputs[0].shape[:3]), job.device.units
+
+    def cost(plan: tuple[Tile, int]) -> float:
+        tile, parts = plan
+        rounds = -(-groups * tile.needed_for(rows, filters) * parts // units)
+        rounds_paid = max(rounds, 1.3)  # a lone group waits for memory
+        products = rounds_paid * tile.m * tile.n * (terms / parts + GROUP_COST)
+        return products / TENSOR_CORE_TILES[tile] + PARTS_COST * (parts > 1)
+
+    # More results are shared evenly enough, and their parts would need much scratch.
+    most_parts = MOST_PARTS if job.outputs[0].size <= 2 * BUSY_RESULTS * units else 1
+    return min(itertools.product(TENSOR_CORE_TILES, range(1, most_parts + 1)), key=cost)
+
+
+def _plain_parts(job: Job, terms: int) -> int:
     wanted = 1 if job.on_cpu else BUSY_RESULTS * job.device.units // job.outputs[0].size
-    parts = max(min(wanted, terms // FEWEST_TERMS, MOST_PARTS), 1)
-    return max(-(-terms // (32 * parts)), 1) * 32  # whole panels of any tile
+    return max(min(wanted, terms // FEWEST_TERMS, MOST_PARTS), 1)
 
 
 def _deep_tile(job: Job, layers: int, rows: int, filters: int) -> Tile | None:
     """One that finds its taps half as often. It pays where it keeps every compute unit busy."""
 
     def suits(tile: Tile) -> bool:
-        rounds = -(-layers * tile.needed_for(rows, filters) // job.device.units)
-        is_full = layers * rows * filters >= 0.85 * rounds * job.device.units * tile.m * tile.n
-        return job.target is GPUTarget.NVIDIA and rounds >= 3 and is_full and tile.fits(job, F32)
+        is_busy = layers * tile.needed_for(rows, filters) > 2 * job.device.units
+        is_full = tile.fill(job, layers, rows, filters) >= LEAST_FILL
+        return job.target is GPUTarget.NVIDIA and is_busy and is_full and tile.fits(job, F32)
 
     tiles = list(filter(suits, DEEP_TILES))
     return tiles[0] if tiles and job.prefers("deep_tiles", unless_tuned="tile_") else None
@@ -104,11 +139,17 @@ def _convolve(
     counts = [*block, places[1], groups, filters, terms]
     counts += [*_divisor(channels), *_divisor(weights.shape[2])]
     counts += [bias is not None, residual is not None, stores_quads]
-    part_terms = _terms_of_a_part(job, terms)
+    # The parts change how sums are rounded, so they follow from the whole result, not the window.
+    if in_halves := _in_halves(job, filters, terms):
+        tile, wanted_parts = _plan_in_halves(job, groups, filters, terms)
+    else:
+        wanted_parts = _plain_parts(job, terms)
+    part_terms = max(-(-terms // (32 * wanted_parts)), 1) * 32  # whole panels of any tile
     parts = max(-(-terms // part_terms), 1)
     is_compact = width == 4 and _is_compact(x, weights)
-    deep = _deep_tile(job, layers * parts, rows, filters) if is_compact else None
-    tile = deep or choose_tile(job, F32, layers, rows, filters) or ONE_ITEM
+    if not in_halves:
+        deep = _deep_tile(job, layers * parts, rows, filters) if is_compact else None
+        tile = deep or choose_tile(job, F32, layers, rows, filters) or ONE_ITEM
     shares = layers * tile.needed_for(rows, filters) * parts
     sums = job.scratch((parts, layers, rows, -(-filters // 4) * 4), F32) if parts > 1 else out
     for adds_parts in range(1 + (parts > 1)):
@@ -132,6 +173,7 @@ def _convolve(
             IS_TRANSPOSED=job.primitive == "deconv2d",
             IS_SPLIT=parts > 1,
             ADDS_PARTS=adds_parts,
+            IN_HALVES=in_halves,
             IS_COMPACT=is_compact,
             A_ALONG_K=True,
             B_ALONG_K=True,

@@ -1,6 +1,6 @@
 // Convolution as a product whose rows are output pixels, whose columns are filters, and whose terms
 // are read straight from the image. With IS_SPLIT, several groups share the terms of a tile, and
-// leave their sums to a second launch that ADDS_PARTS.
+// leave their sums to a second launch that ADDS_PARTS. With IN_HALVES, it runs on tensor cores.
 
 #include "nn/activate.cl"
 
@@ -24,7 +24,12 @@ typedef struct {
   float a, b;
 } product;
 
+#include "dense/gemm_operands.cl"
+#if IN_HALVES && NVIDIA
+#include "dense/gemm_halves.cl"
+#else
 #include "dense/gemm_tile.cl"
+#endif
 
 INLINE global float *element(array t, long image, long y, long x, long channel) {
   return (global float *)(t.start + image * t.by_image + y * t.by_y + x * t.by_x) + channel;
@@ -96,15 +101,21 @@ INLINE quad load_b(const product *p, int column, long k) {
 #endif
 
 // A transposed convolution has no padding, so the zeros that stand in for it must not turn a weight
-// that is not finite into NaN.
-INLINE float sum_inside(const product *p, int row, int column) {
+// that is not finite into NaN. Halves overflow early, and make NaN of an infinity.
+INLINE bool is_spoilt(float sum) {
+  return IN_HALVES ? !isfinite(sum) : IS_TRANSPOSED && isnan(sum);
+}
+
+INLINE float plain_sum(const product *p, int row, int column) {
   float sum = 0;
-  ROLLED_FOR (uint k = 0; k < p->terms; k++) {
+  ROLLED_FOR (uint k = 0; k < p->terms && !isnan(sum); k++) {
     const int4 tap = tap_of(p, k);
     const long2 at = source_of(p, p->pixels[row], tap);
+    const float weight = *element(p->weights, column, tap.y, tap.x, tap.z);
     if (is_inside(p, at))
-      sum = fma(*element(p->x, p->pixels[row].z, at.y, at.x, tap.z),
-                *element(p->weights, column, tap.y, tap.x, tap.z), sum);
+      sum = fma(*element(p->x, p->pixels[row].z, at.y, at.x, tap.z), weight, sum);
+    else if (!IS_TRANSPOSED)
+      sum += 0 * weight;
   }
   return sum;
 }
@@ -114,7 +125,7 @@ INLINE void finish_results(const product *p, int row, int column, quad sums, int
   global const float *bias = element(p->bias, 0, pixel.y, pixel.x, column);
   global const float *residual = element(p->residual, pixel.z, pixel.y, pixel.x, column);
   global float *out = element(p->out, pixel.z, pixel.y, pixel.x, column);
-  if (A_WIDTH == 4 && p->has_quads && !(IS_TRANSPOSED && any(isnan(sums)))) {
+  if (A_WIDTH == 4 && p->has_quads && !is_spoilt(sums.x + sums.y + sums.z + sums.w)) {
     if (p->has_bias)
       sums += load(bias, 4);
     if (p->has_residual)
@@ -124,8 +135,8 @@ INLINE void finish_results(const product *p, int row, int column, quad sums, int
     return;
   }
   ROLLED_FOR (int j = 0; j < min(count, 4); j++, sums = sums.yzwx) {
-    if (IS_TRANSPOSED && isnan(sums.x))
-      sums.x = sum_inside(p, row, column + j);
+    if (is_spoilt(sums.x))
+      sums.x = plain_sum(p, row, column + j);
     const float biased = p->has_bias ? sums.x + bias[j] : sums.x;
     out[j] = activate(p->has_residual ? biased + residual[j] : biased, p->a, p->b);
   }
