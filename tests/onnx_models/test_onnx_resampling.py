@@ -3,6 +3,7 @@ import pytest
 
 from pycompute.onnx import load
 from support.models import assert_as_reference, model, node, primitives
+from support.one_operator import run
 
 FEED = {"x": np.random.default_rng(0).standard_normal((2, 3, 6, 7), np.float32)}
 
@@ -38,6 +39,39 @@ def test_resizing_takes_our_kernel_where_that_gives_the_same(
     proto = resizing(sizes, mode=mode, coordinate_transformation_mode=transformation, **options)
     assert_as_reference(proto, FEED)
     assert any("take" in each for each in primitives(proto, FEED)) != by_kernel
+
+
+@pytest.mark.parametrize(
+    ("above", "below"), [(17, 10), (11, 10), (6, 5), (1, 3), (3, 10), (32, 13)]
+)
+def test_the_rounding_of_a_scale_moves_no_pixel(above, below):
+    x, scales = np.arange(390, dtype=np.float32)[None, None], np.float32([1, 1, above / below])
+    index = np.arange(390 * above // below)
+    for transformation, rounding, expected in [
+        ("asymmetric", "floor", index * below // above),
+        ("half_pixel", "round_prefer_ceil", (2 * index + 1) * below // (2 * above)),
+    ]:
+        options = {"coordinate_transformation_mode": transformation, "nearest_mode": rounding}
+        assert run("Resize", x, None, scales, **options)[0].ravel().tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize(
+    ("mode", "row", "doubled"),
+    [
+        ("nearest", [0, 6], [0, 0, 3, 3, 6, 6, 9, 9]),
+        ("linear", [0, 5], [0, 1.5, 3, 4.5, 6, 7.5, 9, 9]),
+    ],
+)
+def test_resizing_before_opset_11(mode, row, doubled):
+    x, twice = np.float32([[[[0, 3, 6, 9]]]]), [1.0, 1.0, 1.0, 2.0]
+    (got,) = run("Resize", x, np.float32([1, 1, 2, 0.6]), mode=mode, opset=10)
+    np.testing.assert_allclose(got, [[[row, row]]], atol=1e-6)
+    for (got,) in (
+        run("Resize", x, np.float32(twice), mode=mode, opset=10),
+        run("Upsample", x, np.float32(twice), mode=mode, opset=9),
+        run("Upsample", x, scales=twice, mode=mode, opset=7),
+    ):
+        assert got.tolist() == [[[doubled]]]
 
 
 @pytest.mark.parametrize("sizes", [(-1, 3), (3, 1 << 40), (3, 3, 3)])

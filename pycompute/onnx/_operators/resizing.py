@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,7 +12,7 @@ from pycompute._graph.tensors import F32, F64
 from pycompute._ops.geometry.resizing import MAX_SIDE
 from pycompute._ops.geometry.resizing import resize as resize_images
 from pycompute._symbols.symbol import Array, Symbol, as_symbol
-from pycompute.onnx._operators.registry import Attributes, Flag, Ints, translates
+from pycompute.onnx._operators.registry import Attributes, Flag, Floats, Ints, translates
 from pycompute.onnx._operators.windows import aligned
 from pycompute.onnx._types import NUMBERS
 
@@ -29,6 +30,7 @@ Transformation: TypeAlias = Literal[
 ]
 
 LONGEST = 1 << 26  # of a resized axis, which has a table
+LARGEST_DENOMINATOR = 1 << 12  # of a scale that is taken for a fraction
 
 
 class Stretch(NamedTuple):
@@ -191,6 +193,12 @@ def _resize(
     return np.moveaxis(result, -1, 1)
 
 
+def _as_meant(scale: float) -> float:
+    """1.7 for the float32 just above it, by which pixel 17 would come from 9.9999997."""
+    fraction = float(Fraction(scale).limit_denominator(LARGEST_DENOMINATOR))
+    return fraction if np.float32(fraction) == scale else scale
+
+
 def _stretches(
     x: Array,
     axes: Sequence[int],
@@ -211,6 +219,7 @@ def _stretches(
             int(np.float32(min(n * k, 2 * LONGEST))) if k != 1 else n
             for n, k in zip(sources, scales, strict=True)
         ]
+        scales = list(map(_as_meant, scales))
     else:
         scales = [m / n if n else 1 for n, m in zip(sources, sizes, strict=True)]
         if policy != "stretch":
@@ -226,6 +235,13 @@ def _stretches(
 
 def _listed(values: np.ndarray | None) -> list[Array]:
     return [] if values is None else values.ravel().tolist()
+
+
+def _resize_from_corner(x: Array, scales: Sequence[float], mode: Mode) -> Array:
+    """Before opset 11. As in runtimes, `nearest` rounds up along an axis that shrinks."""
+    stretches = _stretches(x, range(x.ndim), scales)
+    x = _resize(x, [e for e in stretches if e.scale < 1], "asymmetric", Filter(mode, "ceil"))
+    return _resize(x, [e for e in stretches if e.scale >= 1], "asymmetric", Filter(mode, "floor"))
 
 
 @translates("Resize", types=NUMBERS, by_value=(1, 2, 3))
@@ -244,7 +260,10 @@ def resize(
     keep_aspect_ratio_policy: Policy = "stretch",
     mode: Mode = "nearest",
     nearest_mode: Rounding = "round_prefer_floor",
+    opset: int,
 ) -> Array:
+    if opset < 11:  # its second input has the scales
+        return _resize_from_corner(x, _listed(roi), mode)
     axes = normalize_axis_tuple(axes or range(x.ndim), x.ndim, "axes")
     stretches = _stretches(x, axes, _listed(scales), _listed(sizes), keep_aspect_ratio_policy)
     if coordinate_transformation_mode == "tf_crop_and_resize":
@@ -261,7 +280,10 @@ def resize(
 
 @translates("Upsample", types=NUMBERS, by_value=(1,))
 def upsample(
-    x: Array, scales: np.ndarray, *, mode: Literal["nearest", "linear"] = "nearest"
+    x: Array,
+    given_scales: np.ndarray | None = None,
+    *,
+    mode: Literal["nearest", "linear"] = "nearest",
+    scales: Floats = (),
 ) -> Array:
-    stretches = _stretches(x, range(x.ndim), _listed(scales))
-    return _resize(x, stretches, "asymmetric", Filter(mode, "floor"))
+    return _resize_from_corner(x, _listed(given_scales) or scales, mode)
