@@ -117,7 +117,8 @@ def as_tensor(
         copied = None if array.ndim == 0 else value
         tensor = capture(name, constant(array), copy_of=copied) if found in dtypes else None
     if tensor is None or found not in dtypes:
-        kind = type(value).__name__ if found.kind in "OU" else f"dtype {found}"
+        is_no_array = found.kind in "OU" and not isinstance(value, np.ndarray)
+        kind = type(value).__name__ if is_no_array else f"dtype {found}"
         accepted = "numbers" if dtypes is DTYPES else list_dtypes(dtypes)
         if isinstance(value, (list, tuple)) and found.kind in "iuf":
             kind = f"a {type(value).__name__} of {found} values that do not all fit"

@@ -243,6 +243,8 @@ U8, F32 = np.ones(3, np.uint8), np.ones(3, np.float32)
         (lambda: pc.add(U8.astype(np.int64), 1), TypeError, "a must be .*float64; got dtype int64"),
         (lambda: pc.add(U8, "x"), TypeError, "b must be .* got str"),
         (lambda: pc.add(U8, None), TypeError, "b must be .* got NoneType"),
+        (lambda: pc.add(U8.astype(object), 1), TypeError, "a must be .* got dtype object"),
+        (lambda: pc.blend(U8, U8, U8[:2] > 0), ValueError, r"alpha of shape \(2,\)"),
         (lambda: pc.add(F32, 1j), TypeError, "b must be .* complex"),
         (lambda: pc.add(U8, [[1], [1, 2]]), ValueError, "b is not a regular array"),
         (lambda: pc.add(U8, U8[:2]), ValueError, r"a of shape \(3,\) and b of shape \(2,\)"),

@@ -73,6 +73,7 @@ def test_a_descriptor_refuses_a_wrong_setting(name):
         (lambda a: pc.spmv(np.eye(3), np.ones(3)), TypeError, "SparseMatrix"),
         (lambda a: pc.spsv(a, np.ones(3)), ValueError, "triangular"),
         (lambda a: a @ [1, [2], 3], ValueError, "x is not a regular array"),
+        (lambda a: a @ a.to_scipy().T, TypeError, "only dense arrays"),
         (lambda a: a.update_values([1.0]), ValueError, "4 entries"),
         (lambda a: a.update_values([1j] * 4), TypeError, "real"),
         (lambda a: a.matmat(np.ones(3)), ValueError, "two axes"),

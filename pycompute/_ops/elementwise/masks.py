@@ -26,6 +26,7 @@ from pycompute._ops.elementwise.common import (
     NUMBERS,
     Term,
     as_terms,
+    broadcast,
     fits,
     in_dtype,
     map_elements,
@@ -65,6 +66,7 @@ def blend(a: Input, b: Input, alpha: Input, *, out: Output = None) -> Tensor:
     is_list = isinstance(alpha, (list, tuple))
     values = to_array("alpha", alpha) if is_list else alpha
     if isinstance(alpha, Tensor) and alpha.dtype == BOOL:
+        broadcast([*inputs, alpha])  # while it has its own name
         alpha = where(alpha, np.uint8(255), np.uint8(0))
     if isinstance(values, (Tensor, np.ndarray)) and values.dtype in FLOATS:
         raise TypeError(

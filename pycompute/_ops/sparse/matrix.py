@@ -204,6 +204,11 @@ class SparseMatrix(Composite):
 
         if isinstance(x, SparseMatrix):
             return NotImplemented
+        if hasattr(x, "tocsr"):
+            raise TypeError(
+                f"a SparseMatrix multiplies only dense arrays; got {type(x).__name__}. For a sparse"
+                " product, use a.to_scipy()"
+            )
         if not (isinstance(x, Tensor | Constant) or _is_on_a_device(x)):
             refuse_masked(x)
             x = to_array("x", x)
