@@ -14,6 +14,12 @@ Result = TypeVar("Result")
 IMAGE_AXES = 3
 
 
+def _like_an_item(out: Any, count: int) -> Any:
+    """A definition may look at its outputs' shapes. One that is no such batch is refused later."""
+    is_batch = type(out) is Tensor and out.ndim >= IMAGE_AXES and len(out) == count
+    return Tensor(out.shape[1:], out.dtype) if is_batch else out
+
+
 def batched(
     image: str, *, then: Callable[[Any], Any] = lambda result: result, **others: int
 ) -> Callable[[Callable[P, Result]], Callable[P, Result]]:
@@ -42,6 +48,8 @@ def batched(
                 lengths = ", ".join(f"{name} has {len(batch)}" for name, batch in batches.items())
                 raise ValueError(f"batches must have one length; {lengths}")
             bound = inspect.signature(definition).bind(*args, **options)
+            if isinstance(out := options.get("out"), tuple | list):
+                bound.arguments["out"] = tuple([_like_an_item(each, len(first)) for each in out])
 
             def for_one(*items: Tensor) -> Any:
                 bound.arguments.update(zip(batches, items, strict=True))

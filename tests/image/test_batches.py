@@ -41,6 +41,19 @@ def test_work_on_a_constant_batch_is_folded():
     same_results(added, pc.add(batch, *one_by_one(pc.box_blur, batch)))
 
 
+@pytest.mark.parametrize("target", ["nv12", "i420", "yuv444"])
+def test_a_batch_may_be_written_to_planes(target):
+    batch = np.random.default_rng(0).integers(0, 256, (4, 5, 8, 3), np.uint8)
+    chroma = {"nv12": [(3, 4, 2)], "i420": [(3, 4)] * 2, "yuv444": [(5, 8)] * 2}[target]
+    out, expected = ([np.zeros((4, *e), np.uint8) for e in [(5, 8), *chroma]] for _ in range(2))
+    for image, *planes in zip(batch, *expected, strict=True):
+        pc.color_convert(image, "rgb", target, out=tuple(planes))
+    pc.color_convert(batch, "rgb", target, out=tuple(out))
+    same_results(tuple(out), tuple(expected))
+    with pytest.raises(ValueError, match="out"):
+        pc.color_convert(batch, "rgb", target, out=tuple(each[0] for each in out))
+
+
 def test_five_axes_are_refused():
     with pytest.raises(ValueError, match="must have shape"):
         pc.box_blur(np.zeros((2, 2, 4, 4, 3), np.uint8))
