@@ -255,7 +255,8 @@ def _check_kernel(rng, operation, arguments, infos, expected):
     elif not refused(attempt(kernel.run)):
         fresh = map_arrays(scribbled, expected)
         direct = apply(operation, operation, arguments | changes, out=fresh)
-        if not _refuses_a_0d_scale(direct, arguments | changes):
+        is_excused = isinstance(direct, MemoryError)  # the kernel holds as much again
+        if not is_excused and not _refuses_a_0d_scale(direct, arguments | changes):
             assert_identical(out, direct, "after bind")
     note(operation, arguments)
 
