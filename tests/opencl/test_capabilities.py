@@ -15,7 +15,7 @@ from pycompute._backends.opencl.lowering.source import source_of
 from support.device import queue, to_device
 from support.mock_device import CPU, mock_device, nvidia
 
-BASICS = {"shfl.sync", "prmt", "ex2", "ld.global.cs"}
+BASICS = {"shfl.sync", "prmt", "ex2", "ld.global.cs", "fma.rm", "mad.lo"}
 DP4A, NO_ALLOCATE = "dp4a", "ld.global.nc.L1::no_allocate"
 MMA = {"mma.sync.aligned.m16n8k4.row.col.f64", "mma.sync.aligned.m16n8k8.row.col.f32.tf32"}
 EVERY = {*BASICS, DP4A, NO_ALLOCATE, *MMA}
@@ -37,6 +37,8 @@ def instructions_for(facts):
         pc.conv2d.configure(*[to_device(np.ones((32, 3, 3, 32), np.float32))] * 2)
         pc.pipeline(lambda x: erf(x)).configure(rows)
         pc.filter2d.configure(image, to_device(np.ones((3, 3), np.int8)))
+        pc.gaussian_blur.configure(image, size=31)
+        pc.warp_affine.configure(image, to_device(np.eye(2, 3)), (64, 64))
         pc.spmv.configure(matrix.to_device(queue()), to_device(np.ones(64)))
     preprocess, found = [os.environ.get("CC", "cc"), "-E", "-w", "-x", "c", "-"], set()
     for file, _, defines in device.requests:

@@ -1,5 +1,7 @@
 """Filters on a device: the tiles that GPUs use, large windows, and taps of any magnitude."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -66,6 +68,33 @@ def test_a_gpus_tiles_match_the_cpu_in_any_windows(operation, options, dtype, sh
     assert_identical(to_host(out), tiled)
     for got, wanted in zip(arrays_in(tiled), arrays_in(expected), strict=True):
         np.testing.assert_allclose(got, wanted, 0, 1e-6 * np.abs(wanted).max() * (dtype != "uint8"))
+
+
+BLURRED = [
+    ((31, 31), (70, 163)),
+    ((13, 9), (70, 96, 3)),
+    ((31, 31), (300, 416)),
+    ((29, 31), (75, 101, 4)),
+    ((1, 31), (40, 150, 2)),
+    ((17, 1), (70, 131)),
+    ((31, 25), (2, 3, 3)),
+]
+
+
+@pytest.mark.parametrize(("size", "shape"), sample(BLURRED, quick=[], paths=BLURRED[:2]), ids=str)
+def test_a_gpu_rounds_each_term_of_a_gaussian_as_the_cpu_does(size, shape):
+    draw = Draw(*shape[:2])
+    image = draw.array("uint8", shape, special=False)
+    # Flat parts make every term of a kind a tie, and the largest sums.
+    image[:35, :35], image[35:, :35], image[:35, 35:70] = 128, 255, 64
+    borders = itertools.cycle(["reflect101", "constant", "replicate", "wrap", "reflect"])
+    for sigma, border in zip([0.1, 0.6, 1e3, *draw.rng.uniform(1, 9, 9)], borders, strict=False):
+        options = {"size": size, "sigma": float(sigma), "border": border}
+        kernel = pc.gaussian_blur.configure(to_device(image), **options)
+        kernel.set_target("nvidia")
+        for window in uneven_tiling(kernel.window(), draw.rng) if sigma == 0.6 else [None]:
+            kernel.run(window)
+        assert_identical(to_host(kernel.out), pc.gaussian_blur(image, **options), options)
 
 
 @pytest.mark.parametrize(

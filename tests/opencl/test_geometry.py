@@ -88,20 +88,50 @@ def test_empty_images():
     check(pc.resize, empty, (0, 9))
 
 
-WARPED = [(75, 141), (80, 144), (70, 67, 3), (9, 70, 4), (1, 1, 2)]
+TURN = [[0.7, 0.7, -60], [-0.7, 0.7, 60]]
+AFFINE = [
+    TURN,
+    [[1.1, 0.1, -30], [-0.1, 1.2, -20]],  # with tiles that are clear of the borders
+    [[1, 0, 3 / 2048], [0, -1, 70 + 1 / 2048]],  # ties
+    [[0.2, 0, 9], [0.1, 0.3, 0]],
+    [[90, 0, -700], [0, 0.3, 0]],
+    *([[1, 0, far], [0, 1, 0]] for far in (1e6, -1e6, 2e7, -3e9, np.nan)),
+]
+DEPTHS = [[0, 0, 1], [4e-4, -1e-3, 1], [0, 1 / 70, 1], [-0.01, 0, -1e-12]]  # two with a horizon
+WARPS = {
+    "affine": (pc.warp_affine, AFFINE),
+    "perspective": (pc.warp_perspective, [[*m, depth] for m in AFFINE[:3] for depth in DEPTHS]),
+}
+WARPED = [
+    (150, 141),
+    (144, 160, 3),
+    (150, 144),
+    (130, 131, 3),
+    (140, 132, 4),
+    (140, 150, 2),
+    (9, 70),
+    (1, 1),
+]
 
 
-@pytest.mark.parametrize("shape", sample(WARPED, quick=[], paths=WARPED[:1]), ids=str)
-def test_a_gpus_tiles_warp_as_the_cpu_does(shape):
-    draw, turn = Draw(*shape[:2]), [[0.7, 0.7, -20], [-0.7, 0.7, 60]]
-    src = draw.array("uint8", shape)
-    ties, shrink = [[1, 0, 3 / 2048], [0, -1, 70 + 1 / 2048]], [[0.2, 0, 9], [0.1, 0.3, 0]]
-    wild = [[[1, 0, far], [0, 1, 0]] for far in (2e7, -3e9, np.nan)]
-    for matrix, border in itertools.product([turn, ties, shrink, *wild], BORDERS + REPEATING):
-        options, operands = bordered(border, 9), map(to_device, (src, np.array(matrix)))
-        kernel = pc.warp_affine.configure(*operands, (70, 131), **options)
+@pytest.mark.parametrize(
+    ("warp", "shape"),
+    sample(
+        list(itertools.product(WARPS, WARPED)),
+        quick=[],
+        paths=[("affine", WARPED[0]), ("perspective", WARPED[1])],
+    ),
+    ids=str,
+)
+def test_a_gpus_tiles_warp_as_the_cpu_does(warp, shape):
+    (operation, matrices), draw = WARPS[warp], Draw(*shape[:2])
+    src, size = draw.array("uint8", shape), (101, shape[1] % 16 + 80)
+    colour = (9, 200, 31, 77)[: shape[2]] if shape[2:] else 9
+    for matrix, border in itertools.product(matrices, BORDERS + REPEATING):
+        options, operands = bordered(border, colour), map(to_device, (src, np.array(matrix)))
+        kernel = operation.configure(*operands, size, **options)
         kernel.set_target("nvidia")
-        for window in uneven_tiling(kernel.window(), draw.rng) if matrix is turn else [None]:
+        for window in uneven_tiling(kernel.window(), draw.rng) if matrix is TURN else [None]:
             kernel.run(window)
-        expected = pc.warp_affine(src, matrix, (70, 131), **options)
+        expected = operation(src, matrix, size, **options)
         assert_identical(to_host(kernel.out), expected, (matrix, border))

@@ -35,6 +35,26 @@ INLINE void load_words(uint *words, global const void *p, const int bytes) {
   }
 }
 
+// The aligned words around 16 bytes, which start `shift` bits into them.
+typedef struct {
+  uint4 words;
+  uint last, shift;
+} fetched_chunk;
+
+// It reads what `load_words` would, but neither branches nor waits, so several can be under way.
+INLINE fetched_chunk fetch_chunk(global const void *p, const bool is_aligned) {
+  if (is_aligned)
+    return (fetched_chunk){*(global const uint4 *)p, 0, 0};
+  const uint skew = (size_t)p & 3;
+  global const uint *aligned = (global const uint *)((global const char *)p - skew);
+  return (fetched_chunk){vload4(0, aligned), aligned[skew ? 4 : 3], 8 * skew};
+}
+
+INLINE uint4 chunk_of(fetched_chunk c) {
+  return (uint4)(funnel(c.words.x, c.words.y, c.shift), funnel(c.words.y, c.words.z, c.shift),
+                 funnel(c.words.z, c.words.w, c.shift), funnel(c.words.w, c.last, c.shift));
+}
+
 // `bytes` is a constant multiple of 4. Nothing else is written.
 INLINE void store_words(global void *p, const uint *words, const int bytes) {
   const uint skew = (size_t)p & 15;

@@ -9,7 +9,8 @@ import pyopencl as cl
 class Ptx(NamedTuple):
     """The least compute capability and PTX version of each are from NVIDIA's PTX ISA manual."""
 
-    basics: bool = False  # shfl.sync (3.0, PTX 6.0); prmt, ex2 and ld.global.cs (2.0, PTX 2.0)
+    # shfl.sync (3.0, PTX 6.0); prmt, ex2, fma.rm, mad.lo and ld.global.cs (2.0, PTX 2.0 or less)
+    basics: bool = False
     dp4a: bool = False  # 6.1, PTX 5.0
     no_allocate: bool = False  # ld.global.nc.L1::no_allocate (7.0, PTX 7.4)
     mma_f64: bool = False  # mma.sync.aligned.m16n8k4 for float64 (9.0, PTX 7.8)

@@ -7,6 +7,10 @@ import numpy as np
 
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.filters.bands import launch_bands, suits_bands
+from pycompute._backends.opencl.families.filters.byte_bands import (
+    launch_byte_bands,
+    suits_byte_bands,
+)
 from pycompute._backends.opencl.families.filters.stencil import (
     GROUP,
     Operands,
@@ -102,7 +106,12 @@ def _fold(
 @launcher("gaussian")
 def gaussian(job: Job) -> None:
     taps = ByValue(sum((each.numbers or () for each in job.inputs[1:3]), ()), job.inputs[1].dtype)
-    _fold(job, operands_of(job), "Q15" if taps.dtype == I16 else "WEIGHTED", taps)
+    operands = operands_of(job)
+    others = "tiling" if _is_small(job, operands) else "rows"
+    if taps.dtype == I16 and suits_byte_bands(job, operands, unless_tuned=others):
+        launch_byte_bands(job, operands, taps)
+    else:
+        _fold(job, operands, "Q15" if taps.dtype == I16 else "WEIGHTED", taps)
 
 
 @launcher("binomial", "pyramid")

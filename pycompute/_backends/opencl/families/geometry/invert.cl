@@ -1,5 +1,6 @@
-// One work-item inverts a matrix of ROWS rows, as csrc/image/geometry/inverse.h does. The inverse
-// gives x, y and the depth. Without a usable one, the first two are infinite.
+// Inverts a matrix of MATRIX_ROWS rows, as csrc/image/geometry/inverse.h does. The inverse gives x,
+// y and the depth. Without a usable one, the first two are infinite.
+#include "geometry/boxes.cl"
 
 // Makes a quarter or half turn exact.
 INLINE void straighten(double rows[3][3], double side) {
@@ -69,7 +70,7 @@ INLINE bool invert_perspective(double3 inverse[3], double rows[3][3], long2 sour
 
 #if BY_VALUE
 typedef struct {
-  T rows[ROWS][3];
+  T rows[MATRIX_ROWS][3];
 } entries;
 #define MATRIX entries matrix
 #define ENTRY(row, column) matrix.rows[row][column]
@@ -78,18 +79,33 @@ typedef struct {
 #define ENTRY(row, column) *AT2(T, matrix, column, row)
 #endif
 
-// `bias` is added to every coordinate.
+// `bias` is added to every coordinate. There is one item, or one for each tile of the window, which
+// also finds that tile's box.
 kernel void invert(MATRIX, TENSOR2(inverse), long height, long width, long result_height,
-                   long result_width, double bias) {
+                   long result_width, double bias, TENSOR2(boxes), long left, long top,
+                   long across) {
+  const long tile_x = get_global_id(0), tile_y = get_global_id(1);
+  if (tile_x >= across)
+    return;
   double rows[3][3] = {{0, 0, 0}, {0, 0, 0}, {0, 0, 1}};
-  for (int row = 0; row < ROWS; row++)
+  for (int row = 0; row < MATRIX_ROWS; row++)
     for (int column = 0; column < 3; column++)
       rows[row][column] = ENTRY(row, column);
   const long2 source = (long2)(width, height), result = (long2)(result_width, result_height);
-  double3 planes[3];
+  double3 found[3];
   const bool usable = rows[2][0] != 0 || rows[2][1] != 0
-                          ? invert_perspective(planes, rows, source, result, bias)
-                          : invert_affine(planes, rows, source, bias);
-  for (int k = 0; k < 3; k++)
-    vstore3(usable ? planes[k] : (double3)(0, 0, k < 2 ? INFINITY : 1), 0, ROW(double, inverse, k));
+                          ? invert_perspective(found, rows, source, result, bias)
+                          : invert_affine(found, rows, source, bias);
+  for (int k = 0; k < 3; k++) {
+    found[k] = usable ? found[k] : (double3)(0, 0, k < 2 ? INFINITY : 1);
+    if (!tile_x && !tile_y)
+      vstore3(found[k], 0, ROW(double, inverse, k));
+  }
+#if TILE_ROWS
+  const planes by = {(double3)(found[0].x, found[1].x, found[2].x),
+                     (double3)(found[0].y, found[1].y, found[2].y),
+                     (double3)(found[0].z, found[1].z, found[2].z)};
+  global box *own = ROW(box, boxes, tile_y) + tile_x;
+  *own = box_of(by, left + tile_x * TILE_COLUMNS, top + tile_y * TILE_ROWS);
+#endif
 }

@@ -1,21 +1,18 @@
 """Reading an image at arbitrary points, and padding it."""
 
-from typing import Any
-
 import numpy as np
 
 from pycompute._backends.opencl.families import launcher
 from pycompute._backends.opencl.families.elementwise.launchers import copy_view
-from pycompute._backends.opencl.families.images import as_rows, channels_of, margin_of
+from pycompute._backends.opencl.families.geometry.warping import (
+    MOST_CHANNELS,
+    invert,
+    suits_tiles,
+    warp_tiles,
+)
+from pycompute._backends.opencl.families.images import as_rows
 from pycompute._backends.opencl.lowering.array_ref import ArrayRef
-from pycompute._backends.opencl.lowering.by_value import ByValue
 from pycompute._backends.opencl.lowering.job import Job
-from pycompute._graph.tensors import F64, U8
-
-TIE_BREAKER = 2**-26  # as in csrc/image/geometry/inverse.h
-MOST_CHANNELS = 4  # that one work-item makes
-TILE, TILE_ITEMS = 64, 64  # the side of a group's results, and its work-items
-STAGED_BYTES = 11 << 10  # for each channel: the source of a tile that is turned by any angle
 
 
 def _in_words(rows: ArrayRef) -> ArrayRef:
@@ -49,41 +46,6 @@ def _sample(job: Job, xs: ArrayRef, ys: ArrayRef, matrix_rows: int) -> None:
     )
 
 
-def _suits_tiles(job: Job) -> bool:
-    src = job.inputs[0]
-    return (
-        not job.on_cpu
-        and (job.primitive, src.dtype, job.attributes["bilinear"]) == ("warp_affine", U8, True)
-        and channels_of(src) <= MOST_CHANNELS
-        and STAGED_BYTES * channels_of(src) <= job.device.local_bytes
-        and job.group_up_to(TILE_ITEMS) == TILE_ITEMS
-        and job.prefers("tiles", unless_tuned="sample_group")
-    )
-
-
-def _warp_tiles(job: Job, inverse: ArrayRef) -> None:
-    (src, _, blank), (rows, columns) = job.inputs, job.window[:2]
-    across, down = (-(-(part.stop - part.start) // TILE) for part in (columns, rows))
-    images = as_rows(src), inverse, blank, as_rows(job.outputs[0])
-    box = columns.start, rows.start, columns.stop, rows.stop
-    counts = map(np.int32, (src.shape[1], src.shape[0], job.attributes["border"]))
-    job.launch(
-        "geometry/warp_tiles.cl",
-        "warp_tiles",
-        [*images, *box, *counts, margin_of(images[0]), np.uint32(across)],
-        (across * down * TILE_ITEMS,),
-        (TILE_ITEMS,),
-        PIXEL=U8,
-        REAL=F64,
-        CHANNELS=blank.size,
-        BILINEAR=True,
-        MATRIX_ROWS=2,
-        TILE=TILE,
-        ITEMS=TILE_ITEMS,
-        CHUNKS=STAGED_BYTES * blank.size // 16,
-    )
-
-
 @launcher("remap")
 def remap(job: Job) -> None:
     _sample(job, job.inputs[1], job.inputs[2], 0)
@@ -91,20 +53,11 @@ def remap(job: Job) -> None:
 
 @launcher("warp_affine", "warp_perspective")
 def warp(job: Job) -> None:
-    (src, matrix, _), inverse = job.inputs, job.scratch((3, 3), F64)
-    bias = np.float64(0 if job.attributes["bilinear"] else TIE_BREAKER)
-    entries = matrix.numbers and ByValue(matrix.numbers, matrix.dtype)
-    args = [entries or matrix, inverse, *src.shape[:2], *job.outputs[0].shape[:2], bias]
-    defines: dict[str, Any] = {
-        "T": matrix.dtype,
-        "ROWS": matrix.shape[0],
-        "BY_VALUE": bool(entries),
-    }
-    job.launch("geometry/invert.cl", "invert", args, (1,), (1,), **defines)
-    if _suits_tiles(job):
-        _warp_tiles(job, inverse)
+    if suits_tiles(job):
+        warp_tiles(job)
     else:
-        _sample(job, inverse, inverse, matrix.shape[0])
+        inverse = invert(job)
+        _sample(job, inverse, inverse, job.inputs[1].shape[0])
 
 
 def _thirds(part: slice, start: int, length: int) -> tuple[slice, slice, slice]:

@@ -2,6 +2,7 @@
 // work-item reads one point of the source: all its CHANNELS, or if that is 0, one of many. Its
 // coordinates have the type REAL.
 #include "borders.cl"
+#include "geometry/planes.cl"
 #include "pixels.cl"
 
 enum { FRACTION_BITS = 10, WEIGHT_BITS = 14 };
@@ -86,14 +87,26 @@ INLINE value interpolate(value a, value b, value c, value d, neighbours x, neigh
   return rint(between(upper, between(c + BIAS, d + BIAS, across), down)) - BIAS;
 }
 #else
+// NVIDIA's compiler would pack these into `dp2a`, which takes more instructions than it saves.
+INLINE uint with_product(uint sum, uint a, uint b) {
+#if NVIDIA
+  __asm__("mad.lo.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+  return sum;
+#else
+  return sum + a * b;
+#endif
+}
+
 INLINE value interpolate(value a, value b, value c, value d, neighbours x, neighbours y) {
-  const int right = x.fraction << (WEIGHT_BITS - FRACTION_BITS), left = (1 << WEIGHT_BITS) - right;
-  const int rounding = 1 << (FRACTION_BITS - 1);
-  const int lower_left = (left * y.fraction + rounding) >> FRACTION_BITS;
-  const int lower_right = (right * y.fraction + rounding) >> FRACTION_BITS;
-  const int sum =
-      a * (left - lower_left) + b * (right - lower_right) + c * lower_left + d * lower_right;
-  return (sum + (1 << (WEIGHT_BITS - 1))) >> WEIGHT_BITS;
+  enum { GAIN = 1 << (WEIGHT_BITS - FRACTION_BITS), SPARE_BITS = 2 * FRACTION_BITS - WEIGHT_BITS };
+  const int right = x.fraction, left = (1 << FRACTION_BITS) - right;
+  const int rounding = 1 << (SPARE_BITS - 1);
+  const int lower_left = (left * y.fraction + rounding) >> SPARE_BITS;
+  const int lower_right = (right * y.fraction + rounding) >> SPARE_BITS;
+  uint sum = with_product(1 << (WEIGHT_BITS - 1), d, lower_right);
+  sum = with_product(sum, c, lower_left);
+  sum = with_product(sum, b, with_product(-lower_right, GAIN, right));
+  return with_product(sum, a, with_product(-lower_left, GAIN, left)) >> WEIGHT_BITS;
 }
 #endif
 
@@ -141,8 +154,6 @@ INLINE void sample_point(global PIXEL *result, source from, REAL at_x, REAL at_y
   }
 }
 
-#define PLANE(t, k) (ROW(REAL, t, k)[0] * column + (ROW(REAL, t, k)[1] * row + ROW(REAL, t, k)[2]))
-
 // `xs` and `ys` are the maps, or else both the inverse matrix.
 kernel void sample(TENSOR2(src), TENSOR2(xs), TENSOR2(ys), TENSOR1(blank), TENSOR2(out), long left,
                    long top, long right, long bottom, int width, int height, int channels,
@@ -152,11 +163,9 @@ kernel void sample(TENSOR2(src), TENSOR2(xs), TENSOR2(ys), TENSOR1(blank), TENSO
   const int first = CHANNELS ? 0 : item % channels;
   if (column >= right || row >= bottom)
     return;
-#if MATRIX_ROWS == 3
-  const double depth = PLANE(xs, 2), scale = 1 / depth;
-  const REAL at_x = depth > 0x1p-900 ? PLANE(xs, 0) * scale : INFINITY, at_y = PLANE(ys, 1) * scale;
-#elif MATRIX_ROWS == 2
-  const REAL at_x = PLANE(xs, 0), at_y = PLANE(ys, 1);
+#if MATRIX_ROWS
+  const double2 at = point_at(planes_of(START(double, xs)), column, row);
+  const REAL at_x = at.x, at_y = at.y;
 #else
   const REAL at_x = ROW(REAL, xs, row)[column], at_y = ROW(REAL, ys, row)[column];
 #endif
