@@ -34,7 +34,7 @@ endforeach()
 
 # Short loops over arrays of vectors must be unrolled for the vectors to stay in registers, and
 # not turned into memcpy.
-# GCC's own vectoriser only moves pointers and counters into vector registers, which costs time.
+# The compilers' own vectorisers only move pointers and counters into vector registers, which costs time.
 # Scheduling interleaves independent chains of arithmetic.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   set(tuning -fpeel-loops -fno-tree-vectorize -fno-tree-loop-distribute-patterns
@@ -47,7 +47,8 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU)
     list(APPEND tuning ${not_inlined})
   endif()
 else()
-  set(tuning -fno-vectorize)
+  set(tuning -fno-vectorize -fno-slp-vectorize "SHELL:-mllvm -disable-loop-idiom-all"
+             "SHELL:-mllvm -unroll-threshold=2000" "SHELL:-mllvm -unroll-runtime=false")
   set(no_scheduling -mllvm -enable-misched=false)
   set(neon_header <arm_neon.h>)
 endif()

@@ -21,5 +21,13 @@
 #define PC_SHUFFLE __builtin_shuffle
 #endif
 
+// Has a vector made before any later load starts. Clang otherwise moves the loads of an unrolled
+// loop so far ahead that it runs out of x86's 16 registers.
+#if defined(__clang__)
+#define PC_FINISH_FIRST(vector) __asm__ volatile("" : "+x"(vector))
+#else
+#define PC_FINISH_FIRST(vector) (void)(vector)
+#endif
+
 // C11's CMPLX, which glibc defines only for GCC.
 #define PC_COMPLEX(real, imaginary) __builtin_complex((double)(real), (double)(imaginary))

@@ -11,7 +11,7 @@
 // In the order of Formula in models.py.
 typedef enum { MIX, TO_HSV, FROM_HSV, TO_LAB, FROM_LAB } formula;
 
-enum { CHUNK = 256, TOGETHER = 4 };
+enum { CHUNK = 256 };
 
 typedef struct {
   plane_params planes;
@@ -99,18 +99,13 @@ PC_INLINE void convert_planes(formula which, chunk *restrict p, const real *rest
 
 PC_FUNCTION(mix, chunk *p, const real *m) { convert_planes(MIX, p, m); }
 
-typedef reals curve(reals x, bool rough);
-
-// Each curve is a long chain, so several vectors take it together.
 PC_INLINE void bend_by(curve *f, bool rough, chunk *p, real before, real after) {
   for (int c = 0; c < 3; c++)
     for (reals *at = p->plane[c], *end = at + p->vectors; at < end; at += TOGETHER) {
       reals v[TOGETHER];
-#pragma GCC unroll 4
-      for (int k = 0; k < TOGETHER; k++)
-        v[k] = f(at[k] * before, rough) * after;
-      for (int k = 0; k < TOGETHER; k++)
-        at[k] = v[k];
+      EACH_VECTOR v[k] = at[k] * before;
+      f(v, rough);
+      EACH_VECTOR at[k] = v[k] * after;
     }
 }
 

@@ -112,6 +112,8 @@ PC_INLINE void take_step(const tile *t, stack a, int64_t k, bool is_tiny) {
     reflect(t, k, a, k + 1);
 }
 
+// Clang forgets the sizes of a stack that is handed to another file, so these hand on an equal one.
+
 PC_INLINE void store_r(const tile *t, stack a) {
   const stack r = dense_stack(t->stacks[RESULT].data, pc_min(a.rows, a.columns), a.columns);
   for (int64_t g = 0; g < t->groups; g++)
@@ -120,7 +122,7 @@ PC_INLINE void store_r(const tile *t, stack a) {
       for (int64_t i = 0; i < r.rows; i++)
         *entry(r, g, i, j) = i > j ? VZERO : REAL(mul)(*entry(a, g, i, j), back);
     }
-  store_stack(t, r, R, part_of(t, R));
+  store_stack(t, dense_stack(r.data, r.rows, r.columns), R, part_of(t, R));
 }
 
 // Column k of Q takes the place of its reflector, once the later ones have.
@@ -149,7 +151,7 @@ PC_FUNCTION(factor_tile, const tile *t) {
 
 PC_INLINE void qr_of_tiny_squares(const tile *t, int order) {
   const stack a = dense_stack(t->stacks[MATRIX].data, order, order);
-  load_stack(t, a, A, part_of(t, A));
+  load_stack(t, t->stacks[MATRIX], A, part_of(t, A));
   scale_columns(t, a, t->stacks[SCALES]);
 #pragma GCC unroll 4
   for (int k = 0; k < order; k++)
@@ -158,7 +160,7 @@ PC_INLINE void qr_of_tiny_squares(const tile *t, int order) {
 #pragma GCC unroll 4
   for (int k = order - 1; k >= 0; k--)
     make_column(t, a, k, true);
-  store_stack(t, a, Q, part_of(t, Q));
+  store_stack(t, t->stacks[MATRIX], Q, part_of(t, Q));
 }
 
 static void qr_tile(const tile *t) {
