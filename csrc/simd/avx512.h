@@ -37,9 +37,6 @@ WORD vint u8_translate(const void *table, vint a) {
                                 _mm512_permutex2var_epi8(rows[2], a, rows[3]));
 }
 
-WORD vint v_select(vint mask, vint a, vint b) {
-  return _mm512_ternarylogic_epi32(mask, a, b, 0xCA);
-}
 WORD bool v_any(vint a) { return _mm512_test_epi32_mask(a, a); }
 PC_INLINE vint select_by_sign(vint sign, vint a, vint b) {
   return _mm512_mask_blend_epi32(_mm512_movepi32_mask(sign), b, a);

@@ -21,6 +21,13 @@ WORD vint v_and(vint a, vint b) { return X86_BITS (and)(a, b); }
 WORD vint v_or(vint a, vint b) { return X86_BITS(or)(a, b); }
 WORD vint v_xor(vint a, vint b) { return X86_BITS(xor)(a, b); }
 WORD vint v_clear(vint a, vint b) { return X86_BITS(andnot)(b, a); }
+WORD vint v_select(vint mask, vint a, vint b) {
+#ifdef PC_AVX512 // where GCC 12 swaps the sides of a byte blend whose mask is inverted
+  return X86(ternarylogic_epi32)(mask, a, b, 0xCA);
+#else
+  return X86(blendv_epi8)(b, a, mask);
+#endif
+}
 WORD vint f32_bits(vf32 a) { return (vint)a; }
 WORD vint f64_bits(vf64 a) { return (vint)a; }
 WORD vf32 f32_from_bits(vint a) { return (vf32)a; }

@@ -4,7 +4,6 @@
 
 PC_INLINE vint flip_top_bits(vint a) { return X86_BITS(xor)(a, X86(set1_epi8)(-128)); }
 
-WORD vint v_select(vint mask, vint a, vint b) { return X86(blendv_epi8)(b, a, mask); }
 WORD bool v_any(vint a) { return !X86_BITS(testz)(a, a); }
 WORD vint u8_eq(vint a, vint b) { return X86(cmpeq_epi8)(a, b); }
 WORD vint u8_gt(vint a, vint b) { return X86(cmpgt_epi8)(flip_top_bits(a), flip_top_bits(b)); }

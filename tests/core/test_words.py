@@ -18,10 +18,13 @@ from support.effort import EMULATED, ISAS
 from support.words import DOMAINS, MEMORY_WORDS, REFERENCES, TOLERANCES
 
 CSRC = Path(__file__).parents[2] / "csrc"
+NARROW = "-narrow"  # as files are built that ask for 32-byte vectors
+BUILDS = [*ISAS, *(isa + NARROW for isa in ISAS if isa == "avx512")]
 FLAGS = {
     "sse4": ["-msse4.1"],
     "avx2": ["-mavx2", "-mfma"],
     "avx512": ["-march=skylake-avx512", "-mavx512vbmi"],
+    "avx512" + NARROW: ["-march=skylake-avx512", "-DPC_AVX2"],
 }
 ROUNDS = 8 if EMULATED else 24
 
@@ -56,14 +59,17 @@ def aligned(array=None):
     return block
 
 
-@pytest.fixture(scope="module", params=ISAS)
+@pytest.fixture(scope="module", params=BUILDS)
 def library(request, tmp_path_factory):
-    isa, folder = request.param, tmp_path_factory.mktemp("words")
+    build, folder = request.param, tmp_path_factory.mktemp("words")
     lines = ['#include "simd/simd.h"', "int vector_bytes(void) { return VECTOR_BYTES; }"]
     lines += [wrapper(name, *signature) for name, signature in WORDS.items()]
+    lines.append("vint select_unless(vint m, vint a, vint b) { return v_select(v_not(m), a, b); }")
+    lines.append(wrapper("select_unless", "vint", ["vint"] * 3))
     (folder / "words.c").write_text("\n".join(lines))
+    isa = build.removesuffix(NARROW)
     options = f"-O2 -shared -fPIC -ffp-contract=off -fno-strict-aliasing -Werror -DPC_{isa.upper()}"
-    compiler = [*shlex.split(os.environ.get("CC", "cc")), *options.split(), *FLAGS.get(isa, [])]
+    compiler = [*shlex.split(os.environ.get("CC", "cc")), *options.split(), *FLAGS.get(build, [])]
     subprocess.run(
         [*compiler, "-I", CSRC, "words.c", "-o", "words.so", "-lm"], cwd=folder, check=True
     )
@@ -75,6 +81,13 @@ def call(library, name, *blocks):
     pointers = (ctypes.c_void_p * 8)(*(block.ctypes.data for block in blocks))
     getattr(library, f"call_{name}")(ctypes.c_void_p(out.ctypes.data), pointers)
     return out
+
+
+def test_a_selection_by_an_inverted_mask(library):
+    """GCC 12 got this wrong in the AVX-512 build of the files that keep 32-byte vectors."""
+    mask, a, b = np.uint8([255, 0] * 32), np.full(64, 1, np.uint8), np.full(64, 2, np.uint8)
+    out = call(library, "select_unless", *map(aligned, (mask, a, b)))
+    assert out[:16].tolist() == [2, 1] * 8
 
 
 def test_every_word_has_a_reference():
