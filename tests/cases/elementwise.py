@@ -120,6 +120,8 @@ def threshold(x, level):
 
 @quietly
 def magnitude(gx, gy, *, norm="l2"):
+    if gx.dtype == np.float64 and norm == "l2":
+        return np.hypot(gx, gy)
     if gx.dtype.kind == "f":
         return abs(gx) + abs(gy) if norm == "l1" else np.sqrt(gx * gx + gy * gy)
     x, y = (abs(g.astype(np.int64)).astype(np.uint64) for g in (gx, gy))
@@ -257,6 +259,8 @@ def lengths(draw):
         for pair in operand_pairs(draw, GRADIENTS):
             yield Call(*pair, norm=norm)
     yield Call(draw.array("int16") // 64, draw.array("int16") // 64)
+    yield Call(draw.array("float64"), draw.array("float64"), norm="l1")
+    yield Call(draw.array("float64"), draw.array("float64")).within(relative=1e-15)
 
 
 @case(pc.phase, phase)
@@ -267,3 +271,5 @@ def angles(draw):
                 yield Call(gx, gy, signed=signed).within(1e-6, period=np.pi * (1 + signed))
             else:
                 yield Call(gx, gy, signed=signed).within(0.7, period=256 if signed else None)
+        doubles = draw.array("float64"), draw.array("float64")
+        yield Call(*doubles, signed=signed).within(4e-15, period=np.pi * (1 + signed))

@@ -188,6 +188,13 @@ def test_float_magnitude_covers_the_whole_range(isa):
     assert_allclose(pc.magnitude(x, y), np.hypot(np.float64(x), y), rtol=2e-7, atol=2e-45)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_float_phase_stays_below_its_period(isa, dtype):
+    gx, gy = np.array([[1, -1, -1, 1, 0], [-1e-30, 0, -0.0, -0.0, 0]], dtype)
+    assert_allclose(pc.phase(gx, gy), [0, np.pi, np.pi, 0, 0], rtol=1e-7)
+    assert not pc.phase(gx, gy, signed=False).any()
+
+
 @pytest.mark.parametrize("alpha", [0.0, 0.001, 0.3, 0.5, 1.0])
 def test_blend_by_a_fraction_is_rounded_once(isa, alpha):
     assert abs(pc.blend(A, B, alpha) - (A * alpha + B * (1 - alpha))).max() < 0.5001
