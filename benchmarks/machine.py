@@ -11,7 +11,7 @@ import pycompute as pc
 
 PEERS = {"numpy": "NumPy", "cv2": "OpenCV", "scipy": "SciPy", "torch": "torch"}
 # A virtual machine's model name often says only "AMD EPYC".
-GENERATIONS = {("25", "1"): "Zen 3"}
+GENERATIONS = {("25", "1"): "Zen 3", ("26", "2"): "Zen 5"}
 
 
 def describe_machine(threads: int) -> str:

@@ -9,7 +9,7 @@ from pycompute._graph.tensors import DType
 
 
 class Tile(NamedTuple):
-    """The sizes in `gemm_tile.cl`."""
+    """The sizes in `gemm_operands.cl`."""
 
     m: int
     n: int
