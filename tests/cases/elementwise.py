@@ -271,5 +271,6 @@ def angles(draw):
                 yield Call(gx, gy, signed=signed).within(1e-6, period=np.pi * (1 + signed))
             else:
                 yield Call(gx, gy, signed=signed).within(0.7, period=256 if signed else None)
+    for signed in (True, False):
         doubles = draw.array("float64"), draw.array("float64")
         yield Call(*doubles, signed=signed).within(4e-15, period=np.pi * (1 + signed))

@@ -207,11 +207,13 @@ def test_a_list_keeps_its_values():
     assert pc.add(np.float32([0]), [1e-40]) == np.float32(1e-40)
     assert pc.add([1, 2], 0.5).tolist() == [1.5, 2.5]
     assert pc.add([1, 2], 2**40).tolist() == [2**40 + 1, 2**40 + 2]
+    assert pc.magnitude([2**40 + 1], [0]).tolist() == [2**40 + 1]
+    assert_allclose(pc.magnitude([3e-50], [4e-50]), [5e-50], rtol=1e-15)
     for refused in (
         lambda: pc.add([2**53 + 1], 0),
         lambda: pc.add([2**63 - 1], 0),
-        lambda: pc.magnitude([2**40 + 1], [0]),
-        lambda: pc.magnitude([3e-50], [4e-50]),
+        lambda: pc.magnitude([2**53 + 1], [0]),
+        lambda: pc.magnitude(np.float32([0]), [4e-50]),
         lambda: pc.subtract(np.float32([2**24]), [2**24 + 1]),
     ):
         with pytest.raises(TypeError, match=r"do not all fit|same dtype"):
