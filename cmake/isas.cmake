@@ -49,7 +49,9 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU)
 else()
   # Without a frame pointer, Clang spills vectors to unaligned places. Some filters then take twice
   # as long in every other process, as the stack happens to lie.
-  set(tuning -fno-vectorize -fno-omit-frame-pointer)
+  set(tuning -fno-omit-frame-pointer -fno-vectorize -fno-slp-vectorize
+             "SHELL:-mllvm -disable-loop-idiom-all" "SHELL:-mllvm -unroll-threshold=2000"
+             "SHELL:-mllvm -unroll-runtime=false")
   set(no_scheduling -mllvm -enable-misched=false)
   set(neon_header <arm_neon.h>)
 endif()

@@ -22,9 +22,9 @@
 #endif
 
 // Has a vector made before any later load starts. Clang otherwise moves the loads of an unrolled
-// loop so far ahead that it runs out of x86's 16 registers.
+// loop so far ahead that it runs out of x86's registers.
 #if defined(__clang__)
-#define PC_FINISH_FIRST(vector) __asm__ volatile("" : "+x"(vector))
+#define PC_FINISH_FIRST(vector) __asm__ volatile("" : "+v"(vector))
 #else
 #define PC_FINISH_FIRST(vector) (void)(vector)
 #endif
