@@ -13,11 +13,12 @@ from benchmarks.workload import Size, Workload, benchmark
 MOTION = np.array([[1.001, -0.003, 5.3], [0.003, 1.001, -6.6]])
 
 
-def mostly_agree(ours: Any, theirs: Any) -> bool:
-    """A search that fails may end anywhere."""
+def mostly_agree(size: Size, ours: Any, theirs: Any) -> bool:
+    """A search that fails may end anywhere. Only OpenCV finds points outside the image."""
     points, found, _ = ours
+    is_inside = ((theirs[0] >= 0) & (theirs[0] < size[::-1])).all(1)
     close = (abs(points - theirs[0]) < 0.05).all(1) | ~found
-    return bool(np.mean(close & (found == theirs[1].ravel())) > 0.9)
+    return bool(np.mean(close & (found == theirs[1].ravel() & is_inside)) > 0.9)
 
 
 @benchmark("optical_flow of 1000 points", SIZES, typical=True)
@@ -36,4 +37,5 @@ def optical_flow(
     results = np.empty_like(points), np.empty((1000, 1), np.uint8), np.empty((1000, 1), np.float32)
     args = previous, current, points
     peer = partial(cv2.calcOpticalFlowPyrLK, *args, *results, winSize=(window,) * 2)
-    return Workload(pc.optical_flow, args, {"OpenCV": peer}, {"window": window}, agree=mostly_agree)
+    agree = partial(mostly_agree, size)
+    return Workload(pc.optical_flow, args, {"OpenCV": peer}, {"window": window}, agree=agree)
