@@ -55,8 +55,8 @@ def phase(gx: Input, gy: Input, *, signed: bool = True, out: Output = None) -> T
     """The angle of (gx, gy), from the x axis towards the y axis.
 
     int16 and int32 give uint8, within 1 of exact: 256 steps a turn, or if not `signed`, degrees
-    from 0 to 180 inclusive. Floats give radians in [0, 2π), or [0, π), within 1e-6 on the circle for
-    float32 and 4e-15 for float64.
+    from 0 to 180 inclusive. Floats give radians in [0, 2π), or [0, π), within 1e-6 on the circle
+    for float32 and 4e-15 for float64.
     """
     inputs, dtype = _as_gradient(gx, gy)
     is_signed = as_flag("signed", signed)
