@@ -32,7 +32,8 @@ def current_commit() -> str:
         return subprocess.check_output(command, text=True).strip()
 
     try:
-        changes = git("status", "--porcelain", "--", ".", ":!*.md", ":!docs", f":!{FOLDER}")
+        figures = ":!*.md", ":!docs", ":!benchmarks/results"
+        changes = git("status", "--porcelain", "--", ".", *figures)
         return git("rev-parse", "--short", "HEAD") + ("-modified" if changes else "")
     except (OSError, subprocess.CalledProcessError):
         raise SystemExit("without git, name the measured commit in BENCHMARK_COMMIT") from None
