@@ -1,5 +1,4 @@
 // Weighted sums of two byte images, as bytes. _rewrites/weighted_sums.py finds them.
-// Build: 32-byte vectors
 #include "elementwise/weighted_sum.h"
 
 #include "elementwise/map.h"
